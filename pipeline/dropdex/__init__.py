@@ -1,0 +1,1 @@
+"""Drop files into a folder; agents search them, or a person is told why not."""

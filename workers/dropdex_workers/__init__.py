@@ -1,0 +1,1 @@
+"""The daemons: watcher, workers and their supervisor. Not a public interface."""
