@@ -1,0 +1,94 @@
+"""The pin: which embedder an index was made with, in a form that any host can build again."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["document", "query"]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str  # In the hub's layout.
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Stored with the index and sent in every job, so it holds no secret and a new field needs a default."""
+
+    provider: str
+    model: str
+    revision: str | None = None  # A commit on the hub. None for a local folder and for a service.
+    weights: ModelFile | None = None
+    tokenizer: ModelFile | None = None
+    pooling: str | None = None
+    window: int | None = None  # The model's, so with its special tokens and prefix.
+    query_prefix: str = ""
+    document_prefix: str = ""
+    dimension: int | None = None
+    graph: str | None = None  # How a graph is built from the weights. None: the file runs as it is.
+    endpoint: str | None = None  # None: the provider's own.
+    options: dict[str, Any] = field(default_factory=dict, hash=False)  # Others that decide the vectors.
+    transport: dict[str, Any] = field(default_factory=dict, hash=False)  # Those that only reach them.
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with what decides the vectors, and not with where the model is found."""
+        local = self.weights and self.tokenizer
+        return _digest(
+            provider=self.provider,
+            model=None if local else self.model,
+            revision=None if local else self.revision,
+            weights=self.weights and self.weights.sha256,
+            tokenizer=self.tokenizer and self.tokenizer.sha256,
+            pooling=self.pooling,
+            window=self.window,
+            query_prefix=self.query_prefix,
+            document_prefix=self.document_prefix,
+            dimension=self.dimension,
+            graph=self.graph,
+            options=self.options,
+        )
+
+    @property
+    def cutting(self) -> str:
+        """Equal for two pins when the chunker cuts the same for both."""
+        cutter = self.cutter
+        tokenizer = cutter.tokenizer and cutter.tokenizer.sha256
+        return _digest(tokenizer=tokenizer, window=cutter.window, prefix=cutter.document_prefix)[:8]
+
+    @property
+    def cutter(self) -> "Pin":
+        """The pin whose tokenizer and window measure this one's chunks."""
+        return self if self.tokenizer else DEFAULT
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} ({self.provider})"
+
+    @property
+    def hosted(self) -> bool:
+        """No file hash holds the model still, so only probe vectors can tell that it changed."""
+        return self.weights is None
+
+
+def _digest(**facts: object) -> str:
+    # Unset facts are left out, so that a field added later changes no stored fingerprint.
+    text = json.dumps({key: fact for key, fact in facts.items() if fact}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+DEFAULT = Pin(
+    provider="onnx",
+    model="Xenova/all-MiniLM-L6-v2",
+    revision="751bff37182d3f1213fa05d7196b954e230abad9",
+    weights=ModelFile(
+        "onnx/model_quantized.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
+    ),
+    tokenizer=ModelFile("tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+    pooling="mean",
+    window=256,
+    dimension=384,
+)
