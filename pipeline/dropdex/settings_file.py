@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from dropdex.errors import UsageError
+from dropdex.errors import Problem, UsageError
 from dropdex.scopes import parse_scope, parse_scopes
 from dropdex.settings import Settings
 
@@ -37,6 +37,31 @@ def load_settings(root: str | os.PathLike[str] = ".", environ: Mapping[str, str]
         raise _wrong(f"A setting is wrong: {str(error).replace('`$.', '`')}.") from None
     _check(settings)
     return settings
+
+
+class LiveSettings:
+    """The settings as the file has them now. While it is wrong, the last good ones hold."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.problem: Problem | None = None
+        self._settings = settings
+        self._stamp = self._look()
+
+    def __call__(self) -> Settings:
+        if (stamp := self._look()) != self._stamp:
+            try:
+                self._settings, self.problem = load_settings(self._settings.root), None
+            except UsageError as error:
+                self.problem = error.problem
+            self._stamp = stamp
+        return self._settings
+
+    def _look(self) -> tuple[int, int] | None:
+        try:
+            stat = os.stat(self._settings.root / FILE_NAME)
+        except OSError:
+            return None
+        return stat.st_size, stat.st_ctime_ns
 
 
 def _read(path: Path) -> dict[str, Any]:

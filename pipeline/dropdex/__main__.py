@@ -1,0 +1,3 @@
+from dropdex.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""What every command shares: its project, and the ways to print."""
+
+import io
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dropdex.errors import Problem, UsageError
+from dropdex.redaction import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+    from dropdex.knowledge_base import KnowledgeBase
+    from dropdex.settings import Settings
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+@dataclass(frozen=True)
+class Target:
+    directory: Path
+    url: str | None
+    token: str | None
+
+
+def settings(ctx: typer.Context) -> "Settings":
+    """The settings of the project folder, for commands that only work there."""
+    from dropdex.settings_file import load_settings
+
+    target: Target = ctx.obj
+    if target.url:
+        raise UsageError(
+            "local_only",
+            f"`{ctx.command_path}` works on a project folder, not on a URL.",
+            "Run it on the watcher's host, without --url or DROPDEX_URL.",
+        )
+    return load_settings(target.directory)
+
+
+def connect(ctx: typer.Context) -> "KnowledgeBase":
+    import dropdex
+
+    target: Target = ctx.obj
+    return dropdex.connect(target.url, token=target.token) if target.url else dropdex.connect(target.directory)
+
+
+def prepare_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def text(*parts: str | tuple[str, str]) -> "Text":
+    """Strings, or (string, style) pairs, as one line in which nothing is markup or an escape code."""
+    from rich.text import Text
+
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    return Text.assemble(*((printable(string), style) for string, style in pairs))
+
+
+def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
+    console(stderr).print(text(*parts))
+
+
+def emit(report: object) -> None:
+    """Print the report as JSON."""
+    import msgspec
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def fail(problem: Problem, as_json: bool) -> None:
+    if as_json:
+        emit({"error": Problem(problem.code, printable(problem.message), printable(problem.remedy))})
+    else:
+        say(("error: ", "bold red"), str(problem), stderr=True)

@@ -1,0 +1,197 @@
+"""Connections, transactions and migrations."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dropdex.errors import Unavailable, UsageError
+from dropdex.scopes import Scopes
+
+Db = sqlite3.Connection
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+FILE_NAME = "ledger.sqlite3"
+
+
+class LedgerDamaged(Unavailable):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            "index_damaged",
+            f"The ledger is damaged: {reason}.",
+            "Run `dropdex sync` or `dropdex up`, which sets it aside and rebuilds it from the folder.",
+        )
+
+
+class Ledger:
+    """One connection for each thread. A ledger that does not exist yet reads as an empty one."""
+
+    def __init__(self, state: Path) -> None:
+        self.path = state / FILE_NAME
+        self._local = threading.local()
+        # SQLite's own wait for a writer sleeps in steps of up to 100 ms; this one wakes at once.
+        self._writing = threading.RLock()
+
+    @property
+    def db(self) -> Db:
+        """This thread's connection, to the file that is there now."""
+        local = self._local
+        db: Db | None = getattr(local, "db", None)
+        if db is not None and db.in_transaction:
+            return db
+        identity = os.getpid(), self.inode()
+        if db is None or local.identity != identity:
+            with _translated():
+                db = _connect(self.path if identity[1] else None)
+            local.db, local.identity = db, identity
+        return db
+
+    def inode(self) -> int | None:
+        try:
+            return os.stat(self.path).st_ino
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise _unavailable(error.strerror or str(error)) from None
+
+    def create(self) -> None:
+        # Closing any descriptor of a file drops the process's locks on it, so an existing one is not opened.
+        with suppress(FileExistsError):
+            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+
+    def close(self) -> None:
+        if db := self._local.__dict__.pop("db", None):
+            db.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Db]:
+        """Reads that see one state of the ledger."""
+        with self._begin("BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def transaction(self) -> Iterator[Db]:
+        with self._writing, self._begin("BEGIN IMMEDIATE") as db:
+            yield db
+
+    @contextmanager
+    def _begin(self, statement: str) -> Iterator[Db]:
+        db = self.db
+        if db.in_transaction:
+            yield db
+            return
+        with _translated():
+            db.execute(statement)
+            try:
+                yield db
+                db.commit()
+            finally:
+                db.rollback()
+
+    def check(self) -> None:
+        """Read every page, and raise LedgerDamaged if one is wrong."""
+        with self.snapshot() as db:
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise LedgerDamaged(verdict.splitlines()[-1])
+
+    def vacuum(self) -> None:
+        """Rewrite the file and empty its log, so that nothing deleted is left in either."""
+        with self._writing, _translated():
+            self.db.execute("VACUUM")
+            if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise _unavailable("another process keeps a read open")
+
+    def set_aside(self) -> Path:
+        self.close()
+        aside = self.path.with_name(f"{FILE_NAME}.damaged-{time.strftime('%Y%m%dT%H%M%S')}")
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                os.replace(f"{self.path}{suffix}", f"{aside}{suffix}")
+        return aside
+
+    def remove_set_aside(self) -> None:
+        for path in self.path.parent.glob(f"{FILE_NAME}.damaged-*"):
+            path.unlink()
+
+
+def in_scopes(column: str, scopes: Scopes) -> tuple[str, list[str]]:
+    """A condition that the path in `column` lies in the scopes, and its parameters."""
+    if scopes is None:
+        return "1", []
+    # "0" follows "/", so the range is all that starts with the scope and a slash.
+    terms = [f"{column} = ? OR ({column} >= ? AND {column} < ?)"] * len(scopes)
+    while len(terms) > 1:  # Balanced, since SQLite limits the depth of an expression.
+        terms = [f"({' OR '.join(terms[at : at + 2])})" for at in range(0, len(terms), 2)]
+    values = [value for scope in scopes for value in (scope, f"{scope}/", f"{scope}0")]
+    return f"({terms[0]})" if terms else "0", values
+
+
+def _connect(path: Path | None) -> Db:
+    db = sqlite3.connect(path or ":memory:", timeout=60, isolation_level=None, cached_statements=256)
+    try:
+        if _format(db) != len(MIGRATIONS):
+            _migrate(db)
+        # A power cut may lose the last transactions but tears none, and the folder has what they held.
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA journal_size_limit = 33554432")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _format(db: Db) -> int:
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if found > len(MIGRATIONS):
+        raise UsageError(
+            "newer_format",
+            f"The ledger has format {found}, from a newer dropdex; this one reads up to {len(MIGRATIONS)}.",
+            "Upgrade dropdex, or remove the state folder to index everything again.",
+        )
+    return found
+
+
+def _migrate(db: Db) -> None:
+    for tries_left in range(500, -1, -1):  # This pragma does not wait for a lock by itself.
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or not tries_left:
+                raise
+            time.sleep(0.01)
+    db.execute("BEGIN IMMEDIATE")
+    for migration in MIGRATIONS[_format(db) :]:  # Read again under the lock: another process may have won.
+        statement = ""
+        for line in migration.read_text().splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                db.execute(statement)
+                statement = ""
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    db.commit()
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise LedgerDamaged(str(error)) from error
+        outside = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN)
+        if code in (*outside, sqlite3.SQLITE_READONLY):
+            raise _unavailable(str(error)) from error
+        raise
+
+
+def _unavailable(reason: str) -> Unavailable:
+    return Unavailable(
+        "ledger_unavailable",
+        f"The ledger cannot be used: {reason}.",
+        "Check that the state folder's disk has room and that this user may write to it.",
+    )
