@@ -1,0 +1,32 @@
+"""The one meaning of clean text: NFC, with no control character but the line feed."""
+
+import re
+import unicodedata
+
+_LINE_END = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
+# Terminal colour codes, controls, soft hyphens, zero-width spaces, surrogates, BOMs and non-characters.
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
+
+
+def clean(text: str) -> str:
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).replace("\t", " ")
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def squeeze(text: str) -> str:
+    """Clean text on one line, with single spaces."""
+    return " ".join(clean(text).split())
+
+
+def unspaced(character: str) -> bool:
+    """Whether it belongs to a script that puts no space between words."""
+    return _UNSPACED.match(character) is not None
+
+
+def joint(before: str, after: str) -> str:
+    """What stands for the line break between two lines of one paragraph."""
+    return "" if unspaced(before[-1:]) and unspaced(after[:1]) else " "

@@ -1,0 +1,160 @@
+"""CSV and its kin: finds the delimiter, and keeps every value as typed."""
+
+import csv
+import io
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from dropdex.blocks import Block
+from dropdex.errors import Problem
+from dropdex.readers.decoding import open_text
+from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.tables import Place, filled_rows, table_blocks
+
+# Between equals the first wins: commas are common inside values, and the others are not.
+_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
+_SEP_LINE = re.compile(r'\ufeff?"?sep=([^\n])"?[,;\t ]*\n', re.I)
+_SAMPLE = 1 << 16
+_MISCUT = re.compile(r'^"|"$|\t|\||;(?! )|(?<!\d),(?! )|,(?![\d ])')
+_FORMULA_TEXT = re.compile(r'="([^"]*)"')
+
+csv.field_size_limit(sys.maxsize)
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    stream = open_text(source, document)
+    origin = stream.tell()
+    sample = stream.read(_SAMPLE)
+    stated = _SEP_LINE.match(sample)
+    delimiter = source.rule.delimiter or (stated[1] if stated else _guess(sample))
+    document.details["delimiter"] = _NAMES.get(delimiter, delimiter) if delimiter else "none (one column)"
+    unclosed: list[int] = []
+
+    def records() -> Iterator[list[str]]:
+        stream.seek(origin)
+        unclosed.clear()
+        if stated:  # A spreadsheet obeys this line and does not show it, so it has no row number.
+            stream.readline()
+        return _records(stream, delimiter, unclosed)
+
+    limit = source.reading.limits.rows
+    if max(source.data.count(b"\n"), source.data.count(b"\r")) > limit:
+        # Counted first, so that a refusal does not wait for a million rows to be chunked. One is the header.
+        check_rows(sum(1 for _ in islice(filter(any, records()), limit + 2)) - 1, source.reading)
+    numbered = enumerate(map(_unwrapped, records()) if '="' in sample else records(), 1)
+    yield from table_blocks(filled_rows(numbered), Place(numbered=True), source.rule.header)
+    if unclosed:
+        message = f"has a quotation mark in row {unclosed[0]:,} that is not closed; it was read as text."
+        document.warn(Problem("unclosed_quote", message, "Close it, or export the table again."))
+
+
+def is_table(head: str) -> bool:
+    """Whether text that is not named as a table is one beyond doubt."""
+    head = head.replace("\r\n", "\n").replace("\r", "\n")
+    if _SEP_LINE.match(head):
+        return True
+    if not (delimiter := _guess(head)):
+        return False
+    rows = _sample_rows(head, delimiter)
+    even = len(rows) >= (2 if delimiter == "\t" else 3) and len({len(row) for row in rows}) == 1
+    prose = delimiter != "\t" and head.count(f"{delimiter} ") * 2 > head.count(delimiter)
+    names = all(cell.strip() and len(cell) < 60 and not re.search(r"\d:\d", cell) for cell in rows[0][:2])
+    return even and names and not prose
+
+
+def _records(lines: Iterable[str], delimiter: str, unclosed: list[int]) -> Iterator[list[str]]:
+    """Strict CSV while it lasts. Where quotes are wrong, each line is a row, so that one swallows no others."""
+    lines, taken, again, count = iter(lines), list[str](), list[str](), 0
+
+    def remember(source: Iterable[str]) -> Iterator[str]:
+        for line in source:
+            taken.append(line)
+            yield line.replace("\0", "")
+
+    while True:
+        feed = remember(chain(again, lines))
+        try:
+            # With one column, NUL serves as a delimiter that never occurs.
+            for record in csv.reader(feed, delimiter=delimiter or "\0", skipinitialspace=True, strict=True):
+                taken.clear()
+                count += 1
+                yield record
+            return
+        except csv.Error:
+            again = [taken.pop()] if len(taken) > 1 else []
+            if again or taken[0].count('"') % 2:
+                unclosed[1:] = [count + 1]
+            count += len(taken)
+            yield from (_split_loosely(line.rstrip("\n"), delimiter or "\0") for line in taken)
+            taken.clear()
+
+
+def _split_loosely(line: str, delimiter: str) -> list[str]:
+    """A cell counts as quoted only if it both starts and ends with a quotation mark."""
+    cells: list[str] = []
+    opened = None
+    for part in line.split(delimiter):
+        if part.lstrip().startswith('"') and (opened is None or part.strip() != '"'):
+            opened = len(cells)
+        cells.append(part)
+        if opened is not None and part.rstrip().endswith('"') and not part.endswith('\\"'):
+            whole = delimiter.join(cells[opened:]).strip()
+            if len(whole) > 1:
+                cells[opened:] = [whole[1:-1].replace('\\"', '"').replace('""', '"')]
+                opened = None
+    return cells
+
+
+def _unwrapped(record: list[str]) -> list[str]:
+    """Exports write ="007" to stop a spreadsheet from dropping the zeros."""
+    return [found[1] if (found := _FORMULA_TEXT.fullmatch(cell)) else cell for cell in record]
+
+
+def _guess(sample: str) -> str:
+    """The delimiter that cuts the rows most evenly, or "" for a single column."""
+    scores = {delimiter: _score(sample, delimiter) for delimiter in _NAMES if delimiter in sample}
+    best = max(scores, key=scores.__getitem__, default="")
+    return best if scores.get(best) else ""
+
+
+def _sample_rows(sample: str, delimiter: str) -> list[list[str]]:
+    rows = list(islice((row for row in _records(io.StringIO(sample), delimiter, []) if any(row)), 200))
+    return rows[:-1] if len(sample) > _SAMPLE // 4 and len(rows) > 1 else rows  # The last may be cut short.
+
+
+def _score(sample: str, delimiter: str) -> float:
+    rows = _sample_rows(sample, delimiter)
+    cut = [row for row in rows if len(row) > 1]
+    if not cut:
+        return 0
+    width, even = Counter(map(len, cut)).most_common(1)[0]
+    titles = rows.index(cut[0])
+    body = len(rows) - titles
+    if len(cut) * 2 < body and (titles or len(cut) == 1):
+        return 0
+    if titles and _one_column(rows[:titles], cut, delimiter, sample, even / body):
+        return 0
+    cells = [cell for row in cut for cell in row[:50] if cell]
+    tidy = 1 - sum(_MISCUT.search(cell[:200]) is not None for cell in cells) / len(cells)
+    return (len(cut) + even) / len(rows) * (1 + tidy) * (1 if width > 2 else 0.95)
+
+
+def _one_column(
+    above: list[list[str]], cut: list[list[str]], delimiter: str, sample: str, even: float
+) -> bool:
+    """Whether these are values that hold the mark, under a name that does not: "Price", "4,50"."""
+    if len(above) > 1 and len(cut) == 1:
+        return True
+    if delimiter == "\t" or not sample.lstrip("\n").partition("\n")[2].partition("\n")[0].strip():
+        return False  # A blank second line sets a title apart.
+    numbers = all(re.fullmatch(r"\D{0,4}\d[\d.,]*\D{0,4}", ",".join(row)) for row in cut)
+    if delimiter == "," and numbers and all(len(row) == 2 or len(row[-1]) >= 3 for row in cut):
+        return True
+    figures_below_names = not any(map(str.isdigit, "".join(cut[0]))) and any(
+        cell[:1].isdigit() for cell in cut[-1]
+    )
+    punctuation = sample.count(f"{delimiter} ") * 2 > sample.count(delimiter)
+    return not figures_below_names and (punctuation or even < 0.6)

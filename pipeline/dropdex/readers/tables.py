@@ -1,0 +1,186 @@
+"""Rows of cells to blocks, for every format that has tables: finds the header and names each value."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from dropdex.blocks import Block
+from dropdex.readers.cleaning import clean, squeeze
+
+_HEAD_ROWS = 100
+_HEAD_CHARACTERS = 1 << 20
+_LOOKAHEAD = 8
+_LONGEST_NAME = 300
+_NUMBER = re.compile(
+    r"[-+−(]?\s?(?:[$€£¥₹]|[A-Z]{3} )?\s?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
+)
+_DATE = re.compile(
+    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ]\d.*)?"
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_CODE = re.compile(r"\d[\d\s:/+()-]+|\S+@\S+\.\w+|https?://\S+")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]  # Clean, and with no empty one at the end.
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a table stands. Only the rows of a sheet or a CSV file have numbers that a person can find."""
+
+    headings: tuple[str, ...] = ()
+    page: int | None = None
+    sheet: str | None = None
+    numbered: bool = False
+
+
+def filled_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
+    for number, record in records:
+        cells = [cell and clean(cell).strip() for cell in record]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(number, cells)
+
+
+def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) -> Iterator[Block]:
+    """Every cell comes out: as a value, as the name of one, or in a line of text."""
+
+    def block(row: Row, text: str = "", cells: tuple[tuple[str, str], ...] = ()) -> Block:
+        number = row.number if place.numbered else None
+        return Block("row" if cells else "line", text, cells, place.headings, place.page, place.sheet, number)
+
+    def name_columns(row: Row, below: Sequence[Row]) -> Iterator[Block]:
+        names[:] = map(squeeze, row.cells)
+        used = {index for other in below for index, cell in enumerate(other.cells) if cell}
+        if unused := [name for index, name in enumerate(names) if name and index not in used]:
+            yield block(row, " | ".join(unused))
+
+    head = _head(rows)
+    start, named = find_header(head, header) if head else (0, False)
+    for title in head[:start]:
+        yield block(title, " ".join(filter(None, title.cells)))
+    names: list[str] = []
+    waiting = deque(head[start:])
+    if named:
+        yield from name_columns(waiting.popleft(), waiting)
+    previous = head[start].number if head else 0
+    while row := waiting.popleft() if waiting else next(rows, None):
+        after_gap, previous = row.number > previous + 1, row.number
+        if (
+            after_gap
+            and header is None
+            and place.numbered
+            and all(_kind(cell) == "text" for cell in row.cells)
+        ):
+            waiting.extend(islice(rows, max(0, _LOOKAHEAD - len(waiting))))
+            below = list(islice(waiting, _LOOKAHEAD))
+            if _starts_table(row, below):
+                yield from name_columns(row, below)
+                continue
+        if row.cells == names and len(names) > 1:  # The header again, as on each page of a printed report.
+            continue
+        yield block(
+            row, cells=tuple([pair for pair in zip_longest(names, row.cells, fillvalue="") if pair[1]])
+        )
+
+
+def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
+    """Where the table starts below its titles, and whether it starts with a header."""
+    widths = Counter(len(row.cells) for row in head if _filled(row) > 1)
+    if not widths or (widths.total() * 5 < len(head) and _filled(head[0]) == 1 and _stray(head)):
+        start = _below_title(head)
+    else:
+        width = max(widths, key=lambda width: (widths[width], width))
+        start = next(i for i, row in enumerate(head) if len(row.cells) >= width and _filled(row) > 1)
+        above, first, below = head[start - 1], head[start], head[start + 1 :]
+        if start and _votes(first, below) <= 0 and _could_name(above, head[start:], width):
+            start -= 1  # A header that leaves its last columns unnamed.
+        elif below and _filled(first) * 2 <= _filled(below[0]) and _votes(below[0], below[1:]) > 0:
+            start += 1  # Labels that span several columns each, above the header proper.
+    if header is None:
+        short = max(map(len, head[start].cells)) <= _LONGEST_NAME
+        votes = _votes(head[start], head[start + 1 :])
+        header = votes > 0 or (votes == 0 and short)
+    return start, header
+
+
+def _head(rows: Iterator[Row]) -> list[Row]:
+    head, size = [], 0
+    for row in rows:
+        head.append(row)
+        size += sum(map(len, row.cells)) + len(row.cells)
+        if len(head) >= _HEAD_ROWS or (size > _HEAD_CHARACTERS and len(head) > 2):
+            break
+    return head
+
+
+def _filled(row: Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
+def _stray(head: Sequence[Row]) -> bool:
+    """Whether the few wide rows are scattered through a list, and not a short table under many titles."""
+    wide = [index for index, row in enumerate(head) if _filled(row) > 1]
+    return len(wide) < 2 or wide[-1] - wide[0] >= len(wide)
+
+
+def _below_title(head: Sequence[Row]) -> int:
+    """In a single column, only a phrase with a gap below it is told from a header."""
+    gaps = [i for i in range(1, len(head)) if head[i].number > head[i - 1].number + 1]
+    return gaps[0] if len(gaps) == 1 and gaps[0] <= 3 and head[0].cells[-1].count(" ") >= 2 else 0
+
+
+def _could_name(row: Row, below: Sequence[Row], width: int) -> bool:
+    labels_a_value = row.cells[0].endswith(":") or row.cells[0].startswith("#")
+    apart = below[0].number > row.number + 1 and _votes(below[0], below[1:]) == 0
+    return _filled(row) >= max(2, width / 2) and not labels_a_value and not apart and _votes(row, below) >= 0
+
+
+def _starts_table(row: Row, below: Sequence[Row]) -> bool:
+    """A second table in the sheet: names for every column, over at least one column of figures."""
+    if _filled(row) < 2 or not below or below[0].number > row.number + 1:
+        return False
+    placeholder = len(set(row.cells)) < len(row.cells) or any(
+        cell.lower() in ("n/a", "na", "null", "none", "tbd", "unknown") or not any(map(str.isalpha, cell))
+        for cell in filter(None, row.cells)
+    )
+    return not placeholder and len(row.cells) >= len(below[0].cells) and _votes(row, below) > 0
+
+
+def _votes(row: Row, below: Sequence[Row]) -> int:
+    """Above zero if the row differs from its columns as names do; below zero if it is like them."""
+    votes = 0
+    others = [other.cells for other in below if other.cells != row.cells]
+    for index, cell in enumerate(row.cells[:200]):
+        if not cell:
+            continue
+        column = [cells[index] for cells in others if index < len(cells) and cells[index]]
+        kind, kinds = _kind(cell), Counter(map(_kind, column))
+        if kind == "text":
+            figures = kinds["text"] * 2 < len(column)
+            votes += 1 if figures else -(cell in column)
+        elif kind in ("year", "date") and column and kinds[kind] * 2 < len(column):
+            votes += kind == "date" or _in_series(row.cells, index)
+        elif not column or kinds["text"] * 2 <= len(column):
+            votes -= 1
+    return votes or -any(_kind(cell) == "number" for cell in row.cells[:1])
+
+
+def _in_series(cells: Sequence[str], index: int) -> bool:
+    return sum(_kind(cell) == "year" for cell in cells[max(0, index - 1) : index + 2]) > 1
+
+
+def _kind(cell: str) -> str:
+    if len(cell) > 100:
+        return "text"
+    if _YEAR.fullmatch(cell):
+        return "year"
+    if _DATE.fullmatch(cell):
+        return "date"
+    return "number" if _NUMBER.fullmatch(cell) or _CODE.fullmatch(cell) else "text"
