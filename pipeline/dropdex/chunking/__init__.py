@@ -40,15 +40,15 @@ def _sections(blocks: Iterable[Block]) -> Iterator[tuple[Block, Iterator[Block]]
     bare: list[Block] = []
     filled = (block for block in blocks if block.cells or (block.text and not block.text.isspace()))
     for _, section in groupby(filled, section_of):
-        first = next(section)
-        second = next(section, None)
+        rest = iter(section)
+        first, second = next(rest), next(rest, None)
         if bare and not _is_under(first, bare[-1]):
             yield bare[-1], iter(bare)
             bare = []
         if second is None and first.kind == "heading":
             bare.append(first)
         else:
-            yield first, chain(bare, [first], [second] if second else [], section)  # noqa: B031
+            yield first, chain(bare, [first], [second] if second else [], rest)
             bare = []
     if bare:
         yield bare[-1], iter(bare)
@@ -74,7 +74,7 @@ def _passages(
             for row in pieces:
                 yield from ((text, _span([row])) for text in split_row(row.cells, ruler))
         else:
-            yield from ((text, _span(run)) for text, run in packer.pack(pieces))  # noqa: B031
+            yield from ((text, _span(run)) for text, run in packer.pack(pieces))
 
 
 def _pieces(section: Iterator[Block]) -> Iterator[Piece]:

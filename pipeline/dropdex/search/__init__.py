@@ -1,0 +1,1 @@
+"""Finds passages: candidates from keywords and vectors, ranked by both."""
