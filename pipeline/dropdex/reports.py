@@ -139,3 +139,12 @@ class SyncReport:
     failed: int
     seconds: float
     problem: Problem | None = None  # Why the run could not finish.
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """Whether some scopes can be searched, as far as the ledger alone can tell."""
+
+    empty: bool  # No file in them has a live version.
+    gaps: list[Gap]
+    watching: bool

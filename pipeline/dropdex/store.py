@@ -5,7 +5,6 @@ It speaks Chroma's HTTP API itself: the official client takes a second to import
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ import msgspec
 from dropdex import state
 from dropdex.errors import Unavailable
 from dropdex.ledger import Ledger, notes
+from dropdex.ledger.records import Record
 from dropdex.redaction import describe, public_url
 from dropdex.scopes import Scopes, is_fact, lineage
 from dropdex.settings import Settings
@@ -24,15 +24,6 @@ if TYPE_CHECKING:
 
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 _PAGE = 5_000
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    id: int
-    path: str
-    heading: str
-    text: str
-    vector: bytes
 
 
 class StoreError(Unavailable):
@@ -79,7 +70,11 @@ class Store:
         return [found["name"] for found in self._call("GET", _COLLECTIONS)]
 
     def create(self) -> None:
-        body = {"name": self.collection, "get_or_create": True, "configuration": {"hnsw": {"space": "cosine"}}}
+        body = {
+            "name": self.collection,
+            "get_or_create": True,
+            "configuration": {"hnsw": {"space": "cosine"}},
+        }
         self._id = self._call("POST", _COLLECTIONS, body)["id"]
 
     def drop(self, collection: str) -> None:
@@ -121,13 +116,19 @@ class Store:
 
     def ids(self) -> Iterator[str]:
         for offset in range(0, self.count(), _PAGE * 4):
-            yield from self._on_collection("POST", "get", {"include": [], "limit": _PAGE * 4, "offset": offset})["ids"]
+            yield from self._on_collection(
+                "POST", "get", {"include": [], "limit": _PAGE * 4, "offset": offset}
+            )["ids"]
 
     def query(
         self, vector: "Sequence[float] | NDArray[np.float32]", count: int, scopes: Scopes = None
     ) -> list[int]:
         """The ids nearest to the vector, nearest first. Some may not be live."""
-        body: dict[str, Any] = {"query_embeddings": [list(map(float, vector))], "n_results": count, "include": []}
+        body: dict[str, Any] = {
+            "query_embeddings": [list(map(float, vector))],
+            "n_results": count,
+            "include": [],
+        }
         if scopes is not None:
             body["where"] = _filter(scopes)
         return [int(id) for id in self._on_collection("POST", "query", body)["ids"][0] if id.isdecimal()]
@@ -146,7 +147,9 @@ class Store:
 
         reach = "Check that Chroma runs and that chroma_url is right. Nothing is lost; dropdex keeps trying."
         try:
-            reply = self._client.request(method, path, content=None if body is None else msgspec.json.encode(body))
+            reply = self._client.request(
+                method, path, content=None if body is None else msgspec.json.encode(body)
+            )
         except (httpx.ReadTimeout, httpx.WriteTimeout):
             raise StoreError(f"{self._where} did not answer within {self._timeout:g} s.", reach) from None
         except httpx.HTTPError as error:
@@ -155,11 +158,17 @@ class Store:
             answer = msgspec.json.decode(reply.content)
         except (msgspec.DecodeError, UnicodeError):
             answer = None
-        if reply.is_success and (answer is not None or method == "DELETE" or path.endswith(("upsert", "delete"))):
+        if reply.is_success and (
+            answer is not None or method == "DELETE" or path.endswith(("upsert", "delete"))
+        ):
             return _Answer(answer, self._where) if isinstance(answer, dict) else answer
-        name, said = (answer.get("error"), answer.get("message")) if isinstance(answer, dict) else (None, None)
+        name, said = (
+            (answer.get("error"), answer.get("message")) if isinstance(answer, dict) else (None, None)
+        )
         kind = {"NotFoundError": CollectionMissing, "InternalError": StoreFailed}.get(str(name), StoreError)
-        reason = describe(Exception(said or name or ("not its kind of reply" if reply.is_success else reply.reason_phrase)))
+        reason = describe(
+            Exception(said or name or ("not its kind of reply" if reply.is_success else reply.reason_phrase))
+        )
         raise kind(
             f"{self._where} refused a request with HTTP {reply.status_code}: {reason}.",
             "Check chroma_headers and any proxy before Chroma."

@@ -138,12 +138,12 @@ CREATE TABLE tallies (
     PRIMARY KEY (minute, name)
 ) WITHOUT ROWID;
 
--- What a command asks of the running watcher, and its answer.
+-- What a command asks of the running watcher.
 CREATE TABLE requests (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     body TEXT NOT NULL,  -- JSON
     at REAL NOT NULL,
-    answer TEXT          -- JSON
+    answered_at REAL
 );
 
 CREATE TABLE alerts (
@@ -170,6 +170,7 @@ CREATE TABLE alert_files (
     UNIQUE (alert_id, path)
 );
 CREATE INDEX alert_files_by_path ON alert_files (path) WHERE ended_at IS NULL;
+CREATE INDEX alert_files_open ON alert_files (alert_id) WHERE ended_at IS NULL;
 
 -- What each channel last heard of each alert. What it has yet to hear follows from the difference.
 CREATE TABLE deliveries (

@@ -1,0 +1,1 @@
+"""Alerts: how they read, when a channel is owed a notice, and how it gets one."""

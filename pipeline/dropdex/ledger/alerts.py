@@ -1,0 +1,199 @@
+"""Alerts as rows: opened in the transaction that records a failure, resolved by the success that ends it."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from dropdex.errors import Problem
+from dropdex.ledger.database import Db, in_scopes
+from dropdex.ledger.notes import dump
+from dropdex.scopes import Scopes
+
+_REOPEN_SECONDS = 600  # A fault that returns within this time is the same alert.
+_KEEP_SECONDS = 30 * 86_400
+
+
+@dataclass(frozen=True)
+class AlertRow:
+    id: str
+    kind: str
+    cause: str
+    problem: Problem
+    openings: int
+    opened_at: float
+    acknowledged_at: float | None
+    resolved_at: float | None
+
+
+@dataclass(frozen=True)
+class Named:
+    """The files of an alert that lie in some scopes: those still affected, or else those that were."""
+
+    count: int
+    paths: list[str]
+    first_problem: Problem | None
+    ended_at: float | None  # Set once none of them is affected.
+    newest: int  # The id of the last one that nobody has acknowledged, or 0.
+    added_at: float
+    elsewhere: bool  # The alert names files outside the scopes.
+
+
+def open_alert(db: Db, kind: str, problem: Problem, now: float, cause: str = "") -> str:
+    """Open the alert, or bring the wording of the open one up to date."""
+    found = db.execute(
+        """SELECT id, resolved_at, problem FROM alerts WHERE kind = ? AND cause = ? AND coalesce(resolved_at > ?, 1)
+           ORDER BY resolved_at IS NULL DESC, resolved_at DESC""",
+        (kind, cause, now - _REOPEN_SECONDS),
+    ).fetchone()
+    if found is None:
+        id = uuid.uuid4().hex[:8]
+        insert = "INSERT INTO alerts (id, kind, cause, problem, opened_at) VALUES (?, ?, ?, ?, ?)"
+        db.execute(insert, (id, kind, cause, dump(problem), now))
+        return id
+    id, resolved_at, wording = found
+    if resolved_at:
+        db.execute("DELETE FROM alert_files WHERE alert_id = ?", (id,))
+        db.execute(
+            """UPDATE alerts SET resolved_at = NULL, acknowledged_at = NULL, openings = openings + 1, opened_at = ?
+               WHERE id = ?""",
+            (now, id),
+        )
+    if wording != dump(problem):
+        db.execute("UPDATE alerts SET problem = ? WHERE id = ?", (dump(problem), id))
+    return str(id)
+
+
+def open_fault(
+    db: Db, problem: Problem, now: float, *, cause: str = "", paths: Iterable[str] | None = None
+) -> None:
+    """Open the alert of the problem's code. It names the paths given, or else the files that are waiting."""
+    id = open_alert(db, problem.code, problem, now, cause)
+    if paths is None:
+        query = """SELECT path FROM files JOIN indexes i ON i.id = index_id
+                   WHERE stage IN ('read', 'write') AND i.state = 'live'"""
+        paths = [path for (path,) in db.execute(query)]
+    wanted = set(paths)
+    named = {path for (path,) in db.execute("SELECT path FROM alert_files WHERE alert_id = ?", (id,))}
+    db.executemany(
+        "INSERT INTO alert_files (alert_id, path, added_at) VALUES (?, ?, ?)",
+        ((id, path, now) for path in sorted(wanted - named)),
+    )
+
+
+def resolve(db: Db, kind: str, now: float, cause: str = "") -> None:
+    update = (
+        "UPDATE alerts SET resolved_at = ? WHERE kind = ? AND cause = ? AND resolved_at IS NULL RETURNING id"
+    )
+    for (id,) in db.execute(update, (now, kind, cause)).fetchall():
+        db.execute("UPDATE alert_files SET ended_at = ? WHERE alert_id = ? AND ended_at IS NULL", (now, id))
+
+
+def is_open(db: Db, kind: str, cause: str = "") -> bool:
+    query = "SELECT 1 FROM alerts WHERE kind = ? AND cause = ? AND resolved_at IS NULL"
+    return db.execute(query, (kind, cause)).fetchone() is not None
+
+
+def set_file(db: Db, path: str, now: float, fault: tuple[str, Problem, str] | None) -> None:
+    """Name the file in the alert of (kind, problem, version) and in no other file alert, or in none."""
+    earlier = db.execute(
+        """SELECT f.id, a.id, a.kind, a.cause, f.version FROM alert_files f JOIN alerts a ON a.id = f.alert_id
+           WHERE f.path = ? AND f.ended_at IS NULL AND f.problem IS NOT NULL""",
+        (path,),
+    ).fetchall()
+    if fault:
+        kind, problem, version = fault
+        if any(tuple(row[2:]) == (kind, problem.code, version) for row in earlier):
+            return
+        # The alert's own problem holds no file's details, since a scoped view may not see that file.
+        id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code)
+        db.execute(
+            "REPLACE INTO alert_files (alert_id, path, version, problem, added_at) VALUES (?, ?, ?, ?, ?)",
+            (id, path, version, dump(problem), now),
+        )
+        db.execute("UPDATE alerts SET acknowledged_at = NULL WHERE id = ?", (id,))
+    for row_id, alert_id, kind, cause, _ in earlier:
+        db.execute("UPDATE alert_files SET ended_at = ? WHERE id = ?", (now, row_id))
+        left = "SELECT 1 FROM alert_files INDEXED BY alert_files_open WHERE alert_id = ? AND ended_at IS NULL"
+        if not db.execute(left, (alert_id,)).fetchone():
+            resolve(db, kind, now, cause)
+
+
+def acknowledge(db: Db, alert_id: str, scopes: Scopes, now: float) -> None:
+    """Cover the file versions that the alert names now, within the scopes."""
+    condition, values = in_scopes("path", scopes)
+    db.execute(
+        f"UPDATE alert_files SET acknowledged = 1 WHERE alert_id = ? AND {condition}", (alert_id, *values)
+    )
+    if scopes is None:
+        db.execute("UPDATE alerts SET acknowledged_at = ? WHERE id = ?", (now, alert_id))
+
+
+def select(db: Db, *, resolved: bool = False) -> list[AlertRow]:
+    """The alerts that are not resolved, or all."""
+    return _rows(db, "1" if resolved else "resolved_at IS NULL", ())
+
+
+def unsettled(db: Db, channel: str, since: float) -> list[AlertRow]:
+    """The alerts of which the channel may have something yet to hear."""
+    return _rows(
+        db,
+        """resolved_at IS NULL OR resolved_at >= ? AND NOT EXISTS (SELECT 1 FROM deliveries
+           WHERE alert_id = alerts.id AND channel = ? AND heard ->> 'closed' AND heard ->> 'opening' = openings
+           AND heard ->> 'at' >= resolved_at)""",
+        (since, channel),
+    )
+
+
+def _rows(db: Db, condition: str, values: tuple[object, ...]) -> list[AlertRow]:
+    rows = db.execute(
+        f"""SELECT id, kind, cause, problem, openings, opened_at, acknowledged_at, resolved_at FROM alerts
+            WHERE {condition} ORDER BY opened_at""",
+        values,
+    )
+    return [
+        AlertRow(id, kind, cause, msgspec.json.decode(problem, type=Problem), *rest)
+        for id, kind, cause, problem, *rest in rows
+    ]
+
+
+def named(db: Db, alert_id: str, scopes: Scopes) -> Named:
+    condition, scope_values = in_scopes("path", scopes)
+    where, values = f"FROM alert_files WHERE alert_id = ? AND {condition}", (alert_id, *scope_values)
+    total, ended, ended_at = db.execute(
+        f"SELECT count(*), count(ended_at), max(ended_at) {where}", values
+    ).fetchone()
+    if ended < total:
+        where, ended_at = f"{where} AND ended_at IS NULL", None
+    count, newest, added_at = db.execute(
+        f"SELECT count(*), coalesce(max(iif(acknowledged, 0, id)), 0), coalesce(max(added_at), 0) {where}",
+        values,
+    ).fetchone()
+    # The newest first, so that a notice sent for a new file names it.
+    rows = db.execute(
+        f"SELECT path, problem {where} ORDER BY added_at DESC, path LIMIT 100", values
+    ).fetchall()
+    problem = msgspec.json.decode(rows[0][1], type=Problem) if rows and rows[0][1] else None
+    others = f"SELECT 1 FROM alert_files WHERE alert_id = ? AND NOT {condition}"
+    elsewhere = scopes is not None and db.execute(others, values).fetchone() is not None
+    return Named(count, [path for path, _ in rows], problem, ended_at, newest, added_at, elsewhere)
+
+
+def heard(db: Db, alert_id: str, channel: str) -> str | None:
+    row = db.execute(
+        "SELECT heard FROM deliveries WHERE alert_id = ? AND channel = ?", (alert_id, channel)
+    ).fetchone()
+    return row[0] if row else None
+
+
+def set_heard(db: Db, alert_id: str, channel: str, what: object) -> None:
+    db.execute("REPLACE INTO deliveries VALUES (?, ?, ?)", (alert_id, channel, dump(what)))
+
+
+def trim(db: Db, now: float) -> None:
+    old = db.execute(
+        "DELETE FROM alerts WHERE resolved_at < ? RETURNING id", (now - _KEEP_SECONDS,)
+    ).fetchall()
+    db.executemany("DELETE FROM alert_files WHERE alert_id = ?", old)
+    db.executemany("DELETE FROM deliveries WHERE alert_id = ?", old)
