@@ -1,89 +1,61 @@
 """Text to vectors. Importing this package, and describing the default embedder, loads nothing heavy."""
 
-from __future__ import annotations
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import hashlib
-import os
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from dropdex.embedders.pin import DEFAULT, Kind, ModelFile, Pin
+from dropdex.embedders.embedder import Embedder
+from dropdex.embedders.pin import DEFAULT, Pin
 from dropdex.embedders.probes import PROBES, probes_agree
-from dropdex.errors import Unavailable
+from dropdex.embedders.problems import unavailable
+from dropdex.embedders.providers import provider_named
+from dropdex.embedders.tokens import Ruler, open_tokenizer
+from dropdex.errors import UsageError
 from dropdex.settings import Settings
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 __all__ = ["PROBES", "Embedder", "Pin", "Ruler", "describe", "load", "prepare", "probes_agree", "ruler"]
 
 
-def _fetch(pin: Pin, file: ModelFile | None) -> str:
-    assert file
-    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dropdex", "models", file.sha256)
-    if not path.exists():
-        import httpx
-
-        url = f"https://huggingface.co/{pin.model}/resolve/{pin.revision}/{file.name}"
-        data = httpx.get(url, follow_redirects=True).content
-        if hashlib.sha256(data).hexdigest() != file.sha256:
-            raise Unavailable("embedder_mismatch", f"{file.name} is not the pinned file.", "Try again.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        part = path.with_suffix(f".{os.getpid()}")
-        part.write_bytes(data)
-        part.replace(path)
-    return str(path)
-
-
-class Ruler:
-    def __init__(self, pin: Pin) -> None:
-        from tokenizers import Tokenizer
-
-        self.tokenizer = Tokenizer.from_file(_fetch(pin, pin.tokenizer))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.window = 254
-
-    def count(self, texts: Sequence[str]) -> list[int]:
-        return [len(self.tokenizer.encode(text, add_special_tokens=False)) for text in texts]
-
-
-class Embedder:
-    def __init__(self, pin: Pin) -> None:
-        import onnxruntime
-
-        self._tokenizer = Ruler(pin).tokenizer
-        self._tokenizer.enable_truncation(256)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(_fetch(pin, pin.weights), options)
-
-    def embed(self, texts: Sequence[str], kind: Kind = "document") -> NDArray[np.float32]:
-        import numpy as np
-
-        rows = np.empty((len(texts), 384), np.float32)
-        for row, text in zip(rows, texts, strict=True):
-            ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-            feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-            row[:] = self._session.run(None, feed)[0][0].mean(axis=0)
-            row /= np.linalg.norm(row)
-        return rows
-
-
 def describe(settings: Settings) -> Pin:
-    return DEFAULT
+    """The configured embedder. It needs no key, and the network only the first time a hub model is named."""
+    if settings.embedder is None:
+        return DEFAULT
+    if previous := settings.embedder.previous:
+        provider_named(previous.provider)
+    return provider_named(settings.embedder.provider).describe(settings.embedder, settings)
 
 
 def prepare(pin: Pin, settings: Settings) -> None:
-    _fetch(pin, pin.tokenizer)
-    _fetch(pin, pin.weights)
+    """Name whatever is missing and fetch what can be fetched, before any work starts."""
+    from dropdex.embedders.files import check_model_dir, fetch
+
+    cutter = pin.cutter
+    check_model_dir(cutter, settings)
+    provider_named(pin.provider).prepare(pin, settings)
+    path = fetch(cutter, cutter.tokenizer, settings)
+    if cutter.document_prefix:
+        Ruler(open_tokenizer(path), cutter.window or 0, cutter.document_prefix)
 
 
 def load(pin: Pin, settings: Settings) -> Embedder:
-    return Embedder(pin)
+    """The pin's embedder, whatever the settings now name. They supply only its keys and local paths."""
+    with _as_outage():
+        return Embedder(pin, provider_named(pin.provider).connect(pin, settings))
 
 
 def ruler(pin: Pin, settings: Settings) -> Ruler:
-    return Ruler(pin.cutter)
+    """What measures the pin's chunks. It needs only a tokenizer's file."""
+    from dropdex.embedders.files import fetch
+
+    cutter = pin.cutter
+    with _as_outage():
+        tokenizer = open_tokenizer(fetch(cutter, cutter.tokenizer, settings))
+        return Ruler(tokenizer, cutter.window or 0, cutter.document_prefix)
+
+
+@contextmanager
+def _as_outage() -> Iterator[None]:
+    """To a job or a search, a host that lacks a key is an outage: files wait, and keywords answer."""
+    try:
+        yield
+    except UsageError as error:
+        raise unavailable(error.problem.message, error.problem.remedy) from None

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Kind = Literal["document", "query"]
@@ -31,23 +31,22 @@ class Pin:
     graph: str | None = None  # How a graph is built from the weights. None: the file runs as it is.
     endpoint: str | None = None  # None: the provider's own.
     options: dict[str, Any] = field(default_factory=dict, hash=False)  # Others that decide the vectors.
-    transport: dict[str, Any] = field(default_factory=dict, hash=False)  # Those that only reach them.
+    details: dict[str, Any] = field(default_factory=dict, hash=False)  # Those that do not.
 
     @property
     def fingerprint(self) -> str:
-        """Changes with what decides the vectors, and not with where the model is found."""
-        local = self.weights and self.tokenizer
-        return _digest(
+        """Changes with what decides the vectors, and not with where the model is found.
+
+        The dimension follows from the rest, so a service's may be filled in once it is known.
+        """
+        return digest(
             provider=self.provider,
-            model=None if local else self.model,
-            revision=None if local else self.revision,
-            weights=self.weights and self.weights.sha256,
+            model=self.weights.sha256 if self.weights else self.model,
             tokenizer=self.tokenizer and self.tokenizer.sha256,
             pooling=self.pooling,
             window=self.window,
             query_prefix=self.query_prefix,
             document_prefix=self.document_prefix,
-            dimension=self.dimension,
             graph=self.graph,
             options=self.options,
         )
@@ -57,7 +56,7 @@ class Pin:
         """Equal for two pins when the chunker cuts the same for both."""
         cutter = self.cutter
         tokenizer = cutter.tokenizer and cutter.tokenizer.sha256
-        return _digest(tokenizer=tokenizer, window=cutter.window, prefix=cutter.document_prefix)[:8]
+        return digest(tokenizer=tokenizer, window=cutter.window, prefix=cutter.document_prefix)[:8]
 
     @property
     def cutter(self) -> "Pin":
@@ -66,17 +65,22 @@ class Pin:
 
     @property
     def label(self) -> str:
-        return f"{self.model} ({self.provider})"
+        size = self.options.get("dimensions")
+        notes = (self.provider, self.details.get("precision"), size and f"{size} dimensions")
+        return f"{self.model} ({', '.join(filter(None, notes))})"
 
     @property
     def hosted(self) -> bool:
         """No file hash holds the model still, so only probe vectors can tell that it changed."""
         return self.weights is None
 
+    def prefix(self, kind: Kind) -> str:
+        return self.query_prefix if kind == "query" else self.document_prefix
 
-def _digest(**facts: object) -> str:
+
+def digest(**facts: object) -> str:
     # Unset facts are left out, so that a field added later changes no stored fingerprint.
-    text = json.dumps({key: fact for key, fact in facts.items() if fact}, sort_keys=True)
+    text = json.dumps({key: fact for key, fact in facts.items() if fact}, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -91,4 +95,15 @@ DEFAULT = Pin(
     pooling="mean",
     window=256,
     dimension=384,
+    graph="bert-int8-1",
+    # These two layers hold the outliers that cost accuracy. Scaling the other four would cost 3% in speed.
+    options={"heads": 12, "epsilon": 1e-12, "token_scaled_layers": [0, 2]},
+    details={"precision": "int8"},
+)
+DEFAULT_FP32 = replace(
+    DEFAULT,
+    weights=ModelFile("onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
+    graph=None,
+    options={},
+    details={"precision": "fp32"},
 )

@@ -1,0 +1,134 @@
+"""A model on this machine's CPU: the default, another from the hub, or one in a folder."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from dropdex.embedders import runtime
+from dropdex.embedders.embedder import Encode
+from dropdex.embedders.models import Model, find_model, pin_model, stated_pooling
+from dropdex.embedders.options import read_options
+from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32, ModelFile, Pin
+from dropdex.embedders.problems import wrong
+from dropdex.settings import EmbedderChoice, Settings
+
+Window = Annotated[int, Meta(ge=32)]
+OPTIONS = {
+    "precision": Literal["int8", "fp32"],
+    "pooling": Literal["mean", "cls"],
+    "window": Window,
+    "revision": str,
+    "file": str,
+    "preferred_providers": list[str] | str,
+}
+DEFAULT_NAMES = (DEFAULT.model, "all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
+DEFAULT_POSITIONS = 512
+SAFETENSORS = "model.safetensors"
+EXPORTS = {
+    "int8": ("onnx/model_quantized.onnx", "onnx/model_int8.onnx", "onnx/model_quint8_avx2.onnx"),
+    "fp32": ("onnx/model.onnx",),
+}
+
+
+class Onnx:
+    def describe(self, choice: EmbedderChoice, settings: Settings) -> Pin:
+        options = read_options(choice, OPTIONS)
+        if options.get("preferred_providers") not in (
+            None,
+            [],
+            ["CPUExecutionProvider"],
+            "CPUExecutionProvider",
+        ):
+            raise wrong(
+                "The onnx embedder runs on CPUExecutionProvider alone.",
+                "Leave preferred_providers out. For a GPU, use ollama or sentence-transformer.",
+            )
+        name = options.get("model_name", DEFAULT.model)
+        own_revision = options.get("revision", DEFAULT.revision) == DEFAULT.revision
+        if name in DEFAULT_NAMES and own_revision and "file" not in options:
+            return _adjusted(DEFAULT_FP32 if options.get("precision") == "fp32" else DEFAULT, options)
+        return _pinned(find_model(name, options.get("revision"), settings), options)
+
+    def prepare(self, pin: Pin, settings: Settings) -> None:
+        runtime.graph_of(pin, settings)
+
+    def connect(self, pin: Pin, settings: Settings) -> Encode:
+        return runtime.start(pin, settings)
+
+
+def _adjusted(default: Pin, options: Mapping[str, Any]) -> Pin:
+    if options.get("window", 0) > DEFAULT_POSITIONS:
+        raise wrong(f"The embedder's window is too long: its model reads at most {DEFAULT_POSITIONS} tokens.")
+    keys = ("pooling", "window", "query_prefix", "document_prefix")
+    return replace(default, **{key: options[key] for key in keys if key in options})
+
+
+def _pinned(model: Model, options: Mapping[str, Any]) -> Pin:
+    config = model.json("config.json")
+    weights, precision = _weights(model, config, options)
+    for default in (DEFAULT, DEFAULT_FP32):
+        # A copy of the default is the default, whatever its folder says or leaves unsaid.
+        if default.weights and weights.sha256 == default.weights.sha256:
+            files = {"weights": weights, "tokenizer": model.file("tokenizer.json")}
+            return _adjusted(replace(default, model=model.name, revision=model.revision, **files), options)  # type: ignore[arg-type]
+    steps = {str(module.get("type")).rpartition(".")[2] for module in model.json("modules.json")}
+    steps -= {"Transformer", "Pooling", "Normalize"}
+    if model.json("sentence_bert_config.json").get("do_lower_case"):
+        steps.add("lower-casing")
+    pooling = options.get("pooling") or stated_pooling(model)
+    if pooling is None:
+        raise wrong(
+            f"{model.name} does not say how its tokens are pooled.",
+            'Set pooling = "mean" or "cls" under [embedder.config], as its model card says.',
+        )
+    if steps or pooling not in ("mean", "cls"):
+        raise wrong(
+            f"{model.name} needs a step that the onnx embedder lacks: {', '.join(sorted(steps)) or pooling}.",
+            'Use provider = "sentence-transformer" for it.',
+        )
+    pin = pin_model("onnx", model, options, weights=weights, pooling=pooling)
+    pin = replace(pin, details={"precision": precision} if precision else {})
+    if weights.name != SAFETENSORS:
+        return pin
+    shape = {"heads": config["num_attention_heads"], "epsilon": config.get("layer_norm_eps", 1e-12)}
+    return replace(
+        pin, graph=runtime.GRAPHS[precision or "int8"], options=shape, dimension=config["hidden_size"]
+    )
+
+
+def _weights(
+    model: Model, config: Mapping[str, Any], options: Mapping[str, Any]
+) -> tuple[ModelFile, str | None]:
+    """A BERT model's own weights, which give the tuned graph. For any other, an export to run as it is."""
+    if "file" in options:
+        if "precision" in options:
+            raise wrong("The embedder's file decides its precision.", "Keep either file or precision.")
+        if options["file"].endswith(".onnx") and (file := model.file(options["file"])):
+            return file, None
+        raise wrong(f"{model.name} has no ONNX file {options['file']}.")
+    precisions = [options["precision"]] if "precision" in options else ["int8", "fp32"]
+    if _is_plain_bert(config) and (file := model.file(SAFETENSORS)):
+        return file, precisions[0]
+    for precision in precisions:
+        if file := model.file(*EXPORTS[precision]):
+            return file, precision
+    wanted = ", ".join(name for precision in precisions for name in EXPORTS[precision])
+    raise wrong(
+        f"{model.name} has neither a BERT model's {SAFETENSORS} nor any of {wanted}.",
+        'Name its ONNX export with the option `file`, or use provider = "sentence-transformer".',
+    )
+
+
+def _is_plain_bert(config: Mapping[str, Any]) -> bool:
+    return (
+        config.get("model_type") == "bert"
+        and config.get("hidden_act", "gelu") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+        and {"hidden_size", "num_attention_heads"} <= config.keys()
+    )
+
+
+ONNX = Onnx()
