@@ -39,6 +39,7 @@ class Document:
         self.blocks: Iterator[Block] = iter(())
         self.details: dict[str, str] = {}
         self.notices: list[Notice] = []
+        self.ocr_pages: list[int] = []
         self.next_page: int | None = None
         self.pause: Callable[[], bool] = lambda: False
 

@@ -48,6 +48,14 @@ def filled_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
             yield Row(number, cells)
 
 
+def grid_blocks(grid: Sequence[Sequence[str]], place: Place, header: bool | None) -> Iterator[Block]:
+    """A table within a document. There, two columns are as often labels and their values as a list."""
+    rows = list(filled_rows(enumerate(grid)))
+    if header is None and rows and max(len(row.cells) for row in rows) == 2:
+        header = _votes(rows[0], rows[1:]) > 0 and not rows[0].cells[0].endswith(":")
+    return table_blocks(iter(rows), place, header)
+
+
 def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) -> Iterator[Block]:
     """Every cell comes out: as a value, as the name of one, or in a line of text."""
 

@@ -21,9 +21,9 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         if line:
             run.append(line)
         if run and (not line or len(run) >= LONGEST_RUN or len(line) > LONGEST_RUN):
-            yield from _paragraphs(run)
+            yield from paragraphs(run)
             run = []
-    yield from _paragraphs(run)
+    yield from paragraphs(run)
 
 
 def lines(stream: TextIO) -> Iterator[str]:
@@ -39,7 +39,7 @@ def lines(stream: TextIO) -> Iterator[str]:
             yield part.rstrip()
 
 
-def _paragraphs(run: list[str]) -> Iterator[Block]:
+def paragraphs(run: list[str]) -> Iterator[Block]:
     width = max(map(len, run), default=0)
     # A wrapped paragraph breaks in mid-sentence; a log, a list or a poem starts each line afresh.
     continuing = sum(line.lstrip()[0].isalpha() and not line.lstrip()[0].isupper() for line in run[1:])

@@ -1,30 +1,135 @@
 """PDF, page by page, on PDFium."""
 
+import logging
+import re
 from collections.abc import Iterator
+from contextlib import closing
 
 import pypdfium2
+import pypdfium2.raw as pdfium
 
 from dropdex.blocks import Block
-from dropdex.errors import Unreadable
-from dropdex.readers.cleaning import squeeze
-from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats import NEEDS_OCR
+from dropdex.errors import Problem, Unreadable
+from dropdex.readers.document import Document, Source, check_pages, corrupt
+from dropdex.readers.formats import NEEDS_OCR, ocr_installed
+from dropdex.readers.layout import Passage, arrange
+from dropdex.readers.pdf import margins, scans
+from dropdex.readers.pdf.annotations import annotations
+from dropdex.readers.pdf.bookmarks import Headings
+from dropdex.readers.pdf.salvage import DAMAGED, Salvage, needs_password
+from dropdex.readers.pdf.text_layer import TextLayer, text_layer
+
+_OBJECT = re.compile(rb"\d\s+\d+\s+obj\b|\bendstream\b")
+_XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
+_PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
+
+# It advises another build for every form that also has XFA, whose fields it reads all the same.
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
-    for password in (None, *source.reading.pdf.passwords):
+    _refuse_if_cut_short(source.data)
+    pdf = _open(source)
+    if pdf is None:
+        yield from _salvaged(source, document)
+        return
+    with closing(pdf):
+        check_pages(len(pdf), source.reading)
+        document.details["pages"] = str(len(pdf))
+        if source.first_page == 1 and pdf.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+            document.warn(_XFA)
+        if source.first_page == 1 and pdf.count_attachments() and b"/Collection" in source.data:
+            document.warn(_PORTFOLIO)
+        pages = _Pages(pdf, source, document)
+        for number in document.pages(source.first_page, len(pdf)):
+            yield from pages.blocks(number)
+
+
+def _refuse_if_cut_short(data: bytes) -> None:
+    """Both parsers would mend a half-copied file into its first half, and say nothing."""
+    end = max(map(data.rfind, (b"%%EOF", b"startxref", b"trailer")))
+    if end < 0 or _OBJECT.search(data, end):
+        raise corrupt("is a PDF that is cut short")
+
+
+def _open(source: Source) -> pypdfium2.PdfDocument | None:
+    passwords = source.reading.pdf.passwords
+    for password in (None, *passwords):
         try:
             pdf = pypdfium2.PdfDocument(source.data, password=password)
-            break
         except pypdfium2.PdfiumError as error:
-            if error.err_code != pypdfium2.raw.FPDF_ERR_PASSWORD:
-                raise
-    else:
-        remedy = "Add it under [pdf] passwords, or save a copy without one."
-        raise Unreadable("needs_password", "needs a password.", remedy)
-    check_pages(len(pdf), source.reading)
-    for page in document.pages(source.first_page, len(pdf)):
-        if text := squeeze(pdf[page - 1].get_textpage().get_text_range()):
-            yield Block("paragraph", text, page=page)
+            if error.err_code == pdfium.FPDF_ERR_SECURITY:
+                message = "is locked by a certificate or by rights management."
+                raise Unreadable("needs_password", message, "Save a copy without that protection.") from None
+            if error.err_code != pdfium.FPDF_ERR_PASSWORD:
+                return None
         else:
-            document.warn(NEEDS_OCR, page)
+            pdf.init_forms()
+            return pdf
+    raise needs_password(bool(passwords))
+
+
+def _salvaged(source: Source, document: Document) -> Iterator[Block]:
+    salvage = Salvage(source)
+    check_pages(len(salvage.pages), source.reading)
+    document.warn(DAMAGED)
+    for number in document.pages(source.first_page, len(salvage.pages)):
+        yield from salvage.blocks(number, document)
+
+
+class _Pages:
+    def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
+        self._pdf, self._source, self._document = pdf, source, document
+        self._headings = Headings(pdf, source.first_page)
+        self._salvage = Salvage(source)
+        self._layers: dict[int, tuple[TextLayer | None, list[margins.Marginal]]] = {}
+
+    def blocks(self, number: int) -> Iterator[Block]:
+        layer, _ = self._layer(number)
+        if layer is None:
+            yield from self._headings.blocks([], number)
+            self._document.warn(DAMAGED, number)
+            yield from self._salvage.blocks(number, self._document, self._headings.trail)
+            return
+        with closing(self._pdf[number - 1]) as page:
+            garbled = scans.is_garbled(layer)
+            hidden = "pictured" if garbled else scans.hidden_text(page, layer)
+            passages = [] if garbled else self._passages(number, layer)
+            if hidden == "pictured":
+                passages += self._recognised(page, number, None if garbled else layer)
+            notes = list(annotations(self._pdf, page))
+        yield from self._headings.blocks(passages, number)
+        if hidden == "nothing drawn":
+            yield from self._salvage.blocks(number, self._document, self._headings.trail)
+        for note in notes:
+            yield Block("row", cells=(note,), headings=self._headings.trail, page=number)
+
+    def _passages(self, number: int, layer: TextLayer) -> list[Passage]:
+        self._layers.pop(number - margins.REACH - 1, None)
+        running = []
+        if own := self._layer(number)[1]:
+            reach = range(max(1, number - margins.REACH), min(len(self._pdf), number + margins.REACH) + 1)
+            running = margins.running(own, {n - number: self._layer(n)[1] for n in reach if n != number})
+        dropped = set(map(id, running))
+        kept = ([piece for piece in pieces if id(piece) not in dropped] for pieces in layer.turns.values())
+        return [passage for pieces in kept for passage in arrange(pieces, drawn=True)]
+
+    def _recognised(self, page: pypdfium2.PdfPage, number: int, known: TextLayer | None) -> list[Passage]:
+        if not ocr_installed():
+            self._document.warn(NEEDS_OCR, number)
+            return []
+        try:
+            return scans.recognise(page, number, known, self._source, self._document)
+        except Unreadable as error:
+            self._document.warn(error.problem, number)
+            return []
+
+    def _layer(self, number: int) -> tuple[TextLayer | None, list[margins.Marginal]]:
+        if number not in self._layers:
+            try:
+                with closing(self._pdf[number - 1]) as page:
+                    layer = text_layer(page)
+                self._layers[number] = layer, margins.marginals(layer)
+            except pypdfium2.PdfiumError:
+                self._layers[number] = None, []
+        return self._layers[number]

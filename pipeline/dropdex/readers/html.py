@@ -1,0 +1,256 @@
+"""HTML, streamed through lxml: what a reader of the page sees, less its navigation."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal
+
+from lxml import etree
+
+from dropdex.blocks import Block
+from dropdex.readers.cleaning import clean, squeeze
+from dropdex.readers.decoding import open_text
+from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
+from dropdex.readers.outline import Outline
+from dropdex.readers.tables import Place, grid_blocks
+from dropdex.settings import Reading
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_UNSEEN = _names("script style noscript template svg iframe object select button nav dialog rt rp annotation")
+_UNSEEN_ROLES = _names("navigation search menu menubar toolbar contentinfo dialog")
+_HEADINGS = _names("h1 h2 h3 h4 h5 h6")
+_BLOCKS = _HEADINGS | _names(
+    "address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure "
+    "footer form header hr legend li main ol p pre section summary table td th title tr ul"
+)
+# A name is only a hint ("menu" may be lunch), so inside these only the links are left out.
+_NAVIGATION_NAME = re.compile(
+    r"(?:^|[\s_-])(?:(?:top|side|main)?nav(?:bar|box|igation)?|menu|sidebar|breadcrumbs?|toc|footer|pagination|"
+    r"skip|jump|editsection|catlinks)(?:$|[\s_-])",
+    re.I,
+)
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# What browsers take these labels to mean.
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "ascii": "cp1252",
+    "gb2312": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
+_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.I)
+_BREAK = "\0"  # Stands for <br> among white space that means nothing.
+_WIDEST_SPAN = 100
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    stream = open_text(source, document, _declared(source.data))
+    page = _Page(source.reading, source.rule.header)
+    parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)  # type: ignore[call-overload]
+    while text := stream.read(1 << 18):
+        # Browsers read on past the end tags, and so must the parser.
+        parser.feed(_PAGE_END.sub("", text + stream.readline(1 << 12)).replace("\0", ""))
+        yield from page.take()
+        if fatal := parser.feed_error_log.filter_from_fatals():
+            raise corrupt("cannot be read as HTML", ValueError(fatal[0].message))
+    parser.feed(" ")
+    parser.close()
+    yield from page.take()
+
+
+def _declared(data: bytes) -> str | None:
+    found = _CHARSET.search(data, 0, 1 << 13)
+    try:
+        name = codecs.lookup(found[1].decode()).name if found else "utf-8"
+        b"a".decode(name, "ignore")  # Refuses codecs that are not for text.
+    except (LookupError, UnicodeError):
+        return None
+    return None if name.startswith("utf") else _SUPERSETS.get(name, name)
+
+
+@dataclass(slots=True)
+class _Open:
+    tag: str
+    unseen: bool = False
+    content: bool = False  # Within <main>, <article> or <section>.
+    navigation: bool = False
+    link: bool = False
+    preformatted: bool = False
+    item: bool = False
+    heading: int = 0
+    depth: int = 0
+
+
+@dataclass
+class _Table:
+    rows: list[list[str]] = field(default_factory=list)
+    spans: dict[int, tuple[int, str]] = field(default_factory=dict)  # By column: its last row and its text.
+    cell: tuple[int, int] | None = None  # The open cell's columns and rows.
+    named: bool = True
+    layout: bool = False
+
+    def reach_free_column(self) -> None:
+        row = self.rows[-1]
+        while (span := self.spans.get(len(row))) and span[0] >= len(self.rows):
+            row.append(span[1])
+
+
+class _Page:
+    """The parser's target: it is told of each tag and text in turn, so no tree is ever built."""
+
+    def __init__(self, reading: Reading, header: bool | None) -> None:
+        self._reading, self._header = reading, header
+        self._open = [_Open("")]
+        self._tables: list[_Table] = []
+        self._text: list[str] = []
+        self._outline = Outline()
+        self._ready: list[Iterator[Block]] = []
+        self._title = ""
+
+    def take(self) -> Iterator[Block]:
+        ready, self._ready = self._ready, []
+        return chain.from_iterable(ready)
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        parent = self._open[-1]
+        element = _child(parent, tag, attributes)
+        # Sloppy pages leave hundreds of <font> and <b> open, so those are given more room.
+        check_nesting(max(element.depth, len(self._open) // 20), self._reading)
+        if not element.unseen:
+            if tag in _HEADINGS or tag == "table":
+                self._unframe()
+            if tag in _BLOCKS:
+                self._flush()
+            self._begin(tag, attributes)
+        self._open.append(element)
+
+    def data(self, text: str) -> None:
+        element = self._open[-1]
+        if not element.unseen and not (element.navigation and element.link and not element.heading):
+            self._text.append(text)
+
+    def end(self, tag: str) -> None:
+        if not self._open[-1].unseen and tag in _BLOCKS:
+            table = self._tables[-1] if self._tables else None
+            if table and table.cell and tag in ("td", "th"):
+                self._end_cell(table, *table.cell)
+            self._flush()
+            if table and tag == "table":
+                self._end_table(self._tables.pop())
+        self._open.pop()
+
+    def close(self) -> None:
+        self._flush()
+
+    def _begin(self, tag: str, attributes: Mapping[str, str]) -> None:
+        table = self._tables[-1] if self._tables else None
+        if tag == "br":
+            self._text.append(_BREAK)
+        elif tag == "table":
+            self._tables.append(_Table(layout=attributes.get("role") == "presentation"))
+        elif table and not table.layout and tag in ("tr", "td", "th"):
+            if tag == "tr" or not table.rows:
+                check_rows(len(table.rows), self._reading)
+                table.rows.append([])
+            if tag != "tr":
+                table.cell = _span(attributes.get("colspan")), _span(attributes.get("rowspan"))
+                table.named &= tag == "th" or len(table.rows) > 1
+
+    def _end_cell(self, table: _Table, columns: int, rows: int) -> None:
+        text = self._gathered()
+        table.reach_free_column()
+        for value in (text, *[""] * (columns - 1)):
+            if rows > 1:
+                table.spans[len(table.rows[-1])] = len(table.rows) + rows - 1, value
+            table.rows[-1].append(value)
+        table.reach_free_column()
+        table.cell = None
+
+    def _end_table(self, table: _Table) -> None:
+        if len(table.rows) > 1 and max(map(len, table.rows)) > 1:
+            header = self._header if self._header is not None else table.named or None
+            self._ready.append(grid_blocks(table.rows, Place(self._outline.trail), header))
+        else:
+            self._add("paragraph", [cell for row in table.rows for cell in row])
+
+    def _unframe(self) -> None:
+        """A table that holds headings or tables lays out the page: its cells are ordinary text."""
+        if self._tables and self._tables[-1].cell:
+            self._add("paragraph", [" ".join(filter(None, row)) for row in self._tables[-1].rows])
+            self._tables[-1] = _Table(layout=True)
+
+    def _flush(self) -> None:
+        element = self._open[-1]
+        if self._tables and self._tables[-1].cell:
+            self._text.append(_BREAK)
+        elif element.preformatted:
+            text, self._text = "".join(self._text).replace(_BREAK, "\n"), []
+            self._add("line", [line.rstrip() for line in clean(text.expandtabs(4)).split("\n")])
+        elif self._text and (text := self._gathered()):
+            if element.tag == "title":
+                self._title = squeeze(text)
+            elif element.heading:
+                self._show_title(text)
+                self._ready.append(
+                    iter([self._outline.enter(element.heading, squeeze(text.removesuffix("¶")))])
+                )
+            elif not element.navigation or any(map(str.isalnum, text)):
+                self._add("line" if element.item else "paragraph", [text])
+
+    def _add(self, kind: Literal["paragraph", "line"], texts: list[str]) -> None:
+        if any(texts):
+            self._show_title()
+            self._ready.append(
+                iter([Block(kind, text, headings=self._outline.trail) for text in texts if text])
+            )
+
+    def _show_title(self, heading: str = "") -> None:
+        """Before the first text, unless that is a heading which says the same. Alone, it is no content."""
+        if self._title and self._title != heading:
+            self._ready.append(iter([Block("paragraph", self._title)]))
+        self._title = ""
+
+    def _gathered(self) -> str:
+        text, self._text = "".join(self._text), []
+        return "\n".join(filter(None, map(squeeze, text.split(_BREAK))))
+
+
+def _child(parent: _Open, tag: str, attributes: Mapping[str, str]) -> _Open:
+    depth = parent.depth + (tag in _BLOCKS)
+    role = attributes.get("role", "")
+    hidden = (
+        attributes.get("hidden", "until-found") != "until-found"
+        or attributes.get("aria-hidden") == "true"
+        or _HIDDEN_STYLE.search(attributes.get("style", ""))
+    )
+    # The tabs that are not in front are hidden too, and hold content.
+    furniture = tag in _UNSEEN or role in _UNSEEN_ROLES or (tag == "footer" and not parent.content)
+    if parent.unseen or furniture or (hidden and role != "tabpanel" and tag not in ("html", "body")):
+        return _Open(tag, unseen=True, depth=depth)
+    content = tag in ("main", "article") or role == "main"
+    named = tag not in ("html", "body") and _NAVIGATION_NAME.search(
+        f"{attributes.get('id', '')} {attributes.get('class', '')}"
+    )
+    aside = (tag in ("header", "aside") and not parent.content) or role in ("banner", "complementary")
+    return _Open(
+        tag,
+        content=parent.content or content or tag in ("section", "blockquote"),
+        # A wrapper such as "has-sidebar" holds the prose too, whose links are part of its sentences.
+        navigation=not content and tag != "p" and bool(parent.navigation or named or aside),
+        link=parent.link or (tag == "a" and "href" in attributes),
+        preformatted=parent.preformatted or tag == "pre",
+        item=parent.item or tag in ("li", "dt", "dd"),
+        heading=int(tag[1]) if tag in _HEADINGS else parent.heading,
+        depth=depth,
+    )
+
+
+def _span(value: str | None) -> int:
+    return max(1, min(int(value[:6]), _WIDEST_SPAN)) if value and value.isdecimal() else 1

@@ -1,0 +1,75 @@
+"""PNG, JPEG and TIFF, through OCR. Each frame of a TIFF is a page."""
+
+import io
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dropdex.blocks import Block
+from dropdex.errors import Unreadable
+from dropdex.readers.document import Document, Source, check_pages, check_pixels
+from dropdex.readers.formats import NEEDS_OCR, ocr_installed
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    if not ocr_installed():
+        raise Unreadable(NEEDS_OCR.code, NEEDS_OCR.message, NEEDS_OCR.remedy)
+    image = _open(source.data)
+    count = 1
+    while image.format == "TIFF" and _seek(image, count):
+        count += 1
+        check_pages(count, source.reading)
+    for page in document.pages(source.first_page, count):
+        image.seek(page - 1)
+        check_pixels(image.width * image.height, source.reading)
+        import numpy as np
+
+        from dropdex.readers import ocr
+
+        for passage in ocr.recognise(np.asarray(_grey(image, ocr.LONGEST_SIDE)), page, document):
+            yield Block(passage.kind, passage.text, page=page)
+
+
+def _open(data: bytes) -> "Image":
+    import PIL.Image
+
+    # Pillow's own limit is a global that the settings could not raise. Ours is checked before any decoding.
+    PIL.Image.MAX_IMAGE_PIXELS = None
+    try:
+        return PIL.Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
+    except PIL.UnidentifiedImageError:
+        raise ValueError("its header is damaged") from None
+
+
+def _seek(image: "Image", frame: int) -> bool:
+    try:
+        image.seek(frame)
+    except EOFError:
+        return False
+    return True
+
+
+def _grey(image: "Image", side: int) -> "Image":
+    import numpy as np
+    import PIL.Image
+
+    # By area, so that a long screenshot or a till receipt keeps its letters.
+    scale = min(1.0, side / math.sqrt(1.4 * image.width * image.height), 8 * side / max(image.size))
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    image.draft("L", size)
+    if image.mode.startswith(("I", "F")):  # More than eight bits: converting would clip, not scale.
+        deep = np.asarray(image.resize(size, PIL.Image.Resampling.NEAREST), np.float32)
+        return PIL.Image.fromarray((deep * (255 / (deep.max() or 1))).clip(0).astype(np.uint8))
+    if not image.has_transparency_data:
+        return image.convert("L").resize(size, PIL.Image.Resampling.BOX)
+    shaded = image if image.mode in ("RGBA", "LA") else image.convert("LA")
+    grey = shaded.convert("L").resize(size, PIL.Image.Resampling.BOX)
+    alpha = shaded.getchannel("A").resize(size, PIL.Image.Resampling.BOX)
+    seen = np.asarray(grey)[np.asarray(alpha) > 127]
+    paper = PIL.Image.new(
+        "L", size, 0 if seen.size and seen.min() > 127 else 255
+    )  # Light ink needs dark paper.
+    return PIL.Image.composite(grey, paper, alpha)

@@ -1,0 +1,79 @@
+"""Running headers and footers: lines set apart at a page's edge that the pages nearby repeat."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from dropdex.readers.layout.paragraphs import body_size
+from dropdex.readers.layout.pieces import Line, Piece, enclose, lines_of
+from dropdex.readers.pdf.text_layer import TextLayer
+
+REACH = 4  # Pages to each side. Only these are consulted, so a page reads the same wherever a job begins.
+MARGIN = 0.13
+_MOST_LINES = 3
+_NUMBER = re.compile(r"\d{1,9}")
+_FOLIO = re.compile(r"(?:(?:page|seite|p\.) ?)?[-–— ]*(?:#|[ivx]{1,5})(?: ?(?:/|of|von) ?#)?[-–— ]*")
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A piece that would be a running header or footer if other pages had it too."""
+
+    piece: Piece
+    pattern: str
+    numbers: tuple[int, ...]
+    inset: float  # From the top edge, or, below zero, from the bottom one.
+
+
+def marginals(layer: TextLayer) -> list[Marginal]:
+    top, bottom = layer.extent
+    margin = MARGIN * (bottom - top)
+    lines = lines_of(layer.main)
+    boxes = [enclose(line) for line in lines]
+    steps = [b.top - a.top for a, b in pairwise(boxes)]
+    size = body_size(layer.main)
+    # Table rows and double-spaced text leave wide gaps everywhere; a header's must be wider than those.
+    apart = max(1.7 * size, min(1.25 * median_low(steps or [0]), 3.5 * size))
+    above = _set_apart(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
+    below = _set_apart(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
+    if len(above) + len(below) >= len(lines):
+        # With no body below it, the first line is the page's text, unless the page is a picture.
+        above = above[:1] if len(above) > 1 else above if not lines[1:] else []
+    found = []
+    for edge, edge_lines in ((top, above), (bottom, below)):
+        for piece in (piece for line in edge_lines for piece in line if piece.size <= 1.25 * size):
+            text = piece.text.lower()
+            pattern = _NUMBER.sub("#", text)
+            numbers = tuple(map(int, _NUMBER.findall(text)))
+            found.append(
+                Marginal(piece, "#" if _FOLIO.fullmatch(pattern) else pattern, numbers, piece.middle - edge)
+            )
+    return found
+
+
+def running(own: Sequence[Marginal], nearby: dict[int, Sequence[Marginal]]) -> list[Piece]:
+    """Those of a page's marginals that recur. `nearby` is keyed by distance in pages."""
+    needed = 2 if len(nearby) > 3 else 1
+    return [
+        marginal.piece
+        for marginal in own
+        if sum(any(_same(marginal, other, step) for other in others) for step, others in nearby.items())
+        >= needed
+    ]
+
+
+def _set_apart(lines: list[Line], steps: list[float], apart: float, in_margin: int) -> list[Line]:
+    for count in range(min(in_margin, _MOST_LINES), 0, -1):
+        if count <= len(steps) and steps[count - 1] > apart:
+            # A table's header, repeated on each page, is not a page's.
+            return [line for line in lines[:count] if len(line) <= 3]
+    return []
+
+
+def _same(one: Marginal, other: Marginal, step: int) -> bool:
+    if one.pattern != other.pattern or abs(one.inset - other.inset) > one.piece.size / 2:
+        return False
+    changes = [b - a for a, b in zip(one.numbers, other.numbers, strict=False) if a != b]
+    return set(changes) <= {step}

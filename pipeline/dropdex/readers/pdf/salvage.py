@@ -1,0 +1,63 @@
+"""A second opinion from pypdf, for a file that PDFium cannot open or a page on which it finds nothing."""
+
+import io
+import logging
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dropdex.blocks import Block
+from dropdex.errors import Problem, Unreadable
+from dropdex.readers.cleaning import clean
+from dropdex.readers.document import FRESH_COPY, Document, Source
+from dropdex.readers.text import paragraphs
+
+if TYPE_CHECKING:
+    from pypdf import PageObject
+
+DAMAGED = Problem("corrupt", "is damaged, so some of its text may be missing.", FRESH_COPY)
+
+
+def needs_password(tried: bool) -> Unreadable:
+    message = "needs a password, and none in the settings opens it." if tried else "needs a password."
+    return Unreadable("needs_password", message, "Add it under [pdf] passwords, or save a copy without one.")
+
+
+class Salvage:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    @cached_property
+    def pages(self) -> "Sequence[PageObject]":
+        import pypdf
+
+        logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its complaints name no file.
+        reader = pypdf.PdfReader(io.BytesIO(self._source.data))
+        passwords = self._source.reading.pdf.passwords
+        if reader.is_encrypted and not any(map(reader.decrypt, ("", *passwords))):
+            raise needs_password(bool(passwords))
+        return reader.pages
+
+    def blocks(self, number: int, document: Document, headings: tuple[str, ...] = ()) -> Iterator[Block]:
+        """The page's text, or a notice if it ought to have content and that is lost."""
+        try:
+            text = self._text(number)
+        except MemoryError:
+            raise
+        except Exception:  # One page's damage, of whatever class, must not cost the others.
+            document.warn(DAMAGED, number)
+            return
+        for block in paragraphs([line for line in map(str.strip, clean(text).split("\n")) if line]):
+            yield Block(block.kind, block.text, headings=headings, page=number)
+
+    def _text(self, number: int) -> str:
+        page = self.pages[number - 1]
+        if "/Contents" not in page:
+            return ""
+        contents = page["/Contents"]
+        for part in contents if isinstance(contents, list) else [contents]:
+            stream = part.get_object()
+            # An empty stream is a few bytes when packed; a longer one that unpacks to nothing is broken.
+            if not stream.get_data() and len(stream._data) > 40:
+                raise ValueError("the page's content does not unpack")
+        return page.extract_text()

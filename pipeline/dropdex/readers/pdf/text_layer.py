@@ -1,0 +1,146 @@
+"""The words that a PDF page draws, gathered into pieces with their boxes."""
+
+import ctypes
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from dropdex.readers.cleaning import unspaced
+from dropdex.readers.layout import Piece
+
+# PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
+_WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
+
+Box = tuple[float, float, float, float]  # Left, bottom, right, top, as a PDF has it.
+
+
+@dataclass
+class TextLayer:
+    """Pieces by the quarter turns of their writing, with the way that most is written first."""
+
+    turns: dict[int, list[Piece]]
+    box: Box
+    unmapped: float  # The share of words in a font that does not say what its glyphs mean.
+
+    @property
+    def main(self) -> list[Piece]:
+        return next(iter(self.turns.values()), [])
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The top and the bottom of the page, as its main text stands."""
+        _, top, _, bottom = upright(self.box, next(iter(self.turns), 0))
+        return top, bottom
+
+
+def upright(box: Box, turns: int) -> Box:
+    """Left, top, right and bottom as a reader sees them, of text that is turned anticlockwise."""
+    left, bottom, right, top = box
+    if turns == 0:
+        return left, -top, right, -bottom
+    if turns == 1:
+        return bottom, left, top, right
+    return (-right, bottom, -left, top) if turns == 2 else (-top, -right, -bottom, -left)
+
+
+def on_page(piece: Piece, turns: int) -> Box:
+    """The reverse of `upright`."""
+    left, top, right, bottom = piece.left, piece.top, piece.right, piece.bottom
+    if turns == 0:
+        return left, -bottom, right, -top
+    if turns == 1:
+        return top, left, bottom, right
+    return (-right, top, -left, bottom) if turns == 2 else (-bottom, -right, -top, -left)
+
+
+def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
+    text_page = page.get_textpage()
+    try:
+        text = _characters(text_page)
+        measure = _Measure(text_page.raw)
+        turns: defaultdict[int, list[Piece]] = defaultdict(list)
+        words = list(_WORD.finditer(text))
+        for found in words:
+            start, end = found.span()
+            turn, word = measure(found[0].replace("\x02", "-").replace("\ufffe", "-"), start, end - 1)
+            _add(turns[turn], word, spaced=text[start - 1] == " ")
+        sample = words[::8]
+        unmapped = sum(
+            pdfium.FPDFText_HasUnicodeMapError(text_page.raw, word.start()) == 1 for word in sample
+        )
+    finally:
+        text_page.close()
+    by_amount = sorted(turns.items(), key=lambda item: -sum(len(piece.text) for piece in item[1]))
+    for _, pieces in by_amount:
+        for piece in pieces:
+            if not piece.text.isascii():  # PDFium counts in UTF-16, so a character may come as two halves.
+                piece.text = piece.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return TextLayer(dict(by_amount), page.get_bbox(), unmapped / max(len(sample), 1))
+
+
+def _characters(text_page: pypdfium2.PdfTextPage) -> str:
+    """The text, with each character at the index by which PDFium knows its box."""
+    count = text_page.count_chars()
+    text: str = text_page.get_text_range() if count else ""
+    if len(text) == count:
+        return text
+    return "".join(chr(min(pdfium.FPDFText_GetUnicode(text_page.raw, i), 0x10FFFF)) for i in range(count))
+
+
+def _add(pieces: list[Piece], word: Piece, spaced: bool) -> None:
+    if pieces:
+        last = pieces[-1]
+        gap = max(word.left - last.right, last.left - word.right)
+        em = max(word.size, last.size)
+        if gap < _WIDE_GAP * em and abs(word.bottom - last.bottom) < 0.6 * em:
+            if word.size > last.size and len(word.text) >= len(last.text):  # It began with a footnote mark.
+                last.top, last.bottom, last.size = word.top, word.bottom, word.size
+            last.text += f" {word.text}" if spaced or abs(gap) > 0.15 * em else word.text
+            last.left, last.right = min(last.left, word.left), max(last.right, word.right)
+            return
+    word.order = len(pieces)
+    pieces.append(word)
+
+
+class _Measure:
+    """Asks PDFium where a word is. It runs for every word, so its buffers are made once."""
+
+    def __init__(self, handle: object) -> None:
+        self._handle = handle
+        self._first, self._last, self._matrix = pdfium.FS_RECTF(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
+        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+
+    def __call__(self, text: str, start: int, end: int) -> tuple[int, Piece]:
+        handle, first, last, matrix = self._handle, self._first, self._last, self._matrix
+        pdfium.FPDFText_GetLooseCharBox(handle, start, first)
+        pdfium.FPDFText_GetLooseCharBox(handle, end, last)
+        pdfium.FPDFText_GetMatrix(handle, start, matrix)
+        pdfium.FPDFText_GetCharOrigin(handle, start, self._x, self._y)
+        font_size = pdfium.FPDFText_GetFontSize(handle, start)
+        sign = -1 if font_size < 0 else 1
+        turn = round(math.atan2(sign * matrix.b, sign * matrix.a) / (math.pi / 2)) % 4
+        size = abs(font_size) * math.hypot(matrix.c, matrix.d)
+        box = (
+            min(first.left, last.left),
+            min(first.bottom, last.bottom),
+            max(first.right, last.right),
+            max(first.top, last.top),
+        )
+        if (
+            turn == 0
+            and first.bottom - last.bottom > size / 2 > abs(first.left - last.left)
+            and unspaced(text[0])
+        ):
+            return 3, Piece(text, *upright(box, 3), size)  # Chinese or Japanese, set downwards.
+        left, top, right, bottom = upright(box, turn)
+        if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
+            size = bottom - top or size or 1.0
+        # From the baseline, since the height that fonts claim for their letters varies wildly.
+        x, y = self._x.value, self._y.value
+        baseline = (-y, x, y, -x)[turn]
+        return turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)

@@ -1,0 +1,77 @@
+"""Excel workbooks, streamed by openpyxl: each sheet is a table."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import openpyxl
+
+from dropdex.blocks import Block
+from dropdex.errors import Problem
+from dropdex.readers.cell_values import cell_text
+from dropdex.readers.cleaning import squeeze
+from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
+from dropdex.readers.package import Package
+from dropdex.readers.tables import Place, filled_rows, table_blocks
+
+_LAST_ROW = 1 << 24  # Far past Excel's last. openpyxl would count up to any number that a file names.
+_VALUE_OR_ROW_END = re.compile(rb"</(?:\w+:)?(v|is|row)>")
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*+><f[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+_NO_RESULTS = Problem(
+    "uncalculated",
+    "has formulas that were saved without their results, so those cells are left out.",
+    "Open it in a spreadsheet and save it.",
+)
+
+# They name features that openpyxl would lose on saving, which nothing here does.
+warnings.filterwarnings("ignore", module=r"openpyxl\.")
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    package = Package(source)
+    parts = package.related(package.main("xl/workbook.xml"), "worksheet").values()
+    _survey(package, list(parts), source, document)
+    workbook = openpyxl.load_workbook(
+        io.BytesIO(source.data), read_only=True, data_only=True, keep_links=False
+    )
+    with closing(workbook):
+        if len(workbook.worksheets) < len(parts):
+            raise corrupt("is a workbook with sheets that cannot be opened")
+        document.details["sheets"] = str(len(workbook.worksheets))
+        for sheet in workbook.worksheets:
+            place = Place(sheet=squeeze(sheet.title), numbered=True)
+            yield from table_blocks(filled_rows(_records(sheet)), place, source.rule.header)
+
+
+def _survey(package: Package, parts: list[str], source: Source, document: Document) -> None:
+    """Count the filled rows in the raw XML, many times faster than parsing it."""
+    rows, uncalculated = 0, False
+    for part in parts:
+        rows -= 1  # Its header.
+        previous, depth = b"row", 0
+        with package.zip.open(part) as stream:
+            while data := stream.read(1 << 20):
+                for name in _VALUE_OR_ROW_END.findall(data):
+                    rows += name == b"row" != previous
+                    previous = name
+                check_rows(rows, source.reading)
+                depth += data.count(b"<") - 2 * data.count(b"</") - data.count(b"/>")
+                check_nesting(depth // 10, source.reading)  # A rough count, so it is given room.
+                uncalculated = uncalculated or (b"<f" in data and bool(_UNCALCULATED.search(data)))
+    if uncalculated:
+        document.warn(_NO_RESULTS)
+
+
+def _records(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    sheet.reset_dimensions()  # Many programs declare them wrongly, and cells outside would be dropped.
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if number > _LAST_ROW:
+            raise corrupt("is a workbook with an impossible row number")
+        if row:
+            yield (
+                number,
+                ["" if cell.value is None else cell_text(cell.value, cell.number_format) for cell in row],
+            )
