@@ -1,9 +1,135 @@
-"""Text as keywords."""
+"""Text as keywords, the same way for a chunk and for a query, and with no need to know its language."""
 
 import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
 
-_WORD = re.compile(r"[^\W_]+")
+from Stemmer import Stemmer
+
+Word = tuple[str, ...]
+"""The terms under which one word is found. The first is the most exact."""
+
+_PREFIX = 4  # Letters that stand for a word's family in a language whose endings no stemmer here knows.
+_LONGEST = 64
+
+# Scripts that put no space between words, or in Korean none before a particle.
+_IDEOGRAPHS = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af\uac00-\ud7a3"
+_KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
+_SOUTHEAST = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
+_UNSPACED = _IDEOGRAPHS + _KANA + _SOUTHEAST
+# `\w` leaves out the marks that are vowels in the scripts of India, and accents that compose with nothing.
+_ACCENTS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0971-\u0d65\u0d81-\u0df3\u0f71-\u0fbc])"
+_ALNUM = rf"(?:{_LETTER}|\d)"
+
+_TOKEN = re.compile(
+    rf"([{_IDEOGRAPHS}{_KANA}]+)|([{_SOUTHEAST}]+)"
+    rf"|{_ALNUM}++(?:(?:[-_.]|(?<=\d),(?=\d)){_ALNUM}++)*+(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"
+)
+_PART = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+")
+_SYLLABLE = re.compile(
+    "[เ-ไເ-ໄ]?.[\u0e30-\u0e3a\u0e47-\u0e4e\u0eb0-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3]*"
+)
+_THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
+_JOINER = re.compile(r"(?<!\d)[-_.]|[-_.](?!\d)")
+_ACCENT = re.compile(f"[{_ACCENTS}]")
+_DIGIT = re.compile(r"(?![0-9])\d")
+
+_SPELLINGS = str.maketrans("ı‐‑−یک", "i---يك", "\u0307\u00ad\u200c\u200d\u2060\ufeff")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "ħ": "h", "ى": "ي"})
+# By the first letter, since these scripts each have one language that is far more common than the rest.
+_STEMMERS = {
+    (first, last): Stemmer(language, 0)
+    for first, last, language in [
+        ("a", "\u024f", "english"),
+        ("\u0370", "\u03ff", "greek"),
+        ("\u0400", "\u04ff", "russian"),
+        ("\u0600", "\u06ff", "arabic"),
+        ("\u0900", "\u097f", "hindi"),
+    ]
+}
+_stemming = threading.Lock()  # A stemmer keeps the word that it works on.
 
 
-def terms(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+def words(text: str) -> list[Word]:
+    return [*chain.from_iterable(_known(run) if len(run) < 32 else _analyse(run) for run in text.split())]
+
+
+def terms(text: str) -> dict[str, None]:
+    """The distinct terms, in their order."""
+    return dict.fromkeys(chain.from_iterable(words(text)))
+
+
+def normal(text: str) -> str:
+    """The text without differences of case, width or ligature, and with ASCII digits."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_SPELLINGS)
+    return _DIGIT.sub(lambda digit: str(int(digit[0])), text)
+
+
+def plain(text: str) -> str:
+    """Normal text without its accents."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text))).translate(_PLAIN)
+
+
+def _analyse(run: str) -> tuple[Word, ...]:
+    found: list[Word] = []
+    for token in _TOKEN.finditer(normal(run)):
+        if token[1]:
+            found += _characters(token[1])
+        elif token[2]:
+            syllables = _SYLLABLE.findall(token[2])
+            found += [(first + second,) for first, second in pairwise(syllables)] or [(token[2],)]
+        else:
+            found += filter(None, map(_word, _spellings(token[0])))
+    return tuple(found)
+
+
+_known = lru_cache(maxsize=1 << 15)(_analyse)
+
+
+def _characters(run: str) -> Iterator[Word]:
+    """Each pair of characters, and each single one that has a meaning, as kana have not."""
+    for at, character in enumerate(run):
+        pair = (run[at : at + 2],) if at + 1 < len(run) else ()
+        single = (character,) if len(run) == 1 or not "\u3041" <= character <= "\u30ff" else ()
+        if pair or single:
+            yield pair + single
+
+
+def _spellings(token: str) -> list[str]:
+    """A token whole and in parts, so that `A-17` finds `A17`, `2018` finds `FY2018`, and `4.2` is not `4.1`."""
+    if token.isalpha() or token.isdecimal():
+        return [token]
+    token = _THOUSANDS.sub("", token).replace(",", ".")
+    parts = _PART.findall(token)
+    parts += [number for part in parts if part.count(".") > 1 for number in part.split(".")]
+    whole = _JOINER.sub("", token).replace("_", "-")
+    return parts if whole in parts else [*parts, whole]
+
+
+def _word(spelling: str) -> Word:
+    spelling = spelling[:_LONGEST]
+    bare = plain(spelling)
+    if not bare or not bare[-1].isalpha() and bare.isascii() or any(map(str.isdecimal, bare)):
+        return (bare,) if bare else ()
+    latin = bare[0] <= "\u024f"
+    stem = _stem(bare) if latin else plain(_stem(spelling)) or bare
+    # In Vietnamese and its like an accent makes another word, so the accented spelling counts as well.
+    accented = (spelling,) if latin and spelling != bare else ()
+    family = (stem[:_PREFIX] + "*",) if len(stem) >= _PREFIX else ()
+    return (*accented, stem, *family)
+
+
+def _stem(word: str) -> str:
+    for (first, last), stemmer in _STEMMERS.items():
+        if first <= word[0] <= last:
+            with _stemming:
+                return str(stemmer.stemWord(word))
+    return word

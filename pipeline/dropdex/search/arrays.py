@@ -1,0 +1,53 @@
+"""Sets of record ids as sorted arrays, and a cache for what is costly to read again."""
+
+import threading
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+Floats = NDArray[np.float32]
+T = TypeVar("T")
+
+
+def locate(ids: Ids, among: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """Whether each id is among the sorted ones, and if so where."""
+    if not len(among):
+        return np.zeros(len(ids), np.bool_), np.zeros(len(ids), np.intp)
+    places = np.minimum(among.searchsorted(ids), len(among) - 1)
+    return among[places] == ids, places
+
+
+def best(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The places of the highest scores, highest first, and of equal ones the earliest."""
+    floor = np.sort(scores)[-count] if count < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= floor)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+class Recent(Generic[T]):
+    """The values used last, up to a number of bytes."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._size = 0
+        self._entries: dict[Hashable, tuple[T, int]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> T | None:
+        with self._lock:
+            if key not in self._entries:
+                return None
+            entry = self._entries[key] = self._entries.pop(key)
+            return entry[0]
+
+    def put(self, key: Hashable, value: T, size: int) -> None:
+        with self._lock:
+            if key in self._entries:
+                self._size -= self._entries.pop(key)[1]
+            self._entries[key] = value, size + 500  # About what an entry costs by itself.
+            self._size += size + 500
+            while self._size > self.capacity:
+                self._size -= self._entries.pop(next(iter(self._entries)))[1]

@@ -1,0 +1,81 @@
+"""The records nearest to a query's vector: from Chroma where that is quicker, else from the ledger."""
+
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import closing
+
+import numpy as np
+
+from dropdex.errors import Unavailable
+from dropdex.ledger import Db, Ledger, passages
+from dropdex.ledger.indexes import Index
+from dropdex.search.arrays import Floats, Ids, Recent, best, locate
+from dropdex.settings import Settings
+
+FEW = 2_000  # Up to this many vectors, reading them all costs no more than asking Chroma.
+
+_MOST_ASKED = 2_000
+_PATIENCE = 1.0  # Seconds. The ledger has every vector, so there is no reason to wait long for Chroma.
+_REST = 30.0  # Seconds without Chroma after it failed.
+_BATCH = 4_096
+
+
+class Vectors:
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self._settings, self._ledger = settings, ledger
+        self._recent: Recent[tuple[Ids, Floats]] = Recent(400 << 20)
+        self._resting_until = 0.0
+
+    def nearest(
+        self, db: Db, index: Index, view: Hashable, members: Ids, total: int, vector: Floats, count: int
+    ) -> Iterator[Ids]:
+        """Ever longer lists of the nearest members, for a caller who finds too few live and distinct ones.
+
+        Chroma's own filter is slow, so it is asked for enough of all `total` records to hold `count` members.
+        """
+        if len(members) > FEW:
+            asked = 3 * count * max(total, len(members)) // (2 * len(members))
+            for size in (asked, asked * 8):
+                if size > _MOST_ASKED or (ids := self._ask(index, vector, size)) is None:
+                    break
+                yield ids[locate(ids, members)[0]]
+        similarities = self._scan(db, (index.collection, view), members, vector)
+        yield members[best(similarities, 2 * count)]
+        yield members[best(similarities, len(members))]
+
+    def _ask(self, index: Index, vector: Floats, count: int) -> Ids | None:
+        from dropdex.store import open_store
+
+        if time.monotonic() < self._resting_until:
+            return None
+        timeout = min(_PATIENCE, self._settings.chroma_timeout)
+        try:
+            if store := open_store(self._settings, self._ledger, index.collection, timeout):
+                with closing(store):
+                    return np.array(store.query(vector, count), np.int64)
+        except Unavailable:
+            self._resting_until = time.monotonic() + _REST
+        return None
+
+    def _scan(self, db: Db, key: Hashable, members: Ids, vector: Floats) -> Floats:
+        if len(members) * vector.nbytes > self._recent.capacity:
+            parts = np.array_split(members, len(members) // _BATCH + 1)
+            return np.concatenate([similarities(db, part, vector) for part in parts])
+        known, matrix = self._recent.get(key) or (members[:0], np.empty((0, len(vector)), np.float32))
+        if not np.array_equal(known, members):
+            # A record's vector never changes, so only those of new records are read.
+            kept, places = locate(members, known)
+            matrix = matrix[places] if len(known) else np.empty((len(members), len(vector)), np.float32)
+            new = np.flatnonzero(~kept)
+            for part in np.array_split(new, len(new) // _BATCH + 1):
+                matrix[part] = _read(db, members[part], len(vector))
+            self._recent.put(key, (members, matrix), matrix.nbytes)
+        return matrix @ vector
+
+
+def similarities(db: Db, ids: Ids, vector: Floats) -> Floats:
+    return _read(db, ids, len(vector)) @ vector
+
+
+def _read(db: Db, ids: Ids, dimension: int) -> Floats:
+    return np.frombuffer(passages.vectors(db, ids.tolist(), 4 * dimension), "<f4").reshape(-1, dimension)

@@ -1,0 +1,77 @@
+"""Fills a real ledger through its own write path, with the real chunker and model and no daemons."""
+
+import hashlib
+import re
+import time
+from functools import cache
+from pathlib import Path
+
+import dropdex
+from dropdex import embedders
+from dropdex.blocks import Block
+from dropdex.chunking import chunk
+from dropdex.ledger import Ledger, files, indexes, records, versions
+from dropdex.settings import Settings
+
+
+@cache
+def model():
+    settings = Settings(Path())
+    pin = embedders.describe(settings)
+    return pin, embedders.ruler(pin, settings), embedders.load(pin, settings)
+
+
+@cache
+def embed(text):
+    return model()[2].embed([text], "document")[0].tobytes()
+
+
+class Shelf:
+    def __init__(self, root, embed=embed):
+        self.settings, self.embed = Settings(root), embed
+        self.settings.state.mkdir(parents=True, exist_ok=True)
+        self.ledger = Ledger(self.settings.state)
+        self.ledger.create()
+        self.store = None
+        self.begin_index(model()[0])
+        self.view = dropdex.connect(root)
+
+    def begin_index(self, pin):
+        with self.ledger.transaction() as db:
+            self.index = indexes.add(db, pin, "shelf")
+            indexes.set_probes(db, self.index.id, b"".join(map(embed, embedders.PROBES)))
+
+    def put(self, path, content, publish=True):
+        """Index paragraphs or blocks under a path. Unpublished, they are stored but not live."""
+        if isinstance(content, str):
+            content = [Block("paragraph", text) for text in re.split(r"\n\s*\n", content)]
+        return self.put_chunks(path, list(chunk(content, model()[1])), publish)
+
+    def put_chunks(self, path, chunks, publish=True):
+        now, digest = time.time(), hashlib.sha256(repr(chunks).encode()).hexdigest()
+        with self.ledger.transaction() as db:
+            seen = files.Sighting(path.encode(), digest, 1, digest, None, now, now)
+            files.observe(db, self.index, seen, self.settings.reading, now)
+            for version in list(versions.unread(db, 1)):
+                versions.put_chunks(db, version.id, 0, chunks)
+                versions.end_part(db, version.id, len(chunks), 1, [], {})
+                versions.finish(db, version.id, lambda *_: "shelf", "text", None)
+                files.advance_version(db, version.id, now)
+            while texts := records.unembedded(db, self.index.id, 1000, ()):
+                records.put_vectors(db, self.index.id, [(t.text_id, self.embed(t.text)) for t in texts])
+            while ready := records.ready(db, self.index.id, 1000):
+                if self.store:
+                    self.store.upsert(ready)
+                written = records.mark_stored(db, self.index.id, ready)
+                if publish:
+                    files.publish(db, written, now)
+
+    def remove(self, path):
+        with self.ledger.transaction() as db:
+            files.remove(db, [path.encode()], time.time(), confirmed=True)
+
+    def hits(self, query, **options):
+        return self.view.search(query, **options).hits
+
+    def sources(self, query, **options):
+        return [hit.source for hit in self.hits(query, **options)]
