@@ -1,0 +1,84 @@
+"""`dropdex token`: who may use the status page and the API."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dropdex.cli import output
+from dropdex.errors import UsageError
+
+if TYPE_CHECKING:
+    from dropdex.tokens import Grant, Tokens
+
+app = typer.Typer(help="Make, list and revoke tokens for the API.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(help="Whose it is, such as support-crew.")],
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="S", help="Read only this scope. Repeat for more.")
+    ] = None,
+    write: Annotated[
+        list[str] | None, typer.Option(metavar="S", help="Also write in this scope. Repeat for more.")
+    ] = None,
+    write_all: Annotated[bool, typer.Option("--write-all", help="Also write wherever it reads.")] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Make a token and print it, this once. From then on the API asks everyone for one."""
+    if write and write_all:
+        raise UsageError("usage", "--write and --write-all disagree.", "Give one of them.")
+    token, grant = _tokens(ctx).create(name, scope or None, None if write_all else write or ())
+    if as_json:
+        output.emit({"token": token, **asdict(grant)})
+        return
+    print(token, flush=True)  # Alone on standard output, for $(...).
+    output.say((name, "bold"), f" {_rights(grant)}. Keep the token: it is not shown again.", stderr=True)
+
+
+@app.command("list")
+def list_tokens(ctx: typer.Context, as_json: output.Json = False) -> None:
+    """List the tokens, with what each may do."""
+    tokens = _tokens(ctx)
+    grants = tokens.grants()
+    if as_json:
+        output.emit({"tokens": grants, "required": tokens.ever_made()})
+        return
+    width = max((len(grant.name) for grant in grants), default=0)
+    for grant in grants:
+        output.say((grant.name.ljust(width), "bold"), (f"  {grant.created_at:%F}  ", "dim"), _rights(grant))
+    if not grants:
+        effect = "admits nobody" if tokens.ever_made() else "is open on loopback, and closed elsewhere"
+        output.say(f"There are no tokens, so the API {effect}. `dropdex token create NAME` makes one.")
+
+
+@app.command()
+def revoke(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(help="The token's name, or the token itself.")],
+    as_json: output.Json = False,
+) -> None:
+    """End a token, at once."""
+    grant = _tokens(ctx).revoke(name)
+    if as_json:
+        output.emit({"revoked": grant})
+        return
+    output.say(f"Revoked {grant.name}.")
+
+
+def _tokens(ctx: typer.Context) -> "Tokens":
+    from dropdex.project import require_project
+    from dropdex.tokens import Tokens
+
+    settings = output.settings(ctx)
+    require_project(settings)
+    return Tokens(settings.state)
+
+
+def _rights(grant: "Grant") -> str:
+    reads = ", ".join(grant.scopes or ["everything"])
+    if grant.write == grant.scopes:
+        return f"reads and writes {reads}"
+    return f"reads {reads}, and writes {', '.join(grant.write or ['nothing'])}"

@@ -1,0 +1,68 @@
+"""Status reports, shared between requests: one costs a pass over the folder, and lists every file."""
+
+import base64
+import bisect
+import threading
+import time
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from dropdex.errors import UsageError
+from dropdex.project import Project
+from dropdex.reports import Status
+from dropdex.scopes import Scopes
+
+KEEP_SECONDS = 30
+_KEEP_REPORTS = 8
+_path = attrgetter("path")
+
+
+@dataclass(frozen=True)
+class _Kept:
+    status: Status
+    begun_at: float
+
+
+class Listings:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._kept: dict[tuple[Scopes, str | None], _Kept] = {}
+        self._building = (
+            threading.Lock()
+        )  # A crowd then waits for one report, and leaves the watcher its turn.
+
+    def page(self, scopes: Scopes, detail: str | None, cursor: str | None, limit: int) -> Status:
+        """A first page is as new as its request. The pages after it come from the same report."""
+        after = _decode(cursor) if cursor else ""
+        status = self._since(scopes, detail, time.monotonic() - (KEEP_SECONDS if cursor else 0))
+        start = bisect.bisect_right(status.files, after, key=_path)
+        files = status.files[start : start + limit]
+        # Two spellings of a name may share a path, and a cursor could not tell them apart.
+        end = bisect.bisect_right(status.files, files[-1].path, key=_path) if files else start
+        more = end < len(status.files)
+        return replace(status, files=status.files[start:end], next=_encode(files[-1].path) if more else None)
+
+    def _since(self, scopes: Scopes, detail: str | None, moment: float) -> Status:
+        with self._building:
+            kept = self._kept.pop((scopes, detail), None)
+            if kept is None or kept.begun_at < moment:
+                begun_at = time.monotonic()
+                kept = _Kept(self._project.status(scopes, detail), begun_at)
+            self._kept[scopes, detail] = kept
+            if len(self._kept) > _KEEP_REPORTS:
+                del self._kept[next(iter(self._kept))]
+            return kept.status
+
+
+def _encode(path: str) -> str:
+    return base64.urlsafe_b64encode(b">" + path.encode()).decode().rstrip("=")
+
+
+def _decode(cursor: str) -> str:
+    try:
+        path = base64.urlsafe_b64decode(cursor + "==").decode()[1:]
+    except ValueError:
+        path = ""
+    if not path or _encode(path) != cursor:
+        raise UsageError("bad_request", "The cursor is not one of ours.", "Give the `next` of the last page.")
+    return path

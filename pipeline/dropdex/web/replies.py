@@ -1,0 +1,37 @@
+"""JSON replies, and the status that each problem gets."""
+
+import msgspec
+from starlette.responses import Response
+
+from dropdex.errors import DropdexError, Problem, Unavailable
+from dropdex.redaction import printable
+
+_STATUS = {
+    "token_required": 401,
+    "bad_token": 401,
+    "foreign_host": 403,
+    "foreign_origin": 403,
+    "read_only": 403,
+    "scope_denied": 403,
+    "wrong_method": 405,
+    "request_too_slow": 408,
+    "request_too_large": 413,
+    "internal_error": 500,
+    "timed_out": 504,
+}
+
+
+def reply(report: object, status: int = 200) -> Response:
+    """Encoded as the commands encode it, so that a route and its command agree to the byte."""
+    return Response(msgspec.json.encode(report), status, media_type="application/json")
+
+
+def status_of(error: DropdexError) -> int:
+    code = error.problem.code
+    return _STATUS.get(code, 503 if isinstance(error, Unavailable) else 404 if "no_such" in code else 400)
+
+
+def refusal(error: DropdexError) -> Response:
+    problem = error.problem
+    problem = Problem(problem.code, printable(problem.message), printable(problem.remedy))
+    return reply({"error": problem}, status_of(error))

@@ -1,0 +1,88 @@
+"""Binds the watcher's address, and serves it from a thread."""
+
+import errno
+import ipaddress
+import logging
+import socket
+import threading
+from typing import TYPE_CHECKING
+
+from dropdex.errors import UsageError
+from dropdex.tokens import FIRST_TOKEN, Tokens
+
+if TYPE_CHECKING:
+    from dropdex.project import Project
+
+DEFAULT_PORT = 3767
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    """Connections queue on the socket from the start, while the thread is still loading the framework."""
+
+    def __init__(self, project: "Project", listener: socket.socket) -> None:
+        host, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(host)
+        host = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if bound.version == 6 else host
+        self.address = f"http://{host}:{port}"
+        self.exposed = not bound.is_loopback
+        self._stop_asked, self._ask_stop = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, args=(project, listener), name="web", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Free the address, and give the requests under way a moment to end."""
+        self._ask_stop.close()
+        self._thread.join(3)
+
+    def _serve(self, project: "Project", listener: socket.socket) -> None:
+        with listener, self._stop_asked:
+            try:
+                from dropdex.web.app import build_app
+                from dropdex.web.connections import serve
+
+                serve(build_app(project, self.exposed), listener, self._stop_asked)
+            except Exception:
+                log.exception("The status page and the API have stopped. Restart the watcher.")
+
+
+def start(project: "Project") -> Server:
+    settings = project.settings()
+    server = Server(project, _bind(settings.listen) if settings.listen else _bind_default())
+    if server.exposed and not Tokens(settings.state).ever_made():
+        log.warning(
+            "%s is not loopback, so the status page and the API need a token. Make the first with: %s",
+            settings.listen,
+            FIRST_TOKEN,
+        )
+    return server
+
+
+def _bind_default() -> socket.socket:
+    try:
+        return _bind(f"127.0.0.1:{DEFAULT_PORT}")
+    except UsageError:  # Another project has it.
+        return _bind("127.0.0.1:0")
+
+
+def _bind(listen: str) -> socket.socket:
+    host, _, port = listen.rpartition(":")
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found)  # IPv4, where a name has both.
+        both = address[0] == "::" and socket.has_dualstack_ipv6()
+        listener = socket.create_server(address, family=family, backlog=1024, dualstack_ipv6=both)
+    except (OSError, UnicodeError) as error:
+        taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0].lower()
+        raise UsageError(
+            "cannot_listen",
+            f"The watcher cannot listen on {listen}: {reason}.",
+            "Stop the program that has it, or set listen to another port."
+            if taken
+            else f"Set listen to an address of this host, such as 127.0.0.1:{DEFAULT_PORT}.",
+        ) from None
+    # Connections inherit it. Without it, a body that follows its headers waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
