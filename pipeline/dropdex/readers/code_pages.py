@@ -8,7 +8,7 @@ import chardet
 
 # How much likelier each is than the others, before any byte is seen.
 _PRIORS = {
-    "cp1252": 2.0,
+    "cp1252": 1.4,
     **dict.fromkeys(("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"), 1.0),
     **dict.fromkeys(("cp932", "gb18030", "big5hkscs", "cp949", "euc_jis_2004"), 1.0),
     **dict.fromkeys(
@@ -43,14 +43,15 @@ def guess(sample: bytes) -> tuple[str, bool]:
     confidences = {"cp1252": 0.0} | {
         r["encoding"]: r["confidence"] for r in results if r["encoding"] in _PRIORS
     }
+    # Lets prevalence decide where the detector has next to nothing to go on.
+    floor = 0.1 / max(len(set(_HIGH.findall(sample))), 1) ** 2
     readings: dict[str, tuple[float, float, str]] = {}
     for name, confidence in confidences.items():
         assert name is not None
         name = "cp950" if name == "big5hkscs" and "\ufffd" not in sample.decode("cp950", "replace") else name
         text = sample.decode(name, "replace")
         odd = _oddness(text)
-        # The constant lets prevalence decide where the detector has next to nothing to go on.
-        score = (confidence + 0.01) * _PRIORS.get(name, 1.0) * 0.01**odd
+        score = (confidence + floor) * _PRIORS.get(name, 1.0) * 0.01**odd
         readings[text] = max(readings.get(text, (0.0, 0.0, "")), (score, odd, name))
     (score, odd, name), *rivals = sorted(readings.values(), reverse=True)
     return name, odd > 0.2 or (bool(rivals) and rivals[0][0] > _CLOSE * score)

@@ -32,7 +32,7 @@ _BLOCKS = _HEADINGS | _names(
 # A name is only a hint ("menu" may be lunch), so inside these only the links are left out.
 _NAVIGATION_NAME = re.compile(
     r"(?:^|[\s_-])(?:(?:top|side|main)?nav(?:bar|box|igation)?|menu|sidebar|breadcrumbs?|toc|footer|pagination|"
-    r"skip|jump|editsection|catlinks)(?:$|[\s_-])",
+    r"skip\w*|jump|editsection|catlinks)(?:$|[\s_-])",
     re.I,
 )
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)

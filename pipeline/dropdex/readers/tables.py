@@ -53,7 +53,16 @@ def grid_blocks(grid: Sequence[Sequence[str]], place: Place, header: bool | None
     rows = list(filled_rows(enumerate(grid)))
     if header is None and rows and max(len(row.cells) for row in rows) == 2:
         header = _votes(rows[0], rows[1:]) > 0 and not rows[0].cells[0].endswith(":")
+        if not header:
+            return (_labelled(row, place) for row in rows)
     return table_blocks(iter(rows), place, header)
+
+
+def _labelled(row: Row, place: Place) -> Block:
+    label, value = squeeze(row.cells[0]).rstrip(": "), row.cells[-1]
+    short = len(row.cells) == 2 and len(label) <= _LONGEST_NAME
+    cells = ((label, value),) if short else tuple(("", cell) for cell in row.cells if cell)
+    return Block("row", cells=cells, headings=place.headings, page=place.page)
 
 
 def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) -> Iterator[Block]:
@@ -109,13 +118,34 @@ def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
         above, first, below = head[start - 1], head[start], head[start + 1 :]
         if start and _votes(first, below) <= 0 and _could_name(above, head[start:], width):
             start -= 1  # A header that leaves its last columns unnamed.
-        elif below and _filled(first) * 2 <= _filled(below[0]) and _votes(below[0], below[1:]) > 0:
-            start += 1  # Labels that span several columns each, above the header proper.
+        else:
+            start = _best_header(head, start)
     if header is None:
         short = max(map(len, head[start].cells)) <= _LONGEST_NAME
         votes = _votes(head[start], head[start + 1 :])
         header = votes > 0 or (votes == 0 and short)
     return start, header
+
+
+def _best_header(head: Sequence[Row], start: int) -> int:
+    """Wide notes, and labels that span several columns each, may stand above the header proper."""
+    best, most = start, (_votes(head[start], head[start + 1 :]), _filled(head[start]))
+    for index in range(start + 1, min(start + _LOOKAHEAD, len(head))):
+        if most[0] < 0 or any(_kind(cell) == "number" for cell in head[index].cells):
+            break
+        votes, filled = _votes(head[index], head[index + 1 :]), _filled(head[index])
+        if votes > 0 and filled > most[1] and votes >= most[0] and not _has_placeholder(head[index]):
+            best, most = index, (votes, filled)
+    return best
+
+
+def _has_placeholder(row: Row) -> bool:
+    """Whether a row with no figures may be data whose figures are missing."""
+    return any(
+        cell.lower() in ("n/a", "na", "null", "none", "tbd", "unknown") or not any(map(str.isalpha, cell))
+        for cell in row.cells
+        if cell and cell not in "#%"
+    )
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:
@@ -154,11 +184,8 @@ def _starts_table(row: Row, below: Sequence[Row]) -> bool:
     """A second table in the sheet: names for every column, over at least one column of figures."""
     if _filled(row) < 2 or not below or below[0].number > row.number + 1:
         return False
-    placeholder = len(set(row.cells)) < len(row.cells) or any(
-        cell.lower() in ("n/a", "na", "null", "none", "tbd", "unknown") or not any(map(str.isalpha, cell))
-        for cell in filter(None, row.cells)
-    )
-    return not placeholder and len(row.cells) >= len(below[0].cells) and _votes(row, below) > 0
+    distinct = len(set(row.cells)) == len(row.cells) and not _has_placeholder(row)
+    return distinct and len(row.cells) >= len(below[0].cells) and _votes(row, below) > 0
 
 
 def _votes(row: Row, below: Sequence[Row]) -> int:

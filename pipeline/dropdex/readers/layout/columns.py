@@ -2,19 +2,59 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 
-from dropdex.readers.layout.pieces import Piece, is_running, lines_of, right_to_left
+from dropdex.readers.layout.pieces import Piece, enclose, is_running, lines_of, right_to_left, stacks_of
 
 _DEEPEST = 6
 _EDGES_TRIED = 8
+_TALLEST_CELL = 12
 
 
-def regions(pieces: list[Piece], drawn: bool, depth: int = 0) -> Iterator[list[Piece]]:
+def regions(pieces: list[Piece], drawn: bool) -> list[list[Piece]]:
+    found = list(_regions(pieces, drawn, 0))
+    stacks = stacks_of(pieces) if drawn else []
+    for index, stack in enumerate(stacks):
+        if is_running(stack) and not _is_cell(stacks, index):
+            _keep_whole(stack, found)
+    return [region for region in found if region]
+
+
+def _is_cell(stacks: list[list[Piece]], index: int) -> bool:
+    """Whether a label was drawn just before it or after it, level with its first line."""
+    near = (
+        *(stacks[index - 1][-2:] if index else ()),
+        *(stack[0] for stack in stacks[index + 1 : index + 2]),
+    )
+    return len(stacks[index]) <= _TALLEST_CELL and any(
+        piece.level_with(stacks[index][0]) and not piece.wordy for piece in near
+    )
+
+
+def _keep_whole(prose: list[Piece], found: list[list[Piece]]) -> None:
+    """Prose that was drawn in one go is read in one go, whatever a form or a figure puts beside it."""
+    own, box = set(map(id, prose)), enclose(prose)
+    homes = [index for index, region in enumerate(found) if any(id(piece) in own for piece in region)]
+    others = [piece for piece in found[homes[0]] if id(piece) not in own]
+    intruded = any(
+        box.top < piece.middle < box.bottom
+        and max(piece.left - box.right, box.left - piece.right) > box.size / 2
+        and len(piece.text) > 3
+        for piece in others
+    )
+    if intruded or len(homes) > 1:
+        for index in homes[1:]:
+            found[index] = [piece for piece in found[index] if id(piece) not in own]
+        earlier = [piece.middle < (box.bottom if piece.order < box.order else box.top) for piece in others]
+        later = [not flag for flag in earlier]
+        found[homes[0] : homes[0] + 1] = list(compress(others, earlier)), prose, list(compress(others, later))
+
+
+def _regions(pieces: list[Piece], drawn: bool, depth: int) -> Iterator[list[Piece]]:
     for gutter in _gutters(pieces) if depth < _DEEPEST else ():
         if parts := _cut(pieces, gutter, drawn):
             for part in parts:
-                yield from regions(part, drawn, depth + 1)
+                yield from _regions(part, drawn, depth + 1)
             return
     if pieces:
         yield pieces
@@ -53,16 +93,7 @@ def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
     band: list[Piece] = []
     bottom = 0.0
     for line in lines_of(pieces):
-        crossed = any(
-            piece.left + piece.size / 4 < x < piece.right - piece.size / 4 for piece in line
-        ) or any(
-            a.right <= x <= b.left
-            and b.order == a.order + 1
-            and not a.wordy
-            and not b.wordy
-            and len(line) > 2
-            for a, b in pairwise(line)
-        )
+        crossed = _crosses(line, x)
         if band and (crossed or line[0].top - bottom > 3 * line[0].size):
             yield band, False
             band = []
@@ -75,27 +106,43 @@ def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
         yield band, False
 
 
+def _crosses(line: list[Piece], x: float) -> bool:
+    if any(piece.left + piece.size / 4 < x < piece.right - piece.size / 4 for piece in line):
+        return True
+    return len(line) > 2 and any(
+        a.left < x < b.right and not a.wordy and not b.wordy and (b.order == a.order + 1 or _figures(line))
+        for a, b in pairwise(line)
+    )
+
+
 def _are_columns(left: list[Piece], right: list[Piece], drawn: bool) -> bool:
     sides = [side for _, side in sorted((p.order, s) for s, half in enumerate((left, right)) for p in half)]
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)
+    levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
+    aligned = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter) >= 0.8 * len(
+        shorter
+    )
     if drawn and switches <= 2 + len(shorter) // 8:
         # Each side was drawn in one go. So is each column of some tables, but their rows line up.
-        if len(shorter) < 2:
+        if len(shorter) < 2 or (_figures(right) and not is_running(left)):
             return False
-        levels = {round(piece.bottom) + slack for piece in longer for slack in (-1, 0, 1)}
-        aligned = sum(round(piece.bottom) in levels for piece in shorter) >= 0.8 * len(shorter)
         return not aligned or is_running(left) or is_running(right) or (_prose(left) and _prose(right))
     if drawn and switches < len(shorter):
         return False  # A few lines here and a few there: the cells of a table.
     if drawn:
         return len(shorter) >= 3 and _prose(left) and _prose(right) and (_fills(left) or is_running(left))
-    return (is_running(left) or is_running(right)) and all(map(_prose, (left, right)))
+    sidebar = not aligned and len(shorter) >= max(4, len(longer) / 4)
+    return (is_running(left) or is_running(right)) and (sidebar or (_prose(left) and _prose(right)))
 
 
 def _prose(side: list[Piece]) -> bool:
     letters = sum(len(piece.text) for piece in side)
     return sum(len(piece.text) for piece in side if piece.wordy) >= 0.8 * letters
+
+
+def _figures(side: list[Piece]) -> bool:
+    return sum(not any(map(str.isalpha, piece.text)) for piece in side) * 2 > len(side)
 
 
 def _fills(side: list[Piece]) -> bool:

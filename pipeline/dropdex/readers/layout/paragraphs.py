@@ -92,8 +92,9 @@ def _continues(
         return False
     broken = last.text.endswith(HYPHENS) and last.text[-2:-1].isalpha() and row.text[0].isalpha()
     ended = _SENTENCE_END.search(last.text[-4:]) is not None
+    alike = abs(row.size - last.size) < 0.05 * row.size
     if pitch is None:
-        return not tabular and (broken or (not ended and last.wordy and carries_on(row.text)))
+        return not tabular and (broken or (not ended and alike and last.wordy and carries_on(row.text)))
     if row.top - last.top > max(1.3 * pitch, 1.5) * max(row.size, last.size):
         return False
     if broken:
@@ -105,7 +106,7 @@ def _continues(
     if (row.size > _LARGER * body) != (last.size > _LARGER * body):
         return False
     if last.size > _LARGER * body and not ended:
-        return abs(row.size - last.size) < 0.05 * row.size
+        return alike
     first_word = 1 if unspaced(row.text[0]) else len(row.text.partition(" ")[0])
     room = max(row.right, *(other.right for other in rows[-3:])) - last.right
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)

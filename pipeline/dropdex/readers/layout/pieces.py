@@ -92,16 +92,21 @@ def lines_of(pieces: Sequence[Piece], drawn: bool = False) -> list[Line]:
     return lines
 
 
-def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
-    """A cell of several lines is drawn top to bottom, and then the cell beside it: make it one piece."""
-    drawn = sorted(pieces, key=lambda piece: piece.order)
+def stacks_of(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Runs of pieces that were drawn one after another, each just below the last."""
     stacks: list[list[Piece]] = []
-    for piece in drawn:
+    for piece in sorted(pieces, key=lambda piece: piece.order):
         above = stacks[-1][-1] if stacks else None
         if above and piece.shares_x_with(above) and -0.4 < (piece.top - above.bottom) / piece.size < 0.6:
             stacks[-1].append(piece)
         else:
             stacks.append([piece])
+    return stacks
+
+
+def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
+    """A cell of several lines is drawn top to bottom, and then the cell beside it: make it one piece."""
+    stacks = stacks_of(pieces)
     boxes = [enclose(stack) for stack in stacks]
     joined = []
     for index, (stack, box) in enumerate(zip(stacks, boxes, strict=True)):
@@ -112,6 +117,7 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
             " " in piece.text for piece in stack
         )
         column = len(stack) > 4 or any(len(other) == len(stack) > 2 for other in beside)
+        column = column or stack[0].text.endswith(":")
         if beside and (is_running(stack) or (wraps and len(stack) <= 4) or not column):
             joined.append(replace(box, text=join_lines([piece.text for piece in stack])))
         else:

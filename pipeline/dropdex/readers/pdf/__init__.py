@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -77,59 +78,68 @@ def _salvaged(source: Source, document: Document) -> Iterator[Block]:
         yield from salvage.blocks(number, document)
 
 
+class _Sheet(NamedTuple):
+    """What is learnt of a page once, for its own reading and for its neighbours'."""
+
+    layer: TextLayer
+    state: scans.State
+    marginals: list[margins.Marginal]
+    notes: list[tuple[str, str]]
+
+
 class _Pages:
     def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
         self._pdf, self._source, self._document = pdf, source, document
         self._headings = Headings(pdf, source.first_page)
         self._salvage = Salvage(source)
-        self._layers: dict[int, tuple[TextLayer | None, list[margins.Marginal]]] = {}
+        self._sheets: dict[int, _Sheet | None] = {}
 
     def blocks(self, number: int) -> Iterator[Block]:
-        layer, _ = self._layer(number)
-        if layer is None:
-            yield from self._headings.blocks([], number)
+        self._sheets.pop(number - margins.REACH - 1, None)
+        sheet = self._sheet(number)
+        if sheet is None:
             self._document.warn(DAMAGED, number)
-            yield from self._salvage.blocks(number, self._document, self._headings.trail)
-            return
-        with closing(self._pdf[number - 1]) as page:
-            garbled = scans.is_garbled(layer)
-            hidden = "pictured" if garbled else scans.hidden_text(page, layer)
-            passages = [] if garbled else self._passages(number, layer)
-            if hidden == "pictured":
-                passages += self._recognised(page, number, None if garbled else layer)
-            notes = list(annotations(self._pdf, page))
+        passages = self._passages(number, sheet) if sheet and sheet.state != "garbled" else []
+        if sheet and sheet.state in ("pictured", "garbled"):
+            passages += self._recognised(number, sheet.layer if sheet.state == "pictured" else None)
         yield from self._headings.blocks(passages, number)
-        if hidden == "nothing drawn":
+        if sheet is None or sheet.state == "blank":
             yield from self._salvage.blocks(number, self._document, self._headings.trail)
-        for note in notes:
+        for note in sheet.notes if sheet else ():
             yield Block("row", cells=(note,), headings=self._headings.trail, page=number)
 
-    def _passages(self, number: int, layer: TextLayer) -> list[Passage]:
-        self._layers.pop(number - margins.REACH - 1, None)
+    def _passages(self, number: int, sheet: _Sheet) -> list[Passage]:
         running = []
-        if own := self._layer(number)[1]:
+        if sheet.marginals:
             reach = range(max(1, number - margins.REACH), min(len(self._pdf), number + margins.REACH) + 1)
-            running = margins.running(own, {n - number: self._layer(n)[1] for n in reach if n != number})
+            nearby = {n - number: other.marginals for n in reach if n != number and (other := self._sheet(n))}
+            running = margins.running(sheet.marginals, nearby)
         dropped = set(map(id, running))
-        kept = ([piece for piece in pieces if id(piece) not in dropped] for pieces in layer.turns.values())
+        kept = (
+            [piece for piece in pieces if id(piece) not in dropped] for pieces in sheet.layer.turns.values()
+        )
         return [passage for pieces in kept for passage in arrange(pieces, drawn=True)]
 
-    def _recognised(self, page: pypdfium2.PdfPage, number: int, known: TextLayer | None) -> list[Passage]:
+    def _recognised(self, number: int, known: TextLayer | None) -> list[Passage]:
         if not ocr_installed():
             self._document.warn(NEEDS_OCR, number)
             return []
         try:
-            return scans.recognise(page, number, known, self._source, self._document)
+            with closing(self._pdf[number - 1]) as page:
+                return scans.recognise(page, number, known, self._source, self._document)
         except Unreadable as error:
             self._document.warn(error.problem, number)
             return []
 
-    def _layer(self, number: int) -> tuple[TextLayer | None, list[margins.Marginal]]:
-        if number not in self._layers:
+    def _sheet(self, number: int) -> _Sheet | None:
+        if number not in self._sheets:
             try:
                 with closing(self._pdf[number - 1]) as page:
                     layer = text_layer(page)
-                self._layers[number] = layer, margins.marginals(layer)
+                    state, notes = scans.state_of(page, layer), list(annotations(self._pdf, page))
+                self._sheets[number] = _Sheet(
+                    layer, state, margins.marginals(layer, state == "pictured"), notes
+                )
             except pypdfium2.PdfiumError:
-                self._layers[number] = None, []
-        return self._layers[number]
+                self._sheets[number] = None
+        return self._sheets[number]

@@ -1,7 +1,7 @@
 """Running headers and footers: lines set apart at a page's edge that the pages nearby repeat."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
@@ -27,7 +27,7 @@ class Marginal:
     inset: float  # From the top edge, or, below zero, from the bottom one.
 
 
-def marginals(layer: TextLayer) -> list[Marginal]:
+def marginals(layer: TextLayer, pictured: bool) -> list[Marginal]:
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     lines = lines_of(layer.main)
@@ -38,12 +38,15 @@ def marginals(layer: TextLayer) -> list[Marginal]:
     apart = max(1.7 * size, min(1.25 * median_low(steps or [0]), 3.5 * size))
     above = _set_apart(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
     below = _set_apart(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
+    if not below and len(lines) > 1 and boxes[-1].top > bottom - 1.5 * margin and steps[-1] > apart:
+        below = [line for line in lines[-1:] if line[0].text.isdecimal()]  # TeX sets its page numbers high.
     if len(above) + len(below) >= len(lines):
         # With no body below it, the first line is the page's text, unless the page is a picture.
-        above = above[:1] if len(above) > 1 else above if not lines[1:] else []
+        above = above[:1] if len(above) > 1 or pictured else []
+    largest = max(1.25 * size, (bottom - top) / 64)  # Anything larger is a title that slides share.
     found = []
     for edge, edge_lines in ((top, above), (bottom, below)):
-        for piece in (piece for line in edge_lines for piece in line if piece.size <= 1.25 * size):
+        for piece in (piece for line in edge_lines for piece in line if piece.size <= largest):
             text = piece.text.lower()
             pattern = _NUMBER.sub("#", text)
             numbers = tuple(map(int, _NUMBER.findall(text)))
@@ -53,7 +56,7 @@ def marginals(layer: TextLayer) -> list[Marginal]:
     return found
 
 
-def running(own: Sequence[Marginal], nearby: dict[int, Sequence[Marginal]]) -> list[Piece]:
+def running(own: Sequence[Marginal], nearby: Mapping[int, Sequence[Marginal]]) -> list[Piece]:
     """Those of a page's marginals that recur. `nearby` is keyed by distance in pages."""
     needed = 2 if len(nearby) > 3 else 1
     return [

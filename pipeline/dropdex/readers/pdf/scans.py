@@ -21,7 +21,11 @@ _LATIN = re.compile("[A-Za-z]")
 _VOWEL = re.compile("[AEIOUYaeiouy]")
 
 
-def is_garbled(layer: TextLayer) -> bool:
+# "pictured": it shows what may be text that its layer lacks. "blank": PDFium finds nothing on it at all.
+State = Literal["text", "pictured", "garbled", "blank"]
+
+
+def _is_garbled(layer: TextLayer) -> bool:
     text = "".join(piece.text for piece in layer.main)[:5_000]
     meaningless = len(_MEANINGLESS.findall(text)) / max(len(text), 1)
     if meaningless > 0.4 or (meaningless > 0.25 and len(text) > 100):
@@ -35,16 +39,17 @@ def is_garbled(layer: TextLayer) -> bool:
     return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
 
 
-def hidden_text(page: pypdfium2.PdfPage, layer: TextLayer) -> Literal["pictured", "nothing drawn"] | None:
-    """Whether the page shows what may be text that its layer lacks, or shows nothing at all."""
+def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
+    if _is_garbled(layer):
+        return "garbled"
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     body = sum(len(piece.text) for piece in layer.main if top + margin < piece.middle < bottom - margin)
     total = sum(len(piece.text) for piece in layer.main)
     if body >= _FEW_CHARACTERS or total > 6 * _FEW_CHARACTERS:
-        return None
+        return "text"
     if not pdfium.FPDFPage_CountObjects(page) and not pdfium.FPDFPage_GetAnnotCount(page):
-        return "nothing drawn"
+        return "blank"
     covered = paths = segments = 0.0
     for item, scale in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
@@ -55,8 +60,8 @@ def hidden_text(page: pypdfium2.PdfPage, layer: TextLayer) -> Literal["pictured"
             segments += count if count > 8 else 0
     share = covered / max(math.prod(page.get_size()), 1)
     if total:
-        return "pictured" if share >= 0.25 or (not body and paths > _MANY_PATHS) else None
-    return "pictured" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else None
+        return "pictured" if share >= 0.25 or (not body and paths > _MANY_PATHS) else "text"
+    return "pictured" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
 
 
 def recognise(

@@ -15,6 +15,8 @@ from dropdex.readers.layout import Piece
 # PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
+# A footnote's mark on a figure would otherwise become one more digit of it.
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Box = tuple[float, float, float, float]  # Left, bottom, right, top, as a PDF has it.
 
@@ -96,8 +98,13 @@ def _add(pieces: list[Piece], word: Piece, spaced: bool) -> None:
     if pieces:
         last = pieces[-1]
         gap = max(word.left - last.right, last.left - word.right)
-        em = max(word.size, last.size)
+        drop_capital = len(last.text) == 1 and last.text.isupper() and last.size > 2 * word.size
+        if drop_capital and gap < word.size and word.level_with(last):
+            last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
+        em = min(max(word.size, last.size), 1.6 * min(word.size, last.size))
         if gap < _WIDE_GAP * em and abs(word.bottom - last.bottom) < 0.6 * em:
+            if word.text.isdecimal() and last.bottom - word.bottom > em / 4 and word.size < 0.85 * last.size:
+                word.text = word.text.translate(_SUPERSCRIPTS)
             if word.size > last.size and len(word.text) >= len(last.text):  # It began with a footnote mark.
                 last.top, last.bottom, last.size = word.top, word.bottom, word.size
             last.text += f" {word.text}" if spaced or abs(gap) > 0.15 * em else word.text
@@ -119,8 +126,9 @@ class _Measure:
         handle, first, last, matrix = self._handle, self._first, self._last, self._matrix
         pdfium.FPDFText_GetLooseCharBox(handle, start, first)
         pdfium.FPDFText_GetLooseCharBox(handle, end, last)
+        if text.isalpha() and first.top - first.bottom > 2 * (last.top - last.bottom):
+            start = end  # A drop capital: the rest of the word says which line it is on.
         pdfium.FPDFText_GetMatrix(handle, start, matrix)
-        pdfium.FPDFText_GetCharOrigin(handle, start, self._x, self._y)
         font_size = pdfium.FPDFText_GetFontSize(handle, start)
         sign = -1 if font_size < 0 else 1
         turn = round(math.atan2(sign * matrix.b, sign * matrix.a) / (math.pi / 2)) % 4
@@ -141,6 +149,18 @@ class _Measure:
         if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
             size = bottom - top or size or 1.0
         # From the baseline, since the height that fonts claim for their letters varies wildly.
-        x, y = self._x.value, self._y.value
-        baseline = (-y, x, y, -x)[turn]
+        baseline = self._baseline(start, turn)
+        if text[-1].isdecimal() and abs(first.top - first.bottom - last.top + last.bottom) > size / 10:
+            text = self._with_raised_digits(text, start, turn, baseline - size / 5)
         return turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)
+
+    def _baseline(self, index: int, turn: int) -> float:
+        pdfium.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
+        x, y = self._x.value, self._y.value
+        return (-y, x, y, -x)[turn]
+
+    def _with_raised_digits(self, text: str, start: int, turn: int, above: float) -> str:
+        end = len(text)
+        while end > 1 and text[end - 1].isdecimal() and self._baseline(start + end - 1, turn) < above:
+            end -= 1
+        return text[:end] + text[end:].translate(_SUPERSCRIPTS)
