@@ -1,4 +1,4 @@
-"""Finds the files that a pin names: in a local folder, in the cache or on the hub. Each is checked by hash."""
+"""Finds the files that a pin names: in a local folder, in the cache or on the hub. The hash decides."""
 
 import os
 import re

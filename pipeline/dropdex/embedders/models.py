@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from dropdex.embedders.cache import remembered, sha256_of
 from dropdex.embedders.files import find_in, folders_of, local_path
@@ -14,6 +16,7 @@ from dropdex.embedders.pin import ModelFile, Pin
 from dropdex.embedders.problems import wrong
 from dropdex.settings import Settings
 
+Window = Annotated[int, Meta(ge=32)]
 LONGEST_DEFAULT_WINDOW = 512  # Attention costs the square of it, and longer chunks retrieve worse.
 POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 
@@ -109,7 +112,7 @@ def stated_pooling(model: Model) -> str | None:
     return "+".join(modes) or str(stated.get("pooling_mode", "")) or None
 
 
-def pin_model(provider: str, model: Model, options: Mapping[str, Any], **facts: Any) -> Pin:
+def pin_model(provider: str, model: Model, options: Mapping[str, Any], /, **facts: Any) -> Pin:
     """The model's own window and prefixes, unless the options say otherwise."""
     config = model.json("config.json")
     positions = config.get("max_position_embeddings")

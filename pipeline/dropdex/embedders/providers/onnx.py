@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Any, Literal
 
 from dropdex.embedders import runtime
 from dropdex.embedders.embedder import Encode
-from dropdex.embedders.models import Model, find_model, pin_model, stated_pooling
+from dropdex.embedders.models import Model, Window, find_model, pin_model, stated_pooling
 from dropdex.embedders.options import read_options
 from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32, ModelFile, Pin
 from dropdex.embedders.problems import wrong
 from dropdex.settings import EmbedderChoice, Settings
 
-Window = Annotated[int, Meta(ge=32)]
 OPTIONS = {
     "precision": Literal["int8", "fp32"],
     "pooling": Literal["mean", "cls"],
@@ -71,8 +68,8 @@ def _pinned(model: Model, options: Mapping[str, Any]) -> Pin:
     for default in (DEFAULT, DEFAULT_FP32):
         # A copy of the default is the default, whatever its folder says or leaves unsaid.
         if default.weights and weights.sha256 == default.weights.sha256:
-            files = {"weights": weights, "tokenizer": model.file("tokenizer.json")}
-            return _adjusted(replace(default, model=model.name, revision=model.revision, **files), options)  # type: ignore[arg-type]
+            files: dict[str, Any] = {"weights": weights, "tokenizer": model.file("tokenizer.json")}
+            return _adjusted(replace(default, model=model.name, revision=model.revision, **files), options)
     steps = {str(module.get("type")).rpartition(".")[2] for module in model.json("modules.json")}
     steps -= {"Transformer", "Pooling", "Normalize"}
     if model.json("sentence_bert_config.json").get("do_lower_case"):
