@@ -126,7 +126,7 @@ def vectors(db: Db, ids: Sequence[int], size: int) -> bytes:
 
 @lru_cache(maxsize=64)
 def _place_terms(path: str, heading: str) -> dict[str, None]:
-    """The scopes that hold the file, and the words of its path and heading, which hold for all their chunks."""
+    """The scopes that hold the file, and the words of its path and heading, which count for every chunk."""
     fact = is_fact(path)
     scopes = dict.fromkeys(scope_term(scope, fact) for scope in (None, *lineage(path)))
     return scopes if fact else scopes | terms(f"{os.path.splitext(path)[0]} {heading}")

@@ -22,7 +22,8 @@ def locate(ids: Ids, among: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
 
 def best(scores: Floats, count: int) -> NDArray[np.intp]:
     """The places of the highest scores, highest first, and of equal ones the earliest."""
-    floor = np.sort(scores)[-count] if count < len(scores) else -np.inf
+    sample = scores[::16]  # At least `count` of the scores reach what that many of a sample do.
+    floor = np.sort(sample)[-count] if count < len(sample) else -np.inf
     places = np.flatnonzero(scores >= floor)
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 

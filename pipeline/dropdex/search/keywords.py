@@ -11,7 +11,7 @@ from dropdex.search.arrays import Floats, Ids, Recent, locate
 from dropdex.search.terms import Word
 
 # What a term counts for in the chunk before or after: a passage often goes on about what the last one named.
-BEFORE, AFTER = 0.8, 0.5
+_BEFORE, _AFTER = 0.8, 0.5
 
 _UNSEEN = 20  # Chunks imagined beside the real ones, so that rarity means something in an index of three.
 _MOST_WORDS = 12  # No passage holds all of a long query. This many of its rarest words count as all of it.
@@ -22,11 +22,11 @@ _MOST_TERMS = 256
 class Match:
     term: str
     weight: float  # Its share of the query.
-    ids: Ids
+    places: Ids  # Among the members.
 
 
 class Keywords:
-    """Reads the keyword table. What it remembers is filed under the table's stamp, so is never out of date."""
+    """Reads the keyword table. What it keeps is filed under the table's stamp, so is never out of date."""
 
     def __init__(self) -> None:
         self._recent: Recent[Ids] = Recent(32 << 20)
@@ -42,7 +42,8 @@ class Keywords:
         found: dict[str, Ids] = {}
         for term in dict.fromkeys(term for word in words for term in word):
             ids = self._holders(db, index_id, stamp, term)
-            found[term] = ids[locate(ids, members)[0]]
+            inside, places = locate(ids, members)
+            found[term] = places[inside]
         weights: dict[str, float] = {}
         worths = []
         for word in words:
@@ -67,14 +68,24 @@ def rarity(holders: int, among: int) -> float:
     return math.log((among + _UNSEEN) / max(holders, 1))
 
 
-def prospects(matches: list[Match], members: Ids) -> Floats:
-    """A first score for every member. Records are numbered in reading order, which stands in for it here."""
-    scores = np.zeros(len(members) + 2, np.float32)
+def coverage(matches: list[Match], members: Ids, around: Ids) -> Floats:
+    """The share of the query that each chunk holds. `around` has its id, the one before and the one after."""
+    inside, places = locate(around.ravel(), members)
+    reach = inside.reshape(around.shape) * np.array([[1], [_BEFORE], [_AFTER]], np.float32)
+    shares = np.zeros(around.shape[1], np.float32)
     for match in matches:
-        places = members.searchsorted(match.ids) + 1
+        shares += match.weight * (locate(places, match.places)[0].reshape(around.shape) * reach).max(axis=0)
+    return shares.clip(max=1)
+
+
+def prospects(matches: list[Match], members: int) -> Floats:
+    """A first score for every member. Records are numbered in reading order, which stands in for it here."""
+    scores = np.zeros(members + 2, np.float32)
+    for match in matches:
+        places = match.places + 1
         credit = np.zeros_like(scores)
-        credit[places - 1] = AFTER * match.weight / 2
-        credit[places + 1] = BEFORE * match.weight / 2
+        credit[places - 1] = _AFTER * match.weight / 2
+        credit[places + 1] = _BEFORE * match.weight / 2
         credit[places] = match.weight
         scores += credit
     return scores[1:-1]

@@ -1,5 +1,6 @@
 """Scores candidates, and chooses among them. docs/search.md gives the reason for each kind of evidence."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from dropdex.chunking.boundaries import sentences
 from dropdex.ledger.passages import Passage
-from dropdex.search.arrays import Floats, Ids, locate
-from dropdex.search.keywords import AFTER, BEFORE, Match, rarity
+from dropdex.search.arrays import Floats, Ids
+from dropdex.search.keywords import Match, coverage, rarity
 from dropdex.search.query import flat
 from dropdex.search.terms import terms
 
@@ -16,8 +17,6 @@ from dropdex.search.terms import terms
 _WORDS, _SENTENCE, _WORDING, _MEANING = 5.0, 2.0, 5.0, 7.0
 _MEANING_BESIDE = 0.4  # How much of a neighbour's lead in closeness a chunk takes on.
 
-_ENOUGH_SCORE = 0.3
-_ENOUGH_CLOSENESS = 0.4
 _REPEAT_COST = 0.5  # The share of its score that a passage would lose if all of it had been shown.
 
 
@@ -35,20 +34,17 @@ def surroundings(candidates: Sequence[Passage]) -> Ids:
 
 def rank(
     candidates: Sequence[Passage],
-    matches: Sequence[Match],
+    matches: list[Match],
     fragments: Sequence[str],
     closeness: Floats,
     trust: float,
+    members: Ids,
     count: int,
 ) -> list[Scored]:
     """The best candidates, best first. `closeness` has the shape of `surroundings`."""
-    ids = surroundings(candidates)
-    reach = np.array([[1], [BEFORE], [AFTER]])
-    words = np.zeros(len(candidates))
-    for match in matches:
-        words += match.weight * (locate(ids.ravel(), match.ids)[0].reshape(ids.shape) * reach).max(axis=0)
+    words = coverage(matches, members, surroundings(candidates))
     meaning = closeness[0] + _MEANING_BESIDE * (closeness.max(axis=0) - closeness[0])
-    points = _WORDS * words.clip(max=1) + _WORDING * _wording(candidates, fragments)
+    points = _WORDS * words + _WORDING * _wording(candidates, fragments)
     points += _MEANING * trust * meaning
 
     weights = {match.term: match.weight for match in matches}
@@ -57,8 +53,8 @@ def rank(
     for at in np.argsort(-points, kind="stable")[: max(2 * count, 30)]:
         total = points[at] + _SENTENCE * _best_sentence(candidates[at].text, weights)
         score = float(total / (_WORDS + _SENTENCE + _WORDING + _MEANING * trust))
-        weak = score < _ENOUGH_SCORE and closeness[0, at] * trust < _ENOUGH_CLOSENESS
-        scored.append(Scored(candidates[at], score, bool(weak)))
+        weak = _is_weak(score, float(closeness[0, at]), trust, len(members))
+        scored.append(Scored(candidates[at], score, weak))
     return sorted(_without_repeats(sorted(scored, key=_order)), key=_order)[:count]
 
 
@@ -72,6 +68,15 @@ def within_budget(ranked: Sequence[Scored], budget: int) -> list[Scored]:
         kept.append(scored)
         budget -= len(text)
     return kept
+
+
+def _is_weak(score: float, closeness: float, trust: float, among: int) -> bool:
+    """Whether chance could explain the hit.
+
+    Any text is somewhat close in meaning to any other, so the bar for a score rises with the part that
+    meaning has in it. Meaning alone can clear a hit too, but the more chunks, the closer one comes by luck.
+    """
+    return score < 0.26 + 0.1 * trust and closeness * trust < min(0.6, 0.22 + 0.04 * math.log(among))
 
 
 def _wording(candidates: Sequence[Passage], fragments: Sequence[str]) -> Floats:

@@ -70,7 +70,7 @@ class Searcher:
         limit: int,
     ) -> list[ranking.Scored]:
         matches = self._keywords.matches(db, index.id, query.words, members)
-        scores = prospects(matches, members)
+        scores = prospects(matches, len(members))
         count, matched = max(limit, _BY_KEYWORDS), int(np.count_nonzero(scores))
         lists = (members[best(scores, size)] for size in (min(2 * count, matched), matched) if size)
         chosen = _distinct(db, lists, count, enough=count)
@@ -87,7 +87,7 @@ class Searcher:
         if meaning:
             closeness[ids > 0] = meaning.closeness(similarities(db, ids[ids > 0], meaning.vector))
         trust = meaning.trust if meaning else 0.0
-        return ranking.rank(candidates, matches, query.fragments, closeness, trust, limit)
+        return ranking.rank(candidates, matches, query.fragments, closeness, trust, members, limit)
 
 
 def _distinct(db: Db, lists: Iterable[Ids], count: int, enough: int) -> dict[int, int]:

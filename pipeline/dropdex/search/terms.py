@@ -36,6 +36,7 @@ _SYLLABLE = re.compile(
 _THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
 _JOINER = re.compile(r"(?<!\d)[-_.]|[-_.](?!\d)")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
+_CODE = re.compile(r"[\d+#]")
 _DIGIT = re.compile(r"(?![0-9])\d")
 
 _SPELLINGS = str.maketrans("ı‐‑−یک", "i---يك", "\u0307\u00ad\u200c\u200d\u2060\ufeff")
@@ -104,7 +105,7 @@ def _characters(run: str) -> Iterator[Word]:
 
 
 def _spellings(token: str) -> list[str]:
-    """A token whole and in parts, so that `A-17` finds `A17`, `2018` finds `FY2018`, and `4.2` is not `4.1`."""
+    """A token whole and in parts, so `A-17` finds `A17`, `2018` finds `FY2018`, and `4.2` is not `4.1`."""
     if token.isalpha() or token.isdecimal():
         return [token]
     token = _THOUSANDS.sub("", token).replace(",", ".")
@@ -117,8 +118,10 @@ def _spellings(token: str) -> list[str]:
 def _word(spelling: str) -> Word:
     spelling = spelling[:_LONGEST]
     bare = plain(spelling)
-    if not bare or not bare[-1].isalpha() and bare.isascii() or any(map(str.isdecimal, bare)):
-        return (bare,) if bare else ()
+    if not bare:
+        return ()
+    if _CODE.search(bare):
+        return (bare,)
     latin = bare[0] <= "\u024f"
     stem = _stem(bare) if latin else plain(_stem(spelling)) or bare
     # In Vietnamese and its like an accent makes another word, so the accented spelling counts as well.
