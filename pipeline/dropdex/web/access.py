@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from dropdex.errors import UsageError
 from dropdex.knowledge_base import KnowledgeBase
 from dropdex.project import Project
-from dropdex.scopes import Scopes, narrow
+from dropdex.scopes import Scopes, narrow, within
 from dropdex.tokens import FIRST_TOKEN, Tokens
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
@@ -31,6 +31,9 @@ class Caller:
     @property
     def view(self) -> KnowledgeBase:
         return KnowledgeBase(self.project, self.scopes, self.write)
+
+    def may_write(self, paths: list[str]) -> bool:
+        return self.write is None or any(within(path, self.write) for path in paths)
 
     def writable(self, asked: str | list[str] | None) -> Scopes:
         if self.write == ():

@@ -10,7 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dropdex.errors import DropdexError, Unavailable, UsageError
 from dropdex.web.access import Door
-from dropdex.web.replies import refusal
+from dropdex.web.page import sign_in
+from dropdex.web.replies import refusal, status_of
 
 MAX_BODY_BYTES = 2_000_000
 BODY_SECONDS = 10
@@ -90,6 +91,9 @@ async def _read_body(request: Request, most: int) -> bytes:
 
 
 def _refusal(scope: Scope, error: DropdexError) -> Response:
+    # A browser cannot send a token with its first request, so it is refused with a page that asks for one.
+    if scope["path"] == "/" and status_of(error) == 401:
+        return sign_in(error.problem)
     return refusal(error)
 
 

@@ -8,12 +8,16 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from dropdex.errors import UsageError
+from dropdex.ledger import history, indexes, standing
 from dropdex.project import Project
 from dropdex.reports import Status
 from dropdex.scopes import Scopes
+from dropdex.status import build_status
 
 KEEP_SECONDS = 30
 _KEEP_REPORTS = 8
+_QUIET_SECONDS = 15
+_SHARE_OF_CPU = 0.03
 _path = attrgetter("path")
 
 
@@ -52,6 +56,47 @@ class Listings:
             if len(self._kept) > _KEEP_REPORTS:
                 del self._kept[next(iter(self._kept))]
             return kept.status
+
+
+@dataclass(frozen=True)
+class _Glance:
+    status: Status
+    mark: object
+    ended_at: float
+    cost: float
+
+
+class Glances:
+    """Reports for open pages, which ask every two seconds. They take the ledger's word for the folder."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._kept: dict[Scopes, _Glance] = {}
+        self._building = threading.Lock()
+
+    def status(self, scopes: Scopes, fresh: bool) -> Status:
+        with self._building:
+            kept, mark = self._kept.pop(scopes, None), self._mark(scopes)
+            # Where nothing moves a report lasts a while. Where much does, reports get a share of the CPU.
+            lasts = max(kept.cost / _SHARE_OF_CPU, _QUIET_SECONDS if kept.mark == mark else 0) if kept else 0
+            if kept is None or fresh or time.monotonic() - kept.ended_at >= lasts:
+                before = time.thread_time()
+                status = build_status(self._project.settings(), self._project.ledger, scopes, look=False)
+                kept = _Glance(status, mark, time.monotonic(), time.thread_time() - before)
+            self._kept[scopes] = kept
+            if len(self._kept) > _KEEP_REPORTS:
+                del self._kept[next(iter(self._kept))]
+            return kept.status
+
+    def _mark(self, scopes: Scopes) -> object:
+        """Cheap to take, and different after nearly any change."""
+        with self._project.ledger.snapshot() as db:
+            index = indexes.live(db)
+            return (
+                index and standing.backlog(db, index.id),
+                history.totals(db),
+                self._project.alerts(scopes, False),
+            )
 
 
 def _encode(path: str) -> str:

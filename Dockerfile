@@ -1,0 +1,29 @@
+# Chroma's own image runs as root. This is the same server under a plain user.
+FROM chromadb/chroma:1.5.9 AS chroma
+USER root
+RUN mkdir -p /data && chown 10001:10001 /data
+USER 10001:10001
+
+
+FROM python:3.12.12-slim-bookworm AS build
+# The extras to install, such as "ocr,openai".
+ARG EXTRAS=ocr
+COPY . /src
+RUN python -m venv /opt/dropdex && /opt/dropdex/bin/pip install --no-cache-dir "/src${EXTRAS:+[$EXTRAS]}"
+
+
+FROM python:3.12.12-slim-bookworm AS dropdex
+# This user reads knowledge/, and writes facts to it. Give it the id of the folder's owner.
+ARG USER_ID=1000
+RUN useradd --create-home --no-log-init --uid "$USER_ID" dropdex \
+    && install -d -o dropdex -g dropdex -m 700 /project /project/.dropdex /project/knowledge
+COPY --from=build /opt/dropdex /opt/dropdex
+ENV PATH=/opt/dropdex/bin:$PATH PYTHONUNBUFFERED=1
+USER dropdex
+WORKDIR /project
+# Fetch the default model into the user's cache and build its graph, so that a start needs no network.
+RUN python -c "from dropdex import embedders as e; from dropdex.settings_file import load_settings; \
+s = load_settings(); pin = e.describe(s); e.prepare(pin, s); e.load(pin, s)"
+ENV DROPDEX_LISTEN=0.0.0.0:3767
+EXPOSE 3767
+CMD ["dropdex", "up"]

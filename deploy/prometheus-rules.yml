@@ -1,0 +1,53 @@
+# Example alerting rules, for a scrape job named dropdex. docs/api.md lists the metrics.
+groups:
+  - name: dropdex
+    rules:
+      - alert: DropdexDown
+        expr: up{job="dropdex"} == 0 or absent(up{job="dropdex"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The watcher does not answer, so nothing is indexed and it sends no alerts.
+
+      - alert: DropdexPipelineFault
+        expr: dropdex_pipeline_ok == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A service fault stops indexing. `dropdex status` has the cause and the remedy.
+
+      - alert: DropdexUpsertsFailing
+        expr: increase(dropdex_upsert_failures_total[15m]) >= 3
+        labels: { severity: warning }
+        annotations:
+          summary: Chroma keeps refusing or losing writes.
+
+      - alert: DropdexBacklogStuck
+        # An import may run for hours, so age alone is no fault.
+        expr: >-
+          dropdex_oldest_pending_seconds > 900
+          unless sum without (stage) (increase(dropdex_stage_seconds_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Files wait, and no work has been done for 15 minutes.
+
+      - alert: DropdexFilesFailed
+        expr: dropdex_open_alerts{severity="warning"} > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Some files are not searchable in their current version, and nobody has acknowledged it.
+
+      - alert: DropdexAlertsUndelivered
+        expr: dropdex_failing_alert_channels > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The alerts of dropdex do not reach one of their channels.
+
+      - alert: DropdexWorkerRefused
+        expr: dropdex_workers{state="refused"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A worker has another embedder or an incompatible release. `dropdex status` names it.

@@ -1,0 +1,44 @@
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import httpx
+import pytest
+
+from dropdex.project import Project
+from dropdex.settings_file import load_settings
+from dropdex.tokens import Tokens
+from dropdex.web import server
+
+
+@dataclass
+class Served:
+    project: Project
+    url: str
+    http: httpx.Client
+    tokens: Tokens
+
+    def bearer(self, name="crew", scopes=None, write=()):
+        return {"authorization": f"Bearer {self.tokens.create(name, scopes, write)[0]}"}
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Serves a project from this process, with no watcher beside it."""
+    with ExitStack() as stack:
+
+        def start(root=tmp_path, listen="127.0.0.1:0"):
+            (root / "knowledge").mkdir(exist_ok=True)
+            project = Project.open(load_settings(root, {"DROPDEX_LISTEN": listen}))
+            running = server.start(project)
+            stack.callback(running.stop)
+            http = httpx.Client(base_url=running.address, timeout=60, trust_env=False, verify=False)
+            return Served(
+                project, running.address, stack.enter_context(http), Tokens(project.settings().state)
+            )
+
+        yield start
+
+
+@pytest.fixture
+def served(serve):
+    return serve()

@@ -1,0 +1,116 @@
+import re
+
+import pytest
+
+from dropdex.errors import UsageError
+
+
+def code(response):
+    return response.status_code, response.json()["error"]["code"]
+
+
+def every_route(served):
+    """From the OpenAPI document, so that a new route cannot be forgotten."""
+    paths = served.http.get("/openapi.json").json()["paths"]
+    routes = [(method, re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path]]
+    others = ["/", "/openapi.json", "/page/board", "/page/file?path=a", "/no/such", "/healthz/", "/healthz/x"]
+    routes += [("post", "/page/search"), *(("get", path) for path in others)]
+    return [route for route in routes if route[1] != "/healthz"]
+
+
+def test_only_loopback_names_are_answered_without_tokens(served):
+    for host in ("localhost:9", "LOCALHOST.", "127.0.0.1", "[::1]:3767"):
+        assert served.http.get("/v1/status", headers={"host": host}).status_code == 200
+    for host in ("site.test", "localhost.site.test", "127.0.0.1.site.test:80", "a@localhost", "[", ""):
+        for path in ("/v1/status", "/", "/healthz"):
+            assert code(served.http.get(path, headers={"host": host})) == (403, "foreign_host")
+
+
+def test_pages_of_other_sites_are_refused(served):
+    for headers in (
+        {"origin": "https://site.test"},
+        {"origin": "null"},
+        {"origin": "http://127.0.0.1:1"},
+        {"sec-fetch-site": "cross-site"},
+        {"sec-fetch-site": "same-site", "sec-fetch-dest": "document"},
+    ):
+        for method, path in (("post", "/v1/retry"), ("get", "/v1/status"), ("options", "/v1/search")):
+            response = served.http.request(method, path, headers=headers)
+            assert code(response) == (403, "foreign_origin")
+            assert "access-control-allow-origin" not in response.headers
+    assert served.http.post("/v1/retry", headers={"origin": served.url}).status_code == 200
+
+
+def test_another_site_may_link_to_the_page_and_not_frame_it(served):
+    def fetch(kind):
+        return served.http.get("/", headers={"sec-fetch-site": "cross-site", "sec-fetch-dest": kind})
+
+    assert (fetch("document").status_code, fetch("iframe").status_code) == (200, 403)
+
+
+def test_a_proxy_does_not_make_the_world_local(served):
+    proxied = {"x-forwarded-for": "192.0.2.1"}
+    assert code(served.http.get("/v1/status", headers=proxied)) == (401, "token_required")
+    proxied |= {"host": "kb.site.test", "origin": "https://kb.site.test", **served.bearer()}
+    assert served.http.get("/v1/status", headers=proxied).status_code == 200
+
+
+def test_after_the_first_token_every_route_but_healthz_asks_for_one(served):
+    routes = every_route(served)
+    bearer = served.bearer()
+    for headers in ({}, {"authorization": "Bearer ddx_wrong"}, {"authorization": "Basic YTpi"}):
+        for method, path in routes:
+            response = served.http.request(method, path, headers=headers)
+            assert response.status_code == 401, path
+            assert response.headers["www-authenticate"].startswith("Bearer")
+    assert served.http.get("/v1/status", headers=bearer).status_code == 200
+    assert served.http.get("/healthz").json() == {"ok": False}  # No watcher runs here.
+
+
+def test_revoking_the_last_token_or_losing_the_file_leaves_the_api_closed(serve):
+    first = serve()
+    bearer = first.bearer()
+    first.tokens.revoke("crew")
+    restarted = serve()
+    for served in (first, restarted):
+        assert code(served.http.get("/v1/status", headers=bearer)) == (401, "bad_token")
+        assert code(served.http.get("/v1/status")) == (401, "token_required")
+    first.tokens.path.write_text("{")
+    assert code(first.http.get("/v1/status", headers=bearer)) == (503, "tokens_damaged")
+    first.tokens.path.unlink()
+    assert code(first.http.get("/v1/status")) == (401, "token_required")
+
+
+def test_a_token_is_checked_even_where_none_is_needed(served):
+    assert code(served.http.get("/v1/status", headers={"authorization": "Bearer x"})) == (401, "bad_token")
+
+
+def test_any_other_address_starts_closed_and_says_how_to_make_the_first_token(serve, caplog):
+    served = serve(listen="0.0.0.0:0")
+    response = served.http.get("/v1/status")
+    assert code(response) == (401, "token_required")
+    for told in (response.text, served.http.get("/").text, caplog.text):
+        assert "dropdex token create" in told
+    assert served.http.get("/v1/status", headers=served.bearer()).status_code == 200
+
+
+def test_the_sign_in_page_says_nothing_of_the_project(serve, tmp_path):
+    (root := tmp_path / "merger").mkdir()
+    served = serve(root)
+    assert "merger" in served.http.get("/").text
+    served.bearer()
+    assert "merger" not in served.http.get("/").text
+
+
+def test_a_read_only_token_changes_nothing(served):
+    bearer = served.bearer()
+    for path in ("/v1/retry", "/v1/alerts/x/acknowledge"):
+        assert code(served.http.post(path, headers=bearer)) == (403, "read_only")
+
+
+def test_two_projects_run_side_by_side_unless_they_name_one_port(serve):
+    first, second = serve(listen=""), serve(listen="")
+    assert first.url != second.url and second.url.startswith("http://127.0.0.1:")
+    assert first.http.get("/v1/alerts").json() == second.http.get("/v1/alerts").json() == {"alerts": []}
+    with pytest.raises(UsageError, match=r"in use.*another port"):
+        serve(listen=first.url.removeprefix("http://"))
