@@ -10,11 +10,11 @@ from enum import IntEnum
 class Seam(IntEnum):
     """How good a place for a cut lies before a piece of text."""
 
-    LETTER = 0
-    WORD = 1
-    CLAUSE = 2
-    STOP = 3  # A line break, a semicolon or a full stop that may end no sentence.
-    HEADING = 4  # After a heading, which belongs with what follows.
+    HEADING = 0  # After a heading, which belongs with what follows.
+    LETTER = 1
+    WORD = 2
+    CLAUSE = 3
+    STOP = 4  # A line break, a semicolon or a full stop that may end no sentence.
     SENTENCE = 5
     LINE = 6
     PARAGRAPH = 7

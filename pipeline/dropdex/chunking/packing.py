@@ -11,6 +11,7 @@ TARGET = 500  # Characters that merging aims to stay within.
 RUNT = 120  # A passage this short says little alone, and joins a neighbour past the target.
 LONGEST = 2_000  # The window is no bound on characters: WordPiece makes one token of a very long word.
 
+_SEAM_TOKENS = 24  # Far more than joining two pieces adds, since only the words at the seam are read anew.
 _BATCH = 128
 _HORIZON = 64 * TARGET  # Characters packed at a time. The last quarter is packed again with what follows.
 _FINER = (Seam.SENTENCE, Seam.STOP, Seam.CLAUSE, Seam.WORD, Seam.LETTER)
@@ -113,17 +114,18 @@ class Packer:
         return [pieces[start : after[start]] for start in (0, *sorted(cuts))]
 
     def _verified(self, runs: list[list[Piece]]) -> Iterator[tuple[str, list[Piece]]]:
-        """Count each finished passage: in most tokenizers the whole is not the sum of its parts."""
-        texts = [self._label + run[0].text + "".join(p.gap + p.text for p in run[1:]) for run in runs]
-        for text, run, tokens in zip(texts, runs, self._ruler.count(texts), strict=True):
-            if tokens <= self._ruler.window:
+        """Count each passage near the window: in most tokenizers a whole is not the sum of its parts."""
+        for run in runs:
+            text = self._label + run[0].text + "".join(piece.gap + piece.text for piece in run[1:])
+            most = sum(piece.tokens + _SEAM_TOKENS + len(piece.gap) for piece in run)
+            if most <= self._tokens or self._ruler.count([text])[0] <= self._ruler.window:
                 yield text, run
             elif len(run) > 1:
                 at = max(range(1, len(run)), key=lambda at: (run[at].seam, min(at, len(run) - at)))
                 yield from self._verified([run[:at], run[at:]])
             elif len(run[0].text) > 1:
                 parts = next(parts for seam in _FINER if len(parts := list(_parts(run[0], seam))) > 1)
-                yield from self._verified([parts])
+                yield from self._verified([list(self.measure(parts))])
             else:
                 yield text, run
 

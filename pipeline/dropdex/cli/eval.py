@@ -22,6 +22,7 @@ def evaluate(
     """Measure retrieval on your own questions."""
     from rich.progress import track
 
+    from dropdex.reports import Gap
     from dropdex.search.evaluation import LIMIT, Evaluation, Miss, judge, read_questions
 
     questions = read_questions(file)
@@ -35,7 +36,8 @@ def evaluate(
             'Give each "file" as `dropdex status` shows it: its whole path under knowledge/.',
         )
 
-    misses, warnings = [], {}
+    misses = []
+    warnings: dict[str, Gap] = {}
     console = output.console(stderr=True)
     for question in track(
         questions, "Asking", console=console, transient=True, disable=not console.is_terminal
