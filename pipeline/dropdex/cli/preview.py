@@ -36,7 +36,7 @@ def preview(
 
     settings = load_settings(ctx.obj.directory)
     name = printable(os.fsencode(file).decode(errors="backslashreplace"))
-    # As with git -C, a relative path starts at the project; but one that was completed in the shell works too.
+    # As with git -C, a relative path starts at the project; one completed in the shell works too.
     places = (settings.root / file, Path(file), settings.knowledge / file)
     report = _preview(next(filter(os.path.lexists, places), Path(file)), name, settings)
     report.problem = report.problem and report.problem.about(name)

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from dropdex.blocks import Block
@@ -26,7 +27,8 @@ def read(data: bytes, path: str, reading: Reading, first_page: int = 1) -> Docum
     from dropdex.readers.sniffing import identify
 
     document = Document()
-    document.format = identify(source, document)
+    with _parser_errors("cannot be opened"):
+        document.format = identify(source, document)
     document.blocks = _blocks(source, document)
     return document
 
@@ -53,14 +55,20 @@ def recipe(path: str, format: str | None, troubled: bool, reading: Reading) -> s
 def _blocks(source: Source, document: Document) -> Iterator[Block]:
     format = formats.FORMATS[document.format]
     reader = importlib.import_module(f"{__name__}.{format.module}")
-    try:
+    with _parser_errors(f"cannot be read as {format.label}"):
         yield from reader.blocks(source, document)
+
+
+@contextmanager
+def _parser_errors(what: str) -> Iterator[None]:
+    try:
+        yield
     except (DropdexError, MemoryError, ImportError):
         raise
     except RecursionError:
         raise too_large("is nested too deeply", "nesting") from None
     except Exception as error:  # Parsers raise whatever they trip over, so no list of classes is complete.
-        raise corrupt(f"cannot be read as {format.label}", error) from error
+        raise corrupt(what, error) from error
 
 
 def _rule(path: str, reading: Reading) -> FileRule:

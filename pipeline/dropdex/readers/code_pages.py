@@ -20,8 +20,9 @@ _PRIORS = {
 _SAMPLE = 1 << 15
 _HIGH = re.compile(rb"[\x80-\xff]")
 _WORD = re.compile(r"[A-Za-z]*+[^\x00-\x7f][A-Za-z\x80-\U0010ffff]*")
-_WITHIN_WORDS = "’‘´–—…·\xa0\xad°“”„«»×"
+_WITHIN_WORDS = "’‘´–—…·\xa0\xad°×"
 _LATIN_RUN = re.compile("[\xc0-\u024f]{4}")
+_SELDOM_TYPED = re.compile("[\ufffd\u2500-\u259f¤¦¨¯¸ˇ˘˛˝˙ƒˆ˜◊∂∏∫⁄¬]")
 _CLOSE = 0.75
 
 
@@ -65,7 +66,7 @@ def _oddness(text: str) -> float:
 
 def _odd(word: str) -> bool:
     kinds = [unicodedata.category(character) for character in word]
-    if "\ufffd" in word or {"Cc", "Co", "Cn"} & set(kinds) or re.search("[\u2500-\u259f¤¦¨¯¸ˇ˘˛˝˙ƒˆ˜]", word):
+    if _SELDOM_TYPED.search(word) or {"Cc", "Co", "Cn"} & set(kinds):
         return True
     if _LATIN_RUN.search(word) or kinds[0] == "Mn":
         return True

@@ -116,7 +116,7 @@ def _wide(head: bytes) -> str | None:
 
 
 def _mostly_utf8(sample: bytes) -> bool:
-    """UTF-8 that was cut short or had a legacy line added. A code page seldom forms its sequences by chance."""
+    """UTF-8 that was cut short or had a legacy line added. Code pages seldom form its sequences."""
     text = sample.decode("utf-8", "surrogateescape")
     invalid = len(_ESCAPED.findall(text))
     return len(_NOT_ASCII.findall(text)) - invalid >= invalid

@@ -28,6 +28,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
     stream = open_text(source, document)
     origin = stream.tell()
     sample = stream.read(_SAMPLE)
+    fenced = sample.startswith("```")  # Pasted from a chat.
     stated = _SEP_LINE.match(sample)
     delimiter = source.rule.delimiter or (stated[1] if stated else _guess(sample))
     document.details["delimiter"] = _NAMES.get(delimiter, delimiter) if delimiter else "none (one column)"
@@ -38,7 +39,8 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         unclosed.clear()
         if stated:  # A spreadsheet obeys this line and does not show it, so it has no row number.
             stream.readline()
-        return _records(stream, delimiter, unclosed)
+        lines = ("\n" if line.startswith("```") else line for line in stream) if fenced else stream
+        return _records(lines, delimiter, unclosed)
 
     limit = source.reading.limits.rows
     if max(source.data.count(b"\n"), source.data.count(b"\r")) > limit:
@@ -66,7 +68,7 @@ def is_table(head: str) -> bool:
 
 
 def _records(lines: Iterable[str], delimiter: str, unclosed: list[int]) -> Iterator[list[str]]:
-    """Strict CSV while it lasts. Where quotes are wrong, each line is a row, so that one swallows no others."""
+    """Strict CSV while it lasts. Where quotes are wrong, each line is a row and swallows no others."""
     lines, taken, again, count = iter(lines), list[str](), list[str](), 0
 
     def remember(source: Iterable[str]) -> Iterator[str]:

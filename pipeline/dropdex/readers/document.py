@@ -12,6 +12,7 @@ FRESH_COPY = "Copy it again, or open it and save a fresh copy."
 # When nothing was read, these explain why. Any other notice is a remark on text that was.
 _CAUSES = ("needs_password", "needs_ocr", "too_large", "corrupt", "unsupported")
 _RANGES_SHOWN = 12
+_BOMB_RATIO = 100  # Real documents pack to a tenth or a thirtieth.
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,16 @@ def check_rows(count: int, reading: Reading) -> None:
 def check_nesting(depth: int, reading: Reading) -> None:
     if depth > reading.limits.nesting:
         raise too_large(f"is nested more than {reading.limits.nesting:,} levels deep", "nesting")
+
+
+def check_unpacked(total: int, part: int, packed: int, reading: Reading) -> None:
+    """`total` is all that the file unpacks to; `part` is one piece of that, which takes up `packed`."""
+    limit = reading.limits.unpacked_mb
+    if total > limit * 1e6:
+        raise too_large(f"unpacks to more than {limit:,g} MB", "unpacked_mb")
+    if part > max(limit * 1e6 / 20, _BOMB_RATIO * packed):
+        what = f"has a part that unpacks to more than {limit / 20:,g} MB and {_BOMB_RATIO} times its size"
+        raise too_large(what, "unpacked_mb")
 
 
 def check_pixels(count: int, reading: Reading) -> None:

@@ -45,6 +45,7 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "euc_kr": "cp949",
 }
+_ROW_OR_TABLE = re.compile(rb"<(?:(tr)|table)[\s>]", re.I)
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.I)
 _BREAK = "\0"  # Stands for <br> among white space that means nothing.
 _WIDEST_SPAN = 100
@@ -52,8 +53,10 @@ _WIDEST_SPAN = 100
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
     stream = open_text(source, document, _declared(source.data))
+    # Counted in the bytes, since parsing a million rows takes half a minute. Each table has a header.
+    check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)
     page = _Page(source.reading, source.rule.header)
-    parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)  # type: ignore[call-overload]
+    parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)  # type: ignore[arg-type]
     while text := stream.read(1 << 18):
         # Browsers read on past the end tags, and so must the parser.
         parser.feed(_PAGE_END.sub("", text + stream.readline(1 << 12)).replace("\0", ""))
@@ -157,7 +160,6 @@ class _Page:
             self._tables.append(_Table(layout=attributes.get("role") == "presentation"))
         elif table and not table.layout and tag in ("tr", "td", "th"):
             if tag == "tr" or not table.rows:
-                check_rows(len(table.rows), self._reading)
                 table.rows.append([])
             if tag != "tr":
                 table.cell = _span(attributes.get("colspan")), _span(attributes.get("rowspan"))

@@ -17,9 +17,8 @@ from dropdex.settings import Reading
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str, strict=False
 )
-_BLANK = re.compile(
-    r"(?:[\s\0\x1a\x1e\ufeff]++|//[^\n]*+|/\*.*?\*/)*+", re.S
-)  # Comments too, as in settings files.
+# Also comments, as in settings files, and the fence around an answer that was pasted from a chat.
+_BLANK = re.compile(r"(?:[\s\0\x1a\x1e\ufeff]++|(?://|```)[^\n]*+|/\*.*?\*/)*+", re.S)
 _WINDOW = 1 << 16  # The most that is parsed into objects at once.
 _MOST_CELLS = 1_000
 
@@ -71,7 +70,7 @@ def is_json(source: Source) -> bool:
 def _is_lines(stream: TextIO) -> bool:
     """Whether the first lines are whole values each, allowing for a bad one among them."""
     parts = iter(lambda: stream.readline(16 * _WINDOW), "")
-    lines = list(islice(filter(str.strip, parts), 4))
+    lines = list(islice((line for line in parts if not _BLANK.fullmatch(line)), 4))
     whole = []
     for line in lines:
         try:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from dropdex.readers.document import Source, check_nesting, corrupt, too_large
+from dropdex.errors import Unreadable
+from dropdex.readers.document import Source, check_nesting, check_unpacked, corrupt, too_large
 from dropdex.readers.formats import FORMATS, SAVE_AS
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
 _OPEN_DOCUMENT = {b"text": "word-processor", b"spreadsheet": "spreadsheet", b"presentation": "presentation"}
 _MOST_PARTS = 200_000
-_BOMB_RATIO = 100  # Real documents pack to a tenth or a thirtieth.
+_ELEMENTS_PER_MB = 2_500  # Of the limit. An element held in memory takes some 150 bytes.
 # No entity is expanded and nothing is fetched; comments would otherwise turn up as elements.
 _SAFE = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
 
@@ -52,18 +53,10 @@ class Package:
         self.zip = zipfile.ZipFile(io.BytesIO(source.data))
         self._names = {name.lower(): name for name in self.zip.namelist()}
         # zipfile stops at the size that a part declares, so these figures cannot lie.
-        limit = source.reading.limits.unpacked_mb
-        size = sum(part.file_size for part in self.zip.infolist())
-        if size > limit * 1e6:
-            raise too_large(f"unpacks to more than {limit:,g} MB", "unpacked_mb")
+        total = sum(part.file_size for part in self.zip.infolist())
         for part in self.zip.infolist():
-            if (
-                part.file_size > max(limit * 1e6 / 20, _BOMB_RATIO * part.compress_size)
-                and ".xml" in part.filename
-            ):
-                raise too_large(
-                    f"unpacks to {size / 1e6:,.0f} MB, over {_BOMB_RATIO} times its size", "unpacked_mb"
-                )
+            parsed = part.filename.lower().endswith((".xml", ".rels"))
+            check_unpacked(total, part.file_size if parsed else 0, part.compress_size, source.reading)
 
     def main(self, usual: str) -> str:
         return next(iter(self.related("", "officeDocument").values()), usual)
@@ -90,24 +83,28 @@ class Package:
         """Each element at one level of a part, whole. It is discarded once the next is asked for."""
         from lxml import etree
 
-        depth = 0
+        depth, held, most = 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
         with self.zip.open(self._names.get(part.lower(), part)) as stream:
             try:
                 for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
                     if event == "start":
                         check_nesting(depth := depth + 1, self._reading)
+                        if (held := held + 1) > most:
+                            raise too_large("holds a table or a slide too large to unpack", "unpacked_mb")
                         continue
                     if depth == level:
+                        held = 0
                         yield element
                         element.clear()
                         while element.getprevious() is not None:
                             del element.getparent()[0]
                     depth -= 1
             except etree.XMLSyntaxError as error:
+                if "Excessive depth" in str(error):
+                    raise RecursionError from None
                 if "XML_PARSE_HUGE" in str(error):
-                    raise too_large(
-                        "holds a single text or nesting too great to parse", "unpacked_mb"
-                    ) from None
+                    message = "holds a single run of text of more than 10 MB."
+                    raise Unreadable("too_large", message, "Save it as text.") from None
                 raise
 
 

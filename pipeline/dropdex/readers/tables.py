@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, compress, count, islice, repeat
 from typing import NamedTuple
 
 from dropdex.blocks import Block
@@ -18,7 +18,8 @@ _NUMBER = re.compile(
     r"[-+−(]?\s?(?:[$€£¥₹]|[A-Z]{3} )?\s?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
 )
 _DATE = re.compile(
-    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[T ]\d.*)?"
+    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"(?:[T ]\d.*)?"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _CODE = re.compile(r"\d[\d\s:/+()-]+|\S+@\S+\.\w+|https?://\S+")
@@ -37,6 +38,10 @@ class Place:
     page: int | None = None
     sheet: str | None = None
     numbered: bool = False
+
+    def block(self, row: int | None, text: str = "", cells: tuple[tuple[str, str], ...] = ()) -> Block:
+        number = row if self.numbered else None
+        return Block("row" if cells else "line", text, cells, self.headings, self.page, self.sheet, number)
 
 
 def filled_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
@@ -62,49 +67,48 @@ def _labelled(row: Row, place: Place) -> Block:
     label, value = squeeze(row.cells[0]).rstrip(": "), row.cells[-1]
     short = len(row.cells) == 2 and len(label) <= _LONGEST_NAME
     cells = ((label, value),) if short else tuple(("", cell) for cell in row.cells if cell)
-    return Block("row", cells=cells, headings=place.headings, page=place.page)
+    return place.block(None, cells=cells)
 
 
 def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) -> Iterator[Block]:
     """Every cell comes out: as a value, as the name of one, or in a line of text."""
-
-    def block(row: Row, text: str = "", cells: tuple[tuple[str, str], ...] = ()) -> Block:
-        number = row.number if place.numbered else None
-        return Block("row" if cells else "line", text, cells, place.headings, place.page, place.sheet, number)
-
-    def name_columns(row: Row, below: Sequence[Row]) -> Iterator[Block]:
-        names[:] = map(squeeze, row.cells)
-        used = {index for other in below for index, cell in enumerate(other.cells) if cell}
-        if unused := [name for index, name in enumerate(names) if name and index not in used]:
-            yield block(row, " | ".join(unused))
-
     head = _head(rows)
     start, named = find_header(head, header) if head else (0, False)
     for title in head[:start]:
-        yield block(title, " ".join(filter(None, title.cells)))
-    names: list[str] = []
+        yield place.block(title.number, " ".join(filter(None, title.cells)))
     waiting = deque(head[start:])
-    if named:
-        yield from name_columns(waiting.popleft(), waiting)
+    columns = _Columns(waiting.popleft().cells if named else [])
     previous = head[start].number if head else 0
+    watch_for_tables = header is None and place.numbered
     while row := waiting.popleft() if waiting else next(rows, None):
         after_gap, previous = row.number > previous + 1, row.number
-        if (
-            after_gap
-            and header is None
-            and place.numbered
-            and all(_kind(cell) == "text" for cell in row.cells)
-        ):
+        if after_gap and watch_for_tables and all(_kind(cell) == "text" for cell in row.cells):
             waiting.extend(islice(rows, max(0, _LOOKAHEAD - len(waiting))))
-            below = list(islice(waiting, _LOOKAHEAD))
-            if _starts_table(row, below):
-                yield from name_columns(row, below)
+            if _starts_table(row, list(islice(waiting, _LOOKAHEAD))):
+                yield from columns.leftovers(place)
+                columns = _Columns(row.cells)
                 continue
-        if row.cells == names and len(names) > 1:  # The header again, as on each page of a printed report.
-            continue
-        yield block(
-            row, cells=tuple([pair for pair in zip_longest(names, row.cells, fillvalue="") if pair[1]])
-        )
+        # The header comes again on each page of a printed report.
+        if row.cells != columns.names or len(row.cells) == 1:
+            yield place.block(row.number, cells=columns.name(row.cells))
+    yield from columns.leftovers(place)
+
+
+class _Columns:
+    def __init__(self, header: Sequence[str]) -> None:
+        self.names = list(map(squeeze, header))
+        self._unused = {index for index, name in enumerate(self.names) if name}
+
+    def name(self, cells: Sequence[str]) -> tuple[tuple[str, str], ...]:
+        if self._unused:
+            self._unused.difference_update(compress(count(), cells))
+        pairs = zip(chain(self.names, repeat("")), cells, strict=False)
+        return tuple(compress(pairs, cells))
+
+    def leftovers(self, place: Place) -> Iterator[Block]:
+        """Names that no value has carried. They are often notes."""
+        if self._unused:
+            yield place.block(None, " | ".join(self.names[index] for index in sorted(self._unused)))
 
 
 def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
@@ -123,7 +127,7 @@ def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
     if header is None:
         short = max(map(len, head[start].cells)) <= _LONGEST_NAME
         votes = _votes(head[start], head[start + 1 :])
-        header = votes > 0 or (votes == 0 and short)
+        header = start + 1 < len(head) and (votes > 0 or (votes == 0 and short))
     return start, header
 
 
@@ -131,10 +135,12 @@ def _best_header(head: Sequence[Row], start: int) -> int:
     """Wide notes, and labels that span several columns each, may stand above the header proper."""
     best, most = start, (_votes(head[start], head[start + 1 :]), _filled(head[start]))
     for index in range(start + 1, min(start + _LOOKAHEAD, len(head))):
-        if most[0] < 0 or any(_kind(cell) == "number" for cell in head[index].cells):
+        data = most[0] < 0 and not head[best].cells[0].endswith(":")
+        if data or any(_kind(cell) == "number" for cell in head[index].cells):
             break
         votes, filled = _votes(head[index], head[index + 1 :]), _filled(head[index])
-        if votes > 0 and filled > most[1] and votes >= most[0] and not _has_placeholder(head[index]):
+        apart = head[index].number > head[index - 1].number + 1 or head[best].cells[0].endswith(":")
+        if votes > 0 and filled + apart > most[1] and votes >= most[0] and not _has_placeholder(head[index]):
             best, most = index, (votes, filled)
     return best
 

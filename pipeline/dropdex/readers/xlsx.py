@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from typing import IO, Any
 
 import openpyxl
 
@@ -53,7 +53,7 @@ def _survey(package: Package, parts: list[str], source: Source, document: Docume
         rows -= 1  # Its header.
         previous, depth = b"row", 0
         with package.zip.open(part) as stream:
-            while data := stream.read(1 << 20):
+            for data in _whole_tags(stream):
                 for name in _VALUE_OR_ROW_END.findall(data):
                     rows += name == b"row" != previous
                     previous = name
@@ -63,6 +63,14 @@ def _survey(package: Package, parts: list[str], source: Source, document: Docume
                 uncalculated = uncalculated or (b"<f" in data and bool(_UNCALCULATED.search(data)))
     if uncalculated:
         document.warn(_NO_RESULTS)
+
+
+def _whole_tags(stream: IO[bytes]) -> Iterator[bytes]:
+    rest = b""
+    while data := stream.read(1 << 20):
+        end = data.rfind(b">") + 1 or len(data)
+        yield rest + data[:end]
+        rest = data[end:]
 
 
 def _records(sheet: Any) -> Iterator[tuple[int, list[str]]]:

@@ -1,7 +1,6 @@
 """PDF, page by page, on PDFium."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
@@ -14,13 +13,12 @@ from dropdex.errors import Problem, Unreadable
 from dropdex.readers.document import Document, Source, check_pages, corrupt
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.layout import Passage, arrange
-from dropdex.readers.pdf import margins, scans
+from dropdex.readers.pdf import integrity, margins, scans
 from dropdex.readers.pdf.annotations import annotations
 from dropdex.readers.pdf.bookmarks import Headings
 from dropdex.readers.pdf.salvage import DAMAGED, Salvage, needs_password
 from dropdex.readers.pdf.text_layer import TextLayer, text_layer
 
-_OBJECT = re.compile(rb"\d\s+\d+\s+obj\b|\bendstream\b")
 _XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
 _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
 
@@ -29,7 +27,10 @@ logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
-    _refuse_if_cut_short(source.data)
+    if source.first_page == 1:
+        integrity.refuse_if_cut_short(source.data)
+        if not integrity.streams_are_sound(source):
+            document.warn(DAMAGED)
     pdf = _open(source)
     if pdf is None:
         yield from _salvaged(source, document)
@@ -44,13 +45,6 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         pages = _Pages(pdf, source, document)
         for number in document.pages(source.first_page, len(pdf)):
             yield from pages.blocks(number)
-
-
-def _refuse_if_cut_short(data: bytes) -> None:
-    """Both parsers would mend a half-copied file into its first half, and say nothing."""
-    end = max(map(data.rfind, (b"%%EOF", b"startxref", b"trailer")))
-    if end < 0 or _OBJECT.search(data, end):
-        raise corrupt("is a PDF that is cut short")
 
 
 def _open(source: Source) -> pypdfium2.PdfDocument | None:

@@ -56,7 +56,7 @@ class Headings:
         self._entered = page
 
     def _starts(self, passages: Sequence[Passage], page: int) -> dict[int, list[tuple[int, str]]]:
-        """The passage at which each of the page's bookmarks begins: its title, or else with the one before."""
+        """The passage at which each bookmark begins: at its title, or else with the one before."""
         starts = defaultdict(list)
         marks = self._marks.get(page, [])
         keys = [_key(passage.text[:400]) for passage in passages] if marks else []

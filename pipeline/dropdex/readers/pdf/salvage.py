@@ -4,7 +4,7 @@ import io
 import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dropdex.blocks import Block
 from dropdex.errors import Problem, Unreadable
@@ -56,7 +56,7 @@ class Salvage:
             return ""
         contents = page["/Contents"]
         for part in contents if isinstance(contents, list) else [contents]:
-            stream = part.get_object()
+            stream: Any = part.get_object()
             # An empty stream is a few bytes when packed; a longer one that unpacks to nothing is broken.
             if not stream.get_data() and len(stream._data) > 40:
                 raise ValueError("the page's content does not unpack")

@@ -4,7 +4,9 @@ import ctypes
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -68,9 +70,10 @@ def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
         turns: defaultdict[int, list[Piece]] = defaultdict(list)
         words = list(_WORD.finditer(text))
         for found in words:
-            start, end = found.span()
-            turn, word = measure(found[0].replace("\x02", "-").replace("\ufffe", "-"), start, end - 1)
-            _add(turns[turn], word, spaced=text[start - 1] == " ")
+            start = found.start()
+            word = found[0].replace("\x02", "-").replace("\ufffe", "-")
+            for turn, piece in measure(word, start):
+                _add(turns[turn], piece, spaced=text[start - 1] == " ")
         sample = words[::8]
         unmapped = sum(
             pdfium.FPDFText_HasUnicodeMapError(text_page.raw, word.start()) == 1 for word in sample
@@ -122,12 +125,11 @@ class _Measure:
         self._first, self._last, self._matrix = pdfium.FS_RECTF(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
 
-    def __call__(self, text: str, start: int, end: int) -> tuple[int, Piece]:
+    def __call__(self, text: str, start: int, whole: bool = False) -> Iterator[tuple[int, Piece]]:
         handle, first, last, matrix = self._handle, self._first, self._last, self._matrix
+        end = start + len(text) - 1
         pdfium.FPDFText_GetLooseCharBox(handle, start, first)
         pdfium.FPDFText_GetLooseCharBox(handle, end, last)
-        if text.isalpha() and first.top - first.bottom > 2 * (last.top - last.bottom):
-            start = end  # A drop capital: the rest of the word says which line it is on.
         pdfium.FPDFText_GetMatrix(handle, start, matrix)
         font_size = pdfium.FPDFText_GetFontSize(handle, start)
         sign = -1 if font_size < 0 else 1
@@ -144,15 +146,39 @@ class _Measure:
             and first.bottom - last.bottom > size / 2 > abs(first.left - last.left)
             and unspaced(text[0])
         ):
-            return 3, Piece(text, *upright(box, 3), size)  # Chinese or Japanese, set downwards.
+            yield 3, Piece(text, *upright(box, 3), size)  # Chinese or Japanese, set downwards.
+            return
         left, top, right, bottom = upright(box, turn)
+        glyph = (
+            min(first.right - first.left, last.right - last.left)
+            if turn % 2
+            else min(first.top - first.bottom, last.top - last.bottom)
+        )
+        if not whole and (bottom - top > 1.7 * glyph or right - left > 1.2 * glyph * len(text)):
+            for part, at in self._parts(text, start, turn):
+                yield from self(part, at, whole=True)
+            return
         if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
             size = bottom - top or size or 1.0
         # From the baseline, since the height that fonts claim for their letters varies wildly.
         baseline = self._baseline(start, turn)
         if text[-1].isdecimal() and abs(first.top - first.bottom - last.top + last.bottom) > size / 10:
             text = self._with_raised_digits(text, start, turn, baseline - size / 5)
-        return turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)
+        yield turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)
+
+    def _parts(self, text: str, start: int, turn: int) -> Iterator[tuple[str, int]]:
+        """PDFium runs cells together where it mistakes the direction of the text: cut at each leap."""
+        boxes, box = [], self._first
+        for index in range(start, start + len(text)):
+            pdfium.FPDFText_GetLooseCharBox(self._handle, index, box)
+            boxes.append(upright((box.left, box.bottom, box.right, box.top), turn))
+        cuts = [0]
+        for index, (a, b) in enumerate(pairwise(boxes), 1):
+            height = min(a[3] - a[1], b[3] - b[1])
+            leap = max(b[0] - a[2], a[0] - b[2], max(a[3], b[3]) - min(a[1], b[1]) - 1.2 * height)
+            if leap > height / 2 > 0 and not "\udc00" <= text[index] <= "\udfff":
+                cuts.append(index)
+        return ((text[begin:end], start + begin) for begin, end in pairwise([*cuts, len(text)]))
 
     def _baseline(self, index: int, turn: int) -> float:
         pdfium.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)

@@ -1,0 +1,110 @@
+"""Every entry of the public documents' manifests holds in the chunks, as the real tokenizer cuts them."""
+
+import json
+import sys
+import unicodedata
+
+import pytest
+
+from dropdex import embedders, readers
+from dropdex.chunking import chunk
+from dropdex.errors import Unreadable
+from dropdex.settings import PdfSettings, Reading, Settings
+
+needs_ocr = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
+
+
+def folded(text):
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@pytest.fixture(scope="module")
+def entries(data):
+    def entries(folder):
+        lines = (data / folder / "manifest.jsonl").read_text(encoding="utf-8").splitlines()
+        assert lines
+        return [
+            {**entry, "path": data / folder / "files" / entry["file"]} for entry in map(json.loads, lines)
+        ]
+
+    return entries
+
+
+@pytest.fixture(scope="module")
+def chunked(tmp_path_factory):
+    settings = Settings(tmp_path_factory.mktemp("project"))
+    ruler = embedders.ruler(embedders.describe(settings), settings)
+
+    def chunked(entry):
+        reading = Reading(pdf=PdfSettings((entry.get("password", "unused"),)))
+        document = readers.read(entry["path"].read_bytes(), entry["file"], reading)
+        blocks = list(document.blocks)
+        return document, blocks, [(piece.page, folded(piece.text)) for piece in chunk(blocks, ruler)]
+
+    return chunked
+
+
+def holds(chunks, phrase, page=None):
+    return any(folded(phrase) in text for at, text in chunks if page in (None, at))
+
+
+def missing(entry, chunks, needs):
+    phrases = [phrase for phrase in entry["phrases"] if phrase["needs"] in needs]
+    return [(entry["file"], p["text"]) for p in phrases if not holds(chunks, p["text"], p["page"])]
+
+
+def test_text_files(entries, chunked):
+    for entry in entries("text"):
+        document, _, chunks = chunked(entry)
+        assert holds(chunks, entry["phrase"]), entry["file"]
+        assert not document.notices, entry["file"]
+
+
+def test_tables(entries, chunked):
+    for entry in entries("csv"):
+        document, blocks, chunks = chunked(entry)
+        rows = [block for block in blocks if block.kind == "row"]
+        assert (len(rows), document.notices) == (entry["data_rows"], []), entry["file"]
+        for pair in entry["pairs"]:
+            column, value = pair["column"] or "", pair["value"]
+            assert holds(chunks, f"{column}: {value}" if column else value), (entry["file"], pair)
+            cells = [tuple(map(folded, cell)) for cell in rows[pair["row"] - 1].cells]
+            assert (folded(column), folded(value)) in cells, (entry["file"], pair)
+
+
+def test_office_files_and_web_pages(entries, chunked):
+    for entry in entries("office"):
+        document, _, chunks = chunked(entry)
+        phrases = entry["phrases"] + entry["must_not_appear"]
+        assert [phrase for phrase in phrases if holds(chunks, phrase)] == entry["phrases"], entry["file"]
+        assert not document.notices, entry["file"]
+
+
+def test_pdfs_without_ocr_give_their_text_and_name_their_scans(entries, chunked, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    for entry in entries("pdf"):
+        document, _, chunks = chunked(entry)
+        assert not missing(entry, chunks, ("text", "form"))
+        notices = [(notice.problem.code, notice.page) for notice in document.notices]
+        assert notices == [("needs_ocr", page) for page in entry["ocr_pages"]], entry["file"]
+
+
+def test_locked_pdfs_ask_for_their_password(entries):
+    locked = [entry for entry in entries("pdf") if entry["expected"] == "needs-password"]
+    assert locked
+    for entry in locked:
+        with pytest.raises(Unreadable, match="needs a password"):
+            list(readers.read(entry["path"].read_bytes(), entry["file"], Reading()).blocks)
+
+
+@needs_ocr
+@pytest.mark.parametrize("count", [1, pytest.param(None, marks=pytest.mark.slow)], ids=["smallest", "all"])
+def test_scans_with_ocr(entries, chunked, count):
+    scans = [entry for entry in entries("pdf") if entry["ocr_pages"]]
+    scans.sort(
+        key=lambda entry: (entry["pages"], "French" not in entry["kind"])
+    )  # That one has least to read.
+    for entry in scans[:count]:
+        document, _, chunks = chunked(entry)
+        assert not missing(entry, chunks, ("text", "ocr"))
+        assert (document.ocr_pages, document.notices) == (entry["ocr_pages"], []), entry["file"]

@@ -1,0 +1,104 @@
+import io
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from dropdex import readers
+from dropdex.errors import Unreadable
+from dropdex.settings import FileRule, Limits, PdfSettings, Reading
+
+
+@dataclass
+class Result:
+    document: readers.Document
+    blocks: list
+
+    @property
+    def texts(self):
+        return [
+            block.text or " | ".join(f"{name}: {value}" if name else value for name, value in block.cells)
+            for block in self.blocks
+        ]
+
+    @property
+    def warnings(self):
+        return [notice.problem.code for notice in self.document.notices]
+
+
+@pytest.fixture
+def read():
+    """Reads bytes or text to the end. Keywords are limits, `passwords`, or the keys of a [[files]] rule."""
+
+    def read(data, path, passwords=(), **settings):
+        rule = {key: settings.pop(key) for key in ("encoding", "delimiter", "header") if key in settings}
+        reading = Reading(
+            Limits(**settings), PdfSettings(passwords), (FileRule("*", **rule),) if rule else ()
+        )
+        document = readers.read(data.encode() if isinstance(data, str) else data, path, reading)
+        return Result(document, list(document.blocks))
+
+    return read
+
+
+@pytest.fixture
+def problem(read):
+    def problem(data, path, **settings):
+        with pytest.raises(Unreadable) as caught:
+            read(data, path, **settings)
+        assert path not in str(caught.value)
+        assert caught.value.problem.remedy
+        return caught.value.problem
+
+    return problem
+
+
+@pytest.fixture
+def saved():
+    """The bytes of anything with a `save` method."""
+
+    def saved(thing, *arguments, **options):
+        thing.save(buffer := io.BytesIO(), *arguments, **options)
+        return buffer.getvalue()
+
+    return saved
+
+
+@pytest.fixture
+def pdf():
+    """Makes a PDF from pages, each a list of (x, y, text[, size]) or of functions that draw on the canvas."""
+    from reportlab.pdfgen.canvas import Canvas
+
+    def pdf(*pages, **options):
+        canvas = Canvas(buffer := io.BytesIO(), pagesize=(600, 800), **options)
+        for page in pages:
+            for item in page:
+                if callable(item):
+                    item(canvas)
+                else:
+                    canvas.setFont("Helvetica", item[3] if item[3:] else 10)
+                    canvas.drawString(*item[:3])
+            canvas.showPage()
+        canvas.save()
+        return buffer.getvalue()
+
+    return pdf
+
+
+@pytest.fixture
+def picture():
+    """Makes a picture of some lines of text."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    def picture(*lines, mode="L", paper="white"):
+        image = Image.new(mode, (640, 50 + 50 * len(lines)), paper)
+        for number, line in enumerate(lines):
+            ImageDraw.Draw(image).text((30, 25 + 50 * number), line, "black", ImageFont.load_default(30))
+        return image
+
+    return picture
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)

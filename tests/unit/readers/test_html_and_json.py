@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+
+def test_a_page_is_read_without_its_furniture(read):
+    page = """<!doctype html><title>Leave</title><style>p {}</style><script>let a = "<p>";</script>
+        <header><a href="/">Home</a></header><nav>Sections</nav>
+        <div class="sidebar"><a href="/x">Archive</a> | <a href="/y">Tags</a></div>
+        <main><h1>Leave</h1><p>Ask <a href="/hr">H<b>R</b></a>
+        &amp; wait.<br>Then go.<p hidden>Draft<!-- old -->
+        <h2>Lunch</h2><ul class="menu"><li>Soup<li>Pie</ul><pre>if x:\n  go()</pre></main>
+        <footer>All rights reserved</footer></body></html>Added late"""
+    result = read(page, "a.html")
+    assert result.texts == [
+        "Leave",
+        "Ask HR & wait.\nThen go.",
+        "Lunch",
+        "Soup",
+        "Pie",
+        "if x:",
+        "  go()",
+        "Added late",
+    ]
+    assert result.blocks[3].headings == ("Leave", "Lunch")
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            "<tr><th>Site<th>Grade<th>Days<tr><td rowspan=2>Leeds<td>A<td>25<tr><td colspan=2>Ask",
+            ["Site: Leeds | Grade: A | Days: 25", "Site: Leeds | Grade: Ask"],
+        ),
+        ("<tr><th>Owner<td>Ann<tr><th>Site:<td>Leeds", ["Owner: Ann", "Site: Leeds"]),
+        ("<tr><td>Logo<td>Intro<h1>News</h1><p>Body<tr><td>End", ["Logo", "Intro", "News", "Body", "End"]),
+    ],
+    ids=["data", "labels", "layout"],
+)
+def test_a_table_is_read_for_what_it_is(read, rows, expected):
+    assert read(f"<table>{rows}</table>", "a.html").texts == expected
+
+
+@pytest.mark.parametrize(
+    ("declared", "actual", "text"),
+    [
+        ("koi8-r", "koi8-r", "Да"),
+        ("iso-8859-1", "cp1252", "5 €"),
+        ("iso-8859-1", "utf-8", "é"),
+        ("hex", "utf-8", "é"),
+    ],
+)
+def test_a_declared_charset_counts_unless_the_bytes_are_utf8(read, declared, actual, text):
+    assert read(f'<meta charset="{declared}"><p>{text}'.encode(actual), "a.html").texts == [text]
+
+
+def test_sloppy_nesting_is_read_and_endless_nesting_is_refused(read, problem):
+    assert read("<font>word " * 600 + "end", "a.html").texts[-1].endswith("end")
+    assert problem("<div>" * 5000, "a.html").code == "too_large"
+    assert problem("[" * 50_000, "a.json").code == "too_large"
+    assert problem('[{"a":' * 60 + "1" + "}]" * 60, "a.json").code == "too_large"
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+def test_json_records_are_rows_named_by_their_keys(read, indent):
+    items = [{"sku": "007", "size": {"cm": 4}, "tags": ["a", "é"], "note": None}, {"sku": "008", "new": True}]
+    result = read(json.dumps({"shop": "Nuts", "items": items, "count": 2}, indent=indent), "a.json")
+    assert result.texts == [
+        "shop: Nuts",
+        "sku: 007 | size.cm: 4 | tags: a, é",
+        "sku: 008 | new: true",
+        "count: 2",
+    ]
+    assert result.blocks[1].headings == ("items",)
+
+
+def test_json_loses_no_digit_or_repeated_key_and_allows_comments(read):
+    text = '```json\n// prices\n[{"a": 4.50, "a": 123456789012345678901234, /* odd */ "b": NaN,},]'
+    assert read(text, "a.json").texts == ["a: 4.50 | a: 123456789012345678901234 | b: NaN"]
+
+
+def test_a_long_record_reads_like_a_short_one(read):
+    [block] = read(json.dumps([{"id": 1, "body": {"text": "x" * 100_000}, "tags": [1, 2]}]), "a.json").blocks
+    assert block.cells == (("id", "1"), ("body.text", "x" * 100_000), ("tags", "1, 2"))
+
+
+def test_broken_json_names_the_line(problem):
+    found = problem('{\n "a": 1,\n "b": [2', "a.json")
+    assert (found.code, "line 3" in found.message) == ("corrupt", True)
+
+
+def test_json_lines_are_numbered_and_a_bad_one_is_kept_with_a_warning(read, problem):
+    text = '{"a": 1}\n\n{"a": 2\n{"a": 3}\n'
+    result = read(text, "a.jsonl")
+    assert (result.texts, result.warnings) == (["a: 1", '{"a": 2', "a: 3"], ["corrupt"])
+    assert [block.row for block in result.blocks] == [1, 3, 4]
+    assert (
+        problem(text, "a.jsonl", rows=2).code == problem("[{}, {}, {}]", "a.json", rows=2).code == "too_large"
+    )

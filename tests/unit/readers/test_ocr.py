@@ -1,0 +1,58 @@
+import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
+
+from dropdex import readers
+from dropdex.settings import Reading
+
+pytestmark = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
+LINES = ["The boiler is serviced in March.", "Call the caretaker on 4417."]
+
+
+def test_without_the_extra_a_picture_names_the_install_command(problem, saved, picture, without_ocr):
+    found = problem(saved(picture("Hello"), "PNG"), "a.png")
+    assert found.code == "needs_ocr"
+    assert 'pip install ".[ocr]"' in found.remedy
+
+
+@pytest.mark.parametrize("angle", [4, 90, 180])
+def test_a_photograph_is_read_whichever_way_up(read, saved, picture, angle):
+    turned = picture(*LINES).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    assert " ".join(read(saved(turned, "JPEG"), "a.jpg").texts) == " ".join(LINES)
+
+
+def test_a_transparent_background_is_paper(read, saved, picture):
+    assert read(saved(picture(LINES[0], mode="RGBA", paper=(0, 0, 0, 0)), "PNG"), "a.png").texts == LINES[:1]
+
+
+def test_a_tiff_can_be_left_and_taken_up_at_any_page(saved, picture):
+    data = saved(picture(LINES[0]), "TIFF", save_all=True, append_images=[picture(), picture(LINES[1])])
+    first = readers.read(data, "a.tif", Reading())
+    first.pause = lambda: True
+    assert [(block.page, block.text) for block in first.blocks] == [(1, LINES[0])]
+    rest = readers.read(data, "a.tif", Reading(), first.next_page)
+    assert [(block.page, block.text) for block in rest.blocks] == [(3, LINES[1])]
+    assert rest.next_page is None
+
+
+def test_only_the_scan_is_recognised_and_its_typed_header_is_read_once(read, pdf, picture):
+    scan = [
+        (72, 770, "Exhibit 4"),
+        lambda canvas: canvas.drawImage(ImageReader(picture(*LINES)), 0, 300, 600, 220),
+    ]
+    result = read(pdf([(72, 700, "Cover")], scan), "a.pdf")
+    assert " ".join(result.texts) == " ".join(["Cover", "Exhibit 4", *LINES])
+    assert (result.document.details["ocr"], result.warnings) == ("page 2", [])
+
+
+def test_too_many_pixels_are_refused_before_decoding(read, problem, saved, pdf):
+    image = Image.new("1", (2000, 1000))
+    assert problem(saved(image, "PNG")[:100], "a.png", image_megapixels=1).code == "too_large"
+    data = pdf([lambda canvas: canvas.drawImage(ImageReader(image), 0, 0, 600, 800)])
+    assert read(data, "a.pdf", image_megapixels=1).warnings == ["too_large"]
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
+def test_half_a_picture_is_corrupt(problem, saved, picture, format):
+    data = saved(picture(*LINES), format)
+    assert problem(data[: len(data) // 2], "a.png").code == "corrupt"
