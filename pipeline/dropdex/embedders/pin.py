@@ -96,7 +96,7 @@ DEFAULT = Pin(
     window=256,
     dimension=384,
     graph="bert-int8-1",
-    # These two layers hold the outliers that cost accuracy. Scaling the other four would cost 3% in speed.
+    # These two layers hold the outliers that cost accuracy. Scaling the other four gains little.
     options={"heads": 12, "epsilon": 1e-12, "token_scaled_layers": [0, 2]},
     details={"precision": "int8"},
 )

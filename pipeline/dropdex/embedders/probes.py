@@ -3,12 +3,14 @@
 import math
 import struct
 
-PROBES = (
+# Indexes store the vectors of exactly these.
+PROBES: tuple[str, ...] = (
     "Parental leave lasts sixteen weeks and may be taken in two parts.",
     "Invoice: 2041-77\nAmount: 1,250.00 EUR\nStatus: overdue",
     "The enzyme unwinds the double helix ahead of the replication fork.",
     "Der Zug nach Hamburg fällt wegen eines Sturms aus.",
 )
+# Rounding, as between int8 and fp32, stays above 0.99. Even a closely related model falls below 0.75.
 LEAST_COSINE = 0.97
 
 

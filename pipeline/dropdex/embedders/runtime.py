@@ -41,8 +41,11 @@ def graph_of(pin: Pin, settings: Settings) -> Path | bytes:
 
 
 def _built(pin: Pin) -> Path | None:
-    paths = (cache_folder() / "graphs").glob(f"{pin.fingerprint}-*.onnx")
-    return next((path for path in paths if has_hash(path, path.stem.partition("-")[2])), None)
+    with suppress(OSError):
+        for path in (cache_folder() / "graphs").glob(f"{pin.fingerprint}-*.onnx"):
+            if has_hash(path, path.stem.partition("-")[2]):
+                return path
+    return None
 
 
 def _build(pin: Pin, source: Path) -> bytes:

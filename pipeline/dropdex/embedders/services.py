@@ -110,11 +110,12 @@ class Service:
         fitting = [options for options in named if self._origin(options) == pin.endpoint]
         # The same embedder at another address has moved there. Probe vectors tell if it is another after all.
         fitting += [options for options in named if self._is(options, pin)]
-        environment = self._options(EmbedderChoice(pin.provider))
-        if self._origin(environment) == pin.endpoint:
-            fitting.append(environment)
-        elif pin.endpoint is None:
-            fitting.append({**environment, "api_base": None})
+        if not fitting:
+            environment = self._options(EmbedderChoice(pin.provider))
+            if self._origin(environment) == pin.endpoint:
+                fitting.append(environment)
+            elif pin.endpoint is None:
+                fitting.append({**environment, "api_base": None})
         if not fitting and "api_key" in self.required:
             raise wrong(
                 f"{pin.label} is at {pin.endpoint}, which gets no key until this host's settings name it.",

@@ -205,6 +205,7 @@ def test_another_architecture_runs_from_its_export(choose, folder):
         ("1_Pooling/config.json", {"pooling_mode_lasttoken": True}, {}, "lasttoken"),
         ("modules.json", [{"type": "sentence_transformers.models.Dense"}], {}, "Dense"),
         ("config.json", {"model_type": "t5"}, {}, "neither"),
+        ("sentence_bert_config.json", {"do_lower_case": True}, {}, "lower-casing"),
         ("config.json", [1], {}, "unknown form"),
         ("modules.json", [], {"window": 65}, "at most 64"),
         ("modules.json", [], {"document_prefix": "note " * 40}, "no room"),
@@ -215,6 +216,12 @@ def test_a_model_that_would_be_run_wrongly_is_refused(choose, folder, file, cont
     write_json(folder / file, content)
     with pytest.raises(UsageError, match=message):
         embed(choose(model_name="tiny", **config))
+
+
+def test_lower_casing_is_no_obstacle_where_the_tokenizer_does_it(choose, folder):
+    for file in ("sentence_bert_config.json", "tokenizer_config.json"):
+        write_json(folder / file, {"do_lower_case": True})
+    assert embed(choose(model_name="tiny")).shape == (WIDTH,)
 
 
 def test_weights_cut_short_are_refused(choose, folder):

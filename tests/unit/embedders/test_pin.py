@@ -74,6 +74,7 @@ def test_whatever_moves_the_vectors_changes_the_fingerprint_and_only_the_window_
         ("azure", {"model": "m", "api_type": "azure", "api_version": "2025-01-01", "deployment_id": "d"}),
         ("ollama", {"model": "m:latest", "url": "http://localhost:11434/api/embeddings"}),
         ("ollama", {"model": "m", "url": "gpu.example"}),
+        ("ollama", {"model": "m", "url": ":11434"}),
         ("google-generativeai", {"model": "models/m", "task_type": "RETRIEVAL_DOCUMENT"}),
         ("voyageai", {"model": "m", "input_type": "document", "truncation": True, "max_retries": 0}),
     ],

@@ -37,7 +37,7 @@ def _open(pin: Pin, access: Access) -> Send:
 def _tidy(options: dict[str, Any]) -> dict[str, Any]:
     if url := options.get("api_base"):
         if "://" not in url:  # As OLLAMA_HOST is usually written.
-            host, slash, path = url.partition("/")
+            host, slash, path = re.sub("^:", "localhost:", url).partition("/")
             port = "" if re.search(r":\d+$", host) else ":11434"
             url = f"http://{host}{port}{slash}{path}"
         # CrewAI's setting names one route of the server.

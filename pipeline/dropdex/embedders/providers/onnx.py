@@ -72,8 +72,9 @@ def _pinned(model: Model, options: Mapping[str, Any]) -> Pin:
             return _adjusted(replace(default, model=model.name, revision=model.revision, **files), options)
     steps = {str(module.get("type")).rpartition(".")[2] for module in model.json("modules.json")}
     steps -= {"Transformer", "Pooling", "Normalize"}
-    if model.json("sentence_bert_config.json").get("do_lower_case"):
-        steps.add("lower-casing")
+    lower_case = model.json("sentence_bert_config.json").get("do_lower_case")
+    if lower_case and not model.json("tokenizer_config.json").get("do_lower_case"):
+        steps.add("lower-casing ahead of its tokenizer")
     pooling = options.get("pooling") or stated_pooling(model)
     if pooling is None:
         raise wrong(
