@@ -1,6 +1,5 @@
 """Turns a file's bytes into blocks. A format's module and library are imported when a file needs them."""
 
-import hashlib
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,4 +89,6 @@ def _allowances(limits: Limits, passwords: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=256)
 def _digest(value: object) -> str:
+    import hashlib
+
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]

@@ -17,6 +17,7 @@ _BOMS = (
 _HEAD = 1 << 16
 _STEP = 1 << 20
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_NARROW_GAP = re.compile(rb"[ ,;\t\n][A-Za-z0-9]{2}|[A-Za-z0-9]{2}[ ,;\t\n]")
 _ESCAPED = re.compile("[\udc80-\udcff]")
 _NOT_ASCII = re.compile("[^\x00-\x7f]")
 _REMEDY = "Save it as UTF-8, or give its encoding under [[files]] in dropdex.toml."
@@ -102,10 +103,11 @@ def _wide(head: bytes) -> str | None:
             return name
     even, odd = head[::2].count(0), head[1::2].count(0)
     name = "utf-16-le" if odd > even else "utf-16-be"
-    if max(even, odd) > 0.3 * len(head) and min(even, odd) < 0.1 * len(head):
+    if max(even, odd) > 0.35 * len(head) and min(even, odd) < 0.1 * len(head):
         return name
     narrow = head.decode("utf-8", "replace")
-    if narrow.count("\ufffd") + len(_CONTROL.findall(narrow)) < len(narrow) / 20:
+    odd_ones = (narrow.count("\ufffd") + len(_CONTROL.findall(narrow))) / len(narrow)
+    if odd_ones < (0.25 if len(_NARROW_GAP.findall(head)) > len(head) / 20 else 0.05):
         return None  # Ordinary text with a stray NUL.
     for name in ("utf-16-le", "utf-16-be"):
         text = head[: len(head) & ~1].decode(name, "replace")[:-1]

@@ -29,7 +29,7 @@ _BLOCKS = _HEADINGS | _names(
     "address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure "
     "footer form header hr legend li main ol p pre section summary table td th title tr ul"
 )
-# A name is only a hint ("menu" may be lunch), so inside these only the links are left out.
+# A name is only a hint ("menu" may be lunch), so inside these only runs of links are left out.
 _NAVIGATION_NAME = re.compile(
     r"(?:^|[\s_-])(?:(?:top|side|main)?nav(?:bar|box|igation)?|menu|sidebar|breadcrumbs?|toc|footer|pagination|"
     r"skip\w*|jump|editsection|catlinks)(?:$|[\s_-])",
@@ -113,6 +113,7 @@ class _Page:
         self._open = [_Open("")]
         self._tables: list[_Table] = []
         self._text: list[str] = []
+        self._linked = 0  # How much of that text is links, in what may be navigation.
         self._outline = Outline()
         self._ready: list[Iterator[Block]] = []
         self._title = ""
@@ -136,8 +137,10 @@ class _Page:
 
     def data(self, text: str) -> None:
         element = self._open[-1]
-        if not element.unseen and not (element.navigation and element.link and not element.heading):
+        if not element.unseen:
             self._text.append(text)
+            if element.navigation and element.link and not element.heading:
+                self._linked += len(text.strip())
 
     def end(self, tag: str) -> None:
         if not self._open[-1].unseen and tag in _BLOCKS:
@@ -199,11 +202,10 @@ class _Page:
             if element.tag == "title":
                 self._title = squeeze(text)
             elif element.heading:
-                self._show_title(text)
-                self._ready.append(
-                    iter([self._outline.enter(element.heading, squeeze(text.removesuffix("¶")))])
-                )
-            elif not element.navigation or any(map(str.isalnum, text)):
+                if title := squeeze(text.removesuffix("¶")):
+                    self._show_title(title)
+                    self._ready.append(iter([self._outline.enter(element.heading, title)]))
+            else:
                 self._add("line" if element.item else "paragraph", [text])
 
     def _add(self, kind: Literal["paragraph", "line"], texts: list[str]) -> None:
@@ -220,8 +222,9 @@ class _Page:
         self._title = ""
 
     def _gathered(self) -> str:
-        text, self._text = "".join(self._text), []
-        return "\n".join(filter(None, map(squeeze, text.split(_BREAK))))
+        text = "\n".join(filter(None, map(squeeze, "".join(self._text).split(_BREAK))))
+        mostly_links, self._text, self._linked = self._linked * 2 > len(text), [], 0
+        return "" if mostly_links else text
 
 
 def _child(parent: _Open, tag: str, attributes: Mapping[str, str]) -> _Open:
@@ -232,9 +235,12 @@ def _child(parent: _Open, tag: str, attributes: Mapping[str, str]) -> _Open:
         or attributes.get("aria-hidden") == "true"
         or _HIDDEN_STYLE.search(attributes.get("style", ""))
     )
-    # The tabs that are not in front are hidden too, and hold content.
+    # A folded answer or a tab that is not in front is hidden too, and its button is its title.
+    folded = role in ("tabpanel", "region") or "aria-labelledby" in attributes or tag in ("html", "body")
+    if tag == "button" and (parent.heading or (parent.content and "aria-expanded" in attributes)):
+        tag = "span"
     furniture = tag in _UNSEEN or role in _UNSEEN_ROLES or (tag == "footer" and not parent.content)
-    if parent.unseen or furniture or (hidden and role != "tabpanel" and tag not in ("html", "body")):
+    if parent.unseen or furniture or (hidden and not folded):
         return _Open(tag, unseen=True, depth=depth)
     content = tag in ("main", "article") or role == "main"
     named = tag not in ("html", "body") and _NAVIGATION_NAME.search(

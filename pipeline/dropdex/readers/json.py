@@ -77,7 +77,7 @@ def _is_lines(stream: TextIO) -> bool:
             whole.append(not line[0].isspace() and isinstance(_DECODER.decode(line), tuple | list))
         except (ValueError, RecursionError):
             whole.append(False)
-    return len(lines) > 1 and (whole[0] or sum(whole) > 1)
+    return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and not lines[0].rstrip().endswith(("[", "{"))))
 
 
 def _lines(stream: TextIO, reading: Reading, document: Document) -> Iterator[Block]:

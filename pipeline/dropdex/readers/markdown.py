@@ -20,6 +20,7 @@ _EMBEDDED = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
 _EMPHASIS = re.compile(r"(?<!\w)(\*\*|__|\*|`)(\S.{0,200}?)\1(?!\w)")
 _FRONT_MATTER_LINES = 200
+_SHORT_LINE = 50
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
@@ -73,7 +74,9 @@ def _body(stream: Iterator[str]) -> Iterator[Block]:
         elif not run and line.startswith("    ") and not LIST_ITEM.match(line):
             yield Block("line", line, headings=outline.trail)
         else:
-            if run and (LIST_ITEM.match(line) or max(len(run), len(run[-1])) >= LONGEST_RUN):
+            # A short line before a fresh start was ended on purpose, as in an address.
+            fresh = run and len(run[-1]) < _SHORT_LINE and line[0].isupper()
+            if run and (fresh or LIST_ITEM.match(line) or max(len(run), len(run[-1])) >= LONGEST_RUN):
                 yield from flush()
             run.append(line)
         line = next(stream, None)

@@ -76,6 +76,11 @@ def _by_text(source: Source, document: Document) -> str:
     implied = source.implied
     head = decoding.peek(source)
     if head is None:
+        if implied in FORMATS and implied not in _BINARY_FORMATS:
+            remedy = (
+                "Copy it again. If it is text after all, give its encoding under [[files]] in dropdex.toml."
+            )
+            raise Unreadable("corrupt", "holds binary data, though its name says text.", remedy)
         if implied in FORMATS:
             raise corrupt(f"is not {FORMATS[implied].label}, though its name says so")
         return implied

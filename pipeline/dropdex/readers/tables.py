@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count, islice, repeat
+from itertools import chain, compress, count, islice, pairwise, repeat
 from typing import NamedTuple
 
 from dropdex.blocks import Block
@@ -191,11 +191,14 @@ def _starts_table(row: Row, below: Sequence[Row]) -> bool:
     if _filled(row) < 2 or not below or below[0].number > row.number + 1:
         return False
     distinct = len(set(row.cells)) == len(row.cells) and not _has_placeholder(row)
-    return distinct and len(row.cells) >= len(below[0].cells) and _votes(row, below) > 0
+    one_style = len({cell[0].islower() for cell in row.cells if cell}) == 1
+    return distinct and one_style and len(row.cells) >= len(below[0].cells) and _votes(row, below) > 0
 
 
 def _votes(row: Row, below: Sequence[Row]) -> int:
     """Above zero if the row differs from its columns as names do; below zero if it is like them."""
+    if below and _counts_up(row) and not _counts_up(below[0]):
+        return 1
     votes = 0
     others = [other.cells for other in below if other.cells != row.cells]
     for index, cell in enumerate(row.cells[:200]):
@@ -205,12 +208,18 @@ def _votes(row: Row, below: Sequence[Row]) -> int:
         kind, kinds = _kind(cell), Counter(map(_kind, column))
         if kind == "text":
             figures = kinds["text"] * 2 < len(column)
-            votes += 1 if figures else -(cell in column)
+            votes += 1 if figures else -(column.count(cell) > 1)
         elif kind in ("year", "date") and column and kinds[kind] * 2 < len(column):
             votes += kind == "date" or _in_series(row.cells, index)
         elif not column or kinds["text"] * 2 <= len(column):
             votes -= 1
     return votes or -any(_kind(cell) == "number" for cell in row.cells[:1])
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether its columns are simply numbered, as for weeks or sizes."""
+    numbers = [int(cell) for cell in row.cells[1:] if cell.isdecimal() and len(cell) < 5]
+    return 3 <= len(numbers) == len(row.cells) - 1 and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _in_series(cells: Sequence[str], index: int) -> bool:

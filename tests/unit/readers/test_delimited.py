@@ -26,6 +26,8 @@ def test_every_dialect_gives_the_values_as_typed(read, delimiter, end, quoting):
     ("text", "expected"),
     [
         ("```csv\na,b\n1,2\n```\n", ["a: 1 | b: 2"]),
+        ("week,1,2,3\nAnn,8,8,7\n", ["week: Ann | 1: 8 | 2: 8 | 3: 7"]),
+        ("ask,answer\nHow?,So\nWhat?,answer\n", ["ask: How? | answer: So", "ask: What? | answer: answer"]),
         ("sep=:\na:b\n1,5:2\n", ["a: 1,5 | b: 2"]),
         ('a, b\n1, "x, y"\n', ["a: 1 | b: x, y"]),
         ("1,5;2,5\n3,5;4,5\n", ["1,5 | 2,5", "3,5 | 4,5"]),

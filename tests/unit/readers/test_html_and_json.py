@@ -25,6 +25,16 @@ def test_a_page_is_read_without_its_furniture(read):
     assert result.blocks[3].headings == ("Leave", "Lunch")
 
 
+def test_content_that_looks_like_furniture_is_kept(read):
+    page = """<div id="nav-wrapper">See <a href="/g">the guide</a> for all of the details.</div>
+        <h2><button>Can I cancel?</button></h2><div role="region" hidden>Yes, at any time.</div>"""
+    assert read(page, "a.html").texts == [
+        "See the guide for all of the details.",
+        "Can I cancel?",
+        "Yes, at any time.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [

@@ -3,7 +3,10 @@ import textwrap
 
 import pypdf
 import pytest
+from reportlab.lib.enums import TA_JUSTIFY
+from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
+from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, SimpleDocTemplate, Table
 
 from dropdex import readers
 from dropdex.settings import Reading
@@ -73,6 +76,19 @@ def test_a_wrapped_cell_stays_in_its_row(read, pdf):
     assert read(pdf(cells), "a.pdf").texts == ["Nut Holds the wheel on its axle 40", "Pin Locks it 9"]
 
 
+def test_narrow_justified_columns_and_tight_tables_are_told_apart(read):
+    justified, flowing = ParagraphStyle("justified", alignment=TA_JUSTIFY), io.BytesIO()
+    frames = [Frame(70 + 120 * number, 600, 120, 150) for number in range(3)]
+    template = BaseDocTemplate(flowing, pageTemplates=[PageTemplate(frames=frames)])
+    template.build([Paragraph(text, justified) for text in (LEFT, RIGHT, LEFT)])
+    assert " ".join(read(flowing.getvalue(), "a.pdf").texts) == f"{LEFT} {RIGHT} {LEFT}"
+    rows = [
+        [f"Person number {number}", "Head of a large team", "North wing of the house"] for number in range(5)
+    ]
+    SimpleDocTemplate(table := io.BytesIO()).build([Table(rows)])
+    assert read(table.getvalue(), "a.pdf").texts == [" ".join(row) for row in rows]
+
+
 def test_broken_words_are_mended_and_compounds_keep_their_hyphen(read, pdf):
     lines = [
         "An e-mail from the first depart-",
@@ -97,6 +113,36 @@ def test_running_headers_and_footers_are_left_out_and_bookmarks_make_the_trail(r
     days = {block.page: (block.text, block.headings) for block in result.blocks if block.kind == "paragraph"}
     assert days[8] == (f"Day 8. {LEFT}", ("Part 6",))
     assert len(days) == 11
+
+
+def test_a_numbered_line_below_the_header_is_kept(read, pdf):
+    def page(number):
+        return [
+            (72, 775, "Harbour Trust"),
+            (72, 755, f"Berth {number}"),
+            *column(LEFT, 72, 600),
+            (72, 30, str(number)),
+        ]
+
+    assert read(pdf(*map(page, (1, 2, 3))), "a.pdf").texts == [
+        "Berth 1",
+        LEFT,
+        "Berth 2",
+        LEFT,
+        "Berth 3",
+        LEFT,
+    ]
+
+
+def test_cells_padded_with_spaces_make_rows(read, pdf):
+    rows = [f"Spare part number {number}         kept in the north wing" for number in range(3)]
+    result = read(pdf([(72, 700 - 12 * number, row) for number, row in enumerate(rows)]), "a.pdf")
+    assert result.texts == [" ".join(row.split()) for row in rows]
+
+
+def test_a_title_that_slides_share_is_kept(read, pdf):
+    slide = [lambda canvas: canvas.setPageSize((800, 600)), (72, 570, "Roadmap", 12), *column(LEFT, 72, 400)]
+    assert read(pdf(slide, slide, slide), "a.pdf").texts == ["Roadmap", LEFT] * 3
 
 
 def test_a_line_that_is_all_of_its_page_is_no_header(read, pdf):

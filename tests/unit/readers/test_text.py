@@ -62,6 +62,10 @@ def test_controls_are_removed_and_accents_composed(read):
     assert read(text, "a.txt").texts == ["The café is open all summer long, every day."]
 
 
+def test_stray_nuls_in_a_short_text_are_not_utf16(read):
+    assert read(b"The\0 quick\0 brown\x01\x02 fox\x07.", "a.txt").texts == ["The quick brown fox."]
+
+
 def test_wrapped_prose_is_joined_and_lists_and_logs_are_not(read):
     prose = "Leave is granted by the head of each team, who\nanswers within a week."
     log = "10:01 The pump in hall two started as planned\n10:02 The pump in hall two stopped"
@@ -82,7 +86,8 @@ def test_an_endless_line_comes_in_parts_and_loses_nothing(read, unit):
 
 
 def test_markdown_keeps_its_heading_trail(read):
-    text = "Guide\n=====\n\n## **Leave** ##\nAsk\nearly.\n#### [C#](c.md) {#c}\nDeep.\n\nPay\n---\nMonthly.\n#tag"
+    text = "Guide\n=====\n\n## **Leave** ##\nAsk\nearly.\n"
+    text += "#### [C#](c.md) {#c}\nDeep.\n\nPay\n---\nMonthly.\n#tag"
     assert [(block.kind, block.text, block.headings) for block in read(text, "a.md").blocks] == [
         ("heading", "Guide", ("Guide",)),
         ("heading", "Leave", ("Guide", "Leave")),
@@ -101,5 +106,6 @@ def test_code_and_front_matter_make_no_headings(read):
 
 
 def test_a_markdown_table_names_its_values(read):
-    text = "Plans:\n| Plan | Cost | Note |\n|:--|--:|--|\n| A\\|B | 007 | |\n# Next\n![x](data:image/png;base64,AA==)"
+    text = "Plans:\n| Plan | Cost | Note |\n|:--|--:|--|\n| A\\|B | 007 | |\n# Next\n"
+    text += "![x](data:image/png;base64,AA==)"
     assert read(text, "a.md").texts == ["Plans:", "Plan: A|B | Cost: 007", "Note", "Next", "![x]()"]

@@ -21,13 +21,13 @@ def regions(pieces: list[Piece], drawn: bool) -> list[list[Piece]]:
 
 
 def _is_cell(stacks: list[list[Piece]], index: int) -> bool:
-    """Whether a label was drawn just before it or after it, level with its first line."""
-    near = (
-        *(stacks[index - 1][-2:] if index else ()),
-        *(stack[0] for stack in stacks[index + 1 : index + 2]),
-    )
+    """Whether it is short, and something short was drawn beside it just before or after."""
+    box = enclose(stacks[index])
+    near = [
+        stacks[i] for i in (index - 1, index + 1) if 0 <= i < len(stacks) and len(stacks[i]) <= _TALLEST_CELL
+    ]
     return len(stacks[index]) <= _TALLEST_CELL and any(
-        piece.level_with(stacks[index][0]) and not piece.wordy for piece in near
+        piece.level_with(box) and not piece.shares_x_with(box) for stack in near for piece in stack
     )
 
 

@@ -46,7 +46,9 @@ def passages(regions: Sequence[Sequence[Line]]) -> list[Passage]:
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), 2.4) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
-            tabular = _is_table_row(line, row.text)
+            tabular = _is_table_row(
+                line, row.text, [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
+            )
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
                 groups[-1] = False, groups[-1][1]
                 groups[-1][1].append(row)
@@ -74,9 +76,12 @@ def _passage(tabular: bool, rows: list[Piece], body: float, page: str) -> Passag
     return Passage("line" if tabular or LIST_ITEM.match(text) else "paragraph", text, size)
 
 
-def _is_table_row(line: Line, text: str) -> bool:
+def _is_table_row(line: Line, text: str, neighbours: Sequence[Line]) -> bool:
     cells = line[1:] if len(line[0].text) <= 3 else line  # A bullet or a number stands apart in prose too.
     if any(max(b.left - a.right, a.left - b.right) > 1.8 * a.size for a, b in pairwise(cells)):
+        return True
+    others = [other for neighbour in neighbours for other in neighbour[1:20]]
+    if any(abs(cell.left - other.left) < cell.size / 10 for cell in cells[1:20] for other in others):
         return True
     figures = len(_FIGURE.findall(text))
     return figures >= 3 and figures * 2 > text.count(" ")

@@ -10,7 +10,7 @@ import pypdfium2.raw as pdfium
 
 from dropdex.blocks import Block
 from dropdex.errors import Problem, Unreadable
-from dropdex.readers.document import Document, Source, check_pages, corrupt
+from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.layout import Passage, arrange
 from dropdex.readers.pdf import integrity, margins, scans

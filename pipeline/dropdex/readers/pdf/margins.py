@@ -8,7 +8,7 @@ from statistics import median_low
 
 from dropdex.readers.layout.paragraphs import body_size
 from dropdex.readers.layout.pieces import Line, Piece, enclose, lines_of
-from dropdex.readers.pdf.text_layer import TextLayer
+from dropdex.readers.pdf.text_layer import TextLayer, upright
 
 REACH = 4  # Pages to each side. Only these are consulted, so a page reads the same wherever a job begins.
 MARGIN = 0.13
@@ -35,7 +35,8 @@ def marginals(layer: TextLayer, pictured: bool) -> list[Marginal]:
     steps = [b.top - a.top for a, b in pairwise(boxes)]
     size = body_size(layer.main)
     # Table rows and double-spaced text leave wide gaps everywhere; a header's must be wider than those.
-    apart = max(1.7 * size, min(1.25 * median_low(steps or [0]), 3.5 * size))
+    pitch = median_low([step for step in steps[1:-1] if step < 3.5 * size] or [0])
+    apart = max(1.45 * size, 1.2 * pitch)
     above = _set_apart(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
     below = _set_apart(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
     if not below and len(lines) > 1 and boxes[-1].top > bottom - 1.5 * margin and steps[-1] > apart:
@@ -43,13 +44,17 @@ def marginals(layer: TextLayer, pictured: bool) -> list[Marginal]:
     if len(above) + len(below) >= len(lines):
         # With no body below it, the first line is the page's text, unless the page is a picture.
         above = above[:1] if len(above) > 1 or pictured else []
-    largest = max(1.25 * size, (bottom - top) / 64)  # Anything larger is a title that slides share.
+    left, _, right, _ = upright(layer.box, next(iter(layer.turns), 0))
+    # Anything larger is a title, which several slides in a row may share.
+    largest = 1.05 * size if right - left > bottom - top else max(1.25 * size, (bottom - top) / 64)
     found = []
     for edge, edge_lines in ((top, above), (bottom, below)):
         for piece in (piece for line in edge_lines for piece in line if piece.size <= largest):
             text = piece.text.lower()
             pattern = _NUMBER.sub("#", text)
             numbers = tuple(map(int, _NUMBER.findall(text)))
+            if piece not in edge_lines[0] and not _FOLIO.fullmatch(pattern) and "page #" not in pattern:
+                pattern = text  # Further in, a number that follows the page's may be a section's.
             found.append(
                 Marginal(piece, "#" if _FOLIO.fullmatch(pattern) else pattern, numbers, piece.middle - edge)
             )

@@ -4,8 +4,9 @@ import ctypes
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import pypdfium2
@@ -16,6 +17,7 @@ from dropdex.readers.layout import Piece
 
 # PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_WIDEST_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
 _WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
 # A footnote's mark on a figure would otherwise become one more digit of it.
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -73,7 +75,8 @@ def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
             start = found.start()
             word = found[0].replace("\x02", "-").replace("\ufffe", "-")
             for turn, piece in measure(word, start):
-                _add(turns[turn], piece, spaced=text[start - 1] == " ")
+                spaced = text[start - 1] == " "
+                _add(turns[turn], piece, spaced, partial(measure.is_stretched_space, start - 1))
         sample = words[::8]
         unmapped = sum(
             pdfium.FPDFText_HasUnicodeMapError(text_page.raw, word.start()) == 1 for word in sample
@@ -97,7 +100,7 @@ def _characters(text_page: pypdfium2.PdfTextPage) -> str:
     return "".join(chr(min(pdfium.FPDFText_GetUnicode(text_page.raw, i), 0x10FFFF)) for i in range(count))
 
 
-def _add(pieces: list[Piece], word: Piece, spaced: bool) -> None:
+def _add(pieces: list[Piece], word: Piece, spaced: bool, stretched: Callable[[float], bool]) -> None:
     if pieces:
         last = pieces[-1]
         gap = max(word.left - last.right, last.left - word.right)
@@ -105,7 +108,8 @@ def _add(pieces: list[Piece], word: Piece, spaced: bool) -> None:
         if drop_capital and gap < word.size and word.level_with(last):
             last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
         em = min(max(word.size, last.size), 1.6 * min(word.size, last.size))
-        if gap < _WIDE_GAP * em and abs(word.bottom - last.bottom) < 0.6 * em:
+        near = gap < _WIDE_GAP * em or (spaced and gap < _WIDEST_SPACE * em and stretched(gap))
+        if near and abs(word.bottom - last.bottom) < 0.6 * em:
             if word.text.isdecimal() and last.bottom - word.bottom > em / 4 and word.size < 0.85 * last.size:
                 word.text = word.text.translate(_SUPERSCRIPTS)
             if word.size > last.size and len(word.text) >= len(last.text):  # It began with a footnote mark.
@@ -165,6 +169,15 @@ class _Measure:
         if text[-1].isdecimal() and abs(first.top - first.bottom - last.top + last.bottom) > size / 10:
             text = self._with_raised_digits(text, start, turn, baseline - size / 5)
         yield turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)
+
+    def is_stretched_space(self, index: int, gap: float) -> bool:
+        """Whether a wide gap is one space inside one string, and so parts no cells."""
+        pdfium.FPDFText_GetLooseCharBox(self._handle, index, self._first)
+        spaces = gap / (self._first.right - self._first.left or gap)  # PDFium reports a run of them as one.
+        if pdfium.FPDFText_IsGenerated(self._handle, index) or abs(spaces - round(spaces)) < 0.01:
+            return False
+        owners = (pdfium.FPDFText_GetTextObject(self._handle, index + step) for step in (-1, 1))
+        return len({ctypes.cast(owner, ctypes.c_void_p).value for owner in owners}) == 1
 
     def _parts(self, text: str, start: int, turn: int) -> Iterator[tuple[str, int]]:
         """PDFium runs cells together where it mistakes the direction of the text: cut at each leap."""
