@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
+from dropdex.alerts import wording
 from dropdex.errors import Problem, UsageError
 from dropdex.ledger import history, indexes, notes, standing
 from dropdex.project import Project
@@ -65,6 +66,8 @@ def routes(project: Project) -> APIRouter:
             file = replace(
                 file, details=standing.details(db, index.id, path), history=history.of_file(db, path)
             )
+            if file.state == "pending" and not file.problem:
+                file = replace(file, problem=wording.blocking_fault(db))
             chunks = standing.chunks(db, index.id, path, start, CHUNKS_SHOWN)
         html = render("file.html", file=file, chunks=chunks, start=start, step=CHUNKS_SHOWN, caller=caller)
         return HTMLResponse(html)

@@ -68,7 +68,7 @@ def _visible(value: object) -> object:
 
 
 def _commands(text: str) -> Markup:
-    return Markup(_COMMAND.sub(r"<code>\1</code>", escape(printable(text))))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _time(at: datetime) -> Markup:

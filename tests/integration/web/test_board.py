@@ -1,0 +1,51 @@
+from dropdex import folder
+from dropdex.errors import Problem
+from dropdex.reports import FileReport
+from dropdex.web.board import FILES_SHOWN, Place, chart, shelf
+
+LOCKED = Problem("needs_password", "", "")
+
+
+def test_files_in_trouble_come_first_and_the_filter_takes_words_and_codes():
+    files = [
+        FileReport("a/Café.txt", "indexed"),
+        FileReport("b/part.pdf", "indexed", warnings=(LOCKED,)),
+        FileReport("c/café.pdf", "failed", problem=LOCKED),
+    ]
+
+    def found(**place):
+        return "".join(file.path[0] for file in shelf(files, Place(**place)).files)
+
+    assert (found(), found(state="indexed"), found(find="needs_password")) == ("cba", "ba", "cb")
+    assert (found(find="CAFE\u0301"), found(find=" pdf café "), found(find=".*")) == ("ca", "c", "")
+
+
+def test_a_page_that_is_no_longer_there_becomes_the_last():
+    files = [FileReport(f"{number:03}", "pending") for number in range(FILES_SHOWN + 1)]
+    last = shelf(files, Place(page=9))
+    assert (last.page, last.first, last.files) == (2, FILES_SHOWN + 1, files[-1:])
+
+
+def test_the_chart_has_every_minute_under_a_round_top():
+    drawn = chart({6000: {"stored": 2340, "failed": 1, "upsert_failures": 2}, 5880: {"stored": 5}}, now=6030)
+    assert [(minute.chunks, minute.failures) for minute in drawn.minutes[-3:]] == [(5, 0), (0, 0), (2340, 3)]
+    assert (len(drawn.minutes), drawn.top, chart({}, 0).top) == (60, 3000, 10)
+
+
+def test_an_open_page_and_a_monitor_never_scan_the_folder(served, monkeypatch):
+    scans, survey = [], folder.survey
+    monkeypatch.setattr(folder, "survey", lambda *arguments: scans.append(1) or survey(*arguments))
+    for path in ("/", "/page/board", "/page/board?fresh=1&page=x&state=y", "/metrics"):
+        assert served.http.get(path).status_code == 200
+    assert not scans
+
+
+def test_the_pages_of_one_report_cost_one_scan_and_a_new_report_is_current(served):
+    knowledge = served.project.settings().knowledge
+    for name in "abc":
+        (knowledge / f"{name}.txt").write_text(name)
+    first = served.http.get("/v1/status?limit=2").json()
+    (knowledge / "d.txt").write_text("d")
+    second = served.http.get("/v1/status", params={"limit": 2, "cursor": first["next"]}).json()
+    assert ([file["path"] for file in second["files"]], second["next"]) == (["c.txt"], None)
+    assert served.http.get("/v1/status").json()["counts"]["pending"] == 4

@@ -1,0 +1,71 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+import dropdex
+from dropdex.errors import Unavailable, UsageError
+from dropdex.web import client
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://",
+        "http://127.0.0.1:port",
+        "http://[::1",
+        "http://me:secret@127.0.0.1",
+        "http://127.0.0.1?token=secret",
+    ],
+)
+def test_a_wrong_url_is_refused_and_not_echoed(url):
+    with pytest.raises(UsageError) as refusal:
+        dropdex.connect(url)
+    assert refusal.value.problem.code == "bad_url" and "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("token", ["", " ", "a\r\nx: y", "ddx_…"])
+def test_what_cannot_be_a_token_is_refused_before_any_request(served, token):
+    with pytest.raises(UsageError, match="token"):
+        dropdex.connect(served.url, token=token)
+
+
+def test_status_follows_every_page(served, monkeypatch):
+    monkeypatch.setattr(client, "_PAGE", 2)
+    for name in "abcde":
+        (served.project.settings().knowledge / f"{name}.txt").write_text(name)
+    status = dropdex.connect(served.url).status()
+    assert ("".join(file.path[0] for file in status.files), status.next) == ("abcde", None)
+
+
+def test_a_bound_token_cannot_be_widened_by_its_holder(served):
+    kb = dropdex.connect(served.url, token=served.tokens.create("crew", ["hr"])[0])
+    for call, code in [(kb.scoped("legal").status, "scope_denied"), (kb.retry, "read_only")]:
+        with pytest.raises(UsageError) as refusal:
+            call()
+        assert refusal.value.problem.code == code
+
+
+def test_a_view_of_very_many_scopes_works_or_is_refused_clearly(served):
+    def view(count):
+        return dropdex.connect(served.url).scoped(*(f"customer/{number}" for number in range(count)))
+
+    assert view(2_000).status().healthy
+    with pytest.raises(UsageError, match="too many"):
+        view(5_000).status()
+
+
+@pytest.mark.parametrize(
+    ("status", "body"), [(200, b"<html>"), (200, b"{}"), (502, b"\xff"), (404, b'{"error": 1}')]
+)
+def test_something_else_at_the_address_is_an_outage_and_never_an_empty_answer(status, body):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.handle_request, daemon=True).start()
+        with pytest.raises(Unavailable, match=f"HTTP {status}"):
+            dropdex.connect(f"http://127.0.0.1:{other.server_port}").alerts()
