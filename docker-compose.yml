@@ -86,7 +86,7 @@ services:
     image: redis:7.2.11-alpine
     user: redis
     # It keeps nothing: the backlog is in the ledger, and a lost job is sent again.
-    command: [redis-server, --port, "6379", --save, "", --appendonly, "no"]
+    command: [redis-server, --bind, 0.0.0.0, --port, "6379", --protected-mode, "no", --save, ""]
     tmpfs: [/data]
     networks: [private]
     healthcheck:

@@ -124,7 +124,7 @@ def test_a_bound_token_learns_nothing_of_other_scopes(site):
                 lambda name: http.post("/v1/retry", json={"scopes": [f"customer/{name}"]}),
             ),
             (
-                "customer",
+                "handbook",
                 "nobody",
                 lambda name: http.post("/v1/search", json={"query": "a", "scopes": [name]}),
             ),
