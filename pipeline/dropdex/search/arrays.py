@@ -20,6 +20,14 @@ def locate(ids: Ids, among: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     return among[places] == ids, places
 
 
+def shared(ids: Ids, among: Ids) -> NDArray[np.intp]:
+    """The places in `among` of the ids that both have. Both are sorted, and the shorter is looked up."""
+    if len(among) < len(ids):
+        return np.flatnonzero(locate(among, ids)[0])
+    inside, places = locate(ids, among)
+    return places[inside]
+
+
 def best(scores: Floats, count: int) -> NDArray[np.intp]:
     """The places of the highest scores, highest first, and of equal ones the earliest."""
     sample = scores[::16]  # At least `count` of the scores reach what that many of a sample do.

@@ -7,7 +7,7 @@ import numpy as np
 
 from dropdex.ledger import Db, passages
 from dropdex.scopes import Scopes
-from dropdex.search.arrays import Floats, Ids, Recent, locate
+from dropdex.search.arrays import Floats, Ids, Recent, locate, shared
 from dropdex.search.terms import Word
 
 # What a term counts for in the chunk before or after: a passage often goes on about what the last one named.
@@ -36,14 +36,15 @@ class Keywords:
         each = [self._holders(db, index_id, stamp, passages.scope_term(s, facts)) for s in scopes or [None]]
         return each[0] if len(each) == 1 else np.sort(np.concatenate(each))
 
+    def total(self, db: Db, index_id: int) -> int:
+        return sum(len(self.members(db, index_id, None, facts)) for facts in (False, True))
+
     def matches(self, db: Db, index_id: int, words: list[Word], members: Ids) -> list[Match]:
         """Rarity is judged among the members alone, so no score depends on files outside the scopes."""
         stamp = passages.stamp(db, index_id)
         found: dict[str, Ids] = {}
         for term in dict.fromkeys(term for word in words for term in word):
-            ids = self._holders(db, index_id, stamp, term)
-            inside, places = locate(ids, members)
-            found[term] = places[inside]
+            found[term] = shared(self._holders(db, index_id, stamp, term), members)
         weights: dict[str, float] = {}
         worths = []
         for word in words:

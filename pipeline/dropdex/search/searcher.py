@@ -1,6 +1,7 @@
 """One search, from the query to its hits and warnings."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Searcher:
                 if (index := indexes.live(db)) is None:
                     return SearchResult([], [] if facts else [_NO_INDEX])
                 members = self._keywords.members(db, index.id, scopes, facts)
-                if not len(members):
+                if not len(members) or not parsed.words:
                     return SearchResult([], gaps(db, index.id, scopes, facts))
                 if embedded_for == index.collection:
                     usable = meaning if isinstance(meaning, Meaning) else None
@@ -76,7 +77,7 @@ class Searcher:
         chosen = _distinct(db, lists, count, enough=count)
         if meaning:
             count = max(limit, _BY_VECTOR)
-            total = len(self._keywords.members(db, index.id, None, False))
+            total = partial(self._keywords.total, db, index.id)
             nearest = self._vectors.nearest(db, index, view, members, total, meaning.vector, count)
             chosen = _distinct(db, nearest, count, enough=max(limit, count // 4)) | chosen
 

@@ -57,7 +57,7 @@ class Shelf:
                 versions.end_part(db, version.id, len(chunks), 1, [], {})
                 versions.finish(db, version.id, lambda *_: "shelf", "text", None)
                 files.advance_version(db, version.id, now)
-            while texts := records.unembedded(db, self.index.id, 1000, ()):
+            while texts := list(records.unembedded(db, self.index.id)):
                 records.put_vectors(db, self.index.id, [(t.text_id, self.embed(t.text)) for t in texts])
             while ready := records.ready(db, self.index.id, 1000):
                 if self.store:

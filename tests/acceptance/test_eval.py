@@ -1,0 +1,61 @@
+import json
+import shutil
+import statistics
+
+import pytest
+
+from tests.harness import Site
+
+TARGETS = {"covidqa": 0.85, "xquad-en": 0.99, "xquad-de": 0.965, "xquad-zh": 0.98}
+
+
+@pytest.fixture(scope="module")
+def synced(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("project"))
+    site.write("hr/leave.md", "# Leave\n\nParental leave lasts [bold]sixteen weeks[/bold].")
+    site.write("shop/stock.csv", "Code,Item\nA17,Lamp\nA18,Chair\n")
+    site.sync()
+    return site
+
+
+def questions(site, *entries):
+    file = site.root / "questions.jsonl"
+    file.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
+    return file
+
+
+def test_search_prints_passages_with_their_sources(synced):
+    shown = synced.run("search", "How long is parental leave?", "--limit", 1, code=0).stdout
+    assert shown.startswith("1. hr/leave.md, Leave") and "[bold]sixteen weeks[/bold]" in shown
+    [hit] = synced.json("search", "A17", "--scope", "shop", code=0)["hits"]
+    assert (hit["source"], hit["rows"], hit["weak"]) == ("shop/stock.csv", [2, 3], False)
+    assert synced.json("search", "A17", "--scope", "", code=2)["error"]["code"] == "bad_scope"
+
+
+def test_eval_gives_the_share_answered_and_why_each_miss_is_one(synced):
+    asked = {"question": "How long is leave?", "file": "hr/leave.md", "evidence": "sixteen weeks"}
+    file = questions(synced, asked, {**asked, "evidence": "a year"}, {**asked, "file": "leave.md"}, asked)
+    report = synced.json("eval", file, code=0)
+    assert (report["answered_at_4k"], report["answered"], report["questions"]) == (0.5, 2, 4)
+    assert [miss["line"] for miss in report["misses"]] == [2, 3]
+    shown = synced.run("eval", file, code=0).stdout
+    assert shown.startswith("answered@4k 0.500") and "leave.md: there is no such file" in shown
+
+
+def test_eval_refuses_questions_about_files_that_are_not_there(synced):
+    file = questions(synced, {"question": "How long is leave?", "file": "leave.pdf", "pages": [1]})
+    assert "leave.pdf" in synced.json("eval", file, code=2)["error"]["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TARGETS)
+def test_retrieval_meets_its_target(site, data, name):
+    folder = data / "retrieval" / name
+    shutil.copytree(folder / "docs", site.knowledge, dirs_exist_ok=True)
+    site.sync(timeout=900)
+    assert site.json("eval", folder / "questions.jsonl", code=0)["answered_at_4k"] >= TARGETS[name]
+    if name in ("covidqa", "xquad-en"):
+        lines = (folder / "questions.jsonl").read_text().splitlines()[::10]
+        view = site.kb
+        hits = [hit for line in lines for hit in view.search(json.loads(line)["question"]).hits]
+        assert statistics.median(len(hit.text) for hit in hits) >= 300
