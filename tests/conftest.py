@@ -3,12 +3,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import Site, chroma_server, redis_server
+
 ROOT = Path(__file__).parent.parent
 
 os.environ.update(
     CREWAI_DISABLE_TELEMETRY="true",
     OTEL_SDK_DISABLED="true",
     CREWAI_TRACING_ENABLED="false",
+    ORT_DISABLE_TELEMETRY="1",
     ANONYMIZED_TELEMETRY="False",
 )
 
@@ -20,3 +23,33 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"no test data at {folder}; set DROPDEX_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path / "project")
+    yield site
+    site.stop()
+    print(site.log)  # Shown when the test fails.
+
+
+@pytest.fixture
+def redis():
+    server = redis_server()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def chroma(tmp_path):
+    server = chroma_server(tmp_path / "chroma")
+    yield server
+    server.stop()
+
+
+@pytest.fixture(params=["embedded", "redis"])
+def any_broker(request, site):
+    """The `site`, once on each broker."""
+    if request.param == "redis":
+        site.env["DROPDEX_BROKER_URL"] = request.getfixturevalue("redis").url
+    return site

@@ -34,17 +34,20 @@ _hung: dict[str, threading.Thread] = {}  # By folder, so that a dead share costs
 
 
 def build_status(
-    settings: Settings, ledger: Ledger, scopes: Scopes = None, detail: str | None = None
+    settings: Settings, ledger: Ledger, scopes: Scopes = None, detail: str | None = None, *, look: bool = True
 ) -> Status:
-    """The report on the files in the scopes. The file at `detail` gets its history too."""
+    """The report on the files in the scopes. The file at `detail` gets its history too.
+
+    Without `look` it trusts the ledger, as a page that asks every second must.
+    """
     holder = state.holder(settings.state)
-    found = survey_or_give_up(settings)
+    found = survey_or_give_up(settings) if look else Survey()
     configured = embedders.describe(settings) if settings.embedder else None
     now = time.time()
     with ledger.snapshot() as db:
         index = indexes.live(db)
         pin = index.pin if index else configured or embedders.describe(settings)
-        changes = compare(found, files.known(db, index.id) if index else {}, pin, settings.reading)
+        changes = compare(found, files.known(db, index.id) if index and look else {}, pin, settings.reading)
         listing = _listing(db, index, changes, scopes, bool(holder))
         if index and detail is not None:
             listing = [_detailed(db, index, file) if file.path == detail else file for file in listing]
@@ -115,7 +118,7 @@ def mismatch(db: Db, index: Index, configured: Pin) -> Problem | None:
     return Problem(
         "embedder_mismatch",
         f"The index was built with {index.pin.label}, and the settings name {configured.label}. "
-        "Nothing is written until they agree; search goes on.",
+        "Nothing is embedded until they agree; search goes on.",
         "Run `dropdex reindex` to move the index, or put the old [embedder] settings back.",
     )
 

@@ -133,6 +133,13 @@ class Store:
             body["where"] = _filter(scopes)
         return [int(id) for id in self._on_collection("POST", "query", body)["ids"][0] if id.isdecimal()]
 
+    def distances(self, vectors: Sequence[bytes]) -> list[float]:
+        """For each vector, the cosine distance to the nearest that a real query finds, or 2 for none."""
+        queries = [memoryview(vector).cast("f").tolist() for vector in vectors]
+        body = {"query_embeddings": queries, "n_results": 1, "include": ["distances"]}
+        found = self._on_collection("POST", "query", body)["distances"]
+        return [2.0 if not nearest or nearest[0] is None else nearest[0] for nearest in found]
+
     def _on_collection(self, method: str, action: str, body: object = None) -> Any:
         if known := self._id:
             try:

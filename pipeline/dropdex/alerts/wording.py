@@ -46,6 +46,10 @@ class View:
     named: Named
 
 
+def severity(kind: str) -> Severity:
+    return FILE_KINDS[kind][0] if kind in FILE_KINDS else "critical"
+
+
 def views(db: Db, rows: list[AlertRow], project: str, scopes: Scopes) -> list[View]:
     """Leaves out the alerts that concern only files elsewhere."""
     found = [(row, alerts.named(db, row.id, scopes)) for row in rows]
@@ -93,9 +97,9 @@ def _general(row: AlertRow) -> Problem:
 
 def _alert(row: AlertRow, named: Named, project: str, scopes: Scopes) -> Alert:
     files = f"{counted(named.count, 'file')}: {listed(named.paths, named.count)}."
-    resolved_at, acknowledged, severity = row.resolved_at, bool(row.acknowledged_at), SEVERITIES[-1]
+    resolved_at, acknowledged = row.resolved_at, bool(row.acknowledged_at)
     if named.first_problem:
-        severity, verb = FILE_KINDS[row.kind]
+        verb = FILE_KINDS[row.kind][1]
         problem = named.first_problem.about(named.paths[0])
         message = problem.message
         if named.count > 1:
@@ -108,7 +112,7 @@ def _alert(row: AlertRow, named: Named, project: str, scopes: Scopes) -> Alert:
         id=row.id,
         kind=row.kind,
         state="resolved" if resolved_at else "acknowledged" if acknowledged else "open",
-        severity=severity,
+        severity=severity(row.kind),
         project=project,
         paths=named.paths,
         path_count=named.count,

@@ -1,5 +1,6 @@
 """The `dropdex` command: one module for each subcommand, loaded only when it is asked for."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -50,7 +51,9 @@ def _options(
 
 
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
     app.callback()(_options)
     for commands in COMMANDS.values():
         for name, attribute in commands.items():
@@ -78,6 +81,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in options
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads only slow the start.
     output.prepare_streams()
     try:
         code = build(_subcommand(options))(arguments, prog_name="dropdex", standalone_mode=False)

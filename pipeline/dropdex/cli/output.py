@@ -1,6 +1,7 @@
 """What every command shares: its project, and the ways to print."""
 
 import io
+import os
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -43,11 +44,37 @@ def settings(ctx: typer.Context) -> "Settings":
     return load_settings(target.directory)
 
 
+def project_settings(ctx: typer.Context) -> "Settings":
+    from dropdex.project import require_project
+
+    require_project(found := settings(ctx))
+    return found
+
+
+def scope_of(ctx: typer.Context, path: str | None) -> str | None:
+    """A path as a shell completes it, knowledge/hr/, as the scope that it means."""
+    target: Target = ctx.obj
+    if path is None or target.url:
+        return path
+    folder, given = os.path.normpath(settings(ctx).knowledge), os.path.abspath(path)
+    if (
+        path
+        and (given + "/").startswith(folder + "/")
+        and (given != folder or not os.path.lexists(f"{folder}/{path}"))
+    ):
+        path = given[len(folder) + 1 :] or None
+    from dropdex.folder import path_of
+
+    return path and path_of(os.fsencode(path.removesuffix("/") or path))
+
+
 def connect(ctx: typer.Context) -> "KnowledgeBase":
     import dropdex
 
     target: Target = ctx.obj
-    return dropdex.connect(target.url, token=target.token) if target.url else dropdex.connect(target.directory)
+    return (
+        dropdex.connect(target.url, token=target.token) if target.url else dropdex.connect(target.directory)
+    )
 
 
 def prepare_streams() -> None:

@@ -23,6 +23,7 @@ class AlertRow:
     problem: Problem
     openings: int
     opened_at: float
+    seen_at: float
     acknowledged_at: float | None
     resolved_at: float | None
 
@@ -43,16 +44,16 @@ class Named:
 def open_alert(db: Db, kind: str, problem: Problem, now: float, cause: str = "") -> str:
     """Open the alert, or bring the wording of the open one up to date."""
     found = db.execute(
-        """SELECT id, resolved_at, problem FROM alerts WHERE kind = ? AND cause = ? AND coalesce(resolved_at > ?, 1)
+        """SELECT id, resolved_at FROM alerts WHERE kind = ? AND cause = ? AND coalesce(resolved_at > ?, 1)
            ORDER BY resolved_at IS NULL DESC, resolved_at DESC""",
         (kind, cause, now - _REOPEN_SECONDS),
     ).fetchone()
     if found is None:
         id = uuid.uuid4().hex[:8]
-        insert = "INSERT INTO alerts (id, kind, cause, problem, opened_at) VALUES (?, ?, ?, ?, ?)"
+        insert = "INSERT INTO alerts (id, kind, cause, problem, opened_at, seen_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5)"
         db.execute(insert, (id, kind, cause, dump(problem), now))
         return id
-    id, resolved_at, wording = found
+    id, resolved_at = found
     if resolved_at:
         db.execute("DELETE FROM alert_files WHERE alert_id = ?", (id,))
         db.execute(
@@ -60,8 +61,7 @@ def open_alert(db: Db, kind: str, problem: Problem, now: float, cause: str = "")
                WHERE id = ?""",
             (now, id),
         )
-    if wording != dump(problem):
-        db.execute("UPDATE alerts SET problem = ? WHERE id = ?", (dump(problem), id))
+    db.execute("UPDATE alerts SET problem = ?, seen_at = ? WHERE id = ?", (dump(problem), now, id))
     return str(id)
 
 
@@ -140,15 +140,15 @@ def unsettled(db: Db, channel: str, since: float) -> list[AlertRow]:
     return _rows(
         db,
         """resolved_at IS NULL OR resolved_at >= ? AND NOT EXISTS (SELECT 1 FROM deliveries
-           WHERE alert_id = alerts.id AND channel = ? AND heard ->> 'closed' AND heard ->> 'opening' = openings
-           AND heard ->> 'at' >= resolved_at)""",
+           WHERE alert_id = alerts.id AND channel = ? AND json_extract(heard, '$.closed') AND json_extract(heard, '$.opening') = openings
+           AND json_extract(heard, '$.at') >= resolved_at)""",
         (since, channel),
     )
 
 
 def _rows(db: Db, condition: str, values: tuple[object, ...]) -> list[AlertRow]:
     rows = db.execute(
-        f"""SELECT id, kind, cause, problem, openings, opened_at, acknowledged_at, resolved_at FROM alerts
+        f"""SELECT id, kind, cause, problem, openings, opened_at, seen_at, acknowledged_at, resolved_at FROM alerts
             WHERE {condition} ORDER BY opened_at""",
         values,
     )

@@ -145,8 +145,9 @@ def yield_turn(db: Db, version_id: int, seconds: float) -> None:
     db.execute("UPDATE files SET rank = rank - ? WHERE wanted = ?", (seconds, version_id))
 
 
-def publish(db: Db, file_ids: Iterable[int], now: float) -> None:
-    """Make the wanted version live, in each of the files whose records have all been read back."""
+def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
+    """Make the wanted version live in each file whose records have all been read back, and return their paths."""
+    paths = []
     for file_id in file_ids:
         found = db.execute(
             """SELECT v.digest, v.chunks, v.warnings FROM files f JOIN versions v ON v.id = f.wanted
@@ -171,6 +172,8 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> None:
             alerts.set_file(db, file.path, now, gaps and ("file_incomplete", gaps[0], digest) or None)
             history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {chunks:,} chunks")
             history.tally(db, now, indexed=1, published=chunks)
+        paths.append(file.path)
+    return paths
 
 
 def _conclude(db: Db, file: _Row, problem: Problem, version: str, now: float) -> None:
@@ -179,8 +182,8 @@ def _conclude(db: Db, file: _Row, problem: Problem, version: str, now: float) ->
     live = file.live if stage == "failed" else None
     again = now + _RETRY_SECONDS if problem.code == "unreadable" and file.wanted else None
     (size,) = db.execute(
-        """UPDATE files SET stage = ?, live = ?, problem = ?, pending_since = NULL, due_at = ?,
-           indexed_at = iif(?2 IS NULL, NULL, indexed_at) WHERE id = ? RETURNING size""",
+        """UPDATE files SET stage = ?1, live = ?2, problem = ?3, pending_since = NULL, due_at = ?4,
+           indexed_at = iif(?2 IS NULL, NULL, indexed_at) WHERE id = ?5 RETURNING size""",
         (stage, live, dump(problem), again, file.id),
     ).fetchall()[0]
     records.retire_others(db, file.id, live, None)
@@ -238,8 +241,8 @@ def retry(db: Db, scopes: Scopes, reading: Reading, now: float) -> list[str]:
 def needing_ocr(db: Db) -> list[int]:
     rows = db.execute(
         """SELECT f.id FROM versions v CROSS JOIN files f ON f.wanted = v.id
-           WHERE v.problem ->> 'code' = 'needs_ocr' OR v.warnings != '[]' AND EXISTS
-               (SELECT 1 FROM json_each(v.warnings) WHERE value ->> 'code' = 'needs_ocr')"""
+           WHERE json_extract(v.problem, '$.code') = 'needs_ocr' OR v.warnings != '[]' AND EXISTS
+               (SELECT 1 FROM json_each(v.warnings) WHERE json_extract(value, '$.code') = 'needs_ocr')"""
     )
     return [id for (id,) in rows]
 

@@ -3,7 +3,8 @@
 unembedded → ready → stored → retired → gone. A record is here before it is written, and until it is deleted.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from dropdex.ledger import passages
@@ -59,19 +60,12 @@ def file_waits(db: Db, file_id: int) -> bool:
     return db.execute(f"SELECT 1 FROM {_OF_FILE} WHERE {_UNSTORED}", (file_id,)).fetchone() is not None
 
 
-def unembedded(db: Db, index_id: int, limit: int, taken: Collection[int]) -> list[Unembedded]:
-    """The most urgent distinct texts, less those that are taken."""
-    ranks: dict[int, float] = {}
-    query = f"SELECT text_id, rank FROM {_WAITING} WHERE {_IN_STATE} ORDER BY rank DESC LIMIT 20000"
-    rows = db.execute(query, (index_id, "unembedded"))
-    for text_id, rank in rows:
-        if text_id not in taken:
-            ranks.setdefault(text_id, rank)
-            if len(ranks) == limit:
-                break
-    rows.close()
-    select = "SELECT text FROM texts WHERE id = ?"
-    return [Unembedded(id, db.execute(select, (id,)).fetchone()[0], rank) for id, rank in ranks.items()]
+def unembedded(db: Db, index_id: int) -> Generator[Unembedded, None, None]:
+    """The most urgent first. A text comes once for each record that waits for it."""
+    query = f"""SELECT text_id, text, rank FROM {_WAITING} CROSS JOIN texts t ON t.id = text_id
+                WHERE {_IN_STATE} ORDER BY rank DESC LIMIT 20000"""
+    with closing(db.execute(query, (index_id, "unembedded"))) as rows:
+        yield from (Unembedded(*row) for row in rows)
 
 
 def put_vectors(db: Db, index_id: int, vectors: Sequence[tuple[int, bytes]]) -> int:
@@ -126,6 +120,10 @@ def purge(db: Db, index_id: int, ids: Sequence[int]) -> None:
 def waiting(db: Db, index_id: int, state: str, at_most: int = -1) -> int:
     query = f"SELECT count(*) FROM (SELECT 1 FROM {_WAITING} WHERE {_IN_STATE} LIMIT ?)"
     return int(db.execute(query, (index_id, state, at_most)).fetchone()[0])
+
+
+def last_id(db: Db) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0])
 
 
 def count_stored(db: Db, index_id: int) -> int:

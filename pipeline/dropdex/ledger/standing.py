@@ -86,10 +86,11 @@ def unanswered(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Unans
     for stage in ("failed", "write", "read"):
         values = (stage, index_id, facts, *scope_values)
         groups = db.execute(
-            f"SELECT problem ->> 'code', count(*), count(*) - count(live) {where} GROUP BY 1", values
+            f"SELECT json_extract(problem, '$.code'), count(*), count(*) - count(live) {where} GROUP BY 1",
+            values,
         )
         for code, count, absent in groups.fetchall():
-            first = f"SELECT path, problem {where} AND problem ->> 'code' IS ? ORDER BY rank DESC LIMIT 5"
+            first = f"SELECT path, problem {where} AND json_extract(problem, '$.code') IS ? ORDER BY rank DESC LIMIT 5"
             rows = db.execute(first, (*values, code)).fetchall()
             found.append(
                 Unanswered(stage, count, absent, tuple(row[0] for row in rows), problem_from(rows[0][1]))

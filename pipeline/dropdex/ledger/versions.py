@@ -1,7 +1,7 @@
 """Versions and their chunks: what a run of bytes became. Nothing here knows of paths."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -43,7 +43,7 @@ def find_or_add(db: Db, digest: str, recipe: Recipe) -> int:
     return int(db.execute(insert, (digest, recipe(None, False))).fetchall()[0][0])
 
 
-def unread(db: Db, limit: int) -> Iterator[Unread]:
+def unread(db: Db, limit: int) -> Generator[Unread, None, None]:
     """The most urgent first. A version comes once for each file that wants it."""
     rows = db.execute(
         """SELECT v.id, v.digest, f.index_id, f.name, f.path, f.size, f.rank, v.next_page, v.chunks, v.attempts
@@ -105,12 +105,16 @@ def end_part(
     db: Db, version_id: int, chunks: int, next_page: int, notices: Sequence[Notice], details: dict[str, str]
 ) -> list[Notice]:
     """Record a complete part, and return the notices of all parts so far."""
-    (earlier,) = db.execute("SELECT notices FROM versions WHERE id = ?", (version_id,)).fetchone()
+    earlier, known = db.execute(
+        "SELECT notices, details FROM versions WHERE id = ?", (version_id,)
+    ).fetchone()
     every = [*msgspec.json.decode(earlier, type=list[Notice]), *notices]
+    merged = msgspec.json.decode(known, type=dict[str, str])
+    for key, value in details.items():  # Such as the pages that OCR read, which each part adds to.
+        merged[key] = value if merged.get(key, value) == value else f"{merged[key]}, {value}"
     db.execute(
-        """UPDATE versions SET chunks = ?, next_page = ?, attempts = 0, notices = ?,
-           details = json_patch(details, ?) WHERE id = ?""",
-        (chunks, next_page, dump(every), dump(details), version_id),
+        "UPDATE versions SET chunks = ?, next_page = ?, attempts = 0, notices = ?, details = ? WHERE id = ?",
+        (chunks, next_page, dump(every), dump(merged), version_id),
     )
     return every
 

@@ -153,6 +153,7 @@ CREATE TABLE alerts (
     problem TEXT NOT NULL,  -- JSON
     openings INTEGER NOT NULL DEFAULT 1,
     opened_at REAL NOT NULL,
+    seen_at REAL NOT NULL,  -- when the fault last showed itself
     acknowledged_at REAL,
     resolved_at REAL
 );

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import typer
+
+from dropdex.cli import output
+
+TEMPLATE = """\
+# Every setting has a default, and a DROPDEX_* variable that overrides this file.
+
+# Who is told when something fails: http(s) URLs get JSON, any other scheme goes to Apprise.
+# alert_urls = ["https://example.com/hooks/dropdex", "mailtos://user:password@example.com"]
+
+# Files and folders to leave out, besides hidden and temporary ones.
+# ignore = ["drafts", "*.log"]
+
+# Servers in place of the embedded ones.
+# broker_url = "redis://localhost:6379/0"
+# chroma_url = "http://localhost:8000"
+
+# [pdf]
+# passwords = []
+"""
+
+
+def init(ctx: typer.Context, as_json: output.Json = False) -> None:
+    """Make this folder a project. What is there already is left as it is."""
+    from dropdex.errors import UsageError
+    from dropdex.settings_file import FILE_NAME
+
+    try:
+        Path(ctx.obj.directory).expanduser().mkdir(parents=True, exist_ok=True)
+        settings = output.settings(ctx)
+        file = settings.root / FILE_NAME
+        created = [path for path in (settings.knowledge, file) if not path.exists()]
+        settings.knowledge.mkdir(parents=True, exist_ok=True)
+        if file in created:
+            file.write_text(TEMPLATE)
+    except OSError as error:
+        raise UsageError(
+            "cannot_init", f"{error.filename} cannot be made: {error.strerror}.", "Choose another folder."
+        ) from None
+    if as_json:
+        output.emit({"project": str(settings.root), "created": list(map(str, created))})
+        return
+    for path in created:
+        output.say(f"Created {path}")
+    output.say(f"Put files in {settings.knowledge}, and run `dropdex up` or `dropdex sync`.")

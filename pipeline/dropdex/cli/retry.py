@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from dropdex.cli import output
+from dropdex.cli.sync import Timeout, conclude
+
+
+def retry(
+    ctx: typer.Context,
+    path: Annotated[str | None, typer.Argument(help="A folder or a file under knowledge/.")] = None,
+    timeout: Timeout = None,
+    as_json: output.Json = False,
+) -> None:
+    """Read the failed files again, and wait for the outcome."""
+    from dropdex.cli import syncing
+    from dropdex.redaction import counted
+    from dropdex_workers.sync import Goal
+
+    paths = output.connect(ctx).retry(output.scope_of(ctx, path))
+    output.say(f"Trying {counted(len(paths), 'failed file')} again.", stderr=True)
+    if not ctx.obj.url:
+        settings = output.settings(ctx)
+        raise typer.Exit(conclude(settings, syncing.run(settings, Goal(timeout=timeout)), as_json))
+    if as_json:
+        output.emit({"paths": paths})

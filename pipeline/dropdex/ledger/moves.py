@@ -1,0 +1,133 @@
+"""A move to another embedder: a second index, fed like the first until it can take its place."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from dropdex.changes import recipe
+from dropdex.embedders import Pin
+from dropdex.ledger import alerts, files, indexes, records, standing, versions
+from dropdex.ledger.database import Db
+from dropdex.ledger.indexes import Index
+from dropdex.settings import Reading
+
+_RANK = 1  # Behind every file that changes meanwhile.
+
+
+@dataclass(frozen=True)
+class LiveVersion:
+    id: int
+    size: int
+    texts: dict[int, str]
+
+
+def live_versions(db: Db, index_id: int) -> Iterator[LiveVersion]:
+    query = "SELECT live, max(size) FROM files WHERE index_id = ? AND live IS NOT NULL GROUP BY live"
+    texts = "SELECT id, text FROM chunks JOIN texts ON id = text_id WHERE version_id = ?"
+    for id, size in db.execute(query, (index_id,)).fetchall():
+        yield LiveVersion(id, size, dict(db.execute(texts, (id,))))
+
+
+def embedded_texts(db: Db, index_id: int) -> set[int]:
+    return {id for (id,) in db.execute("SELECT text_id FROM vectors WHERE index_id = ?", (index_id,))}
+
+
+def begin(
+    db: Db, pin: Pin, project_id: str, reading: Reading, fits: Callable[[int], bool], now: float
+) -> Index:
+    """Add the second index, with a row for each file. Versions whose chunks fit its window are not read again."""
+    old = indexes.active(db)[0]
+    new = indexes.add(db, pin, project_id)
+    rows = db.execute(
+        f"""SELECT f.id, f.path, f.stage, f.live, f.wanted, v.recipe, v.format, {versions.TROUBLED}
+            FROM files f LEFT JOIN versions v ON v.id = f.live WHERE index_id = ?""",
+        (old.id,),
+    )
+    for old_id, path, stage, live, wanted, made_by, format, troubled in rows.fetchall():
+        current = stage == "indexed" and made_by == recipe(old.pin, reading, path, format, bool(troubled))
+        if current and fits(live):
+            live = wanted = _adopt(db, live, recipe(pin, reading, path, format, bool(troubled)))
+        elif stage == "indexed" and not fits(live):
+            live = None
+        # Any other has a blank stamp, and waits for the next look at the folder. An older version moves with it.
+        kept = current and live is not None
+        (file_id,) = db.execute(
+            """INSERT INTO files (index_id, name, path, is_fact, stamp, size, stage, wanted, live, rank, changed_at,
+                                  indexed_at)
+               SELECT ?1, name, path, is_fact, iif(?2, stamp, ''), size, iif(?2, 'indexed', 'read'),
+                      iif(?2, ?3, NULL), ?4, ?5, ?6, indexed_at FROM files WHERE id = ?7 RETURNING id""",
+            (new.id, kept, wanted, live, _RANK, now, old_id),
+        ).fetchall()[0]
+        if live:
+            records.plan(db, new.id, file_id, live, _RANK)
+    return new
+
+
+def _adopt(db: Db, version_id: int, made_by: str) -> int:
+    """The version with the same chunks under another recipe."""
+    same = "SELECT id FROM versions WHERE digest = (SELECT digest FROM versions WHERE id = ?) AND recipe = ?"
+    if found := db.execute(f"{same} AND state = 'read'", (version_id, made_by)).fetchone():
+        return int(found[0])
+    (id,) = db.execute(
+        """INSERT INTO versions (digest, recipe, format, state, chunks, warnings, details)
+           SELECT digest, ?, format, state, chunks, warnings, details FROM versions WHERE id = ? RETURNING id""",
+        (made_by, version_id),
+    ).fetchall()[0]
+    db.execute(
+        """INSERT INTO chunks SELECT ?, position, text_id, heading, occurrence, page, sheet, first_row, last_row
+           FROM chunks WHERE version_id = ?""",
+        (id, version_id),
+    )
+    return int(id)
+
+
+def follow_settings(db: Db, configured: Pin | None, project_id: str, now: float) -> Index:
+    """Give up a move that the settings no longer ask for, and return the live index.
+
+    An index without a vector has nothing to move, so it simply gives way to the configured embedder.
+    """
+    live, *building = indexes.active(db)
+    wanted = (configured or live.pin).fingerprint
+    if building and building[0].pin.fingerprint != wanted:
+        indexes.retire(db, building.pop().id)
+    if configured is None:
+        return live
+    if not building and live.pin.fingerprint != wanted and not indexes.has_vectors(db, live.id):
+        indexes.retire(db, live.id)
+        return indexes.add(db, configured, project_id)
+    for index in (live, *building):
+        pin = replace(configured, dimension=index.pin.dimension)
+        if index.pin.fingerprint == wanted and index.pin != pin:
+            indexes.set_pin(db, index.id, pin)
+    return live
+
+
+def is_complete(db: Db, index_id: int) -> bool:
+    """Whether the index has all that the live one has, in versions no older."""
+    if any(records.waiting(db, index_id, state, 1) for state in ("unembedded", "ready")):
+        return False
+    behind = db.execute(
+        """SELECT 1 FROM files old JOIN indexes i ON i.id = old.index_id AND i.state = 'live'
+           WHERE NOT EXISTS (SELECT 1 FROM files WHERE index_id = ? AND name = old.name
+                             AND (stamp = old.stamp OR old.stamp = ''))""",
+        (index_id,),
+    )
+    return not standing.backlog(db, index_id).files and not behind.fetchone()
+
+
+def switch_if_complete(db: Db, index_id: int, now: float) -> bool:
+    building = indexes.building(db)
+    if not (building and building.id == index_id and is_complete(db, index_id)):
+        return False
+    indexes.switch(db)
+    # File alerts follow the live index, where a file may have fared otherwise.
+    rows = db.execute(
+        """SELECT path, stage, f.problem, coalesce(v.digest, stamp), v.warnings FROM files f
+           LEFT JOIN versions v ON v.id = wanted WHERE index_id = ? AND size > 0""",
+        (index_id,),
+    )
+    for path, stage, stored, version, warnings in rows.fetchall():
+        if problem := files.problem_from(stored):
+            alerts.set_file(db, path, now, (f"file_{stage}", problem, version))
+        elif warnings == "[]":
+            alerts.set_file(db, path, now, None)
+    return True

@@ -1,0 +1,122 @@
+"""The watcher's own Chroma server, for projects that set no chroma_url."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from dropdex_workers.processes import Child, die_with_parent
+
+
+class ChromaServer:
+    def __init__(self, state: Path) -> None:
+        self.folder, self.log = state / "chroma", state / "chroma.log"
+        self.url: str | None = None
+        self._state, self._marker = state, self.folder / "server-version"
+        self._child: Child | None = None
+
+    @property
+    def runs(self) -> bool:
+        return self._child is not None and self._child.exit_code is None
+
+    def misfit(self) -> str | None:
+        """Why the data on disk cannot be served as it is."""
+        try:
+            made_by = self._marker.read_text(errors="replace")
+        except OSError:
+            return "its files are gone"
+        if self.url and not (self.folder / "chroma.sqlite3").exists():
+            return "its files are gone"
+        return None if made_by == _version() else "another version of Chroma wrote it"
+
+    def stamp(self) -> str:
+        """Differs once anything has touched the data, or Chroma has been upgraded."""
+        found = [
+            (str(path), (stat := path.stat()).st_size, stat.st_ctime_ns)
+            for path in sorted(self.folder.rglob("*"))
+        ]
+        return hashlib.sha256(ascii((_version(), found)).encode()).hexdigest()[:16]
+
+    def wipe(self) -> None:
+        self.stop()
+        self._end_leftover()
+        if self.folder.is_dir():
+            for path in self.folder.iterdir():  # The folder itself may be a mount.
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        else:
+            self.folder.unlink(missing_ok=True)
+            self.folder.mkdir()
+        self._marker.write_text(_version())
+
+    def start(self) -> str:
+        """Start it on a free port, and return its URL without waiting."""
+        self.stop()
+        self._end_leftover()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        config = self._state / "chroma.yaml"
+        values = {"port": port, "listen_address": "127.0.0.1", "persist_path": str(self.folder)}
+        config.write_text(json.dumps(values, ensure_ascii=False))
+        with self.log.open("wb") as output:
+            self._child = Child(__name__, str(config), str(self._state / "chroma.lock"), output=output)
+        return f"http://127.0.0.1:{port}"
+
+    def answers(self, url: str, go_on: Callable[[], bool]) -> bool:
+        """Wait until the server that was started listens, or has died."""
+        while self.runs and go_on():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 1):
+                self.url = url
+                return True
+            time.sleep(0.02)
+        return False
+
+    def stop(self) -> None:
+        if self._child:
+            self._child.stop(patience=1)
+        self._child = self.url = None
+
+    def _end_leftover(self) -> None:
+        """Two servers would corrupt one store. Whoever holds this lock is a server of ours, so its id is sure."""
+        with suppress(FileNotFoundError), open(self._state / "chroma.lock") as lock:
+            for _ in range(250):
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    return
+                except BlockingIOError:
+                    with suppress(ValueError, ProcessLookupError):
+                        os.kill(int(os.pread(lock.fileno(), 20, 0)), signal.SIGKILL)
+                    time.sleep(0.02)
+
+
+@cache
+def _version() -> str:
+    """The installed Chroma's version, from its folder's name: importlib.metadata is slow to import."""
+    spec = find_spec("chromadb_rust_bindings")
+    site = Path(spec.origin).parent.parent if spec and spec.origin else Path()
+    return max((path.stem for path in site.glob("chromadb-*.dist-info")), default="unknown")
+
+
+def serve(config: str, lock_path: str) -> None:
+    die_with_parent()
+    lock = os.open(lock_path, os.O_RDWR | os.O_CREAT, 0o600)
+    os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    for name in [name for name in os.environ if name.startswith("CHROMA_")]:  # They would override the file.
+        del os.environ[name]
+    import chromadb_rust_bindings  # The server alone: `chromadb` takes a second to import.
+
+    chromadb_rust_bindings.cli(["chroma", "run", config])
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,104 @@
+"""Child processes: none outlives its parent, and one that dies is started again."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import IO
+
+_PARENT = "DROPDEX_PARENT_PID"
+_PR_SET_PDEATHSIG = 1
+# Each worker child is one thread on one core. Idle pools of these libraries would only cost memory.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+def die_with_parent(parent: int | None = None) -> None:
+    """Be killed when the parent ends, even by kill -9, and even while native code holds the interpreter."""
+    parent = parent or int(os.environ.get(_PARENT, os.getppid()))
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    else:
+        guard(parent, os.getpid())
+    if os.getppid() != parent:  # It ended before the wish was made.
+        os._exit(1)
+
+
+def guard(parent: int, child: int) -> None:
+    """Where the kernel has no such service, a shell does the watching."""
+    script = 'while kill -0 "$1" && kill -0 "$2"; do sleep 1; done; kill -0 "$1" || kill -9 "$2"'
+    null = subprocess.DEVNULL
+    subprocess.Popen(
+        ["/bin/sh", "-c", script, "guard", str(parent), str(child)], stdin=null, stdout=null, stderr=null
+    )
+
+
+def stop_on_signals() -> threading.Event:
+    """An event that Ctrl-C, SIGTERM and a closed terminal set."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup stays nohup.
+            # From a thread: the handler may interrupt this very event's wait while that holds its lock.
+            signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    return stopping
+
+
+class Child:
+    """`python -m module`, in a session of its own. On Linux it ends with the thread that started it."""
+
+    def __init__(
+        self,
+        module: str,
+        *arguments: str,
+        env: Mapping[str, str] = ONE_THREAD,
+        output: IO[bytes] | None = None,
+    ) -> None:
+        # -P keeps a user's own modules, in the project folder, from standing in for ours.
+        self._command = [sys.executable, "-P", "-m", module, *arguments]
+        self._env, self._output = env, output
+        self._quick_deaths = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._started_at, self._died_at = time.monotonic(), 0.0
+        self._process = subprocess.Popen(
+            self._command,
+            env={**os.environ, **self._env, _PARENT: str(os.getpid())},
+            stdin=subprocess.DEVNULL,
+            stdout=self._output or 2,  # Standard output is for reports alone.
+            stderr=self._output,
+            start_new_session=True,
+        )
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    def keep_alive(self) -> None:
+        """Start it again if it has died: at once, or after a pause if it keeps dying as it starts."""
+        if self.exit_code is None:
+            return
+        now = time.monotonic()
+        if not self._died_at:
+            self._kill_session()
+            self._died_at = now
+            self._quick_deaths = self._quick_deaths + 1 if now - self._started_at < 2 else 0
+        if now - self._died_at >= min(5, max(0, self._quick_deaths - 2)):
+            self._start()
+
+    def stop(self, patience: float = 5) -> None:
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        if not self._died_at:
+            self._kill_session()
+            self._died_at = time.monotonic()
+        self._process.wait()
+
+    def _kill_session(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)

@@ -1,0 +1,116 @@
+"""The embedded broker: a kombu transport that keeps each queue in a folder.
+
+kombu's own filesystem transport writes a message under its final name, dies of one that it reads
+half-written, and polls. This one publishes by rename, discards what it cannot read, and wakes its
+consumer through a named pipe. Each queue has one consumer.
+"""
+
+import os
+import select
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+import msgspec
+from kombu.transport import virtual
+
+_BELL = "bell"
+
+
+class Channel(virtual.Channel):  # type: ignore[misc]
+    do_restore = False  # A job that is lost is derived from the ledger again.
+
+    def _folder(self, queue: str) -> Path:
+        return Path(self.connection.client.transport_options["folder"], queue)
+
+    def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
+        folder = self._folder(queue)
+        name = f"{time.monotonic_ns():020}-{os.getpid()}-{threading.get_native_id()}"
+        draft = folder / f"{name}.draft"
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(msgspec.json.encode(message))
+            draft.rename(folder / f"{name}.json")
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
+        with suppress(OSError):  # Nobody listens, or it has been rung already.
+            bell = os.open(folder / _BELL, os.O_WRONLY | os.O_NONBLOCK)
+            try:
+                os.write(bell, b"!")
+            finally:
+                os.close(bell)
+
+    def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
+        for path in self._messages(queue):
+            try:
+                data = path.read_bytes()
+                path.unlink()
+                message = msgspec.json.decode(data, type=dict[str, Any])
+                self.Message(message, channel=self)
+            except (OSError, ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError):
+                continue
+            return message
+        raise Empty
+
+    def _messages(self, queue: str) -> list[Path]:
+        folder = self._folder(queue)
+        try:
+            return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")]
+        except FileNotFoundError:
+            return []
+
+    def _size(self, queue: str) -> int:
+        return len(self._messages(queue))
+
+    def _purge(self, queue: str) -> int:
+        size = self._size(queue)
+        shutil.rmtree(self._folder(queue), ignore_errors=True)
+        return size
+
+
+class Transport(virtual.Transport):  # type: ignore[misc]
+    Channel = Channel
+    driver_type = driver_name = "spool"
+    connection_errors = (*virtual.Transport.connection_errors, OSError)
+
+    def __init__(self, client: Any, **options: Any) -> None:
+        super().__init__(client, **options)
+        self._bells: dict[Path, int] = {}
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        deadline = time.monotonic() + (timeout or 1)
+        while True:
+            bells = [
+                self._bell(queue) for queue in self._callbacks
+            ]  # Hung before looking, or a ring is lost.
+            try:
+                self.cycle.get(self._deliver)
+            except Empty:
+                rung, _, _ = select.select(bells, [], [], max(0, deadline - time.monotonic()))
+                if not rung:
+                    raise TimeoutError from None
+                for bell in rung:
+                    os.read(bell, 4096)
+            else:
+                return
+
+    def _bell(self, queue: str) -> int:
+        path = Path(self.client.transport_options["folder"], queue, _BELL)
+        if path in self._bells and not path.exists():
+            os.close(self._bells.pop(path))
+        if path not in self._bells:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                os.mkfifo(path)
+            self._bells[path] = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        return self._bells[path]
+
+    def close_connection(self, connection: Any) -> None:
+        super().close_connection(connection)
+        while self._bells:
+            os.close(self._bells.popitem()[1])
