@@ -90,9 +90,13 @@ rows = st.lists(st.dictionaries(any_text, filled, min_size=1, max_size=3), min_s
 
 @seeded
 @given(blocks=text_blocks)
-def test_no_text_is_lost_repeated_or_beyond_the_window(any_ruler, blocks):
+def test_no_text_is_lost_or_beyond_the_window(any_ruler, blocks):
     found = texts(blocks, any_ruler)
-    assert bare("".join(found)) == bare("".join(block.text for block in blocks))
+    whole, ends = bare("".join(block.text for block in blocks)), {0}
+    for text in map(bare, found):  # Each goes on where the last one ended, or by a lead-in earlier.
+        starts = {end - back for end in ends for back in range(min(end, packing.LEAD_IN) + 1)}
+        ends = {start + len(text) for start in starts if whole.startswith(text, start)}
+    assert len(whole) in ends
     assert all(tokens <= any_ruler.window for tokens in any_ruler.count(found))
     assert all(text.strip() and len(text) <= packing.LONGEST for text in found)
     assert texts(iter(blocks), any_ruler) == found
@@ -195,6 +199,17 @@ def test_prose_is_cut_between_sentences_into_passages(ruler):
 def test_a_long_sentence_stays_whole_while_it_fits_the_window(ruler):
     long = "The pilot " + "and the crew " * 60 + "left."
     assert any(long in text for text in texts([paragraph(f"It rained. {long} It cleared.")], ruler))
+
+
+@pytest.mark.parametrize("unit", ["word{}", "ท่าเรือ{}ปิด"])
+def test_a_phrase_across_a_cut_inside_a_sentence_is_whole_in_one_chunk(unit):
+    class Roomy(Lumpy):
+        window = 1000
+
+    words = [unit.format(number) for number in range(600)]
+    found = texts([paragraph(" ".join(words))], Roomy())
+    assert len(found) > 5
+    assert all(any(" ".join(words[at : at + 3]) in text for text in found) for at in range(len(words)))
 
 
 def test_the_space_between_sentences_is_kept(ruler):

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
 from dropdex.blocks import Block, Chunk
-from dropdex.chunking.boundaries import Seam, sentences
+from dropdex.chunking.boundaries import Seam, seam_after, sentences
 from dropdex.chunking.packing import Packer, Piece, Ruler
 from dropdex.chunking.rows import render, split_row
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _LONGEST_HEADING = 200  # Every chunk of a section repeats its trail.
@@ -90,7 +90,7 @@ def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
         elif block.kind == "paragraph":
             for space, sentence in sentences(block.text.strip()):
                 yield Piece(sentence, gap or space, seam, block.row)
-                gap, seam = "", Seam.SENTENCE
+                gap, seam = "", seam_after(sentence)
         else:
             yield Piece(block.text.rstrip(), gap, seam, block.row)
 

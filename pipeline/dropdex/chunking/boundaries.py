@@ -5,6 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import dropwhile
 
 
 class Seam(IntEnum):
@@ -56,6 +57,19 @@ def split(text: str, seam: Seam) -> Iterator[tuple[str, str]]:
     return _between(text, _GAPS[seam].finditer(text))
 
 
+def seam_after(sentence: str) -> Seam:
+    """A space in Thai or Lao may end no more than a clause."""
+    return Seam.CLAUSE if "\u0e00" <= sentence[-1] <= "\u0eff" else Seam.SENTENCE
+
+
+def ending(text: str, length: int) -> str:
+    """At most so many of the last characters, from the start of a word if one is near."""
+    tail = text[-length:]
+    if len(text) > length and (space := _GAPS[Seam.WORD].search(tail, 0, length // 2)):
+        tail = tail[space.end() :]
+    return "".join(dropwhile(_is_mark, tail.lstrip()))
+
+
 def scatter(text: str) -> int:
     """A hash that is the same in every process, and puts similar texts in no particular order."""
     return zlib.crc32(text.encode(errors="surrogatepass")) * 0x9E3779B1 & 0xFFFFFFFF
@@ -74,6 +88,10 @@ def _is_abbreviation(text: str, stop: int) -> bool:
     return _ABBREVIATION.search(text, max(0, stop - 6), stop) is not None
 
 
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] == "M"
+
+
 def _between(text: str, ends: Iterator[re.Match[str]]) -> Iterator[tuple[str, str]]:
     start, gap = 0, ""
     for end in ends:
@@ -90,7 +108,7 @@ def _letter_runs(text: str) -> Iterator[tuple[str, str]]:
     least, most = _LETTER_RUN if len(text) > _LETTER_RUN[1] else (1, len(text) // 2)
 
     def merit(at: int) -> tuple[bool, int, int]:
-        return unicodedata.category(text[at])[0] != "M", scatter(text[at : at + 6]), at
+        return not _is_mark(text[at]), scatter(text[at : at + 6]), at
 
     start = 0
     while len(text) - start > most > 0:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import Protocol
 
-from dropdex.chunking.boundaries import Seam, scatter, split
+from dropdex.chunking.boundaries import Seam, ending, scatter, split
 
 TARGET = 500  # Characters that merging aims to stay within.
 RUNT = 120  # A passage this short says little alone, and joins a neighbour past the target.
+LEAD_IN = 56  # Characters repeated after a cut inside a sentence, where the window has room.
 LONGEST = 2_000  # The window is no bound on characters: WordPiece makes one token of a very long word.
 
 _SEAM_TOKENS = 24  # Far more than joining two pieces adds, since only the words at the seam are read anew.
@@ -58,6 +59,25 @@ class Packer:
 
     def pack(self, measured: Iterable[Piece]) -> Iterator[tuple[str, list[Piece]]]:
         """Each passage, with the pieces that it was made of."""
+        previous = ""
+        for run in self._runs(measured):
+            text = _joined(run)
+            yield self._label + self._lead_in(previous, run[0], text) + text, run
+            previous = text
+
+    def _lead_in(self, previous: str, first: Piece, text: str) -> str:
+        """The last words before a cut inside a sentence, so a phrase across it is whole in one passage."""
+        if first.seam in (Seam.WORD, Seam.CLAUSE):
+            for length in (LEAD_IN, LEAD_IN // 2, LEAD_IN // 4):
+                lead = ending(previous, length) + first.gap
+                if len(lead + text) <= self._characters and self._in_window(lead + text):
+                    return lead
+        return ""
+
+    def _in_window(self, text: str) -> bool:
+        return self._ruler.count([self._label + text])[0] <= self._ruler.window
+
+    def _runs(self, measured: Iterable[Piece]) -> Iterator[list[Piece]]:
         held: list[Piece] = []
         size = 0
         for piece in self._fitted(measured, _FINER):
@@ -113,13 +133,12 @@ class Packer:
             cuts = kept
         return [pieces[start : after[start]] for start in (0, *sorted(cuts))]
 
-    def _verified(self, runs: list[list[Piece]]) -> Iterator[tuple[str, list[Piece]]]:
+    def _verified(self, runs: list[list[Piece]]) -> Iterator[list[Piece]]:
         """Count each passage near the window: in most tokenizers a whole is not the sum of its parts."""
         for run in runs:
-            text = self._label + run[0].text + "".join(piece.gap + piece.text for piece in run[1:])
             most = sum(piece.tokens + _SEAM_TOKENS + len(piece.gap) for piece in run)
-            if most <= self._tokens or self._ruler.count([text])[0] <= self._ruler.window:
-                yield text, run
+            if most <= self._tokens or self._in_window(_joined(run)):
+                yield run
             elif len(run) > 1:
                 at = max(range(1, len(run)), key=lambda at: (run[at].seam, min(at, len(run) - at)))
                 yield from self._verified([run[:at], run[at:]])
@@ -127,7 +146,11 @@ class Packer:
                 parts = next(parts for seam in _FINER if len(parts := list(_parts(run[0], seam))) > 1)
                 yield from self._verified([list(self.measure(parts))])
             else:
-                yield text, run
+                yield run
+
+
+def _joined(run: list[Piece]) -> str:
+    return run[0].text + "".join(piece.gap + piece.text for piece in run[1:])
 
 
 def _parts(piece: Piece, seam: Seam) -> Iterator[Piece]:
