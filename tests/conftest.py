@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Site, chroma_server, redis_server
+from tests.hook import Hook
 
 ROOT = Path(__file__).parent.parent
 
@@ -53,3 +54,10 @@ def any_broker(request, site):
     if request.param == "redis":
         site.env["DROPDEX_BROKER_URL"] = request.getfixturevalue("redis").url
     return site
+
+
+@pytest.fixture
+def hook():
+    receiver = Hook()
+    yield receiver
+    receiver.stop()
