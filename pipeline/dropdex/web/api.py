@@ -1,9 +1,11 @@
 """The routes under /v1. Each hands its request to the caller's view, which keeps to the token's scopes."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from dropdex.errors import Problem
@@ -15,6 +17,7 @@ from dropdex.web.listings import Listings
 from dropdex.web.replies import reply
 
 MAX_PAGE = 10_000
+SEARCHES_AT_ONCE = 8
 
 
 @dataclass
@@ -76,17 +79,28 @@ class Nothing(BaseModel):
 NoParameters = Annotated[Nothing, Query()]
 
 
+def in_turns(at_once: int) -> Any:
+    """Makes a crowd queue without a thread each, which would starve /healthz and the watcher's own work."""
+    turns = asyncio.Semaphore(at_once)
+
+    async def turn() -> AsyncIterator[None]:
+        async with turns:
+            yield
+
+    return Depends(turn)
+
+
 def routes(project: Project) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=REFUSALS)
-    listings = Listings(project)
+    listings = Listings(project, look=True)
 
-    @router.post("/search", response_model=SearchResult)
+    @router.post("/search", response_model=SearchResult, dependencies=[in_turns(SEARCHES_AT_ONCE)])
     def search(caller: Admitted, asked: Search, _: NoParameters) -> Response:
         """The best passages, and the files that the search could not see."""
         found = caller.view.search(asked.query, scopes=asked.scopes, limit=asked.limit, budget=asked.budget)
         return reply(found)
 
-    @router.get("/status", response_model=Status)
+    @router.get("/status", response_model=Status, dependencies=[in_turns(8)])
     def status(caller: Admitted, asked: Annotated[StatusParameters, Query()]) -> Response:
         """The ingestion report. `counts` covers every file, and `files` one page of them."""
         scopes = narrow(narrow(caller.scopes, asked.scope), asked.path)

@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 from dropdex.reports import FileReport
 
 FILES_SHOWN = 25
-CHART_MINUTES = 60
-_TROUBLE_FIRST = {"failed": 0, "pending": 1, "skipped": 3, "indexed": 4}
+CHART_MINUTES = 30
+_TROUBLE_FIRST = {"failed": 0, "pending": 1, "skipped": 2, "indexed": 3}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def shelf(files: list[FileReport], place: Place) -> Shelf:
         files = [file for file in files if _matches(file, words)]
     counts = Counter[str](file.state for file in files)
     shown = [file for file in files if place.state in ("", file.state)]
-    shown.sort(key=lambda file: min(_TROUBLE_FIRST[file.state], 2 if file.warnings else 4))
+    shown.sort(key=lambda file: (_TROUBLE_FIRST[file.state], not file.warnings))
     pages = max(1, math.ceil(len(shown) / FILES_SHOWN))
     page = min(max(place.page, 1), pages)
     start = (page - 1) * FILES_SHOWN

@@ -147,5 +147,5 @@ def _error(problem: Problem, status: int) -> DropdexError:
     kind = Unavailable if status >= 500 or status == 408 else UsageError
     remedy = problem.remedy
     if problem.code == "token_required":
-        remedy = f"Give it as token=, --token or DROPDEX_TOKEN. {remedy}"
+        remedy = f"Give it to connect() as token=, or to a command as DROPDEX_TOKEN. {remedy}"
     return kind(problem.code, problem.message, remedy)

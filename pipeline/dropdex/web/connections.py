@@ -1,6 +1,7 @@
 """uvicorn, fitted to a thread of the watcher: no signals, no ticking, and no connection held for nothing."""
 
 import asyncio
+import os
 import socket
 
 import uvicorn
@@ -8,7 +9,8 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 IDLE_SECONDS = 30
-MAX_CONNECTIONS = 500
+# The watcher needs descriptors for its files too.
+MAX_CONNECTIONS = min(500, os.sysconf("SC_OPEN_MAX") // 2)
 MAX_HEAD_BYTES = 100_000
 
 
@@ -18,7 +20,7 @@ class _Connection(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._deadline = self.loop.call_later(IDLE_SECONDS, self._expire)
-        if len(self.connections) > MAX_CONNECTIONS:  # The watcher needs descriptors for its files too.
+        if len(self.connections) > MAX_CONNECTIONS:
             transport.abort()
 
     def on_response_complete(self) -> None:

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dropdex.errors import DropdexError, Unavailable, UsageError
+from dropdex.logs import log
 from dropdex.web.access import Door
 from dropdex.web.page import sign_in
 from dropdex.web.replies import refusal, status_of
@@ -16,8 +17,6 @@ from dropdex.web.replies import refusal, status_of
 MAX_BODY_BYTES = 2_000_000
 BODY_SECONDS = 10
 ANSWER_SECONDS = 60
-
-log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -42,7 +41,12 @@ class Guard:
         except DropdexError as error:
             response = _refusal(scope, error)
         except Exception:
-            log.exception("%s %r failed.", scope["method"], scope["path"])
+            log(
+                "request_failed",
+                f"{scope['method']} {scope['path'][:200]} failed.",
+                logging.ERROR,
+                trace=True,
+            )
             message = "The watcher met an error that it did not expect."
             response = refusal(Unavailable("internal_error", message, "Its log has the details."))
         if not begun:

@@ -4,19 +4,19 @@ import base64
 import bisect
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from dropdex.errors import UsageError
-from dropdex.ledger import history, indexes, standing
+from dropdex.ledger import history, indexes, notes, standing
 from dropdex.project import Project
 from dropdex.reports import Status
 from dropdex.scopes import Scopes
 from dropdex.status import build_status
 
-KEEP_SECONDS = 30
+_KEEP_SECONDS = 30
 _KEEP_REPORTS = 8
-_QUIET_SECONDS = 15
 _SHARE_OF_CPU = 0.03
 _path = attrgetter("path")
 
@@ -25,20 +25,22 @@ _path = attrgetter("path")
 class _Kept:
     status: Status
     begun_at: float
+    cost: float  # In CPU seconds.
+    mark: object
 
 
 class Listings:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    """With `look`, reports are checked against the folder. Without, they take the ledger's word."""
+
+    def __init__(self, project: Project, *, look: bool) -> None:
+        self._project, self._look = project, look
         self._kept: dict[tuple[Scopes, str | None], _Kept] = {}
-        self._building = (
-            threading.Lock()
-        )  # A crowd then waits for one report, and leaves the watcher its turn.
+        self._building = threading.Lock()  # A crowd waits for one report, and leaves the watcher its turn.
 
     def page(self, scopes: Scopes, detail: str | None, cursor: str | None, limit: int) -> Status:
         """A first page is as new as its request. The pages after it come from the same report."""
-        after = _decode(cursor) if cursor else ""
-        status = self._since(scopes, detail, time.monotonic() - (KEEP_SECONDS if cursor else 0))
+        after, since = _decode(cursor) if cursor else "", time.monotonic() - (_KEEP_SECONDS if cursor else 0)
+        status = self._report(scopes, detail, lambda kept: kept.begun_at >= since)
         start = bisect.bisect_right(status.files, after, key=_path)
         files = status.files[start : start + limit]
         # Two spellings of a name may share a path, and a cursor could not tell them apart.
@@ -46,57 +48,32 @@ class Listings:
         more = end < len(status.files)
         return replace(status, files=status.files[start:end], next=_encode(files[-1].path) if more else None)
 
-    def _since(self, scopes: Scopes, detail: str | None, moment: float) -> Status:
+    def glance(self, scopes: Scopes, fresh: bool) -> Status:
+        """For a page that keeps asking. A report lasts while nothing moves, and gets a share of the CPU."""
+        with self._project.ledger.snapshot() as db:
+            index = indexes.live(db)
+            backlog = index and standing.backlog(db, index.id)
+            mark = backlog, history.totals(db), self._project.alerts(scopes, False), notes.CHANNELS.get(db)
+
+        def will_do(kept: _Kept) -> bool:
+            lasts = max(kept.cost / _SHARE_OF_CPU, _KEEP_SECONDS if kept.mark == mark else 0)
+            return not fresh and time.monotonic() - kept.begun_at < lasts
+
+        return self._report(scopes, None, will_do, mark)
+
+    def _report(
+        self, scopes: Scopes, detail: str | None, will_do: Callable[[_Kept], bool], mark: object = None
+    ) -> Status:
         with self._building:
             kept = self._kept.pop((scopes, detail), None)
-            if kept is None or kept.begun_at < moment:
-                begun_at = time.monotonic()
-                kept = _Kept(self._project.status(scopes, detail), begun_at)
+            if kept is None or not will_do(kept):
+                begun_at, before, project = time.monotonic(), time.thread_time(), self._project
+                status = build_status(project.settings(), project.ledger, scopes, detail, look=self._look)
+                kept = _Kept(status, begun_at, time.thread_time() - before, mark)
             self._kept[scopes, detail] = kept
             if len(self._kept) > _KEEP_REPORTS:
                 del self._kept[next(iter(self._kept))]
             return kept.status
-
-
-@dataclass(frozen=True)
-class _Glance:
-    status: Status
-    mark: object
-    ended_at: float
-    cost: float
-
-
-class Glances:
-    """Reports for open pages, which ask every two seconds. They take the ledger's word for the folder."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._kept: dict[Scopes, _Glance] = {}
-        self._building = threading.Lock()
-
-    def status(self, scopes: Scopes, fresh: bool) -> Status:
-        with self._building:
-            kept, mark = self._kept.pop(scopes, None), self._mark(scopes)
-            # Where nothing moves a report lasts a while. Where much does, reports get a share of the CPU.
-            lasts = max(kept.cost / _SHARE_OF_CPU, _QUIET_SECONDS if kept.mark == mark else 0) if kept else 0
-            if kept is None or fresh or time.monotonic() - kept.ended_at >= lasts:
-                before = time.thread_time()
-                status = build_status(self._project.settings(), self._project.ledger, scopes, look=False)
-                kept = _Glance(status, mark, time.monotonic(), time.thread_time() - before)
-            self._kept[scopes] = kept
-            if len(self._kept) > _KEEP_REPORTS:
-                del self._kept[next(iter(self._kept))]
-            return kept.status
-
-    def _mark(self, scopes: Scopes) -> object:
-        """Cheap to take, and different after nearly any change."""
-        with self._project.ledger.snapshot() as db:
-            index = indexes.live(db)
-            return (
-                index and standing.backlog(db, index.id),
-                history.totals(db),
-                self._project.alerts(scopes, False),
-            )
 
 
 def _encode(path: str) -> str:

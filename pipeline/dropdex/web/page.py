@@ -16,7 +16,7 @@ from dropdex.status import STATES
 from dropdex.web import board
 from dropdex.web.access import Admitted, Caller
 from dropdex.web.api import Search
-from dropdex.web.listings import Glances
+from dropdex.web.listings import Listings
 from dropdex.web.rendering import content_policy, render
 
 CHUNKS_SHOWN = 20
@@ -29,10 +29,10 @@ def sign_in(problem: Problem) -> HTMLResponse:
 
 def routes(project: Project) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    glances = Glances(project)
+    listings = Listings(project, look=False)
 
     def values(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
-        status, chart, now = glances.status(caller.scopes, fresh), None, time.time()
+        status, chart, now = listings.glance(caller.scopes, fresh), None, time.time()
         if caller.scopes is None:  # These tell of every scope.
             with project.ledger.snapshot() as db:
                 chart = board.chart(history.by_minute(db, now - board.CHART_MINUTES * 60), now)
@@ -40,8 +40,14 @@ def routes(project: Project) -> APIRouter:
                     status = replace(status, workers=pulse.workers, progress=pulse.progress)
         number = int(page) if page.isdecimal() and len(page) < 10 else 1
         place = board.Place(state if state in STATES else "", find, number)
-        shelf = board.shelf(status.files, place)
-        return {"status": status, "caller": caller, "place": place, "shelf": shelf, "chart": chart}
+        return {
+            "status": status,
+            "caller": caller,
+            "place": place,
+            "shelf": board.shelf(status.files, place),
+            "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
+            "chart": chart,
+        }
 
     @router.api_route("/", methods=["GET", "HEAD"])
     def whole(caller: Admitted, state: str = "", find: str = "", page: str = "") -> HTMLResponse:

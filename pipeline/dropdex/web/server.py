@@ -8,14 +8,13 @@ import threading
 from typing import TYPE_CHECKING
 
 from dropdex.errors import UsageError
+from dropdex.logs import log
 from dropdex.tokens import FIRST_TOKEN, Tokens
 
 if TYPE_CHECKING:
     from dropdex.project import Project
 
 DEFAULT_PORT = 3767
-
-log = logging.getLogger(__name__)
 
 
 class Server:
@@ -44,18 +43,15 @@ class Server:
 
                 serve(build_app(project, self.exposed), listener, self._stop_asked)
             except Exception:
-                log.exception("The status page and the API have stopped. Restart the watcher.")
+                log("api_stopped", "The API has stopped. Restart the watcher.", logging.ERROR, trace=True)
 
 
 def start(project: "Project") -> Server:
     settings = project.settings()
     server = Server(project, _bind(settings.listen) if settings.listen else _bind_default())
     if server.exposed and not Tokens(settings.state).ever_made():
-        log.warning(
-            "%s is not loopback, so the status page and the API need a token. Make the first with: %s",
-            settings.listen,
-            FIRST_TOKEN,
-        )
+        message = f"{settings.listen} is not loopback, so the status page and the API need a token."
+        log("token_required", f"{message} Make the first with `{FIRST_TOKEN}`.", logging.WARNING)
     return server
 
 

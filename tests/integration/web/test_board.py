@@ -29,7 +29,7 @@ def test_a_page_that_is_no_longer_there_becomes_the_last():
 def test_the_chart_has_every_minute_under_a_round_top():
     drawn = chart({6000: {"stored": 2340, "failed": 1, "upsert_failures": 2}, 5880: {"stored": 5}}, now=6030)
     assert [(minute.chunks, minute.failures) for minute in drawn.minutes[-3:]] == [(5, 0), (0, 0), (2340, 3)]
-    assert (len(drawn.minutes), drawn.top, chart({}, 0).top) == (60, 3000, 10)
+    assert (len(drawn.minutes), drawn.top, chart({}, 0).top) == (30, 3000, 10)
 
 
 def test_an_open_page_and_a_monitor_never_scan_the_folder(served, monkeypatch):
