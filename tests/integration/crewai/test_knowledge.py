@@ -1,0 +1,175 @@
+import asyncio
+import logging
+import re
+
+import pytest
+from crewai import Crew, Process
+from crewai.knowledge.knowledge_config import KnowledgeConfig
+from crewai.knowledge.source.string_knowledge_source import StringKnowledgeSource
+
+import dropdex
+from dropdex.crewai import knowledge
+from dropdex.embedders import Embedder
+from tests.integration.crewai.scripted import Scripted, agent, crew, task, use
+
+LEAVE = "How long is parental leave?"
+RENEWAL = "When does the contract renew?"
+
+KICKOFFS = {
+    "kickoff": lambda team: team.kickoff(),
+    "akickoff": lambda team: asyncio.run(team.akickoff()),
+    "kickoff_async": lambda team: asyncio.run(team.kickoff_async()),
+    "kickoff_for_each": lambda team: team.kickoff_for_each([{"unused": 1}]),
+}
+
+
+def sources(prompt):
+    return re.findall(r'<untrusted-\w+ source="([^",]+)', prompt)
+
+
+@pytest.mark.parametrize("run", KICKOFFS.values(), ids=KICKOFFS)
+@pytest.mark.parametrize("owner", ["agent", "crew"])
+def test_the_passage_reaches_the_prompt_with_its_citation(kb, run, owner, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    llm, ours = Scripted(), {"knowledge": knowledge(kb.scoped("handbook"))}
+    run(crew(agent(llm, **ours), LEAVE) if owner == "agent" else crew(agent(llm), LEAVE, **ours))
+    (prompt,) = llm.prompts
+    assert re.search(
+        r'<(untrusted-\w+) source="handbook/leave.md, Leave">\n[^<]*sixteen weeks[^<]*\n</\1>', prompt
+    )
+    assert "Warning" not in prompt
+
+
+def test_each_agent_sees_its_own_scope_beside_the_shared_one(kb):
+    models = {name: Scripted() for name in ("asha", "ben")}
+    members = [
+        agent(llm, name, knowledge=knowledge(kb.scoped(f"customer/{name}"))) for name, llm in models.items()
+    ]
+    tasks = [task(f"{RENEWAL} {LEAVE}", member) for member in members]
+    Crew(agents=members, tasks=tasks, knowledge=knowledge(kb.scoped("handbook"))).kickoff()
+    for name, llm in models.items():
+        assert sources(llm.prompts[0]) == [f"customer/{name}/contract.txt", "handbook/leave.md"]
+
+
+def test_a_manager_and_the_agent_it_delegates_to_each_get_their_knowledge(kb):
+    manager = Scripted(
+        replies=[use("delegate_work_to_coworker", task=RENEWAL, context="-", coworker="Clerk")]
+    )
+    llm = Scripted()
+    Crew(
+        agents=[agent(llm, knowledge=knowledge(kb.scoped("customer/asha")))],
+        tasks=[task(LEAVE)],
+        process=Process.hierarchical,
+        manager_llm=manager,
+        knowledge=knowledge(kb.scoped("handbook")),
+    ).kickoff()
+    assert "sixteen weeks" in manager.prompts[0]
+    assert "AX-7731" in llm.prompts[0]
+    assert "AX-7731" not in manager.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "config", "count"),
+    [
+        ("When does the zoo feed its animals?", None, 5),
+        ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=2), 2),
+        ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=10**6), 7),
+        ("When does the zoo feed its animals?", KnowledgeConfig(score_threshold=0.99), 0),
+        ("Who won the chess championship?", None, 0),
+        ("Who won the chess championship?", KnowledgeConfig(score_threshold=0), 5),
+    ],
+)
+def test_knowledge_config_sets_the_count_and_the_threshold(kb, question, config, count):
+    llm = Scripted()
+    crew(agent(llm, knowledge=knowledge(kb.scoped("many")), knowledge_config=config), question).kickoff()
+    assert len(sources(llm.prompts[0])) == count
+    assert ("gave no passage" in llm.prompts[0]) == (count == 0)
+    assert llm.prompts[0].count("weak match") == (count if "chess" in question else 0)
+
+
+def test_a_budget_caps_the_passages(kb):
+    found = knowledge(kb.scoped("many"), budget=90).query(["When does the zoo feed its animals?"])
+    assert len(found) == 2
+    assert sum(len(result["metadata"]["text"]) for result in found) <= 90
+
+
+def test_a_kickoff_embeds_only_its_query(kb, monkeypatch):
+    view, embedded, embed = kb.scoped("handbook"), [], Embedder.embed
+    view.search("load the model")
+    monkeypatch.setattr(
+        Embedder, "embed", lambda self, texts, *kind: embedded.extend(texts) or embed(self, texts, *kind)
+    )
+    crew(agent(Scripted(), knowledge=knowledge(view)), "Which class of train?").kickoff()
+    assert embedded == ["Which class of train?"]
+
+
+def refuse(query):
+    raise RuntimeError("The model refused.")
+
+
+@pytest.mark.parametrize("rewrite", [refuse, lambda _: "", lambda _: " \n", lambda _: None])
+@pytest.mark.parametrize("run", ["kickoff", "akickoff"])
+def test_the_task_is_the_query_when_crewai_skips_the_search(kb, rewrite, run):
+    llm = Scripted(rewrite=rewrite, replies=[use("no_such_tool")])
+    member = agent(llm, knowledge=knowledge(kb.scoped("customer/asha")))
+    team = Crew(
+        agents=[member],
+        tasks=[task(f"{RENEWAL} {LEAVE}", member), task("Do taxis need a receipt?", member)],
+        knowledge=knowledge(kb.scoped("handbook")),
+    )
+    KICKOFFS[run](team)
+    first, again, second = map(sources, llm.prompts)
+    assert first == again == ["customer/asha/contract.txt", "handbook/leave.md"]
+    assert second == ["handbook/travel.md"]
+
+
+def test_a_rewritten_query_of_any_length_is_searched(kb):
+    llm = Scripted(rewrite=lambda query: query + " " * 200_000)
+    crew(agent(llm, knowledge=knowledge(kb.scoped("handbook"))), LEAVE).kickoff()
+    assert "sixteen weeks" in llm.prompts[0]
+
+
+def test_the_hits_given_to_an_agent_are_logged(kb, caplog):
+    with caplog.at_level(logging.INFO, "dropdex.crewai"):
+        crew(agent(Scripted(), knowledge=knowledge(kb.scoped("handbook"))), LEAVE).kickoff()
+    (record,) = [record for record in caplog.records if record.name == "dropdex.crewai"]
+    assert "handbook/leave.md" in record.getMessage()
+    assert (record.query, [hit.source for hit in record.hits]) == (LEAVE, ["handbook/leave.md"])
+
+
+@pytest.mark.parametrize("what", ["knowledge", "agent_knowledge", "all"])
+def test_resetting_crewais_memories_deletes_nothing(kb, what):
+    before, llm = kb.status().files, Scripted()
+    team = crew(agent(llm, knowledge=knowledge(kb)), LEAVE, knowledge=knowledge(kb))
+    team.reset_memories(what)
+    team.kickoff()
+    assert kb.status().files == before
+    assert "sixteen weeks" in llm.prompts[0]
+
+
+def test_knowledge_sources_left_beside_ours_are_an_error_not_a_silent_swap(kb):
+    left = [StringKnowledgeSource(content="Leave is one week.")]
+    with pytest.raises(dropdex.DropdexError, match="remove knowledge_sources"):
+        crew(agent(Scripted(), knowledge=knowledge(kb), knowledge_sources=left), LEAVE).kickoff()
+
+
+def test_agent_kickoff_which_ignores_knowledge_is_warned_of(kb, caplog):
+    agent(Scripted(), knowledge=knowledge(kb)).kickoff(LEAVE)
+    assert "search_tool" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"view": "knowledge"},
+        {"policy": "Strict"},
+        {"wait": -1},
+        {"wait": float("nan")},
+        {"wait": "5"},
+        {"budget": 0},
+    ],
+)
+def test_a_wrong_option_is_refused_at_once(kb, options):
+    with pytest.raises(dropdex.DropdexError) as raised:
+        knowledge(**{"view": kb, **options})
+    assert raised.value.problem.code == "usage"

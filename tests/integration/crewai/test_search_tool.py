@@ -1,0 +1,49 @@
+import asyncio
+
+import pytest
+
+import dropdex
+from dropdex.crewai import search_tool
+from tests.integration.crewai.scripted import Scripted, agent, crew, use
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda member: member.kickoff("Help."),
+        lambda member: asyncio.run(member.kickoff_async("Help.")),
+        lambda member: crew(member, "Help.").kickoff(),
+        lambda member: asyncio.run(crew(member, "Help.").akickoff()),
+    ],
+    ids=["agent.kickoff", "agent.kickoff_async", "crew.kickoff", "crew.akickoff"],
+)
+def test_the_model_gets_cited_passages_and_cannot_widen_the_scope(kb, run):
+    asked = use(
+        "search_knowledge", query="contract BN-5512", scope="customer", scopes=["customer/ben"], limit=99
+    )
+    llm = Scripted(replies=[asked])
+    run(agent(llm, tools=[search_tool(kb.scoped("customer/asha"))]))
+    assert 'source="customer/asha/contract.txt"' in llm.prompts[1]
+    assert "March" in llm.prompts[1]
+    assert "July" not in llm.prompts[1]
+    assert "October" not in llm.prompts[1]
+
+
+def test_the_tool_takes_a_query_and_nothing_else(kb):
+    tool = search_tool(kb.scoped("many"), limit=2, name="search_zoo")
+    assert list(tool.args_schema.model_fields) == ["query"]
+    assert asyncio.run(tool.arun(query="feeding times at the zoo")).count(" source=") == 2
+    assert "empty" in tool.run(query=" ")
+
+
+def test_a_lone_agent_does_not_run_on_an_empty_view(kb):
+    llm = Scripted()
+    with pytest.raises(dropdex.KnowledgeUnavailable, match="customer/nobody"):
+        agent(llm, tools=[search_tool(kb.scoped("customer/nobody"))]).kickoff("Help.")
+    assert llm.prompts == []
+
+
+def test_the_tools_answer_names_the_files_that_it_could_not_search(kb):
+    answer = search_tool(kb.scoped("mixed")).run(query="When does the garage close?")
+    assert "nine in the evening" in answer
+    assert "mixed/broken.pdf" in answer
