@@ -9,7 +9,7 @@ from dropdex import embedders, folder, readers, state
 from dropdex.alerts import wording
 from dropdex.changes import Changes, compare
 from dropdex.embedders import Pin
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Unavailable
 from dropdex.folder import Survey, path_of
 from dropdex.ledger import Db, Ledger, files, history, indexes, notes, standing
 from dropdex.ledger.indexes import Index
@@ -42,18 +42,22 @@ def build_status(
     """
     holder = state.holder(settings.state)
     found = survey_or_give_up(settings) if look else Survey()
-    configured = embedders.describe(settings) if settings.embedder else None
+    configured, problems = None, []
+    try:
+        configured = embedders.describe(settings) if settings.embedder else None
+    except Unavailable as error:  # A hub model that has yet to be looked up, on a machine that is offline.
+        problems.append(error.problem)
     now = time.time()
     with ledger.snapshot() as db:
         index = indexes.live(db)
-        pin = index.pin if index else configured or embedders.describe(settings)
+        pin = index.pin if index else configured or embedders.describe(replace(settings, embedder=None))
         changes = compare(found, files.known(db, index.id) if index and look else {}, pin, settings.reading)
         listing = _listing(db, index, changes, scopes, bool(holder))
         if index and detail is not None:
             listing = [_detailed(db, index, file) if file.path == detail else file for file in listing]
         alerts = wording.current(db, settings.name, scopes)
         pulse = notes.PULSE.get(db) if holder else None
-        problems = _folder_problems(settings, changes, scopes)
+        problems += _folder_problems(settings, changes, scopes)
         if index and configured and (problem := mismatch(db, index, configured)):
             problems.append(problem)
         problems = [problem for problem in problems if all(alert.kind != problem.code for alert in alerts)]

@@ -19,7 +19,7 @@ from dropdex.ledger import (
     standing,
     versions,
 )
-from dropdex.ledger.requests import Look
+from dropdex.ledger.requests import Audit, Look
 from dropdex.logs import log
 from dropdex.reports import Progress
 from dropdex.settings import Settings
@@ -48,11 +48,14 @@ class Upkeep:
     def pass_on_requests(self) -> None:
         with self._run.ledger.snapshot() as db:
             asked = requests.unanswered(db)
+        fresh = asked.keys() - self._asked
+        if Audit(deep=True) in (asked[id] for id in fresh):
+            self._run.ledger.check()
         self._lookout.ask({id: request for id, request in asked.items() if isinstance(request, Look)})
         self._writer.requests = {
             id: request for id, request in asked.items() if not isinstance(request, Look)
         }
-        if fresh := asked.keys() - self._asked:
+        if fresh:
             self._scheduler.hurry = True
             self._writer.hurry()
             self._run.work.set()

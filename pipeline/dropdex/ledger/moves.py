@@ -16,15 +16,14 @@ _RANK = 1  # Behind every file that changes meanwhile.
 @dataclass(frozen=True)
 class LiveVersion:
     id: int
-    size: int
     texts: dict[int, str]
 
 
 def live_versions(db: Db, index_id: int) -> Iterator[LiveVersion]:
-    query = "SELECT live, max(size) FROM files WHERE index_id = ? AND live IS NOT NULL GROUP BY live"
+    query = "SELECT DISTINCT live FROM files WHERE index_id = ? AND live IS NOT NULL"
     texts = "SELECT id, text FROM chunks JOIN texts ON id = text_id WHERE version_id = ?"
-    for id, size in db.execute(query, (index_id,)).fetchall():
-        yield LiveVersion(id, size, dict(db.execute(texts, (id,))))
+    for (id,) in db.execute(query, (index_id,)).fetchall():
+        yield LiveVersion(id, dict(db.execute(texts, (id,))))
 
 
 def embedded_texts(db: Db, index_id: int) -> set[int]:

@@ -1,0 +1,109 @@
+"""Absence is not deletion, and a half-copied file is not a bad one."""
+
+import shutil
+import subprocess
+import time
+
+from tests.harness import require, until
+from tests.parts import pdf
+
+
+def fill(site, folder, count):
+    for n in range(count):
+        site.write(f"{folder}/{n}.txt", f"Crate {n} of {folder} holds {n + 3} lanterns.")
+
+
+def answering(site):
+    return {hit.source for hit in site.kb.search("crate lanterns", limit=200).hits}
+
+
+def test_losing_the_folder_or_most_of_it_removes_nothing(site, hook):
+    site.env["DROPDEX_ALERT_URLS"] = hook.url
+    fill(site, "a", 30)
+    site.start("up")
+    site.settled()
+    everything = answering(site)
+    assert len(everything) == 30
+
+    site.knowledge.rename(site.root / "away")
+    until(lambda: hook.heard("folder_missing"))
+    site.knowledge.mkdir()
+    site.sync(code=1)
+    assert "empty folder" in site.alert("folder_missing").message
+    assert answering(site) == everything
+
+    site.knowledge.rmdir()
+    (site.root / "away").rename(site.knowledge)
+    until(lambda: hook.heard("folder_missing", "resolved"))
+    site.write("new.txt", "Events are followed again.")
+    site.settled()
+
+    # A move is no loss, however many files it takes.
+    (site.knowledge / "a").rename(site.knowledge / "b")
+    site.settled()
+    everything = answering(site)
+    assert "b/0.txt" in everything and not hook.heard("mass_delete")
+
+    # A loss in stages counts as one, and its first stage is taken back.
+    for n in range(10):
+        (site.knowledge / f"b/{n}.txt").unlink()
+    site.settled()
+    assert "b/0.txt" not in answering(site)
+    for n in range(10, 25):
+        (site.knowledge / f"b/{n}.txt").unlink()
+    assert until(lambda: hook.heard("mass_delete"))[0]["path_count"] == 25
+    site.sync(code=1)
+    assert answering(site) == everything
+
+    assert site.sync("--confirm-deletes")["removed"] == 25
+    assert answering(site) - {"new.txt"} == {f"b/{n}.txt" for n in range(25, 30)}
+    until(lambda: hook.heard("mass_delete", "resolved"))
+
+
+def test_the_guards_hold_for_changes_made_while_nothing_ran(site):
+    fill(site, "a", 21)
+    site.sync()
+    shutil.rmtree(site.knowledge)
+    site.knowledge.mkdir()
+    assert site.sync(code=1)["removed"] == 0 and site.alert("folder_missing")
+    fill(site, "other", 40)
+    assert site.sync(code=1)["removed"] == 0
+    assert [alert.kind for alert in site.kb.alerts()] == ["mass_delete"]
+    assert site.sync("--confirm-deletes")["removed"] == 21
+
+
+def test_an_unmounted_subfolder_removes_nothing(site):
+    share = site.knowledge / "share"
+    share.mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", share], capture_output=True)
+    require(mounted.returncode == 0, "the right to mount a tmpfs")
+    try:
+        fill(site, "share", 2)
+        fill(site, "local", 2)
+        site.sync()
+    finally:
+        subprocess.run(["umount", share], check=True)
+    (site.knowledge / "local/0.txt").unlink()
+    assert site.sync(code=1)["removed"] == 1
+    assert sorted(site.alert("folder_missing").paths) == ["share/0.txt", "share/1.txt"]
+    assert site.sync("--confirm-deletes")["removed"] == 2
+
+
+def test_a_copy_that_pauses_raises_no_alert(site):
+    site.env["DROPDEX_GRACE_SECONDS"] = "60"
+    site.start("up")
+    whole = pdf("The lighthouse is painted every spring.")
+    site.write("scanned.pdf", b"")
+    site.write("appended.pdf", whole[:500])
+    with (site.knowledge / "open.pdf").open("wb") as copy:
+        copy.write(whole[:600])
+        copy.flush()
+        site.write("marker.txt", "This one is read after the others.")
+        until(lambda: site.file("marker.txt").state == "indexed")
+        time.sleep(1)
+        assert site.kb.status().counts["pending"] == 3
+        copy.write(whole[600:])
+    site.write("scanned.pdf", whole)
+    site.write("appended.pdf", whole)
+    assert site.settled().counts["indexed"] == 4
+    assert site.kb.alerts(resolved=True) == []

@@ -1,0 +1,107 @@
+"""A change of embedder is refused until it is a planned move, and search answers throughout."""
+
+import signal
+import subprocess
+
+from dropdex.ledger import Ledger, history, indexes
+from tests.harness import COMMAND, until
+from tests.parts import chroma_contents
+
+# A real embedder, if a poor one. Files beside it make it stall, fail or change behind its name.
+MODULE = """
+import pathlib, time, zlib
+
+def embed(texts):
+    here = pathlib.Path(__file__).parent
+    if (here / "broken").exists():
+        raise RuntimeError("the quota is spent")
+    while (here / "stalled").exists() and any("Wharf" in text for text in texts):
+        time.sleep(0.05)
+    vectors = [[0.001] * 64 for _ in texts]
+    for vector, text in zip(vectors, texts):
+        for word in text.lower().split():
+            vector[zlib.crc32(word.encode(), (here / "drifted").exists()) % 64] += 1
+    return vectors
+"""
+CUSTOM = '[embedder]\nprovider = "custom"\nconfig = {embedding_callable = "bag:embed"}\n'
+
+
+def fill(site):
+    (site.root / "bag.py").write_text(MODULE)
+    site.write("leave.txt", "Parental leave lasts sixteen weeks.")
+    site.write("wharf.txt", "Wharf nine is closed on Sundays.")
+    site.write("old.txt", "The canteen serves soup.")
+
+
+def test_a_move_survives_a_kill_and_loses_no_edit(site):
+    fill(site)
+    site.sync()
+    before = site.kb.status().embedder
+    site.configure(CUSTOM)
+    site.write("new.txt", "Kayaks are stored upstairs.")
+    assert site.sync(code=3)["problem"]["code"] == "embedder_mismatch"
+    assert (site.file("new.txt").state, site.file("new.txt").problem.code) == ("pending", "embedder_mismatch")
+
+    plan = site.json("reindex", "--dry-run", code=0)
+    assert (plan["chunks"], plan["reread"], plan["moved"]) == (3, 0, False) and plan["tokens"] > 15
+    ledger = Ledger(site.state)
+    assert indexes.building(ledger.db) is None
+
+    (site.root / "stalled").touch()
+    move = subprocess.Popen([COMMAND, "reindex"], cwd=site.root, env=site.env)
+    until(lambda: site.file("new.txt").state == "indexed")
+    move.send_signal(signal.SIGKILL)
+    move.wait()
+    assert site.kb.status().embedder == before and site.sources("parental leave")[0] == "leave.txt"
+
+    site.write("leave.txt", "Parental leave lasts twenty weeks.")
+    (site.knowledge / "old.txt").unlink()
+    (site.root / "stalled").unlink()
+    moved = site.json("reindex", code=0)
+    assert moved["moved"] and moved["parsed"] == 1
+    status = site.kb.status()
+    assert status.healthy and status.embedder != before
+    assert "twenty" in site.kb.search("parental leave").hits[0].text
+    assert [index.state for index in indexes.every(ledger.db)] == ["live"]
+    assert not site.json("reindex", code=0)["moved"]
+
+    # The model changes behind its name.
+    (site.root / "drifted").touch()
+    site.write("later.txt", "Oars are counted monthly.")
+    embedded = history.totals(ledger.db)["embedded"]
+    assert site.sync(code=3)["problem"]["code"] == "embedder_mismatch"
+    assert history.totals(ledger.db)["embedded"] == embedded
+    assert site.json("reindex", code=0)["moved"]
+    assert site.kb.status().healthy and site.sources("oars")[0] == "later.txt"
+
+
+def test_a_failed_move_beside_a_daemon_leaves_the_old_index_whole(site):
+    fill(site)
+    site.start("up")
+    before = site.settled().embedder
+    whole = sorted(chroma_contents(site))
+
+    (site.root / "broken").touch()
+    site.configure(CUSTOM)
+    until(lambda: site.alert("embedder_mismatch"))
+    assert site.json("reindex", code=3)["error"]["code"] == "embedder_unavailable"
+    assert sorted(chroma_contents(site)) == whole
+    site.configure("")
+    until(lambda: site.kb.status().healthy)
+    assert site.kb.status().embedder == before
+
+    # A narrower window: only the file with a chunk beyond it is read again.
+    site.write("long.txt", " ".join(f"Buoy {n} marks the edge of the channel." for n in range(12)))
+    site.settled()
+    site.configure("[embedder.config]\nwindow = 32\n")
+    moved = site.json("reindex", code=0)
+    assert (moved["reread"], moved["parsed"]) == (1, 1)
+    assert (
+        until(lambda: (status := site.kb.status()).healthy and status).chunks
+        == len(chroma_contents(site))
+        > 6
+    )
+
+    # With no [embedder], an index keeps its own.
+    site.configure("")
+    assert site.sync()["embedded"] == 0

@@ -1,0 +1,39 @@
+"""Small real files, and a look into Chroma from outside."""
+
+import io
+
+import httpx
+
+from dropdex.ledger import Ledger, indexes
+from dropdex.settings_file import load_settings
+from dropdex.store import store_url
+
+
+def pdf(*pages, password=None):
+    from reportlab.pdfgen.canvas import Canvas
+
+    buffer = io.BytesIO()
+    canvas = Canvas(buffer, encrypt=password, invariant=True)
+    for text in pages:
+        canvas.drawString(72, 500, text)
+        canvas.showPage()
+    canvas.save()
+    return buffer.getvalue()
+
+
+def collection_url(site):
+    settings = load_settings(site.root, site.env)
+    ledger = Ledger(settings.state)
+    base = (
+        f"{store_url(settings, ledger)}/api/v2/tenants/default_tenant/databases/default_database/collections"
+    )
+    return f"{base}/{httpx.get(f'{base}/{indexes.live(ledger.db).collection}').json()['id']}"
+
+
+def chroma_contents(site):
+    """The (source, text) of every record in the live collection."""
+    found = httpx.post(f"{collection_url(site)}/get", json={"include": ["documents", "metadatas"]}).json()
+    return [
+        (metadata["source"], text)
+        for metadata, text in zip(found["metadatas"], found["documents"], strict=True)
+    ]
