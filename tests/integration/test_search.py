@@ -192,6 +192,17 @@ def test_only_the_live_version_answers(shelf):
     assert shelf.sources("refunds") == ["hr/leave.md"]
 
 
+def test_a_large_file_on_its_way_in_changes_no_answer(shelf):
+    before = shelf.hits("refunds paid late")
+    shelf.put_chunks("ledger.csv", [Chunk("Refunds were late.")] * 300, publish=False)
+    assert shelf.hits("refunds paid late") == before
+
+
+def test_a_scope_whose_files_are_all_deleted_has_no_hits(shelf):
+    shelf.remove("hr/leave.md")
+    assert shelf.hits("leave", scopes="hr") == []
+
+
 def test_a_switch_of_index_is_seen_at_once(shelf):
     shelf.hits("refunds")
     shelf.begin_index(shelf.index.pin)

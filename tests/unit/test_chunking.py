@@ -115,18 +115,8 @@ def test_no_cell_is_lost_or_beyond_the_window(any_ruler, blocks):
 
 def test_cuts_are_the_same_in_every_process_and_release(ruler):
     """If this fails by design, raise REVISION, so that indexed files are cut again."""
-    assert [len(text) for text in texts([paragraph(" ".join(prose(1, 30)))], ruler)] == [
-        264,
-        340,
-        423,
-        189,
-        458,
-        132,
-        393,
-        200,
-        406,
-        352,
-    ]
+    found = texts([paragraph(" ".join(prose(1, 30)))], ruler)
+    assert list(map(len, found)) == [264, 340, 423, 369, 411, 393, 200, 406, 352]
 
 
 def similar_row(rng):

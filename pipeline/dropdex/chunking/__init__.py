@@ -14,7 +14,7 @@ from dropdex.chunking.rows import render, split_row
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 2
+REVISION = 3
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _LONGEST_HEADING = 200  # Every chunk of a section repeats its trail.

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from dropdex.chunking.boundaries import Seam, ending, scatter, split
 
-TARGET = 500  # Characters that merging aims to stay within.
+TARGET = 450  # Characters that merging aims to stay within.
 RUNT = 120  # A passage this short says little alone, and joins a neighbour past the target.
 LEAD_IN = 56  # Characters repeated after a cut inside a sentence, where the window has room.
 LONGEST = 2_000  # The window is no bound on characters: WordPiece makes one token of a very long word.

@@ -1,12 +1,13 @@
 """Which records in the scopes hold the query's terms, and what each term is worth there."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dropdex.ledger import Db, passages
-from dropdex.scopes import Scopes
+from dropdex.scopes import Scopes, within
 from dropdex.search.arrays import Floats, Ids, Recent, locate, shared
 from dropdex.search.terms import Word
 
@@ -16,6 +17,7 @@ _BEFORE, _AFTER = 0.8, 0.5
 _UNSEEN = 20  # Chunks imagined beside the real ones, so that rarity means something in an index of three.
 _MOST_WORDS = 12  # No passage holds all of a long query. This many of its rarest words count as all of it.
 _MOST_TERMS = 256
+_BULK = 200  # Chunks.
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,14 @@ class Keywords:
         self._recent: Recent[Ids] = Recent(32 << 20)
 
     def members(self, db: Db, index_id: int, scopes: Scopes, facts: bool) -> Ids:
-        stamp = passages.stamp(db, index_id)
-        each = [self._holders(db, index_id, stamp, passages.scope_term(s, facts)) for s in scopes or [None]]
-        return each[0] if len(each) == 1 else np.sort(np.concatenate(each))
+        """The records in the scopes, less those of large files that cannot answer yet and would bury them."""
+        ids = self._under(db, index_id, scopes or [None], facts)
+        if arriving := [path for path in passages.arriving(db, index_id, _BULK) if within(path, scopes)]:
+            return ids[~locate(ids, self._under(db, index_id, arriving, facts))[0]]
+        return ids
 
     def total(self, db: Db, index_id: int) -> int:
-        return sum(len(self.members(db, index_id, None, facts)) for facts in (False, True))
+        return sum(len(self._under(db, index_id, [None], facts)) for facts in (False, True))
 
     def matches(self, db: Db, index_id: int, words: list[Word], members: Ids) -> list[Match]:
         """Rarity is judged among the members alone, so no score depends on files outside the scopes."""
@@ -54,6 +58,11 @@ class Keywords:
         whole = sum(sorted(worths)[-_MOST_WORDS:])
         held = sorted((term for term in found if len(found[term])), key=lambda term: -weights[term])
         return [Match(term, weights[term] / whole, found[term]) for term in held[:_MOST_TERMS]]
+
+    def _under(self, db: Db, index_id: int, scopes: Sequence[str | None], facts: bool) -> Ids:
+        stamp = passages.stamp(db, index_id)
+        each = [self._holders(db, index_id, stamp, passages.scope_term(scope, facts)) for scope in scopes]
+        return each[0] if len(each) == 1 else np.sort(np.concatenate(each))
 
     def _holders(self, db: Db, index_id: int, stamp: str, term: str) -> Ids:
         ids = self._recent.get((stamp, term))
