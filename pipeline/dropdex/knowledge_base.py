@@ -1,12 +1,16 @@
 """What `dropdex.connect()` returns: a view of a project, in a folder here or behind a URL."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from dropdex.errors import UsageError
-from dropdex.reports import Alert, Readiness, SearchResult, Status
+from dropdex.facts import asking
+from dropdex.facts.asking import Draft, Expiry, Question
+from dropdex.facts.fact import ORDINARY_IMPORTANCE, Branch, Fact, RecallResult, Remembered, tree
+from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.scopes import Scopes, narrow, parse_scope
 
 MAX_LIMIT = 1_000
@@ -22,6 +26,15 @@ class Backend(Protocol):
     def alerts(self, scopes: Scopes, resolved: bool) -> list[Alert]: ...
     def acknowledge(self, alert_id: str, scopes: Scopes) -> Alert: ...
     def retry(self, scopes: Scopes) -> list[str]: ...
+    def remember(self, draft: Draft, agent: bool) -> Remembered: ...
+    def recall(self, question: Question) -> RecallResult: ...
+    def forget(self, id: str, scopes: Scopes, agent: bool) -> None: ...
+    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]: ...
+    def approve(self, id: str, scopes: Scopes) -> Remembered: ...
+    def reject(self, id: str, scopes: Scopes) -> None: ...
+    def purge(self, scope: str) -> int: ...
+    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport: ...
+    def run(self) -> AbstractContextManager[str]: ...
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,122 @@ class KnowledgeBase:
     def retry(self, path: str | None = None) -> list[str]:
         """Have the failed files read again, and return their paths."""
         return self._backend.retry(self._writable(path))
+
+    def add(self, text: str, *, scope: str, name: str | None = None, overwrite: bool = False) -> FileReport:
+        """Write a string of any length to the scope as a document, and return once `search` finds it."""
+        asking.check_document(text, name)
+        return self._backend.add(text, self._home(scope), name, overwrite)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        scope: str,
+        categories: str | Iterable[str] = (),
+        importance: float = ORDINARY_IMPORTANCE,
+        source: str | None = None,
+        replaces: str | None = None,
+        expires: Expiry | None = None,
+        run: str | None = None,
+    ) -> Remembered:
+        """Save a fact, and return once `recall` finds it. For what an agent says, use `propose`."""
+        draft = asking.draft(text, self._home(scope), categories, importance, source, replaces, expires, run)
+        return self._backend.remember(draft, False)
+
+    def propose(
+        self,
+        text: str,
+        *,
+        scope: str,
+        categories: str | Iterable[str] = (),
+        importance: float = ORDINARY_IMPORTANCE,
+        source: str | None = None,
+        replaces: str | None = None,
+        expires: Expiry | None = None,
+        run: str | None = None,
+        approve: Callable[[Remembered], bool | None] | None = None,
+    ) -> Remembered:
+        """`remember` for an agent, under the scope's rule: the fact waits for approval, is saved, or is refused.
+
+        `approve` is asked about a fact that would wait. True saves it, False rejects it, and None leaves it.
+        """
+        draft = asking.draft(text, self._home(scope), categories, importance, source, replaces, expires, run)
+        fact = self._backend.remember(draft, True)
+        verdict = approve(fact) if approve and fact.state == "proposed" else None
+        if verdict is None:
+            return fact
+        if verdict is False:
+            self.reject(fact.id)
+            return replace(fact, state="rejected")
+        if verdict is not True:  # A coroutine, or the answer "no", is true to Python.
+            message = f"The approval callback returned a {type(verdict).__name__}, so the fact still waits."
+            raise UsageError("usage", message, "Return True, False or None.")
+        fact = self._backend.remember(
+            draft, True
+        )  # The callback may have taken long, and "off" acts at once.
+        return self.approve(fact.id) if fact.state == "proposed" else fact
+
+    def recall(
+        self,
+        query: str,
+        *,
+        scope: str | Iterable[str],
+        limit: int = 5,
+        categories: str | Iterable[str] = (),
+        weights: Sequence[float] | None = None,
+        half_life_days: float | None = None,
+    ) -> RecallResult:
+        """The facts in the scope, or below it, that bear on the query and have any of the categories.
+
+        `weights` are those of relevance, recency and importance.
+        """
+        check_query(query, limit)
+        question = Question(
+            query.encode(errors="replace").decode(),
+            narrow(self.scopes, asking.required(scope)) or (),
+            limit,
+            asking.check_categories(categories),
+            asking.check_weights(weights),
+            asking.check_half_life(half_life_days),
+        )
+        return self._backend.recall(question)
+
+    def forget(self, id: str, *, scope: str | None = None) -> None:
+        """Delete a fact, saved or proposed. `scope` is needed only where two files have one name."""
+        self._backend.forget(asking.check_id(id), self._writable(scope), False)
+
+    def retract(self, id: str, *, scope: str | None = None) -> None:
+        """`forget` for an agent: it withdraws a proposal, and deletes a saved fact only under "allow"."""
+        self._backend.forget(asking.check_id(id), self._writable(scope), True)
+
+    def facts(self, scope: str | None = None, *, proposed: bool = False) -> list[Fact]:
+        """The saved facts, or else those that wait for approval: by scope, and the oldest first."""
+        return self._backend.facts(narrow(self.scopes, scope), proposed)
+
+    def fact_tree(self, scope: str | None = None) -> list[Branch]:
+        """Each scope that holds facts, with how many are in it and below it."""
+        return tree([*self.facts(scope), *self.facts(scope, proposed=True)])
+
+    def approve(self, id: str) -> Remembered:
+        """Save a proposed fact, and return once `recall` finds it."""
+        return self._backend.approve(asking.check_id(id), self._writable(None))
+
+    def reject(self, id: str) -> None:
+        """Delete a proposed fact."""
+        self._backend.reject(asking.check_id(id), self._writable(None))
+
+    def purge(self, scope: str) -> int:
+        """Delete every fact in the scope and below it, saved or proposed, and count them. Documents stay."""
+        return self._backend.purge(self._home(scope))
+
+    def run(self) -> AbstractContextManager[str]:
+        """A run's id, for `run=`. Its facts go when the `with` block or the process ends."""
+        self._writable(None)
+        return self._backend.run()
+
+    def _home(self, scope: str) -> str:
+        self._writable(asking.required(scope))
+        return asking.check_scope(scope)
 
     def _readiness(self) -> Readiness:
         return self._backend.readiness(self.scopes)

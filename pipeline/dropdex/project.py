@@ -2,19 +2,25 @@
 
 import os
 import time
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from dropdex import state
 from dropdex.alerts import wording
 from dropdex.errors import UsageError
+from dropdex.facts import documents, expiry, runs
+from dropdex.facts.asking import Draft, Question
+from dropdex.facts.fact import Fact, RecallResult, Remembered
+from dropdex.facts.keeper import Keeper
 from dropdex.ledger import Ledger, alerts, files, indexes, standing
-from dropdex.reports import Alert, Readiness, SearchResult, Status
+from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.scopes import Scopes
 from dropdex.settings import Settings
 from dropdex.settings_file import FILE_NAME, LiveSettings
 from dropdex.status import build_status, gaps
 
 if TYPE_CHECKING:
+    from dropdex.facts.recall import Recaller
     from dropdex.search.searcher import Searcher
 
 
@@ -35,6 +41,7 @@ class Project:
     def __init__(self, settings: LiveSettings, ledger: Ledger) -> None:
         self.settings, self.ledger = settings, ledger
         self._searching: tuple[Settings, Searcher] | None = None
+        self._recalling: tuple[Searcher, Recaller] | None = None
 
     @classmethod
     def open(cls, settings: Settings) -> "Project":
@@ -52,6 +59,19 @@ class Project:
         if self._searching is None or self._searching[0] is not settings:
             self._searching = settings, Searcher(settings, self.ledger)
         return self._searching[1]
+
+    @property
+    def _recaller(self) -> "Recaller":
+        from dropdex.facts.recall import Recaller
+
+        searcher = self.searcher  # The two share one loaded model.
+        if self._recalling is None or self._recalling[0] is not searcher:
+            self._recalling = searcher, Recaller(self.settings(), self.ledger, searcher._embedder)
+        return self._recalling[1]
+
+    @property
+    def _keeper(self) -> Keeper:
+        return Keeper(self.settings(), self.ledger)
 
     def search(self, query: str, scopes: Scopes, limit: int, budget: int | None) -> SearchResult:
         return self.searcher.search(query, scopes=scopes, limit=limit, budget=budget)
@@ -84,3 +104,49 @@ class Project:
     def retry(self, scopes: Scopes) -> list[str]:
         with self.ledger.transaction() as db:
             return files.retry(db, scopes, self.settings().reading, time.time())
+
+    def remember(self, draft: Draft, agent: bool) -> Remembered:
+        return self._remembered(*self._keeper_for(agent).remember(draft, agent))
+
+    def recall(self, question: Question) -> RecallResult:
+        return self._recaller.recall(question)
+
+    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
+        self._keeper_for(agent).forget(id, scopes, agent)
+
+    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
+        return self._keeper.every(scopes, proposed)
+
+    def approve(self, id: str, scopes: Scopes) -> Remembered:
+        return self._remembered(*self._keeper.approve(id, scopes))
+
+    def reject(self, id: str, scopes: Scopes) -> None:
+        self._keeper.reject(id, scopes)
+
+    def purge(self, scope: str) -> int:
+        return self._keeper.purge(scope)
+
+    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
+        path = documents.path_for(text, scope, name)
+        return documents.add(self.settings(), self.ledger, path, text, overwrite)
+
+    def run(self) -> AbstractContextManager[str]:
+        return runs.held(self.settings(), self.end_run)
+
+    def lease_run(self, key: str, first: bool) -> None:
+        """Begin or renew the run of a remote caller: see `runs.leased`."""
+        runs.lease(self.settings(), key, first)
+
+    def end_run(self, key: str) -> None:
+        runs.end(self.settings(), runs.id_of(key))
+        expiry.sweep(self.settings(), self.ledger, time.time())
+
+    def _keeper_for(self, agent: bool) -> Keeper:
+        keeper = self._keeper
+        # The last good settings would do for a search, but the edit that broke the file may have said "off".
+        if agent and (problem := self.settings.problem):
+            raise UsageError(problem.code, problem.message, problem.remedy)
+        return keeper
+
+    def _remembered(self, fact: Fact, new: bool) -> Remembered:
+        return Remembered(**vars(fact), new=new, similar=self._recaller.similar(fact))

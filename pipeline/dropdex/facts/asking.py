@@ -1,0 +1,226 @@
+"""What a caller asks for, checked. A fact's file is held to the same rules."""
+
+import math
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+from dropdex.errors import UsageError
+from dropdex.readers.cleaning import clean, squeeze
+from dropdex.scopes import FACTS_FOLDER, parse_scope
+
+MAX_CHARACTERS = 10_000
+MAX_CATEGORIES, MAX_CATEGORY_CHARACTERS, MAX_SOURCE_CHARACTERS = 32, 100, 1_000
+
+T = TypeVar("T")
+Expiry = datetime | timedelta | str
+
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([smhdw])")
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_RUN = re.compile(r"[0-9a-f]{16}")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A fact that is yet to be saved or proposed."""
+
+    text: str
+    scope: str
+    categories: tuple[str, ...]
+    importance: float
+    source: str | None
+    replaces: str | None
+    expires: datetime | None
+    run: str | None
+
+
+@dataclass(frozen=True)
+class Question:
+    query: str
+    scopes: tuple[str, ...]
+    limit: int
+    categories: tuple[str, ...]
+    weights: tuple[float, float, float] | None  # None here and below: as the settings say.
+    half_life_days: float | None
+
+
+def draft(
+    text: object,
+    scope: str,
+    categories: object,
+    importance: object,
+    source: object,
+    replaces: object,
+    expires: object,
+    run: object,
+) -> Draft:
+    return Draft(
+        check_text(text),
+        scope,
+        check_categories(categories),
+        check_importance(importance),
+        check_source(source),
+        None if replaces is None else check_id(replaces),
+        check_expiry(expires),
+        None if run is None else check_run(run),
+    )
+
+
+def required(scope: T | None) -> T:
+    """Elsewhere None means every scope. For facts that would hand one customer's to another."""
+    if scope is None:
+        raise UsageError("bad_scope", "A scope is required.", "Name a folder, such as customer/asha.")
+    return scope
+
+
+def check_document(text: object, name: object) -> None:
+    if not isinstance(text, str) or not text or text.isspace():
+        raise UsageError("bad_document", "The document is empty, or not a string.", "Give some text.")
+    if name is not None and (not isinstance(name, str) or "/" in name or not name.strip(". ")):
+        remedy = "Give one such as notes.md, and its folders as the scope."
+        raise UsageError("bad_document", f"{_shown(name)} is not a file's name.", remedy)
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise _wrong(f"The text is a {type(text).__name__}.", "Give a string.")
+    if len(text) > 2 * MAX_CHARACTERS or len(text := _tidy(text)) > MAX_CHARACTERS:
+        raise _wrong(
+            f"The text has over {MAX_CHARACTERS:,} characters.",
+            "Shorten it, or add it as a document: kb.add(…), or `dropdex remember --document`.",
+        )
+    if not text:
+        raise _wrong("The text is empty.", "Say what is to be remembered.")
+    return text
+
+
+def check_scope(scope: object) -> str:
+    """A scope that can be written to."""
+    path = parse_scope(scope)
+    if FACTS_FOLDER in path.split("/"):
+        raise UsageError(
+            "bad_scope", f"The scope {path!r} has a {FACTS_FOLDER} segment.", "Name the folder above it."
+        )
+    return path
+
+
+def check_id(id: object) -> str:
+    if not isinstance(id, str) or not id.strip() or len(id) > 255 or re.search("[/\0\ud800-\udfff]", id):
+        raise no_such_fact(id)
+    return id
+
+
+def check_categories(given: object) -> tuple[str, ...]:
+    """In lower case, so that a model's "Billing" is a person's "billing"."""
+    if given is None:
+        return ()
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+    if not all(isinstance(name, str) and 0 < len(squeeze(name)) <= MAX_CATEGORY_CHARACTERS for name in names):
+        raise _wrong(
+            f"A category is not a name of 1 to {MAX_CATEGORY_CHARACTERS} characters.",
+            "Give a list such as [billing, contact].",
+        )
+    if len(categories := tuple(dict.fromkeys(squeeze(name).lower() for name in names))) > MAX_CATEGORIES:
+        raise _wrong(f"There are over {MAX_CATEGORIES} categories.", "Give fewer.")
+    return categories
+
+
+def check_importance(importance: object) -> float:
+    if (number := _number(importance)) is None or not 0 <= number <= 1:
+        raise _wrong(f"The importance is {_shown(importance)}.", "Give a number from 0 to 1.")
+    return number
+
+
+def check_source(source: object) -> str | None:
+    if source is not None and (not isinstance(source, str) or len(source) > MAX_SOURCE_CHARACTERS):
+        raise _wrong(
+            f"The source is not a string of up to {MAX_SOURCE_CHARACTERS:,} characters.",
+            "Name the run, the task or the document that the fact came from.",
+        )
+    return squeeze(source or "") or None
+
+
+def check_run(run: object) -> str:
+    if not isinstance(run, str) or not _RUN.fullmatch(run):
+        raise _wrong(
+            f"{_shown(run)} is not the id of a run.",
+            "Use the id from `with kb.run() as run`. To say only where a fact came from, use `source`.",
+        )
+    return run
+
+
+def check_time(given: object, name: str) -> datetime:
+    """ISO 8601, in UTC unless it names its zone."""
+    try:
+        found = datetime.fromisoformat(given.strip() if isinstance(given, str) else "")
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise _wrong(
+            f"`{name}` is {_shown(given)}.", "Give a time such as 2031-05-17 or 2031-05-17T09:30:00Z."
+        ) from None
+
+
+def check_expiry(expires: object) -> datetime | None:
+    if expires is None:
+        return None
+    now = datetime.fromtimestamp(time.time(), UTC)
+    try:
+        if isinstance(expires, str) and (duration := _DURATION.fullmatch(expires.strip())):
+            at = now + timedelta(seconds=float(duration[1]) * _SECONDS[duration[2]])
+        elif isinstance(expires, timedelta):
+            at = now + expires
+        else:  # A naive datetime is local time, as everywhere in Python.
+            at = expires.astimezone(UTC) if isinstance(expires, datetime) else check_time(expires, "expires")
+    except (UsageError, ValueError, OverflowError):
+        at = None
+    if at is None or at <= now:
+        raise _wrong(
+            f"The expiry {_shown(expires)} is not a time to come.",
+            'Give a span such as "90m", "12h" or "30d", a timedelta, or a date such as 2031-05-17.',
+        )
+    return at
+
+
+def check_weights(weights: object) -> tuple[float, float, float] | None:
+    if weights is None:
+        return None
+    given = [_number(weight) for weight in weights] if isinstance(weights, Sequence) else []
+    numbers = [number for number in given if number is not None and number >= 0]
+    if not len(given) == len(numbers) == 3 or not 0 < sum(numbers) < math.inf:
+        raise UsageError(
+            "bad_query",
+            f"The weights are {_shown(weights)}.",
+            "Give three numbers, for relevance, recency and importance: none below 0, and not all 0.",
+        )
+    return numbers[0], numbers[1], numbers[2]
+
+
+def check_half_life(days: object) -> float | None:
+    if days is not None and (_number(days) or 0) <= 0:
+        raise UsageError("bad_query", f"The half-life is {_shown(days)}.", "Give a number of days above 0.")
+    return _number(days)
+
+
+def no_such_fact(id: object, what: str = "fact") -> UsageError:
+    return UsageError("no_such_fact", f"There is no {what} {_shown(id)} here.", "`dropdex facts` lists them.")
+
+
+def _tidy(text: str) -> str:
+    return "\n".join(line.rstrip() for line in clean(text).strip().split("\n"))
+
+
+def _number(value: object) -> float | None:
+    real = isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+    return float(value) if real else None  # type: ignore[arg-type]
+
+
+def _shown(value: object) -> str:
+    shown = str(value) if isinstance(value, datetime | timedelta) else repr(value)
+    return shown if len(shown) <= 80 else f"{shown[:79]}…"
+
+
+def _wrong(message: str, remedy: str) -> UsageError:
+    return UsageError("bad_fact", message, remedy)
