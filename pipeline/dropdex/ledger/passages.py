@@ -96,8 +96,9 @@ def arriving(db: Db, index_id: int, chunks: int) -> list[str]:
     """The files of more than so many chunks that are being written, and have no version that answers."""
     rows = db.execute(
         """SELECT f.path FROM files f INDEXED BY files_by_stage CROSS JOIN versions v ON v.id = f.wanted
-           WHERE f.stage = 'write' AND f.index_id = ?1 AND f.live IS NULL AND v.chunks > ?2 AND NOT EXISTS
-               (SELECT 1 FROM files INDEXED BY files_by_path WHERE index_id = ?1 AND path = f.path AND live)""",
+           WHERE f.stage = 'write' AND f.index_id = ?1 AND f.live IS NULL AND v.chunks > ?2
+           AND NOT EXISTS (SELECT 1 FROM files INDEXED BY files_by_path
+                           WHERE index_id = ?1 AND path = f.path AND live IS NOT NULL)""",
         (index_id, chunks),
     )
     return [path for (path,) in rows]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dropdex import embedders
+from dropdex.embedders.pin import DEFAULT
 from dropdex.errors import DropdexError, Problem
 from dropdex.ledger.indexes import Index
 from dropdex.search.arrays import Floats
@@ -58,7 +59,7 @@ class QueryEmbedder:
                 f"{index.pin.label} now gives vectors of another size than those of the index.",
                 "Restore the model, or run `dropdex reindex`.",
             )
-        return Meaning(vector, _trust(index.pin.model, query), _floor(index.probes))
+        return Meaning(vector, _trust(index.pin, query), _floor(index.probes))
 
     def _embedder(self, pin: embedders.Pin) -> embedders.Embedder:
         with self._lock:
@@ -67,8 +68,9 @@ class QueryEmbedder:
             return self._loaded[1]
 
 
-def _trust(model: str, query: Query) -> float:
-    if query.english or not _ENGLISH_MODEL.search(model):
+def _trust(pin: embedders.Pin, query: Query) -> float:
+    # The default model may come from a folder of any name, and is then known by its vocabulary.
+    if query.english or not (pin.tokenizer == DEFAULT.tokenizer or _ENGLISH_MODEL.search(pin.model)):
         return 1.0
     return _OTHER_LANGUAGE if query.latin else _OTHER_SCRIPT
 
