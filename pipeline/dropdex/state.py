@@ -5,7 +5,7 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,17 +90,25 @@ def file_system(folder: Path) -> str:
 
 
 @contextmanager
-def hold_lock(folder: Path, command: str) -> Iterator[None]:
-    """Be the project's one watcher. The kernel frees the lock however the process ends."""
+def hold_lock(folder: Path, command: str, wait: Callable[[Holder], None] | None = None) -> Iterator[None]:
+    """Be the project's one watcher. The kernel frees the lock however the process ends.
+
+    With `wait`, a command that holds the lock only in passing is waited for, by calling that again and again.
+    """
     make_state(folder)
     descriptor = os.open(folder / "watcher.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         while not _try_lock(descriptor, fcntl.LOCK_EX):
-            if first := holder(folder):
+            if (first := holder(folder)) is None:
+                time.sleep(0.01)  # It was only somebody's look at the lock.
+            elif wait and not first.stays:
+                wait(first)
+            else:
                 raise AlreadyWatched(first)
-            time.sleep(0.01)  # It was only somebody's look at the lock.
         # Overwritten in place, which needs no free space.
-        os.pwrite(descriptor, msgspec.json.encode(Holder(os.getpid(), socket.gethostname(), command)).ljust(400), 0)
+        os.pwrite(
+            descriptor, msgspec.json.encode(Holder(os.getpid(), socket.gethostname(), command)).ljust(400), 0
+        )
         yield
     finally:
         os.close(descriptor)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import time
 
 from tests.harness import require, until
@@ -29,7 +30,7 @@ def test_losing_the_folder_or_most_of_it_removes_nothing(site, hook):
     until(lambda: hook.heard("folder_missing"))
     site.knowledge.mkdir()
     site.sync(code=1)
-    assert "empty folder" in site.alert("folder_missing").message
+    until(lambda: "empty folder" in site.alert("folder_missing").message)
     assert answering(site) == everything
 
     site.knowledge.rmdir()
@@ -107,3 +108,20 @@ def test_a_copy_that_pauses_raises_no_alert(site):
     site.write("appended.pdf", whole)
     assert site.settled().counts["indexed"] == 4
     assert site.kb.alerts(resolved=True) == []
+
+
+def test_sync_does_not_wait_for_a_file_that_never_stops_changing(site):
+    site.write("still.txt", "The lighthouse is painted every spring.")
+    restless = site.write("restless.txt", "")
+    script = (
+        "import sys, time\nwhile True:\n    print(time.time(), file=open(sys.argv[1], 'a')); time.sleep(0.01)"
+    )
+    with restless.open("a"), subprocess.Popen([sys.executable, "-c", script, restless]) as writer:
+        try:
+            site.sync(code=1)
+        finally:
+            writer.kill()
+    assert {file.path: file.state for file in site.kb.status().files} == {
+        "restless.txt": "pending",
+        "still.txt": "indexed",
+    }

@@ -162,7 +162,7 @@ def test_a_second_watcher_is_refused_and_a_stop_leaves_no_child(site, stop):
         ("", ["search", " "], "bad_query", "empty"),
         ("", ["status", "nowhere"], "no_such_path", "nowhere"),
         ("", ["alerts", "ack", "1234"], "no_such_alert", "1234"),
-        ("", ["sync", "--timeout", "soon"], "usage", "soon"),
+        ("", ["sync", "--timeout", "soon"], "usage", "--timeout"),
         ("", ["-C", "missing", "sync"], "no_project", "missing"),
     ],
 )

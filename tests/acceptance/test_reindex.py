@@ -1,10 +1,9 @@
 """A change of embedder is refused until it is a planned move, and search answers throughout."""
 
 import signal
-import subprocess
 
 from dropdex.ledger import Ledger, history, indexes
-from tests.harness import COMMAND, until
+from tests.harness import until
 from tests.parts import chroma_contents
 
 # A real embedder, if a poor one. Files beside it make it stall, fail or change behind its name.
@@ -48,7 +47,7 @@ def test_a_move_survives_a_kill_and_loses_no_edit(site):
     assert indexes.building(ledger.db) is None
 
     (site.root / "stalled").touch()
-    move = subprocess.Popen([COMMAND, "reindex"], cwd=site.root, env=site.env)
+    move = site.start("reindex")
     until(lambda: site.file("new.txt").state == "indexed")
     move.send_signal(signal.SIGKILL)
     move.wait()

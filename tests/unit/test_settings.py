@@ -40,7 +40,7 @@ def test_a_file_saved_by_notepad_is_read(tmp_path, encoding):
         ("[[files]]\nglob = '*'\nencodng = 'x'", "Did you mean files.encoding?"),
         ("[pdf]\nworkers = 2", "Move workers above"),
         ("workers = 0", "workers"),
-        ("workers = ", "line 1"),
+        ("workers = \n", "line 1"),
         ("listen = '8080'", "host:port"),
         ("broker_url = 'amqp://user:s3cr3t@host'", "redis://"),
         ("chroma_url = 'localhost:8000'", "http://"),

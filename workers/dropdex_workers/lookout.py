@@ -149,13 +149,15 @@ class Lookout:
                 self._files_before = files.count(db, active[0].id)
             stood_on = notes.GROUND.get(db)
         now, blind = time.time(), every[0].blind
-        if gone:
-            lost = ground.lost(settings, stood_on)
-            blind |= {part: why for part, why in lost.items() if any(is_under(name, part) for name in gone)}
-        if under in found.files:  # The common case, kept from costing a pass over the backlog.
+        # One file that is there or gone is the common case, and must not cost a pass over all that are gone.
+        if under in gone and len(gone) == 1 and not self._blind:
+            self._judged &= under in self._gone
+            self._gone.setdefault(under, now)
+        elif under in found.files and not (gone or blind or self._blind):
             self._judged &= self._gone.pop(under, None) is None
-            self._blind.pop(under, None)
         else:
+            lost = ground.lost(settings, stood_on) if gone else {}
+            blind |= {part: why for part, why in lost.items() if any(is_under(name, part) for name in gone)}
             was_gone = self._gone
             self._gone = {name: at for name, at in was_gone.items() if not is_under(name, under)}
             self._gone |= {name: was_gone.get(name, now) for name in gone if not _hidden(name, blind)}
@@ -244,7 +246,8 @@ class Lookout:
                 return
             with self._run.ledger.snapshot() as db:
                 stood_on = notes.GROUND.get(db)
-            if any(_hidden(name, lost) for lost in [ground.lost(settings, stood_on)] for name in self._gone):
+            lost = ground.lost(settings, stood_on)
+            if any(_hidden(name, lost) for name in self._gone):
                 self._scan(settings)
         arriving = self._arriving(self._unsettled, now)
         with self._run.ledger.transaction() as db:

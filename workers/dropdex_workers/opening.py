@@ -2,17 +2,34 @@
 
 import os
 import sys
+import threading
 import time
+from contextlib import AbstractContextManager, suppress
 from typing import NoReturn
 
 from dropdex import embedders, state
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
 from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes
+from dropdex.logs import log
 from dropdex.settings import Settings
 from dropdex_workers import disk
 
 _DAMAGE = "DROPDEX_LEDGER_DAMAGE"
+
+
+def take_lock(settings: Settings, command: str, stopping: threading.Event) -> AbstractContextManager[None]:
+    """The lock for a daemon, which lets a `sync` or `doctor` that has it end first."""
+    awaited: set[int] = set()
+
+    def wait(first: state.Holder) -> None:
+        if first.pid not in awaited:
+            awaited.add(first.pid)
+            log("waiting", f"Waiting for `dropdex {first.command}`, process {first.pid}, to end.")
+        if stopping.wait(0.2):
+            sys.exit(0)
+
+    return state.hold_lock(settings.state, command, wait)
 
 
 def open_ledger(settings: Settings, *, check: bool) -> Ledger:
@@ -47,24 +64,18 @@ def open_ledger(settings: Settings, *, check: bool) -> Ledger:
     return ledger
 
 
-def prepare_embedders(settings: Settings) -> Problem | None:
+def prepare_embedder(settings: Settings) -> None:
     """Before any work: refuse wrong settings, and download what is missing where a person sees the progress.
 
-    A model that cannot be had now is returned as a problem. Workers go on trying, and the watcher alerts.
+    A model that cannot be had now is no reason to stop: workers go on trying, and the watcher alerts.
     """
     pins: list[Pin] = []
-    try:
-        with Ledger(settings.state).snapshot() as db:
-            pins = [index.pin for index in indexes.active(db)]
-    except Unavailable:
-        pass
-    try:
-        configured = embedders.describe(settings) if settings.embedder or not pins else pins[-1]
-        if not pins or pins[-1].fingerprint == configured.fingerprint:
-            embedders.prepare(configured, settings)
-    except Unavailable as error:
-        return error.problem
-    return None
+    with suppress(Unavailable), Ledger(settings.state).snapshot() as db:
+        pins = [i.pin for i in indexes.active(db) if not i.is_live or indexes.has_vectors(db, i.id)]
+    with suppress(Unavailable):
+        wanted = embedders.describe(settings) if settings.embedder or not pins else pins[0]
+        if not pins or wanted.fingerprint in {pin.fingerprint for pin in pins}:
+            embedders.prepare(wanted, settings)
 
 
 def restart(damage: LedgerDamaged | None) -> NoReturn:

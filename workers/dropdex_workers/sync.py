@@ -33,11 +33,12 @@ from dropdex.status import STALLED_SECONDS, mismatch, survey_or_give_up
 from dropdex.store import Store, StoreError
 from dropdex_workers import courier
 from dropdex_workers.chroma_server import ChromaServer
-from dropdex_workers.opening import open_ledger, prepare_embedders, restart
+from dropdex_workers.opening import open_ledger, prepare_embedder, restart
 from dropdex_workers.settling import SLOW_SECONDS
 from dropdex_workers.supervisor import start_worker
 
 _DOWN_SECONDS = 4  # How long a service's alert stays open before the run gives up.
+_OCR_SECONDS = 30  # How long it waits for a worker to say that it has OCR, as this process has.
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _run_own_watcher(
     with ExitStack() as stack:
         worker = start_worker(settings, logging.WARNING)  # First, so that it starts while we do.
         stack.callback(worker.stop)
-        prepare_embedders(settings)
+        prepare_embedder(settings)
         from dropdex_workers.watcher import Watcher
 
         watcher = Watcher(LiveSettings(settings), ledger, stays=False, has_own_worker=True)
@@ -160,12 +161,15 @@ def _wait(
     while not indexes.live(ledger.db):  # The watcher is only just starting.
         look_after()
         time.sleep(0.05)
-    began = time.time()
+    began, inode = time.time(), ledger.inode()
     with ledger.transaction() as db:
         posted = [requests.post(db, request, began) for request in goal.requests]
     try:
         while True:
             look_after()
+            if ledger.inode() != inode:  # The requests went with it.
+                posted = []
+                raise LedgerDamaged("it was deleted or replaced while in use")
             now = time.time()
             with ledger.snapshot() as db:
                 answers = [requests.answered_at(db, id) for id in posted]
@@ -207,13 +211,12 @@ def _busy(db: Db, goal: Goal, looked_at: float) -> bool:
         return True
     if standing.waits(db, live.id, looked_at, looked_at + SLOW_SECONDS) or notes.REBUILDING.get(db):
         return True
+    if goal.move and len(indexes.every(db)) > 1:
+        return True
+    if time.time() - looked_at < _OCR_SECONDS and _awaits_ocr(db):
+        return True
     # Old chunks are waited for too, unless they are those of files that have changed since.
-    settled = not standing.backlog(db, live.id).files
-    return (
-        (settled and _store_waits(db, live.id))
-        or (goal.move and len(indexes.every(db)) > 1)
-        or _awaits_ocr(db)
-    )
+    return not standing.backlog(db, live.id).files and _store_waits(db, live.id)
 
 
 def _store_waits(db: Db, index_id: int) -> bool:

@@ -31,7 +31,6 @@ from dropdex_workers.scheduler import Scheduler
 from dropdex_workers.writer import Writer
 
 _HUNG_SECONDS = 20
-_BYTES_PER_CHUNK = 600  # For the estimate of what is not read yet.
 _RATE_SECONDS = 20
 
 
@@ -141,7 +140,7 @@ class Upkeep:
             backlogs = [standing.backlog(db, index.id) for index in active]
             left = sum(records.waiting(db, index.id, "unembedded") for index in active)
             embedded = history.totals(db).get("embedded", 0)
-        left += sum(backlog.unread_bytes for backlog in backlogs) // _BYTES_PER_CHUNK
+        left += sum(backlog.unread_bytes for backlog in backlogs) // standing.BYTES_PER_CHUNK
         files = max(backlog.files for backlog in backlogs)
         # The rate runs from the last moment at which nothing had been embedded, so start-up does not count.
         while self._embedded and (

@@ -9,13 +9,13 @@ def watch(ctx: typer.Context, supervised: Annotated[bool, typer.Option(hidden=Tr
     """Run the watcher until stopped. It needs `dropdex worker` beside it."""
     import logging
 
-    from dropdex import embedders, logs, state
+    from dropdex import embedders, logs
     from dropdex.ledger import notes
     from dropdex.project import Project
     from dropdex.settings_file import LiveSettings
     from dropdex.status import NO_CHANNEL
     from dropdex.web import server
-    from dropdex_workers.opening import open_ledger, restart
+    from dropdex_workers.opening import open_ledger, restart, take_lock
     from dropdex_workers.processes import die_with_parent, stop_on_signals
     from dropdex_workers.watcher import Watcher
 
@@ -26,7 +26,7 @@ def watch(ctx: typer.Context, supervised: Annotated[bool, typer.Option(hidden=Tr
     logs.start(settings.log_format)
     if settings.embedder:
         embedders.describe(settings)
-    with state.hold_lock(settings.state, "up" if supervised else "watch"):
+    with take_lock(settings, "up" if supervised else "watch", stopping):
         live, ledger = LiveSettings(settings), open_ledger(settings, check=True)
         watcher = Watcher(live, ledger, stays=True, has_own_worker=supervised)
         web = server.start(Project(live, ledger))

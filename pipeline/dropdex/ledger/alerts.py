@@ -192,6 +192,10 @@ def set_heard(db: Db, alert_id: str, channel: str, what: object) -> None:
 
 
 def trim(db: Db, now: float) -> None:
+    unknown = """SELECT path FROM alert_files WHERE ended_at IS NULL AND problem IS NOT NULL
+                 AND path NOT IN (SELECT path FROM files)"""
+    for (path,) in db.execute(unknown).fetchall():  # It went with an index that was given up.
+        set_file(db, path, now, None)
     old = db.execute(
         "DELETE FROM alerts WHERE resolved_at < ? RETURNING id", (now - _KEEP_SECONDS,)
     ).fetchall()

@@ -6,6 +6,7 @@ Every function runs inside the caller's transaction, with the alert and the hist
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import msgspec
 
@@ -291,14 +292,14 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool) -> No
 
 def restore(db: Db, names: Iterable[bytes], now: float) -> None:
     """Take back removals that turn out to have been the start of a mass deletion."""
-    for name in names:
-        rows = db.execute(
-            "SELECT index_id, size, v.id FROM removals JOIN versions v ON v.id = version_id WHERE name = ?",
-            (name,),
-        )
-        for index_id, size, version_id in rows.fetchall():
-            advance(db, _want(db, index_id, name, "", size, version_id, now, None, now), now)
-        history.add(db, path_of(name), now, "restored", "its removal was part of a mass deletion")
+    query = (
+        "SELECT size, v.id FROM removals JOIN versions v ON v.id = version_id WHERE index_id = ? AND name = ?"
+    )
+    for name, index in product(names, indexes.active(db)):
+        for size, version_id in db.execute(query, (index.id, name)).fetchall():
+            if index.is_live:
+                history.add(db, path_of(name), now, "restored", "its removal was part of a mass deletion")
+            advance(db, _want(db, index.id, name, "", size, version_id, now, None, now), now)
 
 
 def forget_removals(db: Db) -> None:

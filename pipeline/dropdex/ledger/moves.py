@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from dropdex.changes import recipe
-from dropdex.embedders import Pin
+from dropdex.embedders.pin import DEFAULT, Pin
 from dropdex.ledger import alerts, files, indexes, records, standing, versions
 from dropdex.ledger.database import Db
 from dropdex.ledger.indexes import Index
@@ -88,11 +88,12 @@ def follow_settings(db: Db, configured: Pin | None, project_id: str, now: float)
     wanted = (configured or live.pin).fingerprint
     if building and building[0].pin.fingerprint != wanted:
         indexes.retire(db, building.pop().id)
+    empty = configured or DEFAULT
+    if not building and live.pin.fingerprint != empty.fingerprint and not indexes.has_vectors(db, live.id):
+        indexes.retire(db, live.id)
+        return indexes.add(db, empty, project_id)
     if configured is None:
         return live
-    if not building and live.pin.fingerprint != wanted and not indexes.has_vectors(db, live.id):
-        indexes.retire(db, live.id)
-        return indexes.add(db, configured, project_id)
     for index in (live, *building):
         pin = replace(configured, dimension=index.pin.dimension)
         if index.pin.fingerprint == wanted and index.pin != pin:

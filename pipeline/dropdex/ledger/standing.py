@@ -7,16 +7,19 @@ import msgspec
 
 from dropdex.blocks import Chunk
 from dropdex.errors import Problem
+from dropdex.ledger import notes
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import PENDING, problem_from
 from dropdex.reports import FileReport, moment
 from dropdex.scopes import Scopes
 
+BYTES_PER_CHUNK = 450  # In prose. It serves to estimate what is not read yet.
+
 
 @dataclass(frozen=True)
 class Backlog:
     files: int
-    unread_bytes: int
+    unread_bytes: int  # With a chunk's worth for each file that is smaller.
     oldest: float | None  # When the file that has waited longest began to wait.
 
 
@@ -106,17 +109,22 @@ def answers(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> bool:
 
 
 def backlog(db: Db, index_id: int) -> Backlog:
-    query = f"""SELECT count(*), coalesce(sum(iif(stage = 'read', size, 0)), 0), min(pending_since)
+    query = f"""SELECT count(*), coalesce(sum(iif(stage = 'read', max(size, ?), 0)), 0), min(pending_since)
                 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ?"""
-    return Backlog(*db.execute(query, (index_id,)).fetchone())
+    return Backlog(*db.execute(query, (BYTES_PER_CHUNK, index_id)).fetchone())
 
 
 def waits(db: Db, index_id: int, since: float, unchanged_after: float, scopes: Scopes = None) -> bool:
-    """Whether a file that was pending at `since` still is, leaving out those that have gone on changing."""
+    """Whether a file that was pending at `since` still is. One that goes on changing, or is out of sight, is not."""
     condition, values = in_scopes("path", scopes)
     query = f"""SELECT 1 FROM files INDEXED BY files_by_stage
-                WHERE {PENDING} AND index_id = ? AND pending_since <= ? AND changed_at <= ? AND {condition}"""
-    return db.execute(query, (index_id, since, unchanged_after, *values)).fetchone() is not None
+                WHERE {PENDING} AND index_id = ? AND pending_since <= ? AND changed_at <= ? AND {condition}
+                AND (stage = 'write' OR path NOT IN (
+                    SELECT j.value FROM notes, json_each(notes.value) j WHERE notes.key = ?
+                    UNION SELECT path FROM alert_files WHERE alert_id IN
+                        (SELECT id FROM alerts WHERE kind = 'folder_missing' AND resolved_at IS NULL)))"""
+    found = db.execute(query, (index_id, since, unchanged_after, *values, notes.UNSETTLED.key))
+    return found.fetchone() is not None
 
 
 def counts(db: Db, index_id: int) -> dict[str, int]:
