@@ -4,8 +4,10 @@ It speaks Chroma's HTTP API itself: the official client takes a second to import
 """
 
 import base64
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import msgspec
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 _PAGE = 5_000
+_TORN = re.compile(r"hnsw|segment|finding id", re.IGNORECASE)
+
+T = TypeVar("T")
 
 
 class StoreError(Unavailable):
@@ -36,9 +41,40 @@ class StoreError(Unavailable):
 class StoreFailed(StoreError):
     """Chroma itself answered with an error of its own making."""
 
+    def __init__(self, message: str, remedy: str, reason: str) -> None:
+        super().__init__(message, remedy)
+        self.reason = reason
+
+    @property
+    def is_torn(self) -> bool:
+        """Whether it blames the collection's own files, which a new collection would not have."""
+        return bool(_TORN.search(self.reason))
+
 
 class CollectionMissing(StoreError):
     pass
+
+
+class _Collection(msgspec.Struct):
+    id: str
+    name: str
+
+
+class _Rows(msgspec.Struct):
+    ids: list[str]
+    documents: list[str | None] | None = None
+    metadatas: list[dict[str, Any] | None] | None = None
+    embeddings: list[list[float | None]] | None = None
+
+
+class _Nearest(msgspec.Struct):
+    ids: list[list[str]]
+    distances: list[list[float | None]] | None = None
+
+
+class _Refusal(msgspec.Struct):
+    error: str
+    message: str = ""
 
 
 class Store:
@@ -64,10 +100,10 @@ class Store:
         self._client.close()
 
     def heartbeat(self) -> None:
-        self._call("GET", "/api/v2/heartbeat")
+        self._call("GET", "/api/v2/heartbeat", dict)
 
     def collections(self) -> list[str]:
-        return [found["name"] for found in self._call("GET", _COLLECTIONS)]
+        return [found.name for found in self._call("GET", _COLLECTIONS, list[_Collection])]
 
     def create(self) -> None:
         body = {
@@ -75,12 +111,12 @@ class Store:
             "get_or_create": True,
             "configuration": {"hnsw": {"space": "cosine"}},
         }
-        self._id = self._call("POST", _COLLECTIONS, body)["id"]
+        self._id = self._call("POST", _COLLECTIONS, _Collection, body).id
 
     def drop(self, collection: str) -> None:
         self._id = None
         try:
-            self._call("DELETE", f"{_COLLECTIONS}/{collection}")
+            self._call("DELETE", f"{_COLLECTIONS}/{collection}", bytes)
         except CollectionMissing:
             return
 
@@ -92,7 +128,7 @@ class Store:
             "metadatas": [_metadata(record.path) for record in records],
             "embeddings": [base64.b64encode(record.vector).decode() for record in records],
         }
-        self._on_collection("POST", "upsert", body)
+        self._on_collection("upsert", bytes, body)
         kept = self.contents([record.id for record in records])
         if lost := sum(kept.get(record.id) != (record.path, record.text) for record in records):
             raise self._not_kept(f"a write of {len(records)} chunks, and did not keep {lost} of them")
@@ -100,25 +136,27 @@ class Store:
     def delete(self, ids: Sequence[int | str]) -> None:
         for start in range(0, len(ids), _PAGE):
             body = {"ids": [str(id) for id in ids[start : start + _PAGE]]}
-            self._on_collection("POST", "delete", body)
-            if left := self._on_collection("POST", "get", {**body, "include": []})["ids"]:
+            self._on_collection("delete", bytes, body)
+            if left := self._on_collection("get", _Rows, {**body, "include": []}).ids:
                 raise self._not_kept(f"a delete, and still has {len(left)} of its chunks")
 
     def contents(self, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
         """The source and text of those ids that Chroma has."""
-        body = {"ids": [str(id) for id in ids], "include": ["documents", "metadatas"]}
-        found = self._on_collection("POST", "get", body)
-        rows = zip(found["ids"], found["metadatas"], found["documents"], strict=True)
-        return {int(id): ((metadata or {}).get("source", ""), text) for id, metadata, text in rows}
+        found = self._get(ids, "documents", "metadatas")
+        rows = zip(found.ids, found.metadatas or (), found.documents or (), strict=False)
+        return {int(id): ((metadata or {}).get("source", ""), text or "") for id, metadata, text in rows}
+
+    def vectors(self, ids: Sequence[int]) -> dict[int, list[float | None]]:
+        found = self._get(ids, "embeddings")
+        return dict(zip(map(int, found.ids), found.embeddings or (), strict=False))
 
     def count(self) -> int:
-        return int(self._on_collection("GET", "count"))
+        return self._on_collection("count", int)
 
     def ids(self) -> Iterator[str]:
         for offset in range(0, self.count(), _PAGE * 4):
-            yield from self._on_collection(
-                "POST", "get", {"include": [], "limit": _PAGE * 4, "offset": offset}
-            )["ids"]
+            body = {"include": [], "limit": _PAGE * 4, "offset": offset}
+            yield from self._on_collection("get", _Rows, body).ids
 
     def query(
         self, vector: "Sequence[float] | NDArray[np.float32]", count: int, scopes: Scopes = None
@@ -131,25 +169,29 @@ class Store:
         }
         if scopes is not None:
             body["where"] = _filter(scopes)
-        return [int(id) for id in self._on_collection("POST", "query", body)["ids"][0] if id.isdecimal()]
+        found = self._on_collection("query", _Nearest, body).ids
+        return [int(id) for nearest in found for id in nearest if id.isdecimal()]
 
     def distances(self, vectors: Sequence[bytes]) -> list[float]:
         """For each vector, the cosine distance to the nearest that a real query finds, or 2 for none."""
         queries = [memoryview(vector).cast("f").tolist() for vector in vectors]
         body = {"query_embeddings": queries, "n_results": 1, "include": ["distances"]}
-        found = self._on_collection("POST", "query", body)["distances"]
+        found = self._on_collection("query", _Nearest, body).distances or [[]] * len(vectors)
         return [2.0 if not nearest or nearest[0] is None else nearest[0] for nearest in found]
 
-    def _on_collection(self, method: str, action: str, body: object = None) -> Any:
-        if known := self._id:
-            try:
-                return self._call(method, f"{_COLLECTIONS}/{known}/{action}", body)
-            except CollectionMissing:  # It may have been made anew under the same name.
-                pass
-        found = self._id = self._call("GET", f"{_COLLECTIONS}/{self.collection}")["id"]
-        return self._call(method, f"{_COLLECTIONS}/{found}/{action}", body)
+    def _get(self, ids: Sequence[int], *include: str) -> _Rows:
+        return self._on_collection("get", _Rows, {"ids": [str(id) for id in ids], "include": include})
 
-    def _call(self, method: str, path: str, body: object = None) -> Any:
+    def _on_collection(self, action: str, shape: type[T], body: object = None) -> T:
+        method = "GET" if body is None else "POST"
+        if known := self._id:
+            with suppress(CollectionMissing):  # It may have been made anew under the same name.
+                return self._call(method, f"{_COLLECTIONS}/{known}/{action}", shape, body)
+        found = self._id = self._call("GET", f"{_COLLECTIONS}/{self.collection}", _Collection).id
+        return self._call(method, f"{_COLLECTIONS}/{found}/{action}", shape, body)
+
+    def _call(self, method: str, path: str, shape: type[T], body: object = None) -> T:
+        """The reply, which must have the shape. `bytes` takes any."""
         import httpx
 
         reach = "Check that Chroma runs and that chroma_url is right. Nothing is lost; dropdex keeps trying."
@@ -161,26 +203,32 @@ class Store:
             raise StoreError(f"{self._where} did not answer within {self._timeout:g} s.", reach) from None
         except httpx.HTTPError as error:
             raise StoreError(f"{self._where} cannot be reached: {describe(error)}.", reach) from None
+        if not reply.is_success:
+            raise self._refusal(reply.status_code, reply.reason_phrase, reply.content)
         try:
-            answer = msgspec.json.decode(reply.content)
+            return (
+                cast(T, reply.content) if shape is bytes else msgspec.json.decode(reply.content, type=shape)
+            )
         except (msgspec.DecodeError, UnicodeError):
-            answer = None
-        if reply.is_success and (
-            answer is not None or method == "DELETE" or path.endswith(("upsert", "delete"))
-        ):
-            return _Answer(answer, self._where) if isinstance(answer, dict) else answer
-        name, said = (
-            (answer.get("error"), answer.get("message")) if isinstance(answer, dict) else (None, None)
-        )
-        kind = {"NotFoundError": CollectionMissing, "InternalError": StoreFailed}.get(str(name), StoreError)
-        reason = describe(
-            Exception(said or name or ("not its kind of reply" if reply.is_success else reply.reason_phrase))
-        )
-        raise kind(
-            f"{self._where} refused a request with HTTP {reply.status_code}: {reason}.",
-            "Check chroma_headers and any proxy before Chroma."
-            if reply.status_code in (401, 403, 407)
-            else "See Chroma's log and its disk. Nothing is lost; dropdex keeps trying.",
+            message = f"{self._where} gave a reply that is not Chroma's."
+            raise StoreError(message, "Check chroma_url and any proxy before Chroma.") from None
+
+    def _refusal(self, status: int, phrase: str, content: bytes) -> StoreError:
+        try:
+            said = msgspec.json.decode(content, type=_Refusal)
+        except (msgspec.DecodeError, UnicodeError):
+            said = _Refusal("")
+        reason = describe(Exception(said.message or said.error or phrase))
+        message = f"{self._where} refused a request with HTTP {status}: {reason}."
+        remedy = "See Chroma's log and its disk. Nothing is lost; dropdex keeps trying."
+        if status in (401, 403, 407):
+            return StoreError(message, "Check chroma_headers and any proxy before Chroma.")
+        if said.error == "NotFoundError":
+            return CollectionMissing(message, remedy)
+        return (
+            StoreFailed(message, remedy, reason)
+            if said.error and status == 500
+            else StoreError(message, remedy)
         )
 
     def _not_kept(self, what: str) -> StoreError:
@@ -188,17 +236,6 @@ class Store:
             f"{self._where} acknowledged {what}.",
             "Check Chroma's disk and any proxy before it. Nothing is lost; dropdex keeps trying.",
         )
-
-
-class _Answer(dict[str, Any]):
-    """A reply's fields. One that is missing means that something else than Chroma answered."""
-
-    def __init__(self, fields: dict[str, Any], where: str) -> None:
-        super().__init__(fields)
-        self._where = where
-
-    def __missing__(self, key: str) -> Any:
-        raise StoreError(f"{self._where} gave a reply without {key!r}.", "Check chroma_url and any proxy.")
 
 
 def store_url(settings: Settings, ledger: Ledger) -> str | None:

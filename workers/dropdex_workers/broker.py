@@ -1,10 +1,9 @@
 """The Celery app and its broker: Redis where a URL is set, and else the spool in the state folder."""
 
 import os
-import shutil
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from dropdex import state
 from dropdex.errors import Unavailable
 from dropdex.redaction import describe, public_url
 from dropdex.settings import Settings
+from dropdex_workers import spool
 from dropdex_workers.messages import Announcement, AnyReport, Report
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ class Broker:
             broker_connection_retry_on_startup=False,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=0,  # The watcher decides how many jobs a worker holds.
+            worker_pool_putlocks=False,  # Or jobs would wait in the broker, where no pulse names them.
             worker_disable_rate_limits=True,
         )
 
@@ -159,15 +160,20 @@ class Broker:
         """Take back the announcement, and drop every message of the project."""
         with self._translated():
             if self._url:
-                self._redis.delete(f"dropdex.watcher.{project_id}", *self._keys(queue_name(project_id, "*")))
+                self._redis.delete(f"dropdex.watcher.{project_id}")
             else:
-                with suppress(FileNotFoundError):
-                    (self._spool / "watcher").unlink()
-                shutil.rmtree(self._spool, ignore_errors=True)
+                (self._spool / "watcher").unlink(missing_ok=True)
+        self.tidy(project_id, ())
 
-    def drop_queue(self, queue: str) -> None:
-        with self._producer() as producer:
-            producer.channel.queue_purge(queue)
+    def tidy(self, project_id: str, in_use: Collection[str]) -> None:
+        """Drop the messages of the project's other queues. They hold users' text, and nobody will read them."""
+        with self._translated():
+            if not self._url:
+                spool.tidy(self._spool, in_use)
+            elif left := [
+                key for key in self._keys(queue_name(project_id, "*")) if key.decode() not in in_use
+            ]:
+                self._redis.delete(*left)
 
     def _keys(self, pattern: str) -> list[bytes]:
         return list(self._redis.scan_iter(pattern, count=1_000))

@@ -5,11 +5,10 @@ import hashlib
 import json
 import os
 import shutil
-import signal
 import socket
 import sys
+import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -27,7 +26,15 @@ class ChromaServer:
 
     @property
     def runs(self) -> bool:
-        return self._child is not None and self._child.exit_code is None
+        return (child := self._child) is not None and child.exit_code is None
+
+    def computes(self) -> bool:
+        """Tells a server that is busy from one that hangs."""
+        import psutil
+
+        with suppress(psutil.Error):
+            return self._child is not None and psutil.Process(self._child.pid).cpu_percent(0.5) > 5
+        return False
 
     def misfit(self) -> str | None:
         """Why the data on disk cannot be served as it is."""
@@ -52,7 +59,7 @@ class ChromaServer:
         self._end_leftover()
         if self.folder.is_dir():
             for path in self.folder.iterdir():  # The folder itself may be a mount.
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         else:
             self.folder.unlink(missing_ok=True)
             self.folder.mkdir()
@@ -71,9 +78,9 @@ class ChromaServer:
             self._child = Child(__name__, str(config), str(self._state / "chroma.lock"), output=output)
         return f"http://127.0.0.1:{port}"
 
-    def answers(self, url: str, go_on: Callable[[], bool]) -> bool:
+    def answers(self, url: str, deadline: float, stopping: threading.Event) -> bool:
         """Wait until the server that was started listens, or has died."""
-        while self.runs and go_on():
+        while self.runs and time.time() < deadline and not stopping.is_set():
             with suppress(OSError), socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 1):
                 self.url = url
                 return True
@@ -81,20 +88,26 @@ class ChromaServer:
         return False
 
     def stop(self) -> None:
-        if self._child:
-            self._child.stop(patience=1)
-        self._child = self.url = None
+        child, self._child, self.url = self._child, None, None
+        if child:
+            child.stop(patience=1)
 
     def _end_leftover(self) -> None:
-        """Two servers would corrupt one store. Whoever holds this lock is a server of ours, so its id is sure."""
+        """Two servers would corrupt one store. One that outlived its watcher holds this lock."""
         with suppress(FileNotFoundError), open(self._state / "chroma.lock") as lock:
             for _ in range(250):
                 try:
                     fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     return
                 except BlockingIOError:
-                    with suppress(ValueError, ProcessLookupError):
-                        os.kill(int(os.pread(lock.fileno(), 20, 0)), signal.SIGKILL)
+                    import psutil
+
+                    with suppress(ValueError, psutil.Error):
+                        holder = psutil.Process(int(os.pread(lock.fileno(), 20, 0)))
+                        if (
+                            __name__ in holder.cmdline()
+                        ):  # The id may be an earlier holder's, and in use again.
+                            holder.kill()
                     time.sleep(0.02)
 
 
@@ -109,8 +122,8 @@ def _version() -> str:
 def serve(config: str, lock_path: str) -> None:
     die_with_parent()
     lock = os.open(lock_path, os.O_RDWR | os.O_CREAT, 0o600)
-    os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)
     fcntl.flock(lock, fcntl.LOCK_EX)
+    os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)
     for name in [name for name in os.environ if name.startswith("CHROMA_")]:  # They would override the file.
         del os.environ[name]
     import chromadb_rust_bindings  # The server alone: `chromadb` takes a second to import.

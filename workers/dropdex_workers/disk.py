@@ -8,13 +8,13 @@ from dropdex.errors import Problem
 from dropdex.settings import Settings
 
 _RESERVE_BYTES = 2_000_000
+_LEAST_BYTES = 1_000_000  # Whatever the settings say, a disk with less is full.
 
 
 def low_disk(settings: Settings) -> Problem | None:
     usage = shutil.disk_usage(settings.state)
-    wanted = min(
-        settings.limits.free_disk_mb * 1e6, usage.total / 10 if _is_default(settings) else float("inf")
-    )
+    wanted = settings.limits.free_disk_mb * 1e6
+    wanted = max(_LEAST_BYTES, min(wanted, usage.total / 10) if _is_default(settings) else wanted)
     # The reserve counts as free, or letting go of it would end the fault that it was kept for.
     free = usage.free - (0 if (settings.state / "reserve").exists() else _RESERVE_BYTES)
     if free >= wanted:

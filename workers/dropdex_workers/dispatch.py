@@ -18,10 +18,13 @@ READ_FILES, READ_BYTES = 48, 200_000
 EMBED_TEXTS, EMBED_CHARACTERS = 128, 20_000
 HOSTED_CHARACTERS = 60_000
 LONG_BYTES = 2_000_000
+_DOWNLOAD_SECONDS = 1_800  # The first job for an embedder may have to fetch its model.
 
 
 class Dispatch:
-    def __init__(self, roster: Roster, reply_to: str, may_read: Callable[[Member, Unread], bool]) -> None:
+    def __init__(
+        self, roster: Roster, reply_to: str, may_read: Callable[[Member, Unread, float], bool]
+    ) -> None:
         self._roster, self._reply_to, self._may_read = roster, reply_to, may_read
 
     def next_job(
@@ -40,7 +43,7 @@ class Dispatch:
                 return self._embed_job(
                     settings, Lease(_id(), index, settings.reading, probes=True, alone=True), list(PROBES)
                 )
-        unread = self._to_read(db, member, indexes)
+        unread = self._to_read(db, member, indexes, now)
         batches = [
             (self._to_embed(db, index, suspects), index) for index in indexes if member.fit(index.id).admitted
         ]
@@ -62,7 +65,7 @@ class Dispatch:
         files = [FileToRead(v.id, v.digest, v.name, v.next_page, v.chunks) for v in unread]
         return lease, ReadJob(*self._common(settings, lease), settings.reading, files)
 
-    def _to_read(self, db: Db, member: Member, indexes: list[Index]) -> list[Unread]:
+    def _to_read(self, db: Db, member: Member, indexes: list[Index], now: float) -> list[Unread]:
         # A worker that cannot load an embedder may lack its tokenizer too.
         usable = {index.id for index in indexes if (fit := member.fit(index.id)).admitted or not fit.problem}
         if not member.pulse.reads or not usable:
@@ -76,7 +79,7 @@ class Dispatch:
                 if (
                     version.id in taken
                     or version.index_id not in usable
-                    or not self._may_read(member, version)
+                    or not self._may_read(member, version, now)
                 ):
                     continue
                 if _is_long(version) and not long_allowed:
@@ -101,7 +104,7 @@ class Dispatch:
                 if text.text_id in taken:
                     continue
                 # A file far ahead of the rest, such as a fresh edit, does not wait for company.
-                if batch and (text.text_id in suspects or batch[0].rank - text.rank > 1 and len(batch) < 4):
+                if batch and (text.text_id in suspects or (batch[0].rank - text.rank > 1 and len(batch) < 4)):
                     break
                 batch.append(text)
                 taken.add(text.text_id)
@@ -115,9 +118,7 @@ class Dispatch:
 
     def _common(self, settings: Settings, lease: Lease) -> tuple[str, str, Pin, str, float, float]:
         pin, limits = lease.index.pin, settings.limits
-        seconds = (
-            max(limits.job_seconds, 1_800) if lease.probes else limits.job_seconds
-        )  # It may download the model.
+        seconds = max(limits.job_seconds, _DOWNLOAD_SECONDS if lease.probes else 0)
         return lease.id, self._reply_to, pin, pin.fingerprint, seconds, limits.job_memory_mb
 
 

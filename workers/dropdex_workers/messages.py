@@ -78,7 +78,7 @@ class Farewell(Report, frozen=True):
     """A worker stops, or restarts because of one child."""
 
     child: int | None = None
-    cause: str = "stopped"  # Or crashed, timed_out or out_of_memory.
+    cause: str = "stopped"  # Or crashed, timed_out, out_of_memory, or stuck, which is no job's fault.
 
 
 class Started(Report, frozen=True):

@@ -61,10 +61,10 @@ class Child:
         self._command = [sys.executable, "-P", "-m", module, *arguments]
         self._env, self._output = env, output
         self._quick_deaths = 0
+        self.restarts = 0
         self._start()
 
     def _start(self) -> None:
-        self._started_at, self._died_at = time.monotonic(), 0.0
         self._process = subprocess.Popen(
             self._command,
             env={**os.environ, **self._env, _PARENT: str(os.getpid())},
@@ -73,6 +73,11 @@ class Child:
             stderr=self._output,
             start_new_session=True,
         )
+        self._started_at, self._died_at = time.monotonic(), 0.0
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def exit_code(self) -> int | None:
@@ -86,9 +91,13 @@ class Child:
         if not self._died_at:
             self._kill_session()
             self._died_at = now
-            self._quick_deaths = self._quick_deaths + 1 if now - self._started_at < 2 else 0
+            # However slow the machine, one that gave up by itself would soon do so again.
+            quick = now - self._started_at < (30 if self.exit_code > 0 else 2)
+            self._quick_deaths = self._quick_deaths + 1 if quick else 0
         if now - self._died_at >= min(5, max(0, self._quick_deaths - 2)):
-            self._start()
+            with suppress(OSError):  # Out of memory or of processes, for now.
+                self._start()
+                self.restarts += 1
 
     def stop(self, patience: float = 5) -> None:
         self._process.terminate()

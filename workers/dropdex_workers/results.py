@@ -15,9 +15,8 @@ from dropdex_workers.jobs import OUT_OF_MEMORY
 from dropdex_workers.messages import Part
 from dropdex_workers.roster import PROBE_SECONDS, Lease, Member, Roster
 
-STRIKES = (
-    4  # A crash counts one. A hang or a glut of memory in a job of one file, which is no accident, three.
-)
+# A crash counts one. A hang or a glut of memory in a job of one file, which is no accident, counts three.
+STRIKES = 4
 MISSES = 2  # By each worker that has the folder.
 
 _DEATHS = {
@@ -84,6 +83,8 @@ class Results:
 
     def _missed(self, db: Db, member: Member, lease: Lease, version: Unread, reason: str, now: float) -> None:
         """Most likely the file has changed, and a look will show it. If not, the worker sees another folder."""
+        if version.id not in self._misses and len(self._misses) % 1_000 == 999:  # Most have been replaced.
+            self._misses = {id: old for id, old in self._misses.items() if now - old.again_at < 600}
         misses = self._misses.setdefault(version.id, _Misses())
         misses.by_seat[member.pulse.seat] += not self._unsure_of(version.name)
         misses.again_at = now + 1

@@ -36,6 +36,7 @@ class Lease:
     alone: bool = False
     child: int | None = None  # Set once it has started.
     missed: int = 0
+    excused: bool = False  # It ran into an outage, which explains the loss of its worker.
 
 
 @dataclass

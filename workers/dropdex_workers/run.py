@@ -63,7 +63,7 @@ class Run:
                 self._failed(name, error)
         except LedgerDamaged as error:
             self.damage = error
-        except DropdexError:  # Not even the alert could be written. The step will fail again, and try again.
+        except Exception:  # Not even the alert could be written. The step will fail again, and try again.
             pass
         return False
 

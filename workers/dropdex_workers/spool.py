@@ -10,6 +10,7 @@ import select
 import shutil
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -19,6 +20,30 @@ import msgspec
 from kombu.transport import virtual
 
 _BELL = "bell"
+
+
+def tidy(spool: Path, in_use: Collection[str]) -> None:
+    """Empty every other queue. One that has a consumer keeps its folder, or it would listen to a lost bell."""
+    for folder in spool.glob("*/"):
+        if folder.name in in_use or not folder.is_dir():
+            continue
+        if _ring(folder):
+            for message in folder.glob("*.json"):
+                message.unlink(missing_ok=True)
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _ring(folder: Path) -> bool:
+    """Wake the queue's consumer, and say whether there is one."""
+    try:
+        bell = os.open(folder / _BELL, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    with suppress(OSError):  # It has been rung often enough.
+        os.write(bell, b"!")
+    os.close(bell)
+    return True
 
 
 class Channel(virtual.Channel):  # type: ignore[misc]
@@ -38,12 +63,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         except OSError:
             draft.unlink(missing_ok=True)
             raise
-        with suppress(OSError):  # Nobody listens, or it has been rung already.
-            bell = os.open(folder / _BELL, os.O_WRONLY | os.O_NONBLOCK)
-            try:
-                os.write(bell, b"!")
-            finally:
-                os.close(bell)
+        _ring(folder)
 
     def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
         for path in self._messages(queue):
@@ -67,11 +87,6 @@ class Channel(virtual.Channel):  # type: ignore[misc]
     def _size(self, queue: str) -> int:
         return len(self._messages(queue))
 
-    def _purge(self, queue: str) -> int:
-        size = self._size(queue)
-        shutil.rmtree(self._folder(queue), ignore_errors=True)
-        return size
-
 
 class Transport(virtual.Transport):  # type: ignore[misc]
     Channel = Channel
@@ -85,16 +100,17 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         deadline = time.monotonic() + (timeout or 1)
         while True:
-            bells = [
-                self._bell(queue) for queue in self._callbacks
-            ]  # Hung before looking, or a ring is lost.
+            bells = list(map(self._bell, self._callbacks))  # Hung before looking, or a ring is lost.
             try:
                 self.cycle.get(self._deliver)
             except Empty:
-                rung, _, _ = select.select(bells, [], [], max(0, deadline - time.monotonic()))
-                if not rung:
+                # select() would refuse a high descriptor, which a watcher with many clients has.
+                poll = select.poll()
+                for bell in bells:
+                    poll.register(bell, select.POLLIN)
+                if not (rung := poll.poll(1_000 * max(0, deadline - time.monotonic()))):
                     raise TimeoutError from None
-                for bell in rung:
+                for bell, _ in rung:
                     os.read(bell, 4096)
             else:
                 return
@@ -103,11 +119,12 @@ class Transport(virtual.Transport):  # type: ignore[misc]
         path = Path(self.client.transport_options["folder"], queue, _BELL)
         if path in self._bells and not path.exists():
             os.close(self._bells.pop(path))
-        if path not in self._bells:
+        while path not in self._bells:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                os.mkfifo(path)
-            self._bells[path] = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            with suppress(FileNotFoundError):  # `tidy` has just taken it for one that nobody reads.
+                with suppress(FileExistsError):
+                    os.mkfifo(path)
+                self._bells[path] = os.open(path, os.O_RDWR | os.O_NONBLOCK)
         return self._bells[path]
 
     def close_connection(self, connection: Any) -> None:

@@ -27,11 +27,15 @@ def start_watcher(settings: Settings) -> Child:
 
 
 def supervise(children: list[Child], stopping: threading.Event) -> int:
-    """Returns the exit status. It gives up only on a child that was wrongly set up, which has said why."""
+    """Returns the exit status. It gives up only on a child that was wrongly set up, which has said why.
+
+    Later on, the same status means something that passes: a settings file in mid-edit, a full disk, or a
+    `sync` that has taken the place of a killed watcher.
+    """
     try:
         while not stopping.wait(0.2):
             for child in children:
-                if child.exit_code == WRONG_USAGE:
+                if child.exit_code == WRONG_USAGE and not child.restarts:
                     return WRONG_USAGE
                 child.keep_alive()
         return 0

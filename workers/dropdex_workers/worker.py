@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 import psutil
 from billiard.process import current_process
 from celery.signals import worker_process_init
-from celery.worker.state import reserved_requests
+from celery.worker.state import requests as held_jobs
 
 from dropdex import __version__, logs, readers, state
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
@@ -48,6 +48,14 @@ from dropdex_workers.supervisor import joined_marker
 
 PULSE_SECONDS = 1.5
 _STOPPED_SECONDS = 10
+_STUCK_SECONDS = 15  # So long a job may be held while no child works.
+
+_CAUSES = {
+    "crashed": "A worker child died",
+    "timed_out": "A job made no progress",
+    "out_of_memory": "A job used too much memory",
+    "stuck": "The worker's children take no jobs",
+}
 
 
 class Worker:
@@ -58,6 +66,7 @@ class Worker:
         # Shared with the children: for each, when its job runs out of time, and how much memory it may use.
         self._limits = memoryview(mmap.mmap(-1, self._slots * 16)).cast("d")
         self._stopped_since: dict[int, float] = {}
+        self._idle_with: tuple[list[str], float] = [], 0
         self._results: str | None = None
         self._has_folder = False
 
@@ -86,11 +95,8 @@ class Worker:
             parts: list[Part] = done["parts"]
             for part in jobs.read(job, self._settings(), lambda: self._extend(job)):
                 parts.append(part)
-                if (
-                    sum(len(chunk.text) + 80 for part in parts for chunk in part.chunks)
-                    > jobs.PART_CHARACTERS / 2
-                    or not part.ends
-                ):
+                size = sum(len(chunk.text) + 80 for part in parts for chunk in part.chunks)
+                if size > jobs.PART_CHARACTERS / 2 or not part.ends:
                     self._broker.report(job.reply_to, Parts(self._id, job.id, parts))
                     parts.clear()
 
@@ -111,6 +117,8 @@ class Worker:
             if error.problem.code == "broker_unreachable":
                 return  # The lease runs out, and the job is sent again.
             done["problem"] = error.problem
+        except MemoryError:
+            os._exit(1)  # As if the kernel had killed it: the job is tried alone, and then its file fails.
         except Exception as error:
             log("job_error", "A job failed.", logging.ERROR, trace=True)
             done["problem"] = Problem(
@@ -130,11 +138,7 @@ class Worker:
                 due = time.monotonic() - pulsed >= PULSE_SECONDS
                 if fault := self._fault(thorough=due):
                     farewell = fault
-                    log(
-                        "worker_restarts",
-                        f"A worker child {fault.cause.replace('_', ' ')}; the worker restarts.",
-                        logging.WARNING,
-                    )
+                    log("worker_restarts", f"{_CAUSES[fault.cause]}; the worker restarts.", logging.WARNING)
                     break
                 if due or not self._results:
                     self._pulse()
@@ -169,7 +173,11 @@ class Worker:
                     self._stopped_since.pop(child.pid, None)
                 elif thorough and now - self._stopped_since.setdefault(child.pid, now) > _STOPPED_SECONDS:
                     return Farewell(self._id, child.pid, "crashed")
-        return None
+        # A child that was killed before this thread began has been replaced, and may have left its lock held.
+        idle_with = [] if any(self._limits[::2]) else list(held_jobs)
+        if not idle_with or idle_with != self._idle_with[0]:
+            self._idle_with = idle_with, now
+        return Farewell(self._id, None, "stuck") if now - self._idle_with[1] > _STUCK_SECONDS else None
 
     def _pulse(self) -> None:
         """Report to the watcher, if one runs: no messages pile up for one that does not."""
@@ -181,7 +189,6 @@ class Worker:
             time.sleep(0.1)
             return
         self._results = found[0].results
-        held = [request.id for request in list(reserved_requests)]
         label = f"{socket.gethostname()}:{os.getppid()}"
         pulse = Pulse(
             self._id,
@@ -191,7 +198,7 @@ class Worker:
             self._slots,
             self._has_folder,
             readers.ocr_installed(),
-            held,
+            list(held_jobs),
         )
         self._broker.report(self._results, pulse)
         with suppress(OSError):
