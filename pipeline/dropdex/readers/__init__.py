@@ -11,6 +11,7 @@ from dropdex.globs import matches
 from dropdex.readers import formats
 from dropdex.readers.document import Document, Notice, Source, conclude, corrupt, too_large
 from dropdex.readers.formats import ocr_installed
+from dropdex.scopes import is_fact
 from dropdex.settings import FileRule, Limits, Reading
 
 __all__ = ["Document", "Notice", "conclude", "ocr_installed", "read", "recipe", "refusal"]
@@ -23,6 +24,10 @@ def read(data: bytes, path: str, reading: Reading, first_page: int = 1) -> Docum
     if len(data) > reading.limits.file_mb * 1e6:
         raise too_large(f"is larger than {reading.limits.file_mb:g} MB", "file_mb")
     source = Source(data, formats.implied(path), _rule(path, reading), reading, first_page)
+    if is_fact(path):
+        from dropdex.facts import reader
+
+        return reader.read(source, path)
     from dropdex.readers.sniffing import identify
 
     document = Document()
@@ -46,6 +51,10 @@ def recipe(path: str, format: str | None, troubled: bool, reading: Reading) -> s
     """A short string that changes exactly when the file should be read again."""
     known = formats.FORMATS.get(format or "")
     parts = f"{formats.implied(path)}:{known.revision if known else formats.REVISION}"
+    if is_fact(path):
+        from dropdex.facts import reader
+
+        parts = reader.recipe(path)
     if reading.files and (rule := _rule(path, reading)) != _NO_RULE:
         parts += f":{_digest(rule)}"
     return f"{parts}:{_allowances(reading.limits, reading.pdf.passwords)}" if troubled else parts
