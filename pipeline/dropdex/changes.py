@@ -40,7 +40,8 @@ def recipe(pin: Pin, reading: Reading, path: str, format: str | None, troubled: 
 
 
 def compare(found: Survey, known: Mapping[bytes, Known], pin: Pin, reading: Reading) -> Changes:
-    changed, unopened = {}, {}
+    changed: dict[bytes, Entry] = {}
+    unopened: dict[bytes, Entry] = {}
     for name, entry in found.files.items():
         was = known.get(name)
         if was is None or was.stamp != entry.stamp:

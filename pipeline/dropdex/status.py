@@ -106,7 +106,7 @@ def survey_or_give_up(settings: Settings) -> Survey:
         target=lambda: result.append(folder.survey(settings, b"", progress)), daemon=True
     )
     thread.start()
-    while thread.join(_HUNG_SECONDS / 2) or thread.is_alive():
+    while thread.is_alive():
         moved.clear()
         thread.join(_HUNG_SECONDS)
         if thread.is_alive() and not moved.is_set():
@@ -129,11 +129,11 @@ def mismatch(db: Db, index: Index, configured: Pin) -> Problem | None:
 
 def folder_missing(settings: Settings, blind: dict[bytes, str]) -> Problem:
     name, reason = min(blind.items())
+    where = path_of(bytes(settings.knowledge / path_of(name)))
     others = f" (and {len(blind) - 1} more)" if len(blind) > 1 else ""
     return Problem(
         "folder_missing",
-        f"{path_of(bytes(settings.knowledge / path_of(name)))}{others} cannot be seen: {reason[0].lower()}{reason[1:]}. "
-        "Nothing in it is removed.",
+        f"{where}{others} cannot be seen: {reason[0].lower()}{reason[1:]}. Nothing in it is removed.",
         "Restore it, mount it or make it readable. If it is gone for good, run `dropdex sync --confirm-deletes`.",
     )
 

@@ -1,9 +1,13 @@
 """Absence is not deletion, and a half-copied file is not a bad one."""
 
+import fcntl
 import shutil
+import signal
 import subprocess
 import sys
 import time
+
+import pytest
 
 from tests.harness import require, until
 from tests.parts import pdf
@@ -125,3 +129,14 @@ def test_sync_does_not_wait_for_a_file_that_never_stops_changing(site):
         "restless.txt": "pending",
         "still.txt": "indexed",
     }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="leases are Linux's")
+def test_a_locked_file_is_named_and_tried_again(site):
+    locked = site.write("locked.txt", "The lighthouse is painted every spring.")
+    with locked.open("r+") as holder:  # A write lease, as Samba takes for a client, makes other opens fail.
+        fcntl.fcntl(holder, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(holder, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        site.sync(code=1)
+    assert site.file("locked.txt").problem.code == "unreadable"
+    assert site.sync()["parsed"] == 1

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from dropdex import folder
 from dropdex.changes import compare
+from dropdex.facts import expiry
 from dropdex.folder import is_under, path_of
 from dropdex.ledger import files, indexes, notes, requests
 from dropdex.ledger.files import Sighting
@@ -123,6 +124,8 @@ class Lookout:
             self._scan_at = 0
         self._identity, self._seen_with = identity, seen_with
         self._taken |= self._blind.keys()  # No event tells of a mount.
+        if identity and expiry.sweep(settings, self._run.ledger, now):
+            self._run.work.set()
 
     def _scan(self, settings: Settings) -> None:
         began = time.time()

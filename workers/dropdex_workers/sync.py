@@ -11,6 +11,7 @@ from dropdex.alerts.wording import BLOCKING, FILE_KINDS
 from dropdex.audit import audit
 from dropdex.changes import MASS_DELETE_SECONDS, compare
 from dropdex.errors import Problem
+from dropdex.facts import expiry
 from dropdex.ledger import (
     Db,
     Ledger,
@@ -97,6 +98,7 @@ def sync(
 def _run_own_watcher(
     settings: Settings, ledger: Ledger, goal: Goal, deadline: float, show: Callable[[Progress | None], None]
 ) -> Problem | None:
+    expiry.sweep(settings, ledger, time.time())
     if goal.requests == Goal.requests and _nothing_to_do(settings, ledger):
         with ledger.transaction() as db:
             versions.sweep(db, time.time() - MASS_DELETE_SECONDS)
@@ -176,7 +178,7 @@ def _wait(
                 faults = [row for row in alerts.select(db) if _bears_on(row, goal)]
                 busy = None in answers or _busy(db, goal, max(at or 0 for at in answers))
                 pulse = notes.PULSE.get(db)
-            show(pulse and pulse.progress)
+            show(pulse.progress if pulse else None)
             if not busy and not faults:
                 return None
             for row in faults:

@@ -25,6 +25,7 @@ from dropdex.reports import Progress
 from dropdex.settings import Settings
 from dropdex.status import folder_missing, mismatch
 from dropdex_workers import disk
+from dropdex_workers.keeper import Keeper
 from dropdex_workers.lookout import Lookout
 from dropdex_workers.run import Run
 from dropdex_workers.scheduler import Scheduler
@@ -35,8 +36,11 @@ _RATE_SECONDS = 20
 
 
 class Upkeep:
-    def __init__(self, run: Run, lookout: Lookout, scheduler: Scheduler, writer: Writer) -> None:
+    def __init__(
+        self, run: Run, lookout: Lookout, scheduler: Scheduler, writer: Writer, keeper: Keeper
+    ) -> None:
         self._run, self._lookout, self._scheduler, self._writer = run, lookout, scheduler, writer
+        self._keeper = keeper
         self._inode = run.ledger.inode()
         self._asked: set[int] = set()
         self._configured: tuple[Settings, embedders.Pin | Problem | None] | None = None
@@ -51,15 +55,11 @@ class Upkeep:
         if Audit(deep=True) in (asked[id] for id in fresh):
             self._run.ledger.check()
         self._lookout.ask({id: request for id, request in asked.items() if isinstance(request, Look)})
-        self._writer.requests = {
-            id: request for id, request in asked.items() if not isinstance(request, Look)
-        }
+        self._keeper.ask({id: request for id, request in asked.items() if not isinstance(request, Look)})
         if fresh:
             self._scheduler.hurry = True
             self._writer.hurry()
             self._run.work.set()
-            if fresh & self._writer.requests.keys():
-                self._writer.wake.set()
         self._asked = set(asked)
 
     def round(self) -> None:
@@ -127,7 +127,7 @@ class Upkeep:
                 rebuilding = False
         if not rebuilding:
             self._run.no_fault("index_damaged", "ledger")
-        if building and self._writer.verified(building[0]):
+        if building and self._keeper.verified(building[0]):
             with self._run.ledger.transaction() as db:
                 switched = moves.switch_if_complete(db, building[0].id, now)
             if switched:

@@ -11,9 +11,11 @@ from dropdex.ledger import Ledger, alerts, notes
 from dropdex.settings_file import LiveSettings
 from dropdex_workers.broker import Broker
 from dropdex_workers.courier import Courier
+from dropdex_workers.keeper import Keeper
 from dropdex_workers.lookout import Lookout
 from dropdex_workers.run import Run
 from dropdex_workers.scheduler import Scheduler
+from dropdex_workers.store_link import StoreLink
 from dropdex_workers.upkeep import Upkeep
 from dropdex_workers.writer import Writer
 
@@ -36,9 +38,10 @@ class Watcher:
         self._started_with = settings()
         self.run = run = Run(settings, ledger, state.project_id(settings().state) or "", stays)
         self._broker = Broker(settings())
-        self._lookout, self._writer, self._courier = Lookout(run), Writer(run), Courier(run)
+        self._lookout, self._courier, link = Lookout(run), Courier(run), StoreLink(run)
+        self._writer, self._keeper = Writer(run, link), Keeper(run, link)
         self._scheduler = Scheduler(run, self._broker, self._lookout, self._writer, has_own_worker)
-        self._upkeep = Upkeep(run, self._lookout, self._scheduler, self._writer)
+        self._upkeep = Upkeep(run, self._lookout, self._scheduler, self._writer, self._keeper)
         self._round_at = 0.0
 
     @contextmanager
@@ -68,7 +71,7 @@ class Watcher:
         finally:
             run.stopping.set()
             with suppress(DropdexError):
-                self._writer.close()
+                self._keeper.close()
             with suppress(DropdexError):
                 self._broker.withdraw(run.project_id)
             if not run.stays and not run.damage:
@@ -82,7 +85,7 @@ class Watcher:
         )
 
     def _tend_store(self) -> None:
-        self._writer.tend()
+        self._keeper.step()
         while (
             self.run.stopping.is_set()
         ):  # Our Chroma would be killed with this thread, perhaps in mid-write.

@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from typing import Any
 
 from dropdex.ledger import files, history, records
 from dropdex.ledger.indexes import Index
@@ -11,7 +10,6 @@ from dropdex.logs import log
 from dropdex.redaction import counted
 from dropdex.store import StoreError
 from dropdex_workers.broker import queue_name
-from dropdex_workers.keeper import Keeper
 from dropdex_workers.run import Run
 from dropdex_workers.store_link import BATCH, StoreLink
 
@@ -21,23 +19,14 @@ _SMALLEST_BATCH = 8
 
 
 class Writer:
-    def __init__(self, run: Run, link: StoreLink | None = None) -> None:
-        self._run, self._link = run, link or StoreLink(run)
-        self._keeper = keeper = Keeper(run, self._link)
-        self.tend, self.close, self.verified, self.wake = (
-            keeper.step,
-            keeper.close,
-            keeper.verified,
-            self._link.wake,
-        )
+    def __init__(self, run: Run, link: StoreLink) -> None:
+        self._run, self._link = run, link
         self.queue = queue_name(run.project_id, "index", uuid.uuid4().hex[:12])
         self.expected = False  # There is something to write, and no job for it yet.
         self.unanswered = 0  # Jobs sent since one last started.
         self._batch = BATCH
         self._sent_at = self._wrote_at = 0.0
         self._writing = False
-
-    requests: Any = property(lambda self: self._keeper._requests, lambda self, asked: self._keeper.ask(asked))
 
     def wants_job(self, now: float, more_coming: bool) -> bool:
         """Whether to send an upsert job now."""

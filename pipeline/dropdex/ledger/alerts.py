@@ -140,7 +140,8 @@ def unsettled(db: Db, channel: str, since: float) -> list[AlertRow]:
     return _rows(
         db,
         """resolved_at IS NULL OR resolved_at >= ? AND NOT EXISTS (SELECT 1 FROM deliveries
-           WHERE alert_id = alerts.id AND channel = ? AND json_extract(heard, '$.closed') AND json_extract(heard, '$.opening') = openings
+           WHERE alert_id = alerts.id AND channel = ? AND json_extract(heard, '$.closed')
+           AND json_extract(heard, '$.opening') = openings
            AND json_extract(heard, '$.at') >= resolved_at)""",
         (since, channel),
     )

@@ -85,6 +85,9 @@ def observe(db: Db, index: Index, seen: Sighting, reading: Reading, now: float) 
         db, index.id, seen.name, seen.stamp, seen.size, wanted or None, rank, seen.believed_at, now
     )
     versions.release(db, [before and before[1]], now)
+    # Whatever was removed under this name has come back, and under another with these bytes was moved.
+    db.execute("DELETE FROM removals WHERE index_id = ? AND name = ?", (index.id, seen.name))
+    db.execute("DELETE FROM removals WHERE version_id = ? AND +index_id = ?", (wanted, index.id))
     if index.is_live:
         history.add(db, path, now, "changed" if before else "found", f"{seen.size:,} bytes")
     if seen.problem:
@@ -104,7 +107,6 @@ def _want(
     due_at: float | None,
     now: float,
 ) -> int:
-    db.execute("DELETE FROM removals WHERE index_id = ? AND name = ?", (index_id, name))
     path = path_of(name)
     rows = db.execute(
         """INSERT INTO files (index_id, name, path, is_fact, stamp, size, stage, wanted, rank, due_at,
@@ -170,7 +172,7 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
             gaps = [
                 gap for gap in msgspec.json.decode(warnings, type=list[Problem]) if gap.code in _INCOMPLETE
             ]
-            alerts.set_file(db, file.path, now, gaps and ("file_incomplete", gaps[0], digest) or None)
+            alerts.set_file(db, file.path, now, ("file_incomplete", gaps[0], digest) if gaps else None)
             history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {chunks:,} chunks")
             history.tally(db, now, indexed=1, published=chunks)
         paths.append(file.path)
@@ -288,6 +290,7 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool) -> No
                     alerts.set_file(db, path, now, None)
                     history.add(db, path, now, "removed", "")
                     history.tally(db, now, removed=1)
+    db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")  # Moved.
 
 
 def restore(db: Db, names: Iterable[bytes], now: float) -> None:
@@ -297,6 +300,7 @@ def restore(db: Db, names: Iterable[bytes], now: float) -> None:
     )
     for name, index in product(names, indexes.active(db)):
         for size, version_id in db.execute(query, (index.id, name)).fetchall():
+            db.execute("DELETE FROM removals WHERE index_id = ? AND name = ?", (index.id, name))
             if index.is_live:
                 history.add(db, path_of(name), now, "restored", "its removal was part of a mass deletion")
             advance(db, _want(db, index.id, name, "", size, version_id, now, None, now), now)

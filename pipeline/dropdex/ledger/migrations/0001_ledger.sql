@@ -29,6 +29,8 @@ CREATE TABLE versions (
     unused_since REAL
 );
 CREATE INDEX versions_by_digest ON versions (digest);
+CREATE INDEX versions_short_lived ON versions (id) WHERE format = 'fact'
+    AND (json_extract(details, '$.expires') IS NOT NULL OR json_extract(details, '$.runs') IS NOT NULL);
 CREATE INDEX versions_unused ON versions (unused_since) WHERE unused_since IS NOT NULL;
 
 CREATE TABLE texts (
@@ -120,6 +122,7 @@ CREATE TABLE removals (
     at REAL NOT NULL,
     PRIMARY KEY (index_id, name)
 ) WITHOUT ROWID;
+CREATE INDEX removals_by_version ON removals (version_id);
 
 CREATE TABLE history (
     id INTEGER PRIMARY KEY,
