@@ -118,7 +118,7 @@ class KnowledgeBase:
         run: str | None = None,
         approve: Callable[[Remembered], bool | None] | None = None,
     ) -> Remembered:
-        """`remember` for an agent, under the scope's rule: the fact waits for approval, is saved, or is refused.
+        """`remember` for an agent, by the scope's rule: the fact waits for approval, is saved or is refused.
 
         `approve` is asked about a fact that would wait. True saves it, False rejects it, and None leaves it.
         """

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dropdex.errors import UsageError
 from dropdex.readers.cleaning import clean, squeeze
@@ -117,7 +117,9 @@ def check_categories(given: object) -> tuple[str, ...]:
     """In lower case, so that a model's "Billing" is a person's "billing"."""
     if given is None:
         return ()
-    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+    names: list[Any] = (
+        [given] if isinstance(given, str | dict) or not isinstance(given, Iterable) else [*given]
+    )
     if not all(isinstance(name, str) and 0 < len(squeeze(name)) <= MAX_CATEGORY_CHARACTERS for name in names):
         raise _wrong(
             f"A category is not a name of 1 to {MAX_CATEGORY_CHARACTERS} characters.",

@@ -23,7 +23,7 @@ def lasting(settings: Settings, now: float) -> Callable[[Fact], bool]:
 
 
 def sweep(settings: Settings, ledger: Ledger, now: float) -> int:
-    """Remove the facts and proposals that have ended, and count them. Touches the folder only if some have."""
+    """Remove the facts and proposals that have ended, and count them. Only then is the folder touched."""
     lasts = lasting(settings, now)
     with ledger.snapshot() as db:
         names = [row.name for row in facts.short_lived(db) if not lasts(saved.from_row(row))]

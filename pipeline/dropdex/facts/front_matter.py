@@ -2,12 +2,14 @@
 
 import difflib
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from dropdex.errors import Unreadable, UsageError
 from dropdex.facts import asking
+from dropdex.readers.cleaning import clean
 
 KEYS = ("time", "categories", "importance", "source", "expires", "runs", "replaces")
 MAX_BYTES = 100_000
@@ -15,7 +17,7 @@ MAX_BYTES = 100_000
 _FENCED = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _OPENED = re.compile(r"---[ \t]*\n")
 _ENTRY = re.compile(r"^(?=[^\s-])", re.MULTILINE)
-_CORRECT = "Correct the lines between the two `---`, or remove them all."
+_OTHERS = ("sources", "resource", "resources")  # Near a key of ours, and no slip.
 
 Fields = dict[str, Any]
 """Those fields of a `Fact` that its file gives. The id and the scope are in its path."""
@@ -24,7 +26,7 @@ Fields = dict[str, Any]
 def parse(content: str) -> Fields:
     """Raises `Unreadable`. No message quotes the text, since a file's history outlives the file."""
     header, body = _split(content)
-    if not body.strip():
+    if not clean(body).strip():
         raise Unreadable(
             "empty", "holds no text.", "Write the fact below the front matter, or remove the file."
         )
@@ -69,7 +71,7 @@ def _split(content: str) -> tuple[str, str]:
     if fenced := _FENCED.match(content):
         return fenced[1], content[fenced.end() :]
     if _OPENED.match(content):
-        raise Unreadable("bad_fact", "has front matter that is never closed.", "End it with a line `---`.")
+        raise _wrong("is never closed", "End it with a line `---`.")
     return "", content
 
 
@@ -77,39 +79,49 @@ def _key(written: str) -> str:
     return written.strip(" '\"").lower()
 
 
-def _load(header: str) -> list[tuple[str, Any]]:
+def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
+    """Our keys that have a value. YAML's nodes keep each as typed: "no" is a category, and 4.10 is not 4.1."""
     import yaml
 
     try:
-        # Every value stays a string: "no" is a category, and 4.10 is not 4.1.
-        found = yaml.load(header, yaml.BaseLoader) or {}
+        top = yaml.compose(header, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" (line {mark.line + 2})" if mark else ""
-        raise Unreadable("bad_fact", f"has front matter that is not YAML{where}.", _CORRECT) from None
-    if not isinstance(found, dict):
-        raise Unreadable("bad_fact", "has front matter that is not a list of `key: value` lines.", _CORRECT)
-    entries = {_key(key): value for key, value in found.items()}
-    # Other keys are welcome, but a misspelt `expires` would keep a fact for ever.
-    for key in sorted(entries.keys() - {*KEYS, "sources", "resource"}):
-        for meant in difflib.get_close_matches(key, KEYS, 1, 0.76):
-            raise Unreadable("bad_fact", f"has the unknown key {key!r}.", f"Write {meant!r}, or remove it.")
-    return [(key, entries[key]) for key in KEYS if entries.get(key, "") not in ("", "~", "null")]
+        raise _wrong(f"is not YAML (line {mark.line + 2})" if mark else "is not YAML") from None
+    if top is not None and not isinstance(top, yaml.MappingNode):
+        raise _wrong("is not a list of `key: value` lines")
+    seen = set()
+    for written, node in top.value if top else ():
+        key = _key(written.value) if isinstance(written, yaml.ScalarNode) else ""
+        if key not in KEYS:
+            # Other programs' keys are welcome, but a misspelt `expires` would keep a fact for ever.
+            if key not in _OTHERS and (meant := difflib.get_close_matches(key, KEYS, 1, 0.76)):
+                raise _wrong(f"has the unknown key {key!r}", f"Write {meant[0]!r}, or remove it.")
+            continue
+        if key in seen:
+            raise _wrong(f"has {key!r} twice")
+        seen.add(key)
+        if isinstance(node, yaml.ScalarNode):
+            if not node.tag.endswith(":null"):
+                yield key, node.value
+        elif all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            yield key, [item.value for item in node.value]
+        else:
+            raise _wrong(f"has a nested value for {key!r}")
 
 
-def _value(key: str, value: Any) -> object:
-    # YAML's aliases can make a short line a huge nest, which must not reach a message.
-    if isinstance(value, dict) or (isinstance(value, list) and not all(isinstance(v, str) for v in value)):
-        raise Unreadable("bad_fact", f"has a nested value for {key!r}.", _CORRECT)
+def _value(key: str, value: str | list[str]) -> object:
     if key in ("categories", "runs"):
-        listed = (
-            value if isinstance(value, list) else [part.strip() for part in value.split(",") if part.strip()]
-        )
-        return (
-            asking.check_categories(listed) if key == "categories" else tuple(map(asking.check_run, listed))
-        )
+        listed = value if isinstance(value, list) else [*filter(None, map(str.strip, value.split(",")))]
+        return asking.check_categories(listed) if key == "categories" else (*map(asking.check_run, listed),)
     if key == "importance":
-        with suppress(ValueError, AttributeError):
-            value = float(value.replace(",", "."))
+        with suppress(ValueError):
+            return asking.check_importance(float(str(value).replace(",", ".")))
         return asking.check_importance(value)
     return asking.check_time(value, key) if key in ("time", "expires") else asking.check_source(value)
+
+
+def _wrong(
+    fault: str, remedy: str = "Correct the lines between the two `---`, or remove them all."
+) -> Unreadable:
+    return Unreadable("bad_fact", f"has front matter that {fault}.", remedy)

@@ -1,4 +1,4 @@
-"""Waits until a file that was just written answers: beside the watcher, or else through a `sync` of its own."""
+"""Waits until a file that was just written answers: beside the watcher, or through a `sync` of its own."""
 
 import math
 import os

@@ -20,12 +20,19 @@ class _Change:
 
     fact: Fact
     name: bytes
-    before: saved.File | None  # The file that already says it.
     outdated: bytes | None  # The file of the fact that it corrects.
+    known: Fact | None  # As its file says it already.
+    content: str  # Of that file.
+    anew: bool  # It corrects that very fact, so all but its text is set anew.
 
     @property
-    def writes(self) -> bool:
-        return not self.before or self.before.fact != self.fact
+    def needs_approval(self) -> bool:
+        """Whether it adds, removes or corrects a fact, or makes one lasting. A mere repeat does not."""
+        if self.known is None or self.outdated:
+            return True
+        if self.anew:
+            return replace(self.fact, time=self.known.time, replaces=self.known.replaces) != self.known
+        return bool(self.known.expires or self.known.runs) and not (self.fact.expires or self.fact.runs)
 
 
 class Keeper:
@@ -47,13 +54,12 @@ class Keeper:
             if proposal:  # Correcting a proposal takes over what that would have corrected.
                 fact = replace(fact, replaces=proposal.replaces)
             change = self._plan(fact, strict=not proposal)
-            touched = [fact.scope, *([_scope(change.outdated)] if change.outdated else [])]
-            if agent and not all([self._allows(scope) for scope in touched]) and self._matters(change):
-                outcome = self._propose(change)
-            elif agent and not self._allows(fact.scope):
-                outcome = (change.before and change.before.fact) or change.fact, False
+            if not agent or self._allows(fact.scope, *map(_scope, filter(None, [change.outdated]))):
+                outcome = self._apply(change), not change.known
+            elif change.known and not change.needs_approval:
+                outcome = change.known, False
             else:
-                outcome = self._apply(change), not change.before
+                outcome = self._propose(change)
             if proposal and proposal.id != outcome[0].id:
                 proposals.drop(self._settings, proposal.id)
         if outcome[0].state == "saved":
@@ -68,7 +74,7 @@ class Keeper:
             fact = self._apply(change)
             proposals.drop(self._settings, id)
         indexing.wait_for(self._settings, self._ledger, change.name)
-        return fact, not change.before
+        return fact, not change.known
 
     def reject(self, id: str, scopes: Scopes) -> None:
         with writing.turn(self._settings):
@@ -113,15 +119,16 @@ class Keeper:
             filter(self._lasts, found), key=lambda fact: (fact.scope.split("/"), fact.time, fact.id)
         )
 
-    def _allows(self, scope: str) -> bool:
-        """Whether an agent may change the scope's facts unasked. Raises where it may not even propose."""
-        if (rule := proposals.rule(self._settings.facts, scope)) == "off":
+    def _allows(self, *scopes: str) -> bool:
+        """Whether an agent may change the scopes' facts unasked. Raises where it may not even propose."""
+        rules = {proposals.rule(self._settings.facts, scope): scope for scope in scopes}
+        if "off" in rules:
             raise UsageError(
                 "facts_off",
-                f"Agents may not save facts in {scope}.",
+                f"Agents may not change the facts of {rules['off']}.",
                 'To let them, set "approve" or "allow" under [facts] in dropdex.toml.',
             )
-        return rule == "allow"
+        return "approve" not in rules
 
     def _proposal(self, id: str, scopes: Scopes) -> Fact | None:
         found = proposals.get(self._settings, id)
@@ -134,7 +141,7 @@ class Keeper:
         if len(there) > 1:
             raise UsageError(
                 "ambiguous_fact",
-                f"{len(there)} facts have the id {id!r}, among them {path_of(there[0])} and {path_of(there[1])}.",
+                f"More than one fact has that id: {path_of(there[0])} and {path_of(there[1])}.",
                 "Give the scope too, or rename one of the files.",
             )
         if there and (moved := [name for name in found if name not in there]):
@@ -147,13 +154,14 @@ class Keeper:
         name, before = self._home(fact)
         fact = replace(fact, id=_id(name))
         outdated = self._find(fact.replaces, (fact.scope,)) if fact.replaces else None
-        if before and not (before.fact and self._lasts(before.fact)):
-            before = None
-        if fact.replaces and not outdated and strict and not before and not self._proposal(fact.id, None):
+        known = before.fact if before and before.fact and self._lasts(before.fact) else None
+        if fact.replaces and strict and not (outdated or known or self._proposal(fact.id, None)):
             raise no_such_fact(fact.replaces)
-        if before and before.fact and outdated != name:
-            return _Change(sameness.merged(before.fact, fact), name, before, outdated)
-        return _Change(fact, name, before, None if outdated == name else outdated)
+        if anew := outdated == name:
+            fact, outdated = replace(fact, replaces=None), None
+        elif known:
+            fact = sameness.merged(known, fact)
+        return _Change(fact, name, outdated, known, before.content if before else "", anew)
 
     def _home(self, fact: Fact) -> tuple[bytes, saved.File | None]:
         """The file that already says it, or else a free name."""
@@ -165,20 +173,10 @@ class Keeper:
         names = (writing.spell(self._settings, path) for path in paths)
         return next(name for name in names if saved.load(self._settings, name) is None), None
 
-    def _matters(self, change: _Change) -> bool:
-        """Whether a person should be asked. New categories for a fact that is saved are not worth that."""
-        known, fact = change.before and change.before.fact, change.fact
-        return (
-            not known
-            or bool(change.outdated)
-            or bool(known.expires or known.runs) > bool(fact.expires or fact.runs)
-        )
-
     def _propose(self, change: _Change) -> tuple[Fact, bool]:
-        fact = replace(
-            change.fact, state="proposed", replaces=(change.outdated and _id(change.outdated)) or None
-        )
-        if change.before:  # A name that a person chose is not unique among proposals.
+        outdated = _id(change.outdated) if change.outdated else change.fact.id if change.anew else None
+        fact = replace(change.fact, state="proposed", replaces=outdated)
+        if change.content:  # A name that a person chose is not unique among proposals.
             fact = replace(fact, id=next(sameness.ids(fact.scope, fact.text)))
         if earlier := self._proposal(fact.id, None):
             fact = replace(sameness.merged(earlier, fact), replaces=fact.replaces or earlier.replaces)
@@ -187,9 +185,9 @@ class Keeper:
         return fact, not earlier
 
     def _apply(self, change: _Change) -> Fact:
-        if change.writes:
+        if change.fact != change.known:
             saved.check_mounted(self._settings, self._ledger, change.name)
-            content = front_matter.render(vars(change.fact), change.before.content if change.before else "")
+            content = front_matter.render(vars(change.fact), change.content)
             writing.write(self._settings, change.name, content.encode())
         if change.outdated:  # Not left to answer meanwhile: a recall warns of a fact that is pending.
             saved.remove(self._settings, self._ledger, [change.outdated])

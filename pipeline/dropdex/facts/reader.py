@@ -32,6 +32,8 @@ def read(source: Source, path: str) -> Document:
             "is in a _facts folder, and is not <scope>/_facts/<id>.md.",
             "Name it so if it is a fact. Move it out of _facts if it is a document.",
         )
+    if len(source.data) > front_matter.MAX_BYTES:
+        raise front_matter.too_long()
     document = Document()
     document.format = "fact"
     fields = front_matter.parse(_content(source, document))
@@ -41,7 +43,7 @@ def read(source: Source, path: str) -> Document:
 
 
 def decode(data: bytes) -> str:
-    """A fact file's content, in whichever encoding an editor left it."""
+    """The text, in whichever encoding an editor or a shell left it."""
     return _content(Source(data, "markdown", FileRule(""), Reading(), 1), Document())
 
 
@@ -61,12 +63,8 @@ def from_details(stored: str) -> Fields:
 
 
 def _content(source: Source, document: Document) -> str:
-    if len(source.data) > front_matter.MAX_BYTES:
-        raise front_matter.too_long()
     if source.data and decoding.peek(source) is None:
-        raise Unreadable(
-            "corrupt", "holds binary data, though a fact is text.", "Write it again, or remove it."
-        )
+        raise Unreadable("corrupt", "holds binary data, not text.", "Write it again, or remove it.")
     return decoding.open_text(source, document).read()
 
 

@@ -1,140 +1,161 @@
 """One recall: which facts bear on the query, and in which order."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dropdex.errors import Problem
+from dropdex.errors import Problem, UsageError
 from dropdex.facts import expiry, relevance, saved
-from dropdex.facts.asking import Question, check_weights
+from dropdex.facts.asking import Question
 from dropdex.facts.fact import Fact, Recalled, RecallResult
 from dropdex.ledger import Db, Ledger, facts, indexes, passages
 from dropdex.reports import Gap
-from dropdex.scopes import Scopes
+from dropdex.scopes import FACTS_FOLDER, Scopes
 from dropdex.search.arrays import Floats, Ids
 from dropdex.search.keywords import Keywords
 from dropdex.search.meaning import Meaning, QueryEmbedder
-from dropdex.search.query import parse
+from dropdex.search.query import Query, parse
 from dropdex.settings import Settings
 from dropdex.status import gaps
 
 _DAY = 86_400
+_MOST_SIMILAR, _COMPARED = 3, 20
 
 
 @dataclass(frozen=True)
-class _Candidates:
-    """Facts with their chunks. Most have one."""
+class _Evidence:
+    """How each chunk compares with one text."""
 
-    facts: list[Fact]
-    stale: list[bool]
-    records: Ids  # Ascending.
-    owners: Ids  # Each record's place in `facts`.
+    shared: Floats
+    exact: Floats
+    closeness: Floats
+    trust: float
 
-    def best(self, by_record: Floats) -> Floats:
-        by_fact = np.zeros(len(self.facts), np.float32)
-        np.maximum.at(by_fact, self.owners, by_record)
-        return by_fact
 
-    def vectors(self, db: Db, width: int) -> Floats:
-        packed = passages.vectors(db, self.records.tolist(), 4 * width)
-        return np.frombuffer(packed, "<f4").reshape(-1, width)
+@dataclass(frozen=True)
+class _Comparison:
+    facts: list[tuple[Fact, bool]]  # With whether each is stale.
+    owners: Ids  # Each chunk's place in `facts`. Most facts are one chunk.
+    evidence: list[_Evidence]
+    warnings: list[Gap]
+
+    def by_fact(self, by_chunk: Floats) -> Floats:
+        best = np.zeros(len(self.facts), np.float32)
+        np.maximum.at(best, self.owners, by_chunk)
+        return best
 
 
 class Recaller:
-    """Safe to share between threads. It reads the ledger alone, and ranks only facts that may be returned."""
+    """Safe to share between threads. It never touches the folder, and ranks only what it may return."""
 
     def __init__(self, settings: Settings, ledger: Ledger, embedder: QueryEmbedder) -> None:
         self._settings, self._ledger, self._embedder = settings, ledger, embedder
         self._keywords = Keywords()
 
     def recall(self, question: Question) -> RecallResult:
-        now, wanted = time.time(), set(question.categories)
-        lasts = expiry.lasting(self._settings, now)
-        parts = [(text, parse(text)) for text in relevance.parts(question.query)]
+        weights, wanted = question.weights or self._usual_weights(), set(question.categories)
+        half_life = (question.half_life_days or self._settings.facts.half_life_days) * _DAY
+        found = self._compare(
+            relevance.parts(question.query),
+            question.scopes,
+            lambda fact: not wanted or not wanted.isdisjoint(fact.categories),
+        )
+        if not found.evidence:
+            return RecallResult([], found.warnings)
+        judged = [relevance.judge(e.shared, e.exact, e.closeness, e.trust) for e in found.evidence]
+        relevances, now, scored = found.by_fact(np.max(judged, axis=0)), time.time(), []
+        for at in np.flatnonzero(relevances).tolist():
+            fact = found.facts[at][0]
+            recency = 0.5 ** (max(0, now - fact.time.timestamp()) / half_life)
+            parts = float(relevances[at]), recency, fact.importance
+            score = sum(weight * part for weight, part in zip(weights, parts, strict=True)) / sum(weights)
+            scored.append((score, parts, at))
+        best = [
+            Recalled(
+                **vars(found.facts[at][0]),
+                score=round(score, 4),
+                relevance=round(parts[0], 4),
+                recency=round(parts[1], 4),
+                stale=found.facts[at][1],
+            )
+            for score, parts, at in sorted(scored, reverse=True)[: question.limit]
+        ]
+        return RecallResult(best, found.warnings)
+
+    def similar(self, fact: Fact) -> list[Fact]:
+        """Its near duplicates in its own scope, the nearest first."""
+        home = (f"{fact.scope}/{FACTS_FOLDER}",)
+        found = self._compare([fact.text], home, lambda other: other.id not in (fact.id, fact.replaces))
+        if not found.evidence:
+            return []
+        evidence, said = found.evidence[0], parse(fact.text)
+        closeness = found.by_fact(evidence.closeness * evidence.trust)
+        nearest = np.argsort(-closeness - found.by_fact(evidence.shared))[:_COMPARED].tolist()
+        others = ((found.facts[at][0], float(closeness[at])) for at in nearest)
+        near = [
+            other for other, close in others if relevance.is_near_duplicate(said, parse(other.text), close)
+        ]
+        return near[:_MOST_SIMILAR]
+
+    def _usual_weights(self) -> tuple[float, float, float]:
+        usual = self._settings.facts
+        if not any(weights := (usual.relevance_weight, usual.recency_weight, usual.importance_weight)):
+            raise UsageError("bad_settings", "All three weights under [facts] are 0.", "Raise one of them.")
+        return weights
+
+    def _compare(self, texts: Sequence[str], scopes: Scopes, keep: Callable[[Fact], bool]) -> _Comparison:
+        queries = [parse(text) for text in texts]
         embedded_for: str | None = None
         meanings: list[Meaning | Problem] = []
         while True:
             with self._ledger.snapshot() as db:
-                if (index := indexes.live(db)) is None:
-                    return RecallResult([], [])
-                warnings = gaps(db, index.id, question.scopes, True)
+                index = indexes.live(db)
+                warnings = gaps(db, index.id, scopes, True) if index else []
+                if index is None or not len(self._keywords.members(db, index.id, scopes, True)):
+                    return _Comparison([], np.empty(0, np.int64), [], warnings)
                 if embedded_for == index.collection:
-                    found = _candidates(
-                        db,
-                        question.scopes,
-                        lambda f: lasts(f) and (not wanted or bool(wanted & {*f.categories})),
-                    )
-                    scores = self._relevance(db, index, found, [query for _, query in parts], meanings)
+                    kept, records, owners = self._candidates(db, scopes, keep)
+                    asked = list(zip(texts, queries, meanings, strict=True)) if len(records) else []
+                    evidence = self._evidence(db, index.id, records, asked)
                     break
-                if not len(self._keywords.members(db, index.id, question.scopes, True)):
-                    return RecallResult([], warnings)
             # A hosted embedder may be slow, so no snapshot is held meanwhile, and the index may be switched.
             embedded_for, meanings = index.collection, []
-            for text, query in parts:
+            for text, query in zip(texts, queries, strict=True):
                 failed = meanings and isinstance(meanings[-1], Problem)
                 meanings.append(meanings[-1] if failed else self._embedder.meaning(index, text, query))
         if isinstance(problem := meanings[-1], Problem):
             message = f"Only keywords were compared, so facts in other words are missed. {problem.message}"
             warnings.insert(0, Gap("embedder_unavailable", message, problem.remedy))
-        return RecallResult(self._ranked(question, found, scores, now), warnings)
+        return _Comparison(kept, owners, evidence, warnings)
 
-    def similar(self, fact: Fact) -> list[Fact]:
-        return []
+    def _candidates(
+        self, db: Db, scopes: Scopes, keep: Callable[[Fact], bool]
+    ) -> tuple[list[tuple[Fact, bool]], Ids, Ids]:
+        lasts = expiry.lasting(self._settings, time.time())
+        every = ((row, saved.from_row(row)) for row in facts.live(db, scopes))
+        kept = [(row, fact) for row, fact in every if keep(fact) and lasts(fact)]
+        places = {row.id: at for at, (row, _) in enumerate(kept)}
+        chunks = [(record, places[file]) for record, file in facts.records(db, list(places))]
+        records, owners = np.array(chunks, np.int64).reshape(-1, 2).T
+        return [(fact, bool(row.stale)) for row, fact in kept], records, owners
 
-    def _relevance(self, db, index, found, queries, meanings):
-        best = np.zeros(len(found.records), np.float32)
-        if not len(best):
-            return found.best(best)
-        vectors = None
-        for query, meaning in zip(queries, meanings, strict=True):
-            words = np.zeros_like(best)
-            for match in self._keywords.matches(db, index.id, query.words, found.records):
-                words[match.places] += match.weight
-            closeness, trust = np.zeros_like(best), 0.0
+    def _evidence(
+        self, db: Db, index_id: int, records: Ids, asked: Sequence[tuple[str, Query, Meaning | Problem]]
+    ) -> list[_Evidence]:
+        found, vectors = [], None
+        for text, query, meaning in asked:
+            shared, exact, closeness = np.zeros((3, len(records)), np.float32)
+            codes = relevance.codes(text, query)
+            for match in self._keywords.matches(db, index_id, query.words, records):
+                shared[match.places] += match.weight
+                exact[match.places] += match.term in codes
+            trust = 0.0
             if isinstance(meaning, Meaning):
-                vectors = found.vectors(db, len(meaning.vector)) if vectors is None else vectors
+                if vectors is None:
+                    packed = passages.vectors(db, records.tolist(), meaning.vector.nbytes)
+                    vectors = np.frombuffer(packed, "<f4").reshape(len(records), -1)
                 closeness, trust = meaning.closeness(vectors @ meaning.vector), meaning.trust
-            best = np.maximum(best, relevance.evidence(words.clip(max=1), closeness, trust))
-        return relevance.scaled(found.best(best))
-
-    def _ranked(self, question: Question, found: _Candidates, scores: Floats, now: float) -> list[Recalled]:
-        usual = self._settings.facts
-        weights = question.weights or check_weights(
-            (usual.relevance_weight, usual.recency_weight, usual.importance_weight)
-        )
-        assert weights
-        half_life = (question.half_life_days or usual.half_life_days) * _DAY
-        scored = []
-        for at in np.flatnonzero(scores).tolist():
-            fact = found.facts[at]
-            parts = (
-                float(scores[at]),
-                0.5 ** (max(0, now - fact.time.timestamp()) / half_life),
-                fact.importance,
-            )
-            score = sum(weight * part for weight, part in zip(weights, parts, strict=True)) / sum(weights)
-            scored.append((score, parts, at))
-        return [
-            Recalled(
-                **vars(found.facts[at]),
-                score=round(score, 4),
-                relevance=round(parts[0], 4),
-                recency=round(parts[1], 4),
-                stale=found.stale[at],
-            )
-            for score, parts, at in sorted(scored, reverse=True)[: question.limit]
-        ]
-
-
-def _candidates(db: Db, scopes: Scopes, keep: Callable[[Fact], bool]) -> _Candidates:
-    kept = [(row, fact) for row in facts.live(db, scopes) if keep(fact := saved.from_row(row))]
-    places = {row.id: at for at, (row, _) in enumerate(kept)}
-    pairs = facts.records(db, list(places))
-    return _Candidates(
-        [fact for _, fact in kept],
-        [bool(row.stale) for row, _ in kept],
-        np.array([record for record, _ in pairs], np.int64),
-        np.array([places[file] for _, file in pairs], np.int64),
-    )
+            found.append(_Evidence(shared.clip(max=1), exact, closeness, trust))
+        return found

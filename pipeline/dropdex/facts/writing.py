@@ -143,7 +143,7 @@ def _flush(descriptor: int) -> None:
 
 @contextmanager
 def _parent(settings: Settings, name: bytes, make: bool = False) -> Iterator[tuple[int, bytes]]:
-    """The open folder that holds the name, reached one segment at a time so that no link can be slipped in."""
+    """The open folder that holds the name, reached a segment at a time so that no link can slip in."""
     try:
         descriptor = os.open(settings.knowledge, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:

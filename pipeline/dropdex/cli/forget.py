@@ -1,0 +1,18 @@
+"""`dropdex forget`"""
+
+from typing import Annotated
+
+import typer
+
+from dropdex.cli import output
+
+
+def forget(
+    ctx: typer.Context,
+    id: Annotated[str, typer.Argument(help="As `recall` and `facts` show it.")],
+    scope: Annotated[str | None, typer.Option(metavar="PATH", help="Look only in this folder.")] = None,
+    as_json: output.Json = False,
+) -> None:
+    """Delete a fact."""
+    output.connect(ctx).forget(id, scope=scope)
+    output.emit({"forgotten": id}) if as_json else output.say(f"Forgot {id}.")
