@@ -148,6 +148,20 @@ def test_the_buttons_retry_a_file_and_acknowledge_an_alert(site, page):
     assert site.kb.status().healthy
 
 
+def test_proposed_facts_are_shown_with_what_they_replace_and_approved_or_rejected(site, page):
+    old = site.kb.remember("Prefers email.", scope="customer/asha")
+    site.kb.propose("Prefers phone.", scope="customer/asha", replaces=old.id)
+    site.kb.propose(MARKUP, scope="customer/asha", source=MARKUP, categories=[MARKUP])
+    panel = page.locator("#proposals")
+    expect(panel).to_contain_text("Replaces Prefers email.")
+    expect(panel.locator(".text").last).to_have_text(MARKUP)
+    panel.get_by_role("button", name="Reject: <img").press("Enter")
+    expect(panel.locator("li")).to_have_count(1)
+    panel.get_by_role("button", name="Approve").press("Enter")
+    expect(panel).to_be_hidden()
+    until(lambda: [fact.text for fact in site.kb.facts()] == ["Prefers phone."])
+
+
 def test_a_token_is_asked_for_and_shows_only_its_scopes(site, page):
     """Last, since the first token closes the page for good."""
     tokens = Tokens(site.state)

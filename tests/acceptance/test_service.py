@@ -11,6 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import httpx
@@ -187,6 +188,48 @@ def test_twenty_clients_search_during_an_import_without_an_error(site):
         <= {gap.code for result in results for gap in result.warnings}
         <= {"pending", "changing", "corrupt"}
     )
+
+
+def test_facts_and_documents_go_through_a_token_that_reads_more_than_it_writes(site):
+    token, _ = Tokens(site.state).create("crew", ["handbook", "customer/asha"], ["customer/asha"])
+    kb, asha = dropdex.connect(site.url, token=token), {"scope": "customer/asha"}
+    theirs = site.kb.remember("Grace prefers letters.", scope="customer/ashagrace")
+    waiting = site.kb.propose("Grace has moved.", scope="customer/ashagrace")
+    shared = site.kb.remember("Offices close at six.", scope="handbook")
+
+    def recalled(query="How does she prefer to be contacted? By email or phone?"):
+        return [fact.text for fact in kb.recall(query, **asha, weights=(1, 0, 0), half_life_days=9).facts]
+
+    first = kb.remember("Prefers email.", **asha, categories="contact", expires=timedelta(days=1))
+    correction = kb.propose("Prefers phone.", **asha, replaces=first.id)
+    assert (correction.state, recalled()) == ("proposed", ["Prefers email."])
+    assert kb.facts(proposed=True) == site.kb.facts(**asha, proposed=True)
+    assert (kb.approve(correction.id).state, recalled()) == ("saved", ["Prefers phone."])
+    assert kb.propose("Is rude.", **asha, approve=lambda fact: False).state == "rejected"
+    with kb.run() as run:
+        kb.remember("Is on ticket 4711.", **asha, run=run)
+        assert recalled("ticket 4711") == ["Is on ticket 4711."]
+    assert {fact.text for fact in kb.facts()} == {"Prefers phone.", shared.text}
+    added = kb.add("Asha's invoices go to the Leeds office.", **asha, name="billing")
+    assert kb.search("Where do invoices go?").hits[0].source == added.path
+
+    for call, code in [
+        (lambda kb: kb.remember("Offices close at five.", scope="handbook"), "scope_denied"),
+        (lambda kb: kb.add("Text.", scope="customer/ashagrace"), "scope_denied"),
+        (lambda kb: kb.purge("customer"), "scope_denied"),
+        (lambda kb: kb.recall("letters", scope="customer"), "scope_denied"),
+        (lambda kb: kb.forget(shared.id), "no_such_fact"),
+        (lambda kb: kb.forget(theirs.id), "no_such_fact"),
+        (lambda kb: kb.remember("Prefers post.", **asha, replaces=theirs.id), "no_such_fact"),
+        (lambda kb: kb.approve(waiting.id), "no_such_fact"),
+        (lambda kb: kb.reject(waiting.id), "no_such_fact"),
+        (lambda kb: kb.retract(correction.id), "needs_approval"),
+    ]:
+        assert outcome(call, kb)[1].code == code
+    with client(site, token) as http:
+        for page in ("/page/board", "/v1/facts", "/v1/facts?proposed=true", "/v1/facts/tree"):
+            assert "grace" not in http.get(page).raise_for_status().text.lower()
+    assert (kb.purge("customer/asha"), len(site.kb.facts())) == (1, 2)
 
 
 def test_the_log_is_json_and_the_state_is_private(site):

@@ -32,6 +32,11 @@ class Caller:
     def view(self) -> KnowledgeBase:
         return KnowledgeBase(self.project, self.scopes, self.write)
 
+    @property
+    def writing_view(self) -> KnowledgeBase:
+        self.writable(None)  # Refuses in the words of a token, where the view would speak of a view.
+        return self.view
+
     def may_write(self, paths: list[str]) -> bool:
         return self.write is None or any(within(path, self.write) for path in paths)
 

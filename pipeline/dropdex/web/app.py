@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from dropdex import __version__
 from dropdex.errors import UsageError
 from dropdex.project import Project
-from dropdex.web import api, monitoring, page
+from dropdex.web import api, facts_api, monitoring, page
 from dropdex.web.access import Door
 from dropdex.web.guard import Guard
 
@@ -36,7 +36,7 @@ def build_app(project: Project, exposed: bool) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _invalid, HTTPException: _unrouted},
     )
-    for routes in (api.routes, monitoring.routes, page.routes):
+    for routes in (api.routes, facts_api.routes, monitoring.routes, page.routes):
         app.include_router(routes(project))
     app.add_middleware(Guard, door=Door(project, exposed))
     return app

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
 
+from dropdex.facts.fact import Fact
 from dropdex.reports import FileReport
 
 FILES_SHOWN = 25
+PROPOSALS_SHOWN = 10
 CHART_MINUTES = 30
 _TROUBLE_FIRST = {"failed": 0, "pending": 1, "skipped": 2, "indexed": 3}
 
@@ -36,6 +38,12 @@ class Shelf:
     first: int
     page: int
     pages: int
+
+
+@dataclass(frozen=True)
+class Proposals:
+    oldest: list[tuple[Fact, str | None]]  # Each with the text of the fact that it would replace.
+    count: int
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -12,13 +13,17 @@ import httpx
 import msgspec
 
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
+from dropdex.facts import runs
+from dropdex.facts.asking import Draft, Question
+from dropdex.facts.fact import Fact, RecallResult, Remembered
 from dropdex.redaction import describe, public_url
-from dropdex.reports import Alert, Readiness, SearchResult, Status
+from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.scopes import Scopes
 
 T = TypeVar("T")
 
-TIMEOUT = httpx.Timeout(70, connect=5)  # Longer than the server's own limit, whose message says more.
+# Longer than the server's own limits, whose messages say more.
+_TIMEOUT, _DOCUMENT_TIMEOUT = httpx.Timeout(70, connect=5), httpx.Timeout(910, connect=5)
 _PAGE = 10_000
 _CHECK = "Check that `dropdex up` runs there, and that the URL is the one that it printed."
 
@@ -66,10 +71,41 @@ class Remote:
         return self._get("/alerts", _Alerts, scope=scopes, resolved=resolved).alerts
 
     def acknowledge(self, alert_id: str, scopes: Scopes) -> Alert:
-        return self._post(f"/alerts/{_segment(alert_id, 'alert')}/acknowledge", Alert, scopes=scopes)
+        return self._post(f"/alerts/{_segment(alert_id)}/acknowledge", Alert, scopes=scopes)
 
     def retry(self, scopes: Scopes) -> list[str]:
         return self._post("/retry", _Retried, scopes=scopes).paths
+
+    def remember(self, draft: Draft, agent: bool) -> Remembered:
+        return self._post("/remember", Remembered, **vars(draft), agent=agent)
+
+    def recall(self, question: Question) -> RecallResult:
+        fields = {("scope" if name == "scopes" else name): value for name, value in vars(question).items()}
+        return self._post("/recall", RecallResult, **fields)
+
+    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
+        self._post("/forget", dict, id=id, scopes=scopes, agent=agent)
+
+    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
+        return self._get("/facts", _Facts, scope=scopes, proposed=proposed).facts
+
+    def approve(self, id: str, scopes: Scopes) -> Remembered:
+        return self._post("/facts/approve", Remembered, id=id, scopes=scopes)
+
+    def reject(self, id: str, scopes: Scopes) -> None:
+        self._post("/facts/reject", dict, id=id, scopes=scopes)
+
+    def purge(self, scope: str) -> int:
+        return self._post("/facts/purge", _Purged, scope=scope).purged
+
+    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
+        return self._post("/documents", FileReport, text=text, scope=scope, name=name, overwrite=overwrite)
+
+    def run(self) -> AbstractContextManager[str]:
+        return runs.leased(
+            lambda key, first: self._post("/runs/begin" if first else "/runs/renew", _Run, key=key),
+            lambda key: self._post("/runs/end", _Run, key=key),
+        )
 
     def _get(self, route: str, shape: type[T], **parameters: Any) -> T:
         given = {name: value for name, value in parameters.items() if value is not None}
@@ -85,10 +121,12 @@ class Remote:
         headers = {"content-type": "application/json"}
         if self._token:
             headers["authorization"] = f"Bearer {self._token}"
-        place = public_url(self._url)
+        place, timeout = public_url(self._url), _DOCUMENT_TIMEOUT if route == "/documents" else _TIMEOUT
         try:
             pool = _pool(os.getpid(), self._url)
-            response = pool.request(method, f"{self._url}/v1{route}", headers=headers, **request)
+            response = pool.request(
+                method, f"{self._url}/v1{route}", headers=headers, timeout=timeout, **request
+            )
         except httpx.InvalidURL:
             message = "The view's scopes are too many to fit in a URL."
             raise UsageError("request_too_large", message, "Use fewer, or bind them to the token.") from None
@@ -115,6 +153,18 @@ class _Retried(msgspec.Struct):
     paths: list[str]
 
 
+class _Facts(msgspec.Struct):
+    facts: list[Fact]
+
+
+class _Run(msgspec.Struct):
+    id: str
+
+
+class _Purged(msgspec.Struct):
+    purged: int
+
+
 class _Refusal(msgspec.Struct):
     error: Problem
 
@@ -131,15 +181,13 @@ def _pool(pid: int, url: str) -> httpx.Client:
     secure = url.startswith("https:")
     # With a transport given, httpx uses no HTTP_PROXY, which could not reach our loopback.
     transport = httpx.HTTPTransport(verify=secure) if local else None
-    return httpx.Client(timeout=TIMEOUT, verify=secure, transport=transport)
+    return httpx.Client(verify=secure, transport=transport)
 
 
-def _segment(id: str, thing: str) -> str:
+def _segment(id: str) -> str:
     """An id as one segment of a path. What could be taken for more, or for less, names nothing."""
     if not isinstance(id, str) or not id.strip(".") or "/" in id or len(id) > 200:
-        raise UsageError(
-            f"no_such_{thing}", f"There is no {thing} {id!r}.", f"`dropdex {thing}s` lists them."
-        )
+        raise UsageError("no_such_alert", f"There is no alert {id!r}.", "`dropdex alerts` lists them.")
     return quote(id, safe="", errors="replace")
 
 

@@ -17,6 +17,7 @@ from dropdex.web.replies import refusal, status_of
 MAX_BODY_BYTES = 2_000_000
 BODY_SECONDS = 10
 ANSWER_SECONDS = 60
+MAX_DOCUMENT_BYTES, DOCUMENT_SECONDS = 50_000_000, 900
 
 
 class Guard:
@@ -55,10 +56,13 @@ class Guard:
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         self._door.check_source(scope["method"], scope["path"], headers)
-        body = b""
+        body, most, seconds = b"", MAX_BODY_BYTES, ANSWER_SECONDS
         if scope["path"] != "/healthz":
-            scope.setdefault("state", {})["caller"] = self._door.identify(headers)
-            body = await _read_body(Request(scope, receive), MAX_BODY_BYTES)
+            caller = scope.setdefault("state", {})["caller"] = self._door.identify(headers)
+            if scope["path"] == "/v1/documents":
+                caller.writable(None)
+                most, seconds = MAX_DOCUMENT_BYTES, DOCUMENT_SECONDS
+            body = await _read_body(Request(scope, receive), most, BODY_SECONDS * most / MAX_BODY_BYTES)
         # Every body here is JSON, whatever `curl -d` calls it.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
         waiting: list[Message] = [{"type": "http.request", "body": body}]
@@ -67,29 +71,29 @@ class Guard:
             return waiting.pop() if waiting else await receive()
 
         try:
-            async with asyncio.timeout(ANSWER_SECONDS):
+            async with asyncio.timeout(seconds):
                 await self._app(scope, replay, send)
         except TimeoutError:
             raise Unavailable(
                 "timed_out",
-                f"The watcher had no answer after {ANSWER_SECONDS} s.",
+                f"The watcher had no answer after {seconds} s.",
                 "Try again, and see its log. A write may still take effect.",
             ) from None
 
 
-async def _read_body(request: Request, most: int) -> bytes:
+async def _read_body(request: Request, most: int, seconds: float) -> bytes:
     too_large = UsageError("request_too_large", f"The request is over {most:,} bytes.", "Send less at once.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with asyncio.timeout(seconds):
             async for part in request.stream():
                 body += part
                 if len(body) > most:
                     raise too_large
     except TimeoutError:
-        message = f"The request's body did not arrive within {BODY_SECONDS} s."
+        message = f"The request's body did not arrive within {seconds:g} s."
         raise Unavailable("request_too_slow", message, "Check the network, and try again.") from None
     return bytes(body)
 

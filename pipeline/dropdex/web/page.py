@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -9,13 +10,14 @@ from starlette.responses import HTMLResponse
 
 from dropdex.alerts import wording
 from dropdex.errors import Problem, UsageError
+from dropdex.facts import proposals
 from dropdex.ledger import history, indexes, notes, standing
 from dropdex.project import Project
-from dropdex.scopes import within
+from dropdex.scopes import Scopes, within
 from dropdex.status import STATES
 from dropdex.web import board
 from dropdex.web.access import Admitted, Caller
-from dropdex.web.api import Search
+from dropdex.web.api import Search, in_turns
 from dropdex.web.listings import Listings
 from dropdex.web.rendering import content_policy, render
 
@@ -30,6 +32,15 @@ def sign_in(problem: Problem) -> HTMLResponse:
 def routes(project: Project) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     listings = Listings(project, look=False)
+
+    @lru_cache(8)
+    def proposed(scopes: Scopes, *changes: object) -> board.Proposals:
+        """Each proposal is a file, so they are read again only when `changes` differ."""
+        waiting = sorted(project.facts(scopes, True), key=lambda fact: fact.time)
+        shown = waiting[: board.PROPOSALS_SHOWN]
+        homes = tuple(fact.scope for fact in shown if fact.replaces)
+        saved = {fact.id: fact.text for fact in project.facts(homes, False)} if homes else {}
+        return board.Proposals([(fact, saved.get(fact.replaces or "")) for fact in shown], len(waiting))
 
     def values(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
         status, chart, now = listings.glance(caller.scopes, fresh), None, time.time()
@@ -47,6 +58,7 @@ def routes(project: Project) -> APIRouter:
             "shelf": board.shelf(status.files, place),
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
+            "proposals": proposed(caller.scopes, frozenset(proposals.ids(project.settings())), now // 30),
         }
 
     @router.api_route("/", methods=["GET", "HEAD"])
@@ -78,7 +90,7 @@ def routes(project: Project) -> APIRouter:
         html = render("file.html", file=file, chunks=chunks, start=start, step=CHUNKS_SHOWN, caller=caller)
         return HTMLResponse(html)
 
-    @router.post("/page/search")
+    @router.post("/page/search", dependencies=[in_turns(2)])
     def search(caller: Admitted, asked: Search) -> HTMLResponse:
         result = caller.view.search(asked.query, scopes=asked.scopes, limit=asked.limit)
         return HTMLResponse(render("hits.html", result=result, place=board.Place()))

@@ -103,9 +103,15 @@ def test_the_sign_in_page_says_nothing_of_the_project(serve, tmp_path):
 
 
 def test_a_read_only_token_changes_nothing(served):
+    posts = {path for method, path in every_route(served) if method == "post"}
     bearer = served.bearer()
-    for path in ("/v1/retry", "/v1/alerts/x/acknowledge"):
-        assert code(served.http.post(path, headers=bearer)) == (403, "read_only")
+    fact, run = {"text": "Prefers email.", "scope": "hr"}, {"key": "k" * 32}
+    bodies = {"/retry": {}, "/alerts/x/acknowledge": {}, "/facts/purge": {"scope": "hr"}}
+    bodies |= dict.fromkeys(("/remember", "/documents"), fact)
+    bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
+    bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
+    for path in posts - {"/v1/search", "/v1/recall", "/page/search"}:
+        assert code(served.http.post(path, json=bodies[path[3:]], headers=bearer)) == (403, "read_only")
 
 
 def test_two_projects_run_side_by_side_unless_they_name_one_port(serve):

@@ -3,6 +3,8 @@ import threading
 
 import pytest
 
+import dropdex
+from dropdex.errors import UsageError
 from dropdex.web import connections, guard
 
 
@@ -55,6 +57,15 @@ def test_a_large_body_is_refused_whether_or_not_it_is_declared(served):
         assert early.recv(100).startswith(b"HTTP/1.1 413")
     response = served.http.post("/v1/search", content=(b" " * 100_000 for _ in range(30)))
     assert (response.status_code, response.json()["error"]["code"]) == (413, "request_too_large")
+
+
+def test_a_document_may_be_larger_and_the_client_hears_when_it_is_too_large(served, monkeypatch):
+    text = "word " * 1_000_000
+    response = served.http.post("/v1/documents", json={"text": text, "scope": ""})
+    assert response.json()["error"]["code"] == "bad_scope"  # It has got past the limit on size.
+    monkeypatch.setattr(guard, "MAX_DOCUMENT_BYTES", 1_000)
+    with pytest.raises(UsageError, match="over 1,000 bytes"):
+        dropdex.connect(served.url).add(text, scope="hr")
 
 
 def test_the_longest_query_fits_in_a_request_however_it_is_spelt(served):

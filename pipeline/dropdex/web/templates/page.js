@@ -120,9 +120,10 @@ function go(changes, { replace = false } = {}) {
 }
 
 async function act(button) {
-  const { post, scope, done } = button.dataset;
+  const { post, scope, fact, done } = button.dataset;
   button.setAttribute("aria-busy", "true");
-  const news = await ask(post, scope ? { scopes: [decodeURIComponent(scope)] } : {}).then(() => done, reason);
+  const body = { id: fact, scopes: scope && [decodeURIComponent(scope)] };
+  const news = await ask(post, body).then(() => done, reason);
   const toast = Object.assign($("toast"), { textContent: news });
   toast.togglePopover(false); // Shown anew, it lies above the drawer.
   toast.togglePopover(true);
@@ -157,7 +158,8 @@ document.addEventListener("click", async (event) => {
   const control = event.target.closest("button, a[href^='?']");
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (control.id === "sign-out") signOut("");
-  else if (control.dataset.post && !control.ariaBusy) act(control);
+  // The second click of a double click would land on the row that has moved up.
+  else if (control.dataset.post) event.detail < 2 && !control.ariaBusy && act(control);
   else if (control.dataset.start) {
     chunkStart = control.dataset.start;
     await showFile(true);
