@@ -1,0 +1,1 @@
+"""dropdex beside its baselines. `python -m benchmarks --help` lists the rows."""

@@ -1,0 +1,59 @@
+"""Seeded files made of real prose. No two chunks are alike, or the pipeline would embed only one."""
+
+import csv
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+
+def prose(words: Sequence[str], count: int, rng: random.Random) -> str:
+    """Runs of twenty words from anywhere, as paragraphs of about a hundred."""
+    text = []
+    for done in range(0, count, 20):
+        start = rng.randrange(len(words) - 20)
+        text += [" ".join(words[start : start + min(20, count - done)]), ".\n\n" if done % 100 == 80 else " "]
+    return "".join(text).strip() + "\n"
+
+
+def write_notes(folder: Path, words: Sequence[str], files: int, words_each: int) -> None:
+    """Text files, dealt out to group-0/team-0 … group-9/team-9."""
+    rng = random.Random(f"{folder.name} {files} {words_each}")
+    for number in range(files):
+        path = folder / f"group-{number % 10}" / f"team-{number // 10 % 10}" / f"note-{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(prose(words, words_each, rng), "utf-8")
+
+
+def tickets(words: Sequence[str], rng: random.Random) -> Iterator[list[str]]:
+    """A header, and then rows without end."""
+    yield ["id", "opened", "amount", "note"]
+    while True:
+        day = f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+        note = prose(words, rng.randint(10, 50), rng).strip()
+        yield [f"{rng.randrange(10**7):07}", day, f"{rng.random() * 1000:.2f}", note]
+
+
+def write_csv(path: Path, words: Sequence[str], size: int) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        for row in tickets(words, random.Random(size)):
+            writer.writerow(row)
+            if file.tell() >= size:
+                return
+
+
+def write_pdf(path: Path, words: Sequence[str], pages: int) -> None:
+    """Pages of 45 full lines, with a running header and a page number."""
+    from reportlab.pdfgen.canvas import Canvas  # type: ignore[import-untyped]
+
+    plain = [word for word in words if word.isascii() and len(word) < 20]
+    rng, canvas = random.Random(pages), Canvas(str(path))
+    for page in range(1, pages + 1):
+        canvas.drawString(72, 810, "Annual report")
+        body = canvas.beginText(72, 760)
+        body.setFont("Helvetica", 10)
+        body.textLines([prose(plain, 11, rng).strip() for _ in range(45)])
+        canvas.drawText(body)
+        canvas.drawString(290, 30, str(page))
+        canvas.showPage()
+    canvas.save()

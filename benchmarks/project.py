@@ -1,0 +1,106 @@
+"""A project in a temporary folder, driven through the installed command."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.bench import Spoiled, timed, until
+from benchmarks.usage import Usage
+from dropdex import embedders
+from dropdex.knowledge_base import connect
+from dropdex.ledger import Ledger, history, indexes, standing
+from dropdex.settings import Settings
+
+COMMAND = Path(sys.executable).parent / "dropdex"
+_AT_REST_SECONDS = 3  # A file younger than this is first watched for further changes.
+
+
+@dataclass(frozen=True)
+class Import:
+    seconds: float  # From the command's start to its exit.
+    working_seconds: float  # From the first job's result until the last file answers.
+    chunks: int
+    usage: Usage
+
+    @property
+    def rate(self) -> float:
+        return self.chunks / self.working_seconds
+
+
+class Project:
+    def __init__(self, root: Path, stand_in: bool = False) -> None:
+        settings = Settings(root)
+        self.root, self.knowledge = root, settings.knowledge
+        self.knowledge.mkdir(parents=True)
+        self.env = {**os.environ, "DROPDEX_LISTEN": "127.0.0.1:0"}
+        if stand_in:
+            shutil.copy(Path(__file__).with_name("stand_in.py"), root)
+            (root / "dropdex.toml").write_text(
+                '[embedder]\nprovider = "custom"\nconfig.embedding_callable = "stand_in:StandIn"\n'
+            )
+        embedders.prepare(embedders.describe(settings), settings)  # No row times a download.
+        self.kb, self._ledger, self._log = connect(root), Ledger(settings.state), root / "log"
+
+    def run(self, *arguments: str) -> tuple[float, str]:
+        return timed([COMMAND, "-C", self.root, *arguments], self.env)
+
+    def total(self, name: str) -> int:
+        """One of the ledger's running totals: files parsed or indexed, or chunks embedded."""
+        with self._ledger.snapshot() as db:
+            return round(history.totals(db).get(name, 0))
+
+    def texts(self) -> list[str]:
+        """Every distinct chunk."""
+        paths = [file.path for file in self.kb.status().files]
+        with self._ledger.snapshot() as db:
+            (index,) = indexes.active(db)
+            return list({c.text: 0 for path in paths for c in standing.chunks(db, index.id, path, 0, -1)})
+
+    def first_sync(self) -> Import:
+        files = [path for path in self.knowledge.rglob("*") if path.is_file()]
+        time.sleep(max(0, max(path.stat().st_ctime for path in files) + _AT_REST_SECONDS - time.time()))
+        began, first, last = time.monotonic(), None, None
+        with self._started("sync") as process:
+            usage = Usage(process.pid)
+            while process.poll() is None:
+                usage.sample()
+                for _ in range(5):
+                    before = time.monotonic()
+                    time.sleep(0.05)
+                    if first is None and (self.total("parsed") or self.total("embedded")):
+                        first = before
+                    if last is None and first and self.total("indexed") == len(files):
+                        last = time.monotonic()
+                        usage.sample()
+                    if process.poll() is not None:
+                        break
+            ended = time.monotonic()
+        if process.returncode or not first or self.total("indexed") != len(files):
+            raise Spoiled(f"`sync` exited {process.returncode}.\n{self._log.read_text()[-2000:]}")
+        return Import(ended - began, (last or ended) - first, self.total("embedded"), usage)
+
+    @contextmanager
+    def up(self) -> Iterator[Usage]:
+        with self._started("up") as process:
+            usage = Usage(process.pid)
+            until(lambda: (status := self.kb.status()).address and status.workers, "`up` to start", 0.5)
+            self.run("sync")
+            yield usage
+
+    @contextmanager
+    def _started(self, command: str) -> Iterator["subprocess.Popen[bytes]"]:
+        with self._log.open("wb") as log:
+            process = subprocess.Popen(
+                [COMMAND, "-C", self.root, command], env=self.env, stdout=log, stderr=log
+            )
+        with process:
+            try:
+                yield process
+            finally:
+                process.terminate()

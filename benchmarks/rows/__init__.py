@@ -1,0 +1,1 @@
+"""Each row takes a `Bench` and yields its figures."""

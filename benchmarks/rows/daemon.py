@@ -1,0 +1,59 @@
+"""What a running `up` costs at rest, and how soon it answers for a new file."""
+
+import random
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks import inputs
+from benchmarks.bench import Bench, Spoiled, until
+from benchmarks.figures import Figure, number
+from benchmarks.project import Project
+
+_IDLE_SECONDS = 31  # Long enough to hold a scan of the folder and three audits of the store.
+
+
+def daemon(bench: Bench) -> Iterator[Figure]:
+    """`up` with a dropped file, behind a backlog, and at rest."""
+    project, rng = Project(bench.folder / "project"), random.Random(1)
+    (project.knowledge / "first.txt").write_text(inputs.prose(bench.words, 2_000, rng), "utf-8")
+    backlog = bench.scaled(1_000)
+    inputs.write_notes(bench.folder / "backlog", bench.words, backlog, 250)
+    with project.up() as usage:
+        project.kb.search("Loads the model.")
+        waits = [_drop(bench, project, rng) for _ in range(bench.scaled(11, 3))]
+        yield Figure("Dropped file to search hit, median", median(waits), "s", _spread(waits), at_most=0.7)
+
+        indexed = project.total("indexed")
+        (bench.folder / "backlog").rename(project.knowledge / "backlog")
+        until(lambda: project.total("indexed") > indexed, "the backlog to start")
+        waits = []
+        while project.total("indexed") - indexed < 0.8 * backlog:
+            waits.append(_drop(bench, project, rng))
+        if not waits:
+            raise Spoiled("The backlog was gone before a file could be dropped.")
+        yield Figure(f"The same behind {backlog:,} files", median(waits), "s", _spread(waits), at_most=2)
+
+        project.run("sync")
+        usage.sample()
+        began, before = time.monotonic(), usage.seconds()
+        time.sleep(bench.scaled(_IDLE_SECONDS, 10))
+        usage.sample()
+        busy = (usage.seconds() - before) / (time.monotonic() - began)
+        yield Figure("At rest after that: CPU", 100 * busy, "% core", at_most=2)
+        yield Figure("At rest after that: memory of all processes", usage.total_mb(), "MB", at_most=600)
+
+
+def _drop(bench: Bench, project: Project, rng: random.Random) -> float:
+    time.sleep(rng.uniform(0.2, 0.7))  # So that drops fall on no one phase of the daemon's timers.
+    word = "".join(rng.choices("bcdfghklmnprtvz", k=12))
+    path, text = f"{word}.txt", f"The password is {word}. {inputs.prose(bench.words, 100, rng)}"
+    began = time.monotonic()
+    (project.knowledge / path).write_text(text, "utf-8")
+    # A search of an empty scope is cheap, so asking often takes little from the daemon.
+    until(lambda: project.kb.search(word, scopes=path).hits, f"{path} to answer", every=0.02)
+    return time.monotonic() - began
+
+
+def _spread(waits: list[float]) -> str:
+    return f"{len(waits)} drops, slowest {number(max(waits))} s"

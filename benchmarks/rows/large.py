@@ -1,0 +1,43 @@
+"""One large file at a time, through the whole pipeline."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.bench import Bench, Spoiled
+from benchmarks.figures import Figure
+from benchmarks.project import Project
+
+_KINDS = (
+    ("tickets.csv", inputs.write_csv, 50_000_000, "CSV of {:,} bytes"),
+    ("report.pdf", inputs.write_pdf, 2_000, "PDF of {:,} pages"),
+)
+
+
+def large(bench: Bench) -> Iterator[Figure]:
+    """A 50 MB CSV and a 2,000-page PDF, each beside a tenth of it. Stand-in vectors."""
+    for name, write, full, label in _KINDS:
+        seconds = []
+        for size in (bench.scaled(full // 10), bench.scaled(full, 10)):
+            project = Project(bench.folder / f"{size}-{name}", stand_in=True)
+            write(project.knowledge / name, bench.words, size)
+            sizes = _tap(project)
+            done = project.first_sync()
+            if not sizes.exists():
+                raise Spoiled("No message to the broker was seen.")
+            seconds.append(done.seconds)
+            role = max(peaks := done.usage.peak_mb, key=peaks.__getitem__)
+            others = ", ".join(f"{other} {peak:.0f}" for other, peak in peaks.items() if other != role)
+            yield Figure(label.format(size), done.seconds, "s", f"{done.chunks:,} chunks")
+            yield Figure(f"  largest process: {role}", peaks[role], "MB", others, at_most=1_000)
+            yield Figure("  largest message", max(map(int, sizes.read_text().split())) / 1e6, "MB", at_most=3)
+        yield Figure("  time against the tenth", seconds[1] / seconds[0], "times")
+
+
+def _tap(project: Project) -> Path:
+    """Have every process note its messages' sizes in the file that is returned."""
+    sizes, tap = project.root / "message-sizes", Path(__file__).parents[1] / "tap"
+    project.env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(tap), project.env.get("PYTHONPATH"))))
+    project.env["BENCHMARK_MESSAGE_SIZES"] = str(sizes)
+    return sizes

@@ -1,0 +1,55 @@
+"""The pipeline without the model's cost: how it grows, what one watcher can take, and search in the result."""
+
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks import inputs
+from benchmarks.bench import Bench, Spoiled
+from benchmarks.figures import Figure, number, percentile
+from benchmarks.project import Import, Project
+
+_SCOPES = {"no scope": None, "a tenth in scope": "group-3", "a hundredth in scope": "group-3/team-3"}
+
+
+def scale(bench: Bench) -> Iterator[Figure]:
+    """An import of 100,000 chunks beside a tenth of it, and searches in it. Stand-in vectors."""
+    imports = []
+    for files in (bench.scaled(400, 10), bench.scaled(4_000, 100)):
+        project = Project(bench.folder / str(files), stand_in=True)
+        inputs.write_notes(project.knowledge, bench.words, files, 2_000)
+        imports.append(done := project.first_sync())
+        costs = ", ".join(f"{role} {number(_cost(done, role))}" for role in ("workers", "watcher", "Chroma"))
+        yield Figure(f"Import of {done.chunks:,} chunks", done.rate, "chunks/s", f"CPU ms a chunk: {costs}")
+    tenth, whole = imports
+    yield Figure("CPU a chunk, against the tenth", _cost(whole) / _cost(tenth), "times")
+    for role in ("watcher", "Chroma"):
+        note = f"{tenth.usage.peak_mb[role]:.0f} MB for the tenth"
+        yield Figure(f"Peak memory: {role}", whole.usage.peak_mb[role], "MB", note)
+    upserting = max(1, project.total("upsert_seconds"))
+    yield Figure("One watcher's upserts, while they run", whole.chunks / upserting, "chunks/s")
+
+    cold = median(project.run("search", question)[0] for question in bench.questions[:3])
+    yield Figure("search from a cold start, no daemon", cold, "s")
+    questions = iter(bench.questions)
+    yield from _searches(bench, project, questions, "no daemon")
+    with project.up():
+        yield from _searches(bench, project, questions, "beside `up`")
+
+
+def _cost(done: Import, role: str | None = None) -> float:
+    return 1000 * done.usage.seconds(role) / done.chunks
+
+
+def _searches(bench: Bench, project: Project, questions: Iterator[str], how: str) -> Iterator[Figure]:
+    """No question is asked twice. The first search of each scope fills its caches, and is shown apart."""
+    for what, scope in _SCOPES.items():
+        waits = []
+        for _ in range(min(100, bench.scaled(100, 10))):
+            began = time.monotonic()
+            result = project.kb.search(next(questions), scopes=scope)
+            waits.append(1000 * (time.monotonic() - began))
+            if result.warnings or not result.hits:
+                raise Spoiled(f"A search gave {len(result.hits)} hits, and {result.warnings}.")
+        note = f"median {number(median(waits[1:]))}, first {number(waits[0])}"
+        yield Figure(f"Search p95, {how}, {what}", percentile(waits[1:], 95), "ms", note, at_most=50)

@@ -1,0 +1,98 @@
+"""Imports with the real model, beside the three baselines."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks import inputs, machine
+from benchmarks.bench import Bench, timed
+from benchmarks.figures import Figure, number, share_embedded
+from benchmarks.project import Import, Project
+from dropdex import embedders
+from dropdex.embedders.files import fetch
+from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32
+from dropdex.settings import Settings
+
+_TIMES_THE_SCRIPT = {"VNNI": 2.5, "AVX2": 1.9}
+_PDFS = ("two-column-paper", "federal-register-rule", "labor-review-columns", "census-disability-report")
+_NO_TELEMETRY = {
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "OTEL_SDK_DISABLED": "true",
+}
+
+
+def cold(bench: Bench) -> Iterator[Figure]:
+    """A first sync of the covidqa papers, beside (a), (b) and (c)."""
+    project = _filled(bench, bench.papers)
+    done = project.first_sync()
+    yield from _beside_bare(bench, project, done, 90)
+    yield from _beside_others(bench, project, done, _TIMES_THE_SCRIPT.get(machine.instructions()))
+
+
+def pdf(bench: Bench) -> Iterator[Figure]:
+    """A first sync of four real PDFs, beside (a) and (b)."""
+    project = _filled(bench, [bench.data / "pdf" / "files" / f"{name}.pdf" for name in _PDFS])
+    yield from _beside_others(bench, project, project.first_sync(), None)
+
+
+def small(bench: Bench) -> Iterator[Figure]:
+    """5,000 files of 50 words on the embedded broker, beside (c)."""
+    project = Project(bench.folder / "project")
+    inputs.write_notes(project.knowledge, bench.words, bench.scaled(5_000), 50)
+    yield from _beside_bare(bench, project, project.first_sync(), 70)
+
+
+def _filled(bench: Bench, files: list[Path]) -> Project:
+    project = Project(bench.folder / "project")
+    for file in files[: bench.scaled(len(files))]:
+        shutil.copyfile(file, project.knowledge / file.name)
+    return project
+
+
+def _beside_bare(bench: Bench, project: Project, done: Import, target: float) -> Iterator[Figure]:
+    (texts := bench.folder / "texts.json").write_text(json.dumps(project.texts()))
+    bare = float(timed([sys.executable, "-m", "benchmarks.baselines.bare", texts])[1])
+    yield Figure("dropdex, once started", done.rate, "chunks/s", f"CPU: {done.usage.shares()}")
+    yield Figure("(c) bare embedder", bare, "chunks/s")
+    whole = f"{100 * done.chunks / done.seconds / bare:.0f}% with start-up and exit"
+    yield Figure("dropdex against (c)", 100 * done.rate / bare, "%", whole, at_least=target)
+
+
+def _beside_others(bench: Bench, project: Project, done: Import, target: float | None) -> Iterator[Figure]:
+    yield Figure("dropdex sync", done.seconds, "s", _coverage(project.texts()))
+    seconds, pieces = _baseline(bench, project, "script")
+    yield Figure("(a) usual script", seconds, "s", _coverage(pieces))
+    yield Figure("dropdex against (a)", seconds / done.seconds, "times", at_least=target)
+    if find_spec("crewai"):
+        seconds, pieces = _baseline(bench, project, "crewai_sources")
+        yield Figure("(b) CrewAI's sources", seconds, "s", _coverage(pieces))
+        yield Figure("dropdex against (b)", seconds / done.seconds, "times")
+
+
+def _baseline(bench: Bench, project: Project, name: str) -> tuple[float, list[str]]:
+    """Run in a home of its own, where Chroma's function finds the pinned fp32 model and downloads none."""
+    home = bench.folder / name
+    model = home / ".cache" / "chroma" / "onnx_models" / "all-MiniLM-L6-v2" / "onnx"
+    model.mkdir(parents=True)
+    for link, file in (("model.onnx", DEFAULT_FP32.weights), ("tokenizer.json", DEFAULT_FP32.tokenizer)):
+        (model / link).symlink_to(fetch(DEFAULT_FP32, file, Settings(Path())))
+    for unread in ("config.json", "special_tokens_map.json", "tokenizer_config.json", "vocab.txt"):
+        (model / unread).touch()
+    env = {**os.environ, **_NO_TELEMETRY, "HOME": str(home), "XDG_DATA_HOME": str(home)}
+    env["CREWAI_STORAGE_DIR"] = str(home / "crewai")
+    seconds, output = timed([sys.executable, "-m", f"benchmarks.baselines.{name}", project.knowledge], env)
+    return seconds, json.loads(output.splitlines()[-1])
+
+
+def _coverage(pieces: list[str]) -> str:
+    ruler = embedders.ruler(DEFAULT, Settings(Path()))
+    counts = ruler.count(pieces)
+    return (
+        f"{len(pieces):,} pieces of {number(sum(counts) / len(counts))} tokens, "
+        f"{share_embedded(counts, ruler.window):.0f}% of the text embedded"
+    )
