@@ -33,7 +33,7 @@ def queue_name(project_id: str, *parts: str) -> str:
 
 
 def _queue(name: str) -> Any:
-    # The nameless exchange needs no binding, which a flush of Redis would lose. Leases take the place of acks.
+    # The nameless exchange needs no binding, which a flush of Redis would lose. Leases stand in for acks.
     return Queue(name, Exchange(""), routing_key=name, no_ack=True)
 
 
@@ -166,7 +166,7 @@ class Broker:
         self.tidy(project_id, ())
 
     def tidy(self, project_id: str, in_use: Collection[str]) -> None:
-        """Drop the messages of the project's other queues. They hold users' text, and nobody will read them."""
+        """Drop the messages of the project's other queues: users' text that nobody will read."""
         with self._translated():
             if not self._url:
                 spool.tidy(self._spool, in_use)

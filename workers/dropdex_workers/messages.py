@@ -78,7 +78,7 @@ class Farewell(Report, frozen=True):
     """A worker stops, or restarts because of one child."""
 
     child: int | None = None
-    cause: str = "stopped"  # Or crashed, timed_out, out_of_memory, or stuck, which is no job's fault.
+    cause: str = "stopped"  # Or crashed, timed_out or out_of_memory; or, with no child, stuck or rewired.
 
 
 class Started(Report, frozen=True):

@@ -82,7 +82,7 @@ class Results:
             history.tally(db, now, parsed=1)
 
     def _missed(self, db: Db, member: Member, lease: Lease, version: Unread, reason: str, now: float) -> None:
-        """Most likely the file has changed, and a look will show it. If not, the worker sees another folder."""
+        """Most likely the file has changed, as a look will show. If not, the worker sees another folder."""
         if version.id not in self._misses and len(self._misses) % 1_000 == 999:  # Most have been replaced.
             self._misses = {id: old for id, old in self._misses.items() if now - old.again_at < 600}
         misses = self._misses.setdefault(version.id, _Misses())

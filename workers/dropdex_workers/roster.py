@@ -1,4 +1,4 @@
-"""The workers that the watcher knows, and the jobs that each holds. It lives in memory: the ledger has the work."""
+"""The workers that the watcher knows, and the jobs that each holds. In memory: the ledger has the work."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

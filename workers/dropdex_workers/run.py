@@ -1,4 +1,4 @@
-"""What the watcher's threads share: settings, ledger, the way to stop, and the way to say that something is wrong."""
+"""What the watcher's threads share: settings, ledger, and the ways to stop and to report a fault."""
 
 import logging
 import threading
@@ -23,14 +23,15 @@ class Run:
         self.disk_low = False
         self.damage: LedgerDamaged | None = None
         self._said: dict[tuple[str, str], float] = {}  # When each fault was last recorded; 0 once resolved.
+        self._wording: dict[tuple[str, str], Problem] = {}
 
     def fault(self, problem: Problem, cause: str = "", paths: Iterable[str] | None = None) -> None:
         """Open the fault's alert, or confirm it. Cheap to repeat."""
         now, key = time.time(), (problem.code, cause)
-        if now - self._said.get(key, 0) >= _CONFIRM_SECONDS:
+        if problem != self._wording.get(key) or abs(now - self._said.get(key, 0)) >= _CONFIRM_SECONDS:
             with self.ledger.transaction() as db:
                 alerts.open_fault(db, problem, now, cause=cause, paths=paths)
-            self._said[key] = now
+            self._said[key], self._wording[key] = now, problem
 
     def no_fault(self, kind: str, cause: str = "") -> None:
         if self._said.get((kind, cause)) != 0:

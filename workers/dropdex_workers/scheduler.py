@@ -158,7 +158,7 @@ class Scheduler:
             member.unfinished = 0
 
     def _depart(self, worker: str, farewell: Farewell | None) -> None:
-        """Free a worker's jobs, and blame the one that killed it. With no farewell that may be any that ran."""
+        """Free a worker's jobs, and blame the one that killed it. With no farewell, any that ran."""
         now = time.time()
         if farewell:  # One that only fell silent may have been cut off, and may come back.
             self._departed.append(worker)

@@ -23,7 +23,7 @@ _BELL = "bell"
 
 
 def tidy(spool: Path, in_use: Collection[str]) -> None:
-    """Empty every other queue. One that has a consumer keeps its folder, or it would listen to a lost bell."""
+    """Empty every other queue. One that has a consumer keeps its folder, and so its bell."""
     for folder in spool.glob("*/"):
         if folder.name in in_use or not folder.is_dir():
             continue

@@ -1,4 +1,4 @@
-"""The watcher's link to Chroma, which the writer and the keeper use in turn: its back-off, alert and repairs."""
+"""The watcher's link to Chroma, shared by the writer and the keeper: its back-off, alert and repairs."""
 
 import threading
 import time
@@ -16,6 +16,7 @@ from dropdex_workers.run import Run
 BATCH = 256  # A larger call would stall Chroma's readers.
 _QUICK_TRIES, _QUICK_SECONDS = 4, 3
 _IDLE_OUTAGE_SECONDS = 60  # With nothing to write, Chroma may be away this long without an alert.
+_MOST_BACKOFF = 5
 _UNTOLD_BACKOFF = 2  # Until there is an alert: a change must not wait out a long pause to open one.
 _LOADING_SECONDS = 600  # So long a server of ours may be too busy to answer, as when it loads a large store.
 
@@ -90,7 +91,7 @@ class StoreLink:
     def _failed(self, error: StoreError, began: float, asked: bool) -> None:
         now = time.time()
         self.failures, self._failing_since = self.failures + 1, self._failing_since or began
-        self.retry_at = now + backoff(self.failures)
+        self.retry_at = now + min(backoff(self.failures), _MOST_BACKOFF)
         if isinstance(error, CollectionMissing | StoreFailed):
             self.sound.clear()
         lasted = now - self._failing_since

@@ -55,14 +55,18 @@ _CAUSES = {
     "timed_out": "A job made no progress",
     "out_of_memory": "A job used too much memory",
     "stuck": "The worker's children take no jobs",
+    "rewired": "The settings have changed",
 }
 
 
 class Worker:
-    def __init__(self, settings: LiveSettings, broker: Broker, project_id: str, seat: str) -> None:
+    def __init__(
+        self, settings: LiveSettings, started_with: Settings, broker: Broker, project_id: str, seat: str
+    ) -> None:
+        self._started_with = started_with
         self._settings, self._broker, self._project_id, self._seat = settings, broker, project_id, seat
         self._id = uuid.uuid4().hex[:12]
-        self._slots = settings().workers or default_workers()
+        self._slots = started_with.workers or default_workers()
         # Shared with the children: for each, when its job runs out of time, and how much memory it may use.
         self._limits = memoryview(mmap.mmap(-1, self._slots * 16)).cast("d")
         self._stopped_since: dict[int, float] = {}
@@ -129,7 +133,7 @@ class Worker:
         self._broker.report(job.reply_to, Done(self._id, job.id, time.monotonic() - began, **done))
 
     def _extend(self, job: Job) -> None:
-        self._limits[2 * current_process().index] = time.monotonic() + job.seconds  # type: ignore[call-overload]
+        self._limits[2 * current_process().index] = time.monotonic() + job.seconds
 
     def _watch(self, stopping: threading.Event) -> NoReturn:
         farewell, pulsed = Farewell(self._id), 0.0
@@ -160,6 +164,8 @@ class Worker:
 
     def _fault(self, thorough: bool) -> Farewell | None:
         now = time.monotonic()
+        if _rewired(self._started_with, self._settings()):
+            return Farewell(self._id, None, "rewired")
         for child in self._children:
             deadline, memory_mb = self._limits[2 * child.index : 2 * child.index + 2]
             if child.exitcode is not None:
@@ -211,6 +217,12 @@ class Worker:
             time.sleep(2)
 
 
+def _rewired(before: Settings, now: Settings) -> bool:
+    """Whether a setting has changed that only a new worker would follow."""
+    keys = ("workers", "broker_url", "state_dir", "knowledge_dir", "project", "log_format")
+    return any(getattr(before, key) != getattr(now, key) for key in keys)
+
+
 def _adopt(parent: int) -> None:
     die_with_parent(parent)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -232,9 +244,9 @@ def choose(found: list[Announcement], own_id: str | None, name: str | None) -> s
     return matching[0].project_id if matching else None
 
 
-def _find_project(settings: Settings, broker: Broker, stopping: threading.Event) -> str:
+def _find_project(live: LiveSettings, settings: Settings, broker: Broker, stopping: threading.Event) -> str:
     said = None
-    while not stopping.is_set():
+    while not stopping.is_set() and not _rewired(settings, live()):
         own_id = state.project_id(settings.state)
         try:
             if project_id := choose(broker.announcements(own_id), own_id, settings.project):
@@ -252,10 +264,10 @@ def main(root: str, seat: str, level: str) -> None:
     die_with_parent()
     stopping = stop_on_signals()
     try:
-        settings = LiveSettings(load_settings(root))
-        logs.start(settings().log_format, int(level))
-        broker = Broker(settings())
-        Worker(settings, broker, _find_project(settings(), broker, stopping), seat).run(stopping)
+        live = LiveSettings(settings := load_settings(root))
+        logs.start(settings.log_format, int(level))
+        broker = Broker(settings)
+        Worker(live, settings, broker, _find_project(live, settings, broker, stopping), seat).run(stopping)
     except UsageError as error:
         log(error.problem.code, str(error), logging.ERROR)
         sys.exit(2)

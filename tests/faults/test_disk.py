@@ -1,0 +1,61 @@
+import shutil
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.faults.cuts import quick_on
+from tests.faults.rig import PATIENCE
+from tests.harness import require, until
+
+
+@pytest.fixture
+def filler(site):
+    """A file on the small disk that holds the state folder."""
+    site.state.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", site.state]
+    mounted = shutil.which("mount") and subprocess.run(command, capture_output=True).returncode == 0
+    require(mounted, "the right to mount a tmpfs")
+    yield site.state / "filler"
+    site.stop()
+    subprocess.run(["umount", "--lazy", site.state], check=True)
+
+
+def fill(path):
+    with open(path, "ab", buffering=0) as file, suppress(OSError):
+        while file.write(bytes(1 << 16)):
+            pass
+
+
+@quick_on("embedded")
+def test_a_full_disk_pauses_indexing_and_search_goes_on(any_broker, filler, rig):
+    rig.write("policy.md", "## Leave\n\nParental leave lasts twenty weeks.")
+    rig.start()
+    fill(filler)
+    rig.create()
+    assert "Free at least" in rig.told("disk_low")["remedy"]
+    assert rig.site.sources("parental leave")[0] == "policy.md"
+    filler.unlink()
+    rig.told("disk_low", "resolved")
+    rig.whole()
+
+    rig.create(paragraphs=400)  # Now in the middle of a write.
+    until(lambda: len(rig.ledger().files) == len(rig.folder), PATIENCE)
+    fill(filler)
+    rig.told("disk_low", times=2)
+    filler.unlink()
+    rig.equals_a_clean_run()
+
+
+@quick_on(None)
+def test_a_watcher_starts_on_a_full_disk_and_sync_exits_3(any_broker, filler, rig):
+    rig.create()
+    rig.site.sync()
+    fill(filler)
+    rig.create()
+    assert rig.site.sync(code=3)["problem"]["code"] == "disk_low"
+    assert rig.hook.heard("disk_low")
+    rig.site.start("up")
+    filler.unlink()
+    rig.told("disk_low", "resolved")
+    rig.equals_a_clean_run()
