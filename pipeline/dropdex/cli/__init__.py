@@ -11,19 +11,18 @@ import typer
 from dropdex.cli import output
 from dropdex.errors import DropdexError, Problem, UsageError
 
-# name: the function or the Typer group in the module of that name, or module:function
+INTERRUPTED = 130
+
+# Each command, with the function or the Typer group that the module of its name has for it.
 COMMANDS = {
-    "Run": {"init": "init", "up": "up", "sync": "sync", "watch": "watch", "worker": "worker"},
-    "Look": {
-        "status": "status",
-        "search": "search",
-        "preview": "preview",
-        "alerts": "app",
-        "eval": "evaluate",
-    },
-    "Mend": {"retry": "retry", "doctor": "doctor", "reindex": "reindex"},
-    "Facts": {"remember": "remember", "recall": "recall", "forget": "forget", "facts": "app"},
-    "Serve": {"token": "app", "mcp": "mcp"},
+    **{name: name for name in ("init", "up", "sync", "watch", "worker", "status", "search", "preview")},
+    "alerts": "app",
+    **{name: name for name in ("retry", "doctor", "reindex")},
+    "eval": "evaluate",
+    **{name: name for name in ("remember", "recall", "forget")},
+    "facts": "app",
+    "token": "app",
+    "mcp": "mcp",
 }
 
 
@@ -55,15 +54,12 @@ def build(only: str | None = None) -> typer.Typer:
         no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     app.callback()(_options)
-    for commands in COMMANDS.values():
-        for name, attribute in commands.items():
-            if only not in (None, name) or not (Path(__file__).parent / f"{name}.py").exists():
-                continue
-            command = getattr(import_module(f"dropdex.cli.{name}"), attribute)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name)(command)
+    for name in [only] if only else COMMANDS:
+        command = getattr(import_module(f"dropdex.cli.{name}"), COMMANDS[name])
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -73,7 +69,7 @@ def _subcommand(arguments: list[str]) -> str | None:
         if word in ("-C", "--directory", "--url", "--token"):
             next(words, None)
         elif word == "--help" or not word.startswith("-"):
-            return word if any(word in commands for commands in COMMANDS.values()) else None
+            return word if word in COMMANDS else None
     return None
 
 
@@ -89,13 +85,35 @@ def main() -> None:
         output.fail(error.problem, as_json)
         code = 2 if isinstance(error, UsageError) else 3
     except (KeyboardInterrupt, typer.Abort):
-        code = 130
+        code = INTERRUPTED
+    except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 141
     except Exception as error:
-        if not hasattr(error, "format_message"):  # Typer's usage errors have no public root class.
-            raise
+        code = _refuse(error, as_json)
+    if code == INTERRUPTED and as_json:
+        output.fail(
+            Problem("interrupted", "The command was stopped.", "Run it again: nothing is lost."), as_json
+        )
+    sys.exit(code)
+
+
+def _refuse(error: Exception, as_json: bool) -> int:
+    if hasattr(error, "format_message") and hasattr(
+        error, "show"
+    ):  # Typer's usage errors have no public root.
         if as_json:
             output.fail(Problem("usage", error.format_message(), "See `dropdex --help`."), as_json)
         else:
-            error.show()  # type: ignore[attr-defined]
-        code = 2
-    sys.exit(code)
+            error.show()
+        return 2
+    import traceback
+
+    from dropdex.redaction import describe, printable, scrub
+
+    if not isinstance(error, OSError):  # That is the machine's doing. Anything else is a fault of ours.
+        print(printable(scrub(traceback.format_exc()), keep="\n"), file=sys.stderr)
+    output.fail(
+        Problem("internal_error", f"The command failed: {describe(error)}.", "Run `dropdex doctor`."), as_json
+    )
+    return 3

@@ -19,7 +19,7 @@ def doctor(
     from dropdex.errors import Unavailable
     from dropdex.ledger.requests import Audit, Compact, Look
     from dropdex_workers.doctor import examine
-    from dropdex_workers.sync import Goal
+    from dropdex_workers.waiting import Goal
 
     settings = output.project_settings(ctx)
     state.make_state(settings.state)

@@ -18,7 +18,7 @@ def reindex(
     from dropdex.errors import Unavailable, UsageError
     from dropdex.ledger import Ledger, indexes
     from dropdex.redaction import counted
-    from dropdex_workers.sync import Goal
+    from dropdex_workers.waiting import Goal
 
     settings = output.project_settings(ctx)
     ledger = Ledger(settings.state)

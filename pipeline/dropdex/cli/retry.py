@@ -15,7 +15,7 @@ def retry(
     """Read the failed files again, and wait for the outcome."""
     from dropdex.cli import syncing
     from dropdex.redaction import counted
-    from dropdex_workers.sync import Goal
+    from dropdex_workers.waiting import Goal
 
     paths = output.connect(ctx).retry(output.scope_of(ctx, path))
     output.say(f"Trying {counted(len(paths), 'failed file')} again.", stderr=True)

@@ -22,7 +22,7 @@ def sync(
     """Bring the index up to date, and exit. Beside a running watcher, wait for it instead."""
     from dropdex.cli import syncing
     from dropdex.ledger.requests import Audit, Look
-    from dropdex_workers.sync import Goal
+    from dropdex_workers.waiting import Goal
 
     settings = output.project_settings(ctx)
     report = syncing.run(settings, Goal((Look(confirm_deletes=confirm_deletes), Audit()), timeout=timeout))

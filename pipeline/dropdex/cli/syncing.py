@@ -11,7 +11,8 @@ from dropdex.cli import output
 from dropdex.cli.status_text import describe_progress
 from dropdex.reports import Progress, SyncReport
 from dropdex.settings import Settings
-from dropdex_workers.sync import Goal, sync
+from dropdex_workers.sync import sync
+from dropdex_workers.waiting import Goal
 
 _LINE_SECONDS = 5
 
