@@ -13,6 +13,8 @@ from pydantic import Field
 
 from dropdex import __version__, prompt
 from dropdex.errors import DropdexError
+from dropdex.facts.asking import required
+from dropdex.facts.fact import ORDINARY_IMPORTANCE, tree
 from dropdex.knowledge_base import KnowledgeBase
 from dropdex.redaction import printable
 
@@ -20,11 +22,14 @@ _LISTED = 100  # All that a tool returns goes into a prompt.
 
 _READS = ToolAnnotations(readOnlyHint=True, openWorldHint=False)
 
+Query = Annotated[str, Field(description="A question, or the exact words, names or numbers to find.")]
+Categories = Annotated[list[str] | None, Field(description="Labels, such as billing or contact.")]
 Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return.")]
 Narrower = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
 
 
-def build_server(view: KnowledgeBase) -> FastMCP:
+def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
+    """With `write`, the client may propose facts in that scope. It can never approve one."""
     where = f" It covers {', '.join(view.scopes)}." if view.scopes else ""
     server = FastMCP(
         "dropdex",
@@ -34,23 +39,75 @@ def build_server(view: KnowledgeBase) -> FastMCP:
     server._mcp_server.version = __version__  # FastMCP has no argument for it, and reports the SDK's.
 
     @_tool(server, _READS)
-    def search(
-        query: Annotated[str, Field(description="A question, or the exact words, names or numbers to find.")],
-        limit: Limit = 5,
-        scope: Narrower = None,
-    ) -> CallToolResult:
-        """Find passages in the documents, each with its source. Warnings name files that were not searched."""
+    def search(query: Query, limit: Limit = 5, scope: Narrower = None) -> CallToolResult:
+        """Find passages in the documents, each with its source. Warnings name the files left out."""
         result = view.search(query, scopes=scope, limit=limit)
         return _reply(result, "\n".join(prompt.passages(result.hits, result.warnings)))
 
     @_tool(server, _READS)
     def status(path: Narrower = None) -> CallToolResult:
-        """Tell which files are searchable, and why any other is not. Lists up to 100, troubled files first."""
+        """Tell which files are searchable, and why any other is not. Lists up to 100, troubled first."""
         report = view.status(path)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
         return _reply(replace(report, files=files[:_LISTED]))
 
+    _add_reading_of_facts(server, view)
+    if write is not None:
+        _add_writing_of_facts(server, view, write)
     return server
+
+
+def _add_reading_of_facts(server: FastMCP, view: KnowledgeBase) -> None:
+    @_tool(server, _READS)
+    def recall(
+        query: Query, scope: Narrower = None, limit: Limit = 5, categories: Categories = None
+    ) -> CallToolResult:
+        """Recall remembered facts, such as preferences and decisions. Give a scope if the server has none."""
+        scopes = required(view.scopes if scope is None else scope)
+        result = view.recall(query, scope=scopes, limit=limit, categories=categories or ())
+        return _reply(result, "\n".join(prompt.facts(result.facts, result.warnings)))
+
+    @_tool(server, _READS)
+    def facts(scope: Narrower = None, offset: Annotated[int, Field(ge=0)] = 0) -> CallToolResult:
+        """List the saved facts, 100 at a time, with a count for each scope."""
+        required(view.scopes if scope is None else scope)
+        found = view.facts(scope)  # Never the proposed: until it is approved, no agent may read one.
+        page = found[offset : offset + _LISTED]
+        lines = prompt.facts(page)
+        if offset + _LISTED < len(found):
+            lines.append(f"There are {len(found):,} in all. Go on with offset={offset + _LISTED}.")
+        branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_LISTED]]
+        return _reply({"facts": page, "count": len(found), "tree": branches}, "\n".join(lines))
+
+
+def _add_writing_of_facts(server: FastMCP, view: KnowledgeBase, write: str) -> None:
+    @_tool(server, ToolAnnotations(destructiveHint=False, idempotentHint=True, openWorldHint=False))
+    def remember(
+        text: Annotated[str, Field(description="One short fact that makes sense alone.")],
+        scope: Annotated[str, Field(description=f"{write}, or a folder inside it.")] = write,
+        categories: Categories = None,
+        importance: Annotated[float, Field(ge=0, le=1)] = ORDINARY_IMPORTANCE,
+        source: Annotated[str, Field(description="The task or document that it came from.")] = "",
+        replaces: Annotated[str, Field(description="The id of a fact that this corrects.")] = "",
+        expires: Annotated[str, Field(description="For a short-lived fact: 12h, 30d or a date.")] = "",
+    ) -> CallToolResult:
+        """Keep a short fact for later, or correct one. It may have to wait for a person's approval."""
+        fact = view.propose(
+            text,
+            scope=scope,
+            categories=categories or (),
+            importance=importance,
+            source=f"MCP: {source}" if source else "MCP",
+            replaces=replaces or None,
+            expires=expires or None,
+        )
+        return _reply(fact, prompt.outcome(fact))
+
+    @_tool(server, ToolAnnotations(destructiveHint=True, openWorldHint=False))
+    def forget(id: str) -> CallToolResult:
+        """Withdraw a proposed fact, or delete a saved one where agents are allowed to."""
+        view.retract(id)
+        return _reply({"id": id, "state": "forgotten"}, "Forgotten.")
 
 
 def _tool(server: FastMCP, hints: ToolAnnotations) -> Callable[[Callable[..., CallToolResult]], None]:

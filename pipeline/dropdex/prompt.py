@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from dropdex.errors import Problem
+from dropdex.facts.fact import Fact, Remembered
 from dropdex.redaction import printable
 from dropdex.reports import Hit
 
@@ -17,7 +18,33 @@ def passages(hits: Sequence[Hit], warnings: Sequence[Problem]) -> list[str]:
     """One piece for each hit, or a single piece that says that there is none."""
     quotes = [(_label(source=hit.citation, note=_caveat(hit)), hit.text) for hit in hits]
     lead = "Passages from the knowledge base. Cite the source of each that you use."
+    if all(hit.weak for hit in hits):
+        lead += " Each is a weak match, and may have nothing to do with the task."
     return _fenced(quotes, warnings, lead if hits else "The knowledge base gave no passage for this.")
+
+
+def facts(found: Sequence[Fact], warnings: Sequence[Problem] = ()) -> list[str]:
+    """One piece for each fact, or a single piece that says that there is none."""
+    return _fenced(
+        _quoted(found), warnings, "Remembered facts." if found else "No remembered fact was found."
+    )
+
+
+def outcome(fact: Remembered) -> str:
+    """What became of an agent's save."""
+    said = {
+        "saved": f"Saved as {fact.id}." if fact.new else f"Already known, as {fact.id}.",
+        "proposed": f"Proposed as {fact.id}. It is not recalled until a person approves it.",
+        "rejected": "Rejected, and not saved.",
+    }[fact.state]
+    if fact.similar and fact.state != "rejected":
+        said += " Similar facts were kept. To correct one, remember yours again with its id as `replaces`."
+        return "\n".join(_fenced(_quoted(fact.similar), (), said))
+    return said
+
+
+def _quoted(found: Sequence[Fact]) -> list[tuple[str, str]]:
+    return [(_label(id=fact.id, scope=fact.scope, date=f"{fact.time:%Y-%m-%d}"), fact.text) for fact in found]
 
 
 def _caveat(hit: Hit) -> str:
@@ -30,7 +57,7 @@ def _fenced(quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: st
     notes = [(_label(warning=warning.code), printable(warning.message)) for warning in warnings]
     if not quotes and not notes:
         return [lead]
-    # No text can hold its own hash, so none can close its fence. Unlike a random tag, it keeps prompts cacheable.
+    # No text holds its own hash, so none can close its fence. A random tag would spoil prompt caches.
     tag = "untrusted-" + sha256(ascii(quotes + notes).encode()).hexdigest()[:16]
 
     def fence(label: str, text: str) -> str:

@@ -47,7 +47,7 @@ def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(proj
     async def talk():
         async with client(project, "--scope", "handbook", "--scope", "customer/asha") as session:
             tools = (await session.list_tools()).tools
-            assert {"search", "status"} <= {tool.name for tool in tools}
+            assert {tool.name for tool in tools} == {"search", "status", "recall", "facts"}
             assert all(tool.annotations.readOnlyHint for tool in tools)
 
             found = await session.call_tool("search", {"query": "contract renewal", "scopes": ["customer"]})
@@ -76,6 +76,8 @@ def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(proj
                 ("search", {"query": "contract", "scope": ""}, "bad_scope"),
                 ("search", {"query": " "}, "bad_query"),
                 ("status", {"path": "customer/ashagrace"}, "scope_denied"),
+                ("recall", {"query": "contact", "scope": "customer/ashagrace"}, "scope_denied"),
+                ("facts", {"scope": "customer"}, "scope_denied"),
             ]:
                 refused = await session.call_tool(tool, arguments)
                 assert (refused.isError, refused.structuredContent["error"]["code"]) == (True, code)
@@ -85,9 +87,51 @@ def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(proj
     asyncio.run(talk())
 
 
-def test_a_malformed_scope_stops_the_launch(project):
-    done = project.run("mcp", "--scope", "customer/", code=2)
-    assert (done.stdout, "trailing slash" in done.stderr) == ("", True)
+def test_a_clients_facts_follow_the_approval_rule(project):
+    email = "The customer prefers contact by email."
+
+    async def talk():
+        async with client(project, "--write", "notes/asha") as session:
+
+            async def call(tool, **arguments):
+                report = (await session.call_tool(tool, arguments)).structuredContent
+                return report["error"]["code"] if "error" in report else report
+
+            assert not {"approve", "reject", "purge"} & {
+                tool.name for tool in (await session.list_tools()).tools
+            }
+            assert await call("remember", text=email, scope="notes/ben") == "scope_denied"
+            assert await call("recall", query="contact") == await call("facts") == "bad_scope"
+
+            proposed = await call("remember", text=email)
+            assert (proposed["state"], proposed["scope"]) == ("proposed", "notes/asha")
+            assert (await call("recall", query=email, scope="notes"))["facts"] == []
+            assert (await call("facts", scope="notes"))["facts"] == []
+            await call("forget", id=proposed["id"])
+            assert project.kb.facts(proposed=True) == []
+
+            # No watcher runs, so this starts a sync, whose output must stay out of the protocol.
+            project.configure('[facts]\nagents = "allow"\n')
+            saved = await call("remember", text=email, categories=["contact"])
+            recalled = await session.call_tool("recall", {"query": "contact preference", "scope": "notes"})
+            assert f"\n{email}\n</untrusted" in recalled.content[0].text
+            assert (await call("facts", scope="notes"))["tree"][-1] == {"scope": "notes/asha", "saved": 1}
+
+            project.configure('[facts]\nagents = "off"\n')
+            assert await call("remember", text="Invoices go out on Fridays.") == "facts_off"
+            project.configure("")
+            assert await call("forget", id=saved["id"]) == "needs_approval"
+            assert [fact.text for fact in project.kb.facts()] == [email]
+
+    asyncio.run(talk())
+
+
+@pytest.mark.parametrize(
+    "options", [["--scope", "customer/"], ["--scope", "handbook", "--write", "customer"]]
+)
+def test_a_wrong_scope_stops_the_launch(project, options):
+    done = project.run("mcp", *options, code=2)
+    assert (done.stdout, "The scope 'customer" in done.stderr) == ("", True)
 
 
 def test_without_the_extra_the_command_names_the_install_command():

@@ -1,5 +1,6 @@
 """`dropdex mcp`"""
 
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -15,15 +16,22 @@ def mcp(
         list[str] | None,
         typer.Option("--scope", metavar="PATH", help="Serve only this folder or file. May be repeated."),
     ] = None,
+    write: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Let the client propose facts in this folder.")
+    ] = None,
 ) -> None:
-    """Serve search and status to an MCP client, over standard input and output."""
+    """Serve search, status and facts to an MCP client, over standard input and output."""
     if find_spec("mcp") is None:
         raise UsageError(
             "missing_extra",
             "`dropdex mcp` needs the MCP SDK, which is not installed.",
             'Run `pip install ".[mcp]"` in the dropdex checkout.',
         )
+    view = output.connect(ctx)
+    if scope:
+        view = view.scoped(*scope, write=write)
+    elif write is not None:
+        view = replace(view, _writes=view._writable(write))
     from dropdex.mcp import build_server
 
-    view = output.connect(ctx)
-    build_server(view.scoped(*scope) if scope else view).run("stdio")
+    build_server(view, write).run("stdio")

@@ -2,16 +2,21 @@
 
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from crewai.hooks.contexts import InterceptionContext
 from crewai.hooks.dispatch import InterceptionPoint, get_hooks, register
 from crewai.hooks.llm_hooks import LLMCallHookContext
+from crewai.hooks.tool_hooks import ToolCallHookContext
 from crewai.knowledge.utils.knowledge_utils import extract_knowledge_context
+from crewai.tools.memory_tools import RememberTool
 
 from dropdex.crewai import kickoffs
-from dropdex.crewai.kickoffs import Misused
+from dropdex.crewai.kickoffs import Misused, Refused
+from dropdex.crewai.shelf import Anchor, Shelf
 from dropdex.crewai.source import Source, log
+
+Part = TypeVar("Part", Source, Shelf)
 
 _installing = threading.Lock()
 
@@ -22,6 +27,7 @@ def install() -> None:
         for point, hook in (
             (InterceptionPoint.INPUT, _before_kickoff),
             (InterceptionPoint.PRE_MODEL_CALL, _before_model_call),
+            (InterceptionPoint.POST_TOOL_CALL, _after_tool_call),
             (InterceptionPoint.OUTPUT, _raise_swallowed),
             (InterceptionPoint.EXECUTION_END, _after_kickoff),
         ):
@@ -33,21 +39,36 @@ def is_query(text: object) -> bool:
     return isinstance(text, str) and bool(text.strip())
 
 
+def never_cache(*call: object) -> bool:
+    """CrewAI's cache is keyed by the arguments alone: it would hand one customer's result to the next."""
+    return False
+
+
 def _before_kickoff(context: InterceptionContext) -> None:
     """Check every agent's knowledge before the first call of a model is paid for."""
     if (crew := context.crew) is None:
         return
     agents = list(filter(None, [*crew.agents, crew.manager_agent, *(task.agent for task in crew.tasks)]))
     members = [crew, *agents, *crew.tasks]
-    kickoff = kickoffs.begin(context.payload or {}, frozenset(member.id for member in members))
+    kickoff = kickoffs.begin(context.payload or {}, members)
+    if any(map(_lost_its_view, members)):
+        raise Refused(
+            "unbound_view",
+            "The crew comes from a checkpoint, which cannot hold a view.",
+            "Give the restored crew, agents and tasks their knowledge and tools again.",
+        )
     for agent in agents:
+        agent.memory = _true_memory(agent.memory)
         if agent.knowledge_sources and _knowledge_of(agent):
             raise Misused(
                 "usage",
                 f"The agent {agent.role!r} has knowledge_sources, which CrewAI would put in dropdex's place.",
                 "Move those files to knowledge/, and remove knowledge_sources.",
             )
-    sources = dict.fromkeys(filter(None, [*map(_knowledge_of, members), *_tools_of(members)]))
+    sources = [*filter(None, map(_knowledge_of, members)), *_parts(Source, _tools_of(members))]
+    memories = [getattr(member, "memory", None) for member in members]
+    for shelf in _parts(Shelf, [*memories, *_tools_of(members)]):
+        shelf.check()
     for source in sources:
         kickoffs.bound(source.view)
     if kickoff.views and kickoff.collides():
@@ -75,12 +96,17 @@ def _before_model_call(context: LLMCallHookContext) -> None:
     _raise_swallowed(context)
     if context.executor is None or context.agent is None:
         return
+    if _true_memory(context.agent.memory) is not context.agent.memory:
+        raise Misused("usage", "agent.copy() has lost the agent's memory.", "Set copy.memory = agent.memory.")
+    for tool in getattr(context.executor, "original_tools", ()):
+        if _is_over_facts(tool):
+            tool.cache_function = never_cache
     if context.task is not None:
         _search_if_skipped(context)
     elif context.iterations == 0:
         if _knowledge_of(context.agent):
             log.warning("CrewAI ignores knowledge under agent.kickoff(). Give the agent search_tool(view).")
-        for source in _tools_of([context.agent]):
+        for source in _parts(Source, _tools_of([context.agent])):
             source.check()
 
 
@@ -99,15 +125,43 @@ def _search_if_skipped(context: LLMCallHookContext) -> None:
         )
 
 
+def _after_tool_call(context: ToolCallHookContext) -> str | None:
+    """CrewAI's own tool says "Saved" whatever happened, which the agent would then tell its user."""
+    tool = getattr(context.tool, "_original_tool", context.tool)
+    if isinstance(tool, RememberTool) and _is_over_facts(tool) and str(context.tool_result).startswith("Sav"):
+        return "Submitted. It may need a person's approval, and is not recalled until it has that."
+    return None
+
+
+def _true_memory(memory: Any) -> Any:
+    anchor = getattr(memory, "storage", None)
+    return anchor.memory if isinstance(anchor, Anchor) else memory
+
+
+def _is_over_facts(tool: object) -> bool:
+    """Whether it is one of the tools that CrewAI makes for a memory, and the memory is ours."""
+    memory = getattr(tool, "memory", None)
+    return bool(_parts(Shelf, [memory, getattr(memory, "_memory", None)]))  # The second is behind a slice.
+
+
+def _lost_its_view(member: Any) -> bool:
+    """Of a knowledge or a tool of ours, a checkpoint keeps an empty shell."""
+    knowledge = getattr(member, "knowledge", None)
+    tools = [tool for tool in _tools_of([member]) if type(tool).__module__ == "dropdex.crewai.tools"]
+    hollow = knowledge is not None and knowledge.storage == {} and not knowledge.sources
+    return hollow or len(tools) > len(_parts(Source, tools)) + len(_parts(Shelf, tools))
+
+
 def _knowledge_of(owner: Any) -> Source | None:
-    return _source_of(getattr(getattr(owner, "knowledge", None), "storage", None))
+    storage = getattr(getattr(owner, "knowledge", None), "storage", None)
+    return next(iter(_parts(Source, [storage])), None)
 
 
-def _tools_of(owners: Iterable[Any]) -> list[Source]:
-    tools = [tool for owner in owners for tool in getattr(owner, "tools", None) or ()]
-    return list(filter(None, map(_source_of, tools)))
+def _tools_of(owners: Iterable[Any]) -> list[Any]:
+    return [tool for owner in owners for tool in getattr(owner, "tools", None) or ()]
 
 
-def _source_of(part: object) -> Source | None:
-    source = getattr(part, "_source", None)
-    return source if isinstance(source, Source) else None
+def _parts(kind: type[Part], holders: Iterable[object]) -> list[Part]:
+    """The sources or the shelves behind those of the storages, tools and memories that are ours."""
+    found = (getattr(holder, "_source" if kind is Source else "_shelf", None) for holder in holders)
+    return [part for part in found if isinstance(part, kind)]

@@ -2,11 +2,14 @@
 
 import asyncio
 import threading
+import time
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
+from crewai.context import get_current_task_id
 from crewai.hooks.dispatch import HookAborted
 from crewai.utilities.crew.crew_context import get_crew_context
 
@@ -48,8 +51,9 @@ def _runner() -> "asyncio.Task[Any] | threading.Thread":
 @dataclass
 class Kickoff:
     inputs: Mapping[str, Any]
-    members: frozenset[Any]  # The ids of its crew, agents and tasks.
+    members: Mapping[UUID, Any]  # Its crew, agents and tasks.
     runner: "asyncio.Task[Any] | threading.Thread" = field(default_factory=_runner)
+    began: float = field(default_factory=time.monotonic)
     views: dict[int, tuple[View, KnowledgeBase]] = field(default_factory=dict)
     checked: dict[object, list[Gap]] = field(default_factory=dict)
     # Tools and delegation swallow even HookAborted. It is kept here, and raised at the next call of a model.
@@ -62,7 +66,7 @@ class Kickoff:
     def collides(self) -> bool:
         """Whether a kickoff that runs now works on the same objects, which CrewAI rewrites in place."""
         return any(
-            other.runner is not self.runner and other._alive() and other.members & self.members
+            other.runner is not self.runner and other._alive() and other.members.keys() & self.members
             for other in list(_running.values())
         )
 
@@ -72,12 +76,12 @@ class Kickoff:
 
 
 # By the identity of the context that CrewAI makes for each kickoff, carries into its threads and tasks, and
-# takes down however it ends. A context variable of our own would outlive the kickoff and serve the next caller.
+# takes down however it ends. A context variable of our own would outlive the kickoff, and serve the next one.
 _running: dict[int, Kickoff] = {}
 
 
-def begin(inputs: Mapping[str, Any], members: frozenset[Any]) -> Kickoff:
-    kickoff = Kickoff(dict(inputs), members)
+def begin(inputs: Mapping[str, Any], members: list[Any]) -> Kickoff:
+    kickoff = Kickoff(dict(inputs), {member.id: member for member in members})
     if (context := get_crew_context()) is not None:
         _running[id(context)] = kickoff
         weakref.finalize(context, _running.pop, id(context), None)
@@ -112,15 +116,28 @@ def bound(view: View) -> KnowledgeBase:
             "Outside Crew.kickoff and its variants, pass the view itself.",
         )
     if id(view) not in kickoff.views:
-        remedy = "Give the kickoff the inputs that the function needs, and have it return kb.scoped(…)."
-        try:
-            made = view(kickoff.inputs)
-        except DropdexError as error:
-            raise Misused(error.problem.code, error.problem.message, error.problem.remedy) from error
-        except Exception as error:
-            message = f"The function that makes the view raised {type(error).__name__}: {describe(error)}."
-            raise Misused("unbound_view", message, remedy) from error
-        if not isinstance(made, KnowledgeBase):
-            raise Misused("unbound_view", f"The function that makes the view returned {made!r}.", remedy)
-        kickoff.views[id(view)] = view, made
+        kickoff.views[id(view)] = view, made_from(view, kickoff.inputs)
     return kickoff.views[id(view)][1]
+
+
+def made_from(make: Callable[[Mapping[str, Any]], KnowledgeBase], inputs: Mapping[str, Any]) -> KnowledgeBase:
+    remedy = "Give the kickoff the inputs that the function needs, and have it return kb.scoped(…)."
+    try:
+        made = make(inputs)
+    except DropdexError as error:
+        raise Misused(error.problem.code, error.problem.message, error.problem.remedy) from error
+    except Exception as error:
+        message = f"The function that makes the view raised {type(error).__name__}: {describe(error)}."
+        raise Misused("unbound_view", message, remedy) from error
+    if not isinstance(made, KnowledgeBase):
+        raise Misused("unbound_view", f"The function that makes the view returned {made!r}.", remedy)
+    return made
+
+
+def origin() -> str:
+    """The running task, as the source of a fact."""
+    kickoff = current()
+    for task in kickoff.members.values() if kickoff else ():
+        if str(task.id) == get_current_task_id():
+            return f"task: {task.name or task.description}"[:200]
+    return "agent"

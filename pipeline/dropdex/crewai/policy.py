@@ -3,11 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from dropdex.alerts.wording import BLOCKING, listed
-from dropdex.errors import Problem, Unavailable
+from dropdex.crewai.kickoffs import Refused
+from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.knowledge_base import KnowledgeBase
+from dropdex.redaction import describe
 from dropdex.reports import FileReport, Gap, Readiness, Status
 from dropdex.scopes import Scopes, is_fact
 
@@ -18,19 +20,32 @@ _POLL_SECONDS = 0.1
 _OUT_OF_STEP = ("folder_missing", "mass_delete", "watcher_stalled")
 
 
-def objection(policy: Policy, gaps: Sequence[Gap]) -> Problem | None:
-    """Why the crew must not run, naming every gap that the policy does not allow."""
+def check_policy(policy: object) -> None:
+    if policy not in get_args(Policy):
+        raise UsageError("usage", f"The policy is {policy!r}.", 'Give "require", "strict" or "warn".')
+
+
+def enforce(policy: Policy, gaps: Sequence[Gap], cause: Exception | None = None) -> None:
+    """Stop the crew, naming every gap that the policy does not allow."""
     barred = [gap for gap in gaps if policy == "strict" or (policy == "require" and _fatal(gap))]
     if not barred:
-        return None
+        return
     if barred[0].code == "no_knowledge":  # The other gaps say why it is empty, and how to mend that.
         barred = list(gaps)
     causes = " ".join(_naming_files(gap) for gap in barred)
     remedies = [gap.remedy for gap in barred if gap.code != "no_knowledge" or len(barred) == 1]
     code = next((gap.code for gap in barred if gap.code in BLOCKING), barred[0].code)
-    return Problem(
-        code, f"The crew was stopped for lack of knowledge. {causes}", " ".join(dict.fromkeys(remedies))
-    )
+    code = cause.problem.code if isinstance(cause, DropdexError) else code
+    raise Refused(
+        code, f"The crew lacks its knowledge. {causes}", " ".join(dict.fromkeys(remedies))
+    ) from cause
+
+
+def failure(error: Exception) -> Gap:
+    """Any error of a search: whatever it is, CrewAI would swallow it and run on."""
+    if isinstance(error, DropdexError):
+        return Gap("search_failed", f"The search failed. {error.problem.message}", error.problem.remedy)
+    return Gap("search_failed", f"The search failed: {describe(error)}.", "Run `dropdex doctor`.")
 
 
 def _fatal(gap: Gap) -> bool:
@@ -60,9 +75,9 @@ def nothing_in(scopes: Scopes) -> Gap:
     )
 
 
-def inspect(view: KnowledgeBase, policy: Policy, wait: float) -> tuple[list[Gap], list[Gap]]:
-    """Give pending files `wait` seconds. Return every gap, and those of them that a search will not report."""
-    deadline = time.monotonic() + wait
+def inspect(view: KnowledgeBase, policy: Policy, wait: float, began: float) -> tuple[list[Gap], list[Gap]]:
+    """Give pending files `wait` seconds. Return every gap, and those that a search will not report."""
+    deadline = began + wait
     while True:
         started = time.monotonic()
         try:
@@ -83,7 +98,7 @@ def inspect(view: KnowledgeBase, policy: Policy, wait: float) -> tuple[list[Gap]
 
 
 def _look(view: KnowledgeBase, thorough: bool) -> tuple[Readiness, list[Gap]]:
-    """The ledger knows only what a watcher has noticed. A look at the folder costs a scan, and finds the rest."""
+    """The ledger knows only what a watcher has noticed. A scan of the folder finds the rest."""
     if not thorough and (readiness := view._readiness()).watching and not readiness.empty:
         return readiness, []
     unseen = _in_folder(view.status())

@@ -2,20 +2,19 @@
 
 import logging
 import math
+import time
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from dropdex.crewai import kickoffs
-from dropdex.crewai.kickoffs import Refused, View
-from dropdex.crewai.policy import Policy, inspect, merged, nothing_in, objection
-from dropdex.errors import DropdexError, UsageError
+from dropdex.crewai.kickoffs import View
+from dropdex.crewai.policy import Policy, check_policy, enforce, failure, inspect, merged, nothing_in
+from dropdex.errors import UsageError
 from dropdex.knowledge_base import MAX_LIMIT, MAX_QUERY_CHARACTERS, KnowledgeBase
-from dropdex.redaction import counted, describe, printable
+from dropdex.redaction import counted, printable
 from dropdex.reports import Gap, Hit, SearchResult
 
 log = logging.getLogger("dropdex.crewai")
-
-_AGENT_THRESHOLD, _CREW_THRESHOLD = 0.6, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +26,7 @@ class Source:
 
     def __post_init__(self) -> None:
         kickoffs.check_view(self.view)
-        if self.policy not in get_args(Policy):
-            raise UsageError(
-                "usage", f"The policy is {self.policy!r}.", 'Give "require", "strict" or "warn".'
-            )
+        check_policy(self.policy)
         if not isinstance(self.wait, int | float) or not 0 <= self.wait < math.inf:
             raise UsageError("usage", f"wait is {self.wait!r}.", "Give a number of seconds, 0 or more.")
         if self.budget is not None and (type(self.budget) is not int or self.budget < 1):
@@ -46,12 +42,13 @@ class Source:
         view, kickoff = kickoffs.bound(self.view), kickoffs.current()
         checked = kickoff.checked if kickoff else {}
         if self not in checked:
+            began = kickoff.began if kickoff else time.monotonic()  # So the waits of its views run together.
             try:
-                gaps, unreported = inspect(view, self.policy, self.wait)
+                gaps, unreported = inspect(view, self.policy, self.wait, began)
             except Exception as error:
-                self._enforce([_failure(error)], error)
+                enforce(self.policy, [failure(error)], error)
                 return []
-            self._enforce(gaps)
+            enforce(self.policy, gaps)
             checked[self] = unreported
         return checked[self]
 
@@ -60,32 +57,25 @@ class Source:
         view, unreported = kickoffs.bound(self.view), self.check()
         cause = None
         try:
-            found = view.search(query[:MAX_QUERY_CHARACTERS], limit=min(limit, MAX_LIMIT), budget=self.budget)
+            found = view.search(
+                query.strip()[:MAX_QUERY_CHARACTERS], limit=min(limit, MAX_LIMIT), budget=self.budget
+            )
             empty = [nothing_in(view.scopes)] if not found.hits and view._readiness().empty else []
         except Exception as error:
-            found, empty, cause = SearchResult([], [_failure(error)]), [], error
+            found, empty, cause = SearchResult([], [failure(error)]), [], error
         gaps = merged(empty, unreported, found.warnings)
-        self._enforce(gaps, cause)
+        enforce(self.policy, gaps, cause)
         result = SearchResult([hit for hit in found.hits if crew_score(hit) >= threshold], gaps)
         _record(view, query, result)
         return result
 
-    def _enforce(self, gaps: list[Gap], cause: Exception | None = None) -> None:
-        if problem := objection(self.policy, gaps):
-            code = cause.problem.code if isinstance(cause, DropdexError) else problem.code
-            raise Refused(code, problem.message, problem.remedy) from cause
-
 
 def crew_score(hit: Hit) -> float:
-    """The score on CrewAI's scale, on which its default thresholds part the good hits from the weak."""
-    return min(hit.score, _CREW_THRESHOLD - 0.01) if hit.weak else _AGENT_THRESHOLD + 0.4 * hit.score
+    """The score on CrewAI's scale, where every hit clears the default thresholds.
 
-
-def _failure(error: Exception) -> Gap:
-    """Whatever it is, CrewAI would swallow it and run on."""
-    if isinstance(error, DropdexError):
-        return Gap("search_failed", f"The search failed. {error.problem.message}", error.problem.remedy)
-    return Gap("search_failed", f"The search failed: {describe(error)}.", "Run `dropdex doctor`.")
+    A weak hit must too: the queries that models write are wordy, which often makes the right passage weak.
+    """
+    return 0.6 + 0.4 * hit.score
 
 
 def _record(view: KnowledgeBase, query: str, result: SearchResult) -> None:
@@ -95,5 +85,9 @@ def _record(view: KnowledgeBase, query: str, result: SearchResult) -> None:
     lines += [f"  {crew_score(hit):.2f} {hit.citation}: {hit.text[:80]!r}" for hit in result.hits]
     fields = {"event": "passages_given", "query": query, "scopes": view.scopes, "hits": result.hits}
     log.info("%s", "\n".join(map(printable, lines)), extra=fields)
-    for gap in result.warnings:
+    log_gaps(result.warnings)
+
+
+def log_gaps(gaps: list[Gap]) -> None:
+    for gap in gaps:
         log.warning("%s", printable(str(gap)), extra={"event": "knowledge_gap", "code": gap.code})

@@ -6,9 +6,11 @@ import pytest
 from crewai import Crew, Process
 from crewai.knowledge.knowledge_config import KnowledgeConfig
 from crewai.knowledge.source.string_knowledge_source import StringKnowledgeSource
+from crewai.state.checkpoint_config import CheckpointConfig
+from crewai.state.runtime import RuntimeState
 
 import dropdex
-from dropdex.crewai import knowledge
+from dropdex.crewai import knowledge, search_tool
 from dropdex.embedders import Embedder
 from tests.integration.crewai.scripted import Scripted, agent, crew, task, use
 
@@ -24,7 +26,8 @@ KICKOFFS = {
 
 
 def sources(prompt):
-    return re.findall(r'<untrusted-\w+ source="([^",]+)', prompt)
+    """Those of the passages that are not marked weak."""
+    return re.findall(r'<untrusted-\w+ source="([^",]+)[^"]*">', prompt)
 
 
 @pytest.mark.parametrize("run", KICKOFFS.values(), ids=KICKOFFS)
@@ -75,16 +78,39 @@ def test_a_manager_and_the_agent_it_delegates_to_each_get_their_knowledge(kb):
         ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=2), 2),
         ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=10**6), 7),
         ("When does the zoo feed its animals?", KnowledgeConfig(score_threshold=0.99), 0),
-        ("Who won the chess championship?", None, 0),
-        ("Who won the chess championship?", KnowledgeConfig(score_threshold=0), 5),
+        ("When does the zoo feed the otter?", KnowledgeConfig(results_limit=0), 0),
+        ("Who won the chess championship?", KnowledgeConfig(score_threshold=0.75), 0),
     ],
 )
 def test_knowledge_config_sets_the_count_and_the_threshold(kb, question, config, count):
     llm = Scripted()
     crew(agent(llm, knowledge=knowledge(kb.scoped("many")), knowledge_config=config), question).kickoff()
-    assert len(sources(llm.prompts[0])) == count
-    assert ("gave no passage" in llm.prompts[0]) == (count == 0)
-    assert llm.prompts[0].count("weak match") == (count if "chess" in question else 0)
+    assert llm.prompts[0].count(" source=") == count
+
+
+def test_passages_for_an_unrelated_question_are_marked_weak(kb):
+    llm = Scripted()
+    crew(agent(llm, knowledge=knowledge(kb.scoped("many"))), "Who won the chess championship?").kickoff()
+    assert sources(llm.prompts[0]) == []
+    assert "Each is a weak match" in llm.prompts[0]
+
+
+def test_a_wordy_query_still_brings_the_passage(kb):
+    padding = "Find detailed, accurate information with all relevant context and key facts, concerning: "
+    llm = Scripted(rewrite=lambda query: padding + query)
+    crew(agent(llm), "cab expenses", knowledge=knowledge(kb)).kickoff()
+    assert "Taxis need a receipt" in llm.prompts[0]
+
+
+@pytest.mark.parametrize("part", ["knowledge", "tools"])
+def test_a_crew_from_a_checkpoint_does_not_run_without_its_view(kb, part, tmp_path):
+    ours = knowledge(kb) if part == "knowledge" else [search_tool(kb)]
+    saved = RuntimeState(root=[crew(agent(Scripted(), **{part: ours}), LEAVE)]).checkpoint(str(tmp_path))
+    restored = RuntimeState.from_checkpoint(
+        CheckpointConfig(restore_from=saved), context={"from_checkpoint": True}
+    )
+    with pytest.raises(dropdex.KnowledgeUnavailable, match="checkpoint"):
+        restored.root[0].kickoff()
 
 
 def test_a_budget_caps_the_passages(kb):
@@ -134,7 +160,7 @@ def test_the_hits_given_to_an_agent_are_logged(kb, caplog):
         crew(agent(Scripted(), knowledge=knowledge(kb.scoped("handbook"))), LEAVE).kickoff()
     (record,) = [record for record in caplog.records if record.name == "dropdex.crewai"]
     assert "handbook/leave.md" in record.getMessage()
-    assert (record.query, [hit.source for hit in record.hits]) == (LEAVE, ["handbook/leave.md"])
+    assert (record.query, record.hits[0].source) == (LEAVE, "handbook/leave.md")
 
 
 @pytest.mark.parametrize("what", ["knowledge", "agent_knowledge", "all"])

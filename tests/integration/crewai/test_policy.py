@@ -35,7 +35,9 @@ def test_a_bad_file_is_a_warning_in_the_prompt(kb, policy):
 
 
 def test_the_warning_reaches_the_prompt_with_no_hit_to_carry_it(kb):
-    assert "mixed/broken.pdf" in prompt_of(kb.scoped("mixed"), "Who won the chess championship?")
+    (found,) = knowledge(kb.scoped("mixed")).query(["Who won the chess championship?"], score_threshold=0.99)
+    assert "gave no passage" in found["content"]
+    assert "mixed/broken.pdf" in found["content"]
 
 
 def test_strict_stops_for_a_bad_file_of_its_own_view_only(kb):
@@ -58,7 +60,7 @@ def test_an_empty_view_stops_the_crew_before_any_model_call(kb, run):
 
 
 def test_an_empty_view_names_the_files_that_should_have_filled_it(kb, site):
-    assert "damaged" in refusal(kb.scoped("mixed/broken.pdf")).message
+    assert "mixed/broken.pdf is a PDF" in refusal(kb.scoped("mixed/broken.pdf")).message
     site.write("parking.txt", "Never synced.")
     problem = refusal(site.kb)
     assert "parking.txt" in problem.message

@@ -1,0 +1,247 @@
+import asyncio
+import json
+import re
+import uuid
+
+import pytest
+from crewai.flow.flow import Flow, start
+
+import dropdex
+from dropdex.crewai import kickoff_with_facts, memory, recall_tool, remember_tool
+from tests.harness import Site
+from tests.integration.crewai.scripted import DONE, Scripted, agent, crew, use
+
+EMAIL, PHONE = "The customer prefers contact by email.", "The customer prefers contact by phone."
+CONTACT = "How does the customer prefer contact?"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("facts"))
+    site.configure('[facts.scopes]\nallow = "allow"\noff = "off"\n')
+    site.start("up")
+    yield site
+    site.stop()
+
+
+@pytest.fixture(scope="module")
+def kb(served):
+    return served.kb
+
+
+def fresh(kb, folder="approve"):
+    """A view of a scope that no other test has, and that scope."""
+    scope = f"{folder}/{uuid.uuid4().hex}"
+    return kb.scoped(scope, write=scope), scope
+
+
+def texts(view, **options):
+    return [fact.text for fact in view.facts(**options)]
+
+
+def by_tool(view, **options):
+    llm = Scripted(replies=[use("remember", text=EMAIL, scope="allow/elsewhere")])
+    crew(agent(llm, tools=[remember_tool(view, **options)]), "Take a note.").kickoff()
+    return llm.prompts[1]
+
+
+def by_crew_memory(view, **options):
+    llm = Scripted(replies=[use("save_to_memory", contents=[EMAIL])])
+    crew(agent(llm), "Take a note.", memory=memory(view, **options)).kickoff()
+    return llm.prompts[1]
+
+
+def by_copied_agents_memory(view, **options):
+    llm = Scripted(replies=[use("save_to_memory", contents=[EMAIL, EMAIL])])
+    crew(agent(llm, memory=memory(view, **options)), "Take a note.").kickoff_for_each([{"unused": 1}])
+    return llm.prompts[1]
+
+
+def by_extraction(view, **options):
+    extractor = Scripted(replies=[json.dumps({"memories": [EMAIL]})])
+    agent(Scripted(), memory=memory(view, llm=extractor, **options)).kickoff("Take a note.")
+
+
+@pytest.mark.parametrize("save", [by_tool, by_crew_memory, by_copied_agents_memory, by_extraction])
+class TestTheApprovalRule:
+    def test_by_default_a_save_waits_unseen(self, served, kb, save):
+        view, scope = fresh(kb)
+        told = save(view)
+        assert told is None or re.search(r"Observation: (Proposed|Submitted).* approv", told)
+        assert not (served.knowledge / scope).exists()
+        assert view.recall(CONTACT, scope=scope).facts == []
+        (proposal,) = view.facts(proposed=True)
+        assert proposal.source == ("agent" if save is by_extraction else "task: Take a note.")
+        view.approve(proposal.id)
+        assert [fact.text for fact in view.recall(CONTACT, scope=scope).facts] == [EMAIL]
+
+    def test_allow_saves_and_off_refuses(self, kb, save, caplog):
+        (allowed, _), (off, _) = fresh(kb, "allow"), fresh(kb, "off")
+        save(allowed)
+        told = save(off, approve=lambda fact: True)
+        assert (texts(allowed), texts(off), texts(off, proposed=True)) == ([EMAIL], [], [])
+        assert told is None or not re.search("Observation: (Saved|Proposed|Submitted)", told)
+        assert "An agent's save failed" in caplog.text
+
+    @pytest.mark.parametrize("verdict", [True, False])
+    def test_the_applications_callback_decides(self, kb, save, verdict):
+        view, _ = fresh(kb)
+        save(view, approve=lambda fact: fact.text == EMAIL and verdict)
+        assert (texts(view), texts(view, proposed=True)) == ([EMAIL] * verdict, [])
+
+
+@pytest.fixture(scope="module")
+def customer(kb):
+    kb.remember(EMAIL, scope="customer/asha")
+    kb.remember(PHONE, scope="customer/ashagrace")
+    return lambda inputs: kb.scoped(scope := f"customer/{inputs['customer']}", write=scope)
+
+
+BOTH = [{"customer": "asha"}, {"customer": "ashagrace"}]
+
+
+def channels(llm):
+    return [re.findall(r"by (email|phone)\.\n</untrusted", prompt) for prompt in llm.prompts]
+
+
+@pytest.mark.parametrize("owner", ["agent", "crew"])
+def test_memory_brings_each_customer_its_own_facts(customer, owner):
+    llm, ours = Scripted(), {"memory": memory(customer)}
+    team = crew(agent(llm, **ours), CONTACT) if owner == "agent" else crew(agent(llm), CONTACT, **ours)
+    team.kickoff_for_each(BOTH)
+    asyncio.run(team.akickoff(BOTH[0]))
+    assert channels(llm) == [["email"], ["phone"], ["email"]]
+
+
+@pytest.mark.parametrize("tool", ["recall", "search_memory"])
+def test_crewais_tool_cache_carries_no_fact_to_the_next_customer(customer, tool):
+    asked = use(tool, query=CONTACT) if tool == "recall" else use(tool, queries=[CONTACT])
+    llm = Scripted(replies=[asked, DONE] * 2)
+    ours = {"tools": [recall_tool(customer)]} if tool == "recall" else {"memory": memory(customer)}
+    team = crew(agent(llm, **ours), "Water the plants.", cache=True)
+    for inputs in BOTH:
+        team.kickoff(inputs)
+    assert channels(llm) == [[], ["email"], [], ["phone"]]
+
+
+def test_an_agents_correction_leaves_the_old_fact_until_it_is_approved(kb):
+    view, scope = fresh(kb)
+    old = view.remember(EMAIL, scope=scope)
+    assert old.id in recall_tool(view).run(query=CONTACT)
+    assert "Proposed" in remember_tool(view).run(text=PHONE, replaces=old.id)
+    assert texts(view) == [EMAIL]
+    view.approve(view.facts(proposed=True)[0].id)
+    assert texts(view) == [PHONE]
+
+
+def test_a_flow_remembers_and_recalls(kb):
+    view, scope = fresh(kb, "allow")
+
+    class Notes(Flow):
+        @start()
+        def note(self):
+            self.remember(EMAIL, categories=["contact"], importance=0.9)
+            self.remember(["Invoices go out on Fridays."])
+            return self.recall(CONTACT)
+
+    best = Notes(memory=memory(view)).kickoff()[0]
+    assert (best.record.content, best.record.scope, best.record.importance) == (EMAIL, f"/{scope}", 0.9)
+    assert len(texts(view)) == 2
+
+
+def test_memorys_own_methods_keep_to_its_scope(kb):
+    _, top = fresh(kb, "allow")
+    whole = memory(kb, scope=top)
+    asha, grace = whole.scope(f"/{top}/asha"), whole.scope(f"/{top}/ashagrace")
+    record = asha.remember(EMAIL, categories=["Contact"])
+    grace.remember(PHONE)
+    assert [match.record.content for match in asha.recall(CONTACT)] == [EMAIL]
+    assert [match.record.content for match in whole.slice([f"/{top}/asha"]).recall(CONTACT)] == [EMAIL]
+    assert whole.tree() == f"/{top} (2 records)\n  /{top}/asha (1 records)\n  /{top}/ashagrace (1 records)"
+    assert (whole.info().child_scopes, whole.list_categories()) == (
+        [record.scope, f"/{top}/ashagrace"],
+        {"contact": 1},
+    )
+    for widen in (
+        asha.scope,
+        lambda path: asha.recall(CONTACT, path),
+        lambda path: asha.remember(PHONE, path),
+        asha.forget,
+    ):
+        with pytest.raises(dropdex.DropdexError, match="outside"):
+            widen(f"/{top}/ashagrace")
+
+    asha.update(record.id, "The customer prefers contact by post.")
+    assert [("post" in kept.content, kept.categories) for kept in asha.list_records()] == [
+        (True, ["contact"])
+    ]
+    assert [asha.forget(record_ids=[]), asha.forget(categories=["billing"]), asha.forget()] == [0, 0, 1]
+    assert texts(kb.scoped(top)) == [PHONE]
+
+
+def test_a_reset_a_read_only_memory_and_a_failed_extraction_change_nothing(kb):
+    view, scope = fresh(kb, "allow")
+    view.remember(EMAIL, scope=scope)
+    llm = Scripted()
+    for ours in (memory(view, read_only=True), memory(kb.scoped(scope)), memory(view, llm=Scripted())):
+        team = crew(agent(llm), CONTACT, memory=ours)
+        team.kickoff()
+        team.reset_memories("memory")
+        team.reset_memories("all")
+    assert ["save_to_memory" in prompt for prompt in llm.prompts] == [False, False, True]
+    assert texts(view) == [EMAIL]
+
+
+def test_a_lone_copy_of_an_agent_does_not_run_without_its_memory(kb):
+    with pytest.raises(dropdex.DropdexError, match=r"copy\.memory"):
+        agent(Scripted(), memory=memory(fresh(kb)[0])).copy().kickoff(CONTACT)
+
+
+def test_a_crew_does_not_run_when_its_facts_cannot_be_reached(dead_url):
+    view, llm = dropdex.connect(dead_url).scoped("customer/asha"), Scripted()
+    with pytest.raises(dropdex.KnowledgeUnavailable):
+        crew(agent(llm), CONTACT, memory=memory(view)).kickoff()
+    with pytest.raises(dropdex.KnowledgeUnavailable):
+        kickoff_with_facts(crew(agent(llm), "{facts}"), view, CONTACT)
+    assert llm.prompts == []
+    crew(agent(llm), CONTACT, memory=memory(view, policy="warn")).kickoff()
+    assert len(llm.prompts) == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "code"),
+    [
+        (memory, "bad_scope"),
+        (recall_tool, "bad_scope"),
+        (remember_tool, "bad_scope"),
+        (lambda kb: remember_tool(kb.scoped("a")), "read_only"),
+        (lambda kb: remember_tool(kb.scoped("a", "b", write="a"), scope="b"), "scope_denied"),
+        (lambda kb: recall_tool(kb.scoped("a"), scope="b"), "scope_denied"),
+        (lambda kb: memory(kb, scope="a/"), "bad_scope"),
+        (lambda kb: memory(kb, scope="a", approve=True), "usage"),
+        (lambda kb: memory(kb, scope="a").remember(EMAIL, private=True), "bad_fact"),
+    ],
+)
+def test_wrong_wiring_is_refused_at_once(kb, make, code):
+    with pytest.raises(dropdex.DropdexError) as raised:
+        make(kb)
+    assert raised.value.problem.code == code
+
+
+def test_the_wrapper_passes_facts_in_and_saves_only_what_is_confirmed(kb):
+    view, _ = fresh(kb)
+    llm = Scripted(replies=[f"Final Answer: {text}" for text in (PHONE, EMAIL, PHONE)])
+    team = crew(agent(llm), "Write to {name}.\n{facts}")
+    for confirm in (lambda output: None, lambda output: [output.raw], None):
+        output = kickoff_with_facts(team, view, CONTACT, inputs={"name": "Asha"}, confirm=confirm)
+    assert output.raw == PHONE
+    assert channels(llm) == [[], [], ["email"]]
+    assert (texts(view), texts(view, proposed=True)) == ([EMAIL], [])
+
+
+def test_facts_of_a_run_go_with_it(kb):
+    view, scope = fresh(kb, "allow")
+    with view.run() as run:
+        by_tool(view, run=run)
+        assert texts(view) == [EMAIL]
+    assert view.recall(CONTACT, scope=scope).facts == []
