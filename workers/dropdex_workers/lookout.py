@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dropdex import folder
@@ -17,10 +16,9 @@ from dropdex.settings import Settings
 from dropdex_workers import ground, settling
 from dropdex_workers.absences import Absences
 from dropdex_workers.run import Run
-from dropdex_workers.settling import SLOW_SECONDS, Unsettled
+from dropdex_workers.settling import Arrivals
 
 _MOST_HINTS = 2_000  # Past this, one scan is cheaper.
-_SLICE_SECONDS = 0.1  # Of hashing, before the ledger hears of it and fresher files get their turn.
 
 
 @dataclass
@@ -38,7 +36,7 @@ class Lookout:
         self._taken: set[bytes] = set()
         self._requests: dict[int, Look] = {}
         self._asked: dict[int, _Asked] = {}
-        self._unsettled: dict[bytes, Unsettled] = {}
+        self.arrivals = Arrivals()
         self._absences = Absences(run)
         self._scan_at = self._root_at = 0.0
         self._identity: str | None = None
@@ -64,12 +62,12 @@ class Lookout:
 
     def unsure_of(self, name: bytes) -> bool:
         """Whether the ledger may be behind the folder for this name."""
-        places = (self._hints, self._taken, self._unsettled)
+        places = (self._hints, self._taken, self.arrivals)
         return any(name in place for place in places) or self._absences.hides(name)
 
     @property
     def caught_up(self) -> bool:
-        behind = self._hints or self._taken or self._unsettled or self._absences.gone or self._absences.blind
+        behind = self._hints or self._taken or self.arrivals or self._absences.gone or self._absences.blind
         return self.scanned and not behind
 
     def step(self) -> None:
@@ -89,11 +87,11 @@ class Lookout:
         self._take_requests(settings)
         self._settle(settings)
         if not self._absences.judged:
-            self._absences.remove(settings, self._arriving(self._unsettled, time.time()))
+            self._absences.remove(settings, self.arrivals.imminent(time.time()))
         self._absences.alert(settings, at_once=bool(self._asked))
         self._name_slow_files()
         self._answer()
-        due = min((file.look_at for file in self._unsettled.values()), default=now + 1) - time.time()
+        due = self.arrivals.due_at(now + 1) - time.time()
         if due > 0 and self._wake.wait(min(due, 0.1 if self._absences.undecided or self._asked else 1)):
             time.sleep(0.02)  # Events come in bursts.
 
@@ -142,12 +140,11 @@ class Lookout:
         one_file = bool(under) and all(name == under for rows in known for name in rows)
         self._absences.note(settings, under, gone, every[0].blind, one_file=one_file)
         if under not in found.files:
-            self._unsettled.pop(under, None)
+            self.arrivals.drop(under)
         now = time.time()
         for changes in every:
             for name, entry in (changes.changed | changes.unopened).items():
-                earlier = self._unsettled.get(name)
-                self._unsettled[name] = settling.notice(entry, earlier, now, settings.settle_seconds)
+                self.arrivals.notice(name, entry, now, settings.settle_seconds)
         return found
 
     def _take_requests(self, settings: Settings) -> None:
@@ -156,13 +153,12 @@ class Lookout:
                 continue
             if request.paths is None:
                 self._scan(settings)
-                awaited = set(self._unsettled)
+                awaited = self.arrivals.names()
             else:
                 awaited = set(map(os.fsencode, request.paths))
                 for name in awaited:
                     self._look(settings, name)
-                    if file := self._unsettled.get(name):
-                        file.look_at = 0
+                    self.arrivals.look_again(name, 0)
             if request.confirm_deletes:
                 self._absences.confirm()
                 self._scan(settings)
@@ -171,39 +167,30 @@ class Lookout:
     def _settle(self, settings: Settings) -> None:
         now = time.time()
         grace = settings.grace_seconds if self._run.stays else 0
-        ripe = [(name, file) for name, file in self._unsettled.items() if file.look_at <= now]
         sightings: list[Sighting] = []
-        for name, file in sorted(ripe, key=lambda item: (-item[1].first_seen, item[1].entry.size)):
+        for name, file in self.arrivals.next_batch(now):
             try:
                 if sighting := settling.sight(settings, name, file, now, grace, self._progress):
                     sightings.append(sighting)
                 else:
-                    file.look_at = now + 0.25
+                    self.arrivals.look_again(name, now + 0.25)
             except settling.FileChanged:
                 self._look(settings, name)
-                if self._unsettled.get(name) is file:  # It is gone, or the same as the ledger's again.
-                    del self._unsettled[name]
-            if time.time() - now > _SLICE_SECONDS or len(sightings) >= 300:
-                break
+                if self.arrivals.get(name) is file:  # It is the same as the ledger's again.
+                    self.arrivals.drop(name)
         if sightings:
             with self._run.ledger.transaction() as db:
                 for index in indexes.active(db):
                     for sighting in sightings:
                         files.observe(db, index, sighting, settings.reading, time.time())
             for sighting in sightings:
-                self._unsettled.pop(sighting.name, None)
+                self.arrivals.drop(sighting.name)
             self._absences.judged = False
             self._run.work.set()
 
-    def _arriving(self, names: Iterable[bytes], now: float) -> bool:
-        """Whether any of these is about to reach the ledger, and is not just a file that goes on changing."""
-        waiting = (self._unsettled.get(name) for name in names)
-        return any(file and (file.look_at <= now or now - file.first_seen < SLOW_SECONDS) for file in waiting)
-
     def _name_slow_files(self) -> None:
         now, run = time.time(), self._run
-        slow = [name for name, file in self._unsettled.items() if file.look_at > now > file.first_seen + 2]
-        paths = sorted(map(path_of, slow))[:100] or None
+        paths = sorted(map(path_of, self.arrivals.slow(now)))[:100] or None
         with run.ledger.snapshot() as db:
             same = notes.UNSETTLED.get(db) == paths
         if not same:
@@ -216,7 +203,7 @@ class Lookout:
         for id, asked in self._asked.items():
             if asked.request.paths is None and self._absences.undecided:
                 continue
-            if not asked.answered and not self._arriving(asked.awaited, now):
+            if not asked.answered and not self.arrivals.imminent(now, asked.awaited):
                 with self._run.ledger.transaction() as db:
                     if asked.request.paths is None:
                         files.hasten(db, now)

@@ -6,8 +6,9 @@ import os
 import signal
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from dropdex import readers, state
@@ -19,6 +20,7 @@ from dropdex.settings import Settings
 OPEN_SECONDS = 120  # A file that a program keeps open for writing is read once it has been still this long.
 SLOW_SECONDS = 8  # Nobody waits longer for a file that goes on changing. It is named as such.
 _OLD_SECONDS = 2.5  # Longer than the coarsest file system's clock tick.
+_BATCH_FILES, _BATCH_BYTES = 200, 16_000_000  # Hashed before the ledger hears, and fresher files get a turn.
 _devices: dict[int, bool] = {}  # Whether each is local.
 
 
@@ -30,14 +32,75 @@ class Unsettled:
     look_at: float
 
 
-def notice(entry: Entry, earlier: Unsettled | None, now: float, settle: float) -> Unsettled:
-    if earlier and earlier.entry.stamp == entry.stamp:
-        return earlier
-    if earlier is None and now - entry.changed_at > max(settle, _OLD_SECONDS):
-        return Unsettled(entry, now, entry.changed_at, now)
-    # Where times have whole seconds, a second write within one would not show.
-    wait = max(settle, _OLD_SECONDS) if entry.changed_at.is_integer() else settle
-    return Unsettled(entry, earlier.first_seen if earlier else now, now, now + wait)
+class Arrivals:
+    """The changed files that the ledger has yet to hear of. No step costs a pass over the whole backlog."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[bytes, Unsettled] = {}
+        self._ripe: dict[bytes, Unsettled] = {}  # The last goes first.
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._ripe)
+
+    def __contains__(self, name: bytes) -> bool:
+        return name in self._waiting or name in self._ripe
+
+    def names(self) -> set[bytes]:
+        return {*self._waiting, *self._ripe}
+
+    def get(self, name: bytes) -> Unsettled | None:
+        return self._waiting.get(name) or self._ripe.get(name)
+
+    def notice(self, name: bytes, entry: Entry, now: float, settle: float) -> None:
+        earlier = self.get(name)
+        if earlier and earlier.entry.stamp == entry.stamp:
+            return
+        if earlier is None and now - entry.changed_at > max(settle, _OLD_SECONDS):
+            file = Unsettled(entry, now, entry.changed_at, now)
+        else:
+            # Where times have whole seconds, a second write within one would not show.
+            wait = max(settle, _OLD_SECONDS) if entry.changed_at.is_integer() else settle
+            file = Unsettled(entry, earlier.first_seen if earlier else now, now, now + wait)
+        self._waiting[name] = file
+        self._ripe.pop(name, None)
+
+    def look_again(self, name: bytes, at: float) -> None:
+        if file := self.get(name):
+            file.look_at, self._waiting[name] = at, file
+            self._ripe.pop(name, None)
+
+    def drop(self, name: bytes) -> None:
+        self._waiting.pop(name, None)
+        self._ripe.pop(name, None)
+
+    def next_batch(self, now: float) -> list[tuple[bytes, Unsettled]]:
+        """Some files that have been still for long enough: the newest first, and of those the smallest."""
+        ripe = [(name, file) for name, file in self._waiting.items() if file.look_at <= now]
+        self._ripe.update(sorted(ripe, key=lambda item: (item[1].first_seen, -item[1].entry.size)))
+        if ripe:
+            self._waiting = {name: file for name, file in self._waiting.items() if file.look_at > now}
+        batch, room = [], _BATCH_BYTES
+        for name, file in islice(reversed(self._ripe.items()), _BATCH_FILES):
+            room -= file.entry.size
+            if batch and room < 0:
+                break
+            batch.append((name, file))
+        return batch
+
+    def due_at(self, otherwise: float) -> float:
+        return 0 if self._ripe else min((file.look_at for file in self._waiting.values()), default=otherwise)
+
+    def imminent(self, now: float, among: Collection[bytes] | None = None) -> bool:
+        """Whether any is about to reach the ledger, and is not just a file that goes on changing."""
+        young = (
+            name
+            for name, file in self._waiting.items()
+            if file.look_at <= now or now - file.first_seen < SLOW_SECONDS
+        )
+        return any(among is None or name in among for name in chain(reversed(self._ripe), young))
+
+    def slow(self, now: float) -> list[bytes]:
+        return [name for name, file in self._waiting.items() if file.look_at > now > file.first_seen + 2]
 
 
 def sight(

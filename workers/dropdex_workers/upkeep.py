@@ -141,7 +141,8 @@ class Upkeep:
             left = sum(records.waiting(db, index.id, "unembedded") for index in active)
             embedded = history.totals(db).get("embedded", 0)
         left += sum(backlog.unread_bytes for backlog in backlogs) // standing.BYTES_PER_CHUNK
-        files = max(backlog.files for backlog in backlogs)
+        arriving = len(self._lookout.arrivals)
+        files, left = max(backlog.files for backlog in backlogs) + arriving, left + arriving
         # The rate runs from the last moment at which nothing had been embedded, so start-up does not count.
         while self._embedded and (
             now - self._embedded[0][0] > _RATE_SECONDS or self._embedded[0][1] == embedded
