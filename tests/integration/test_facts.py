@@ -1,6 +1,8 @@
 """The Python API beside one watcher. Each test has a scope of its own."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,7 +16,7 @@ import dropdex
 from dropdex.facts.expiry import sweep
 from dropdex.ledger import Ledger
 from dropdex.settings_file import load_settings
-from tests.harness import Site, until
+from tests.harness import COMMAND, Site, require, until
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +168,7 @@ def test_the_score_is_the_weighted_mean_of_its_parts(site, kb, scope):
 
 def test_a_whole_task_recalls_what_bears_on_one_of_its_steps(kb, scope):
     kb.remember("Is allergic to peanuts.", scope=scope)
-    steps = "Collect the quarterly figures from the finance team and check them against the forecast. " * 8
+    steps = "".join(f"Check the figures of region {number} against the forecast. " for number in range(20))
     assert recalled(kb, steps, scope) == []
     assert recalled(kb, f"{steps}Order lunch, minding any allergies. {steps}", scope) == [
         "Is allergic to peanuts."
@@ -225,6 +227,11 @@ def test_forget_asks_which_of_two_files_with_one_name(site, kb, scope):
         kb.forget("contact")
     kb.forget("contact", scope=f"{scope}/a")
     assert [fact.text for fact in kb.facts(scope)] == ["Write to b."]
+    site.write(f"{scope}/c/_facts/unseen.md", "Not indexed yet.")
+    kb.forget("unseen")
+    assert files(site, scope) == ["contact.md"]
+    with refused("no_such_fact"):
+        kb.forget("unseen")
 
 
 def test_purge_takes_only_the_scopes_facts_and_passes_the_guard(site, kb, scope):
@@ -327,20 +334,38 @@ def test_the_rule_of_a_scope_acts_at_once(site, kb, scope, rules):
     assert [fact.text for fact in kb.facts(scope)] == [guarded.text]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_a_replay_does_not_bring_back_what_was_corrected(site, kb, scope, rules):
+    rules(**{scope: "allow"})
+    said = [kb.propose(text, scope=scope) for text in ("Lives in Berlin.", "Likes tea.")]
+    moved = kb.remember("Lives in Paris.", scope=scope, replaces=said[0].id)
+    site.write(said[1].path, "Likes coffee.")
+    assert [kb.propose(fact.text, scope=scope).state for fact in said] == ["proposed"] * 2
+    assert kb.propose("Lives in Berlin.", scope=scope, replaces=moved.id).state == "saved"
+
+
+def test_forget_covers_every_name_that_a_link_gives_a_fact(site, kb, scope):
+    fact = kb.remember("Likes tea.", scope=f"{scope}/real")
+    (site.knowledge / scope / "alias").symlink_to("real")
+    until(lambda: len(kb.facts(scope)) == 2)
+    with refused("bad_scope"):
+        kb.purge(f"{scope}/alias")
+    kb.forget(fact.id)
+    assert recalled(kb, "tea", scope) == []
+
+
 def test_a_read_only_folder_is_named_and_loses_nothing(site, kb, scope):
     fact, waiting = kb.remember("Likes tea.", scope=scope), kb.propose("Likes jam.", scope=scope)
-    (home := site.knowledge / scope / "_facts").chmod(0o555)
-    try:
-        for attempt in (
-            lambda: kb.remember("x", scope=scope),
-            lambda: kb.forget(fact.id),
-            lambda: kb.approve(waiting.id),
-        ):
-            with refused("folder_read_only"):
-                attempt()
-    finally:
-        home.chmod(0o755)
+    (site.knowledge / scope / "_facts").chmod(0o555)
+    # Root may write anywhere, until it gives that up.
+    user = (
+        [] if os.geteuid() else [require(shutil.which("setpriv"), "setpriv"), "--bounding-set=-dac_override"]
+    )
+    for arguments in (["forget", fact.id], ["facts", "approve", waiting.id]):
+        done = subprocess.run(
+            [*user, COMMAND, *arguments, "--json"], cwd=site.root, env=site.env, capture_output=True
+        )
+        assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (2, "folder_read_only")
+    (site.knowledge / scope / "_facts").chmod(0o755)
     assert [(branch.saved, branch.proposed) for branch in kb.fact_tree(scope)] == [(1, 1)]
 
 

@@ -7,6 +7,8 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,7 @@ from dropdex.settings import Settings
 
 _FAULT_SECONDS = 3  # An open alert may be about to end: a request makes the watcher try again at once.
 _STALLED_SECONDS = 45
+_LINGER_SECONDS = 5  # For the child's other work, once ours is done. The next sync takes up what is left.
 _STALLED = Problem("watcher_stalled", "The watcher has not got to it.", "See `dropdex status`.")
 
 # Threads that write together share one child.
@@ -57,7 +60,7 @@ class _Wait:
                 return fault
             if now - began > patience or now - max(began, pulse.at if pulse else 0) > _STALLED_SECONDS:
                 return _STALLED
-            if ready and not asked and not fault:
+            if ready and not asked:
                 with self._ledger.transaction() as db:
                     asked = bool(requests.post(db, requests.Look((os.fsdecode(self._name),)), now))
             time.sleep(min(0.2, 0.01 + (now - began) / 50))
@@ -73,7 +76,7 @@ def wait_for(settings: Settings, ledger: Ledger, name: bytes, *, long: bool = Fa
         with _syncing[os.getpid(), settings.state]:
             if wait.over():
                 return
-            problem = _sync(settings)
+            problem = _sync(settings, wait.over)
     if not wait.over():
         cause = problem or Problem("pending", "`dropdex sync` left it out.", "See `dropdex status`.")
         raise Unavailable(
@@ -88,16 +91,31 @@ class _Report(msgspec.Struct):
     error: Problem | None = None
 
 
-def _sync(settings: Settings) -> Problem | None:
+def _sync(settings: Settings, over: Callable[[], bool]) -> Problem | None:
     # A child, since the library holds no daemon. It gets no stream of ours: under MCP they are the protocol.
     command = [sys.executable, "-P", "-m", "dropdex", "-C", str(settings.root), "sync", "--json"]
     env = {key: value for key, value in os.environ.items() if key not in ("DROPDEX_URL", "DROPDEX_TOKEN")}
     remedy = "Run `dropdex sync` to see why."
+    quiet = subprocess.DEVNULL
     try:
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-        report = msgspec.json.decode(done.stdout, type=_Report)
+        child = subprocess.Popen(command, env=env, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet)
     except OSError as error:
         return Problem("sync_failed", f"`dropdex sync` did not start: {describe(error)}.", remedy)
-    except msgspec.DecodeError:
-        return Problem("sync_failed", f"`dropdex sync` ended with status {done.returncode}.", remedy)
+    with child:
+        try:
+            report = msgspec.json.decode(_output(child, over), type=_Report)
+        except msgspec.DecodeError:
+            return Problem("sync_failed", f"`dropdex sync` ended with status {child.returncode}.", remedy)
+        finally:
+            child.terminate()
     return report.problem or report.error
+
+
+def _output(child: "subprocess.Popen[bytes]", over: Callable[[], bool]) -> bytes:
+    deadline = math.inf
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=0.5)[0]
+        with suppress(Unavailable):  # The child mends a damaged ledger.
+            deadline = min(deadline, time.monotonic() + _LINGER_SECONDS) if over() else math.inf
+    return b"{}"

@@ -24,6 +24,7 @@ class _Change:
     known: Fact | None  # As its file says it already.
     content: str  # Of that file.
     anew: bool  # It corrects that very fact, so all but its text is set anew.
+    revives: bool  # It says again what has been corrected since, as the replay of an old task does.
 
     @property
     def needs_approval(self) -> bool:
@@ -54,7 +55,8 @@ class Keeper:
             if proposal:  # Correcting a proposal takes over what that would have corrected.
                 fact = replace(fact, replaces=proposal.replaces)
             change = self._plan(fact, strict=not proposal)
-            if not agent or self._allows(fact.scope, *map(_scope, filter(None, [change.outdated]))):
+            scopes = fact.scope, *map(_scope, filter(None, [change.outdated]))
+            if not agent or (self._allows(*scopes) and not change.revives):
                 outcome = self._apply(change), not change.known
             elif change.known and not change.needs_approval:
                 outcome = change.known, False
@@ -151,7 +153,8 @@ class Keeper:
     def _plan(self, fact: Fact, strict: bool) -> _Change:
         """`strict` refuses to correct a fact that is not there, unless this correction was made before."""
         writing.check_watched(self._settings, replace(fact, id="0" * 12).path)
-        name, before = self._home(fact)
+        neighbours = dict(saved.in_scope(self._settings, self._ledger, fact.scope))
+        name, before = self._home(fact, neighbours)
         fact = replace(fact, id=_id(name))
         outdated = self._find(fact.replaces, (fact.scope,)) if fact.replaces else None
         known = before.fact if before and before.fact and self._lasts(before.fact) else None
@@ -160,14 +163,20 @@ class Keeper:
         if anew := outdated == name:
             fact, outdated = replace(fact, replaces=None), None
         elif known:
-            fact = sameness.merged(known, fact)
-        return _Change(fact, name, outdated, known, before.content if before else "", anew)
+            going = tuple(run for run in known.runs if runs.lasts(self._settings, run, time.time()))
+            fact = sameness.merged(replace(known, runs=going), fact)
+        usual_id = next(sameness.ids(fact.scope, fact.text))
+        corrected = any(
+            usual_id in (other.id, other.replaces) for other in filter(self._lasts, neighbours.values())
+        )
+        revives = corrected and not (known or outdated)
+        return _Change(fact, name, outdated, known, before.content if before else "", anew, revives)
 
-    def _home(self, fact: Fact) -> tuple[bytes, saved.File | None]:
+    def _home(self, fact: Fact, neighbours: dict[bytes, Fact]) -> tuple[bytes, saved.File | None]:
         """The file that already says it, or else a free name."""
         gist = sameness.gist(fact.text)
-        for name, text in saved.in_scope(self._settings, self._ledger, fact.scope):
-            if sameness.gist(text) == gist:
+        for name, other in neighbours.items():
+            if sameness.gist(other.text) == gist:
                 return name, saved.load(self._settings, name)
         paths = (replace(fact, id=id).path for id in sameness.ids(fact.scope, fact.text))
         names = (writing.spell(self._settings, path) for path in paths)

@@ -1,6 +1,7 @@
 """What agents may save, and the facts that wait for approval: one file each, in the state folder."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from dropdex.scopes import Scopes, lineage, parse_scope, within
 from dropdex.settings import Approval, FactSettings, Settings
 
 MOST = 10_000  # An agent in a loop must not fill the disk.
+_CLOCK_TICK_SECONDS = 2  # Of the coarsest file system, within which a second change would not show.
+
+_read: dict[Path, tuple[float | None, list[Fact]]] = {}
 
 
 def rule(settings: FactSettings, scope: str) -> Approval:
@@ -22,11 +26,21 @@ def rule(settings: FactSettings, scope: str) -> Approval:
 
 
 def waiting(settings: Settings, scopes: Scopes) -> list[Fact]:
-    found = (get(settings, id) for id in ids(settings))
-    return [fact for fact in found if fact and within(fact.scope, scopes)]
+    """The watcher and the status page ask every few seconds, so a folder at rest is read only once."""
+    with writing.in_state(settings):
+        try:
+            changed = _folder(settings).stat().st_ctime
+        except FileNotFoundError:
+            return []
+    stamp, found = _read.get(settings.state, (None, []))
+    if stamp != changed:
+        at_rest = time.time() - changed > _CLOCK_TICK_SECONDS
+        found = [fact for id in _ids(settings) if (fact := get(settings, id))]
+        _read[settings.state] = changed if at_rest else None, found
+    return [fact for fact in found if within(fact.scope, scopes)]
 
 
-def ids(settings: Settings) -> list[str]:
+def _ids(settings: Settings) -> list[str]:
     with writing.in_state(settings), suppress(FileNotFoundError):
         return [name[:-5] for name in os.listdir(_folder(settings)) if name.endswith(".json")]
     return []
@@ -43,7 +57,7 @@ def get(settings: Settings, id: str) -> Fact | None:
 
 
 def put(settings: Settings, fact: Fact) -> None:
-    if len(there := ids(settings)) >= MOST and fact.id not in there:
+    if len(there := _ids(settings)) >= MOST and fact.id not in there:
         raise UsageError(
             "too_many_proposals",
             f"{MOST:,} facts already wait for approval.",

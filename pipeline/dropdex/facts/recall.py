@@ -64,7 +64,8 @@ class Recaller:
         )
         if not found.evidence:
             return RecallResult([], found.warnings)
-        judged = [relevance.judge(e.shared, e.exact, e.closeness, e.trust) for e in found.evidence]
+        tries = len(found.evidence)
+        judged = [relevance.judge(e.shared, e.exact, e.closeness, e.trust, tries) for e in found.evidence]
         relevances, now, scored = found.by_fact(np.max(judged, axis=0)), time.time(), []
         for at in np.flatnonzero(relevances).tolist():
             fact = found.facts[at][0]

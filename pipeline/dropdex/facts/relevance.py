@@ -10,7 +10,7 @@ from dropdex.search.arrays import Floats
 from dropdex.search.query import Query
 from dropdex.search.terms import words
 
-_MOST_PARTS = 12
+_MOST_PARTS = 48
 _ACRONYM = re.compile(r"(?<![\w-])[A-Z]{2,}(?![\w-])")
 
 # A fact is related by words alone, by meaning alone, or by a little of each.
@@ -21,7 +21,8 @@ _FAR_BEHIND = 1 / 3
 
 def parts(query: str) -> list[str]:
     """The query, and then its sentences: a fact bears on one step of a task, and is lost in the whole."""
-    each = [sentence for line in query.splitlines() for _, sentence in sentences(line.strip()) if sentence]
+    lines = filter(None, map(str.strip, query.splitlines()))
+    each = list(dict.fromkeys(sentence for line in lines for _, sentence in sentences(line)))
     size = math.ceil(len(each) / _MOST_PARTS) or 1
     groups = (" ".join(each[at : at + size]) for at in range(0, len(each), size))
     return list(dict.fromkeys([query, *(groups if len(each) > 1 else ())]))
@@ -33,12 +34,13 @@ def codes(text: str, query: Query) -> set[str]:
     return numbered | {word[0] for word in words(" ".join(_ACRONYM.findall(text))) if not text.isupper()}
 
 
-def judge(shared: Floats, exact: Floats, closeness: Floats, trust: float) -> Floats:
+def judge(shared: Floats, exact: Floats, closeness: Floats, trust: float, tries: int) -> Floats:
     """Each chunk's relevance, which is 0 where it is unrelated.
 
-    `shared` is its share of the query's words, and `exact` how many of the query's codes it holds.
+    `shared` is its share of the query's words, and `exact` how many of the query's codes it holds. The
+    more facts there are, and `tries` with other parts of the query, the closer one comes by chance.
     """
-    by_luck = 0.02 * math.log(max(1, len(shared) / 10))  # The more facts, the closer one comes by chance.
+    by_luck = 0.02 * math.log(max(1, tries * len(shared) / 10))
     related = (shared >= _BY_WORDS) | (closeness * trust >= _BY_MEANING + by_luck)
     related |= ((shared >= _SOME_WORDS) | (exact > 0)) & (closeness >= _SOME_MEANING * bool(trust))
     evidence = np.where(related, (shared + trust * closeness) / (1 + trust), 0)

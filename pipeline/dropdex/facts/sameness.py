@@ -32,12 +32,13 @@ def ids(scope: str, text: str) -> Iterator[str]:
 
 
 def merged(known: Fact, again: Fact) -> Fact:
-    """The fact keeps its wording and time, gains categories, and lives no shorter for being said again."""
-    if not (known.expires or known.runs) or not (again.expires or again.runs):
-        expires, runs = None, tuple[str, ...]()
-    else:
-        expires = max(known.expires, again.expires) if known.expires and again.expires else again.expires
-        runs = tuple(dict.fromkeys(known.runs + again.runs)) if again.runs else ()
+    """The fact keeps its wording and time, gains categories, and takes the longer life.
+
+    An expiry counts as longer than a run, so no run takes with it a fact that was given a date.
+    """
+    runs = tuple(dict.fromkeys(known.runs + again.runs)) if known.runs and again.runs else ()
+    dates = [fact.expires for fact in (known, again) if fact.expires or runs or not fact.runs]
+    expires = None if None in dates else max(filter(None, dates))
     return replace(
         known,
         categories=tuple(dict.fromkeys(known.categories + again.categories))[:MAX_CATEGORIES],

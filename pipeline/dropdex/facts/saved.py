@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from dropdex import folder
 from dropdex.changes import MASS_DELETE_FILES
@@ -27,7 +28,7 @@ class File:
 
 
 def from_row(row: facts.Row) -> Fact:
-    return _fact(row.path, reader.from_details(row.details), row.stamp)
+    return _from_details(row.path, row.details, row.stamp)
 
 
 def load(settings: Settings, name: bytes) -> File | None:
@@ -45,8 +46,8 @@ def exists(settings: Settings, name: bytes) -> bool:
     return os.path.lexists(settings.knowledge / os.fsdecode(name))
 
 
-def in_scope(settings: Settings, ledger: Ledger, scope: str) -> Iterable[tuple[bytes, str]]:
-    """The name and text of each fact in this very scope. Only files that the ledger is behind on are read."""
+def in_scope(settings: Settings, ledger: Ledger, scope: str) -> Iterable[tuple[bytes, Fact]]:
+    """Each fact in this very scope, with its name. Only files that the ledger is behind on are read."""
     home = writing.spell(settings, f"{scope}/{FACTS_FOLDER}")
     with ledger.snapshot() as db:
         known = {row.name: row for row in facts.live(db, (path_of(home),))}
@@ -54,11 +55,11 @@ def in_scope(settings: Settings, ledger: Ledger, scope: str) -> Iterable[tuple[b
         if name.rpartition(b"/")[0] != home or not place(path_of(name)) or entry.problem:
             continue
         if (row := known.get(name)) and row.stamp == entry.stamp and not row.stale:
-            yield name, reader.from_details(row.details)["text"]
+            yield name, from_row(row)
         else:
             with suppress(UsageError):  # A link, or a file that is not ours to read.
                 if (file := load(settings, name)) and file.fact:
-                    yield name, file.fact.text
+                    yield name, file.fact
 
 
 def names(settings: Settings, ledger: Ledger, scopes: Scopes, id: str | None = None) -> list[bytes]:
@@ -71,9 +72,12 @@ def names(settings: Settings, ledger: Ledger, scopes: Scopes, id: str | None = N
     with ledger.snapshot() as db:
         found = wanted(facts.names(db, scopes))
     if id is None or not any(exists(settings, name) for name in found):
-        for scope in scopes or [""]:
-            found |= wanted(folder.survey(settings, writing.spell(settings, scope)).files)
-    return sorted(found)
+        for under in [writing.spell(settings, scope) for scope in scopes] if scopes else [b""]:
+            found |= wanted(folder.survey(settings, under).files)
+    # A link inside the folder shows one file under two names, of which the direct one will do.
+    root = os.path.realpath(os.fsencode(settings.knowledge))
+    direct = {os.path.join(root, name): name for name in found}
+    return sorted({direct.get(_real(settings, name), name) for name in found})
 
 
 def remove(settings: Settings, ledger: Ledger, doomed: Sequence[bytes]) -> None:
@@ -83,10 +87,13 @@ def remove(settings: Settings, ledger: Ledger, doomed: Sequence[bytes]) -> None:
     for start in range(0, len(doomed), step := MASS_DELETE_FILES // 2):
         gone = []
         for name in doomed[start : start + step]:
+            with ledger.snapshot() as db:
+                twins = facts.twins(db, name)
             try:
                 if not writing.delete(settings, name):
                     check_mounted(settings, ledger, name)
-                gone.append(name)
+                real = _real(settings, name)
+                gone += [name, *(twin for twin in twins if _real(settings, twin) == real)]
             except (UsageError, Unavailable) as error:
                 refusal = refusal or error
         with ledger.transaction() as db:
@@ -104,6 +111,16 @@ def check_mounted(settings: Settings, ledger: Ledger, name: bytes) -> None:
         if not nearest.is_relative_to(settings.knowledge) or not any(nearest.iterdir()):
             message = f"{path_of(name)} is in a part of the knowledge folder that is missing."
             raise Unavailable("folder_missing", message, missing.problem.remedy)
+
+
+def _real(settings: Settings, name: bytes) -> bytes:
+    parent, last = os.path.split(os.path.join(os.fsencode(settings.knowledge), name))
+    return os.path.join(os.path.realpath(parent), last)
+
+
+@lru_cache(maxsize=20_000)  # Each recall goes through all the facts of its scopes.
+def _from_details(path: str, details: str, stamp: str) -> Fact:
+    return _fact(path, reader.from_details(details), stamp)
 
 
 def _fact(path: str, fields: Fields, stamp: str) -> Fact:

@@ -1,4 +1,4 @@
-"""The only code that changes knowledge/. It follows no link, and what it has written survives a power cut."""
+"""The only code that changes knowledge/. It follows no link, and writes each file whole or not at all."""
 
 import errno
 import fcntl
@@ -63,13 +63,18 @@ def spell(settings: Settings, path: str) -> bytes:
     """The name for a path. A folder that is there keeps its spelling, in whichever Unicode form."""
     name = b""
     for segment in path.split("/"):
-        spelt = segment.encode()
-        if not segment.isascii():
-            with suppress(OSError):
-                listed = os.listdir(os.path.join(os.fsencode(settings.knowledge), name))
-                spelt = (
-                    spelt if spelt in listed else next((n for n in listed if path_of(n) == segment), spelt)
-                )
+        parent, spelt = os.path.join(os.fsencode(settings.knowledge), name), segment.encode()
+        opens = os.path.lexists(os.path.join(parent, spelt))
+        with suppress(OSError):
+            if (opens or not segment.isascii()) and spelt not in (listed := os.listdir(parent)):
+                same = [other for other in listed if path_of(other) == segment]
+                if opens and not same:  # Where the disk ignores case, customer/Asha opens customer/asha.
+                    raise UsageError(
+                        "bad_scope",
+                        f"This disk takes {segment!r} in {path} for a name that is spelt differently.",
+                        "Spell it as that one is, or choose another.",
+                    )
+                spelt = same[0] if same else spelt
         name = os.path.join(name, spelt)
     return name
 
@@ -165,17 +170,9 @@ def _parent(settings: Settings, name: bytes, make: bool = False) -> Iterator[tup
 
 def _enter(parent: int, segment: bytes, path: str, make: bool) -> int:
     if make:
-        try:
+        with suppress(FileExistsError):
             os.mkdir(segment, dir_fd=parent)
             _flush(parent)
-        except FileExistsError:
-            # Where the disk ignores case, customer/Asha would open the folder of customer/asha.
-            if path_of(segment) not in (path_of(os.fsencode(name)) for name in os.listdir(parent)):
-                raise UsageError(
-                    "bad_scope",
-                    f"This disk takes {path} for a folder that is spelt differently.",
-                    "Spell the scope as that folder is, or choose another.",
-                ) from None
     if stat.S_ISLNK(os.lstat(segment, dir_fd=parent).st_mode):
         raise _linked(path)
     return os.open(segment, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)

@@ -56,6 +56,13 @@ def names(db: Db, scopes: Scopes) -> list[bytes]:
     return [name for (name,) in db.execute(query, values)]
 
 
+def twins(db: Db, name: bytes) -> list[bytes]:
+    """The other files with the same content."""
+    query = f"""SELECT o.name FROM files f CROSS JOIN files o INDEXED BY files_by_wanted ON o.wanted = f.wanted
+                WHERE f.index_id = {_LIVE_INDEX} AND f.name = ? AND o.index_id = f.index_id AND o.id != f.id"""
+    return [name for (name,) in db.execute(query, (name,))]
+
+
 def records(db: Db, file_ids: Sequence[int]) -> list[tuple[int, int]]:
     """The files' live chunks, as (record id, file id) in the order of the first."""
     query = (

@@ -45,6 +45,8 @@ def test_any_other_difference_does(one, other):
         ({"expires": LATER}, {"expires": NOW}, {"expires": LATER}),
         ({"runs": ("a",)}, {"runs": ("b",)}, {"runs": ("a", "b")}),
         ({"runs": ("a",)}, {"expires": NOW}, {"expires": NOW}),
+        ({"expires": NOW}, {"runs": ("a",)}, {"expires": NOW}),
+        ({"expires": NOW, "runs": ("a",)}, {"runs": ("b",)}, {"runs": ("a", "b")}),
         (
             {"importance": 0.9, "categories": ("a",)},
             {"categories": ("b",)},
@@ -76,7 +78,7 @@ def test_the_tree_counts_what_lies_below():
 def test_a_long_query_is_cut_into_few_parts_that_hold_all_of_it():
     query = " ".join(f"Step {number} is done." for number in range(500))
     whole, *parts = relevance.parts(query)
-    assert len(parts) <= 12
+    assert len(parts) <= 48
     assert " ".join(parts) == whole == query
 
 
