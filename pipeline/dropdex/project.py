@@ -66,7 +66,7 @@ class Project:
 
         searcher = self.searcher  # The two share one loaded model.
         if self._recalling is None or self._recalling[0] is not searcher:
-            self._recalling = searcher, Recaller(self.settings(), self.ledger, searcher._embedder)
+            self._recalling = searcher, Recaller(self.settings(), self.ledger, searcher.embedder)
         return self._recalling[1]
 
     @property

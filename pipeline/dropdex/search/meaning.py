@@ -44,22 +44,28 @@ class QueryEmbedder:
         self._failed: tuple[embedders.Pin, float, Problem] | None = None
 
     def meaning(self, index: Index, text: str, query: Query) -> Meaning | Problem:
+        found = self.meanings(index, [text], [query])
+        return found if isinstance(found, Problem) else found[0]
+
+    def meanings(self, index: Index, texts: list[str], queries: list[Query]) -> list[Meaning] | Problem:
+        """Several at once, which costs a hosted embedder one request."""
         started = time.monotonic()
         if (failed := self._failed) and failed[0] == index.pin and started < failed[1]:
             return failed[2]
         try:
-            vector = self._embedder(index.pin).embed([text], "query")[0]
+            vectors = self._embedder(index.pin).embed(texts, "query")
         except DropdexError as error:
             if (now := time.monotonic()) - started > _SLOW:
                 self._failed = index.pin, now + _REST, error.problem
             return error.problem
-        if index.probes and len(index.probes) != len(embedders.PROBES) * vector.nbytes:
+        if index.probes and len(index.probes) != len(embedders.PROBES) * vectors[0].nbytes:
             return Problem(
                 "embedder_mismatch",
                 f"{index.pin.label} now gives vectors of another size than those of the index.",
                 "Restore the model, or run `dropdex reindex`.",
             )
-        return Meaning(vector, _trust(index.pin, query), _floor(index.probes))
+        floor = _floor(index.probes)
+        return [Meaning(v, _trust(index.pin, q), floor) for v, q in zip(vectors, queries, strict=True)]
 
     def _embedder(self, pin: embedders.Pin) -> embedders.Embedder:
         with self._lock:

@@ -29,7 +29,7 @@ class Searcher:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._embedder = QueryEmbedder(settings)
+        self.embedder = QueryEmbedder(settings)
         self._keywords = Keywords()
         self._vectors = Vectors(settings, ledger)
 
@@ -52,7 +52,7 @@ class Searcher:
                     warnings = gaps(db, index.id, scopes, facts)
                     break
             # A hosted embedder may be slow, so no snapshot is held meanwhile, and the index may be switched.
-            meaning, embedded_for = self._embedder.meaning(index, query, parsed), index.collection
+            meaning, embedded_for = self.embedder.meaning(index, query, parsed), index.collection
         if isinstance(meaning, Problem):
             message = f"Only keywords were searched, so passages in other words are missed. {meaning.message}"
             warnings.insert(0, Gap("embedder_unavailable", message, meaning.remedy))
