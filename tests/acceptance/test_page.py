@@ -3,13 +3,12 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from dropdex.tokens import Tokens
 from dropdex.web.report import render_html
 from tests.harness import Site, require, until
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
 expect.set_options(timeout=60_000)
 
 MARKUP = """<img src=x onerror=alert(1)> {{7*7}} "' &amp; #%41"""
@@ -28,22 +27,23 @@ def site(tmp_path_factory):
     site.write(f"odd/{'long' * 50}\u202efdp.txt", "x" * 300)
     for number in range(30):
         site.write(f"depot/crate-{number:02}.txt", "A crate.")
-    return site
+    yield site
+    site.stop()
 
 
 @pytest.fixture(scope="module")
-def browser(site):
+def browser():
     chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    site.start("up")
-    with playwright.sync_playwright() as driver:
-        site.url = site.settled().address
+    with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-    site.stop()
 
 
 @pytest.fixture
 def page(site, browser):
     """Fails the test on a script error, a breach of the content policy, or a request to anywhere else."""
+    if not site.daemons:
+        site.start("up")
+    site.url = site.settled().address
     page, faults = browser.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
@@ -51,7 +51,7 @@ def page(site, browser):
     page.on(
         "request", lambda sent: sent.url.startswith((site.url, "data:", "file:")) or faults.append(sent.url)
     )
-    page.goto(site.url)
+    assert page.goto(site.url).ok, site.log
     yield page
     page.close()
     assert not faults
@@ -64,10 +64,11 @@ def test_the_page_shows_the_state_and_follows_it_without_disturbing_the_reader(s
     expect(page.locator("#chart rect.pending").first).to_be_attached()
     expect(page.locator("#chart rect.failed").first).to_be_attached()
 
+    indexed = site.kb.status().counts["indexed"]
     page.fill("#query", "half typed")
     page.focus("#count-failed")
     site.write("handbook/new.txt", "The canteen opens at noon.")
-    expect(page.locator("#count-indexed b")).to_have_text("35")
+    expect(page.locator("#count-indexed b")).to_have_text(str(indexed + 1))
     expect(page.locator("#count-failed")).to_be_focused()
     expect(page.locator("#query")).to_have_value("half typed")
 
@@ -146,6 +147,8 @@ def test_the_buttons_retry_a_file_and_acknowledge_an_alert(site, page):
     page.get_by_role("button", name="Acknowledge file_failed").press("Enter")
     expect(page.locator("#troubles")).to_contain_text("acknowledged")
     assert site.kb.status().healthy
+    site.write(f"odd/{MARKUP}.pdf", BROKEN_PDF + b"!")  # The acknowledgement was for the old version.
+    expect(page.locator("h1")).to_have_text("Needs attention")
 
 
 def test_proposed_facts_are_shown_with_what_they_replace_and_approved_or_rejected(site, page):
@@ -162,9 +165,14 @@ def test_proposed_facts_are_shown_with_what_they_replace_and_approved_or_rejecte
     until(lambda: [fact.text for fact in site.kb.facts()] == ["Prefers phone."])
 
 
-def test_a_token_is_asked_for_and_shows_only_its_scopes(site, page):
-    """Last, since the first token closes the page for good."""
-    tokens = Tokens(site.state)
+@pytest.fixture
+def tokens(site):
+    yield (tokens := Tokens(site.state))
+    tokens.path.unlink()  # Only that and a restart open the page again.
+    site.stop()
+
+
+def test_a_token_is_asked_for_and_shows_only_its_scopes(page, tokens):
     token, _ = tokens.create("guest", ["odd"])
     expect(page.locator("#token")).to_be_focused()
     assert "crate" not in page.content()

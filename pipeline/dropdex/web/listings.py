@@ -14,6 +14,7 @@ from dropdex.project import Project
 from dropdex.reports import Status
 from dropdex.scopes import Scopes
 from dropdex.status import build_status
+from dropdex.web import board
 
 _KEEP_SECONDS = 30
 _KEEP_REPORTS = 8
@@ -35,6 +36,7 @@ class Listings:
     def __init__(self, project: Project, *, look: bool) -> None:
         self._project, self._look = project, look
         self._kept: dict[tuple[Scopes, str | None], _Kept] = {}
+        self._proposals: dict[Scopes, tuple[float, board.Proposals]] = {}
         self._building = threading.Lock()  # A crowd waits for one report, and leaves the watcher its turn.
 
     def page(self, scopes: Scopes, detail: str | None, cursor: str | None, limit: int) -> Status:
@@ -60,6 +62,19 @@ class Listings:
             return not fresh and time.monotonic() - kept.begun_at < lasts
 
         return self._report(scopes, None, will_do, mark)
+
+    def proposals(self, scopes: Scopes, fresh: bool) -> board.Proposals:
+        """Each is a file to read, so a long queue too gets only a share of the CPU."""
+        good_until, found = self._proposals.get(scopes, (0, None))
+        if found is None or fresh or time.monotonic() >= good_until:
+            before = time.thread_time()
+            waiting = sorted(self._project.facts(scopes, True), key=attrgetter("time"))
+            shown = waiting[: board.PROPOSALS_SHOWN]
+            homes = tuple(fact.scope for fact in shown if fact.replaces)
+            saved = {fact.id: fact.text for fact in self._project.facts(homes, False)} if homes else {}
+            found = board.Proposals([(fact, saved.get(fact.replaces or "")) for fact in shown], len(waiting))
+            self._proposals[scopes] = time.monotonic() + (time.thread_time() - before) / _SHARE_OF_CPU, found
+        return found
 
     def _report(
         self, scopes: Scopes, detail: str | None, will_do: Callable[[_Kept], bool], mark: object = None

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -10,10 +9,9 @@ from starlette.responses import HTMLResponse
 
 from dropdex.alerts import wording
 from dropdex.errors import Problem, UsageError
-from dropdex.facts import proposals
 from dropdex.ledger import history, indexes, notes, standing
 from dropdex.project import Project
-from dropdex.scopes import Scopes, within
+from dropdex.scopes import within
 from dropdex.status import STATES
 from dropdex.web import board
 from dropdex.web.access import Admitted, Caller
@@ -33,15 +31,6 @@ def routes(project: Project) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     listings = Listings(project, look=False)
 
-    @lru_cache(8)
-    def proposed(scopes: Scopes, *changes: object) -> board.Proposals:
-        """Each proposal is a file, so they are read again only when `changes` differ."""
-        waiting = sorted(project.facts(scopes, True), key=lambda fact: fact.time)
-        shown = waiting[: board.PROPOSALS_SHOWN]
-        homes = tuple(fact.scope for fact in shown if fact.replaces)
-        saved = {fact.id: fact.text for fact in project.facts(homes, False)} if homes else {}
-        return board.Proposals([(fact, saved.get(fact.replaces or "")) for fact in shown], len(waiting))
-
     def values(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
         status, chart, now = listings.glance(caller.scopes, fresh), None, time.time()
         if caller.scopes is None:  # These tell of every scope.
@@ -58,7 +47,7 @@ def routes(project: Project) -> APIRouter:
             "shelf": board.shelf(status.files, place),
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
-            "proposals": proposed(caller.scopes, frozenset(proposals.ids(project.settings())), now // 30),
+            "proposals": listings.proposals(caller.scopes, fresh),
         }
 
     @router.api_route("/", methods=["GET", "HEAD"])
