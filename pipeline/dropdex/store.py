@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 _PAGE = 5_000
-_TORN = re.compile(r"hnsw|segment|finding id", re.IGNORECASE)
+_TORN = re.compile(r"executing plan|hnsw|segment", re.IGNORECASE)
+_PASSING = re.compile(r"timed? ?out|locked|unavailable|too many", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class StoreFailed(StoreError):
     @property
     def is_torn(self) -> bool:
         """Whether it blames the collection's own files, which a new collection would not have."""
-        return bool(_TORN.search(self.reason))
+        return bool(_TORN.search(self.reason)) and not _PASSING.search(self.reason)
 
 
 class CollectionMissing(StoreError):

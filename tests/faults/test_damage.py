@@ -38,6 +38,9 @@ def damage_store(rig, how):
     elif how == "torn_vectors":
         for path in folder.glob("*/*.bin"):
             path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    elif how == "scribbled_vectors":
+        for path in folder.glob("*/*.bin"):
+            scribble(path, start=100)
     elif how == "lost_vectors":
         for path in folder.glob("*/header.bin"):
             shutil.rmtree(path.parent)
@@ -72,7 +75,16 @@ def test_a_store_damaged_while_running_is_rebuilt_from_the_ledger(any_broker, ri
 @cases(
     "how",
     quick=["corrupted"],
-    slow=["deleted", "emptied", "truncated", "other_version", "other_schema", "torn_vectors", "lost_vectors"],
+    slow=[
+        "deleted",
+        "emptied",
+        "truncated",
+        "other_version",
+        "other_schema",
+        "torn_vectors",
+        "scribbled_vectors",
+        "lost_vectors",
+    ],
     quick_broker="redis",
 )
 def test_a_store_damaged_between_runs_is_rebuilt_by_the_next_sync(any_broker, rig, how):

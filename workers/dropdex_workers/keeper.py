@@ -136,7 +136,9 @@ class Keeper:
         for deaths in range(3):
             if run.stopping.is_set():
                 break
-            if damage := server.misfit() or (deaths == 2 and "the server cannot open it"):
+            if damage := server.misfit() or (
+                (deaths == 2 or link.is_hopeless) and "the server cannot use it"
+            ):
                 link.rebuild_all(damage)
             url, deadline = server.start(), time.time() + _START_SECONDS
             if server.answers(url, deadline, run.stopping):

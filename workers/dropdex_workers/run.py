@@ -24,6 +24,7 @@ class Run:
         self.damage: LedgerDamaged | None = None
         self._said: dict[tuple[str, str], float] = {}  # When each fault was last recorded; 0 once resolved.
         self._wording: dict[tuple[str, str], Problem] = {}
+        self._failing: set[str] = set()  # Steps whose failure has been logged.
 
     def fault(self, problem: Problem, cause: str = "", paths: Iterable[str] | None = None) -> None:
         """Open the fault's alert, or confirm it. Cheap to repeat."""
@@ -57,6 +58,7 @@ class Run:
             try:
                 step()
                 self.no_fault("internal_error", name)
+                self._failing.discard(name)
                 return True
             except LedgerDamaged:
                 raise
@@ -71,7 +73,8 @@ class Run:
     def _failed(self, name: str, error: Exception) -> None:
         if self.stopping.is_set() or self.disk_low:  # A full disk has its own alert.
             return
-        if not self._said.get(("internal_error", name)):
+        if name not in self._failing:
+            self._failing.add(name)
             expected = isinstance(error, DropdexError)
             log("internal_error", f"The {name} failed: {describe(error)}.", logging.ERROR, trace=not expected)
         remedy = error.problem.remedy if isinstance(error, DropdexError) else "See the watcher's log."

@@ -17,6 +17,7 @@ BATCH = 256  # A larger call would stall Chroma's readers.
 _QUICK_TRIES, _QUICK_SECONDS = 4, 3
 _IDLE_OUTAGE_SECONDS = 60  # With nothing to write, Chroma may be away this long without an alert.
 _MOST_BACKOFF = 5
+_HOPELESS_TRIES = 4
 _UNTOLD_BACKOFF = 2  # Until there is an alert: a change must not wait out a long pause to open one.
 _LOADING_SECONDS = 600  # So long a server of ours may be too busy to answer, as when it loads a large store.
 
@@ -42,6 +43,11 @@ class StoreLink:
     def is_up(self) -> bool:
         """False while a server of ours has yet to be started."""
         return self.server is None or bool(self.server.runs and self.server.url)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Our server dies or hangs at each use, as it does on some kinds of torn file."""
+        return self.failures >= _HOPELESS_TRIES and not self._wiped
 
     def active(self) -> list[Index]:
         with self._run.ledger.snapshot() as db:
