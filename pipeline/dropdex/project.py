@@ -2,16 +2,16 @@
 
 import os
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from dropdex import state
 from dropdex.alerts import wording
 from dropdex.errors import UsageError
-from dropdex.facts import documents, expiry, runs
+from dropdex.facts import documents, expiry, indexing, runs
 from dropdex.facts.asking import Draft, Question
 from dropdex.facts.fact import Fact, RecallResult, Remembered
-from dropdex.facts.keeper import Keeper
+from dropdex.facts.keeper import Keeper, Outcome
 from dropdex.ledger import Ledger, alerts, files, indexes, standing
 from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.scopes import Scopes
@@ -106,7 +106,7 @@ class Project:
             return files.retry(db, scopes, self.settings().reading, time.time())
 
     def remember(self, draft: Draft, agent: bool) -> Remembered:
-        return self._remembered(*self._keeper_for(agent).remember(draft, agent))
+        return self._remembered(self._keeper_for(agent).remember(draft, agent))
 
     def recall(self, question: Question) -> RecallResult:
         return self._recaller.recall(question)
@@ -118,7 +118,7 @@ class Project:
         return self._keeper.every(scopes, proposed)
 
     def approve(self, id: str, scopes: Scopes) -> Remembered:
-        return self._remembered(*self._keeper.approve(id, scopes))
+        return self._remembered(self._keeper.approve(id, scopes))
 
     def reject(self, id: str, scopes: Scopes) -> None:
         self._keeper.reject(id, scopes)
@@ -148,5 +148,7 @@ class Project:
             raise UsageError(problem.code, problem.message, problem.remedy)
         return keeper
 
-    def _remembered(self, fact: Fact, new: bool) -> Remembered:
-        return Remembered(**vars(fact), new=new, similar=self._recaller.similar(fact))
+    def _remembered(self, outcome: Outcome) -> Remembered:
+        fact, new, name = outcome
+        with indexing.awaited(self.settings(), self.ledger, name) if name else nullcontext():
+            return Remembered(**vars(fact), new=new, similar=self._recaller.similar(fact))

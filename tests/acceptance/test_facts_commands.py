@@ -8,6 +8,10 @@ from tests.harness import COMMAND, free_port
 ASHA = ("--scope", "customer/asha")
 
 
+def holding(site, text):
+    return [path for path in site.root.rglob("*") if path.is_file() and text in path.read_bytes()]
+
+
 def test_a_fact_is_remembered_corrected_and_forgotten(site):
     fact = site.json("remember", "Prefers carrier pigeons.", *ASHA, "--category", "contact", code=0)
     assert (fact["text"], fact["scope"], fact["state"]) == (
@@ -31,6 +35,10 @@ def test_a_fact_is_remembered_corrected_and_forgotten(site):
     assert site.json("facts", "list", code=0) == {"facts": []}
     assert site.json("forget", waiting.id, code=2)["error"]["code"] == "no_such_fact"
     assert not [path for path in site.knowledge.rglob("*") if path.is_file()]
+
+    assert holding(site, b"pigeon")
+    site.run("doctor", "--compact", code=0)
+    assert holding(site, b"pigeon") == []
 
 
 def test_a_fact_that_cannot_be_indexed_is_kept_and_the_caller_told(site):

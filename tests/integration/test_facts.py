@@ -282,8 +282,7 @@ def test_a_crash_ends_a_run(site, kb, scope):
         assert recalled(kb, "draft", scope)
         crew.kill()
     assert recalled(kb, "draft", scope) == []
-    swept(site)
-    assert files(site, scope) == os.listdir(site.state / "runs") == []
+    until(lambda: files(site, scope) == os.listdir(site.state / "runs") == [], what="the watcher's sweep")
 
 
 def test_a_proposal_is_unseen_until_it_is_approved(site, kb, scope):

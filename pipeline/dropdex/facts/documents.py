@@ -36,7 +36,8 @@ def add(settings: Settings, ledger: Ledger, path: str, text: str, overwrite: boo
                 )
             saved.check_mounted(settings, ledger, name)
             writing.write(settings, name, data)
-    indexing.wait_for(settings, ledger, name, long=True)
+    with indexing.awaited(settings, ledger, name, long=True):
+        del data  # It may be large, and the wait long.
     with ledger.snapshot() as db:
         index = indexes.live(db)
         reports = dict(standing.reports(db, index.id, (path,))) if index else {}

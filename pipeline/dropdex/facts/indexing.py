@@ -7,8 +7,8 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -33,6 +33,7 @@ _syncing: defaultdict[tuple[int, Path], threading.Lock] = defaultdict(threading.
 class _Wait:
     def __init__(self, settings: Settings, ledger: Ledger, name: bytes) -> None:
         self._settings, self._ledger, self._name = settings, ledger, name
+        self._asked = False
 
     def over(self) -> bool:
         """Whether the file answers as it now is, or has since been removed. Raises if it cannot be read."""
@@ -49,27 +50,40 @@ class _Wait:
             raise UsageError(problem.code, f"Saved, but not indexed: {problem.message}", problem.remedy)
         return found.stage == "indexed"
 
+    def ask(self) -> None:
+        """Tell the watcher, once, that the file is complete, which spares it the wait to see it settle."""
+        if not self._asked and state.holder(self._settings.state):
+            with self._ledger.transaction() as db:
+                if indexes.live(db):
+                    requests.post(db, requests.Look((os.fsdecode(self._name),)), time.time())
+                    self._asked = True
+
     def beside_watcher(self, patience: float) -> Problem | None:
         """Until it is over, or the watcher leaves, or there is a reason to give up."""
-        began, asked = time.time(), False
+        began = time.time()
         while not self.over() and state.holder(self._settings.state):
             with self._ledger.snapshot() as db:
-                ready, fault, pulse = indexes.live(db), blocking_fault(db), notes.PULSE.get(db)
+                fault, pulse = blocking_fault(db), notes.PULSE.get(db)
             now = time.time()
             if fault and now - began > _FAULT_SECONDS:
                 return fault
             if now - began > patience or now - max(began, pulse.at if pulse else 0) > _STALLED_SECONDS:
                 return _STALLED
-            if ready and not asked:
-                with self._ledger.transaction() as db:
-                    asked = bool(requests.post(db, requests.Look((os.fsdecode(self._name),)), now))
+            self.ask()
             time.sleep(min(0.2, 0.01 + (now - began) / 50))
         return None
 
 
-def wait_for(settings: Settings, ledger: Ledger, name: bytes, *, long: bool = False) -> None:
-    """Raises `Unavailable` with the cause if the file cannot be indexed now. `long` files get any time."""
+@contextmanager
+def awaited(settings: Settings, ledger: Ledger, name: bytes, *, long: bool = False) -> Iterator[None]:
+    """The watcher works during the block, at whose end the file answers or `Unavailable` says why not.
+
+    A `long` file gets whatever time it needs.
+    """
     wait, problem = _Wait(settings, ledger, name), None
+    if not wait.over():
+        wait.ask()
+    yield
     for _ in range(2):  # The file may have been written again while the first sync ran.
         if problem := problem or wait.beside_watcher(math.inf if long else _STALLED_SECONDS):
             break

@@ -1,10 +1,11 @@
-"""Every change to facts. Each is made under one lock, and the wait for the index comes after it."""
+"""Every change to facts. Each is made under one lock, which is not held while the index catches up."""
 
 import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from dropdex.errors import UsageError
-from dropdex.facts import expiry, front_matter, indexing, proposals, runs, sameness, saved, writing
+from dropdex.facts import expiry, front_matter, proposals, runs, sameness, saved, writing
 from dropdex.facts.asking import Draft, no_such_fact
 from dropdex.facts.fact import Fact, place
 from dropdex.folder import path_of
@@ -36,13 +37,18 @@ class _Change:
         return bool(self.known.expires or self.known.runs) and not (self.fact.expires or self.fact.runs)
 
 
+class Outcome(NamedTuple):
+    fact: Fact
+    new: bool
+    name: bytes | None  # Of its file, unless it is proposed.
+
+
 class Keeper:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
         self._lasts = expiry.lasting(settings, time.time())
 
-    def remember(self, draft: Draft, agent: bool) -> tuple[Fact, bool]:
-        """The fact as it is saved or proposed, and whether it is new."""
+    def remember(self, draft: Draft, agent: bool) -> Outcome:
         given = {key: value for key, value in vars(draft).items() if key != "run"}
         now, its_runs = time.time(), (draft.run,) if draft.run else ()
         fact = Fact(id="", state="saved", time=moment(now), runs=its_runs, **given)
@@ -57,26 +63,23 @@ class Keeper:
             change = self._plan(fact, strict=not proposal)
             scopes = fact.scope, *map(_scope, filter(None, [change.outdated]))
             if not agent or (self._allows(*scopes) and not change.revives):
-                outcome = self._apply(change), not change.known
+                outcome = self._apply(change)
             elif change.known and not change.needs_approval:
-                outcome = change.known, False
+                outcome = Outcome(change.known, False, change.name)
             else:
                 outcome = self._propose(change)
-            if proposal and proposal.id != outcome[0].id:
+            if proposal and proposal.id != outcome.fact.id:
                 proposals.drop(self._settings, proposal.id)
-        if outcome[0].state == "saved":
-            indexing.wait_for(self._settings, self._ledger, change.name)
         return outcome
 
-    def approve(self, id: str, scopes: Scopes) -> tuple[Fact, bool]:
+    def approve(self, id: str, scopes: Scopes) -> Outcome:
         with writing.turn(self._settings):
             if (proposal := self._proposal(id, scopes)) is None:
                 raise no_such_fact(id, "proposed fact")
             change = self._plan(replace(proposal, state="saved"), strict=False)
-            fact = self._apply(change)
+            outcome = self._apply(change)
             proposals.drop(self._settings, id)
-        indexing.wait_for(self._settings, self._ledger, change.name)
-        return fact, not change.known
+        return outcome
 
     def reject(self, id: str, scopes: Scopes) -> None:
         with writing.turn(self._settings):
@@ -182,7 +185,7 @@ class Keeper:
         names = (writing.spell(self._settings, path) for path in paths)
         return next(name for name in names if saved.load(self._settings, name) is None), None
 
-    def _propose(self, change: _Change) -> tuple[Fact, bool]:
+    def _propose(self, change: _Change) -> Outcome:
         outdated = _id(change.outdated) if change.outdated else change.fact.id if change.anew else None
         fact = replace(change.fact, state="proposed", replaces=outdated)
         if change.content:  # A name that a person chose is not unique among proposals.
@@ -191,9 +194,9 @@ class Keeper:
             fact = replace(sameness.merged(earlier, fact), replaces=fact.replaces or earlier.replaces)
         if fact != earlier:
             proposals.put(self._settings, fact)
-        return fact, not earlier
+        return Outcome(fact, not earlier, None)
 
-    def _apply(self, change: _Change) -> Fact:
+    def _apply(self, change: _Change) -> Outcome:
         if change.fact != change.known:
             saved.check_mounted(self._settings, self._ledger, change.name)
             content = front_matter.render(vars(change.fact), change.content)
@@ -202,7 +205,7 @@ class Keeper:
             saved.remove(self._settings, self._ledger, [change.outdated])
         if (proposal := self._proposal(change.fact.id, None)) and not proposal.replaces:
             proposals.drop(self._settings, proposal.id)
-        return change.fact
+        return Outcome(change.fact, not change.known, change.name)
 
 
 def _scope(name: bytes) -> str:

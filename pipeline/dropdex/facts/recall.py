@@ -106,10 +106,10 @@ class Recaller:
             raise UsageError("bad_settings", "All three weights under [facts] are 0.", "Raise one of them.")
         return weights
 
-    def _compare(self, texts: Sequence[str], scopes: Scopes, keep: Callable[[Fact], bool]) -> _Comparison:
+    def _compare(self, texts: list[str], scopes: Scopes, keep: Callable[[Fact], bool]) -> _Comparison:
         queries = [parse(text) for text in texts]
         embedded_for: str | None = None
-        meanings: list[Meaning | Problem] = []
+        meanings: list[Meaning] | Problem = []
         while True:
             with self._ledger.snapshot() as db:
                 index = indexes.live(db)
@@ -118,17 +118,15 @@ class Recaller:
                     return _Comparison([], np.empty(0, np.int64), [], warnings)
                 if embedded_for == index.collection:
                     kept, records, owners = self._candidates(db, scopes, keep)
-                    asked = list(zip(texts, queries, meanings, strict=True)) if len(records) else []
+                    usable = [None] * len(texts) if isinstance(meanings, Problem) else meanings
+                    asked = list(zip(texts, queries, usable, strict=True)) if len(records) else []
                     evidence = self._evidence(db, index.id, records, asked)
                     break
             # A hosted embedder may be slow, so no snapshot is held meanwhile, and the index may be switched.
-            embedded_for, meanings = index.collection, []
-            for text, query in zip(texts, queries, strict=True):
-                failed = meanings and isinstance(meanings[-1], Problem)
-                meanings.append(meanings[-1] if failed else self._embedder.meaning(index, text, query))
-        if isinstance(problem := meanings[-1], Problem):
-            message = f"Only keywords were compared, so facts in other words are missed. {problem.message}"
-            warnings.insert(0, Gap("embedder_unavailable", message, problem.remedy))
+            meanings, embedded_for = self._embedder.meanings(index, texts, queries), index.collection
+        if isinstance(meanings, Problem):
+            message = f"Only keywords were compared, so facts in other words are missed. {meanings.message}"
+            warnings.insert(0, Gap("embedder_unavailable", message, meanings.remedy))
         return _Comparison(kept, owners, evidence, warnings)
 
     def _candidates(
@@ -143,7 +141,7 @@ class Recaller:
         return [(fact, bool(row.stale)) for row, fact in kept], records, owners
 
     def _evidence(
-        self, db: Db, index_id: int, records: Ids, asked: Sequence[tuple[str, Query, Meaning | Problem]]
+        self, db: Db, index_id: int, records: Ids, asked: Sequence[tuple[str, Query, Meaning | None]]
     ) -> list[_Evidence]:
         found, vectors = [], None
         for text, query, meaning in asked:
@@ -153,7 +151,7 @@ class Recaller:
                 shared[match.places] += match.weight
                 exact[match.places] += match.term in codes
             trust = 0.0
-            if isinstance(meaning, Meaning):
+            if meaning:
                 if vectors is None:
                     packed = passages.vectors(db, records.tolist(), meaning.vector.nbytes)
                     vectors = np.frombuffer(packed, "<f4").reshape(len(records), -1)
