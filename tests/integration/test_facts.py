@@ -380,3 +380,12 @@ def test_a_string_becomes_a_document(site, kb, scope):
         kb.add("item,price\nrope,5", scope=scope, name="prices.csv")
     kb.add("item,price\nrope,5", scope=scope, name="prices.csv", overwrite=True)
     assert "price: 5" in kb.search("rope", scopes=scope).hits[0].text
+
+
+def test_without_the_model_recall_uses_keywords_and_says_so(site, kb, scope, tmp_path):
+    for text in ("Prefers email.", "Likes tea."):
+        kb.remember(text, scope=scope)
+    no_model = dict.fromkeys(("DROPDEX_MODEL_DIR", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
+    result = site.json("recall", "email", "--scope", scope, code=0, HF_HUB_OFFLINE="1", **no_model)
+    assert [fact["text"] for fact in result["facts"]] == ["Prefers email."]
+    assert [warning["code"] for warning in result["warnings"]] == ["embedder_unavailable"]
