@@ -16,7 +16,7 @@ import dropdex
 from dropdex.facts.expiry import sweep
 from dropdex.ledger import Ledger
 from dropdex.settings_file import load_settings
-from tests.harness import COMMAND, Site, require, until
+from tests.harness import COMMAND, Site, free_port, require, until
 
 
 @pytest.fixture(scope="module")
@@ -385,7 +385,8 @@ def test_a_string_becomes_a_document(site, kb, scope):
 def test_without_the_model_recall_uses_keywords_and_says_so(site, kb, scope, tmp_path):
     for text in ("Prefers email.", "Likes tea."):
         kb.remember(text, scope=scope)
-    no_model = dict.fromkeys(("DROPDEX_MODEL_DIR", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
+    no_model = dict.fromkeys(("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
+    no_model["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
     result = site.json("recall", "email", "--scope", scope, code=0, HF_HUB_OFFLINE="1", **no_model)
     assert [fact["text"] for fact in result["facts"]] == ["Prefers email."]
     assert [warning["code"] for warning in result["warnings"]] == ["embedder_unavailable"]
