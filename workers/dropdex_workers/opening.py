@@ -41,9 +41,10 @@ def open_ledger(settings: Settings, *, check: bool) -> Ledger:
     try:
         if check and not damage:
             ledger.check()
-        with ledger.snapshot() as db:
-            if indexes.live(db) and not damage:
-                return ledger
+        if not damage:
+            with ledger.snapshot() as db:
+                if indexes.live(db):
+                    return ledger
     except LedgerDamaged as error:
         damage = error.problem.message
     if damage is None and (settings.state / "reserve").exists():  # A watcher has run here before.
