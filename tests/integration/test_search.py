@@ -168,8 +168,8 @@ def test_scopes_match_whole_segments_and_keep_facts_apart(shelf):
     assert shelf.sources("refunds", scopes="c/asha") == ["c/asha/a.md"]
     assert sorted(shelf.sources("refunds", scopes=["c/asha/a.md", "hr"])) == ["c/asha/a.md", "hr/leave.md"]
     assert shelf.sources("refunds", scopes="c/ash") == []
-    facts = Searcher(shelf.settings, shelf.ledger).search("refunds", scopes=None, limit=5, facts=True)
-    assert [hit.source for hit in facts.hits] == ["c/asha/_facts/f.md"]
+    assert "c/asha/_facts/f.md" not in shelf.sources("refunds")
+    assert shelf.sources("refunds", scopes="c/asha/_facts") == []
 
 
 def test_files_outside_the_scope_change_no_score(shelf):

@@ -33,23 +33,21 @@ class Searcher:
         self._keywords = Keywords()
         self._vectors = Vectors(settings, ledger)
 
-    def search(
-        self, query: str, *, scopes: Scopes, limit: int, budget: int | None = None, facts: bool = False
-    ) -> SearchResult:
+    def search(self, query: str, *, scopes: Scopes, limit: int, budget: int | None = None) -> SearchResult:
         parsed = parse(query)
         embedded_for: str | None = None
         meaning: Meaning | Problem | None = None
         while True:
             with self._ledger.snapshot() as db:
                 if (index := indexes.live(db)) is None:
-                    return SearchResult([], [] if facts else [_NO_INDEX])
-                members = self._keywords.members(db, index.id, scopes, facts)
+                    return SearchResult([], [_NO_INDEX])
+                members = self._keywords.members(db, index.id, scopes, facts=False)
                 if not len(members) or not parsed.words:
-                    return SearchResult([], gaps(db, index.id, scopes, facts))
+                    return SearchResult([], gaps(db, index.id, scopes))
                 if embedded_for == index.collection:
                     usable = meaning if isinstance(meaning, Meaning) else None
-                    ranked = self._rank(db, index, (scopes, facts), members, parsed, usable, limit)
-                    warnings = gaps(db, index.id, scopes, facts)
+                    ranked = self._rank(db, index, scopes, members, parsed, usable, limit)
+                    warnings = gaps(db, index.id, scopes)
                     break
             # A hosted embedder may be slow, so no snapshot is held meanwhile, and the index may be switched.
             meaning, embedded_for = self.embedder.meaning(index, query, parsed), index.collection
@@ -64,7 +62,7 @@ class Searcher:
         self,
         db: Db,
         index: Index,
-        view: tuple[Scopes, bool],
+        scopes: Scopes,
         members: Ids,
         query: Query,
         meaning: Meaning | None,
@@ -78,11 +76,11 @@ class Searcher:
         if meaning:
             count = max(limit, _BY_VECTOR)
             total = partial(self._keywords.total, db, index.id)
-            nearest = self._vectors.nearest(db, index, view, members, total, meaning.vector, count)
+            nearest = self._vectors.nearest(db, index, scopes, members, total, meaning.vector, count)
             chosen = _distinct(db, nearest, count, enough=max(limit, count // 4)) | chosen
 
         # The keyword table has applied the scopes by their hashes. This check does not rest on those.
-        candidates = [c for c in passages.live_passages(db, [*chosen.values()]) if within(c.path, view[0])]
+        candidates = [c for c in passages.live_passages(db, [*chosen.values()]) if within(c.path, scopes)]
         ids = ranking.surroundings(candidates)
         closeness = np.zeros(ids.shape, np.float32)
         if meaning:

@@ -9,6 +9,7 @@ import numpy as np
 from dropdex.errors import Unavailable
 from dropdex.ledger import Db, Ledger, notes, passages
 from dropdex.ledger.indexes import Index
+from dropdex.scopes import Scopes
 from dropdex.search.arrays import Floats, Ids, Recent, best, locate
 from dropdex.settings import Settings
 from dropdex.store import Store, open_store, store_url
@@ -33,7 +34,7 @@ class Vectors:
         self,
         db: Db,
         index: Index,
-        view: Hashable,
+        scopes: Scopes,
         members: Ids,
         total: Callable[[], int],
         vector: Floats,
@@ -49,7 +50,7 @@ class Vectors:
                 if size > _MOST_ASKED or (ids := self._ask(index, vector, size)) is None:
                     break
                 yield ids[locate(ids, members)[0]]
-        similarities = self._scan(db, (index.collection, view), members, vector)
+        similarities = self._scan(db, (index.collection, scopes), members, vector)
         yield members[best(similarities, 2 * count)]
         yield members[best(similarities, len(members))]
 
