@@ -97,7 +97,8 @@ class Rig:
         def living():
             return [process for process in self.site.processes(role) if runs(process)]
 
-        return self.random.choice(until(living, PATIENCE, role))
+        found = until(living, PATIENCE, role)
+        return found[int(self.random.random() * len(found))]  # One draw, however many there are just now.
 
     def kill(self, target):
         """kill -9 a "child", the "worker", the "watcher" or "chroma"; or "all", which is started again."""
@@ -127,7 +128,7 @@ class Rig:
         try:
             ledger = self.ledger()
             if odd := ledger.files.keys() ^ self.folder.keys():
-                return f"only one of folder and ledger has {sorted(odd)}"
+                return f"only one of folder and ledger has {sorted(odd)[:10]}; alerts: {self.kb.alerts()}"
             for path, text in self.folder.items():
                 wanted = (
                     ("failed", None) if path in self.failing else ("indexed", contents.digest(text.encode()))

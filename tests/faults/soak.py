@@ -17,7 +17,6 @@ from tests.harness import Site, redis_server, until
 from tests.hook import Hook
 
 TARGETS = ("child", "worker", "watcher", "chroma", "all")
-MOST_FILES = 150
 MOST_SECONDS = 30
 CHECK_EVERY = 20  # Kills between two full comparisons.
 
@@ -48,26 +47,24 @@ def strike(rig, redis, target):
     return killed_at
 
 
-def soak(root, broker, kills, seed):
+def soak(root, name, kills, seed):
     """Returns the kills and the seconds until work resumed, each by target, and any flaw."""
     counts, seconds = Counter(), defaultdict(list)
     with ExitStack() as stack:
-        hook, site, redis = Hook(), Site(root / broker / "project"), None
+        hook, site, redis = Hook(), Site(root / name / "project"), None
         stack.callback(hook.stop)
-        if broker == "redis":
+        if name.startswith("redis"):
             redis = redis_server()
             stack.callback(redis.stop)
             site.env["DROPDEX_BROKER_URL"] = redis.url
         stack.callback(site.stop)
-        rig = Rig(site, hook, f"{seed} {broker}", embedder="")
+        rig = Rig(site, hook, f"{seed} {name}", embedder="")
         try:
             rig.start(files=60)
             while counts.total() < kills:
                 if rig.random.random() < 0.8:  # Otherwise the kill finds everything idle.
-                    rig.change()
+                    rig.change()  # The folder grows, so the guard against mass deletion stays out of it.
                     rig.create(paragraphs=rig.random.randint(1, 20))
-                    while len(rig.folder) > MOST_FILES:
-                        rig.delete()
                 time.sleep(rig.random.uniform(0, 1))
                 target = rig.random.choice(TARGETS + ("redis",) * bool(redis))
                 killed_at = strike(rig, redis, target)
@@ -78,7 +75,7 @@ def soak(root, broker, kills, seed):
                     seconds[target].append(resumes(rig, killed_at))
                 if counts.total() % CHECK_EVERY == 0:
                     rig.whole()
-                    print(f"{broker}: whole after {counts.total()} kills", file=sys.stderr)
+                    print(f"{name}: whole after {counts.total()} kills", file=sys.stderr)
             rig.equals_a_clean_run()
         except AssertionError as error:
             return counts, seconds, str(error) or "it differs"
@@ -92,12 +89,14 @@ def row(name, kills, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200, help="in all, shared between the two brokers")
+    parser.add_argument("--kills", type=int, default=200, help="in all, shared between the projects")
+    parser.add_argument("--projects", type=int, default=1, help="how many run on each broker")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     root = Path(tempfile.mkdtemp(prefix="dropdex-soak-"))
-    shares = {"embedded": (options.kills + 1) // 2, "redis": options.kills // 2}
-    with ThreadPoolExecutor() as pool:
+    names = [f"{broker}-{n + 1}" for broker in ("embedded", "redis") for n in range(options.projects)]
+    shares = {name: len(range(at, options.kills, len(names))) for at, name in enumerate(names)}
+    with ThreadPoolExecutor(len(names)) as pool:
         runs = {name: pool.submit(soak, root, name, kills, options.seed) for name, kills in shares.items()}
     counts, seconds, passed = Counter(), defaultdict(list), True
     for name, run in runs.items():
@@ -107,7 +106,7 @@ def main():
             seconds[target] += times
         passed &= not flaw
         verdict = f"FAILED: {flaw}" if flaw else "the index equals a clean run's"
-        print(f"{name} broker, {killed.total()} kills: {verdict}")
+        print(f"{name}, {killed.total()} kills: {verdict}")
     every = [value for times in seconds.values() for value in times]
     print(
         f"\nSeconds until work resumed, with seed {options.seed}:\n{'target':10}  kills    median     worst"
