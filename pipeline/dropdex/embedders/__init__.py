@@ -8,7 +8,7 @@ from dropdex.embedders.pin import DEFAULT, Pin
 from dropdex.embedders.probes import PROBES, probes_agree
 from dropdex.embedders.problems import unavailable
 from dropdex.embedders.providers import provider_named
-from dropdex.embedders.tokens import Ruler, open_tokenizer
+from dropdex.embedders.tokens import Ruler, tokens_of
 from dropdex.errors import UsageError
 from dropdex.settings import Settings
 
@@ -31,9 +31,9 @@ def prepare(pin: Pin, settings: Settings) -> None:
     cutter = pin.cutter
     check_model_dir(cutter, settings)
     provider_named(pin.provider).prepare(pin, settings)
-    path = fetch(cutter, cutter.tokenizer, settings)
+    fetch(cutter, cutter.tokenizer, settings)
     if cutter.document_prefix:
-        Ruler(open_tokenizer(path), cutter.window or 0, cutter.document_prefix)
+        Ruler(tokens_of(cutter, settings), cutter.window or 0, cutter.document_prefix)
 
 
 def load(pin: Pin, settings: Settings) -> Embedder:
@@ -44,12 +44,9 @@ def load(pin: Pin, settings: Settings) -> Embedder:
 
 def ruler(pin: Pin, settings: Settings) -> Ruler:
     """What measures the pin's chunks. It needs only a tokenizer's file."""
-    from dropdex.embedders.files import fetch
-
     cutter = pin.cutter
     with _as_outage():
-        tokenizer = open_tokenizer(fetch(cutter, cutter.tokenizer, settings))
-        return Ruler(tokenizer, cutter.window or 0, cutter.document_prefix)
+        return Ruler(tokens_of(cutter, settings), cutter.window or 0, cutter.document_prefix)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 Kind = Literal["document", "query"]
@@ -55,8 +56,7 @@ class Pin:
     def cutting(self) -> str:
         """Equal for two pins when the chunker cuts the same for both."""
         cutter = self.cutter
-        tokenizer = cutter.tokenizer and cutter.tokenizer.sha256
-        return digest(tokenizer=tokenizer, window=cutter.window, prefix=cutter.document_prefix)[:8]
+        return _cutting(cutter.tokenizer, cutter.window, cutter.document_prefix)
 
     @property
     def cutter(self) -> "Pin":
@@ -76,6 +76,11 @@ class Pin:
 
     def prefix(self, kind: Kind) -> str:
         return self.query_prefix if kind == "query" else self.document_prefix
+
+
+@lru_cache(maxsize=8)  # It is asked for once for each file of a scan.
+def _cutting(tokenizer: ModelFile | None, window: int | None, prefix: str) -> str:
+    return digest(tokenizer=tokenizer and tokenizer.sha256, window=window, prefix=prefix)[:8]
 
 
 def digest(**facts: object) -> str:

@@ -14,7 +14,7 @@ from dropdex.embedders.embedder import Encode
 from dropdex.embedders.files import fetch
 from dropdex.embedders.pin import Kind, Pin
 from dropdex.embedders.problems import unavailable
-from dropdex.embedders.tokens import open_tokenizer
+from dropdex.embedders.tokens import tokens_of
 from dropdex.errors import DropdexError
 from dropdex.settings import Settings
 
@@ -72,8 +72,7 @@ def start(pin: Pin, settings: Settings) -> Encode:
     import onnxruntime
 
     window = pin.window or 0
-    tokenizer = open_tokenizer(fetch(pin, pin.tokenizer, settings))
-    tokenizer.enable_truncation(window)
+    tokens = tokens_of(pin, settings)
     graph = graph_of(pin, settings)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -105,7 +104,7 @@ def start(pin: Pin, settings: Settings) -> Encode:
     def encode(texts: list[str], kind: Kind) -> list[Any]:
         longest = window * LONGEST_TOKEN if kind == "query" else None
         try:
-            return [vector(tokenizer.encode(text[:longest]).ids) for text in texts]
+            return [vector(tokens.model_input(text[:longest], window)) for text in texts]
         except MemoryError:
             raise
         except Exception as error:
