@@ -17,7 +17,6 @@ from dropdex.errors import Unavailable
 from dropdex.ledger import Ledger, notes
 from dropdex.ledger.records import Record
 from dropdex.redaction import describe, public_url
-from dropdex.scopes import Scopes, is_fact, lineage
 from dropdex.settings import Settings
 
 if TYPE_CHECKING:
@@ -126,7 +125,7 @@ class Store:
         body = {
             "ids": [str(record.id) for record in records],
             "documents": [record.text for record in records],
-            "metadatas": [_metadata(record.path) for record in records],
+            "metadatas": [{"source": record.path} for record in records],
             "embeddings": [base64.b64encode(record.vector).decode() for record in records],
         }
         self._on_collection("upsert", bytes, body)
@@ -159,17 +158,13 @@ class Store:
             body = {"include": [], "limit": _PAGE * 4, "offset": offset}
             yield from self._on_collection("get", _Rows, body).ids
 
-    def query(
-        self, vector: "Sequence[float] | NDArray[np.float32]", count: int, scopes: Scopes = None
-    ) -> list[int]:
+    def query(self, vector: "Sequence[float] | NDArray[np.float32]", count: int) -> list[int]:
         """The ids nearest to the vector, nearest first. Some may not be live."""
-        body: dict[str, Any] = {
+        body = {
             "query_embeddings": [list(map(float, vector))],
             "n_results": count,
             "include": [],
         }
-        if scopes is not None:
-            body["where"] = _filter(scopes)
         found = self._on_collection("query", _Nearest, body).ids
         return [int(id) for nearest in found for id in nearest if id.isdecimal()]
 
@@ -252,16 +247,3 @@ def open_store(settings: Settings, ledger: Ledger, collection: str, timeout: flo
     if url is None or notes.REBUILDING.get(ledger.db):
         return None
     return Store(url, collection, timeout, settings.chroma_headers)
-
-
-def _metadata(path: str) -> dict[str, Any]:
-    # Chroma cannot match a prefix, so each folder above the file has a key of its own.
-    folders = {f"folder{depth}": folder for depth, folder in enumerate(lineage(path)[:-1])}
-    return {"source": path, **folders, **({"fact": True} if is_fact(path) else {})}
-
-
-def _filter(scopes: Sequence[str]) -> dict[str, Any]:
-    by_key = {"source": list(scopes)}
-    for scope in scopes:
-        by_key.setdefault(f"folder{scope.count('/')}", []).append(scope)
-    return {"$or": [{key: {"$in": values}} for key, values in by_key.items()]}
