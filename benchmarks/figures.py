@@ -15,7 +15,7 @@ class Figure:
     at_most: float | None = None
 
     def line(self, judged: bool = True) -> str:
-        notes = "; ".join(filter(None, (judged and self._verdict(), self.note)))
+        notes = "; ".join(filter(None, (self._verdict() if judged else "", self.note)))
         return f"{self.what:52}{number(self.value):>8} {self.unit:9}{notes}".rstrip()
 
     def _verdict(self) -> str:

@@ -15,7 +15,7 @@ _SCOPES = {"no scope": None, "a tenth in scope": "group-3", "a hundredth in scop
 def scale(bench: Bench) -> Iterator[Figure]:
     """An import of 100,000 chunks beside a tenth of it, and searches in it. Stand-in vectors."""
     imports = []
-    for files in (bench.scaled(400, 10), bench.scaled(4_000, 100)):
+    for files in (bench.scaled(265, 10), bench.scaled(2_650, 100)):
         project = Project(bench.folder / str(files), stand_in=True)
         inputs.write_notes(project.knowledge, bench.words, files, 2_000)
         imports.append(done := project.first_sync())
