@@ -39,13 +39,16 @@ def recipe(pin: Pin, reading: Reading, path: str, format: str | None, troubled: 
     return f"{chunking.REVISION}/{pin.cutting}/{readers.recipe(path, format, troubled, reading)}"
 
 
-def compare(found: Survey, known: Mapping[bytes, Known], pin: Pin, reading: Reading) -> Changes:
+def compare(found: Survey, known: Mapping[bytes, Known], pin: Pin | None, reading: Reading) -> Changes:
+    """With no pin, a file differs only by its stamp, and not by how it would be read."""
     changed: dict[bytes, Entry] = {}
     unopened: dict[bytes, Entry] = {}
     for name, entry in found.files.items():
         was = known.get(name)
         if was is None or was.stamp != entry.stamp:
             changed[name] = entry
+        elif pin is None:
+            continue
         elif was.problem is None:
             if was.recipe != recipe(pin, reading, was.path, was.format, was.troubled):
                 changed[name] = entry

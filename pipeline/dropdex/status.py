@@ -17,6 +17,7 @@ from dropdex.redaction import counted
 from dropdex.reports import Alert, FileReport, Gap, Status
 from dropdex.scopes import Scopes, is_fact, within
 from dropdex.settings import Settings
+from dropdex.settings_file import FILE_NAME
 
 STATES = ("indexed", "pending", "failed", "skipped")
 STALLED_SECONDS = 60
@@ -51,12 +52,15 @@ def build_status(
     with ledger.snapshot() as db:
         index = indexes.live(db)
         pin = index.pin if index else configured or embedders.describe(replace(settings, embedder=None))
-        changes = compare(found, files.known(db, index.id) if index and look else {}, pin, settings.reading)
+        pulse = notes.PULSE.get(db) if holder else None
+        # A watcher may have other variables, or another release, than this process. It knows best how to read.
+        by_recipe = None if pulse and pulse.scanned_at > _settings_changed_at(settings) else pin
+        known = files.known(db, index.id) if index and look else {}
+        changes = compare(found, known, by_recipe, settings.reading)
         listing = _listing(db, index, changes, scopes, bool(holder))
         if index and detail is not None:
             listing = [_detailed(db, index, file) if file.path == detail else file for file in listing]
         alerts = wording.current(db, settings.name, scopes)
-        pulse = notes.PULSE.get(db) if holder else None
         problems += _folder_problems(settings, changes, scopes)
         if index and configured and (problem := mismatch(db, index, configured)):
             problems.append(problem)
@@ -185,6 +189,13 @@ def gaps(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> list[Gap
             )
         )
     return found
+
+
+def _settings_changed_at(settings: Settings) -> float:
+    try:
+        return (settings.root / FILE_NAME).stat().st_ctime
+    except OSError:
+        return 0
 
 
 def _listing(

@@ -140,3 +140,11 @@ def test_a_locked_file_is_named_and_tried_again(site):
         site.sync(code=1)
     assert site.file("locked.txt").problem.code == "unreadable"
     assert site.sync()["parsed"] == 1
+
+
+def test_status_leaves_it_to_the_watcher_how_a_file_is_read(site):
+    site.write("menu.txt", "Crêpes on Fridays.".encode("cp1252"))
+    site.start("up", DROPDEX_FILES='[{"glob": "*.txt", "encoding": "cp1252"}]')
+    assert site.settled().healthy
+    site.stop()
+    assert site.file("menu.txt").state == "pending"  # A `sync` from here would read it otherwise.

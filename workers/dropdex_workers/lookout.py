@@ -42,7 +42,7 @@ class Lookout:
         self._identity: str | None = None
         self._seen_with: tuple[Settings, list[int]] | None = None
         self.moved_at = time.time()  # When this thread last showed that no share has hung it.
-        self.scanned = False
+        self.scanned_at = 0.0  # When the last scan began.
         self._events = None
         if run.stays:
             from dropdex_workers.events import Events
@@ -68,7 +68,7 @@ class Lookout:
     @property
     def caught_up(self) -> bool:
         behind = self._hints or self._taken or self.arrivals or self._absences.gone or self._absences.blind
-        return self.scanned and not behind
+        return bool(self.scanned_at) and not behind
 
     def step(self) -> None:
         self._progress()
@@ -124,7 +124,7 @@ class Lookout:
                 notes.GROUND.set(db, measured)
         took = time.time() - began
         self._scan_at = began + took + max(settings.scan_seconds, took * 20)  # Less often on a slow share.
-        self.scanned = True
+        self.scanned_at = began
 
     def _look(self, settings: Settings, under: bytes) -> folder.Survey:
         if under and folder.is_ignored(under, settings):

@@ -118,7 +118,7 @@ class Upkeep:
         )
 
     def _finish_rebuilds(self, now: float) -> None:
-        if not self._lookout.scanned:
+        if not self._lookout.scanned_at:
             return
         with self._run.ledger.snapshot() as db:
             live, *building = indexes.active(db)
@@ -141,7 +141,7 @@ class Upkeep:
             left = sum(records.waiting(db, index.id, "unembedded") for index in active)
             embedded = history.totals(db).get("embedded", 0)
         left += sum(backlog.unread_bytes for backlog in backlogs) // standing.BYTES_PER_CHUNK
-        arriving = len(self._lookout.arrivals)
+        scanned_at, arriving = self._lookout.scanned_at, len(self._lookout.arrivals)
         files, left = max(backlog.files for backlog in backlogs) + arriving, left + arriving
         # The rate runs from the last moment at which nothing had been embedded, so start-up does not count.
         while self._embedded and (
@@ -156,8 +156,10 @@ class Upkeep:
             if files or left
             else None
         )
-        pulse = notes.Pulse(now, self._scheduler.workers, progress)
         last = self._pulse
+        if arriving:
+            scanned_at = last.scanned_at if last else 0
+        pulse = notes.Pulse(now, self._scheduler.workers, progress, scanned_at)
         if last is None or now - last.at >= 5 or (last.workers, last.progress) != (pulse.workers, progress):
             with self._run.ledger.transaction() as db:
                 notes.PULSE.set(db, pulse)

@@ -39,6 +39,7 @@ class Pulse:
     at: float
     workers: list[WorkerReport]
     progress: Progress | None
+    scanned_at: float = 0  # When the last scan began of which the ledger has all.
 
 
 @dataclass(frozen=True)
