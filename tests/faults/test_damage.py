@@ -169,3 +169,4 @@ def test_the_whole_state_folder_deleted_while_running_is_made_anew(any_broker, r
     shutil.rmtree(rig.site.root / "gone", ignore_errors=True)
     rig.change()
     rig.equals_a_clean_run()
+    assert "Traceback" not in rig.site.log

@@ -73,6 +73,8 @@ class Run:
     def _failed(self, name: str, error: Exception) -> None:
         if self.stopping.is_set() or self.disk_low:  # A full disk has its own alert.
             return
+        if self.ledger.inode() is None:  # It reads as an empty one, which no step expects.
+            raise LedgerDamaged("it was deleted or replaced while in use")
         if name not in self._failing:
             self._failing.add(name)
             expected = isinstance(error, DropdexError)
