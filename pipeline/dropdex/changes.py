@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dropdex import chunking, readers
 from dropdex.embedders import Pin
 from dropdex.errors import Problem
-from dropdex.folder import Entry, Survey, is_under
+from dropdex.folder import Entry, Survey, is_hidden
 from dropdex.settings import Reading
 
 MASS_DELETE_FILES = 20
@@ -55,11 +55,20 @@ def compare(found: Survey, known: Mapping[bytes, Known], pin: Pin | None, readin
         elif was.problem != (refusal := entry.problem or readers.refusal(was.path, entry.size, reading)):
             (unopened if was.problem.code == "unreadable" and not refusal else changed)[name] = entry
     absent = known.keys() - found.files.keys()
-    # A link that once led to a folder of files and now leads nowhere is a share that is away.
-    away = [link for link in found.broken if any(is_under(name, link) for name in absent)]
+    # A link that once led to a folder of files, or to a file elsewhere, and now leads nowhere: a share is away.
+    above = (
+        {name[:at] for name in absent for at, byte in enumerate(name) if byte == ord("/")}
+        if found.broken
+        else set()
+    )
+    away = [
+        link
+        for link, leaves in found.broken.items()
+        if link in above or (leaves and link in known and known[link].problem is None)
+    ]
     blind = found.blind | dict.fromkeys(away, "The link's target is missing")
     changed = {name: entry for name, entry in changed.items() if name not in blind}
-    gone = {name for name in absent if not any(is_under(name, folder) for folder in blind)}
+    gone = {name for name in absent if not is_hidden(name, blind)}
     return Changes(changed, unopened, gone, blind)
 
 

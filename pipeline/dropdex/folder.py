@@ -9,7 +9,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from dropdex.errors import Problem
@@ -55,7 +55,9 @@ class Entry:
 class Survey:
     files: dict[bytes, Entry] = field(default_factory=dict)
     blind: dict[bytes, str] = field(default_factory=dict)  # Names that hide what is below them, and why.
-    broken: set[bytes] = field(default_factory=set)  # Links to nothing.
+    broken: dict[bytes, bool] = field(
+        default_factory=dict
+    )  # Links to nothing, and whether they lead outside.
     mounts: set[bytes] = field(default_factory=set)  # Folders on another device than their parent.
 
 
@@ -66,6 +68,15 @@ def path_of(name: bytes) -> str:
 
 def is_under(name: bytes, folder: bytes) -> bool:
     return not folder or name == folder or name.startswith(folder + b"/")
+
+
+def is_hidden(name: bytes, blind: Container[bytes]) -> bool:
+    """Whether the name, or a folder above it, is among those that cannot be seen."""
+    while name not in blind:
+        if not name:
+            return False
+        name = name.rpartition(b"/")[0]
+    return True
 
 
 def is_ignored(name: bytes, settings: Settings) -> bool:
@@ -125,7 +136,11 @@ class _Walk:
         if self._settings.ignore and is_ignored(name, self._settings):
             return
         try:
-            found = os.lstat(self.root + name)
+            try:
+                found = os.lstat(self.root + name)
+            except PermissionError as error:  # Its folder may be listed, and not entered.
+                self.found.blind[folder] = error.strerror or str(error)
+                return
             target = self._follow(name) if stat.S_ISLNK(found.st_mode) else found
         except (FileNotFoundError, NotADirectoryError):
             return
@@ -150,14 +165,13 @@ class _Walk:
 
     def _follow(self, name: bytes) -> os.stat_result | Problem:
         inside = os.path.join(os.path.realpath(self.root), b"")
-        if not self._settings.follow_symlinks and not (os.path.realpath(self.root + name) + b"/").startswith(
-            inside
-        ):
+        leaves = not (os.path.realpath(self.root + name) + b"/").startswith(inside)
+        if leaves and not self._settings.follow_symlinks:
             return _LEAVES
         try:
             return os.stat(self.root + name)
         except (FileNotFoundError, NotADirectoryError):
-            self.found.broken.add(name)
+            self.found.broken[name] = leaves
             return _BROKEN
         except OSError as error:
             if error.errno == errno.ELOOP:

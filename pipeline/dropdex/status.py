@@ -240,15 +240,17 @@ def _folder_problems(settings: Settings, changes: Changes, scopes: Scopes) -> li
 def _pipeline_problems(
     db: Db, settings: Settings, holder: state.Holder | None, pulse: notes.Pulse | None, now: float
 ) -> list[Problem]:
-    problems = [health.problem for health in (notes.CHANNELS.get(db) or {}).values() if health.problem]
+    channels = notes.CHANNELS.get(db) if holder or settings.channels else None
+    problems = [health.problem for health in (channels or {}).values() if health.problem]
     if holder and pulse and now - pulse.at > STALLED_SECONDS:
         message = f"The watcher, process {holder.pid}, has done nothing for {now - pulse.at:.0f} s."
         problems.append(Problem("watcher_stalled", message, "See its log, and restart it."))
-    return problems if settings.channels else [p for p in problems if p.code != "channel_failing"]
+    return problems
 
 
 def _notices(db: Db, settings: Settings, watched: bool) -> list[Problem]:
-    notices = [] if settings.channels else [NO_CHANNEL]
+    # A watcher may have its channels from variables that this process lacks.
+    notices = [] if settings.channels or (watched and notes.CHANNELS.get(db)) else [NO_CHANNEL]
     if building := indexes.building(db):
         remedy = "`dropdex reindex` shows its progress." if watched else "`dropdex reindex` resumes it."
         notices.append(Problem("reindexing", f"The index is moving to {building.pin.label}.", remedy))

@@ -3,9 +3,11 @@
 import fcntl
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
@@ -148,3 +150,37 @@ def test_status_leaves_it_to_the_watcher_how_a_file_is_read(site):
     assert site.settled().healthy
     site.stop()
     assert site.file("menu.txt").state == "pending"  # A `sync` from here would read it otherwise.
+
+
+def test_what_is_ignored_goes_what_is_emptied_is_told_and_a_linked_share_is_kept(site):
+    site.configure("follow_symlinks = true")
+    fill(site, "drafts", 22)
+    fill(site, "../share", 1)
+    (site.knowledge / "linked.txt").symlink_to(site.root / "share/0.txt")
+    site.write("emptied.txt", "Soon gone.")
+    site.sync()
+
+    site.configure("follow_symlinks = true\nignore = ['drafts']")
+    site.write("emptied.txt", "")
+    (site.root / "share").rename(site.root / "away")
+    assert site.sync(code=1)["removed"] == 22
+    told = {alert.kind: alert.paths for alert in site.kb.alerts()}
+    assert told == {"folder_missing": ["linked.txt"], "file_skipped": ["emptied.txt"]}
+    assert answering(site) == {"linked.txt"}
+
+
+def test_sync_finds_a_damaged_page_and_ends_though_the_folder_is_away(site):
+    fill(site, "a", 1)
+    site.sync()
+    path = site.state / "ledger.sqlite3"
+    with closing(sqlite3.connect(path)) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'texts'").fetchone()
+    subprocess.run(
+        ["dd", "if=/dev/zero", f"of={path}", "bs=4096", "count=1", f"seek={page - 1}", "conv=notrunc"]
+    )
+    site.knowledge.rename(site.root / "away")
+    site.run("sync", "--timeout", "200")
+    assert site.sync("--timeout", "200", code=1)["problem"] is None
+    assert {alert.kind for alert in site.kb.alerts()} == {"index_damaged", "folder_missing"}
+    (site.root / "away").rename(site.knowledge)
+    assert site.sync()["parsed"] == 1

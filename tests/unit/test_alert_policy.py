@@ -20,7 +20,10 @@ class Listener:
 
     def poll(self, now):
         told = []
-        for view in wording.views(self.db, alerts.select(self.db, resolved=True), "p", self.scopes):
+        open_ones = {id for id, heard in self.heard.items() if not heard.closed}
+        for view in wording.views(
+            self.db, alerts.select(self.db, resolved=True), "p", self.scopes, open_ones
+        ):
             while notice := owed(view, self.heard.get(view.row.id, Heard()), now, 6 * HOUR):
                 self.heard[view.row.id] = notice.heard
                 told.append(notice.alert)
@@ -127,3 +130,21 @@ def test_a_name_stays_text():
     chat = plain("<!here> [x](y) *b* `c` @all &amp; _i_ snake_case.pdf")
     assert not any(markup in chat for markup in ("<", "[", "*", "`", "@all", "&amp;", "_i_"))
     assert "snake_case.pdf" in chat
+
+
+def test_a_scoped_channel_hears_the_end_of_what_it_heard_begin(db):
+    channel = Listener(db, ("hr",))
+    alerts.open_fault(db, DOWN, 1)
+    assert channel.states(1) == ["open"]
+    alerts.open_fault(db, DOWN, 2, paths=["sales/a.txt"])
+    alerts.resolve(db, "upsert_failed", 3)
+    assert [(alert.state, alert.paths) for alert in channel.poll(3)] == [("resolved", [])]
+
+
+def test_one_bad_file_after_another_is_no_flapping(db):
+    channel = Listener(db)
+    for now in range(10, 100, 20):
+        fail(db, f"{now}.pdf", now)
+        assert channel.states(now + 5) == ["open"]
+        alerts.set_file(db, f"{now}.pdf", now + 10, None)
+        assert channel.states(now + 10) == ["resolved"]

@@ -34,3 +34,11 @@ def test_a_fresh_file_overtakes_a_backlog_that_goes_in_full_batches():
     arrivals.notice(b"huge", entry(10**8, 100.5), 100.5, settle=0.25)
     arrivals.notice(b"fresh", entry(5000, 101.5), 101.5, settle=0.25)
     assert names(arrivals.next_batch(102)) == [b"fresh"]
+
+
+def test_a_file_that_never_comes_to_rest_is_named_in_the_end():
+    arrivals = Arrivals()
+    for now in (100.5, 400.5, 701.5):
+        arrivals.notice(b"log", entry(now, now), now, settle=0.25)
+    ((_, file),) = arrivals.next_batch(now)
+    assert "ten minutes" in file.entry.problem.message

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dropdex import changes
 from dropdex.changes import MASS_DELETE_FILES, MASS_DELETE_SECONDS
 from dropdex.errors import Problem
-from dropdex.folder import is_under, path_of
+from dropdex.folder import is_hidden, is_ignored, is_under, path_of
 from dropdex.ledger import Db, alerts, files, indexes, notes
 from dropdex.logs import log
 from dropdex.redaction import counted
@@ -33,7 +33,7 @@ class Absences:
         return bool(self.gone) and not self.judged
 
     def hides(self, name: bytes) -> bool:
-        return _hidden(name, self.blind)
+        return is_hidden(name, self.blind)
 
     def note(
         self, settings: Settings, under: bytes, gone: set[bytes], blind: dict[bytes, str], *, one_file: bool
@@ -54,7 +54,7 @@ class Absences:
             part: why for part, why in lost.items() if any(is_under(name, part) for name in gone)
         }
         elsewhere = {name: at for name, at in self.gone.items() if not is_under(name, under)}
-        here = {name: self.gone.get(name, now) for name in gone if not _hidden(name, blind)}
+        here = {name: self.gone.get(name, now) for name in gone if not is_hidden(name, blind)}
         self.judged &= self.gone == elsewhere | here
         self.gone = elsewhere | here
         self.blind = {part: why for part, why in self.blind.items() if not is_under(part, under)} | blind
@@ -75,6 +75,10 @@ class Absences:
             }
             self.gone = {name: at for name, at in self.gone.items() if not self.hides(name)}
         with self._run.ledger.transaction() as db:
+            # Files that the settings now leave out were not lost.
+            ignored = {name for name in self.gone if is_ignored(name, settings)}
+            files.remove(db, ignored, now, confirmed=True)
+            self.gone = {name: at for name, at in self.gone.items() if name not in ignored}
             if self.gone or (not self.blind and notes.HELD_AGAINST.get(db)):
                 mass = self._mass_delete(db, now)
                 if mass and arriving:
@@ -141,13 +145,7 @@ class Absences:
         return ground.lost(settings, stood_on)
 
     def _unseen_paths(self) -> Iterator[str]:
-        db = self._run.ledger.db
-        for part in self.blind:
-            if known := files.known(db, indexes.active(db)[0].id, part):
-                yield from (file.path for file in known.values())
-            elif part:
-                yield path_of(part)
-
-
-def _hidden(name: bytes, blind: dict[bytes, str]) -> bool:
-    return any(is_under(name, part) for part in list(blind))
+        with self._run.ledger.snapshot() as db:
+            known = {part: files.known(db, indexes.active(db)[0].id, part) for part in self.blind}
+        for part, below in known.items():
+            yield from (file.path for file in below.values()) if below or not part else [path_of(part)]

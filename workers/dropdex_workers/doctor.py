@@ -1,10 +1,11 @@
 """Examines each part of a project, and changes none."""
 
 import shutil
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from time import monotonic
 
 from dropdex import embedders, state
 from dropdex.audit import audit
@@ -100,8 +101,7 @@ def _start(stack: ExitStack, server: ChromaServer) -> str:
     if misfit := server.misfit():
         raise _damaged(misfit)
     stack.callback(server.stop)
-    deadline = monotonic() + 60
-    if not server.answers(url := server.start(), lambda: monotonic() < deadline):
+    if not server.answers(url := server.start(), time.time() + 60, threading.Event()):
         raise _damaged("the server cannot open it")
     return url
 

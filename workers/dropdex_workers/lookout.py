@@ -67,7 +67,7 @@ class Lookout:
 
     @property
     def caught_up(self) -> bool:
-        behind = self._hints or self._taken or self.arrivals or self._absences.gone or self._absences.blind
+        behind = self.arrivals.imminent(time.time()) or b"" in self._absences.blind
         return bool(self.scanned_at) and not behind
 
     def step(self) -> None:
@@ -111,7 +111,8 @@ class Lookout:
         if identity != self._identity or seen_with != self._seen_with:
             self._scan_at = 0
         self._identity, self._seen_with = identity, seen_with
-        self._taken |= self._absences.blind.keys()  # No event tells of a mount.
+        blind = self._absences.blind  # No event tells of a mount. For many parts, one scan is cheaper.
+        self._taken |= blind.keys() if len(blind) < 20 else {b""}
         if identity and expiry.sweep(settings, self._run.ledger, now):
             self._run.work.set()
 

@@ -7,7 +7,7 @@ import signal
 import stat
 import sys
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -19,6 +19,12 @@ from dropdex.settings import Settings
 
 OPEN_SECONDS = 120  # A file that a program keeps open for writing is read once it has been still this long.
 SLOW_SECONDS = 8  # Nobody waits longer for a file that goes on changing. It is named as such.
+_RESTLESS_SECONDS = 600
+_RESTLESS = Problem(
+    "unreadable",
+    "has been written to for ten minutes, and has not come to rest.",
+    "Have the program close it between writes, or add it to `ignore`. It is read once it is still.",
+)
 _OLD_SECONDS = 2.5  # Longer than the coarsest file system's clock tick.
 _BATCH_FILES, _BATCH_BYTES = 200, 16_000_000  # Hashed before the ledger hears, and fresher files get a turn.
 _devices: dict[int, bool] = {}  # Whether each is local.
@@ -55,7 +61,9 @@ class Arrivals:
         earlier = self.get(name)
         if earlier and earlier.entry.stamp == entry.stamp:
             return
-        if earlier is None and now - entry.changed_at > max(settle, _OLD_SECONDS):
+        if earlier and now - earlier.first_seen > _RESTLESS_SECONDS:
+            file = Unsettled(replace(entry, problem=_RESTLESS), earlier.first_seen, now, now)
+        elif earlier is None and now - entry.changed_at > max(settle, _OLD_SECONDS):
             file = Unsettled(entry, now, entry.changed_at, now)
         else:
             # Where times have whole seconds, a second write within one would not show.
@@ -92,12 +100,16 @@ class Arrivals:
 
     def imminent(self, now: float, among: Collection[bytes] | None = None) -> bool:
         """Whether any is about to reach the ledger, and is not just a file that goes on changing."""
+        if among is None and self._ripe:
+            return True
         young = (
             name
-            for name, file in self._waiting.items()
+            for name, file in self._waiting.copy().items()
             if file.look_at <= now or now - file.first_seen < SLOW_SECONDS
         )
-        return any(among is None or name in among for name in chain(reversed(self._ripe), young))
+        return any(
+            among is None or name in among for name in chain(reversed(self._ripe) if among else (), young)
+        )
 
     def slow(self, now: float) -> list[bytes]:
         return [name for name, file in self._waiting.items() if file.look_at > now > file.first_seen + 2]

@@ -48,22 +48,23 @@ def sync(
     while True:
         try:
             with state.hold_lock(settings.state, "sync"):
-                ledger = open_ledger(settings, check=False)
-                before = history.totals(ledger.db)
+                ledger = open_ledger(settings, check=not ledger.is_sealed())
+                before = ledger.read(history.totals)
                 problem = _run_own_watcher(settings, ledger, goal, deadline, show)
                 courier.flush(ledger, settings)
+                ledger.seal()
                 break
         except LedgerDamaged as damage:
             restart(damage)
         except state.AlreadyWatched:
             try:
-                before = history.totals(ledger.db)
+                before = ledger.read(history.totals)
                 problem = wait(settings, ledger, goal, deadline, show, lambda: _expect_watcher(settings))
                 _await_delivery(settings, ledger)
                 break
             except (_WatcherLeft, LedgerDamaged):  # Take its place, or see what it makes of the ledger.
                 time.sleep(0.2)
-    totals = history.totals(ledger.db)
+    totals = ledger.read(history.totals)
     done = {name: round(max(0, totals.get(name, 0) - before.get(name, 0))) for name in totals}
     parsed, embedded, published, removed, failed = (
         done.get(name, 0) for name in ("parsed", "embedded", "published", "removed", "failed")
@@ -142,6 +143,12 @@ def _expect_watcher(settings: Settings) -> None:
 
 def _await_delivery(settings: Settings, ledger: Ledger) -> None:
     """The watcher delivers. Give it the moment that it needs, unless a channel is failing."""
+    if not outbox.owes(ledger, settings):
+        return
     deadline = time.time() + 8
+    with ledger.transaction() as db:
+        notes.FLUSH_UNTIL.set(db, deadline)
     while time.time() < deadline and outbox.owes(ledger, settings):
-        time.sleep(0.2)
+        time.sleep(0.1)
+    with ledger.transaction() as db:
+        notes.FLUSH_UNTIL.set(db, None)

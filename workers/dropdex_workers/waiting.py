@@ -26,6 +26,7 @@ from dropdex.status import STALLED_SECONDS
 from dropdex_workers.settling import SLOW_SECONDS
 
 _DOWN_SECONDS = 4  # How long a service's alert stays open before the run gives up.
+_UNSEEN = ("folder_missing", "mass_delete")
 _OCR_SECONDS = 30  # How long it waits for a worker to say that it has OCR, as this process has.
 
 
@@ -47,10 +48,11 @@ def wait(
     look_after: Callable[[], None],
 ) -> Problem | None:
     """Wait for the changes that the watcher's next look finds, and return why not, if that cannot be."""
-    while not indexes.live(ledger.db):  # The watcher is only just starting.
+    while not ledger.read(indexes.live):  # The watcher is only just starting.
         look_after()
         time.sleep(0.05)
     began, inode = time.time(), ledger.inode()
+    patience = began
     with ledger.transaction() as db:
         posted = [requests.post(db, request, began) for request in goal.requests]
     try:
@@ -66,13 +68,17 @@ def wait(
                 busy = None in answers or _busy(db, goal, max(at or 0 for at in answers))
                 pulse = notes.PULSE.get(db)
             show(pulse.progress if pulse else None)
-            if not busy and not faults:
-                return None
+            patience = now + 3 if busy else patience
             for row in faults:
+                if goal.move and busy and row.kind in _UNSEEN and None not in answers:
+                    return row.problem  # The new index cannot be completed without those files.
                 lasting = row.seen_at >= began and now - max(began, row.opened_at) >= _DOWN_SECONDS
                 if lasting and (row.kind in BLOCKING or None in answers):
                     return row.problem if busy or row.kind not in ("embedder_mismatch", "disk_low") else None
-            if not busy and all(row.kind == "folder_missing" for row in faults):
+            # A rebuilt ledger's alert ends within a moment, unless a file is out of sight or never still.
+            if not busy and all(
+                row.kind in _UNSEEN or (row.cause == "ledger" and now > patience) for row in faults
+            ):
                 return None
             if now - max(began, pulse.at if pulse else 0) > STALLED_SECONDS * 5:
                 return Problem(
@@ -91,7 +97,7 @@ def wait(
 def _bears_on(row: alerts.AlertRow, goal: Goal) -> bool:
     if row.kind.startswith("embedder_") and row.cause != "settings":
         return (row.cause == "building") == goal.move
-    return row.kind in (*BLOCKING, "index_damaged", "folder_missing")
+    return row.kind in (*BLOCKING, "index_damaged", "folder_missing") or (goal.move and row.kind in _UNSEEN)
 
 
 def _busy(db: Db, goal: Goal, looked_at: float) -> bool:

@@ -29,8 +29,14 @@ def deliver(ledger: Ledger, settings: Settings, channel: Channel, *, flush: bool
     key = channels.key(channel)
     while True:
         with ledger.snapshot() as db:
-            notices = _due(db, settings, channel, key, flush)
+            notices = _due(
+                db, settings, channel, key, flush or time.time() < (notes.FLUSH_UNTIL.get(db) or 0)
+            )
+            failing = (notes.CHANNELS.get(db) or {}).get(key, ChannelHealth(0)).failures
         if not notices:
+            if failing:  # What it failed on is no longer owed, so nothing else would ever clear it.
+                with ledger.transaction() as db:
+                    _set_health(db, key, None)
             return True
         # One notice that a service rejects must not keep the others from it.
         failures = [_send(ledger, settings, channel, key, notice) for notice in notices]
@@ -58,9 +64,10 @@ def _due(db: Db, settings: Settings, channel: Channel, key: str, flush: bool) ->
     wanted = wording.SEVERITIES[wording.SEVERITIES.index(channel.severity) :]
     rows = [row for row in rows if wording.severity(row.kind) in wanted]
     notices = []
-    for view in wording.views(db, rows, settings.name, parse_scopes(channel.scopes)):
-        heard = msgspec.json.decode(alerts.heard(db, view.row.id, key) or "{}", type=Heard)
-        notices.append(owed(view, heard, now, settings.alerts.repeat_hours * 3600, flush=flush))
+    heard = {row.id: msgspec.json.decode(alerts.heard(db, row.id, key) or "{}", type=Heard) for row in rows}
+    told = {id for id, last in heard.items() if not last.closed}
+    for view in wording.views(db, rows, settings.name, parse_scopes(channel.scopes), told):
+        notices.append(owed(view, heard[view.row.id], now, settings.alerts.repeat_hours * 3600, flush=flush))
     return [notice for notice in notices if notice]
 
 

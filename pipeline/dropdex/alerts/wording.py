@@ -1,5 +1,6 @@
 """An alert as some scopes see it: only their files, and words made from those alone."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from dropdex.errors import Problem
@@ -50,13 +51,15 @@ def severity(kind: str) -> Severity:
     return FILE_KINDS[kind][0] if kind in FILE_KINDS else "critical"
 
 
-def views(db: Db, rows: list[AlertRow], project: str, scopes: Scopes) -> list[View]:
-    """Leaves out the alerts that concern only files elsewhere."""
+def views(
+    db: Db, rows: list[AlertRow], project: str, scopes: Scopes, told: Container[str] = ()
+) -> list[View]:
+    """Leaves out the alerts that concern only files elsewhere, but for those `told` of before they did."""
     found = [(row, alerts.named(db, row.id, scopes)) for row in rows]
     return [
         View(_alert(row, named, project, scopes), row, named)
         for row, named in found
-        if named.count or not (named.elsewhere or row.kind in FILE_KINDS)
+        if named.count or (row.kind not in FILE_KINDS and (row.id in told or not named.elsewhere))
     ]
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -76,7 +77,7 @@ def _subcommand(arguments: list[str]) -> str | None:
 def main() -> None:
     arguments = sys.argv[1:]
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    as_json = "--json" in options
+    as_json = bool({"--json", "--format=json"} & {*options, *map("=".join, pairwise(options))})
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads only slow the start.
     output.prepare_streams()
     try:

@@ -34,6 +34,7 @@ def alerts(
 @app.command()
 def ack(ctx: typer.Context, id: str, as_json: output.Json = False) -> None:
     """Stop repeating an alert, for the file versions that it names now."""
+    as_json |= ctx.parent is not None and ctx.parent.params["as_json"]
     alert = output.connect(ctx).acknowledge(id)
     output.emit(alert) if as_json else output.say(f"Alert {alert.id} ({alert.kind}) is {alert.state}.")
 
@@ -51,6 +52,7 @@ def test(ctx: typer.Context, as_json: output.Json = False) -> None:
     from dropdex.reports import Alert, moment
     from dropdex.status import NO_CHANNEL
 
+    as_json |= ctx.parent is not None and ctx.parent.params["as_json"]
     settings = output.project_settings(ctx)
     if not settings.channels:
         raise UsageError(NO_CHANNEL.code, NO_CHANNEL.message, "Set alert_urls.")

@@ -34,12 +34,12 @@ def reindex(
         )
     if plan.needed and not dry_run:
         output.say(summary, stderr=True)
-        old = indexes.active(ledger.db)[0]
+        old = ledger.read(indexes.active)[0]
         moving.begin(settings, ledger, plan)
         done = syncing.run(settings, Goal(move=True, timeout=timeout))
         if problem := done.problem:
             raise Unavailable(problem.code, f"{problem.message} The old index still answers.", problem.remedy)
-        if indexes.active(ledger.db)[0].id == old.id:
+        if ledger.read(indexes.active)[0].id == old.id:
             message = "The running watcher gave the move up, since its settings name another embedder."
             raise UsageError(
                 "embedder_mismatch", message, "Put [embedder] in dropdex.toml, or restart the watcher."

@@ -38,7 +38,7 @@ def conclude(settings: "Settings", report: "SyncReport", as_json: bool) -> int:
 
     ledger = Ledger(settings.state)
     status = build_status(settings, ledger)
-    if settings.heartbeat_url and not report.problem and not status.watching and pipeline_works(ledger.db):
+    if settings.heartbeat_url and not report.problem and not status.watching and ledger.read(pipeline_works):
         from dropdex_workers.courier import heartbeat
 
         heartbeat(settings.heartbeat_url)

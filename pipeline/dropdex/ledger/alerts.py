@@ -41,12 +41,19 @@ class Named:
     elsewhere: bool  # The alert names files outside the scopes.
 
 
-def open_alert(db: Db, kind: str, problem: Problem, now: float, cause: str = "") -> str:
-    """Open the alert, or bring the wording of the open one up to date."""
+def open_alert(
+    db: Db, kind: str, problem: Problem, now: float, cause: str = "", path: str | None = None
+) -> str:
+    """Open the alert, or bring the wording of the open one up to date.
+
+    One that ended a moment ago is opened again, unless it is for a `path` which that one did not name.
+    """
     found = db.execute(
-        """SELECT id, resolved_at FROM alerts WHERE kind = ? AND cause = ? AND coalesce(resolved_at > ?, 1)
+        """SELECT id, resolved_at FROM alerts WHERE kind = ?1 AND cause = ?2 AND (resolved_at IS NULL OR
+               resolved_at > ?3 AND (?4 IS NULL OR EXISTS
+                   (SELECT 1 FROM alert_files WHERE alert_id = alerts.id AND path = ?4)))
            ORDER BY resolved_at IS NULL DESC, resolved_at DESC""",
-        (kind, cause, now - _REOPEN_SECONDS),
+        (kind, cause, now - _REOPEN_SECONDS, path),
     ).fetchone()
     if found is None:
         id = uuid.uuid4().hex[:8]
@@ -107,7 +114,7 @@ def set_file(db: Db, path: str, now: float, fault: tuple[str, Problem, str] | No
         if any(tuple(row[2:]) == (kind, problem.code, version) for row in earlier):
             return
         # The alert's own problem holds no file's details, since a scoped view may not see that file.
-        id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code)
+        id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code, path)
         db.execute(
             "REPLACE INTO alert_files (alert_id, path, version, problem, added_at) VALUES (?, ?, ?, ?, ?)",
             (id, path, version, dump(problem), now),

@@ -4,14 +4,16 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from dropdex.errors import Unavailable, UsageError
 from dropdex.scopes import Scopes
 
 Db = sqlite3.Connection
+T = TypeVar("T")
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 FILE_NAME = "ledger.sqlite3"
@@ -22,7 +24,7 @@ class LedgerDamaged(Unavailable):
         super().__init__(
             "index_damaged",
             f"The ledger is damaged: {reason}.",
-            "Run `dropdex sync` or `dropdex up`, which sets it aside and rebuilds it from the folder.",
+            "Run `dropdex doctor --repair`, which sets it aside and rebuilds it from the folder.",
         )
 
 
@@ -72,6 +74,10 @@ class Ledger:
         with self._begin("BEGIN") as db:
             yield db
 
+    def read(self, query: Callable[[Db], T]) -> T:
+        with self.snapshot() as db:
+            return query(db)
+
     @contextmanager
     def transaction(self) -> Iterator[Db]:
         with self._writing, self._begin("BEGIN IMMEDIATE") as db:
@@ -97,6 +103,24 @@ class Ledger:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
         if verdict != "ok":
             raise LedgerDamaged(verdict.splitlines()[-1])
+
+    def seal(self) -> None:
+        """Note the file as it is now. While nothing touches it, the next run can do without a `check`."""
+        with _translated():
+            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        with suppress(OSError):
+            if not self.is_sealed():
+                self.path.with_suffix(".seal").write_text(self._stamp())
+
+    def is_sealed(self) -> bool:
+        try:
+            return self.path.with_suffix(".seal").read_text() == self._stamp()
+        except (OSError, ValueError):
+            return False
+
+    def _stamp(self) -> str:
+        found = os.stat(self.path)
+        return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
 
     def vacuum(self) -> None:
         """Rewrite the file and empty its log, so that nothing deleted is left in either."""

@@ -192,12 +192,12 @@ def _conclude(db: Db, file: _Row, problem: Problem, version: str, now: float) ->
     records.retire_others(db, file.id, live, None)
     versions.release(db, [file.live], now)
     if file.in_live_index:
-        # A file of no bytes holds nothing that an agent could miss, and is often filled later.
+        # A new file of no bytes holds nothing that an agent could miss, and is often filled later.
         alerts.set_file(
             db,
             file.path,
             now,
-            (f"file_{stage}", problem, version) if size or live or stage == "failed" else None,
+            (f"file_{stage}", problem, version) if size or file.live or stage == "failed" else None,
         )
         history.add(db, file.path, now, stage, problem.about(file.path).message)
         history.tally(db, now, **{stage: 1})
@@ -272,7 +272,9 @@ def _reread(db: Db, file_ids: Sequence[int], reading: Reading, now: float) -> No
 
 def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool) -> None:
     """The files stop answering with this transaction. Unless confirmed, `restore` can bring them back."""
-    active = indexes.active(db)
+    active, names = indexes.active(db), list(names)
+    if not names:
+        return
     for name in names:
         for index in active:
             delete = (

@@ -65,5 +65,6 @@ REBUILDING = Note("rebuilding", bool)  # Chroma lacks live vectors, so search mu
 GROUND = Note("ground", Ground)
 HELD_AGAINST = Note("held_against", int)  # How many files there were before the deletes now held back.
 UNSETTLED = Note("unsettled", list[str])  # Paths that are still being written.
+FLUSH_UNTIL = Note("flush_until", float)  # A command waits for its notices, so none is held to gather more.
 CHANNELS = Note("channels", dict[str, ChannelHealth])
 OCR_TRIED = Note("ocr_tried", bool)  # Files that need OCR were read again since it was last found missing.
