@@ -87,7 +87,8 @@ class Arrivals:
         self._ripe.update(sorted(ripe, key=lambda item: (item[1].first_seen, -item[1].entry.size)))
         if ripe:
             self._waiting = {name: file for name, file in self._waiting.items() if file.look_at > now}
-        batch, room = [], _BATCH_BYTES
+        batch: list[tuple[bytes, Unsettled]] = []
+        room = _BATCH_BYTES
         for name, file in islice(reversed(self._ripe.items()), _BATCH_FILES):
             room -= file.entry.size
             if batch and room < 0:
