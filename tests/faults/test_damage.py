@@ -106,9 +106,9 @@ def test_a_store_damaged_between_runs_is_rebuilt_by_the_next_sync(any_broker, ri
         server.stop()
 
 
-@cases("how", quick=[], slow=["replaced", "emptied", "torn_vectors"])
+@cases("how", quick=[], slow=["replaced", "emptied", "lost_vectors"])
 def test_an_external_store_that_is_damaged_is_rebuilt(any_broker, rig, external, tmp_path, how):
-    rig.create(paragraphs=ENOUGH_TO_FLUSH if how == "torn_vectors" else 3)
+    rig.create(paragraphs=ENOUGH_TO_FLUSH if how == "lost_vectors" else 3)
     rig.start()
     since, ledger = time.time(), rig.ledger()
     if how == "emptied":
@@ -117,8 +117,9 @@ def test_an_external_store_that_is_damaged_is_rebuilt(any_broker, rig, external,
         external.stop()
         if how == "replaced":
             shutil.rmtree(tmp_path / "chroma")
-        for path in (tmp_path / "chroma").glob("*/*.bin"):
-            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        # Files that are cut short would at times crash Chroma itself, which only its owner can mend.
+        for path in list((tmp_path / "chroma").glob("*/header.bin")):
+            shutil.rmtree(path.parent)
         external.start()
     rebuilt_with_no_embedding(rig, since, ledger.embedded)
     rig.told("index_damaged", "resolved")
