@@ -21,7 +21,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 soak: $(VENV)/.dev
-	$(BIN)/python -m tests.faults.soak --kills 200
+	$(BIN)/python -m tests.faults.soak --kills 200 --projects 2
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ROWS)

@@ -2,12 +2,15 @@
 
 kombu's own filesystem transport writes a message under its final name, dies of one that it reads
 half-written, and polls. This one publishes by rename, discards what it cannot read, and wakes its
-consumer through a named pipe. Each queue has one consumer.
+consumer with a datagram on loopback. (A named pipe would hang any tool that reads the state folder.)
+Each queue has one consumer.
 """
 
+import fcntl
 import os
 import select
 import shutil
+import socket
 import threading
 import time
 from collections.abc import Collection
@@ -19,7 +22,28 @@ from typing import Any
 import msgspec
 from kombu.transport import virtual
 
-_BELL = "bell"
+_BELL = "bell"  # Holds the consumer's port, and is locked for as long as that listens.
+_LOOK_SECONDS = 0.5  # A consumer that no ring can reach, as in another container, looks this often.
+
+
+class _Bell:
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.socket.bind(("127.0.0.1", 0))
+        self.socket.setblocking(False)
+        self.path, self._file = path, os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+        with suppress(OSError):  # On a full disk.
+            os.pwrite(self._file, b"%-5d" % self.socket.getsockname()[1], 0)
+
+    def hush(self) -> None:
+        with suppress(OSError):
+            for _ in range(100):
+                self.socket.recv(1)
+
+    def close(self) -> None:
+        os.close(self._file)
+        self.socket.close()
 
 
 def tidy(spool: Path, in_use: Collection[str]) -> None:
@@ -36,14 +60,17 @@ def tidy(spool: Path, in_use: Collection[str]) -> None:
 
 def _ring(folder: Path) -> bool:
     """Wake the queue's consumer, and say whether there is one."""
-    try:
-        bell = os.open(folder / _BELL, os.O_WRONLY | os.O_NONBLOCK)
-    except OSError:
-        return False
-    with suppress(OSError):  # It has been rung often enough.
-        os.write(bell, b"!")
-    os.close(bell)
-    return True
+    with suppress(OSError), open(folder / _BELL, "rb") as bell:
+        try:
+            fcntl.flock(bell, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            with (
+                suppress(OSError, ValueError, OverflowError),
+                socket.socket(type=socket.SOCK_DGRAM) as sender,
+            ):
+                sender.sendto(b"!", ("127.0.0.1", int(bell.read(5))))
+            return True
+    return False
 
 
 class Channel(virtual.Channel):  # type: ignore[misc]
@@ -95,7 +122,7 @@ class Transport(virtual.Transport):  # type: ignore[misc]
 
     def __init__(self, client: Any, **options: Any) -> None:
         super().__init__(client, **options)
-        self._bells: dict[Path, int] = {}
+        self._bells: dict[str, _Bell] = {}
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         deadline = time.monotonic() + (timeout or 1)
@@ -107,27 +134,26 @@ class Transport(virtual.Transport):  # type: ignore[misc]
                 # select() would refuse a high descriptor, which a watcher with many clients has.
                 poll = select.poll()
                 for bell in bells:
-                    poll.register(bell, select.POLLIN)
-                if not (rung := poll.poll(1_000 * max(0, deadline - time.monotonic()))):
+                    poll.register(bell.socket, select.POLLIN)
+                if (left := deadline - time.monotonic()) <= 0:
                     raise TimeoutError from None
-                for bell, _ in rung:
-                    os.read(bell, 4096)
+                if poll.poll(1_000 * min(left, _LOOK_SECONDS)):
+                    for bell in bells:
+                        bell.hush()
             else:
                 return
 
-    def _bell(self, queue: str) -> int:
-        path = Path(self.client.transport_options["folder"], queue, _BELL)
-        if path in self._bells and not path.exists():
-            os.close(self._bells.pop(path))
-        while path not in self._bells:
-            path.parent.mkdir(parents=True, exist_ok=True)
+    def _bell(self, queue: str) -> _Bell:
+        if queue in self._bells and not self._bells[queue].path.exists():
+            self._bells.pop(queue).close()
+        while queue not in self._bells:
+            folder = Path(self.client.transport_options["folder"], queue)
+            folder.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):  # `tidy` has just taken it for one that nobody reads.
-                with suppress(FileExistsError):
-                    os.mkfifo(path)
-                self._bells[path] = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-        return self._bells[path]
+                self._bells[queue] = _Bell(folder / _BELL)
+        return self._bells[queue]
 
     def close_connection(self, connection: Any) -> None:
         super().close_connection(connection)
         while self._bells:
-            os.close(self._bells.popitem()[1])
+            self._bells.popitem()[1].close()

@@ -7,6 +7,7 @@ a child may hang on that child's lock while it still looks alive, so it is never
 import logging
 import mmap
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -19,6 +20,7 @@ from typing import Any, NoReturn
 
 import psutil
 from billiard.process import current_process
+from billiard.util import get_temp_dir
 from celery.signals import worker_process_init
 from celery.worker.state import requests as held_jobs
 
@@ -82,6 +84,7 @@ class Worker:
 
         def ready(_: object) -> None:  # Threads start only now, after the fork.
             self._children = list(controller.pool._pool._pool)
+            shutil.rmtree(get_temp_dir(), ignore_errors=True)  # billiard leaves it to an orderly exit.
             threading.Thread(target=self._look_for_folder, daemon=True).start()
             threading.Thread(target=self._watch, args=(stopping,), daemon=True).start()
 

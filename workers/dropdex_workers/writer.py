@@ -3,7 +3,7 @@
 import time
 import uuid
 
-from dropdex.ledger import files, history, records
+from dropdex.ledger import files, history, indexes, records
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.records import Record
 from dropdex.logs import log
@@ -13,7 +13,8 @@ from dropdex_workers.broker import queue_name
 from dropdex_workers.run import Run
 from dropdex_workers.store_link import BATCH, StoreLink
 
-_GATHER_SECONDS = 0.5  # While more vectors are coming, a write waits this long to fill its batch.
+_GATHER_SECONDS = 1.5  # While more vectors are coming, a write waits this long to fill its batch.
+_URGENT_SECONDS = 0.5  # The same, for a file that has overtaken the backlog.
 _LOST_SECONDS = 3  # A job that has not started by then was lost by the broker.
 _SMALLEST_BATCH = 8
 
@@ -37,12 +38,17 @@ class Writer:
             self._link.wake.set()
             return False
         gathers = waiting < BATCH and more_coming and now - self._wrote_at < _GATHER_SECONDS
+        gathers = gathers and not (now - self._wrote_at > _URGENT_SECONDS and self._urgent())
         if gathers or now < self._link.retry_at:
             self.expected = self._link.retry_at - now < 1
             return False
         self._sent_at = now
         self.unanswered += 1
         return True
+
+    def _urgent(self) -> bool:
+        with self._run.ledger.snapshot() as db:
+            return records.overtakes(db, indexes.active(db)[0].id)
 
     def hurry(self) -> None:
         self._link.retry_at = 0
@@ -80,9 +86,8 @@ class Writer:
         began = time.time()
         try:
             self._link.store(index).upsert(batch)
-        except (
-            StoreError
-        ):  # A proxy's limit on size, or a slow server's timeout, may let a smaller one through.
+        except StoreError:
+            # A proxy's limit on size, or a slow server's timeout, may let a smaller one through.
             self._batch = max(_SMALLEST_BATCH, self._batch // 2)
             raise
         self._batch = min(BATCH, self._batch * 5 // 4)

@@ -122,6 +122,13 @@ def waiting(db: Db, index_id: int, state: str, at_most: int = -1) -> int:
     return int(db.execute(query, (index_id, state, at_most)).fetchone()[0])
 
 
+def overtakes(db: Db, index_id: int) -> bool:
+    """Whether something is ready that is well ahead of all that waits to be embedded, as a fresh edit is."""
+    query = f"SELECT rank FROM {_WAITING} WHERE {_IN_STATE} ORDER BY rank DESC LIMIT 1"
+    ready, behind = (db.execute(query, (index_id, state)).fetchone() for state in ("ready", "unembedded"))
+    return bool(ready and (not behind or ready[0] - behind[0] > 0.5))
+
+
 def last_id(db: Db) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0])
 

@@ -41,7 +41,7 @@ def kb(synced):
 @pytest.fixture
 def copied(synced, tmp_path):
     """A project to break. Its files answer, and count as pending until a sync has looked at them."""
-    shutil.copytree(synced.state, tmp_path / "copy" / ".dropdex", ignore=shutil.ignore_patterns("spool"))
+    shutil.copytree(synced.state, tmp_path / "copy" / ".dropdex")
     shutil.copytree(synced.knowledge, tmp_path / "copy" / "knowledge")
     site = Site(tmp_path / "copy")
     yield site
