@@ -35,6 +35,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".$(if $(filter %.dev,$@),[dev])"
-	$(BIN)/python -m compileall -q pipeline workers
+	$(BIN)/python -m pip install -q --no-compile -c constraints.txt -e ".$(if $(filter %.dev,$@),[dev])"
+	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 pipeline workers $(VENV)/lib || true
 	touch $@
