@@ -63,7 +63,8 @@ class Keeper:
         link, now = self._link, time.time()
         if link.failures and not link.waiting():  # No write will show whether Chroma is back.
             return now >= link.retry_at
-        return now >= self._audit_at or (not link.failures and self._to_verify() is not None)
+        retired = any(index.state == "retired" for index in self._run.ledger.read(indexes.every))
+        return now >= self._audit_at or (not link.failures and (retired or self._to_verify() is not None))
 
     def _upkeep(self, asked: dict[int, Audit | Compact]) -> None:
         link = self._link

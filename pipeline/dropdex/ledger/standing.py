@@ -14,12 +14,13 @@ from dropdex.reports import FileReport, moment
 from dropdex.scopes import Scopes
 
 BYTES_PER_CHUNK = 450  # In prose. It serves to estimate what is not read yet.
+_MOSTLY_NOT_TEXT = ("pdf", "pptx", "png", "jp%g", "tif%")
 
 
 @dataclass(frozen=True)
 class Backlog:
     files: int
-    unread_bytes: int  # With a chunk's worth for each file that is smaller.
+    unread_bytes: int  # Of text, roughly, and at least a chunk's worth for each file.
     oldest: float | None  # When the file that has waited longest began to wait.
 
 
@@ -109,7 +110,9 @@ def answers(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> bool:
 
 
 def backlog(db: Db, index_id: int) -> Backlog:
-    query = f"""SELECT count(*), coalesce(sum(iif(stage = 'read', max(size, ?), 0)), 0), min(pending_since)
+    bulky = " OR ".join(f"path LIKE '%.{suffix}'" for suffix in _MOSTLY_NOT_TEXT)
+    query = f"""SELECT count(*), coalesce(sum(iif(stage = 'read', max(size / iif({bulky}, 15, 1), ?), 0)), 0),
+                       min(pending_since)
                 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ?"""
     return Backlog(*db.execute(query, (BYTES_PER_CHUNK, index_id)).fetchone())
 
