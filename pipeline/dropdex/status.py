@@ -67,6 +67,7 @@ def build_status(
         problems = [problem for problem in problems if all(alert.kind != problem.code for alert in alerts)]
         problems += _pipeline_problems(db, settings, holder, pulse, now)
         address = notes.ADDRESS.get(db) if holder else None
+        moving = indexes.building(db)
         notices = _notices(db, settings, bool(holder))
     tally = Counter(file.state for file in listing)
     counts = {name: tally[name] for name in STATES}  # type: ignore[index]
@@ -88,7 +89,7 @@ def build_status(
         problems=problems,
         notices=notices,
         workers=whole.workers if whole else [],
-        progress=whole.progress if whole else None,
+        progress=whole.progress if whole and (counts["pending"] or moving or not look) else None,
         embedder=pin.label,
         address=address,
     )
@@ -149,7 +150,7 @@ def gaps(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> list[Gap
     for group in groups:
         if group.problem:
             problem = group.problem.about(group.paths[0])
-            more = f" So it is with {counted(group.count - 1, 'more file')}." if group.count > 1 else ""
+            more = f" The same goes for {counted(group.count - 1, 'more file')}." if group.count > 1 else ""
             stale = " An older version answers." if group.absent < group.count else ""
             found.append(
                 Gap(
