@@ -55,9 +55,8 @@ class Entry:
 class Survey:
     files: dict[bytes, Entry] = field(default_factory=dict)
     blind: dict[bytes, str] = field(default_factory=dict)  # Names that hide what is below them, and why.
-    broken: dict[bytes, bool] = field(
-        default_factory=dict
-    )  # Links to nothing, and whether they lead outside.
+    # Links to nothing, and whether they lead outside.
+    broken: dict[bytes, bool] = field(default_factory=dict)
     mounts: set[bytes] = field(default_factory=set)  # Folders on another device than their parent.
 
 

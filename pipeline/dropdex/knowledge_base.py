@@ -133,9 +133,8 @@ class KnowledgeBase:
         if verdict is not True:  # A coroutine, or the answer "no", is true to Python.
             message = f"The approval callback returned a {type(verdict).__name__}, so the fact still waits."
             raise UsageError("usage", message, "Return True, False or None.")
-        fact = self._backend.remember(
-            draft, True
-        )  # The callback may have taken long, and "off" acts at once.
+        # The callback may have taken long, and "off" acts at once.
+        fact = self._backend.remember(draft, True)
         return self.approve(fact.id) if fact.state == "proposed" else fact
 
     def recall(

@@ -152,9 +152,8 @@ def test_metrics_agree_with_the_report_and_hold_all_that_the_rules_use(site):
     counts = site.settled().counts
     with client(site, site.admin) as http:
         text = http.get("/metrics").text
-        assert (
-            http.get("/healthz", headers={"authorization": ""}).status_code == 200
-        )  # In spite of bad files.
+        # In spite of bad files.
+        assert http.get("/healthz", headers={"authorization": ""}).status_code == 200
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     value = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
     assert {state: value["dropdex_files", state] for state in counts} == counts

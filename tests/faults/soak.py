@@ -69,9 +69,8 @@ def soak(root, name, kills, seed):
                 target = rig.random.choice(TARGETS + ("redis",) * bool(redis))
                 killed_at = strike(rig, redis, target)
                 counts[target] += 1
-                if (
-                    rig.random.random() < 0.8 or counts.total() == kills
-                ):  # Otherwise the next hits the recovery.
+                # Otherwise the next hits the recovery.
+                if rig.random.random() < 0.8 or counts.total() == kills:
                     seconds[target].append(resumes(rig, killed_at))
                 if counts.total() % CHECK_EVERY == 0:
                     rig.whole()

@@ -101,9 +101,8 @@ def test_locked_pdfs_ask_for_their_password(entries):
 @pytest.mark.parametrize("count", [1, pytest.param(None, marks=pytest.mark.slow)], ids=["smallest", "all"])
 def test_scans_with_ocr(entries, chunked, count):
     scans = [entry for entry in entries("pdf") if entry["ocr_pages"]]
-    scans.sort(
-        key=lambda entry: (entry["pages"], "French" not in entry["kind"])
-    )  # That one has least to read.
+    # That one has least to read.
+    scans.sort(key=lambda entry: (entry["pages"], "French" not in entry["kind"]))
     for entry in scans[:count]:
         document, _, chunks = chunked(entry)
         assert not missing(entry, chunks, ("text", "ocr"))

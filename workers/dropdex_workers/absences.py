@@ -43,9 +43,8 @@ class Absences:
         if gone and not self.gone:
             with self._run.ledger.snapshot() as db:
                 self._files_before = files.count(db, indexes.active(db)[0].id)
-        if one_file and not (
-            blind or self.blind
-        ):  # The common case must not cost a pass over all that are gone.
+        # The common case must not cost a pass over all that are gone.
+        if one_file and not (blind or self.blind):
             self.judged &= (under in self.gone) == bool(gone)
             self.gone.setdefault(under, now) if gone else self.gone.pop(under, None)
             return

@@ -104,9 +104,8 @@ class ChromaServer:
 
                     with suppress(ValueError, psutil.Error):
                         holder = psutil.Process(int(os.pread(lock.fileno(), 20, 0)))
-                        if (
-                            __name__ in holder.cmdline()
-                        ):  # The id may be an earlier holder's, and in use again.
+                        # The id may be an earlier holder's, and in use again.
+                        if __name__ in holder.cmdline():
                             holder.kill()
                     time.sleep(0.02)
 

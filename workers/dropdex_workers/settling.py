@@ -177,9 +177,8 @@ def _has_writer(descriptor: int) -> bool:
     if sys.platform != "linux":
         return False
     try:
-        fcntl.fcntl(
-            descriptor, fcntl.F_SETSIG, signal.SIGURG
-        )  # The default for a broken lease would kill us.
+        # The default for a broken lease would kill us.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except BlockingIOError:
         return _is_local(descriptor)

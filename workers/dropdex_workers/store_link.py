@@ -115,9 +115,8 @@ class StoreLink:
 
     def _revive(self, server: ChromaServer, error: StoreError, lasted: float, took: float) -> None:
         if isinstance(error, StoreFailed):
-            if (
-                self.failures >= 2 and not self._wiped
-            ):  # Where an empty store fails too, the cause is elsewhere.
+            # Where an empty store fails too, the cause is elsewhere.
+            if self.failures >= 2 and not self._wiped:
                 self.rebuild_all(error.reason)
         elif not isinstance(error, CollectionMissing):
             hangs = self.failures >= 3 or took > 3

@@ -86,9 +86,8 @@ class Watcher:
 
     def _tend_store(self) -> None:
         self._keeper.step()
-        while (
-            self.run.stopping.is_set()
-        ):  # Our Chroma would be killed with this thread, perhaps in mid-write.
+        # Our Chroma would be killed with this thread, perhaps in mid-write.
+        while self.run.stopping.is_set():
             time.sleep(60)
 
     def _serve_index_queue(self) -> None:

@@ -100,9 +100,8 @@ def main() -> None:
 
 
 def _refuse(error: Exception, as_json: bool) -> int:
-    if hasattr(error, "format_message") and hasattr(
-        error, "show"
-    ):  # Typer's usage errors have no public root.
+    # Typer's usage errors have no public root.
+    if hasattr(error, "format_message") and hasattr(error, "show"):
         if as_json:
             output.fail(Problem("usage", error.format_message(), "See `dropdex --help`."), as_json)
         else:

@@ -34,9 +34,8 @@ def sweep(settings: Settings, ledger: Ledger, now: float) -> int:
     with writing.turn(settings):  # Each is judged again: it may have been edited, or said again, meanwhile.
         lasts = lasting(settings, now)
         for name in names:
-            with suppress(
-                DropdexError
-            ):  # In a folder that is read-only or away it stays, and is not recalled.
+            # In a folder that is read-only or away it stays, and is not recalled.
+            with suppress(DropdexError):
                 if (file := saved.load(settings, name)) and file.fact and not lasts(file.fact):
                     saved.remove(settings, ledger, [name])
                     removed += 1

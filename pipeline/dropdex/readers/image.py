@@ -69,7 +69,6 @@ def _grey(image: "Image", side: int) -> "Image":
     grey = shaded.convert("L").resize(size, PIL.Image.Resampling.BOX)
     alpha = shaded.getchannel("A").resize(size, PIL.Image.Resampling.BOX)
     seen = np.asarray(grey)[np.asarray(alpha) > 127]
-    paper = PIL.Image.new(
-        "L", size, 0 if seen.size and seen.min() > 127 else 255
-    )  # Light ink needs dark paper.
+    # Light ink needs dark paper.
+    paper = PIL.Image.new("L", size, 0 if seen.size and seen.min() > 127 else 255)
     return PIL.Image.composite(grey, paper, alpha)

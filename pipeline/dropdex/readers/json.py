@@ -39,9 +39,8 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         return
     text = stream.read()
     try:
-        if (
-            text.count("{") + text.count("[") > limit
-        ):  # A dry run, so that a refusal does not wait for the chunker.
+        # A dry run, so that a refusal does not wait for the chunker.
+        if text.count("{") + text.count("[") > limit:
             for _ in _Parser(text, source.reading, dry=True).document():
                 pass
         yield from _Parser(text, source.reading).document()
