@@ -17,6 +17,7 @@ from dropdex_workers.roster import Lease, Member, Roster
 READ_FILES, READ_BYTES = 48, 200_000
 EMBED_TEXTS, EMBED_CHARACTERS = 128, 20_000
 HOSTED_CHARACTERS = 60_000
+PAUSE_SECONDS = 2
 LONG_BYTES = 2_000_000
 _DOWNLOAD_SECONDS = 1_800  # The first job for an embedder may have to fetch its model.
 
@@ -39,14 +40,14 @@ class Dispatch:
         """`indexes` are those that may be worked on, and `suspects` the texts that must travel alone."""
         probing = {lease.index.id for lease in member.leases.values() if lease.probes}
         for index in indexes:
-            if index.id not in probing and now >= member.fit(index.id).probe_at:
-                return self._embed_job(
-                    settings, Lease(_id(), index, settings.reading, probes=True, alone=True), list(PROBES)
-                )
+            if index.id not in probing and _needs_probes(db, member, index, now):
+                lease = Lease(_id(), index, settings.reading, probes=True, alone=True)
+                return self._embed_job(settings, lease, list(PROBES))
         unread = self._to_read(db, member, indexes, now)
-        batches = [
-            (self._to_embed(db, index, suspects), index) for index in indexes if member.fit(index.id).admitted
+        admitted = [
+            i for i in indexes if member.fit(i.id).admitted and not (i.pin.hosted and i.id in probing)
         ]
+        batches = [(self._to_embed(db, index, suspects), index) for index in admitted]
         texts, index = max(
             batches, key=lambda batch: batch[0][0].rank if batch[0] else -1e18, default=([], indexes[0])
         )
@@ -120,6 +121,20 @@ class Dispatch:
         pin, limits = lease.index.pin, settings.limits
         seconds = max(limits.job_seconds, _DOWNLOAD_SECONDS if lease.probes else 0)
         return lease.id, self._reply_to, pin, pin.fingerprint, seconds, limits.job_memory_mb
+
+
+def _needs_probes(db: Db, member: Member, index: Index, now: float) -> bool:
+    """At intervals; and a hosted model, which may have changed meanwhile, before each new spell of work."""
+    fitness = member.fit(index.id)
+    if now >= fitness.probe_at:
+        return True
+    working = now - fitness.worked_at < PAUSE_SECONDS or any(lease.texts for lease in member.leases.values())
+    return (
+        index.pin.hosted
+        and fitness.admitted
+        and not working
+        and bool(records.waiting(db, index.id, "unembedded", 1))
+    )
 
 
 def _is_long(version: Unread) -> bool:

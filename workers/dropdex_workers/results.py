@@ -105,6 +105,7 @@ class Results:
         if index is None:
             return
         fitness = member.fit(index.id)
+        fitness.worked_at = now
         if lease.probes:
             if index.probes is None:
                 indexes.set_probes(db, index.id, vectors)

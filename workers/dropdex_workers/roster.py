@@ -44,6 +44,7 @@ class Fitness:
     """Whether one worker may embed for one index."""
 
     probe_at: float = 0
+    worked_at: float = 0  # When it last gave vectors.
     admitted: bool = False
     failures: int = 0
     problem: Problem | None = None
