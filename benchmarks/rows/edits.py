@@ -55,7 +55,8 @@ def edits(bench: Bench) -> Iterator[Figure]:
 def _sentences(bench: Bench, rng: random.Random) -> Iterator[_Edit]:
     texts = {paper.name: paper.read_text("utf-8") for paper in bench.papers}
     longest = sorted(texts, key=lambda name: -len(texts[name]))
-    pool = [s for name in longest[10:] for s in _SENTENCE_END.split(texts[name]) if "\n" not in s]
+    runs = (run for name in longest[10:] for run in _SENTENCE_END.split(texts[name]))
+    pool = [run for run in runs if not re.search(r"\n|[.?!] .", run)]  # Those that are one sentence.
     for number in range(bench.scaled(200)):
         text = texts[name := longest[number % 10]]
         at = rng.choice([end.start() for end in _SENTENCE_END.finditer(text)])

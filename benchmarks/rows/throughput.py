@@ -18,7 +18,8 @@ from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32
 from dropdex.settings import Settings
 
 _TIMES_THE_SCRIPT = {"VNNI": 2.5, "AVX2": 1.9}
-_PDFS = ("two-column-paper", "federal-register-rule", "labor-review-columns", "census-disability-report")
+# No page of these needs OCR, which the baselines would skip.
+_PDFS = ("two-column-paper", "california-warn-report", "labor-review-columns", "census-disability-report")
 _NO_TELEMETRY = {
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_TRACING_ENABLED": "false",
