@@ -14,7 +14,6 @@ from dropdex_workers.run import Run
 from dropdex_workers.store_link import BATCH, StoreLink
 
 _GATHER_SECONDS = 1.5  # While more vectors are coming, a write waits this long to fill its batch.
-_URGENT_SECONDS = 0.5  # The same, for a file that has overtaken the backlog.
 _LOST_SECONDS = 3  # A job that has not started by then was lost by the broker.
 _SMALLEST_BATCH = 8
 
@@ -38,8 +37,7 @@ class Writer:
             self._link.wake.set()
             return False
         gathers = waiting < BATCH and more_coming and now - self._wrote_at < _GATHER_SECONDS
-        gathers = gathers and not (now - self._wrote_at > _URGENT_SECONDS and self._urgent())
-        if gathers or now < self._link.retry_at:
+        if (gathers and not self._urgent()) or now < self._link.retry_at:
             self.expected = self._link.retry_at - now < 1
             return False
         self._sent_at = now
@@ -47,6 +45,7 @@ class Writer:
         return True
 
     def _urgent(self) -> bool:
+        """A file that has overtaken the backlog does not wait for a full batch."""
         with self._run.ledger.snapshot() as db:
             return records.overtakes(db, indexes.active(db)[0].id)
 
