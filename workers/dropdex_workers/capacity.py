@@ -7,7 +7,7 @@ from pathlib import Path
 
 MEGABYTES_PER_CHILD = 400
 MEGABYTES_FOR_THE_REST = 500
-MOST = 12  # More would only wait for Chroma.
+MOST = 8  # More would only wait for Chroma.
 
 
 def default_workers(cgroups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:

@@ -23,7 +23,7 @@ import msgspec
 from kombu.transport import virtual
 
 _BELL = "bell"  # Holds the consumer's port, and is locked for as long as that listens.
-_LOOK_SECONDS = 0.5  # A consumer that no ring can reach, as in another container, looks this often.
+_LOOK_SECONDS = 1  # A consumer that no ring can reach, as in another container, looks this often.
 
 
 class _Bell:

@@ -99,7 +99,7 @@ class Watcher:
         if time.time() >= self._round_at:
             self._round_at = time.time() + 1
             self._upkeep.round()
-        self.run.stopping.wait(0.1 if self.run.stays else 0.03)
+        self.run.stopping.wait(0.2 if self.run.stays else 0.03)
 
     def _beat(self) -> None:
         if self.run.settings().heartbeat_url:
