@@ -93,7 +93,9 @@ def _refuse_unknown(value: object, hint: Any, prefix: str) -> None:
         for key, item in value.items():
             if key not in keys:
                 raise UsageError(
-                    "bad_settings", f"{FILE_NAME} has an unknown key, {prefix}{key}.", _hint(key, hint, prefix)
+                    "bad_settings",
+                    f"{FILE_NAME} has an unknown key, {prefix}{key}.",
+                    _hint(key, hint, prefix),
                 )
             _refuse_unknown(item, keys[key], f"{prefix}{key}.")
 
