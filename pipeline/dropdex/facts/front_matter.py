@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 from dropdex.errors import Unreadable, UsageError
@@ -15,8 +16,7 @@ KEYS = ("time", "categories", "importance", "source", "expires", "runs", "replac
 MAX_BYTES = 100_000
 
 _FENCED = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
-_OPENED = re.compile(r"---[ \t]*\n")
-_ENTRY = re.compile(r"^(?=[^\s-])", re.MULTILINE)
+_OPENED = re.compile(r"(?:---+|\+\+\+)[ \t]*\n")
 _OTHERS = ("sources", "resource", "resources")  # Near a key of ours, and no slip.
 
 Fields = dict[str, Any]
@@ -52,10 +52,7 @@ def render(fields: Fields, earlier: str = "") -> str:
             lines.append(f"{key}: {listed}")
         elif value not in (None, ()):
             lines.append(yaml.safe_dump({key: value}, allow_unicode=True, width=MAX_BYTES))
-    others = [
-        entry for entry in _ENTRY.split(_split(earlier)[0]) if _key(entry.partition(":")[0]) not in KEYS
-    ]
-    return f"---\n{''.join(lines + others)}---\n{fields['text']}\n"
+    return f"---\n{''.join(lines)}{_not_ours(_split(earlier)[0])}---\n{fields['text']}\n"
 
 
 def too_long() -> Unreadable:
@@ -71,12 +68,26 @@ def _split(content: str) -> tuple[str, str]:
     if fenced := _FENCED.match(content):
         return fenced[1], content[fenced.end() :]
     if _OPENED.match(content):
-        raise _wrong("is never closed", "End it with a line `---`.")
+        raise _wrong("is not between two lines `---`", "Begin and end it with one, and write it as YAML.")
     return "", content
 
 
-def _key(written: str) -> str:
-    return written.strip(" '\"").lower()
+def _not_ours(header: str) -> str:
+    """Its comments and other keys, as lines that can follow ours whichever style of YAML it was in."""
+    import yaml
+
+    tokens = pairwise(yaml.scan(header, yaml.SafeLoader))
+    gaps = "\n".join(header[one.end_mark.index : other.start_mark.index] for one, other in tokens)
+    kept = "".join(re.findall("#.*\n", gaps))
+    top = yaml.compose(header, yaml.SafeLoader)
+    if others := [pair for pair in (top.value if top else ()) if _key(pair[0].value) not in KEYS]:
+        mapping = yaml.MappingNode("tag:yaml.org,2002:map", others, flow_style=False)
+        kept += yaml.serialize(mapping, allow_unicode=True, width=MAX_BYTES, explicit_end=True)[:-4]
+    return kept
+
+
+def _key(written: object) -> str:
+    return written.strip().lower() if isinstance(written, str) else ""
 
 
 def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
@@ -87,12 +98,15 @@ def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
         top = yaml.compose(header, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise _wrong(f"is not YAML (line {mark.line + 2})" if mark else "is not YAML") from None
+        fault = f"is not YAML (line {mark.line + 2})" if mark else "is not YAML"
+        raise _wrong(
+            fault, "Write `key: value` lines, with no tabs, and quote a value that holds a colon."
+        ) from None
     if top is not None and not isinstance(top, yaml.MappingNode):
         raise _wrong("is not a list of `key: value` lines")
     seen = set()
     for written, node in top.value if top else ():
-        key = _key(written.value) if isinstance(written, yaml.ScalarNode) else ""
+        key = _key(written.value)
         if key not in KEYS:
             # Other programs' keys are welcome, but a misspelt `expires` would keep a fact for ever.
             if key not in _OTHERS and (meant := difflib.get_close_matches(key, KEYS, 1, 0.76)):
@@ -102,10 +116,10 @@ def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
             raise _wrong(f"has {key!r} twice")
         seen.add(key)
         if isinstance(node, yaml.ScalarNode):
-            if not node.tag.endswith(":null"):
+            if node.value and not node.tag.endswith(":null"):
                 yield key, node.value
         elif all(isinstance(item, yaml.ScalarNode) for item in node.value):
-            yield key, [item.value for item in node.value]
+            yield key, [item.value for item in node.value if item.value]
         else:
             raise _wrong(f"has a nested value for {key!r}")
 

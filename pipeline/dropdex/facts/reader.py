@@ -15,7 +15,7 @@ from dropdex.readers import decoding
 from dropdex.readers.document import Document, Source
 from dropdex.settings import FileRule, Reading
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same file would give other blocks or details."""
 
 _LISTS, _TIMES = ("categories", "runs"), ("time", "expires")

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+import yaml
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +72,10 @@ def test_what_editors_do_to_a_file_changes_nothing(content):
     assert fields == {"text": "Zoë likes tea.", "categories": ("contact", "no"), "expires": NOON}
 
 
+def test_what_a_template_leaves_blank_is_left_out():
+    assert read('---\nexpires: ""\ncategories:\n  - \n---\nText.') == read("Text.")
+
+
 def test_plain_markdown_is_a_fact():
     assert read("Note: prefers email.\n")[0] == ["Note: prefers email."]
 
@@ -106,6 +111,7 @@ def test_bad_front_matter_fails_with_its_cause(header, cause):
     ("content", "path", "code"),
     [
         ("---\nimportance: 1\nText.", PATH, "bad_fact"),
+        ("+++\nexpires = 2031-05-17\n+++\nText.", PATH, "bad_fact"),
         ("---\nimportance: 1\n---\n", PATH, "empty"),
         ("", PATH, "empty"),
         ("\u200b", PATH, "empty"),
@@ -114,7 +120,7 @@ def test_bad_front_matter_fails_with_its_cause(header, cause):
         ("Text.", "customer/_facts/notes.txt", "unsupported"),
         ("Text.", "_facts/no-scope.md", "unsupported"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_a_fact_is_named(content, path, code):
     assert refusal(content, path).code == code
@@ -130,3 +136,25 @@ def test_a_rewrite_keeps_comments_and_other_keys():
     assert front_matter.render({"text": "Text.", "categories": ("new",)}, earlier) == (
         "---\ncategories: [new]\n# checked by phone\ntags:\n- vip\n---\nText.\n"
     )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "{importance: 1, tags: [vip]} # checked",
+        '{\n  "importance": 1, # checked\n  "tags": ["vip"]\n}',
+        "  importance: 1\n  # checked\n  tags:\n    - vip",
+        "categories:\n# checked\n- old\ntags: [vip]",
+        "categories: &all [vip] # checked\ntags: *all",
+        "# checked\nnote: |+\n  # no comment\n\n",
+        "# checked",
+    ],
+)
+def test_a_rewrite_suits_any_style_of_yaml(header):
+    fields = {"text": "Text.", "categories": ("new",)}
+    content = front_matter.render(fields, f"---\n{header}\n---\nText.\n")
+    others = (yaml.safe_load(f"{header}\n") or {}).items()
+    kept = {key: value for key, value in others if key not in front_matter.KEYS}
+    assert yaml.safe_load(content.split("---")[1]) == kept | {"categories": ["new"]}
+    assert (front_matter.parse(content), content.count("\n# checked\n")) == (fields, 1)
+    assert front_matter.render(fields, content) == content
