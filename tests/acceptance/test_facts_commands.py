@@ -67,3 +67,8 @@ def test_standard_input_becomes_a_document(site):
 def test_a_scope_is_never_optional_where_it_matters(site):
     for arguments in (("remember", "x"), ("recall", "x"), ("facts", "purge"), ("facts", *ASHA, "tree")):
         assert "error" in site.json(*arguments, code=2)
+
+
+def test_a_second_scope_is_never_passed_over(site):
+    for arguments in (("remember", "x"), ("forget", "x"), ("facts",), ("facts", "tree"), ("facts", "purge")):
+        assert site.json(*arguments, "--scope", "a", *ASHA, code=2)["error"]["code"] == "bad_scope"

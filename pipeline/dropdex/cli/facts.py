@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dropdex.cli import output
-from dropdex.cli.remember import show_saved
+from dropdex.cli.remember import one_scope, show_saved
 from dropdex.errors import UsageError
 from dropdex.redaction import counted
 
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 
 Within = Annotated[
-    str | None, typer.Option("--scope", metavar="PATH", help="Only this folder and those in it.")
+    list[str] | None, typer.Option("--scope", metavar="PATH", help="Only this folder and those in it.")
 ]
 Proposed = Annotated[bool, typer.Option("--proposed", help="Only those that wait for approval.")]
 
@@ -28,16 +28,16 @@ def facts(
 ) -> None:
     if not ctx.invoked_subcommand:
         listing(ctx, scope, proposed, as_json)
-    elif scope is not None or proposed or as_json:  # A scope that was passed over would mean every scope.
+    elif scope or proposed or as_json:  # A scope that was passed over would mean every scope.
         raise UsageError("usage", "An option stands before the subcommand.", "Put it after.")
 
 
 @app.command("list")
 def listing(
-    ctx: typer.Context, scope: Within = None, proposed: Proposed = False, as_json: output.Json = False
+    ctx: typer.Context, scopes: Within = None, proposed: Proposed = False, as_json: output.Json = False
 ) -> None:
     """List the facts, and last those that wait for approval."""
-    kb = output.connect(ctx)
+    kb, scope = output.connect(ctx), one_scope(scopes)
     waiting = kb.facts(scope, proposed=True)
     found = waiting if proposed else kb.facts(scope) + waiting
     if as_json:
@@ -56,7 +56,7 @@ def listing(
 @app.command()
 def tree(ctx: typer.Context, scope: Within = None, as_json: output.Json = False) -> None:
     """Show each scope, with how many facts are in it and below it."""
-    branches = output.connect(ctx).fact_tree(scope)
+    branches = output.connect(ctx).fact_tree(one_scope(scope))
     if as_json:
         output.emit({"scopes": branches})
         return
@@ -86,11 +86,11 @@ def reject(ctx: typer.Context, id: str, as_json: output.Json = False) -> None:
 def purge(
     ctx: typer.Context,
     path: Annotated[str | None, typer.Argument(metavar="[SCOPE]", help="The folder.")] = None,
-    scope: Annotated[str | None, typer.Option(metavar="PATH", help="The same, as an option.")] = None,
+    scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="The same, as an option.")] = None,
     as_json: output.Json = False,
 ) -> None:
     """Delete every fact in a scope and below it, saved or proposed. Documents stay."""
-    given = [each for each in (path, scope) if each is not None]
+    given = [each for each in (path, *(scope or ())) if each is not None]
     if len(given) != 1:
         raise UsageError("bad_scope", "Purge takes one scope.", "Name a folder, such as customer/asha.")
     count = output.connect(ctx).purge(given[0])

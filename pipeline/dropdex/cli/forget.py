@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from dropdex.cli import output
+from dropdex.cli.remember import one_scope
 
 
 def forget(
     ctx: typer.Context,
     id: Annotated[str, typer.Argument(help="As `recall` and `facts` show it.")],
-    scope: Annotated[str | None, typer.Option(metavar="PATH", help="Look only in this folder.")] = None,
+    scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Look only in this folder.")] = None,
     as_json: output.Json = False,
 ) -> None:
     """Delete a fact."""
-    output.connect(ctx).forget(id, scope=scope)
+    output.connect(ctx).forget(id, scope=one_scope(scope))
     output.emit({"forgotten": id}) if as_json else output.say(f"Forgot {id}.")

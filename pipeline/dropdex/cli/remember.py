@@ -19,7 +19,9 @@ Categories = Annotated[
 def remember(
     ctx: typer.Context,
     text: Annotated[str, typer.Argument(help="The fact, or - to read standard input.")],
-    scope: Annotated[str, typer.Option(metavar="PATH", help="The folder that it belongs to.")],
+    scopes: Annotated[
+        list[str], typer.Option("--scope", metavar="PATH", help="The folder that it belongs to.")
+    ],
     category: Categories = None,
     importance: Annotated[
         float | None, typer.Option(metavar="N", help="From 0 to 1; 0.5 if left out.")
@@ -45,6 +47,7 @@ def remember(
     if for_facts if document else name is not None or overwrite:
         message = "--name and --overwrite go with --document, and the options of a fact go without it."
         raise UsageError("usage", message, "See `dropdex remember --help`.")
+    scope = one_scope(scopes) or ""
     kb, text = output.connect(ctx), _standard_input() if text == "-" else text
     if document:
         file = kb.add(text, scope=scope, name=name, overwrite=overwrite)
@@ -61,6 +64,13 @@ def remember(
         run=run,
     )
     output.emit(fact) if as_json else show_saved(fact)
+
+
+def one_scope(given: list[str] | None) -> str | None:
+    """`recall` and `search` take several, so a second is likely here too, and must not be passed over."""
+    if given and len(given) > 1:
+        raise UsageError("bad_scope", "This command takes one scope.", "Run it once for each.")
+    return given[0] if given else None
 
 
 def show_saved(fact: "Remembered") -> None:
