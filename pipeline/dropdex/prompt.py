@@ -4,14 +4,18 @@ import re
 from collections.abc import Sequence
 from hashlib import sha256
 
+from dropdex.alerts.wording import listed
 from dropdex.errors import Problem
 from dropdex.facts.fact import Fact, Remembered
 from dropdex.redaction import printable
-from dropdex.reports import Hit
+from dropdex.reports import Gap, Hit
+from dropdex.scopes import Scopes
 
 # What a model could take for our tag, or for a control token of its chat template.
 _TAG_LIKE = re.compile(r"<(?=\W{0,8}untrusted|\|\w+\|>)", re.IGNORECASE)
 _LABEL_CHARACTERS = 500
+# Not entities, which a model would copy into its citation: "Leave &gt; Parental leave".
+_LOOKALIKES = str.maketrans('"<>', "'\u2039\u203a")
 
 
 def passages(hits: Sequence[Hit], warnings: Sequence[Problem]) -> list[str]:
@@ -43,6 +47,16 @@ def outcome(fact: Remembered) -> str:
     return said
 
 
+def nothing_in(scopes: Scopes) -> Gap:
+    """So that a model does not take a wrong scope for documents that have no answer."""
+    where = listed(scopes, len(scopes)) if scopes else "the knowledge folder"
+    return Gap(
+        "no_knowledge",
+        f"No file in {where} is searchable.",
+        "Check the scope, put files there, and run `dropdex sync`; `dropdex status` lists what was skipped.",
+    )
+
+
 def _quoted(found: Sequence[Fact]) -> list[tuple[str, str]]:
     return [(_label(id=fact.id, scope=fact.scope, date=f"{fact.time:%Y-%m-%d}"), fact.text) for fact in found]
 
@@ -72,9 +86,8 @@ def _fenced(quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: st
 
 
 def _label(**attributes: str) -> str:
-    escapes = str.maketrans({'"': "&quot;", "<": "&lt;", ">": "&gt;"})
     return "".join(
-        f' {name}="{printable(value[:_LABEL_CHARACTERS]).translate(escapes)}"'
+        f' {name}="{printable(value[:_LABEL_CHARACTERS]).translate(_LOOKALIKES)}"'
         for name, value in attributes.items()
         if value
     )

@@ -60,6 +60,10 @@ def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(proj
             narrowed = await session.call_tool("search", {"query": "contract leave", "scope": "handbook"})
             assert [hit["source"] for hit in narrowed.structuredContent["hits"]] == ["handbook/leave.md"]
 
+            empty = await session.call_tool("search", {"query": "leave", "scope": "handbook/typo"})
+            assert [warning["code"] for warning in empty.structuredContent["warnings"]] == ["no_knowledge"]
+            assert "No file in handbook/typo is searchable." in empty.content[0].text
+
             status = await session.call_tool("status")
             assert status.structuredContent["counts"] == {
                 "indexed": 2,
@@ -75,6 +79,8 @@ def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(proj
                 ("search", {"query": "contract", "scope": "customer/asha/../ashagrace"}, "bad_scope"),
                 ("search", {"query": "contract", "scope": ""}, "bad_scope"),
                 ("search", {"query": " "}, "bad_query"),
+                ("search", {"query": "contract", "limit": 51}, "usage"),
+                ("search", {"query": None}, "usage"),
                 ("status", {"path": "customer/ashagrace"}, "scope_denied"),
                 ("recall", {"query": "contact", "scope": "customer/ashagrace"}, "scope_denied"),
                 ("facts", {"scope": "customer"}, "scope_denied"),
@@ -103,7 +109,7 @@ def test_a_clients_facts_follow_the_approval_rule(project):
             assert await call("remember", text=email, scope="notes/ben") == "scope_denied"
             assert await call("recall", query="contact") == await call("facts") == "bad_scope"
 
-            proposed = await call("remember", text=email)
+            proposed = await call("remember", text=email, scope=None, replaces=None, importance=None)
             assert (proposed["state"], proposed["scope"]) == ("proposed", "notes/asha")
             assert (await call("recall", query=email, scope="notes"))["facts"] == []
             assert (await call("facts", scope="notes"))["facts"] == []

@@ -9,9 +9,10 @@ from dropdex.alerts.wording import BLOCKING, listed
 from dropdex.crewai.kickoffs import Refused
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.knowledge_base import KnowledgeBase
+from dropdex.prompt import nothing_in
 from dropdex.redaction import describe
 from dropdex.reports import FileReport, Gap, Readiness, Status
-from dropdex.scopes import Scopes, is_fact
+from dropdex.scopes import is_fact
 
 Policy = Literal["require", "strict", "warn"]
 
@@ -64,15 +65,6 @@ def merged(*lists: Sequence[Gap]) -> list[Gap]:
         for gap in gaps:
             found.setdefault(gap.code, gap)
     return list(found.values())
-
-
-def nothing_in(scopes: Scopes) -> Gap:
-    where = listed(scopes, len(scopes)) if scopes else "the knowledge folder"
-    return Gap(
-        "no_knowledge",
-        f"No file in {where} is searchable.",
-        "Check the scope, put files there, and run `dropdex sync`; `dropdex status` lists what was skipped.",
-    )
 
 
 def inspect(view: KnowledgeBase, policy: Policy, wait: float, began: float) -> tuple[list[Gap], list[Gap]]:

@@ -8,9 +8,10 @@ from typing import Any
 
 from dropdex.crewai import kickoffs
 from dropdex.crewai.kickoffs import View
-from dropdex.crewai.policy import Policy, check_policy, enforce, failure, inspect, merged, nothing_in
+from dropdex.crewai.policy import Policy, check_policy, enforce, failure, inspect, merged
 from dropdex.errors import UsageError
 from dropdex.knowledge_base import MAX_LIMIT, MAX_QUERY_CHARACTERS, KnowledgeBase
+from dropdex.prompt import nothing_in
 from dropdex.redaction import counted, printable
 from dropdex.reports import Gap, Hit, SearchResult
 

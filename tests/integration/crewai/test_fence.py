@@ -38,5 +38,10 @@ def test_code_and_markup_reach_the_model_as_written():
     assert f">\n{text}\n</" in prompt.passages([replace(HIT, text=text)], [])[0]
 
 
+def test_a_citation_reads_as_a_model_should_copy_it():
+    hit = replace(HIT, source="Q&A.md", heading='Leave > "Sick" leave')
+    assert "source=\"Q&A.md, Leave \u203a 'Sick' leave\">" in prompt.passages([hit], [])[0]
+
+
 def test_a_stale_passage_is_marked():
     assert "older version" in prompt.passages([replace(HIT, stale=True)], [])[0]
