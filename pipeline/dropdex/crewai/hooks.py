@@ -1,5 +1,6 @@
 """CrewAI's interception hooks, which hold a crew to its policy where a search alone cannot."""
 
+import re
 import threading
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -36,7 +37,8 @@ def install() -> None:
 
 
 def is_query(text: object) -> bool:
-    return isinstance(text, str) and bool(text.strip())
+    """Whether it can find anything. A model that has nothing to say may still write `""` or `...`."""
+    return isinstance(text, str) and re.search(r"[^\W_]", text) is not None
 
 
 def never_cache(*call: object) -> bool:
@@ -50,7 +52,7 @@ def _before_kickoff(context: InterceptionContext) -> None:
         return
     agents = list(filter(None, [*crew.agents, crew.manager_agent, *(task.agent for task in crew.tasks)]))
     members = [crew, *agents, *crew.tasks]
-    kickoff = kickoffs.begin(context.payload or {}, members)
+    kickoff = kickoffs.begin(context.payload or {}, members, lends=any(_held_by([crew, *crew.tasks])))
     if any(map(_lost_its_view, members)):
         raise Refused(
             "unbound_view",
@@ -65,17 +67,16 @@ def _before_kickoff(context: InterceptionContext) -> None:
                 f"The agent {agent.role!r} has knowledge_sources, which CrewAI would put in dropdex's place.",
                 "Move those files to knowledge/, and remove knowledge_sources.",
             )
-    sources = [*filter(None, map(_knowledge_of, members)), *_parts(Source, _tools_of(members))]
-    memories = [getattr(member, "memory", None) for member in members]
-    for shelf in _parts(Shelf, [*memories, *_tools_of(members)]):
+    sources, shelves = _held_by(members)
+    for shelf in shelves:
         shelf.check()
     for source in sources:
         kickoffs.bound(source.view)
-    if kickoff.views and kickoff.collides():
+    if kickoff.collides():
         raise Misused(
             "crew_busy",
             "Another kickoff is running on this crew or its agents, so the two would mix their prompts.",
-            "Kick off crew.copy(), or use kickoff_for_each_async.",
+            "Keep one crew that never runs itself, and kick off a crew.copy() of it each time.",
         )
     for source in sources:
         if not (source.wait and kickoff.on_event_loop):  # There, the first search waits, in a thread.
@@ -116,7 +117,8 @@ def _search_if_skipped(context: LLMCallHookContext) -> None:
     owners = [owner for owner in (agent, context.crew) if _knowledge_of(owner)]
     if not owners or is_query(agent.knowledge_search_query):
         return
-    query = agent.knowledge_search_query = context.task.description or context.task.expected_output
+    task = context.task
+    query = agent.knowledge_search_query = task.description if is_query(task.description) else task.prompt()
     config = agent.knowledge_config.model_dump() if agent.knowledge_config else {}
     for owner in owners:
         search = agent.knowledge.query if owner is agent else owner.query_knowledge
@@ -150,6 +152,12 @@ def _lost_its_view(member: Any) -> bool:
     tools = [tool for tool in _tools_of([member]) if type(tool).__module__ == "dropdex.crewai.tools"]
     hollow = knowledge is not None and knowledge.storage == {} and not knowledge.sources
     return hollow or len(tools) > len(_parts(Source, tools)) + len(_parts(Shelf, tools))
+
+
+def _held_by(members: list[Any]) -> tuple[list[Source], list[Shelf]]:
+    tools, memories = _tools_of(members), [getattr(member, "memory", None) for member in members]
+    sources = [*filter(None, map(_knowledge_of, members)), *_parts(Source, tools)]
+    return sources, _parts(Shelf, [*memories, *tools])
 
 
 def _knowledge_of(owner: Any) -> Source | None:

@@ -41,6 +41,10 @@ class Misused(Stop, UsageError):
     """The crew is wired wrongly, whatever the policy."""
 
 
+class Recalled(str):
+    """An input that holds one scope's facts."""
+
+
 def _runner() -> "asyncio.Task[Any] | threading.Thread":
     try:
         return asyncio.current_task() or threading.current_thread()
@@ -52,6 +56,7 @@ def _runner() -> "asyncio.Task[Any] | threading.Thread":
 class Kickoff:
     inputs: Mapping[str, Any]
     members: Mapping[UUID, Any]  # Its crew, agents and tasks.
+    lends: bool  # Whether the crew or a task has a view, which CrewAI hands on by rewriting the agent.
     runner: "asyncio.Task[Any] | threading.Thread" = field(default_factory=_runner)
     began: float = field(default_factory=time.monotonic)
     views: dict[int, tuple[View, KnowledgeBase]] = field(default_factory=dict)
@@ -64,10 +69,12 @@ class Kickoff:
         return isinstance(self.runner, asyncio.Task)
 
     def collides(self) -> bool:
-        """Whether a kickoff that runs now works on the same objects, which CrewAI rewrites in place."""
+        """Whether it would mix its scopes with a running kickoff's, by objects that CrewAI rewrites."""
+        by_inputs = self.views or any(isinstance(value, Recalled) for value in self.inputs.values())
         return any(
-            other.runner is not self.runner and other._alive() and other.members.keys() & self.members
+            by_inputs or ((self.lends or other.lends) and other.members.keys() != self.members.keys())
             for other in list(_running.values())
+            if other.runner is not self.runner and other._alive() and other.members.keys() & self.members
         )
 
     def _alive(self) -> bool:
@@ -80,8 +87,8 @@ class Kickoff:
 _running: dict[int, Kickoff] = {}
 
 
-def begin(inputs: Mapping[str, Any], members: list[Any]) -> Kickoff:
-    kickoff = Kickoff(dict(inputs), {member.id: member for member in members})
+def begin(inputs: Mapping[str, Any], members: list[Any], lends: bool) -> Kickoff:
+    kickoff = Kickoff(dict(inputs), {member.id: member for member in members}, lends)
     if (context := get_crew_context()) is not None:
         _running[id(context)] = kickoff
         weakref.finalize(context, _running.pop, id(context), None)

@@ -18,7 +18,7 @@ from dropdex.facts.asking import Expiry
 from dropdex.facts.fact import ORDINARY_IMPORTANCE
 from dropdex.knowledge_base import check_query
 
-_NO_QUERY = "The query is empty. Give some words to search for."
+_NO_QUERY = "The query is empty, or has no letter or digit. Give some words to search for."
 
 
 def search_tool(
@@ -32,7 +32,7 @@ def search_tool(
     description: str = "Search the knowledge base. Returns the best passages, each with its source.",
 ) -> BaseTool:
     """A tool that searches the view. The options that `knowledge` has mean the same here."""
-    check_query(name, limit)
+    check_query("search", limit)
     tool = SearchTool(name=name, description=description, args_schema=Query)
     tool._source, tool._limit = Source(view, policy, wait, budget), limit
     hooks.install()
@@ -96,7 +96,9 @@ class NewFact(BaseModel):
     text: str = Field(description="One short fact that makes sense alone.")
     categories: list[str] | None = Field(default=None, description="Labels, such as billing or contact.")
     importance: float | None = Field(default=None, description="From 0 to 1. Ordinary is 0.5.")
-    replaces: str | None = Field(default=None, description="The id of a recalled fact that this corrects.")
+    replaces: str | None = Field(
+        default=None, description="The id of a recalled fact that this corrects. Empty for a new fact."
+    )
 
 
 class RememberTool(ThreadedTool):

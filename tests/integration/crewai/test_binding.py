@@ -2,12 +2,14 @@ import asyncio
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
+from crewai import Crew
 
 import dropdex
 from dropdex.crewai import knowledge, search_tool
-from tests.integration.crewai.scripted import DONE, Scripted, agent, crew, use
+from tests.integration.crewai.scripted import DONE, Scripted, agent, crew, task, use
 
 ORDERS = {"asha": "AX-7731", "ashagrace": "GR-2209", "ben": "BN-5512"}
 INPUTS = [{"customer": name} for name in ORDERS]
@@ -112,3 +114,23 @@ def test_a_crew_inside_a_crew_leaves_the_outer_binding_as_it_was(customer):
     outer = Scripted(rewrite=lambda query: (inner.kickoff({"customer": "ben"}), query)[1])
     crew(agent(outer, knowledge=ours), QUESTION).kickoff({"customer": "asha"})
     assert (orders_seen(outer), orders_seen(llm)) == ({"asha": {"AX-7731"}}, {"ben": {"BN-5512"}})
+
+
+def test_crews_that_share_an_agent_do_not_overlap_with_their_own_knowledge(customer):
+    """CrewAI finds a crew's knowledge through its agent, which points at the crew that started last."""
+    started, tried = threading.Event(), threading.Event()
+    llm = Scripted(rewrite=lambda query: (query == "Greet." and (started.set(), tried.wait(60)), query)[1])
+    member = agent(llm)
+
+    def run(name, *before):
+        tasks = [task(text, member) for text in (*before, QUESTION.format(customer=name))]
+        Crew(agents=[member], tasks=tasks, knowledge=knowledge(customer({"customer": name}))).kickoff()
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(run, "asha", "Greet.")
+        started.wait(60)
+        with suppress(dropdex.DropdexError):
+            run("ben")
+        tried.set()
+        first.result()
+    assert re.findall(r"[A-Z]{2}-\d{4}", llm.prompts[-1]) == ["AX-7731"]

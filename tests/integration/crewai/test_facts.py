@@ -1,15 +1,18 @@
 import asyncio
 import json
 import re
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from crewai import Crew
 from crewai.flow.flow import Flow, start
 
 import dropdex
 from dropdex.crewai import kickoff_with_facts, memory, recall_tool, remember_tool
 from tests.harness import Site
-from tests.integration.crewai.scripted import DONE, Scripted, agent, crew, use
+from tests.integration.crewai.scripted import DONE, Scripted, agent, crew, task, use
 
 EMAIL, PHONE = "The customer prefers contact by email.", "The customer prefers contact by phone."
 CONTACT = "How does the customer prefer contact?"
@@ -237,6 +240,41 @@ def test_the_wrapper_passes_facts_in_and_saves_only_what_is_confirmed(kb):
     assert output.raw == PHONE
     assert channels(llm) == [[], [], ["email"]]
     assert (texts(view), texts(view, proposed=True)) == ([EMAIL], [])
+
+
+def test_the_wrapper_refuses_a_crew_with_no_place_for_the_facts(customer):
+    llm = Scripted()
+    team = crew(agent(llm), "{facts}")
+    kickoff_with_facts(team, customer, CONTACT, inputs=BOTH[0])
+    for unfit in (crew(agent(llm), "Write."), team.copy()):  # The copy has the first customer's facts.
+        with pytest.raises(dropdex.DropdexError, match=r"has \{facts\}"):
+            kickoff_with_facts(unfit, customer, CONTACT, inputs=BOTH[1])
+    assert channels(llm) == [["email"]]
+
+
+def test_the_wrapper_does_not_put_its_facts_into_a_running_crew(customer):
+    started, tried = threading.Event(), threading.Event()
+    llm = Scripted()
+    member = agent(llm)
+    pause = task("Greet.", member)
+    pause.callback = lambda output: started.is_set() or (started.set(), tried.wait(60))
+    team = Crew(agents=[member], tasks=[pause, task("{facts}", member)])
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(kickoff_with_facts, team, customer, CONTACT, inputs=BOTH[0])
+        started.wait(60)
+        with pytest.raises(dropdex.DropdexError, match=r"crew\.copy\(\)"):
+            kickoff_with_facts(team, customer, CONTACT, inputs=BOTH[1])
+        tried.set()
+        first.result()
+    assert channels(llm) == [[], ["email"]]
+
+
+def test_no_input_is_filled_into_a_fact(kb):
+    view, scope = fresh(kb)
+    view.remember("The customer prefers contact that starts with {message}.", scope=scope)
+    llm = Scripted()
+    kickoff_with_facts(crew(agent(llm), "{facts}\n{message}"), view, CONTACT, inputs={"message": "Ahoy"})
+    assert "starts with { message }." in llm.prompts[0]
 
 
 def test_facts_of_a_run_go_with_it(kb):

@@ -133,7 +133,7 @@ def refuse(query):
     raise RuntimeError("The model refused.")
 
 
-@pytest.mark.parametrize("rewrite", [refuse, lambda _: "", lambda _: " \n", lambda _: None])
+@pytest.mark.parametrize("rewrite", [refuse, lambda _: "", lambda _: " \n", lambda _: None, lambda _: '""'])
 @pytest.mark.parametrize("run", ["kickoff", "akickoff"])
 def test_the_task_is_the_query_when_crewai_skips_the_search(kb, rewrite, run):
     llm = Scripted(rewrite=rewrite, replies=[use("no_such_tool")])
