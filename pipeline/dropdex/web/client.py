@@ -26,6 +26,7 @@ T = TypeVar("T")
 _TIMEOUT, _DOCUMENT_TIMEOUT = httpx.Timeout(70, connect=5), httpx.Timeout(910, connect=5)
 _PAGE = 10_000
 _CHECK = "Check that `dropdex up` runs there, and that the URL is the one that it printed."
+_CHECK_TLS = "Check the URL, and the TLS proxy there. For a private CA, name its file in SSL_CERT_FILE."
 
 
 class Remote:
@@ -62,7 +63,8 @@ class Remote:
         while page.next:
             page = self._get("/status", Status, scope=scopes, path=detail, limit=_PAGE, cursor=page.next)
             files += page.files
-        return replace(first, files=files, next=None)
+        # The watcher knows only the address that it bound, which a proxy or a published port hides.
+        return replace(first, files=files, next=None, address=first.address and self._url)
 
     def readiness(self, scopes: Scopes) -> Readiness:
         return self._get("/readiness", Readiness, scope=scopes)
@@ -131,7 +133,8 @@ class Remote:
             message = "The view's scopes are too many to fit in a URL."
             raise UsageError("request_too_large", message, "Use fewer, or bind them to the token.") from None
         except (httpx.HTTPError, OSError, UnicodeError) as error:
-            raise Unavailable("unreachable", f"{place} did not answer: {describe(error)}.", _CHECK) from None
+            remedy = _CHECK_TLS if self._url.startswith("https:") else _CHECK
+            raise Unavailable("unreachable", f"{place} did not answer: {describe(error)}.", remedy) from None
         try:
             if response.is_success:
                 return msgspec.json.decode(response.content, type=shape)

@@ -6,6 +6,7 @@ import pytest
 
 from dropdex.project import Project
 from dropdex.settings_file import load_settings
+from dropdex.state import make_state
 from dropdex.tokens import Tokens
 from dropdex.web import server
 
@@ -19,6 +20,11 @@ class Served:
 
     def bearer(self, name="crew", scopes=None, write=()):
         return {"authorization": f"Bearer {self.tokens.create(name, scopes, write)[0]}"}
+
+    def transaction(self):
+        make_state(self.project.settings().state)
+        self.project.ledger.create()
+        return self.project.ledger.transaction()
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ import pytest
 
 import dropdex
 from dropdex.errors import Unavailable, UsageError
+from dropdex.ledger import notes
+from dropdex.state import hold_lock
 from dropdex.web import client
 
 
@@ -36,6 +38,18 @@ def test_status_follows_every_page(served, monkeypatch):
         (served.project.settings().knowledge / f"{name}.txt").write_text(name)
     status = dropdex.connect(served.url).status()
     assert ("".join(file.path[0] for file in status.files), status.next) == ("abcde", None)
+
+
+def test_status_gives_the_address_by_which_the_watcher_was_reached(served):
+    with hold_lock(served.project.settings().state, "up"):
+        with served.transaction() as db:
+            notes.ADDRESS.set(db, "http://127.0.0.1:1")  # As inside a container.
+        assert dropdex.connect(f"{served.url}/").status().address == served.url
+
+
+def test_a_failure_of_tls_says_how_to_name_a_private_ca(served):
+    with pytest.raises(Unavailable, match="SSL_CERT_FILE"):
+        dropdex.connect(served.url.replace("http:", "https:")).status()
 
 
 def test_a_bound_token_cannot_be_widened_by_its_holder(served):
