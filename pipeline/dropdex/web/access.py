@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from starlette.datastructures import Headers
 
+from dropdex.alerts.wording import FILE_KINDS
 from dropdex.errors import UsageError
 from dropdex.knowledge_base import KnowledgeBase
 from dropdex.project import Project
+from dropdex.reports import Alert
 from dropdex.scopes import Scopes, narrow, within
 from dropdex.tokens import FIRST_TOKEN, Tokens
 
@@ -39,6 +41,10 @@ class Caller:
 
     def may_write(self, paths: list[str]) -> bool:
         return self.write is None or any(within(path, self.write) for path in paths)
+
+    def may_acknowledge(self, alert: Alert) -> bool:
+        """A service's fault is everyone's, so one scope cannot silence it."""
+        return self.may_write(alert.paths if alert.kind in FILE_KINDS else [])
 
     def writable(self, asked: str | list[str] | None) -> Scopes:
         if self.write == ():

@@ -1,5 +1,8 @@
+import re
+
 from dropdex import folder
 from dropdex.errors import Problem
+from dropdex.ledger import alerts
 from dropdex.reports import FileReport
 from dropdex.web.board import FILES_SHOWN, Place, chart, shelf
 
@@ -38,6 +41,20 @@ def test_an_open_page_and_a_monitor_never_scan_the_folder(served, monkeypatch):
     for path in ("/", "/page/board", "/page/board?fresh=1&page=x&state=y", "/metrics"):
         assert served.http.get(path).status_code == 200
     assert not scans
+
+
+def test_the_page_offers_to_acknowledge_only_what_the_token_can(served):
+    with served.transaction() as db:
+        alerts.open_fault(db, Problem("no_workers", "", ""), 1, paths=["hr/a.txt"])
+        alerts.set_file(db, "hr/b.pdf", 1, ("file_failed", LOCKED, "version"))
+
+    def offered(*grant):
+        page = served.http.get("/page/board", headers=served.bearer(*grant)).text
+        return re.findall(r'"Acknowledge (\w+)"', page)
+
+    assert offered("admin", None, None) == ["no_workers", "file_failed"]
+    assert offered("hr", ["hr"], None) == ["file_failed"]
+    assert offered("notes", None, ["notes"]) == offered("reader") == []
 
 
 def test_the_pages_of_one_report_cost_one_scan_and_a_new_report_is_current(served):
