@@ -101,6 +101,13 @@ def test_a_near_duplicate_is_reported_and_never_merged(kb, scope):
     assert len(kb.facts(scope)) == 3
 
 
+def test_a_short_fact_that_may_contradict_another_is_reported(kb, scope):
+    pairs = [("Lives in Berlin.", "Lives in Paris."), ("客户喜欢电子邮件。", "客户喜欢电话。")]
+    for old, new in pairs:
+        assert kb.remember(old, scope=scope).similar == []
+        assert [fact.text for fact in kb.remember(new, scope=scope).similar] == [old]
+
+
 def test_a_correction_replaces_the_old_fact_and_can_be_replayed(site, kb, scope):
     old = kb.remember("Lives in Berlin.", scope=scope)
     new, again = (kb.remember("Lives in Paris.", scope=scope, replaces=old.id) for _ in range(2))
@@ -109,6 +116,16 @@ def test_a_correction_replaces_the_old_fact_and_can_be_replayed(site, kb, scope)
     assert files(site, scope) == [f"{new.id}.md"]
     assert kb.remember("Lives in Paris.", scope=scope, replaces=new.id, importance=0).id == new.id
     assert [fact.importance for fact in kb.facts(scope)] == [0]
+
+
+def test_a_correction_stays_in_its_categories_unless_it_names_others(kb, scope):
+    old = kb.remember("Prefers email.", scope=scope, categories="contact")
+    slip = kb.propose("Prefers fone.", scope=scope, replaces=old.id)
+    new = kb.approve(kb.propose("Prefers phone.", scope=scope, replaces=slip.id).id)
+    assert recalled(kb, "preference", scope, categories="contact") == ["Prefers phone."]
+    assert kb.remember("Prefers post.", scope=scope, replaces=new.id, categories="mail").categories == (
+        "mail",
+    )
 
 
 def test_a_persons_edit_corrects_a_fact_and_no_replay_overwrites_it(site, kb, scope):
@@ -149,6 +166,35 @@ def test_exact_versions_and_ids_beat_newer_and_more_important_neighbours(site, k
     assert {query: recalled(kb, query, scope)[0] for query in answers} == answers
     assert recalled(kb, "What is the capital of Mongolia?", scope) == []
     assert others[-1] not in recalled(kb, "Which version first supports SSO?", scope, weights=(0, 1, 1))
+
+
+def test_exact_names_beat_newer_and_more_important_namesakes(site, kb, scope):
+    cases = {
+        "What is Anna Berg's account?": ("Anna Berg's account is 88213.", "Anne Berg's account is 88231."),
+        "Where is Daniel's desk?": ("Daniel's desk is on floor 3.", "Danielle's desk is on floor 5."),
+        "When is room 7 booked?": ("Room 7 is booked for Monday.", "Room 8 is booked for Tuesday."),
+        "What does plan A cost?": ("Plan A costs 20 dollars.", "Plan B costs 35 dollars."),
+    }
+    facts = [fact for right, wrong in cases.values() for fact in ((right, 400, 0.5), (wrong, 0, 0.7))]
+    by_hand(site, kb, scope, [*facts, ("Prefers email.", 0, 0.5)])
+    assert [recalled(kb, query, scope)[0] for query in cases] == [right for right, _ in cases.values()]
+    assert "Prefers email." in recalled(kb, "How does Daniel prefer to be contacted?", scope)
+
+
+def test_a_name_is_found_in_a_long_fact_about_other_things(kb, scope):
+    fact = kb.remember(
+        "The lorries leave the warehouse at dawn. " * 12 + "Kestrel insures them.", scope=scope
+    )
+    assert recalled(kb, "Kestrel password", scope) == [fact.text]
+
+
+def test_a_pronoun_or_a_chance_word_makes_no_fact_related(site, kb, scope):
+    facts = ["Her budget is 3,000 euros.", "Works as a dentist.", "Mr He signs the orders."]
+    by_hand(site, kb, scope, [(text, 0, 1) for text in facts])
+    assert recalled(kb, "What is her job?", scope) == ["Works as a dentist."]
+    assert recalled(kb, "Who is He?", scope) == ["Mr He signs the orders."]
+    for query in ("What is her shoe size?", "How does photosynthesis work?"):
+        assert recalled(kb, query, scope) == []
 
 
 def test_the_score_is_the_weighted_mean_of_its_parts(site, kb, scope):

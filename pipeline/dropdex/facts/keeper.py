@@ -59,7 +59,9 @@ class Keeper:
         with writing.turn(self._settings):
             proposal = self._proposal(fact.replaces, (fact.scope,)) if fact.replaces else None
             if proposal:  # Correcting a proposal takes over what that would have corrected.
-                fact = replace(fact, replaces=proposal.replaces)
+                fact = replace(
+                    fact, replaces=proposal.replaces, categories=fact.categories or proposal.categories
+                )
             change = self._plan(fact, strict=not proposal)
             scopes = fact.scope, *map(_scope, filter(None, [change.outdated]))
             if not agent or (self._allows(*scopes) and not change.revives):
@@ -163,6 +165,9 @@ class Keeper:
         known = before.fact if before and before.fact and self._lasts(before.fact) else None
         if fact.replaces and strict and not (outdated or known or self._proposal(fact.id, None)):
             raise no_such_fact(fact.replaces)
+        if outdated and outdated != name and not fact.categories:  # Or a recall by category would lose it.
+            old = saved.load(self._settings, outdated)
+            fact = replace(fact, categories=old.fact.categories if old and old.fact else ())
         if anew := outdated == name:
             fact, outdated = replace(fact, replaces=None), None
         elif known:

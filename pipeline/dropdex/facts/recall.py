@@ -10,6 +10,7 @@ from dropdex.errors import Problem, UsageError
 from dropdex.facts import expiry, relevance, saved
 from dropdex.facts.asking import Question
 from dropdex.facts.fact import Fact, Recalled, RecallResult
+from dropdex.facts.relevance import Evidence
 from dropdex.ledger import Db, Ledger, facts, indexes, passages
 from dropdex.reports import Gap
 from dropdex.scopes import FACTS_FOLDER, Scopes
@@ -25,20 +26,10 @@ _MOST_SIMILAR, _COMPARED = 3, 20
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """How each chunk compares with one text."""
-
-    shared: Floats
-    exact: Floats
-    closeness: Floats
-    trust: float
-
-
-@dataclass(frozen=True)
 class _Comparison:
     facts: list[tuple[Fact, bool]]  # With whether each is stale.
     owners: Ids  # Each chunk's place in `facts`. Most facts are one chunk.
-    evidence: list[_Evidence]
+    evidence: list[Evidence]
     warnings: list[Gap]
 
     def by_fact(self, by_chunk: Floats) -> Floats:
@@ -57,15 +48,16 @@ class Recaller:
     def recall(self, question: Question) -> RecallResult:
         weights, wanted = question.weights or self._usual_weights(), set(question.categories)
         half_life = (question.half_life_days or self._settings.facts.half_life_days) * _DAY
+        texts = relevance.parts(question.query)
         found = self._compare(
-            relevance.parts(question.query),
-            question.scopes,
-            lambda fact: not wanted or not wanted.isdisjoint(fact.categories),
+            texts, question.scopes, lambda fact: not wanted or not wanted.isdisjoint(fact.categories)
         )
         if not found.evidence:
             return RecallResult([], found.warnings)
-        tries = len(found.evidence)
-        judged = [relevance.judge(e.shared, e.exact, e.closeness, e.trust, tries) for e in found.evidence]
+        said = [found.facts[at][0].text for at in found.owners.tolist()]
+        judged = [
+            relevance.judge(*each, said, len(texts)) for each in zip(texts, found.evidence, strict=True)
+        ]
         relevances, now, scored = found.by_fact(np.max(judged, axis=0)), time.time(), []
         for at in np.flatnonzero(relevances).tolist():
             fact = found.facts[at][0]
@@ -91,14 +83,15 @@ class Recaller:
         found = self._compare([fact.text], home, lambda other: other.id not in (fact.id, fact.replaces))
         if not found.evidence:
             return []
-        evidence, said = found.evidence[0], parse(fact.text)
-        closeness = found.by_fact(evidence.closeness * evidence.trust)
-        nearest = np.argsort(-closeness - found.by_fact(evidence.shared))[:_COMPARED].tolist()
+        evidence = found.evidence[0]
+        closeness, trust = found.by_fact(evidence.closeness), evidence.trust
+        nearest = np.argsort(-closeness * trust - found.by_fact(evidence.shared()))[:_COMPARED].tolist()
         others = ((found.facts[at][0], float(closeness[at])) for at in nearest)
-        near = [
-            other for other, close in others if relevance.is_near_duplicate(said, parse(other.text), close)
-        ]
-        return near[:_MOST_SIMILAR]
+        return [
+            other
+            for other, close in others
+            if relevance.is_near_duplicate(evidence.query, parse(other.text), close, trust)
+        ][:_MOST_SIMILAR]
 
     def _usual_weights(self) -> tuple[float, float, float]:
         usual = self._settings.facts
@@ -119,7 +112,7 @@ class Recaller:
                 if embedded_for == index.collection:
                     kept, records, owners = self._candidates(db, scopes, keep)
                     usable = [None] * len(texts) if isinstance(meanings, Problem) else meanings
-                    asked = list(zip(texts, queries, usable, strict=True)) if len(records) else []
+                    asked = list(zip(queries, usable, strict=True)) if len(records) else []
                     evidence = self._evidence(db, index.id, records, asked)
                     break
             # A hosted embedder may be slow, so no snapshot is held meanwhile, and the index may be switched.
@@ -141,20 +134,16 @@ class Recaller:
         return [(fact, bool(row.stale)) for row, fact in kept], records, owners
 
     def _evidence(
-        self, db: Db, index_id: int, records: Ids, asked: Sequence[tuple[str, Query, Meaning | None]]
-    ) -> list[_Evidence]:
+        self, db: Db, index_id: int, records: Ids, asked: Sequence[tuple[Query, Meaning | None]]
+    ) -> list[Evidence]:
         found, vectors = [], None
-        for text, query, meaning in asked:
-            shared, exact, closeness = np.zeros((3, len(records)), np.float32)
-            codes = relevance.codes(text, query)
-            for match in self._keywords.matches(db, index_id, query.words, records):
-                shared[match.places] += match.weight
-                exact[match.places] += match.term in codes
-            trust = 0.0
+        for query, meaning in asked:
+            closeness, trust = np.zeros(len(records), np.float32), 0.0
             if meaning:
                 if vectors is None:
                     packed = passages.vectors(db, records.tolist(), meaning.vector.nbytes)
                     vectors = np.frombuffer(packed, "<f4").reshape(len(records), -1)
                 closeness, trust = meaning.closeness(vectors @ meaning.vector), meaning.trust
-            found.append(_Evidence(shared.clip(max=1), exact, closeness, trust))
+            matches = self._keywords.matches(db, index_id, query.words, records)
+            found.append(Evidence(query, matches, closeness, trust))
         return found
