@@ -9,6 +9,8 @@ _INVISIBLE = re.compile(
     r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+_EXPONENT = re.compile(r"[-+−]?[0-9]+")
 
 
 def clean(text: str) -> str:
@@ -20,6 +22,11 @@ def clean(text: str) -> str:
 def squeeze(text: str) -> str:
     """Clean text on one line, with single spaces."""
     return " ".join(clean(text).split())
+
+
+def raised(text: str, before: str) -> str:
+    """A superscript. An exponent or a footnote's mark must not become more digits of the figure before it."""
+    return text.translate(_RAISED) if before[-1:].isdecimal() and _EXPONENT.match(text) else text
 
 
 def unspaced(character: str) -> bool:

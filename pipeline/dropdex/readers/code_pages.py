@@ -22,7 +22,7 @@ _HIGH = re.compile(rb"[\x80-\xff]")
 _WORD = re.compile(r"[A-Za-z]*+[^\x00-\x7f][A-Za-z\x80-\U0010ffff]*")
 _WITHIN_WORDS = "’‘´–—…·\xa0\xad°×"
 _LATIN_RUN = re.compile("[\xc0-\u024f]{4}")
-_SELDOM_TYPED = re.compile("[\ufffd\u2500-\u259f¤¦¨¯¸ˇ˘˛˝˙ƒˆ˜◊∂∏∫⁄¬]")
+_SELDOM_TYPED = re.compile("[\ufffd\u2500-\u259f¤¦¨¯¸ˇ˘˛˝˙ƒˆ˜◊∂∏∫⁄¬]|[A-Za-z][‚„]")
 _CLOSE = 0.75
 
 

@@ -47,7 +47,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         # Counted first, so that a refusal does not wait for a million rows to be chunked. One is the header.
         check_rows(sum(1 for _ in islice(filter(any, records()), limit + 2)) - 1, source.reading)
     numbered = enumerate(map(_unwrapped, records()) if '="' in sample else records(), 1)
-    yield from table_blocks(filled_rows(numbered), Place(numbered=True), source.rule.header)
+    yield from table_blocks(filled_rows(numbered), Place(numbered=True), source.rule.header, document.details)
     if unclosed:
         message = f"has a quotation mark in row {unclosed[0]:,} that is not closed; it was read as text."
         document.warn(Problem("unclosed_quote", message, "Close it, or export the table again."))

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from dropdex.blocks import Block
 from dropdex.errors import Problem
-from dropdex.readers.cleaning import clean, squeeze
+from dropdex.readers.cleaning import clean, raised, squeeze
 from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.drawings import drawing_blocks
+from dropdex.readers.drawings import OPERATORS, drawing_blocks
 from dropdex.readers.numbering import Numbering
 from dropdex.readers.outline import Outline
 from dropdex.readers.package import Package, attribute, tag
@@ -19,7 +19,18 @@ if TYPE_CHECKING:
 
 # Deleted text, a drawing's second rendering, phonetic guides, and formatting that names tab stops.
 _UNSEEN = frozenset(("del", "moveFrom", "Fallback", "rt", "pPr", "rPr"))
+_OFF = ("0", "false", "off")
 _MARKS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_SYMBOLS = {
+    "Symbol": dict(
+        zip(
+            "abcdefghiklmnpqrstuwxyzDFGLPQSW\xa3\xb3\xb0\xb1\xb4\xb8\xb9\xbb\xae\xac\xa5-+<>=",
+            "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩ≤≥°±×÷≠≈→←∞−+<>=",
+            strict=True,
+        )
+    ),
+    "Wingdings": dict(zip("\xfb\xfc\xfd\xfex\xa8oq\xe0\xe8", "✗✓☒☑☒☐☐☐→→", strict=True)),
+}
 _IMPORTED = Problem(
     "unsupported", "embeds another document, which was not read.", "Open it in Word and save it."
 )
@@ -70,8 +81,8 @@ class _Body:
     def _paragraph(self, paragraph: "Element") -> Iterator[Block]:
         boxes: list[Element] = []
         text = clean(_text(paragraph, boxes)).strip()
-        formats = [paragraph, *self._lineage(attribute(paragraph.find("{*}pPr/{*}pStyle")))]
-        marker = self._numbering.next(_setting(formats, "numPr/{*}numId"), _setting(formats, "numPr/{*}ilvl"))
+        formats = self._formats(paragraph)
+        marker = self._marker(formats)
         if text:
             text = f"{marker} {text}".lstrip()
             if (level := _level(formats)) is not None:
@@ -95,12 +106,25 @@ class _Body:
                 continued = merge is not None and attribute(merge) != "restart" and grid
                 above = "".join(grid[-1][len(values) : len(values) + 1]) if continued else ""
                 values += [
-                    _text(cell).strip() or above,
+                    self._cell(cell) or above,
                     *[""] * (_span(cell.find("{*}tcPr/{*}gridSpan"), 1) - 1),
                 ]
             grid.append(values)
         marked = table.find("{*}tr/{*}trPr/{*}tblHeader") is not None
         yield from grid_blocks(grid, Place(self._outline.trail), marked or None)
+
+    def _cell(self, cell: "Element") -> str:
+        lines = (
+            f"{self._marker(self._formats(child))} {_text(child)}" if tag(child) == "p" else _text(child)
+            for child in cell
+        )
+        return "\n".join(filter(None, (line.strip() for line in lines if line != "- ")))
+
+    def _formats(self, paragraph: "Element") -> list["Element"]:
+        return [paragraph, *self._lineage(attribute(paragraph.find("{*}pPr/{*}pStyle")))]
+
+    def _marker(self, formats: list["Element"]) -> str:
+        return self._numbering.next(_setting(formats, "numPr/{*}numId"), _setting(formats, "numPr/{*}ilvl"))
 
     def _lineage(self, name: str | None) -> list["Element"]:
         if name not in self._inherited:
@@ -142,7 +166,7 @@ def _within(parent: "Element", name: str) -> Iterator["Element"]:
 
 def _text(element: "Element", boxes: list["Element"] | None = None) -> str:
     """The visible text. Text boxes are set aside in `boxes`, so that they do not break a sentence."""
-    parts = []
+    parts: list[str] = []
     for child in element:
         name = tag(child)
         if name == "t":
@@ -151,12 +175,30 @@ def _text(element: "Element", boxes: list["Element"] | None = None) -> str:
             parts.append(_MARKS[name])
         elif name == "txbxContent" and boxes is not None:
             boxes.append(child)
-        elif name not in _UNSEEN and not (name == "r" and _hidden(child)):
+        elif name == "r":
+            parts.append(_run(child, _text(child, boxes), next(filter(None, reversed(parts)), "")))
+        elif name == "sym":
+            symbols = _SYMBOLS.get(attribute(child, "font") or "", {})
+            parts.append(symbols.get(chr(int(attribute(child, "char") or "0", 16) & 0xFF), ""))
+        elif name == "checkBox":
+            state = child.findall("{*}checked") or child.findall("{*}default")
+            parts.append("☒" if state and attribute(state[0]) not in _OFF else "☐")
+        elif name in OPERATORS:
+            if term := _text(child, boxes):
+                parts.append(OPERATORS[name] + (term if term.isalnum() else f"({term})"))
+        elif name not in _UNSEEN:
             parts += _text(child, boxes), "\n" if name == "p" else ""
-    return "".join(parts)
+    return "".join(parts).replace("~~~~", "")
 
 
-def _hidden(run: "Element") -> bool:
-    vanish = next(run.iter("{*}vanish"), None)
-    own = vanish is not None and vanish.getparent() is run[0]
-    return own and attribute(vanish) not in ("0", "false", "off")
+def _run(run: "Element", text: str, before: str) -> str:
+    """The text as its formatting leaves it: hidden, struck out or raised."""
+    for format in run.iter("{*}vanish", "{*}strike", "{*}dstrike", "{*}vertAlign"):
+        if format.getparent() is run[0] and (value := attribute(format)) not in _OFF:
+            if tag(format) == "vanish":
+                return ""
+            if value == "superscript":
+                text = raised(text, before)
+            elif text and tag(format) != "vertAlign":
+                text = f"~~{text}~~"
+    return text

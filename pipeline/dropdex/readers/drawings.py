@@ -1,14 +1,19 @@
-"""Charts and SmartArt, which Word and PowerPoint keep in parts of their own."""
+"""What Word and PowerPoint share: equations, and the charts and SmartArt in parts of their own."""
 
+import datetime
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dropdex.blocks import Block
+from dropdex.readers.cell_values import cell_text
 from dropdex.readers.cleaning import squeeze
 from dropdex.readers.package import Package, attribute, tag
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
+
+OPERATORS = {"den": "/", "sup": "^", "sub": "_", "num": ""}  # Before the parts of an equation.
+_EPOCH = datetime.datetime(1899, 12, 30)
 
 
 def drawing_blocks(
@@ -37,4 +42,20 @@ def drawing_blocks(
 
 def _points(series: "Element", axis: str) -> dict[str | None, str]:
     points = series.iterfind(f"{{*}}{axis}//{{*}}pt")
-    return {point.get("idx"): squeeze(point.findtext("{*}v") or "") for point in points}
+    format = series.findtext(f"{{*}}{axis}//{{*}}formatCode")
+    texts: dict[str | None, str] = {}
+    for point in points:  # Categories of several levels list the innermost first.
+        text = _formatted(squeeze(point.findtext("{*}v") or ""), format)
+        texts[point.get("idx")] = f"{text} {texts.get(point.get('idx'), '')}".rstrip()
+    return texts
+
+
+def _formatted(text: str, format: str | None) -> str:
+    if format is None:
+        return text
+    try:
+        if "yy" in format.lower() or "mmm" in format.lower():
+            return cell_text(_EPOCH + datetime.timedelta(days=float(text)), None)
+        return cell_text(float(text), format)
+    except (ValueError, OverflowError):
+        return text

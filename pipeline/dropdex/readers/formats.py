@@ -15,17 +15,17 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "text": Format("text", 1, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("markdown", 1, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
-    "csv": Format("delimited", 1, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf", 1, "a PDF", "pdf"),
-    "docx": Format("docx", 1, "a Word document", "docx docm dotx"),
-    "pptx": Format("pptx", 1, "a PowerPoint presentation", "pptx pptm ppsx potx"),
-    "xlsx": Format("xlsx", 1, "an Excel workbook", "xlsx xlsm xltx"),
-    "xls": Format("xls", 1, "an Excel workbook", "xls"),
-    "html": Format("html", 1, "HTML", "html htm xhtml"),
-    "json": Format("json", 1, "JSON", "json jsonl ndjson"),
-    "image": Format("image", 1, "an image", "png jpg jpeg tif tiff"),
+    "text": Format("text", 2, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
+    "markdown": Format("markdown", 2, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "csv": Format("delimited", 2, "a table", "csv tsv tab psv"),
+    "pdf": Format("pdf", 2, "a PDF", "pdf"),
+    "docx": Format("docx", 2, "a Word document", "docx docm dotx"),
+    "pptx": Format("pptx", 2, "a PowerPoint presentation", "pptx pptm ppsx potx"),
+    "xlsx": Format("xlsx", 2, "an Excel workbook", "xlsx xlsm xltx"),
+    "xls": Format("xls", 2, "an Excel workbook", "xls"),
+    "html": Format("html", 2, "HTML", "html htm xhtml"),
+    "json": Format("json", 2, "JSON", "json jsonl ndjson"),
+    "image": Format("image", 2, "an image", "png jpg jpeg tif tiff"),
 }
 # Of the table as a whole, for files that no reader took: any new or better reader gives them another try.
 REVISION = f"t{sum(format.revision for format in FORMATS.values())}"

@@ -4,17 +4,18 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, count
 from typing import Literal
 
 from lxml import etree
 
 from dropdex.blocks import Block
-from dropdex.readers.cleaning import clean, squeeze
+from dropdex.readers.cleaning import clean, raised, squeeze
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
+from dropdex.readers.numbering import spell
 from dropdex.readers.outline import Outline
-from dropdex.readers.tables import Place, grid_blocks
+from dropdex.readers.tables import Place, filled_rows, form_blocks, grid_blocks
 from dropdex.settings import Reading
 
 
@@ -35,6 +36,9 @@ _NAVIGATION_NAME = re.compile(
     r"skip\w*|jump|editsection|catlinks)(?:$|[\s_-])",
     re.I,
 )
+_FOLDING_NAME = re.compile(r"faq|accordion|answer|tab-?(?:pane|content)", re.I)
+_STRUCK = _names("del s strike")
+_LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
 # What browsers take these labels to mean.
@@ -87,6 +91,8 @@ class _Open:
     link: bool = False
     preformatted: bool = False
     item: bool = False
+    folding: bool = False  # Within a list of questions, or tabs, whose hidden parts a click shows.
+    numbering: tuple[Iterator[int], str] | None = None
     heading: int = 0
     depth: int = 0
 
@@ -97,7 +103,12 @@ class _Table:
     spans: dict[int, tuple[int, str]] = field(default_factory=dict)  # By column: its last row and its text.
     cell: tuple[int, int] | None = None  # The open cell's columns and rows.
     named: bool = True
+    form: bool = True  # <th> and <td> take turns.
     layout: bool = False
+
+    def has_names(self) -> bool:
+        """Whether its first row names columns, which a title across them all does not."""
+        return self.named and len(self.rows) > 1 and any(self.rows[0][1:])
 
     def reach_free_column(self) -> None:
         row = self.rows[-1]
@@ -117,6 +128,9 @@ class _Page:
         self._outline = Outline()
         self._ready: list[Iterator[Block]] = []
         self._title = ""
+        self._marker = ""  # The number of a list item whose text is yet to come.
+        self._apart = False  # A box has just ended, which a style sheet most likely sets apart.
+        self._controlled: set[str] = set()  # The ids of what a button unfolds.
 
     def take(self) -> Iterator[Block]:
         ready, self._ready = self._ready, []
@@ -124,20 +138,31 @@ class _Page:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         parent = self._open[-1]
-        element = _child(parent, tag, attributes)
+        if tag == "button" and parent.tag in ("p", "li", "td") and "".join(self._text[-3:]).strip():
+            tag = "span"  # It is named in a sentence.
+        element = _child(parent, tag, attributes, attributes.get("id") in self._controlled)
+        if tag in _HEADINGS and self._in_data_cell():
+            element.heading = 0
         # Sloppy pages leave hundreds of <font> and <b> open, so those are given more room.
         check_nesting(max(element.depth, len(self._open) // 20), self._reading)
         if not element.unseen:
-            if tag in _HEADINGS or tag == "table":
+            if (tag in _HEADINGS and element.heading) or tag == "table":
                 self._unframe()
             if tag in _BLOCKS:
                 self._flush()
-            self._begin(tag, attributes)
+            self._begin(element, attributes)
+        if tag in ("img", "svg") and not parent.unseen and self._in_data_cell():  # Often a tick or a cross.
+            self._text.append(f" {attributes.get('alt') or attributes.get('aria-label', '')} ")
         self._open.append(element)
 
     def data(self, text: str) -> None:
         element = self._open[-1]
         if not element.unseen:
+            if self._apart and (text[:1].isalnum() or text[:1] in "$€£¥"):
+                text = f" {text}"
+            elif self._text and any(above.tag == "sup" for above in self._open[-2:]):
+                text = raised(text, self._text[-1])
+            self._apart = False
             self._text.append(text)
             if element.navigation and element.link and not element.heading:
                 self._linked += len(text.strip())
@@ -150,15 +175,35 @@ class _Page:
             self._flush()
             if table and tag == "table":
                 self._end_table(self._tables.pop())
-        self._open.pop()
+        element = self._open.pop()
+        if not element.unseen and tag in _STRUCK:
+            self._text.append("~~")
+        elif tag in ("span", "a", "label") and self._open[-1].tag == "div" and not element.preformatted:
+            self._apart = bool(self._text) and self._text[-1][-1:].isalnum()
+        elif tag == "li":
+            self._marker = ""
 
     def close(self) -> None:
         self._flush()
 
-    def _begin(self, tag: str, attributes: Mapping[str, str]) -> None:
+    def _in_data_cell(self) -> bool:
+        """Whether this is a cell of a table whose columns are named."""
         table = self._tables[-1] if self._tables else None
+        return bool(table and table.cell and table.has_names())
+
+    def _begin(self, element: _Open, attributes: Mapping[str, str]) -> None:
+        tag, parent, table = element.tag, self._open[-1], self._tables[-1] if self._tables else None
+        if "aria-expanded" in attributes and not element.navigation:
+            self._controlled.add(attributes.get("aria-controls", ""))
         if tag == "br":
             self._text.append(_BREAK)
+        elif tag in _STRUCK:
+            self._text.append("~~")
+        elif tag == "ol" and "reversed" not in attributes:
+            start, style = attributes.get("start", "")[:9], _LIST_STYLES.get(attributes.get("type", ""), "")
+            element.numbering = count(int(start) if start.isdecimal() else 1), style
+        elif tag == "li" and parent.numbering:
+            self._marker = f"{spell(next(parent.numbering[0]), parent.numbering[1])}. "
         elif tag == "table":
             self._tables.append(_Table(layout=attributes.get("role") == "presentation"))
         elif table and not table.layout and tag in ("tr", "td", "th"):
@@ -166,10 +211,14 @@ class _Page:
                 table.rows.append([])
             if tag != "tr":
                 table.cell = _span(attributes.get("colspan")), _span(attributes.get("rowspan"))
-                table.named &= tag == "th" or len(table.rows) > 1
+                table.form &= tag == ("th", "td")[len(table.rows[-1]) % 2]
 
     def _end_cell(self, table: _Table, columns: int, rows: int) -> None:
         text = self._gathered()
+        if len(table.rows) == 1 and (
+            text or table.rows[0] or columns > 1
+        ):  # The corner may be an empty <td>.
+            table.named &= any(element.tag in ("th", "thead") for element in self._open[-3:])
         table.reach_free_column()
         for value in (text, *[""] * (columns - 1)):
             if rows > 1:
@@ -179,8 +228,11 @@ class _Page:
         table.cell = None
 
     def _end_table(self, table: _Table) -> None:
-        if len(table.rows) > 1 and max(map(len, table.rows)) > 1:
-            header = self._header if self._header is not None else table.named or None
+        width = max(map(len, table.rows), default=0)
+        if table.form and width > 1 and self._header is None:
+            self._ready.append(form_blocks(filled_rows(enumerate(table.rows)), Place(self._outline.trail)))
+        elif len(table.rows) > 1 and width > 1:
+            header = self._header if self._header is not None else table.has_names() or None
             self._ready.append(grid_blocks(table.rows, Place(self._outline.trail), header))
         else:
             self._add("paragraph", [cell for row in table.rows for cell in row])
@@ -224,28 +276,34 @@ class _Page:
     def _gathered(self) -> str:
         text = "\n".join(filter(None, map(squeeze, "".join(self._text).split(_BREAK))))
         mostly_links, self._text, self._linked = self._linked * 2 > len(text), [], 0
-        return "" if mostly_links else text
+        if mostly_links or not (text := text.replace("~~~~", "")):
+            return ""
+        text, self._marker = self._marker + text, ""
+        return text
 
 
-def _child(parent: _Open, tag: str, attributes: Mapping[str, str]) -> _Open:
+def _child(parent: _Open, tag: str, attributes: Mapping[str, str], controlled: bool) -> _Open:
     depth = parent.depth + (tag in _BLOCKS)
     role = attributes.get("role", "")
     hidden = (
         attributes.get("hidden", "until-found") != "until-found"
-        or attributes.get("aria-hidden") == "true"
+        # It marks an icon or a second rendering, but also the whole of a page that is behind a dialog.
+        or (attributes.get("aria-hidden") == "true" and (tag not in _BLOCKS or parent.depth > 2))
         or _HIDDEN_STYLE.search(attributes.get("style", ""))
     )
     # A folded answer or a tab that is not in front is hidden too, and its button is its title.
     folded = role in ("tabpanel", "region") or "aria-labelledby" in attributes or tag in ("html", "body")
-    if tag == "button" and (parent.heading or (parent.content and "aria-expanded" in attributes)):
+    names = f"{attributes.get('id', '')} {attributes.get('class', '')}"
+    folding = parent.folding or (tag != "body" and _FOLDING_NAME.search(names) is not None)
+    folded = folded or controlled or (folding and tag in _BLOCKS)
+    unfolds = "aria-expanded" in attributes and not parent.navigation
+    if tag == "button" and (parent.heading or unfolds or (folding and "copy" not in names)):
         tag = "span"
     furniture = tag in _UNSEEN or role in _UNSEEN_ROLES or (tag == "footer" and not parent.content)
     if parent.unseen or furniture or (hidden and not folded):
         return _Open(tag, unseen=True, depth=depth)
     content = tag in ("main", "article") or role == "main"
-    named = tag not in ("html", "body") and _NAVIGATION_NAME.search(
-        f"{attributes.get('id', '')} {attributes.get('class', '')}"
-    )
+    named = tag not in ("html", "body") and _NAVIGATION_NAME.search(names)
     aside = (tag in ("header", "aside") and not parent.content) or role in ("banner", "complementary")
     return _Open(
         tag,
@@ -255,6 +313,7 @@ def _child(parent: _Open, tag: str, attributes: Mapping[str, str]) -> _Open:
         link=parent.link or (tag == "a" and "href" in attributes),
         preformatted=parent.preformatted or tag == "pre",
         item=parent.item or tag in ("li", "dt", "dd"),
+        folding=folding,
         heading=int(tag[1]) if tag in _HEADINGS else parent.heading,
         depth=depth,
     )

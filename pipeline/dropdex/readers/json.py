@@ -37,17 +37,16 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
             stream.seek(origin)
         yield from _lines(stream, source.reading, document)
         return
-    text = stream.read()
     try:
         # A dry run, so that a refusal does not wait for the chunker.
-        if text.count("{") + text.count("[") > limit:
-            for _ in _Parser(text, source.reading, dry=True).document():
+        if source.data.count(b"{") + source.data.count(b"[") > limit:
+            for _ in (parser := _Parser(stream, source.reading, dry=True)).document():
                 pass
-        yield from _Parser(text, source.reading).document()
+            stream.seek(origin)
+        yield from (parser := _Parser(stream, source.reading)).document()
     except json.JSONDecodeError as error:
-        message = (
-            f"is not valid JSON ({error.msg.removesuffix(' at')}: line {error.lineno}, column {error.colno})."
-        )
+        line, column = parser.place(error)
+        message = f"is not valid JSON ({error.msg.removesuffix(' at')}: line {line}, column {column})."
         raise Unreadable("corrupt", message, "Correct it, or copy it again if it was cut short.") from None
 
 
@@ -59,7 +58,7 @@ def is_json(source: Source) -> bool:
         return True
     stream.seek(origin)
     try:
-        for _ in _Parser(stream.read(), source.reading, dry=True).document():
+        for _ in _Parser(stream, source.reading, dry=True).document():
             pass
     except (json.JSONDecodeError, RecursionError):
         return False
@@ -97,10 +96,18 @@ def _lines(stream: TextIO, reading: Reading, document: Document) -> Iterator[Blo
 class _Parser:
     """Walks the outer containers by hand and gives each record to `json`, so memory follows the record."""
 
-    def __init__(self, text: str, reading: Reading, row: int | None = None, dry: bool = False) -> None:
-        self._text, self._reading, self._row, self._dry = text, reading, row, dry
+    def __init__(
+        self, text: str | TextIO, reading: Reading, row: int | None = None, dry: bool = False
+    ) -> None:
+        self._text = text if isinstance(text, str) else ""
+        self._unread: TextIO | None = None if isinstance(text, str) else text
+        self._reading, self._row, self._dry = reading, row, dry
+        self._lines = self._columns = 0  # What has been let go before `_text`.
         self._cells: list[Cell] = []
         self._records = 0
+
+    def place(self, error: json.JSONDecodeError) -> tuple[int, int]:
+        return self._lines + error.lineno, error.colno + self._columns * (error.lineno == 1)
 
     def document(self) -> Iterator[Block]:
         at = self._skip(0)
@@ -111,7 +118,7 @@ class _Parser:
     def _value(self, at: int, name: str, trail: tuple[str, ...], depth: int) -> Walk:
         opener = self._text[at : at + 1]
         if opener not in ("{", "["):
-            value, at = _DECODER.raw_decode(self._text, at)
+            value, at = self._scalar(at)
             self._cells += self._flatten(value, name, depth)
             return at
         check_nesting(depth + 1, self._reading)
@@ -126,8 +133,8 @@ class _Parser:
                 yield from self._flush(trail)
                 at = yield from self._record(at, "", (*trail, name) if name else trail, depth + 1)
             else:
-                value, at = _DECODER.raw_decode(self._text, at)
-                listed += [text for _, text in self._flatten(value, name, depth)]
+                value, at = self._scalar(at)
+                listed += [text for _, text in self._flatten(_listed(value), name, depth)]
             at = self._skip(at)
             if not self._text.startswith(closer, at):
                 at = self._past(",", at)
@@ -165,7 +172,7 @@ class _Parser:
         check_nesting(depth + 1, self._reading)
         if isinstance(value, tuple):
             return [cell for key, item in value for cell in self._flatten(item, _join(name, key), depth + 1)]
-        cells = list(chain.from_iterable(self._flatten(item, name, depth + 1) for item in value))
+        cells = list(chain.from_iterable(self._flatten(_listed(item), name, depth + 1) for item in value))
         plain = cells and not any(isinstance(item, tuple | list) for item in value)
         return [(name, ", ".join(text for _, text in cells))] if plain else cells
 
@@ -177,7 +184,7 @@ class _Parser:
     def _key(self, at: int) -> tuple[str, int]:
         if not self._text.startswith('"', at):
             raise json.JSONDecodeError("Expecting a name in double quotes", self._text, at)
-        key, at = _DECODER.raw_decode(self._text, at)
+        key, at = self._scalar(at)
         return key, self._past(":", self._skip(at))
 
     def _past(self, mark: str, at: int) -> int:
@@ -185,9 +192,38 @@ class _Parser:
             raise json.JSONDecodeError(f"Expecting '{mark}'", self._text, at)
         return self._skip(at + 1)
 
+    def _scalar(self, at: int) -> tuple[Any, int]:
+        while True:
+            try:
+                return _DECODER.raw_decode(self._text, at)
+            except json.JSONDecodeError as error:
+                cut_off = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
+                if not (self._unread and cut_off):
+                    raise
+                at = self._read_on(at)
+
     def _skip(self, at: int) -> int:
-        found = _BLANK.match(self._text, at)
-        return found.end() if found else at
+        """The next position that is not blank, with a window of text ahead. Earlier positions lapse."""
+        while True:
+            end = found.end() if (found := _BLANK.match(self._text, at)) else at
+            if not self._unread or (end + _WINDOW < len(self._text) and not self._text.startswith("/*", end)):
+                return end
+            at = self._read_on(at)
+
+    def _read_on(self, at: int) -> int:
+        """Let go of the text before `at`, and read more. A whole file would take four times its size."""
+        assert self._unread
+        line_end = self._text.rfind("\n", 0, at)
+        self._lines += self._text.count("\n", 0, at)
+        self._columns = at - line_end - 1 + self._columns * (line_end < 0)
+        more = self._unread.read(max(4 * _WINDOW, len(self._text) - at))
+        self._text, self._unread = self._text[at:] + more, self._unread if more else None
+        return 0
+
+
+def _listed(value: Any) -> Any:
+    """In a list, null keeps its place: without it the values after it would move up."""
+    return "null" if value is None else value
 
 
 def _join(name: str, key: str) -> str:

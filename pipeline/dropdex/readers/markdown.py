@@ -1,10 +1,12 @@
 """Markdown, line by line: headings make the trail, tables make rows, and the rest stays as typed."""
 
+import html
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
 from dropdex.blocks import Block
+from dropdex.readers.cleaning import squeeze
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source
 from dropdex.readers.outline import Outline
@@ -19,6 +21,8 @@ _CELL_END = re.compile(r"(?<!\\)\|")
 _EMBEDDED = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
 _EMPHASIS = re.compile(r"(?<!\w)(\*\*|__|\*|`)(\S.{0,200}?)\1(?!\w)")
+_TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|small|span|strong|sub|sup)(?:\s[^<>]*+)?/?>")
+_ENTITY = re.compile(r"&#?\w+;")
 _FRONT_MATTER_LINES = 200
 _SHORT_LINE = 50
 
@@ -50,6 +54,9 @@ def _body(stream: Iterator[str]) -> Iterator[Block]:
         if fence := _FENCE.match(line):
             yield from flush()
             yield from (Block("line", code, headings=outline.trail) for code in _code(stream, fence[1]))
+        elif line.lstrip().startswith("<!--") and "-->" not in line:  # A "#" in there heads nothing.
+            yield from flush()
+            yield from (Block("line", text, headings=outline.trail) for text in _comment(line, stream))
         elif heading := _HEADING.match(line):
             yield from flush()
             if title := _title(heading[2] or ""):
@@ -78,7 +85,8 @@ def _body(stream: Iterator[str]) -> Iterator[Block]:
             fresh = run and len(run[-1]) < _SHORT_LINE and line[0].isupper()
             if run and (fresh or LIST_ITEM.match(line) or max(len(run), len(run[-1])) >= LONGEST_RUN):
                 yield from flush()
-            run.append(line)
+            quoted = run and run[0].startswith(">") and line.startswith("> ")
+            run.append(line[2:] if quoted and line[2:3].isalnum() else line)
         line = next(stream, None)
 
 
@@ -90,11 +98,20 @@ def _code(stream: Iterator[str], fence: str) -> Iterator[str]:
             yield line
 
 
+def _comment(first: str, stream: Iterator[str]) -> Iterator[str]:
+    for line in filter(None, chain([first], stream)):
+        yield line
+        if "-->" in line:
+            return
+
+
 def _title(text: str) -> str:
     if (bare := text.rstrip("#")) != text and bare[-1:] in ("", " "):
         text = bare
     text = re.sub(r"\{#[\w-]+\}$", "", text.strip())
-    return _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", text)).strip()
+    if "`" not in text:
+        text = _ENTITY.sub(lambda found: html.unescape(found[0]), _TAG.sub("", text))
+    return squeeze(_EMPHASIS.sub(r"\2", _LINK.sub(r"\1", text)))
 
 
 def _cells(line: str) -> list[str]:

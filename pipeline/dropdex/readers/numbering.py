@@ -44,7 +44,7 @@ class Numbering:
 
         def number(found: re.Match[str]) -> str:
             index = min(int(found[1]) - 1, level)
-            return _spell(counts.setdefault(index, _start(levels[index])), _property(levels[index], "numFmt"))
+            return spell(counts.setdefault(index, _start(levels[index])), _property(levels[index], "numFmt"))
 
         return re.sub(r"%([1-9])", number, _property(levels[level], "lvlText")[:100])
 
@@ -57,7 +57,7 @@ def _start(level: "Element") -> int:
     return int(_property(level, "start") or 1)
 
 
-def _spell(number: int, style: str) -> str:
+def spell(number: int, style: str) -> str:
     text = "" if style == "none" else f"{number:02}" if style == "decimalZero" else str(number)
     if style.endswith("Letter") and 0 < number < 400:
         text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dropdex.blocks import Block
-from dropdex.readers.cleaning import squeeze
+from dropdex.readers.cleaning import raised, squeeze
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.drawings import drawing_blocks
+from dropdex.readers.drawings import OPERATORS, drawing_blocks
 from dropdex.readers.outline import Outline
 from dropdex.readers.package import Package, tag
 from dropdex.readers.tables import Place, grid_blocks
@@ -68,8 +68,15 @@ def _role(shape: "Element") -> str | None:
 
 def _lines(holder: "Element") -> Iterator[str]:
     for paragraph in holder.iterfind(".//{*}p"):
-        runs = paragraph.iter("{*}t", "{*}br")
-        if text := squeeze("".join(" " if tag(run) == "br" else run.text or "" for run in runs)):
+        text = ""
+        for run in paragraph.iter("{*}r", "{*}fld", "{*}br"):
+            words = " " if tag(run) == "br" else run.findtext("{*}t") or ""
+            if (part := run.getparent()) is not None and run is part.find("{*}r"):
+                text += OPERATORS.get(tag(part), "")
+            shifted = run.find("{*}rPr[@baseline]")
+            above = shifted is not None and shifted.get("baseline", "")[:1] not in "0-"
+            text += raised(words, text) if above else words
+        if text := squeeze(text):
             yield text
 
 

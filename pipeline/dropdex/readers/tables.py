@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count, islice, pairwise, repeat
+from itertools import chain, compress, count, islice, pairwise, repeat, zip_longest
 from typing import NamedTuple
 
 from dropdex.blocks import Block
@@ -19,9 +19,10 @@ _NUMBER = re.compile(
 )
 _DATE = re.compile(
     r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})"
-    r"(?:[T ]\d.*)?"
+    r"(?:[T ]\d.*)?|(?:19|20)\d\d[-/][01]\d|[01]?\d/(?:19|20)\d\d"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_DIGITS = re.compile(r"\d+")
 _CODE = re.compile(r"\d[\d\s:/+()-]+|\S+@\S+\.\w+|https?://\S+")
 
 
@@ -53,31 +54,64 @@ def filled_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
             yield Row(number, cells)
 
 
+def filled_down(rows: Iterable[Row], merged: Iterable[tuple[int, int, int]]) -> Iterator[Row]:
+    """A cell that is merged downwards holds for each of its rows. `merged`: first row, last row, column."""
+    waiting = sorted(merged, reverse=True)
+    spans: dict[int, tuple[int, str]] = {}
+    for row in rows:
+        if spans:
+            spans = {column: span for column, span in spans.items() if span[0] >= row.number}
+            for column, (_, value) in spans.items():
+                row.cells.extend([""] * (column + 1 - len(row.cells)))
+                row.cells[column] = row.cells[column] or value
+        while waiting and waiting[-1][0] <= row.number:
+            first, last, column = waiting.pop()
+            if first == row.number and column < len(row.cells) and row.cells[column]:
+                spans[column] = last, row.cells[column]
+        yield row
+
+
 def grid_blocks(grid: Sequence[Sequence[str]], place: Place, header: bool | None) -> Iterator[Block]:
     """A table within a document. There, two columns are as often labels and their values as a list."""
     rows = list(filled_rows(enumerate(grid)))
     if header is None and rows and max(len(row.cells) for row in rows) == 2:
         header = _votes(rows[0], rows[1:]) > 0 and not rows[0].cells[0].endswith(":")
         if not header:
-            return (_labelled(row, place) for row in rows)
+            return form_blocks(rows, place)
     return table_blocks(iter(rows), place, header)
 
 
-def _labelled(row: Row, place: Place) -> Block:
-    label, value = squeeze(row.cells[0]).rstrip(": "), row.cells[-1]
-    short = len(row.cells) == 2 and len(label) <= _LONGEST_NAME
-    cells = ((label, value),) if short else tuple(("", cell) for cell in row.cells if cell)
-    return place.block(None, cells=cells)
+def form_blocks(rows: Iterable[Row], place: Place) -> Iterator[Block]:
+    """Rows in which labels and their values take turns."""
+    for row in rows:
+        cells: list[tuple[str, str]] = []
+        for label, value in zip_longest(row.cells[::2], row.cells[1::2], fillvalue=""):
+            if value and len(label) <= _LONGEST_NAME:
+                cells.append((squeeze(label).rstrip(": "), value))
+            else:
+                cells += (("", cell) for cell in (label, value) if cell)
+        yield place.block(row.number, cells=tuple(cells))
 
 
-def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) -> Iterator[Block]:
+def table_blocks(
+    rows: Iterator[Row], place: Place, header: bool | None = None, details: dict[str, str] | None = None
+) -> Iterator[Block]:
     """Every cell comes out: as a value, as the name of one, or in a line of text."""
     head = _head(rows)
+    if header is None and _is_form(head):
+        yield from form_blocks(chain(head, rows), place)
+        return
     start, named = find_header(head, header) if head else (0, False)
-    for title in head[:start]:
+    if named and header is None and details is not None and not _votes(head[start], head[start + 1 :]):
+        details["header"] = f"row {head[start].number} (guessed)"
+    titles, waiting = head[:start], deque(head[start:])
+    names = waiting.popleft().cells if named else []
+    if named and titles and (grouped := _grouped(titles[-1], head[start])):
+        names = grouped
+        titles.pop()
+    for title in titles:
         yield place.block(title.number, " ".join(filter(None, title.cells)))
-    waiting = deque(head[start:])
-    columns = _Columns(waiting.popleft().cells if named else [])
+    columns = _Columns(names)
     previous = head[start].number if head else 0
     watch_for_tables = header is None and place.numbered
     while row := waiting.popleft() if waiting else next(rows, None):
@@ -92,6 +126,27 @@ def table_blocks(rows: Iterator[Row], place: Place, header: bool | None = None) 
         if row.cells != columns.names or len(row.cells) == 1:
             yield place.block(row.number, cells=columns.name(row.cells))
     yield from columns.leftovers(place)
+
+
+def _is_form(head: Sequence[Row]) -> bool:
+    """Whether every other column holds labels, as in "Name:", "Ann", "Date:", "1 May"."""
+    wide = [row for row in head if _filled(row) > 1]
+    return len(wide) > 1 and all(cell.endswith(":") for row in wide for cell in row.cells[::2])
+
+
+def _grouped(above: Row, header: Row) -> list[str] | None:
+    """The names of a header of two rows, where the lower one alone repeats a name or lacks one."""
+    pairs = list(zip_longest(above.cells, header.cells, fillvalue=""))
+    repeats = len(set(filter(None, header.cells))) < _filled(header)
+    lacks = any(upper and not lower for upper, lower in pairs)
+    if above.number + 1 < header.number or _filled(above) < 2 or above.cells[0].endswith(":"):
+        return None
+    names, group = [], ""
+    for upper, lower in pairs:
+        group = upper or (group if lower else "")
+        names.append(lower if group == lower else f"{group} {lower}".strip())
+        group = "" if lower in ("", group) else group
+    return names if repeats or lacks else None
 
 
 class _Columns:
@@ -120,8 +175,9 @@ def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
         width = max(widths, key=lambda width: (widths[width], width))
         start = next(i for i, row in enumerate(head) if len(row.cells) >= width and _filled(row) > 1)
         above, first, below = head[start - 1], head[start], head[start + 1 :]
-        if start and _votes(first, below) <= 0 and _could_name(above, head[start:], width):
-            start -= 1  # A header that leaves its last columns unnamed.
+        corner = len(above.cells) == width == 2 and (header or _votes(above, head[start:]) > 0)
+        if start and _votes(first, below) <= 0 and (corner or _could_name(above, head[start:], width)):
+            start -= 1  # A header that leaves its first or its last columns unnamed.
         else:
             start = _best_header(head, start)
     if header is None:
@@ -139,10 +195,18 @@ def _best_header(head: Sequence[Row], start: int) -> int:
         if data or any(_kind(cell) == "number" for cell in head[index].cells):
             break
         votes, filled = _votes(head[index], head[index + 1 :]), _filled(head[index])
-        apart = head[index].number > head[index - 1].number + 1 or head[best].cells[0].endswith(":")
-        if votes > 0 and filled + apart > most[1] and votes >= most[0] and not _has_placeholder(head[index]):
+        apart = _gap(head[index - 1 :]) or head[best].cells[0].endswith(":")
+        # Where all is text, a sparser row with a gap below it is a title.
+        titled = apart and index == start + 1 and filled > most[1] and filled == max(map(_filled, head))
+        better = votes > 0 or (votes == 0 and titled and head[index + 1 :] and not _gap(head[index:]))
+        if better and filled + apart > most[1] and votes >= most[0] and not _has_placeholder(head[index]):
             best, most = index, (votes, filled)
     return best
+
+
+def _gap(rows: Sequence[Row]) -> bool:
+    """Whether a blank row follows the first."""
+    return rows[1].number > rows[0].number + 1
 
 
 def _has_placeholder(row: Row) -> bool:
@@ -208,12 +272,23 @@ def _votes(row: Row, below: Sequence[Row]) -> int:
         kind, kinds = _kind(cell), Counter(map(_kind, column))
         if kind == "text":
             figures = kinds["text"] * 2 < len(column)
-            votes += 1 if figures else -(column.count(cell) > 1)
+            votes += 1 if figures else -(column.count(cell) > 1 or _looks_like(cell, column))
         elif kind in ("year", "date") and column and kinds[kind] * 2 < len(column):
             votes += kind == "date" or _in_series(row.cells, index)
         elif not column or kinds["text"] * 2 <= len(column):
             votes -= 1
     return votes or -any(_kind(cell) == "number" for cell in row.cells[:1])
+
+
+def _looks_like(cell: str, column: Sequence[str]) -> bool:
+    """Whether it is one more of its column's codes, sentences or questions."""
+    if (shape := _DIGITS.sub("0", cell[:100])) != cell[:100]:
+        alike = sum(_DIGITS.sub("0", other[:100]) == shape and other != cell for other in column)
+    elif cell[-1] in ".?!。？" and (cell.count(" ") > 2 or cell[-1] in "。？"):
+        alike = sum(other[-1] == cell[-1] for other in column)
+    else:
+        return False
+    return alike > 0.7 * len(column)
 
 
 def _counts_up(row: Row) -> bool:

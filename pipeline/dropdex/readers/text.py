@@ -11,6 +11,7 @@ from dropdex.readers.document import Document, Source
 
 LIST_ITEM = re.compile(r"\s*(?:[-*+–]\s|[•◦▪‣●■]|\(?(?:\d{1,3}|[a-z])[.)]\s)")
 LONGEST_RUN = 2_000  # Lines held at once, in a file with no blank line.
+_KEY = re.compile(r"\s*[\w.-]+(?::(?: |$)| ?=)")
 _LONGEST_LINE = 1 << 18
 _WRAP_WIDTHS = range(30, 133)
 
@@ -41,8 +42,9 @@ def lines(stream: TextIO) -> Iterator[str]:
 
 def paragraphs(run: list[str]) -> Iterator[Block]:
     width = max(map(len, run), default=0)
-    # A wrapped paragraph breaks in mid-sentence; a log, a list or a poem starts each line afresh.
-    continuing = sum(line.lstrip()[0].isalpha() and not line.lstrip()[0].isupper() for line in run[1:])
+    # A wrapped paragraph breaks in mid-sentence; a log, a list or a setting starts each line afresh.
+    starts = (line.lstrip()[0] for line in run[1:] if not _KEY.match(line))
+    continuing = sum(start.isalpha() and not start.isupper() for start in starts)
     wrapped = width in _WRAP_WIDTHS and continuing * 3 >= len(run) - 1
     groups: list[list[str]] = []
     for line in run:

@@ -11,7 +11,7 @@ from dropdex.errors import Unreadable
 from dropdex.readers.cell_values import cell_text
 from dropdex.readers.cleaning import squeeze
 from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.tables import Place, filled_rows, table_blocks
+from dropdex.readers.tables import Place, filled_down, filled_rows, table_blocks
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
@@ -35,7 +35,8 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
             check_rows(rows := rows + max(sheet.nrows - 1, 0), source.reading)
             records = ((n + 1, [_text(cell, book) for cell in sheet.row(n)]) for n in range(sheet.nrows))
             place = Place(sheet=squeeze(sheet.name), numbered=True)
-            yield from table_blocks(filled_rows(records), place, source.rule.header)
+            merged = ((top + 1, end, left) for top, end, left, _ in sheet.merged_cells)
+            yield from table_blocks(filled_down(filled_rows(records), merged), place, source.rule.header)
             book.unload_sheet(index)
 
 

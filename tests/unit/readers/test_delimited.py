@@ -108,3 +108,34 @@ def test_no_cell_is_dropped(table):
     found = "".join(block.text + "".join(name + value for name, value in block.cells) for block in blocks)
     for cell in (cell for row in table for cell in row):
         assert "".join(cell.split()) in "".join(found.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("SKU-1,Nut\nSKU-2,Pin\nSKU-30,Cog\n", ["SKU-1 | Nut", "SKU-2 | Pin", "SKU-30 | Cog"]),
+        ("Do you ship abroad?,Yes\nWhy?,No\n", ["Do you ship abroad? | Yes", "Why? | No"]),
+        ("Name,Where do you work?\nAnn,At home.\n", ["Name: Ann | Where do you work?: At home."]),
+        ("Land,2024-01,02/2024\nPeru,5,6\n", ["Land: Peru | 2024-01: 5 | 02/2024: 6"]),
+        (
+            "Acme,,Private\n,,\nName,Team,Site\nAnn,HR,York\n",
+            ["Acme Private", "Name: Ann | Team: HR | Site: York"],
+        ),
+        (
+            "Team,Q1,,Q2,\n,Plan,Spent,Plan,Spent\nHR,1,2,3,4\n",
+            ["Team: HR | Q1 Plan: 1 | Q1 Spent: 2 | Q2 Plan: 3 | Q2 Spent: 4"],
+        ),
+        ("Name:,Ann,Site:,York\nTeam:,HR,Boss:,Bo\n", ["Name: Ann | Site: York", "Team: HR | Boss: Bo"]),
+        (",Total\nHR,4\nIT,5\n", ["HR | Total: 4", "IT | Total: 5"]),
+        (",item,,qty\n,nut,,4\n", ["item: nut | qty: 4"]),
+    ],
+    ids=["codes", "questions", "survey", "months", "wide title", "two rows", "form", "corner", "spacers"],
+)
+def test_the_header_is_the_one_that_a_person_sees(read, text, expected):
+    assert read(text, "a.csv").texts == expected
+
+
+def test_a_header_that_nothing_confirms_is_shown_as_a_guess(read):
+    assert read("Ann,Rome\nBo,Oslo\n", "a.csv").document.details["header"] == "row 1 (guessed)"
+    assert "header" not in read("Ann,Rome\nBo,Oslo\n", "a.csv", header=True).document.details
+    assert "header" not in read("Name,Age\nBo,40\n", "a.csv").document.details

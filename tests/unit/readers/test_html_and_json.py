@@ -107,3 +107,55 @@ def test_json_lines_are_numbered_and_a_bad_one_is_kept_with_a_warning(read, prob
     assert (
         problem(text, "a.jsonl", rows=2).code == problem("[{}, {}, {}]", "a.json", rows=2).code == "too_large"
     )
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        (
+            '<div aria-hidden="true"><p>Behind a dialog<i aria-hidden="true">icon</i></div>',
+            ["Behind a dialog"],
+        ),
+        ("<p>10<sup>6</sup> m<sup>2</sup> at <del>$30</del> $20", ["10⁶ m2 at ~~$30~~ $20"]),
+        (
+            "<ol start=3><li><p>Open</p><li>Click <button>Save</button><ol type=a><li>Wait</ol></ol>",
+            ["3. Open", "4. Click Save", "a. Wait"],
+        ),
+        ("<div><span>Seats</span><span>5</span></div><p><span>W</span><span>ord</span>", ["Seats 5", "Word"]),
+        (
+            '<div class="faq"><button>When?</button><div style="display:none">Now.</div></div>',
+            ["When?", "Now."],
+        ),
+        (
+            '<button aria-expanded="false" aria-controls="a">Why?</button><p id="a" hidden>So.',
+            ["Why?", "So."],
+        ),
+        ("<table><thead><tr><td>Word<td>Sense</thead><tr><td>Oak<td>Tree", ["Word: Oak | Sense: Tree"]),
+        ('<table><tr><td><th>Pro<tr><td><h3>SSO</h3><td><img alt="Yes">', ["SSO | Pro: Yes"]),
+        (
+            "<table><tr><th colspan=2>Acme<tr><th>Type<td>Public<tr><th>Seat<td>York",
+            ["Acme", "Type: Public", "Seat: York"],
+        ),
+        (
+            "<table><tr><th>Name<td>Ann<th>Team<td>HR<tr><th>Site<td>York<th>Boss<td>Bo",
+            ["Name: Ann | Team: HR", "Site: York | Boss: Bo"],
+        ),
+    ],
+    ids=["modal", "figures", "steps", "boxes", "faq", "fold", "thead", "ticks", "infobox", "form"],
+)
+def test_a_page_reads_as_it_is_shown(read, page, expected):
+    assert read(page, "a.html").texts == expected
+
+
+def test_null_keeps_its_place_in_a_list(read):
+    assert read('{"a": [1, null, 2], "b": [[null, 3]]}', "a.json").texts == ["a: 1, null, 2", "null, 3"]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_json_reads_the_same_whatever_the_window(read, problem, monkeypatch, indent):
+    items = [{"n" * size: 'é"😀' * size, "at": [size, 1.5]} for size in range(1, 150)]
+    text = json.dumps({"items": items}, indent=indent).replace('"at"', f'/*{" " * 300}*/"at"')
+    broken = text[:-900] + text[-900:].replace("1.5", "?")
+    whole = read(text, "a.json").texts, problem(broken, "a.json")
+    monkeypatch.setattr("dropdex.readers.json._WINDOW", 32)
+    assert (read(text, "a.json").texts, problem(broken, "a.json")) == whole

@@ -149,3 +149,59 @@ def test_a_package_with_a_password_says_so(problem):
 )
 def test_a_bomb_is_refused(problem, body, limits):
     assert problem(word(body), "a.docx", **limits).code == "too_large"
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ('<r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>6</t></r>', "10⁶"),
+        (
+            "<r><rPr><strike/></rPr><t>3</t></r><r><rPr><strike/></rPr><t>0</t></r><r><t> 45</t></r>",
+            "~~30~~ 45",
+        ),
+        ('<r><rPr><strike val="0"/></rPr><t>30</t></r>', "30"),
+        ('<r><t>5 </t><sym font="Symbol" char="F06D"/><t>g</t></r>', "5 μg"),
+        ('<r><sym font="Wingdings" char="F0FE"/><t> Yes</t></r>', "☑ Yes"),
+        ('<r><ffData><checkBox><default val="0"/><checked/></checkBox></ffData><t> Yes</t></r>', "☒ Yes"),
+        ("<f><num><r><t>a+1</t></r></num><den><r><t>2</t></r></den></f>", "(a+1)/2"),
+    ],
+)
+def test_word_keeps_what_formatting_and_symbols_say(read, runs, expected):
+    assert read(word(f"<p>{runs}</p>"), "a.docx").texts == [expected]
+
+
+def test_word_counts_through_a_table(read, saved):
+    document = docx.Document()
+    table = document.add_table(2, 3)
+    for index, text in enumerate(["Step", "Task", "Owner", "", "Ask", "Ann"]):
+        table.cell(*divmod(index, 3)).text = text
+    table.cell(1, 0).paragraphs[0].style = "List Number"
+    document.add_paragraph("Wait", "List Number")
+    assert read(saved(document), "a.docx").texts == ["Step: 1. | Task: Ask | Owner: Ann", "2. Wait"]
+
+
+def test_a_slide_keeps_its_exponents_and_a_chart_its_dates(read, saved):
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    paragraph = shapes.add_textbox(0, 0, 9, 9).text_frame.paragraphs[0]
+    paragraph.add_run().text, paragraph.add_run().text = "10", "6"
+    paragraph.runs[1]._r.get_or_add_rPr().set("baseline", "30000")
+    chart = CategoryChartData(number_format="0%")
+    chart.categories = [datetime.date(2024, 2, 1)]
+    chart.add_series("Share", [0.1 + 0.2])
+    shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, chart)
+    assert read(saved(deck), "a.pptx").texts == ["10⁶", "Share | 2024-02-01: 30%"]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(read, saved):
+    rows = [["Team", "Cost"], ["HR", 1], [None, 2], [None, 3]]
+    book = workbook(*rows)
+    book.active.merge_cells("A2:A3")
+    sheet = (old := xlwt.Workbook()).add_sheet("Old")
+    for number, row in enumerate(rows):
+        for column, value in enumerate(row):
+            if value:
+                sheet.write(number, column, value)
+    sheet.merge(1, 2, 0, 0)
+    expected = ["Team: HR | Cost: 1", "Team: HR | Cost: 2", "Cost: 3"]
+    assert read(saved(book), "a.xlsx").texts == read(saved(old), "a.xls").texts == expected

@@ -1,4 +1,5 @@
 import io
+import re
 import textwrap
 
 import pypdf
@@ -6,6 +7,8 @@ import pytest
 from reportlab.lib.enums import TA_JUSTIFY
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, SimpleDocTemplate, Table
 
 from dropdex import readers
@@ -258,3 +261,49 @@ def test_pages_without_usable_text_are_found_one_by_one(read, pdf, picture, with
         ("needs_ocr", page) for page in (1, 3, 5)
     ]
     assert result.texts == ["Notes", "Exhibit 4", LEFT]
+
+
+@pytest.mark.parametrize(
+    ("target", "sound"), [("0000", True), ("0001", True), ("E000", True), ("FFFD", True), ("0020", False)]
+)
+def test_text_in_a_font_with_a_destroyed_map_is_not_lost_in_silence(read, pdf, without_ocr, target, sound):
+    pdfmetrics.registerFont(TTFont("Vera", "Vera.ttf"))
+
+    def draw(canvas):
+        canvas.setFont("Vera", 10)
+        canvas.drawString(60, 400, "The gate is locked at dusk and opened again at dawn.")
+
+    def destroy(writer):
+        for font in writer.pages[0]["/Resources"]["/Font"].values():
+            if "/ToUnicode" in font:
+                head, mark, pairs = font["/ToUnicode"].get_data().partition(b"beginbfchar")
+                font["/ToUnicode"].set_data(head + mark + re.sub(rb"<\w{4}>", f"<{target}>".encode(), pairs))
+
+    result = read(rewritten(pdf([*column(LEFT, 60) * sound, draw]), destroy), "a.pdf")
+    assert (result.texts, result.warnings) == ([LEFT] * sound, ["needs_ocr"])
+
+
+def test_an_invoice_number_is_no_page_number(read, pdf):
+    pages = [[(72, 770, f"Invoice No. {number}"), *column(LEFT, 72, 600)] for number in (7, 8, 9)]
+    assert read(pdf(*pages), "a.pdf").texts[::2] == ["Invoice No. 7", "Invoice No. 8", "Invoice No. 9"]
+
+
+def test_a_double_spaced_cell_stays_in_its_row(read, pdf):
+    cells = [
+        (72, 680, "Nut"),
+        (200, 700, "Holds the wheel"),
+        (200, 680, "on the end"),
+        (200, 660, "of its axle"),
+    ]
+    assert read(pdf([*cells, (400, 680, "40")]), "a.pdf").texts == [
+        "Nut Holds the wheel on the end of its axle 40"
+    ]
+
+
+def test_two_addresses_side_by_side_are_read_in_turn(read, pdf):
+    sides = {
+        72: ["Bill to:", "Ann Lee", "1 High St", "Leeds"],
+        320: ["Ship to:", "Bo Chen", "2 Low Rd", "York"],
+    }
+    items = [(x, 700 - 12 * row, line) for x, lines in sides.items() for row, line in enumerate(lines)]
+    assert read(pdf(items), "a.pdf").texts == [*sides[72], *sides[320]]

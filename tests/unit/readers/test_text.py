@@ -109,3 +109,18 @@ def test_a_markdown_table_names_its_values(read):
     text = "Plans:\n| Plan | Cost | Note |\n|:--|--:|--|\n| A\\|B | 007 | |\n# Next\n"
     text += "![x](data:image/png;base64,AA==)"
     assert read(text, "a.md").texts == ["Plans:", "Plan: A|B | Cost: 007", "Note", "Next", "![x]()"]
+
+
+def test_settings_are_not_joined_like_prose(read):
+    lines = ["description: the main server that takes all the traffic", "host: primary.example.internal"]
+    assert read("\n".join(lines), "a.yaml").texts == lines
+
+
+def test_markup_stays_out_of_the_trail_and_out_of_sentences(read):
+    text = '# Q&amp;A <a name="qa"></a>\n<!-- later\n# Draft\n-->\n> Ask\n> early.'
+    last = read(text, "a.md").blocks[-1]
+    assert (last.text, last.headings) == ("> Ask early.", ("Q&A",))
+
+
+def test_a_dos_accent_is_not_taken_for_a_quotation_mark(read):
+    assert read("Café".encode("cp437"), "a.txt").texts == ["Café"]

@@ -127,6 +127,8 @@ def _are_columns(left: list[Piece], right: list[Piece], drawn: bool) -> bool:
         # Each side was drawn in one go. So is each column of some tables, but their rows line up.
         if len(shorter) < 2 or (_figures(right) and not is_running(left)):
             return False
+        if right[0].text.endswith(":") and any(p.text.endswith(":") and p.level_with(right[0]) for p in left):
+            return True  # "Bill to:" beside "Ship to:".
         return not aligned or is_running(left) or is_running(right) or (_prose(left) and _prose(right))
     if drawn and switches < len(shorter):
         return False  # A few lines here and a few there: the cells of a table.

@@ -9,6 +9,8 @@ from dropdex.readers.cleaning import joint, unspaced
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
+_PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")  # A cell's line that may go on.
 HYPHENS = ("-", "\u2010", "\xad")
 
 
@@ -92,12 +94,16 @@ def lines_of(pieces: Sequence[Piece], drawn: bool = False) -> list[Line]:
     return lines
 
 
-def stacks_of(pieces: Sequence[Piece]) -> list[list[Piece]]:
+def stacks_of(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Piece]]:
     """Runs of pieces that were drawn one after another, each just below the last."""
     stacks: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: piece.order):
         above = stacks[-1][-1] if stacks else None
-        if above and piece.shares_x_with(above) and -0.4 < (piece.top - above.bottom) / piece.size < 0.6:
+        flush = (
+            above and abs(above.left - piece.left) < piece.size / 10 and _PLAIN_WORDS.fullmatch(above.text)
+        )
+        most = leading if flush else 0.6
+        if above and piece.shares_x_with(above) and -0.4 < (piece.top - above.bottom) / piece.size < most:
             stacks[-1].append(piece)
         else:
             stacks.append([piece])
@@ -106,7 +112,7 @@ def stacks_of(pieces: Sequence[Piece]) -> list[list[Piece]]:
 
 def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
     """A cell of several lines is drawn top to bottom, and then the cell beside it: make it one piece."""
-    stacks = stacks_of(pieces)
+    stacks = stacks_of(pieces, _DOUBLE_SPACED)
     boxes = [enclose(stack) for stack in stacks]
     joined = []
     for index, (stack, box) in enumerate(zip(stacks, boxes, strict=True)):

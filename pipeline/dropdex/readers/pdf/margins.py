@@ -14,6 +14,7 @@ REACH = 4  # Pages to each side. Only these are consulted, so a page reads the s
 MARGIN = 0.13
 _MOST_LINES = 3
 _NUMBER = re.compile(r"\d{1,9}")
+_LABELLED = re.compile(r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket)\b|№|#)[.: #]*[a-z]*-?\d")
 _FOLIO = re.compile(r"(?:(?:page|seite|p\.) ?)?[-–— ]*(?:#|[ivx]{1,5})(?: ?(?:/|of|von) ?#)?[-–— ]*")
 
 
@@ -55,6 +56,8 @@ def marginals(layer: TextLayer, pictured: bool) -> list[Marginal]:
             numbers = tuple(map(int, _NUMBER.findall(text)))
             if piece not in edge_lines[0] and not _FOLIO.fullmatch(pattern) and "page #" not in pattern:
                 pattern = text  # Further in, a number that follows the page's may be a section's.
+            elif _LABELLED.search(text) and not re.search("page|seite|vol", text):
+                pattern = text  # One invoice to a page counts up as pages do.
             found.append(
                 Marginal(piece, "#" if _FOLIO.fullmatch(pattern) else pattern, numbers, piece.middle - edge)
             )

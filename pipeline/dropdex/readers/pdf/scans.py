@@ -10,6 +10,7 @@ import pypdfium2.raw as pdfium
 
 from dropdex.readers.document import Document, Source, check_pixels
 from dropdex.readers.layout import Passage
+from dropdex.readers.layout.pieces import Line, lines_of
 from dropdex.readers.pdf.margins import MARGIN
 from dropdex.readers.pdf.text_layer import TextLayer, on_page
 
@@ -17,6 +18,7 @@ _FEW_CHARACTERS = 120  # A stamp, a caption or a signature line: not a page's wo
 _MANY_PATHS = 150
 _MANY_SEGMENTS = 1_000
 _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
+_SIGNS = re.compile("[ \uf000-\uf8ff]")  # Where formulas have their symbols and the parts of tall brackets.
 _LATIN = re.compile("[A-Za-z]")
 _VOWEL = re.compile("[AEIOUYaeiouy]")
 
@@ -39,9 +41,23 @@ def _is_garbled(layer: TextLayer) -> bool:
     return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
 
 
+def _is_nonsense(line: Line) -> bool:
+    """Whether it is in a garbled font."""
+    text = _SIGNS.sub("", "".join(piece.text for piece in line))
+    spaces = text.count("\x03")  # In most fonts, the glyph of that number.
+    return len(text) >= 20 and (len(_MEANINGLESS.findall(text)) > 0.4 * len(text) or spaces > 2)
+
+
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
+    """Also takes out of the layer the lines of one garbled font among sound ones: OCR must read those."""
     if _is_garbled(layer):
         return "garbled"
+    suspect = _MEANINGLESS.search("".join(piece.text for piece in layer.main))
+    if suspect and (
+        lost := {id(piece) for line in lines_of(layer.main) if _is_nonsense(line) for piece in line}
+    ):
+        layer.main[:] = [piece for piece in layer.main if id(piece) not in lost]
+        return "pictured"
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     body = sum(len(piece.text) for piece in layer.main if top + margin < piece.middle < bottom - margin)
@@ -54,6 +70,10 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     for item, scale in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
             covered += _area(item) * scale
+        elif item.type == pdfium.FPDF_PAGEOBJ_TEXT and not total:
+            left, low, right, high = item.get_bounds()
+            if right - left > 3 * (high - low) > 6:  # Words are drawn, which the font maps to spaces.
+                return "garbled"
         elif item.type == pdfium.FPDF_PAGEOBJ_PATH:
             count = pdfium.FPDFPath_CountSegments(item)
             paths += count > 8  # Rules and boxes have fewer; a letter has more.

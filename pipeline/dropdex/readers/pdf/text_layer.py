@@ -17,6 +17,7 @@ from dropdex.readers.layout import Piece
 
 # PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_UNMAPPED = re.compile("\ufffe{2,}")  # It also stands for each glyph that a font maps to nothing.
 _WIDEST_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
 _WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
 # A footnote's mark on a figure would otherwise become one more digit of it.
@@ -67,7 +68,7 @@ def on_page(piece: Piece, turns: int) -> Box:
 def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
     text_page = page.get_textpage()
     try:
-        text = _characters(text_page)
+        text = _UNMAPPED.sub(lambda found: "\ufffd" * len(found[0]), _characters(text_page))
         measure = _Measure(text_page.raw)
         turns: defaultdict[int, list[Piece]] = defaultdict(list)
         words = list(_WORD.finditer(text))
