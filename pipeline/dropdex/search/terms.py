@@ -34,6 +34,7 @@ _SYLLABLE = re.compile(
     "[เ-ไເ-ໄ]?.[\u0e30-\u0e3a\u0e47-\u0e4e\u0eb0-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3]*"
 )
 _THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
+_VERSION_MARK = re.compile(r"^v\.?(?=\d+\.\d)")
 _JOINER = re.compile(r"(?<!\d)[-_.]|[-_.](?!\d)")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _CODE = re.compile(r"[\d+#]")
@@ -108,7 +109,7 @@ def _spellings(token: str) -> list[str]:
     """A token whole and in parts, so `A-17` finds `A17`, `2018` finds `FY2018`, and `4.2` is not `4.1`."""
     if token.isalpha() or token.isdecimal():
         return [token]
-    token = _THOUSANDS.sub("", token).replace(",", ".")
+    token = _THOUSANDS.sub("", _VERSION_MARK.sub("", token)).replace(",", ".")
     parts = _PART.findall(token)
     parts += [number for part in parts if part.count(".") > 1 for number in part.split(".")]
     whole = _JOINER.sub("", token).replace("_", "-")

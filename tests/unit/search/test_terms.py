@@ -19,6 +19,8 @@ from dropdex.search.terms import terms
         ("A17", "A-17"),
         ("2018", "FY2018"),
         ("4.2", "(v4.2)."),
+        ("v4.2", "Version 4.2"),
+        ("V.4.2.1", "release 4.2.1"),
         ("1250.5", "$1,250.5"),
         ("2024", "٢٠٢٤"),
         ("reset", "ERR_CONN_RESET"),
