@@ -48,7 +48,7 @@ def main() -> int:
     # Before anything is imported or started that would read them.
     for name in [name for name in os.environ if name.startswith("DROPDEX_")]:
         del os.environ[name]
-    os.environ.update(ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that each row stops its daemons.
 
     print(machine.describe(), flush=True)
