@@ -9,7 +9,8 @@ FROM python:3.12.12-slim-bookworm AS build
 # The extras to install, such as "ocr,openai".
 ARG EXTRAS=ocr
 COPY . /src
-RUN python -m venv /opt/dropdex && /opt/dropdex/bin/pip install --no-cache-dir "/src${EXTRAS:+[$EXTRAS]}"
+RUN python -m venv /opt/dropdex \
+    && /opt/dropdex/bin/pip install --no-cache-dir -c /src/constraints.txt "/src${EXTRAS:+[$EXTRAS]}"
 
 
 FROM python:3.12.12-slim-bookworm AS dropdex

@@ -57,6 +57,11 @@ def test_every_service_is_pinned_checked_restarted_and_not_root(compose):
         assert service["healthcheck"]["test"] and service["restart"] == "unless-stopped"
 
 
+def test_the_image_installs_the_tested_versions():
+    constraints = re.search(r"pip install .*-c /src/(\S+)", DOCKERFILE)[1]
+    assert (ROOT / constraints).exists() and f"!{constraints}" in (ROOT / ".dockerignore").read_text().split()
+
+
 def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose, tmp_path):
     require(shutil.which("redis-server"), "redis-server")
     services, project = compose["services"], tmp_path / "project"
