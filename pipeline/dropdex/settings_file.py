@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -135,6 +136,10 @@ def _override(values: dict[str, Any], section: Any, keys: list[str], name: str, 
 
 def _check(settings: Settings) -> None:
     _check_url("broker_url", settings.broker_url, ("redis", "rediss"))
+    if broker := settings.broker_url:
+        parts = urlsplit(broker)
+        if not re.fullmatch(r"(/[0-9]*)?", parts.path) or "@" in parts.query + parts.fragment:
+            raise _wrong("broker_url's path must be a database number. Percent-encode / ? # in a password.")
     _check_url("chroma_url", settings.chroma_url, ("http", "https"))
     _check_url("heartbeat_url", settings.heartbeat_url, ("http", "https"))
     for channel in settings.channels:

@@ -86,6 +86,7 @@ def test_the_commands_work_from_another_host(site, tmp_path):
     assert away.json("status", code=2)["error"]["code"] == "token_required"
     assert away.json("search", "bicycles", DROPDEX_TOKEN=site.admin, code=0)["hits"][0]["source"] == ODD
     assert "scan.pdf" in away.run("--token", site.admin, "status", "--format", "html", code=1).stdout
+    assert "http://" in away.run("--url", site.url.removeprefix("http://"), "status", code=2).stderr
 
 
 def test_status_comes_in_pages_that_hold_each_file_once(site):

@@ -72,9 +72,13 @@ def connect(ctx: typer.Context) -> "KnowledgeBase":
     import dropdex
 
     target: Target = ctx.obj
-    return (
-        dropdex.connect(target.url, token=target.token) if target.url else dropdex.connect(target.directory)
-    )
+    if not target.url:
+        return dropdex.connect(target.directory)
+    if not target.url.lower().startswith(("http://", "https://")):  # It would be taken for a folder.
+        raise UsageError(
+            "usage", "The watcher's URL has no http:// or https://.", "Correct --url or DROPDEX_URL."
+        )
+    return dropdex.connect(target.url, token=target.token)
 
 
 def prepare_streams() -> None:
