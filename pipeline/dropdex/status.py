@@ -57,10 +57,10 @@ def build_status(
         by_recipe = None if pulse and pulse.scanned_at > _settings_changed_at(settings) else pin
         known = files.known(db, index.id) if index and look else {}
         changes = compare(found, known, by_recipe, settings.reading)
-        listing = _listing(db, index, changes, scopes, bool(holder))
+        alerts = wording.current(db, settings.name, scopes)
+        listing = _listing(db, index, changes, scopes, bool(holder), alerts)
         if index and detail is not None:
             listing = [_detailed(db, index, file) if file.path == detail else file for file in listing]
-        alerts = wording.current(db, settings.name, scopes)
         problems += _folder_problems(settings, changes, scopes)
         if index and configured and (problem := mismatch(db, index, configured)):
             problems.append(problem)
@@ -200,14 +200,15 @@ def _settings_changed_at(settings: Settings) -> float:
 
 
 def _listing(
-    db: Db, index: Index | None, changes: Changes, scopes: Scopes, watched: bool
+    db: Db, index: Index | None, changes: Changes, scopes: Scopes, watched: bool, alerts: list[Alert]
 ) -> list[FileReport]:
     reports = dict(standing.reports(db, index.id, scopes)) if index else {}
     remedy = _WAIT if watched else _START
+    removal = next((alert.remedy for alert in alerts if alert.kind == "mass_delete"), remedy)
     for name in (*changes.changed, *changes.gone):
         if within(path := path_of(name), scopes):
             was = reports.get(name) or FileReport(path, "pending")
-            gone = Problem("deleted", f"{path} is gone from the folder, and not yet from the index.", remedy)
+            gone = Problem("deleted", f"{path} is gone from the folder, and not yet from the index.", removal)
             reports[name] = replace(
                 was, state="pending", stale=bool(was.chunks), problem=gone if name in changes.gone else None
             )

@@ -61,6 +61,8 @@ def test_losing_the_folder_or_most_of_it_removes_nothing(site, hook):
     assert until(lambda: hook.heard("mass_delete"))[0]["path_count"] == 25
     site.sync(code=1)
     assert answering(site) == everything
+    held = [file.problem.remedy for file in site.kb.status().files if file.state == "pending"]
+    assert len(held) == 25 and all("--confirm-deletes" in remedy for remedy in held)
 
     assert site.sync("--confirm-deletes")["removed"] == 25
     assert answering(site) - {"new.txt"} == {f"b/{n}.txt" for n in range(25, 30)}
