@@ -122,7 +122,7 @@ class Scheduler:
             self._note_ocr(pulse.ocr and pulse.reads, now)
         self._roster.hear(pulse, now)
         if before is None:
-            message = f"Worker {pulse.label} joined, with {pulse.slots} processes."
+            message = f"Worker {pulse.label} joined, with {pulse.slots} process{'es' * (pulse.slots != 1)}."
             log("worker_joined", message, worker=pulse.label)
 
     def _note_ocr(self, installed: bool, now: float) -> None:

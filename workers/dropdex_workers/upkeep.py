@@ -143,7 +143,10 @@ class Upkeep:
         left += sum(backlog.unread_bytes for backlog in backlogs) // standing.BYTES_PER_CHUNK
         scanned_at, arriving = self._lookout.scanned_at, len(self._lookout.arrivals)
         files, left = max(backlog.files for backlog in backlogs) + arriving, left + arriving
-        # The rate runs from the last moment at which nothing had been embedded, so start-up does not count.
+        last = self._pulse
+        # The rate runs from this spell of work's first vectors, so neither rest nor start-up counts.
+        if not (last and last.progress):
+            self._embedded.clear()
         while self._embedded and (
             now - self._embedded[0][0] > _RATE_SECONDS or self._embedded[0][1] == embedded
         ):
@@ -156,7 +159,6 @@ class Upkeep:
             if files or left
             else None
         )
-        last = self._pulse
         if arriving:
             scanned_at = last.scanned_at if last else 0
         pulse = notes.Pulse(now, self._scheduler.workers, progress, scanned_at)

@@ -17,6 +17,7 @@ from dropdex.ledger import alerts, history, indexes, records, versions
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.notes import dump
+from dropdex.redaction import counted
 from dropdex.scopes import Scopes, is_fact
 from dropdex.settings import Reading
 
@@ -173,7 +174,7 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
                 gap for gap in msgspec.json.decode(warnings, type=list[Problem]) if gap.code in _INCOMPLETE
             ]
             alerts.set_file(db, file.path, now, ("file_incomplete", gaps[0], digest) if gaps else None)
-            history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {chunks:,} chunks")
+            history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {counted(chunks, 'chunk')}")
             history.tally(db, now, indexed=1, published=chunks)
         paths.append(file.path)
     return paths
