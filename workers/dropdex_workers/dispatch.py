@@ -13,9 +13,9 @@ from dropdex.settings import Settings
 from dropdex_workers.messages import EmbedJob, FileToRead, Job, ReadJob
 from dropdex_workers.roster import Lease, Member, Roster
 
-# A job is about a quarter of a second of work: long beside its overhead, short for whoever waits behind it.
+# A job is about half a second of work: long beside its overhead, short for whoever waits behind it.
 READ_FILES, READ_BYTES = 48, 200_000
-EMBED_TEXTS, EMBED_CHARACTERS = 128, 20_000
+EMBED_TEXTS, EMBED_CHARACTERS = 128, 14_000
 HOSTED_CHARACTERS = 60_000
 PAUSE_SECONDS = 2
 LONG_BYTES = 2_000_000

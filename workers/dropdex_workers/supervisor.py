@@ -33,7 +33,7 @@ def supervise(children: list[Child], stopping: threading.Event) -> int:
     `sync` that has taken the place of a killed watcher.
     """
     try:
-        while not stopping.wait(0.2):
+        while not stopping.wait(0.5):
             for child in children:
                 if child.exit_code == WRONG_USAGE and not child.restarts:
                     return WRONG_USAGE

@@ -35,6 +35,10 @@ from dropdex_workers.supervisor import start_worker
 from dropdex_workers.waiting import Goal, awaits_ocr, store_waits, wait
 
 
+class NothingToDo(SyncReport):
+    """The report of a run that has just found the folder as the ledger has it."""
+
+
 class _WatcherLeft(Exception):
     pass
 
@@ -44,13 +48,17 @@ def sync(
 ) -> SyncReport:
     began = time.time()
     deadline = began + goal.timeout if goal.timeout else float("inf")
-    ledger = Ledger(settings.state)
+    ledger, idle = Ledger(settings.state), False
     while True:
         try:
             with state.hold_lock(settings.state, "sync"):
                 ledger = open_ledger(settings, check=not ledger.is_sealed())
                 before = ledger.read(history.totals)
-                problem = _run_own_watcher(settings, ledger, goal, deadline, show)
+                expiry.sweep(settings, ledger, time.time())
+                if idle := goal.requests == Goal.requests and _nothing_to_do(settings, ledger):
+                    with ledger.transaction() as db:
+                        versions.sweep(db, time.time() - MASS_DELETE_SECONDS)
+                problem = None if idle else _run_own_watcher(settings, ledger, goal, deadline, show)
                 courier.flush(ledger, settings)
                 ledger.seal()
                 break
@@ -69,7 +77,7 @@ def sync(
     parsed, embedded, published, removed, failed = (
         done.get(name, 0) for name in ("parsed", "embedded", "published", "removed", "failed")
     )
-    return SyncReport(
+    return (NothingToDo if idle else SyncReport)(
         parsed,
         embedded,
         max(0, published - embedded),
@@ -83,11 +91,6 @@ def sync(
 def _run_own_watcher(
     settings: Settings, ledger: Ledger, goal: Goal, deadline: float, show: Callable[[Progress | None], None]
 ) -> Problem | None:
-    expiry.sweep(settings, ledger, time.time())
-    if goal.requests == Goal.requests and _nothing_to_do(settings, ledger):
-        with ledger.transaction() as db:
-            versions.sweep(db, time.time() - MASS_DELETE_SECONDS)
-        return None
     with ExitStack() as stack:
         worker = start_worker(settings, logging.WARNING)  # First, so that it starts while we do.
         stack.callback(worker.stop)

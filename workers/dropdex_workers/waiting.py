@@ -87,7 +87,7 @@ def wait(
             if now > deadline:
                 message = f"The index was not up to date after {goal.timeout:g} s."
                 return Problem("timeout", message, "Run it again: it goes on from where it was.")
-            time.sleep(0.04)
+            time.sleep(min(0.2, 0.04 + (now - began) / 200))  # A long import needs the CPU more.
     finally:
         with ledger.transaction() as db:
             for id in posted:

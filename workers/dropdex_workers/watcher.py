@@ -43,6 +43,9 @@ class Watcher:
         self._scheduler = Scheduler(run, self._broker, self._lookout, self._writer, has_own_worker)
         self._upkeep = Upkeep(run, self._lookout, self._scheduler, self._writer, self._keeper)
         self._round_at = 0.0
+        self._eager_until = (
+            0 if stays else time.monotonic() + 5
+        )  # For the requests that a `sync` begins with.
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -99,7 +102,7 @@ class Watcher:
         if time.time() >= self._round_at:
             self._round_at = time.time() + 1
             self._upkeep.round()
-        self.run.stopping.wait(0.2 if self.run.stays else 0.03)
+        self.run.stopping.wait(0.03 if time.monotonic() < self._eager_until else 0.2)
 
     def _beat(self) -> None:
         if self.run.settings().heartbeat_url:

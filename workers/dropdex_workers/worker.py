@@ -141,7 +141,7 @@ class Worker:
     def _watch(self, stopping: threading.Event) -> NoReturn:
         farewell, pulsed = Farewell(self._id), 0.0
         try:
-            while not stopping.wait(0.25 if self._results else 0.02):
+            while not stopping.wait(0.02 if not self._results else 0.25 if held_jobs else 0.5):
                 due = time.monotonic() - pulsed >= PULSE_SECONDS
                 if fault := self._fault(thorough=due):
                     farewell = fault

@@ -35,9 +35,10 @@ def conclude(settings: "Settings", report: "SyncReport", as_json: bool) -> int:
     from dropdex.ledger import Ledger
     from dropdex.redaction import counted
     from dropdex.status import build_status
+    from dropdex_workers.sync import NothingToDo
 
     ledger = Ledger(settings.state)
-    status = build_status(settings, ledger)
+    status = build_status(settings, ledger, look=not isinstance(report, NothingToDo))
     if settings.heartbeat_url and not report.problem and not status.watching and ledger.read(pipeline_works):
         from dropdex_workers.courier import heartbeat
 
