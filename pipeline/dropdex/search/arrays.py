@@ -1,7 +1,7 @@
 """Sets of record ids as sorted arrays, and a cache for what is costly to read again."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -20,12 +20,15 @@ def locate(ids: Ids, among: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     return among[places] == ids, places
 
 
-def shared(ids: Ids, among: Ids) -> NDArray[np.intp]:
-    """The places in `among` of the ids that both have. Both are sorted, and the shorter is looked up."""
-    if len(among) < len(ids):
-        return np.flatnonzero(locate(among, ids)[0])
-    inside, places = locate(ids, among)
-    return places[inside]
+def shared(lists: Sequence[Ids], among: Ids) -> list[NDArray[np.intp]]:
+    """For each list, the places in `among` of the ids that both have. All are sorted."""
+    # A table of every id in the range is quicker than searching, unless it would be mostly empty.
+    if not len(among) or among[-1] - among[0] > 20 * sum(map(len, lists)):
+        return [places[inside] for inside, places in (locate(ids, among) for ids in lists)]
+    before = among[0] - 1
+    table = np.full(among[-1] - before + 2, -1)  # Its two ends stand for the ids outside the range.
+    table[among - before] = np.arange(len(among))
+    return [places[places >= 0] for places in (table.take(ids - before, mode="clip") for ids in lists)]
 
 
 def best(scores: Floats, count: int) -> NDArray[np.intp]:

@@ -46,9 +46,9 @@ class Keywords:
     def matches(self, db: Db, index_id: int, words: list[Word], members: Ids) -> list[Match]:
         """Rarity is judged among the members alone, so no score depends on files outside the scopes."""
         stamp = passages.stamp(db, index_id)
-        found: dict[str, Ids] = {}
-        for term in dict.fromkeys(term for word in words for term in word):
-            found[term] = shared(self._holders(db, index_id, stamp, term), members)
+        terms = dict.fromkeys(term for word in words for term in word)
+        holders = [self._holders(db, index_id, stamp, term) for term in terms]
+        found = dict(zip(terms, shared(holders, members), strict=True))
         weights: dict[str, float] = {}
         worths = []
         for word in words:

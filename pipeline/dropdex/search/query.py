@@ -7,6 +7,7 @@ from dropdex.search.stopwords import ASKING, STOPWORDS
 from dropdex.search.terms import Word, normal, plain, words
 
 _BETWEEN = re.compile(r"[\s'’]+")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^!-~]*")
 _PUNCTUATION = '?¿؟!¡;,،.।:"“”„«»()[]'
 _FRAGMENT = 5  # Characters: enough to span two words, and few enough to lie inside a compound.
 _MOST_FRAGMENTS = 200
@@ -47,7 +48,9 @@ def parse(text: str) -> Query:
 
 def flat(text: str) -> str:
     """The form in which fragments are compared."""
-    return " ".join(plain(normal(text)).split())
+    if not text.isascii():  # Only the runs that need it go the slow way.
+        text = _BEYOND_ASCII.sub(lambda run: plain(normal(run[0])), text)
+    return " ".join(text.lower().split())
 
 
 def _is_name(run: str, at: int) -> bool:

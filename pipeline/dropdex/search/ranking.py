@@ -48,14 +48,16 @@ def rank(
     points += _MEANING * trust * meaning
 
     weights = {match.term: match.weight for match in matches}
-    scored = []
+    scored, statements = [], {}
     # Sentences are costly to look at, and seldom lift a candidate from far down.
     for at in np.argsort(-points, kind="stable")[: max(2 * count, 30)]:
-        total = points[at] + _SENTENCE * _best_sentence(candidates[at].text, weights)
+        passage = candidates[at]
+        statements[passage.id] = _statements(passage.text)
+        total = points[at] + _SENTENCE * _best_sentence(statements[passage.id], weights)
         score = float(total / (_WORDS + _SENTENCE + _WORDING + _MEANING * trust))
         weak = _is_weak(score, float(closeness[0, at]), trust, len(members))
-        scored.append(Scored(candidates[at], score, weak))
-    return sorted(_without_repeats(sorted(scored, key=_order)), key=_order)[:count]
+        scored.append(Scored(passage, score, weak))
+    return sorted(_without_repeats(sorted(scored, key=_order), statements), key=_order)[:count]
 
 
 def within_budget(ranked: Sequence[Scored], budget: int) -> list[Scored]:
@@ -89,8 +91,8 @@ def _wording(candidates: Sequence[Passage], fragments: Sequence[str]) -> Floats:
     return weights @ held / float(weights.sum())
 
 
-def _best_sentence(text: str, weights: dict[str, float]) -> float:
-    shares = (sum(weights[term] for term in weights.keys() & terms(unit)) for unit in _statements(text))
+def _best_sentence(statements: list[str], weights: dict[str, float]) -> float:
+    shares = (sum(weights[term] for term in weights.keys() & terms(unit)) for unit in statements)
     return min(1.0, max(shares, default=0.0))
 
 
@@ -99,12 +101,12 @@ def _statements(text: str) -> list[str]:
     return [sentence for line in text.splitlines() for _, sentence in sentences(line)]
 
 
-def _without_repeats(ranked: Sequence[Scored]) -> list[Scored]:
+def _without_repeats(ranked: Sequence[Scored], by_id: dict[int, list[str]]) -> list[Scored]:
     """Leave out a passage that says nothing new, and mark one down by how much of it has been said."""
     shown: set[str] = set()
     kept = []
     for scored in ranked:
-        statements = {" ".join(statement.split()) for statement in _statements(scored.passage.text)}
+        statements = {" ".join(statement.split()) for statement in by_id[scored.passage.id]}
         if not statements <= shown:
             repeated = sum(map(len, statements & shown)) / max(1, sum(map(len, statements)))
             kept.append(replace(scored, score=scored.score * (1 - _REPEAT_COST * repeated)))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropdex.search.query import parse
+from dropdex.search.query import flat, parse
 from dropdex.search.terms import terms
 
 
@@ -72,3 +72,7 @@ def test_small_words_of_the_querys_language_are_left_out(query, telling):
 def test_any_text_gives_terms_that_the_keyword_table_keeps_whole(text):
     for term in [*terms(text), *(term for word in parse(text).words for term in word)]:
         assert term and all(not c.isascii() or c.isdigit() or c.islower() or c in ".-+#*" for c in term)
+
+
+def test_wording_is_compared_without_case_accents_or_width():
+    assert flat("ÉTÉ  Jose\u0301 Straße\u00a0Ａ１７ Привет МИР") == "ete jose strasse a17 привет мир"
