@@ -255,8 +255,7 @@ def test_no_term_of_a_removed_record_is_left_after_optimizing(shelf):
 @pytest.fixture
 def large(monkeypatch):
     """Makes an index of a few chunks count as too large to scan."""
-    monkeypatch.setattr(vectors, "_SMALL_SCOPE", 2)
-    monkeypatch.setattr(vectors, "_SMALL_INDEX", 2)
+    monkeypatch.setattr(vectors, "_FEW", 2)
 
 
 def test_chroma_and_the_ledger_give_the_same_hits(tmp_path, chroma, large, monkeypatch):

@@ -14,9 +14,9 @@ from dropdex.search.arrays import Floats, Ids, Recent, best, locate
 from dropdex.settings import Settings
 from dropdex.store import Store, open_store, store_url
 
-# Chroma's answer is approximate, and can miss one odd chunk among many that are alike. Up to these sizes an
-# exact scan is as quick. The bound for a scope is lower, since each scope reads its vectors when first used.
-_SMALL_INDEX, _SMALL_SCOPE = 20_000, 2_000
+# Chroma's answer is approximate, and can miss one odd chunk among many that are alike. Among this many an
+# exact scan is as quick.
+_FEW = 20_000
 _MOST_ASKED = 2_000
 _PATIENCE = 1.0  # Seconds. The ledger has every vector, so there is no reason to wait long for Chroma.
 _REST = 30.0  # Seconds without Chroma after it failed.
@@ -44,7 +44,7 @@ class Vectors:
 
         Chroma's own filter is slow, so it is asked for enough of all `total` records to hold `count` members.
         """
-        if len(members) > _SMALL_SCOPE and total() > _SMALL_INDEX:
+        if len(members) > _FEW:
             asked = 3 * count * total() // (2 * len(members))
             for size in (asked, asked * 8):
                 if size > _MOST_ASKED or (ids := self._ask(index, vector, size)) is None:
