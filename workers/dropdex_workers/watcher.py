@@ -43,9 +43,8 @@ class Watcher:
         self._scheduler = Scheduler(run, self._broker, self._lookout, self._writer, has_own_worker)
         self._upkeep = Upkeep(run, self._lookout, self._scheduler, self._writer, self._keeper)
         self._round_at = 0.0
-        self._eager_until = (
-            0 if stays else time.monotonic() + 5
-        )  # For the requests that a `sync` begins with.
+        # A `sync` begins with requests, so it looks for them more often at first.
+        self._eager_until = 0 if stays else time.monotonic() + 5
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -138,10 +138,16 @@ class Worker:
     def _extend(self, job: Job) -> None:
         self._limits[2 * current_process().index] = time.monotonic() + job.seconds
 
+    def _pause(self) -> float:
+        """Seconds between looks: shortest while no watcher is known, and longest with no job."""
+        if not self._results:
+            return 0.02
+        return 0.25 if held_jobs else 0.5
+
     def _watch(self, stopping: threading.Event) -> NoReturn:
         farewell, pulsed = Farewell(self._id), 0.0
         try:
-            while not stopping.wait(0.02 if not self._results else 0.25 if held_jobs else 0.5):
+            while not stopping.wait(self._pause()):
                 due = time.monotonic() - pulsed >= PULSE_SECONDS
                 if fault := self._fault(thorough=due):
                     farewell = fault
