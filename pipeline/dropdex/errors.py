@@ -12,7 +12,7 @@ class Problem:
     remedy: str
 
     def about(self, path: str) -> "Problem":
-        """Name the file. A reader leaves it out ("needs a password."), since copies share one reading."""
+        """Put the path before the message. Readers omit it, because copies of a file share one result."""
         return replace(self, message=f"{path} {self.message}")
 
     def __str__(self) -> str:
@@ -20,7 +20,7 @@ class Problem:
 
 
 class DropdexError(Exception):
-    """The root of every error that dropdex raises."""
+    """The base class of every error that dropdex raises."""
 
     def __init__(self, code: str, message: str, remedy: str) -> None:
         super().__init__(code, message, remedy)
@@ -43,4 +43,12 @@ class KnowledgeUnavailable(Unavailable):
 
 
 class Unreadable(DropdexError):
-    """A file cannot be read as it stands. The message leaves out its name: see `Problem.about`."""
+    """A file's current content cannot be read. The message omits the file's name: see `Problem.about`."""
+
+
+def needs_posix() -> UsageError:
+    return UsageError(
+        "unsupported_system",
+        "A project folder needs Linux or macOS.",
+        "Run `dropdex up` in WSL or with Docker Compose, and connect to its URL from here.",
+    )

@@ -1,7 +1,7 @@
 import pytest
 
+from dropdex.config.loader import LiveSettings, find_project, load_settings
 from dropdex.errors import UsageError
-from dropdex.settings_file import LiveSettings, load_settings
 
 
 def load(folder, toml="", **environ):
@@ -18,18 +18,21 @@ def test_a_variable_overrides_the_file_at_any_level(tmp_path):
         DROPDEX_ALERT_URLS="https://a.example/x slack://b/c",
         DROPDEX_EMBEDDER__CONFIG__PRECISION="fp32",
         DROPDEX_FILES='[{"glob": "*.csv", "delimiter": ";"}]',
-        DROPDEX_BROKER_URL="",
-        DROPDEX_NO_SUCH_THING="1",
     )
     assert (settings.workers, settings.limits.pages, settings.limits.rows) == (3, 7, 6)
-    assert settings.follow_symlinks and settings.broker_url is None
+    assert settings.follow_symlinks
     assert [channel.url for channel in settings.channels] == ["https://a.example/x", "slack://b/c"]
     assert (settings.embedder.config, settings.files[0].delimiter) == ({"precision": "fp32"}, ";")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_by_notepad_is_read(tmp_path, encoding):
-    assert load(tmp_path, 'project = "Café"\r\n'.encode(encoding)).name == "Café"
+@pytest.mark.parametrize("variable", [{"DROPDEX_BROKER_URL": ""}, {"DROPDEX_NO_SUCH_THING": "1"}])
+def test_an_empty_or_unknown_variable_is_ignored(tmp_path, variable):
+    assert load(tmp_path, **variable) == load(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_with_a_byte_order_mark_is_read(tmp_path, encoding):
+    assert load(tmp_path, '\ufeffproject = "Café"\r\n'.encode(encoding)).name == "Café"
 
 
 @pytest.mark.parametrize(
@@ -52,15 +55,38 @@ def test_a_file_saved_by_notepad_is_read(tmp_path, encoding):
         ("[alerts]\nchannels = [{url = 'https://a.example', scopes = []}]", "empty"),
     ],
 )
-def test_a_wrong_setting_is_named_and_no_secret_with_it(tmp_path, toml, says):
+def test_a_wrong_setting_is_named_without_its_secret(tmp_path, toml, says):
     with pytest.raises(UsageError) as raised:
         load(tmp_path, toml)
     assert says in str(raised.value) and "s3cr3t" not in str(raised.value)
 
 
-def test_the_last_good_settings_hold_while_the_file_is_wrong(tmp_path):
+def test_the_last_valid_settings_are_kept_while_the_file_is_invalid(tmp_path):
     live = LiveSettings(load(tmp_path, "workers = 1"))
     (tmp_path / "dropdex.toml").write_text("workers = 'some'")
-    assert live().workers == 1 and live.problem.code == "bad_settings"
+    assert live.current().workers == 1 and live.problem.code == "bad_settings"
     (tmp_path / "dropdex.toml").write_text("workers = 22")
-    assert live().workers == 22 and live.problem is None
+    assert live.current().workers == 22 and live.problem is None
+
+
+@pytest.mark.parametrize(
+    ("markers", "found"),
+    [
+        (["dropdex.toml"], True),
+        ([".dropdex"], True),
+        (["knowledge", "pyproject.toml"], True),
+        (["knowledge"], False),
+    ],
+)
+def test_the_project_is_found_above_the_current_folder(tmp_path, monkeypatch, markers, found):
+    (inner := tmp_path / "src" / "crew").mkdir(parents=True)
+    for name in markers:
+        (tmp_path / name).touch()
+    monkeypatch.chdir(inner)
+    assert find_project() == (tmp_path if found else inner)
+
+
+def test_a_key_without_its_section_is_told_where_it_belongs(tmp_path):
+    (tmp_path / "dropdex.toml").write_text('passwords = ["a"]')
+    with pytest.raises(UsageError, match=r"below a line that reads \[pdf\]"):
+        load_settings(tmp_path, {})

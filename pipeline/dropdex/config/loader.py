@@ -1,11 +1,12 @@
-"""Reads the settings from dropdex.toml and the DROPDEX_* variables, and refuses wrong ones."""
+"""Reads the settings from dropdex.toml and the DROPDEX_* variables, and validates them."""
 
-import codecs
 import dataclasses
 import difflib
 import json
 import os
 import re
+import stat
+import time
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,80 +16,125 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem, UsageError
-from dropdex.scopes import parse_scope, parse_scopes
-from dropdex.settings import Settings
+from dropdex.model.scopes import parse_scope, parse_scopes
 
 FILE_NAME = "dropdex.toml"
 PREFIX = "DROPDEX_"
+_REWRITE_NS = 2 * 10**9
+
+
+def find_project(given: str | os.PathLike[str] = ".") -> Path:
+    """The given folder. For ".", the nearest project at or above it, if there is one."""
+    if Path(given) != Path():
+        return Path(given)
+    here = Path.cwd()
+    if (here / Settings.knowledge_dir).exists() or os.environ.keys() & {
+        f"{PREFIX}KNOWLEDGE_DIR",
+        f"{PREFIX}STATE_DIR",
+    }:
+        return here
+    for folder in (here, *here.parents):
+        has = {
+            name
+            for name in (FILE_NAME, Settings.state_dir, Settings.knowledge_dir, "pyproject.toml")
+            if os.path.lexists(folder / name)
+        }
+        # A folder named knowledge is common, so alone it marks only a Python project, such as a new crew.
+        if has & {FILE_NAME, Settings.state_dir} or has == {Settings.knowledge_dir, "pyproject.toml"}:
+            # Settings can name code to run, so those that anybody could have put in /tmp are not picked up.
+            return here if folder.stat().st_mode & stat.S_ISVTX else folder
+    return here
 
 
 def load_settings(root: str | os.PathLike[str] = ".", environ: Mapping[str, str] = os.environ) -> Settings:
     folder = Path(os.path.abspath(os.path.expanduser(root)))
     if not folder.is_dir():
         raise UsageError("no_project", f"{folder} is not a folder.", "Name a project, or run `dropdex init`.")
-    values = _read(folder / FILE_NAME)
-    _refuse_unknown(values, Settings, "")
+    values, stamp = _read(folder / FILE_NAME)
+    _reject_unknown_keys(values, Settings, "")
     for name in sorted(environ):
         if name.startswith(PREFIX):
             _override(values, Settings, name[len(PREFIX) :].lower().split("__"), name, environ[name])
     try:
-        settings = msgspec.convert({**values, "root": folder}, Settings, strict=False)
+        settings = msgspec.convert({**values, "root": folder, "file_stamp": stamp}, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise _wrong(f"A setting is wrong: {str(error).replace('`$.', '`')}.") from None
+        raise _invalid(f"A setting is wrong: {str(error).replace('`$.', '`')}.") from None
     _check(settings)
     return settings
 
 
 class LiveSettings:
-    """The settings as the file has them now. While it is wrong, the last good ones hold."""
+    """Reloads the settings when the file changes. While it is invalid or gone, keeps the last valid settings.
 
-    def __init__(self, settings: Settings) -> None:
+    A program that rewrites the file empties it first. With `skip_empty`, which is for the watcher, an empty file
+    counts only after two seconds, so that the defaults never expose an ignored folder.
+    """
+
+    def __init__(self, settings: Settings, *, skip_empty: bool = False) -> None:
+        self._skip_empty = skip_empty
         self.problem: Problem | None = None
-        self._settings = settings
-        self._stamp = self._look()
+        self._settings, self._stamp = settings, settings.file_stamp
+        self._path = str(settings.root / FILE_NAME)
 
-    def __call__(self) -> Settings:
-        if (stamp := self._look()) != self._stamp:
-            try:
-                self._settings, self.problem = load_settings(self._settings.root), None
-            except UsageError as error:
-                self.problem = error.problem
-            self._stamp = stamp
+    def current(self) -> Settings:
+        try:
+            stamp = _stamp(os.stat(self._path))
+        except OSError:
+            stamp = None
+        if stamp != self._stamp:
+            self._reload(stamp)
         return self._settings
 
-    def _look(self) -> tuple[int, int] | None:
+    def _reload(self, stamp: tuple[int, int] | None) -> None:
         try:
-            stat = os.stat(self._settings.root / FILE_NAME)
-        except OSError:
-            return None
-        return stat.st_size, stat.st_ctime_ns
+            loaded = load_settings(self._settings.root)
+            if loaded.file_stamp is None and self._settings.file_stamp:
+                raise missing_file(loaded.root)
+            size, changed_at = loaded.file_stamp or (1, 0)
+            if self._skip_empty and not size and 0 <= time.time_ns() - changed_at < _REWRITE_NS:
+                return
+            self._settings, self.problem = loaded, None
+        except UsageError as error:
+            self.problem = error.problem
+        self._stamp = stamp
 
 
-def _read(path: Path) -> dict[str, Any]:
+def missing_file(root: Path) -> UsageError:
+    remedy = "Put it back. To use the defaults, create an empty file of that name."
+    return UsageError("bad_settings", f"{root / FILE_NAME} is gone.", remedy)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_ctime_ns
+
+
+def _read(path: Path) -> tuple[dict[str, Any], tuple[int, int] | None]:
     try:
-        data = path.read_bytes()
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+        with path.open("rb") as file:
+            stamp, data = _stamp(os.fstat(file.fileno())), file.read()
+        # Notepad may write UTF-16 or a BOM.
+        return tomllib.loads(data.decode(json.detect_encoding(data))), stamp
     except FileNotFoundError:
-        return {}
+        return {}, None
     except (OSError, ValueError) as error:
         raise UsageError("bad_settings", f"{path} cannot be read: {error}.", "Correct the file.") from None
 
 
 def _keys(section: Any) -> dict[str, Any]:
-    """Each key of a section with its type, less the `| None`."""
+    """Each key of a section with its type, without `| None`."""
     return {
         key: get_args(hint)[0] if get_origin(hint) in (Union, UnionType) else hint
         for key, hint in get_type_hints(section).items()
-        if key != "root"
+        if key not in ("root", "file_stamp")
     }
 
 
-def _refuse_unknown(value: object, hint: Any, prefix: str) -> None:
+def _reject_unknown_keys(value: object, hint: Any, prefix: str) -> None:
     if isinstance(value, list) and get_origin(hint) is tuple:
         for item in value:
-            _refuse_unknown(item, get_args(hint)[0], prefix)
+            _reject_unknown_keys(item, get_args(hint)[0], prefix)
     elif isinstance(value, dict) and dataclasses.is_dataclass(hint):
         keys = _keys(hint)
         for key, item in value.items():
@@ -96,29 +142,32 @@ def _refuse_unknown(value: object, hint: Any, prefix: str) -> None:
                 raise UsageError(
                     "bad_settings",
                     f"{FILE_NAME} has an unknown key, {prefix}{key}.",
-                    _hint(key, hint, prefix),
+                    _suggestion(key, hint, prefix),
                 )
-            _refuse_unknown(item, keys[key], f"{prefix}{key}.")
+            _reject_unknown_keys(item, keys[key], f"{prefix}{key}.")
 
 
-def _hint(key: str, section: Any, prefix: str) -> str:
+def _suggestion(key: str, section: Any, prefix: str) -> str:
     if prefix and key in _keys(Settings):
         return f"Move {key} above the first [section]."
+    for name, hint in _keys(Settings).items():
+        if dataclasses.is_dataclass(hint) and key in _keys(hint):
+            return f"Put {key} below a line that reads [{name}]."
     nearest = difflib.get_close_matches(key.lower(), _keys(section), n=1, cutoff=0)[0]
     return f"Did you mean {prefix}{nearest}?"
 
 
 def _override(values: dict[str, Any], section: Any, keys: list[str], name: str, text: str) -> None:
     key, *rest = keys
-    free = get_origin(section) is dict
-    hint = str if free else _keys(section).get(key)
-    # The environment is shared, so a variable that names no setting is not ours to refuse.
+    any_key = get_origin(section) is dict
+    hint = str if any_key else _keys(section).get(key)
+    # Ignore unknown variables: some DROPDEX_* names, such as DROPDEX_URL, are not settings.
     if hint is None or not text:
         return
     if rest:
         if dataclasses.is_dataclass(hint) or get_origin(hint) is dict:
             if not isinstance(inner := values.get(key, {}), dict):
-                raise _wrong(f"{key} must be a section.")
+                raise _invalid(f"{key} must be a section.")
             _override(inner, hint, rest, name, text)
             if inner:
                 values[key] = inner
@@ -128,8 +177,8 @@ def _override(values: dict[str, Any], section: Any, keys: list[str], name: str, 
         try:
             values[key] = json.loads(text)
         except ValueError:
-            raise _wrong(f"{name} must hold JSON.") from None
-        _refuse_unknown(values[key], hint, f"{key}.")
+            raise _invalid(f"{name} must hold JSON.") from None
+        _reject_unknown_keys(values[key], hint, f"{key}.")
     else:
         values[key] = text
 
@@ -139,13 +188,13 @@ def _check(settings: Settings) -> None:
     if broker := settings.broker_url:
         parts = urlsplit(broker)
         if not re.fullmatch(r"(/[0-9]*)?", parts.path) or "@" in parts.query + parts.fragment:
-            raise _wrong("broker_url's path must be a database number. Percent-encode / ? # in a password.")
+            raise _invalid("broker_url's path must be a database number. Percent-encode / ? # in a password.")
     _check_url("chroma_url", settings.chroma_url, ("http", "https"))
     _check_url("heartbeat_url", settings.heartbeat_url, ("http", "https"))
     for channel in settings.channels:
         parse_scopes(channel.scopes)
         if "://" not in channel.url:
-            raise _wrong("An alert URL has no scheme, such as https:// or slack://.")
+            raise _invalid("An alert URL has no scheme, such as https:// or slack://.")
         if channel.url.lower().startswith(("http://", "https://")):
             _check_url("An alert URL", channel.url, ("http", "https"))
     for scope in settings.facts.scopes:
@@ -154,24 +203,24 @@ def _check(settings: Settings) -> None:
         try:
             "".encode(rule.encoding or "utf-8")
         except LookupError:
-            raise _wrong(f"The encoding {rule.encoding!r} for {rule.glob} is unknown.") from None
+            raise _invalid(f"The encoding {rule.encoding!r} for {rule.glob} is unknown.") from None
     if settings.listen is not None:
         host, _, port = settings.listen.rpartition(":")
         if not host or not port.isdecimal() or int(port) > 65535:
-            raise _wrong(f"listen is {settings.listen!r}, not host:port.")
+            raise _invalid(f"listen is {settings.listen!r}, not host:port.")
     if os.path.normpath(settings.state) == os.path.normpath(settings.knowledge):
-        raise _wrong("state_dir and knowledge_dir are the same folder.")
+        raise _invalid("state_dir and knowledge_dir are the same folder.")
 
 
 def _check_url(key: str, url: str | None, schemes: tuple[str, ...]) -> None:
     try:
         parts = urlsplit(url or "")
-        sound = url is None or (parts.scheme in schemes and bool(parts.hostname) and parts.port != 0)
+        valid = url is None or (parts.scheme in schemes and bool(parts.hostname) and parts.port != 0)
     except ValueError:
-        sound = False
-    if not sound:  # The URL itself stays out of the message: it may hold a password.
-        raise _wrong(f"{key} must look like {' or '.join(f'{scheme}://host:port' for scheme in schemes)}.")
+        valid = False
+    if not valid:  # The message omits the URL, which may contain a password.
+        raise _invalid(f"{key} must look like {' or '.join(f'{scheme}://host:port' for scheme in schemes)}.")
 
 
-def _wrong(message: str) -> UsageError:
+def _invalid(message: str) -> UsageError:
     return UsageError("bad_settings", message, f"Correct it in {FILE_NAME} or in its {PREFIX}* variable.")

@@ -1,21 +1,24 @@
-"""Every setting and its default. docs/settings.md says what each means; `settings_file` reads them."""
+"""Every setting and its default. docs/settings.md explains them, and `loader` reads them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from dropdex.model.reports import Severity
+
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
-Severity = Literal["info", "warning", "critical"]
+ChromaName = Annotated[str, Meta(min_length=1)]
 Approval = Literal["approve", "allow", "off"]
 
 
 @dataclass(frozen=True)
 class EmbedderChoice:
-    """An embedder in CrewAI's shape."""
+    """An embedder, in the format of CrewAI's embedder configuration."""
 
     provider: str = "onnx"
     config: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -23,7 +26,7 @@ class EmbedderChoice:
 
 @dataclass(frozen=True)
 class EmbedderSettings(EmbedderChoice):
-    previous: EmbedderChoice | None = None  # Holds the old provider's key for the length of a move.
+    previous: EmbedderChoice | None = None  # Holds the old provider's API key during a reindex.
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ class Limits:
     pages: Count = 10_000
     rows: Count = 1_000_000
     unpacked_mb: Positive = 1_000
+    members: Count = 10_000
+    container_depth: Count = 10
     image_megapixels: Positive = 100
     nesting: Count = 100
-    job_seconds: Positive = 120  # Without progress, so a file's length alone never runs into it.
+    job_seconds: Positive = 120  # Time without progress, so a long file alone does not exceed it.
     job_memory_mb: Positive = 2_000
     free_disk_mb: NonNegative = 200
 
@@ -46,7 +51,7 @@ class PdfSettings:
 
 @dataclass(frozen=True)
 class FileRule:
-    """Fixes what would otherwise be guessed, for the files that match."""
+    """Sets values that a reader would otherwise detect, for the files that match `glob`."""
 
     glob: str
     encoding: str | None = None
@@ -55,18 +60,20 @@ class FileRule:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """All that a reader may know of the settings. It travels with a read job."""
+class ReaderSettings:
+    """The only settings that a reader may use. They are sent with each read job."""
 
     limits: Limits = Limits()
     pdf: PdfSettings = PdfSettings()
     files: tuple[FileRule, ...] = ()
+    read_as_text: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # For the members of an archive.
 
 
 @dataclass(frozen=True)
 class Channel:
     url: str = field(repr=False)
-    severity: Severity = "info"  # The least that this channel hears.
+    severity: Severity = "info"  # The lowest severity that is sent to this channel.
     scopes: tuple[str, ...] | None = None
     secret: str | None = field(default=None, repr=False)
 
@@ -91,6 +98,8 @@ class FactSettings:
 @dataclass(frozen=True)
 class Settings:
     root: Path  # The project folder: not a key of the file.
+    # Not a key either: the size and ctime of the file that was read, or None if there was none.
+    file_stamp: tuple[int, int] | None = field(default=None, compare=False, repr=False)
     project: str | None = None
     knowledge_dir: str = "knowledge"
     state_dir: str = ".dropdex"
@@ -98,13 +107,19 @@ class Settings:
     broker_url: str | None = field(default=None, repr=False)
     chroma_url: str | None = field(default=None, repr=False)
     chroma_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    chroma_tenant: ChromaName = "default_tenant"
+    chroma_database: ChromaName = "default_database"
     chroma_timeout: Positive = 15
+    # Chroma Cloud's quotas are 300 records in a request, and 10 writes and 10 reads at once in a collection.
+    chroma_batch: Count = 300
+    chroma_writes: Annotated[int, Meta(gt=0, le=64)] = 8
     alert_urls: tuple[str, ...] = field(default=(), repr=False)
     heartbeat_url: str | None = field(default=None, repr=False)
     heartbeat_seconds: Positive = 60
     listen: str | None = None
     workers: Count | None = None
     ignore: tuple[str, ...] = ()
+    read_as_text: tuple[str, ...] = ()
     follow_symlinks: bool = False
     scan_seconds: Positive = 30
     settle_seconds: NonNegative = 0.25
@@ -121,18 +136,18 @@ class Settings:
     def name(self) -> str:
         return self.project or self.root.name
 
-    @property
+    @cached_property
     def knowledge(self) -> Path:
-        # Joined, never resolved: that would touch a share that may be hung.
+        # Don't call resolve(): it accesses the folder, which may be a hung network share.
         return self.root / Path(self.knowledge_dir).expanduser()
 
-    @property
+    @cached_property
     def state(self) -> Path:
         return self.root / Path(self.state_dir).expanduser()
 
     @property
-    def reading(self) -> Reading:
-        return Reading(self.limits, self.pdf, self.files)
+    def reading(self) -> ReaderSettings:
+        return ReaderSettings(self.limits, self.pdf, self.files, self.read_as_text, self.ignore)
 
     @property
     def channels(self) -> tuple[Channel, ...]:

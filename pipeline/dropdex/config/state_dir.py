@@ -1,4 +1,4 @@
-"""The state folder: its identity, and the lock that makes one process the watcher."""
+"""The state folder: the project id, and the lock that allows only one watcher."""
 
 import fcntl
 import os
@@ -6,7 +6,7 @@ import socket
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,23 +22,23 @@ NETWORK_FILE_SYSTEMS = frozenset(
 
 
 @dataclass(frozen=True)
-class Holder:
+class LockOwner:
     pid: int
     host: str
     command: str
 
     @property
-    def stays(self) -> bool:
-        """Whether it watches until stopped, or leaves when its job is done."""
+    def is_daemon(self) -> bool:
+        """True if the command runs until it is stopped, False if it exits when its work is done."""
         return self.command in ("up", "watch")
 
 
 class AlreadyWatched(UsageError):
-    def __init__(self, first: Holder) -> None:
+    def __init__(self, owner: LockOwner) -> None:
         super().__init__(
             "already_watched",
-            f"`dropdex {first.command}` already runs on this project, as process {first.pid} on {first.host}.",
-            "Use that one, or stop it first." if first.stays else "Wait for it to end.",
+            f"`dropdex {owner.command}` already runs on this project, as process {owner.pid} on {owner.host}.",
+            "Use that one, or stop it first." if owner.is_daemon else "Wait for it to end.",
         )
 
 
@@ -57,20 +57,20 @@ def make_state(folder: Path) -> None:
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
         if project_id(folder) is None:
-            draft = folder / f"id.{os.getpid()}"
-            draft.write_text(uuid.uuid4().hex[:12])
-            with _first_come(folder):
-                draft.unlink() if project_id(folder) else draft.replace(folder / "id")
+            temporary = folder / f"id.{os.getpid()}"
+            temporary.write_text(uuid.uuid4().hex[:12])
+            with _lock_folder(folder):
+                temporary.unlink() if project_id(folder) else temporary.replace(folder / "id")
     except OSError as error:
         raise UsageError(
             "state_unwritable",
             f"The state folder {folder} cannot be written: {error.strerror}.",
-            "Make room or give this user access, or set state_dir to another folder.",
+            "Free some disk space, give this user write access, or set state_dir to another folder.",
         ) from None
 
 
 def project_id(folder: Path) -> str | None:
-    """Names this project's queues and collections on shared servers, and outlives its ledger."""
+    """The id in this project's queue and collection names. It is kept when the ledger is rebuilt."""
     try:
         return (folder / "id").read_text().strip() or None
     except (OSError, ValueError):
@@ -90,44 +90,60 @@ def file_system(folder: Path) -> str:
 
 
 @contextmanager
-def hold_lock(folder: Path, command: str, wait: Callable[[Holder], None] | None = None) -> Iterator[None]:
-    """Be the project's one watcher. The kernel frees the lock however the process ends.
+def hold_lock(folder: Path, command: str, wait: Callable[[LockOwner], None] | None = None) -> Iterator[None]:
+    """Hold the project's watcher lock. The kernel releases it when the process ends, even after a crash.
 
-    With `wait`, a command that holds the lock only in passing is waited for, by calling that again and again.
+    If a short command such as `sync` holds the lock and `wait` is given, call `wait` until the lock is free.
     """
     make_state(folder)
     descriptor = os.open(folder / "watcher.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         while not _try_lock(descriptor, fcntl.LOCK_EX):
-            if (first := holder(folder)) is None:
-                time.sleep(0.01)  # It was only somebody's look at the lock.
-            elif wait and not first.stays:
-                wait(first)
+            if (owner := lock_owner(folder)) is None:
+                time.sleep(0.01)  # Another process held the lock briefly, in `lock_owner`.
+            elif wait and not owner.is_daemon:
+                wait(owner)
             else:
-                raise AlreadyWatched(first)
+                raise AlreadyWatched(owner)
         # Overwritten in place, which needs no free space.
         os.pwrite(
-            descriptor, msgspec.json.encode(Holder(os.getpid(), socket.gethostname(), command)).ljust(400), 0
+            descriptor,
+            msgspec.json.encode(LockOwner(os.getpid(), socket.gethostname(), command)).ljust(400),
+            0,
         )
         yield
     finally:
         os.close(descriptor)
 
 
-def holder(folder: Path) -> Holder | None:
+@contextmanager
+def confirming(folder: Path) -> Iterator[None]:
+    """Held by `sync --confirm-deletes`. A request that a killed command left behind then confirms nothing."""
+    with open(folder / "confirm.lock", "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def is_confirming(folder: Path) -> bool:
+    with suppress(OSError), open(folder / "confirm.lock", "rb") as file:
+        return not _try_lock(file.fileno(), fcntl.LOCK_EX)
+    return False
+
+
+def lock_owner(folder: Path) -> LockOwner | None:
     try:
         with open(folder / "watcher.lock", "rb") as file:
             if _try_lock(file.fileno(), fcntl.LOCK_SH):
                 return None
-            return msgspec.json.decode(file.read(), type=Holder)
-    except msgspec.DecodeError:  # It has the lock, and has yet to sign.
-        return Holder(0, socket.gethostname(), "sync")
+            return msgspec.json.decode(file.read(), type=LockOwner)
+    except msgspec.DecodeError:  # The owner has the lock but has not written its details yet.
+        return LockOwner(0, socket.gethostname(), "sync")
     except OSError:
         return None
 
 
 @contextmanager
-def _first_come(folder: Path) -> Iterator[None]:
+def _lock_folder(folder: Path) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

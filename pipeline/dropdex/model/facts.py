@@ -1,4 +1,4 @@
-"""A fact, and the reports about facts. Each class is also the JSON of a command and of a route."""
+"""Facts, and the results of operations on them. Commands and HTTP routes return these classes as JSON."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from dropdex.reports import Gap
-from dropdex.scopes import FACTS_FOLDER, lineage
+from dropdex.model.reports import Gap
+from dropdex.model.scopes import FACTS_FOLDER, ancestors
 
-ORDINARY_IMPORTANCE = 0.5
+DEFAULT_IMPORTANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -20,22 +20,22 @@ class Fact:
     state: Literal["saved", "proposed", "rejected"]
     time: datetime
     categories: tuple[str, ...] = ()
-    importance: float = ORDINARY_IMPORTANCE
+    importance: float = DEFAULT_IMPORTANCE
     source: str | None = None
     expires: datetime | None = None
-    runs: tuple[str, ...] = ()  # It goes when the last of them ends.
-    replaces: str | None = None  # The fact that it corrected, or will once it is approved.
+    runs: tuple[str, ...] = ()  # The fact expires when the last of these runs ends.
+    replaces: str | None = None  # The id of the fact that this one replaced, or will replace once approved.
 
     @property
     def path(self) -> str:
-        """Its file under knowledge/, once it is saved."""
+        """The path of the fact's file under knowledge/, once it is saved."""
         return f"{self.scope}/{FACTS_FOLDER}/{self.id}.md"
 
 
 @dataclass(frozen=True)
 class Remembered(Fact):
-    new: bool = True  # False where the scope had it already.
-    similar: list[Fact] = field(default_factory=list, hash=False)  # Near duplicates, which were left alone.
+    new: bool = True  # False if the scope already had this fact.
+    similar: list[Fact] = field(default_factory=list, hash=False)  # Near duplicates. They are not merged.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Recalled(Fact):
     score: float = 0
     relevance: float = 0
     recency: float = 0
-    stale: bool = False  # Its file has changed since.
+    stale: bool = False  # True if the file has changed since it was indexed.
 
 
 @dataclass(frozen=True)
@@ -55,23 +55,23 @@ class RecallResult:
 
 
 @dataclass(frozen=True)
-class Branch:
-    """A scope, with the facts in it and below it."""
+class ScopeCount:
+    """The number of facts in a scope, including its sub-scopes."""
 
     scope: str
     saved: int
     proposed: int
 
 
-def tree(facts: Iterable[Fact]) -> list[Branch]:
-    """Each scope comes before those inside it."""
-    counts = Counter((scope, fact.state) for fact in facts for scope in lineage(fact.scope))
+def tree(facts: Iterable[Fact]) -> list[ScopeCount]:
+    """Count the facts of each scope. A scope is listed before its sub-scopes."""
+    counts = Counter((scope, fact.state) for fact in facts for scope in ancestors(fact.scope))
     scopes = sorted({scope for scope, _ in counts}, key=lambda scope: scope.split("/"))
-    return [Branch(scope, counts[scope, "saved"], counts[scope, "proposed"]) for scope in scopes]
+    return [ScopeCount(scope, counts[scope, "saved"], counts[scope, "proposed"]) for scope in scopes]
 
 
-def place(path: str) -> tuple[str, str] | None:
-    """The scope and the id of the fact at a path, or None if no fact can be there."""
+def parse_fact_path(path: str) -> tuple[str, str] | None:
+    """Return the (scope, id) of a fact's path, or None if it is not a valid path for a fact."""
     folder, _, name = path.rpartition("/")
     scope, _, last = folder.rpartition("/")
     return (scope, name[:-3]) if scope and last == FACTS_FOLDER and name[-3:].lower() == ".md" else None

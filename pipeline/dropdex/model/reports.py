@@ -1,16 +1,26 @@
 """What dropdex reports. Each class is also the JSON of a command and of a route, field for field."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from datetime import date as Day
 from typing import Literal
 
 from dropdex.errors import Problem
-from dropdex.settings import Severity
+from dropdex.model.blocks import Link
+from dropdex.model.scopes import respelt
+from dropdex.text.phrases import listed
 
+Severity = Literal["info", "warning", "critical"]
 FileState = Literal["indexed", "pending", "failed", "skipped"]
 
+CHECK_SCOPE = (
+    "Check the scope's spelling and letter case, or put files there and run `dropdex sync`; "
+    "`dropdex status` lists what was skipped."
+)
 
-def moment(seconds: float) -> datetime:
+
+def to_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(round(seconds, 3), UTC)
 
 
@@ -27,19 +37,28 @@ class Hit:
     heading: str | None
     score: float
     weak: bool
+    links: tuple[Link, ...] = ()
+    part: str | None = None  # The attachment or archive member that it comes from.
+    title: str = ""  # The document's own title, or else its file's name.
+    date: Day | None = None  # The date that the document gives itself, or else its file's.
+    position: int = 0  # Where the passage starts in its file.
+    continues: bool = False  # Its section or table goes on after it.
+    outdated: bool = False  # Its metadata says draft, superseded, deprecated or archived.
+    provisional: bool = False  # Found by keywords alone, because its file is not embedded yet.
+    # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
+    citation: str = field(default="", repr=False, compare=False)
 
-    @property
-    def citation(self) -> str:
-        """The file and the place in it, such as `hr/policy.pdf, page 4`."""
+    def __post_init__(self) -> None:
         first, last = self.rows or (0, 0)
         parts = [
             self.source,
+            self.part,
             self.page and f"page {self.page}",
             self.sheet and f"sheet {self.sheet}",
             first and (f"row {first}" if first == last else f"rows {first}-{last}"),
             self.heading,
         ]
-        return ", ".join(part for part in parts if part)
+        object.__setattr__(self, "citation", ", ".join(part for part in parts if part))
 
 
 @dataclass(frozen=True)
@@ -48,13 +67,40 @@ class Gap(Problem):
 
     count: int = 0
     paths: tuple[str, ...] = ()  # Up to five.
-    absent: int = 0  # How many of the files have no version that answers.
+    absent: int = 0  # How many of the files have no indexed version. They may answer by keywords.
+    nearest: tuple[str, ...] = ()  # For `no_knowledge`: similar scopes that exist.
+
+
+def no_knowledge(scopes: Sequence[str] | None) -> Gap:
+    """So that nobody takes a wrong scope for documents that have no answer."""
+    scopes = scopes or ()
+    where = listed(tuple(scopes), len(scopes), 20) or "the knowledge folder"
+    remedy = next(filter(None, map(prefix_remedy, scopes[:20])), CHECK_SCOPE)
+    return Gap("no_knowledge", f"No file in {where} is searchable.", remedy, len(scopes), tuple(scopes[:5]))
+
+
+def prefix_remedy(scope: str) -> str | None:
+    """What to type instead of a scope that includes the knowledge folder's own name."""
+    if (meant := respelt(scope)) == scope:
+        return None
+    advice = f"write {meant!r}, not {scope!r}" if meant else "leave it out to cover every file"
+    return f"A scope is a path inside knowledge/: {advice}."
+
+
+@dataclass(frozen=True)
+class MatchingRows:
+    """A table of which more rows match the query than the hits show."""
+
+    source: str
+    shown: int
+    total: int
 
 
 @dataclass(frozen=True)
 class SearchResult:
     hits: list[Hit]
     warnings: list[Gap]
+    matching_rows: list[MatchingRows] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -73,7 +119,7 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Event:
+class HistoryEvent:
     at: datetime
     event: str
     detail: str
@@ -90,7 +136,8 @@ class FileReport:
     warnings: tuple[Problem, ...] = ()
     # Filled where the report is about this one file.
     details: dict[str, str] | None = None
-    history: tuple[Event, ...] = ()
+    history: tuple[HistoryEvent, ...] = ()
+    provisional: bool = False  # It is pending, and answers by keywords until it is embedded.
 
 
 @dataclass(frozen=True)
@@ -109,6 +156,29 @@ class Progress:
     chunks_left: int  # Estimated, for files that are not read yet.
     chunks_per_second: float
     seconds_left: float | None
+    files_to_read: int = 0  # Of `files_left`: those in the first stage, reading and keyword indexing.
+    files_provisional: int = 0  # Of `files_left`: those that answer by keywords, and wait to be embedded.
+
+
+@dataclass(frozen=True)
+class PastAlert(Alert):
+    seconds: float  # How long it was open, or has been so far.
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The files to which each thing happened since a time. A moved file is listed by its new path."""
+
+    since: datetime
+    added: list[str]
+    changed: list[str]
+    moved: list[str]
+    removed: list[str]
+    failed: list[str]
+    alerts: list[PastAlert]  # Those that were open at any time since then.
+
+    def by_kind(self) -> dict[str, list[str]]:
+        return {kind: getattr(self, kind) for kind in ("added", "changed", "moved", "removed", "failed")}
 
 
 @dataclass(frozen=True)
@@ -123,11 +193,13 @@ class Status:
     project: str = ""
     verdict: str = ""
     problems: list[Problem] = field(default_factory=list)  # Faults that no alert covers yet.
-    notices: list[Problem] = field(default_factory=list)  # Worth knowing, and no fault.
+    notices: list[Problem] = field(default_factory=list)  # Information that is not a fault.
     workers: list[WorkerReport] = field(default_factory=list)
     progress: Progress | None = None
     embedder: str | None = None
     address: str | None = None
+    scopes: list[str] | None = None  # What the report covers. None is the whole folder.
+    changes: Changes | None = None
 
 
 @dataclass(frozen=True)
@@ -145,6 +217,14 @@ class SyncReport:
 class Readiness:
     """Whether some scopes can be searched, as far as the ledger alone can tell."""
 
-    empty: bool  # No file in them has a live version.
+    empty: bool  # No file in them answers, even by keywords.
     gaps: list[Gap]
     watching: bool
+
+
+def explain_empty(gaps: list[Gap], scopes: Sequence[str] | None) -> list[Gap]:
+    """The gaps of a view that has no searchable file, with `no_knowledge` first unless a scan is under way."""
+    if any(gap.code == "scanning" for gap in gaps):
+        return gaps
+    known = [gap for gap in gaps if gap.code == "no_knowledge"]
+    return (known or [no_knowledge(scopes)]) + [gap for gap in gaps if gap not in known]

@@ -1,4 +1,4 @@
-"""What a caller asks for, checked. A fact's file is held to the same rules."""
+"""Validates the arguments of operations that write. The same checks apply to the fields of a fact file."""
 
 import math
 import re
@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from dropdex.errors import UsageError
-from dropdex.readers.cleaning import clean, squeeze
-from dropdex.scopes import FACTS_FOLDER, parse_scope
+from dropdex.model.scopes import FACTS_FOLDER, parse_scope
+from dropdex.text.cleaning import clean, squeeze
 
 MAX_CHARACTERS = 10_000
 MAX_CATEGORIES, MAX_CATEGORY_CHARACTERS, MAX_SOURCE_CHARACTERS = 32, 100, 1_000
@@ -20,12 +20,13 @@ Expiry = datetime | timedelta | str
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _RUN = re.compile(r"[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
-class Draft:
-    """A fact that is yet to be saved or proposed."""
+class NewFact:
+    """A validated fact that has not been saved or proposed yet."""
 
     text: str
     scope: str
@@ -38,16 +39,16 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Question:
+class RecallQuery:
     query: str
     scopes: tuple[str, ...]
     limit: int
     categories: tuple[str, ...]
-    weights: tuple[float, float, float] | None  # None here and below: as the settings say.
+    weights: tuple[float, float, float] | None  # For this field and the next, None means: use the settings.
     half_life_days: float | None
 
 
-def draft(
+def new_fact(
     text: object,
     scope: str,
     categories: object,
@@ -56,8 +57,8 @@ def draft(
     replaces: object,
     expires: object,
     run: object,
-) -> Draft:
-    return Draft(
+) -> NewFact:
+    return NewFact(
         check_text(text),
         scope,
         check_categories(categories),
@@ -69,8 +70,8 @@ def draft(
     )
 
 
-def required(scope: T | None) -> T:
-    """Elsewhere None means every scope. For facts that would hand one customer's to another."""
+def require_scope(scope: T | None) -> T:
+    """Reject None. It would mean every scope, and could expose one customer's facts to another."""
     if scope is None:
         raise UsageError("bad_scope", "A scope is required.", "Name a folder, such as customer/asha.")
     return scope
@@ -80,25 +81,47 @@ def check_document(text: object, name: object) -> None:
     if not isinstance(text, str) or not text or text.isspace():
         raise UsageError("bad_document", "The document is empty, or not a string.", "Give some text.")
     if name is not None and (not isinstance(name, str) or "/" in name or not name.strip(". ")):
-        remedy = "Give one such as notes.md, and its folders as the scope."
-        raise UsageError("bad_document", f"{_shown(name)} is not a file's name.", remedy)
+        remedy = "Give a name such as notes.md, and pass its folder as the scope."
+        raise UsageError("bad_document", f"{_quoted(name)} is not a valid file name.", remedy)
+
+
+def check_upload(data: Any) -> tuple[Iterable[bytes], int | None]:
+    """The data in pieces, and its size if that is known."""
+    if isinstance(data, bytes | bytearray | memoryview):
+        return [whole := bytes(data)], len(whole)
+    if not (hasattr(data, "read") and isinstance(data.read(0), bytes)):
+        message = f"The data is a {type(data).__name__}."
+        raise UsageError("bad_document", message, 'Give bytes, or a file opened with "rb".')
+    return iter(lambda: data.read(1 << 20), b""), None
+
+
+def check_file_path(given: object) -> str:
+    """Parse the path of a file that is to be written, and is not a fact."""
+    remedy = "Give a folder and a file name under knowledge/, such as hr/policy.pdf."
+    if not isinstance(given, str) or given.startswith("/") or "\\" in given or _CONTROL.search(given):
+        raise UsageError("bad_scope", f"{_quoted(given)} is not a valid path for a file.", remedy)
+    path = parse_scope(given)
+    if FACTS_FOLDER in path.casefold().split("/"):
+        message = f"{path} is in a {FACTS_FOLDER} folder, which holds facts."
+        raise UsageError("bad_scope", message, "Choose another folder, or save a fact with `remember`.")
+    return path
 
 
 def check_text(text: object) -> str:
     if not isinstance(text, str):
-        raise _wrong(f"The text is a {type(text).__name__}.", "Give a string.")
-    if len(text) > 2 * MAX_CHARACTERS or len(text := _tidy(text)) > MAX_CHARACTERS:
-        raise _wrong(
+        raise _bad_fact(f"The text is a {type(text).__name__}.", "Give a string.")
+    if len(text) > 2 * MAX_CHARACTERS or len(text := _clean_text(text)) > MAX_CHARACTERS:
+        raise _bad_fact(
             f"The text has over {MAX_CHARACTERS:,} characters.",
             "Shorten it, or add it as a document: kb.add(…), or `dropdex remember --document`.",
         )
     if not text:
-        raise _wrong("The text is empty.", "Say what is to be remembered.")
+        raise _bad_fact("The text is empty.", "Give the text to remember.")
     return text
 
 
 def check_scope(scope: object) -> str:
-    """A scope that can be written to."""
+    """Parse a scope, and check that facts can be written to it."""
     path = parse_scope(scope)
     if FACTS_FOLDER in path.split("/"):
         raise UsageError(
@@ -114,31 +137,30 @@ def check_id(id: object) -> str:
 
 
 def check_categories(given: object) -> tuple[str, ...]:
-    """In lower case, so that a model's "Billing" is a person's "billing"."""
+    """Return the categories in lower case, so that "Billing" and "billing" are the same category."""
     if given is None:
         return ()
-    names: list[Any] = (
-        [given] if isinstance(given, str | dict) or not isinstance(given, Iterable) else [*given]
-    )
+    names: list[Any]
+    names = [given] if isinstance(given, str | dict) or not isinstance(given, Iterable) else [*given]
     if not all(isinstance(name, str) and 0 < len(squeeze(name)) <= MAX_CATEGORY_CHARACTERS for name in names):
-        raise _wrong(
+        raise _bad_fact(
             f"A category is not a name of 1 to {MAX_CATEGORY_CHARACTERS} characters.",
             "Give a list such as [billing, contact].",
         )
     if len(categories := tuple(dict.fromkeys(squeeze(name).lower() for name in names))) > MAX_CATEGORIES:
-        raise _wrong(f"There are over {MAX_CATEGORIES} categories.", "Give fewer.")
+        raise _bad_fact(f"There are over {MAX_CATEGORIES} categories.", "Give fewer.")
     return categories
 
 
 def check_importance(importance: object) -> float:
     if (number := _number(importance)) is None or not 0 <= number <= 1:
-        raise _wrong(f"The importance is {_shown(importance)}.", "Give a number from 0 to 1.")
+        raise _bad_fact(f"The importance is {_quoted(importance)}.", "Give a number from 0 to 1.")
     return number
 
 
 def check_source(source: object) -> str | None:
     if source is not None and (not isinstance(source, str) or len(source) > MAX_SOURCE_CHARACTERS):
-        raise _wrong(
+        raise _bad_fact(
             f"The source is not a string of up to {MAX_SOURCE_CHARACTERS:,} characters.",
             "Name the run, the task or the document that the fact came from.",
         )
@@ -147,21 +169,21 @@ def check_source(source: object) -> str | None:
 
 def check_run(run: object) -> str:
     if not isinstance(run, str) or not _RUN.fullmatch(run):
-        raise _wrong(
-            f"{_shown(run)} is not the id of a run.",
+        raise _bad_fact(
+            f"{_quoted(run)} is not the id of a run.",
             "Use the id from `with kb.run() as run`. To say only where a fact came from, use `source`.",
         )
     return run
 
 
 def check_time(given: object, name: str) -> datetime:
-    """ISO 8601, in UTC unless it names its zone."""
+    """Parse an ISO 8601 time. A time with no zone is taken as UTC."""
     try:
         found = datetime.fromisoformat(given.strip() if isinstance(given, str) else "")
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise _wrong(
-            f"`{name}` is {_shown(given)}.", "Give a time such as 2031-05-17 or 2031-05-17T09:30:00Z."
+        raise _bad_fact(
+            f"`{name}` is {_quoted(given)}.", "Give a time such as 2031-05-17 or 2031-05-17T09:30:00Z."
         ) from None
 
 
@@ -179,10 +201,31 @@ def check_expiry(expires: object) -> datetime | None:
     except (UsageError, ValueError, OverflowError):
         at = None
     if at is None or at <= now:
-        raise _wrong(
-            f"The expiry {_shown(expires)} is not a time to come.",
-            'Give a span such as "90m", "12h" or "30d", a timedelta, or a date such as 2031-05-17.',
+        raise _bad_fact(
+            f"The expiry {_quoted(expires)} is not a valid time in the future.",
+            'Give a duration such as "90m", "12h" or "30d", a timedelta, or a date such as 2031-05-17.',
         )
+    return at
+
+
+def check_since(since: object) -> datetime | None:
+    """A duration counts back from now. A date or a time without a zone is local."""
+    if since is None:
+        return None
+    now = datetime.fromtimestamp(time.time(), UTC)
+    try:
+        if isinstance(since, str) and (duration := _DURATION.fullmatch(since.strip().lower())):
+            since = timedelta(seconds=float(duration[1]) * _SECONDS[duration[2]])
+        at = (
+            now - since
+            if isinstance(since, timedelta)
+            else datetime.fromisoformat(str(since).strip()).astimezone(UTC)
+        )
+    except (ValueError, OverflowError):
+        at = None
+    if at is None or at > now:
+        remedy = "Give a duration such as 12h, 7d or 2w, or a past date such as 2026-03-01."
+        raise UsageError("usage", f"`since` is {_quoted(since)}.", remedy)
     return at
 
 
@@ -194,7 +237,7 @@ def check_weights(weights: object) -> tuple[float, float, float] | None:
     if not len(given) == len(numbers) == 3 or not 0 < sum(numbers) < math.inf:
         raise UsageError(
             "bad_query",
-            f"The weights are {_shown(weights)}.",
+            f"The weights are {_quoted(weights)}.",
             "Give three numbers, for relevance, recency and importance: none below 0, and not all 0.",
         )
     return numbers[0], numbers[1], numbers[2]
@@ -202,27 +245,29 @@ def check_weights(weights: object) -> tuple[float, float, float] | None:
 
 def check_half_life(days: object) -> float | None:
     if days is not None and (_number(days) or 0) <= 0:
-        raise UsageError("bad_query", f"The half-life is {_shown(days)}.", "Give a number of days above 0.")
+        raise UsageError("bad_query", f"The half-life is {_quoted(days)}.", "Give a number of days above 0.")
     return _number(days)
 
 
 def no_such_fact(id: object, what: str = "fact") -> UsageError:
-    return UsageError("no_such_fact", f"There is no {what} {_shown(id)} here.", "`dropdex facts` lists them.")
+    return UsageError(
+        "no_such_fact", f"There is no {what} {_quoted(id)} here.", "`dropdex facts` lists them."
+    )
 
 
-def _tidy(text: str) -> str:
+def _clean_text(text: str) -> str:
     return "\n".join(line.rstrip() for line in clean(text).strip().split("\n"))
 
 
 def _number(value: object) -> float | None:
-    real = isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
-    return float(value) if real else None  # type: ignore[arg-type]
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+    return float(value) if is_number else None  # type: ignore[arg-type]
 
 
-def _shown(value: object) -> str:
-    shown = str(value) if isinstance(value, datetime | timedelta) else repr(value)
-    return shown if len(shown) <= 80 else f"{shown[:79]}…"
+def _quoted(value: object) -> str:
+    text = str(value) if isinstance(value, datetime | timedelta) else repr(value)
+    return text if len(text) <= 80 else f"{text[:79]}…"
 
 
-def _wrong(message: str, remedy: str) -> UsageError:
+def _bad_fact(message: str, remedy: str) -> UsageError:
     return UsageError("bad_fact", message, remedy)

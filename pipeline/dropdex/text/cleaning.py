@@ -1,4 +1,4 @@
-"""The one meaning of clean text: NFC, with no control character but the line feed."""
+"""Text cleaning. Clean text is in NFC and has no control characters except the line feed."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ _INVISIBLE = re.compile(
     r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
-_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _EXPONENT = re.compile(r"[-+−]?[0-9]+")
 
 
@@ -24,16 +24,16 @@ def squeeze(text: str) -> str:
     return " ".join(clean(text).split())
 
 
-def raised(text: str, before: str) -> str:
-    """A superscript. An exponent or a footnote's mark must not become more digits of the figure before it."""
-    return text.translate(_RAISED) if before[-1:].isdecimal() and _EXPONENT.match(text) else text
+def superscript(text: str, before: str) -> str:
+    """Write digits after a number as superscripts, so that 10 with the exponent 6 does not become 106."""
+    return text.translate(SUPERSCRIPTS) if before[-1:].isdecimal() and _EXPONENT.match(text) else text
 
 
-def unspaced(character: str) -> bool:
-    """Whether it belongs to a script that puts no space between words."""
+def is_unspaced(character: str) -> bool:
+    """Whether the character belongs to a script that puts no space between words."""
     return _UNSPACED.match(character) is not None
 
 
-def joint(before: str, after: str) -> str:
-    """What stands for the line break between two lines of one paragraph."""
-    return "" if unspaced(before[-1:]) and unspaced(after[:1]) else " "
+def line_separator(before: str, after: str) -> str:
+    """The text that replaces a line break within a paragraph: a space, or nothing in scripts without spaces."""
+    return "" if is_unspaced(before[-1:]) and is_unspaced(after[:1]) else " "

@@ -1,4 +1,4 @@
-"""Text as keywords, the same way for a chunk and for a query, and with no need to know its language."""
+"""Splits text into search terms. Chunks and queries use the same rules, in any language."""
 
 import re
 import threading
@@ -12,15 +12,15 @@ from Stemmer import Stemmer
 Word = tuple[str, ...]
 """The terms under which one word is found. The first is the most exact."""
 
-_PREFIX = 4  # Letters that stand for a word's family in a language whose endings no stemmer here knows.
-_LONGEST = 64
+_PREFIX_LENGTH = 4  # Prefix terms match inflected forms in languages that have no stemmer here.
+_MAX_TERM_LENGTH = 64
 
-# Scripts that put no space between words, or in Korean none before a particle.
+# Scripts without spaces between words. Korean is included because it attaches particles to words.
 _IDEOGRAPHS = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af\uac00-\ud7a3"
 _KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
 _SOUTHEAST = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
 _UNSPACED = _IDEOGRAPHS + _KANA + _SOUTHEAST
-# `\w` leaves out the marks that are vowels in the scripts of India, and accents that compose with nothing.
+# `\w` does not match Indic vowel signs or combining accents.
 _ACCENTS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0971-\u0d65\u0d81-\u0df3\u0f71-\u0fbc])"
 _ALNUM = rf"(?:{_LETTER}|\d)"
@@ -40,9 +40,9 @@ _ACCENT = re.compile(f"[{_ACCENTS}]")
 _CODE = re.compile(r"[\d+#]")
 _DIGIT = re.compile(r"(?![0-9])\d")
 
-_SPELLINGS = str.maketrans("ı‐‑−یک", "i---يك", "\u0307\u00ad\u200c\u200d\u2060\ufeff")
+_CHARACTER_VARIANTS = str.maketrans("ı‐‑−یک", "i---يك", "\u0307\u00ad\u200c\u200d\u2060\ufeff")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "ħ": "h", "ى": "ي"})
-# By the first letter, since these scripts each have one language that is far more common than the rest.
+# Chosen by a word's first letter. Each script uses the stemmer of its most common language.
 _STEMMERS = {
     (first, last): Stemmer(language, 0)
     for first, last, language in [
@@ -53,11 +53,13 @@ _STEMMERS = {
         ("\u0900", "\u097f", "hindi"),
     ]
 }
-_stemming = threading.Lock()  # A stemmer keeps the word that it works on.
+_stemmer_lock = threading.Lock()  # Stemmers are not thread-safe.
 
 
 def words(text: str) -> list[Word]:
-    return [*chain.from_iterable(_known(run) if len(run) < 32 else _analyse(run) for run in text.split())]
+    return [
+        *chain.from_iterable(_analyse_cached(run) if len(run) < 32 else _analyse(run) for run in text.split())
+    ]
 
 
 def terms(text: str) -> dict[str, None]:
@@ -69,12 +71,12 @@ def normal(text: str) -> str:
     """The text without differences of case, width or ligature, and with ASCII digits."""
     if text.isascii():
         return text.lower()
-    text = unicodedata.normalize("NFKC", text).casefold().translate(_SPELLINGS)
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_CHARACTER_VARIANTS)
     return _DIGIT.sub(lambda digit: str(int(digit[0])), text)
 
 
 def plain(text: str) -> str:
-    """Normal text without its accents."""
+    """Remove the accents from the result of `normal`."""
     if text.isascii():
         return text
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text))).translate(_PLAIN)
@@ -93,11 +95,11 @@ def _analyse(run: str) -> tuple[Word, ...]:
     return tuple(found)
 
 
-_known = lru_cache(maxsize=1 << 15)(_analyse)
+_analyse_cached = lru_cache(maxsize=1 << 15)(_analyse)
 
 
 def _characters(run: str) -> Iterator[Word]:
-    """Each pair of characters, and each single one that has a meaning, as kana have not."""
+    """Yield each pair of characters and each single character. Single kana have no meaning and are skipped."""
     for at, character in enumerate(run):
         pair = (run[at : at + 2],) if at + 1 < len(run) else ()
         single = (character,) if len(run) == 1 or not "\u3041" <= character <= "\u30ff" else ()
@@ -117,23 +119,23 @@ def _spellings(token: str) -> list[str]:
 
 
 def _word(spelling: str) -> Word:
-    spelling = spelling[:_LONGEST]
-    bare = plain(spelling)
-    if not bare:
+    spelling = spelling[:_MAX_TERM_LENGTH]
+    unaccented = plain(spelling)
+    if not unaccented:
         return ()
-    if _CODE.search(bare):
-        return (bare,)
-    latin = bare[0] <= "\u024f"
-    stem = _stem(bare) if latin else plain(_stem(spelling)) or bare
-    # In Vietnamese and its like an accent makes another word, so the accented spelling counts as well.
-    accented = (spelling,) if latin and spelling != bare else ()
-    family = (stem[:_PREFIX] + "*",) if len(stem) >= _PREFIX else ()
-    return (*accented, stem, *family)
+    if _CODE.search(unaccented):
+        return (unaccented,)
+    latin = unaccented[0] <= "\u024f"
+    stem = _stem(unaccented) if latin else plain(_stem(spelling)) or unaccented
+    # In languages such as Vietnamese an accent changes the word, so index the accented spelling too.
+    accented = (spelling,) if latin and spelling != unaccented else ()
+    prefix = (stem[:_PREFIX_LENGTH] + "*",) if len(stem) >= _PREFIX_LENGTH else ()
+    return (*accented, stem, *prefix)
 
 
 def _stem(word: str) -> str:
     for (first, last), stemmer in _STEMMERS.items():
         if first <= word[0] <= last:
-            with _stemming:
+            with _stemmer_lock:
                 return str(stemmer.stemWord(word))
     return word

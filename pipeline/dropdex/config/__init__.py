@@ -1,0 +1,1 @@
+"""The settings, the state folder and the log."""

@@ -1,0 +1,37 @@
+"""A file's tables, and the result of a query over them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dropdex.errors import Problem
+
+ColumnType = Literal["text", "number", "date"]
+Value = int | float | str | None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # As in the file. An empty name becomes "column3", and a repeated one "Amount_2".
+    type: ColumnType
+    unit: str | None = None  # The sign that the cells carry, such as "€". With "%", 12% is the number 12.
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # t1, t2, … in reading order.
+    sheet: str | None
+    page: int | None
+    caption: str | None
+    rows: int
+    columns: list[Column]
+    unit: str | None = None  # Such as "Dollars in millions".
+    part: str | None = None
+    position: int = 0  # Where the table starts in its file.
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    columns: list[str]
+    rows: list[list[Value]]
+    truncated: bool
+    warnings: list[Problem]

@@ -1,0 +1,1 @@
+"""Functions on plain text: cleaning, keyword terms, redaction and phrases for messages."""
