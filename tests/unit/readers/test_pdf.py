@@ -12,7 +12,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, SimpleDocTemplate, Table
 
 from dropdex import readers
-from dropdex.settings import Reading
+from dropdex.config.settings import ReaderSettings
 
 LEFT = (
     "The harbour opens at dawn and the first boats leave soon after, so that their catch reaches the "
@@ -69,8 +69,9 @@ def test_a_table_row_stays_together(read, pdf, by_column, turned):
     cells = [(72 + 150 * x, 500 - 14 * y, cell) for y, row in enumerate(table) for x, cell in enumerate(row)]
     turn = [lambda canvas: canvas.transform(0, 1, -1, 0, 600, 0)] if turned else []
     result = read(pdf(turn + (sorted(cells, key=lambda cell: cell[0]) if by_column else cells)), "a.pdf")
-    assert result.texts == [" ".join(row) for row in table]
-    assert {block.kind for block in result.blocks} == {"line"}
+    assert [block.cells for block in result.blocks] == [
+        tuple(zip(table[0], row, strict=True)) for row in table[1:]
+    ]
 
 
 def test_a_wrapped_cell_stays_in_its_row(read, pdf):
@@ -109,10 +110,14 @@ def test_a_footnote_mark_does_not_change_a_figure(read, pdf):
     assert read(pdf([(72, 700, "Staff: 250"), (114.5, 704, "1", 6)]), "a.pdf").texts == ["Staff: 250¹"]
 
 
-def test_running_headers_and_footers_are_left_out_and_bookmarks_make_the_trail(read, report):
+def test_running_headers_and_footers_are_left_out(read, report):
     result = read(report, "a.pdf")
     assert not any("Trust" in text or "of 12" in text for text in result.texts)
     assert result.warnings == []
+
+
+def test_bookmarks_give_the_headings(read, report):
+    result = read(report, "a.pdf")
     days = {block.page: (block.text, block.headings) for block in result.blocks if block.kind == "paragraph"}
     assert days[8] == (f"Day 8. {LEFT}", ("Part 6",))
     assert len(days) == 11
@@ -157,7 +162,7 @@ def test_a_line_that_is_all_of_its_page_is_no_header(read, pdf):
 def test_blocks_are_the_same_wherever_the_pauses_fall(read, report, every):
     blocks, calls, first = [], [], 1
     while first:
-        document = readers.read(report, "a.pdf", Reading(), first)
+        document = readers.read(report, "a.pdf", ReaderSettings(), first)
         document.pause = lambda: calls.append(None) or len(calls) % every == 0
         blocks += document.blocks
         first = document.next_page
@@ -185,12 +190,17 @@ def test_form_values_and_comments_are_read(read, pdf):
 
 
 @pytest.mark.parametrize("algorithm", ["RC4-128", "AES-256"])
-def test_passwords_come_from_the_settings_and_an_owner_password_needs_none(read, problem, pdf, algorithm):
+def test_passwords_come_from_the_settings(read, problem, pdf, algorithm):
     plain = pdf([(72, 700, "Salaries")])
     locked = rewritten(plain, lambda writer: writer.encrypt("sésame", "owner", algorithm=algorithm))
     assert problem(locked, "a.pdf").code == "needs_password"
     assert "hunter2" not in str(problem(locked, "a.pdf", passwords=("hunter2",)))
     assert read(locked, "a.pdf", passwords=("hunter2", "sésame")).texts == ["Salaries"]
+
+
+@pytest.mark.parametrize("algorithm", ["RC4-128", "AES-256"])
+def test_a_file_with_only_an_owner_password_is_read(read, pdf, algorithm):
+    plain = pdf([(72, 700, "Salaries")])
     guarded = rewritten(plain, lambda writer: writer.encrypt("", "owner", algorithm=algorithm))
     assert read(guarded, "a.pdf").texts == ["Salaries"]
 
@@ -230,7 +240,7 @@ def test_a_stream_that_is_a_bomb_is_refused(problem, pdf):
     assert problem(packed, "a.pdf", unpacked_mb=1).code == "too_large"
 
 
-def test_what_pdfium_cannot_open_is_salvaged_with_a_warning(read, pdf):
+def test_what_pdfium_cannot_open_is_read_by_pypdf_with_a_warning(read, pdf):
     result = read(pdf([(72, 700, "Rescued")]).replace(b"/Root", b"/Rxxt"), "a.pdf")
     assert (result.texts, result.warnings) == (["Rescued"], ["corrupt"])
 

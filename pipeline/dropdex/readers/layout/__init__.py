@@ -1,14 +1,16 @@
-"""Text scattered over a page, from a PDF or from OCR, put into reading order."""
+"""Puts positioned text, from a PDF or from OCR, into reading order."""
 
 from collections.abc import Sequence
 
 from dropdex.readers.layout.columns import regions
-from dropdex.readers.layout.paragraphs import Passage, passages
-from dropdex.readers.layout.pieces import Piece, lines_of
+from dropdex.readers.layout.paragraphs import TextBlock, text_blocks
+from dropdex.readers.layout.pieces import Piece, Word, group_lines
+from dropdex.readers.layout.side_by_side import by_block
 
-__all__ = ["Passage", "Piece", "arrange"]
+__all__ = ["Piece", "TextBlock", "Word", "arrange"]
 
 
-def arrange(pieces: Sequence[Piece], drawn: bool) -> list[Passage]:
-    """`drawn` says that the pieces come in the order in which a program wrote them, which is evidence."""
-    return passages([lines_of(region, drawn) for region in regions(list(pieces), drawn)])
+def arrange(pieces: Sequence[Piece], in_draw_order: bool) -> list[TextBlock]:
+    """`in_draw_order` means that the pieces are in the PDF's drawing order, which is a hint to reading order."""
+    parts = (region for part in by_block(pieces) for region in regions(part, in_draw_order))
+    return text_blocks([group_lines(region, in_draw_order) for region in parts])

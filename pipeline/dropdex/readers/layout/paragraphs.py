@@ -1,4 +1,4 @@
-"""Lines in reading order become headings, paragraphs, and the rows of tables."""
+"""Groups lines in reading order into headings, paragraphs and table rows."""
 
 import re
 from collections import Counter
@@ -8,22 +8,32 @@ from itertools import pairwise
 from statistics import median_low
 from typing import Literal
 
-from dropdex.readers.cleaning import squeeze, unspaced
-from dropdex.readers.layout.pieces import HYPHENS, Line, Piece, carries_on, enclose, join_lines
+from dropdex.readers.layout.pieces import (
+    HYPHENS,
+    Line,
+    Piece,
+    bounding_box,
+    continues_sentence,
+    join_lines,
+    right_to_left,
+)
 from dropdex.readers.text import LIST_ITEM
+from dropdex.text.cleaning import is_unspaced, squeeze
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 # TeX draws an accent and then its letter.
 _ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
 _LOOSE_ACCENT = re.compile("(¨|(?<![a-z])´|´(?=[aeiouı])|[ˆ˜ˇ˚])([A-Za-zı])")
 _LEADER = re.compile(r"(?: ?\.){5,}+")
-_FIGURE = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
+_NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
+_THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 _LARGER = 1.15
 
 
 @dataclass(frozen=True)
-class Passage:
+class TextBlock:
     kind: Literal["heading", "paragraph", "line"]
     text: str
     size: float
@@ -36,13 +46,13 @@ def body_size(pieces: Iterable[Piece]) -> float:
     return max(sizes, key=sizes.__getitem__, default=0.0)
 
 
-def passages(regions: Sequence[Sequence[Line]]) -> list[Passage]:
+def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
     pieces = [piece for region in regions for line in region for piece in line]
     body = body_size(pieces)
     page = " ".join(piece.text for piece in pieces).lower()[:50_000]
     groups: list[tuple[bool, list[Piece]]] = []
     for region in regions:
-        rows = [enclose(line, " ".join(piece.text for piece in line)) for line in region]
+        rows = [bounding_box(line, " ".join(piece.text for piece in line)) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), 2.4) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
@@ -54,37 +64,49 @@ def passages(regions: Sequence[Sequence[Line]]) -> list[Passage]:
                 groups[-1][1].append(row)
             else:
                 groups.append((tabular, [row]))
-    found = (_passage(tabular, rows, body, page) for tabular, rows in groups)
-    return [passage for passage in found if passage.text]
+    found = (_text_block(tabular, rows, body, page) for tabular, rows in groups)
+    return [text_block for text_block in found if text_block.text]
 
 
-def _passage(tabular: bool, rows: list[Piece], body: float, page: str) -> Passage:
-    text = _LEADER.sub(" … ", join_lines([row.text for row in rows], page))
+def _text_block(tabular: bool, rows: list[Piece], body: float, page: str) -> TextBlock:
+    text = join_lines([row.text for row in rows], page).replace("~~ ~~", " ")
+    if ".." in text or ". ." in text:
+        text = _LEADER.sub(" … ", text)
     if not text.isascii():
         text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
         text = text.translate(_LIGATURES)
     text, size = squeeze(text), rows[0].size
-    wordlike = sum(map(str.isalpha, text[:200])) > max(2, len(text) / 2)
     if (
         size > _LARGER * body
-        and wordlike
+        and sum(map(str.isalpha, text[:200])) > max(2, len(text) / 2)
         and not tabular
         and len(text) <= 150
-        and not text.endswith((".", ","))
+        and not text.endswith((".", ",", ";", *HYPHENS))
+        and not text.startswith(_MARKS)
     ):
-        return Passage("heading", text, size)
-    return Passage("line" if tabular or LIST_ITEM.match(text) else "paragraph", text, size)
+        return TextBlock("heading", text, size)
+    return TextBlock("line" if tabular or _is_item(text) else "paragraph", text, size)
+
+
+def _is_item(text: str) -> bool:
+    return text.startswith(_MARKS) or LIST_ITEM.match(text) is not None
 
 
 def _is_table_row(line: Line, text: str, neighbours: Sequence[Line]) -> bool:
-    cells = line[1:] if len(line[0].text) <= 3 else line  # A bullet or a number stands apart in prose too.
+    if len(line) == 1:
+        return _mostly_figures(text)
+    cells = line[1:] if len(line[0].text) <= 3 else line  # Ignore the gap after a bullet or a list number.
     if any(max(b.left - a.right, a.left - b.right) > 1.8 * a.size for a, b in pairwise(cells)):
         return True
     others = [other for neighbour in neighbours for other in neighbour[1:20]]
     if any(abs(cell.left - other.left) < cell.size / 10 for cell in cells[1:20] for other in others):
         return True
-    figures = len(_FIGURE.findall(text))
-    return figures >= 3 and figures * 2 > text.count(" ")
+    return _mostly_figures(text)
+
+
+def _mostly_figures(text: str) -> bool:
+    numbers = len(_NUMBER.findall(text)) if _THREE_DIGITS.match(text) else 0
+    return numbers >= 3 and numbers * 2 > text.count(" ")
 
 
 def _continues(
@@ -99,21 +121,27 @@ def _continues(
     ended = _SENTENCE_END.search(last.text[-4:]) is not None
     alike = abs(row.size - last.size) < 0.05 * row.size
     if pitch is None:
-        return not tabular and (broken or (not ended and alike and last.wordy and carries_on(row.text)))
+        return not tabular and (
+            broken or (not ended and alike and last.looks_like_prose and continues_sentence(row.text))
+        )
     if row.top - last.top > max(1.3 * pitch, 1.5) * max(row.size, last.size):
         return False
     if broken:
         return True
-    if tabular or was_tabular or LIST_ITEM.match(row.text):
+    if tabular or was_tabular or _is_item(row.text):
         return False
-    if row.text[0].islower():
+    if row.text.removeprefix("~~")[:1].islower():
         return True
     if (row.size > _LARGER * body) != (last.size > _LARGER * body):
         return False
     if last.size > _LARGER * body and not ended:
         return alike
-    first_word = 1 if unspaced(row.text[0]) else len(row.text.partition(" ")[0])
-    room = max(row.right, *(other.right for other in rows[-3:])) - last.right
+    first_word = 1 if is_unspaced(row.text[0]) else len(row.text.partition(" ")[0])
+    backwards = right_to_left([last])
+    if backwards:
+        room = last.left - min(row.left, *(other.left for other in rows[-3:]))
+    else:
+        room = max(row.right, *(other.right for other in rows[-3:])) - last.right
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)
-    indented = row.left - last.left > 0.7 * row.size
-    return full and last.wordy and not (ended and indented)
+    indented = (last.right - row.right if backwards else row.left - last.left) > 0.7 * row.size
+    return full and last.looks_like_prose and not (ended and indented)

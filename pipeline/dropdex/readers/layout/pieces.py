@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
-from dropdex.readers.cleaning import joint, unspaced
+from dropdex.text.cleaning import is_unspaced, line_separator
 
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_WORD = re.compile(r"[^\W\d_]{2,}")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_THREE_WORDS = re.compile(r"(?>.*?[^\W\d_]{2,}){3}")
 _DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
-_PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")  # A cell's line that may go on.
+# A line of a cell that may continue on the next line.
+_PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
+WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
 HYPHENS = ("-", "\u2010", "\xad")
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    right: float
 
 
 @dataclass(slots=True)
@@ -25,24 +34,36 @@ class Piece:
     bottom: float
     size: float
     order: int = 0
+    # In reading order, so that `text` is the words joined by spaces. Text from OCR has none.
+    words: list[Word] = field(default_factory=list, compare=False)
+    # Pieces with the same number form a card or a panel, which is read by itself and is no part of a table.
+    block: int = 0
+
+    def rewrite(self, words: list[Word]) -> None:
+        self.words, self.text = words, " ".join(word.text for word in words)
+        self.left, self.right = min(word.left for word in words), max(word.right for word in words)
 
     @property
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
     @property
-    def wordy(self) -> bool:
-        """Whether it could be a line of prose, as a cell or a label seldom could."""
-        if unspaced(self.text[0]):
+    def looks_like_prose(self) -> bool:
+        """Whether the text is long enough to be a line of prose, and not a cell or a label."""
+        if is_unspaced(self.text[0]):
             return len(self.text) >= 10
-        return len(self.text) >= 18 and len(_WORD.findall(self.text, 0, 200)) >= 3
+        return len(self.text) >= 18 and _THREE_WORDS.match(self.text, 0, 200) is not None
 
-    def level_with(self, other: "Piece") -> bool:
+    def overlaps_y(self, other: "Piece") -> bool:
+        if self.top >= other.bottom or other.top >= self.bottom:
+            return False
+        if self.top == other.top:
+            return True
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
         return shared > 0.45 * min(self.bottom - self.top, other.bottom - other.top)
 
-    def shares_x_with(self, other: "Piece") -> bool:
-        return min(self.right, other.right) > max(self.left, other.left)
+    def overlaps_x(self, other: "Piece") -> bool:
+        return self.right > other.left and other.right > self.left
 
 
 Line = list[Piece]
@@ -50,35 +71,39 @@ Line = list[Piece]
 
 def right_to_left(pieces: Iterable[Piece]) -> bool:
     text = "".join(piece.text for piece in pieces)
-    return not text.isascii() and len(_RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
+    return not text.isascii() and len(RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
 
 
-def carries_on(text: str) -> bool:
-    """Whether it starts as the middle of a sentence does."""
+def continues_sentence(text: str) -> bool:
+    """Whether the text starts with a letter that is not a capital."""
     return text[0].isalpha() and not text[0].isupper()
 
 
-def is_running(pieces: Sequence[Piece]) -> bool:
+def is_wrapped_prose(pieces: Sequence[Piece]) -> bool:
     """Whether these lines, top to bottom, are prose that wraps from one to the next."""
-    wraps = sum(a.wordy and carries_on(b.text) and not a.level_with(b) for a, b in pairwise(pieces))
+    wraps = sum(
+        a.looks_like_prose and continues_sentence(b.text) and not a.overlaps_y(b) for a, b in pairwise(pieces)
+    )
     return wraps >= 2 and wraps * 4 >= len(pieces)
 
 
-def enclose(pieces: Sequence[Piece], text: str = "") -> Piece:
+def bounding_box(pieces: Sequence[Piece], text: str = "") -> Piece:
     if len(pieces) == 1:
-        return replace(pieces[0], text=text)
+        return Piece(text, (one := pieces[0]).left, one.top, one.right, one.bottom, one.size, one.order)
     left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
     top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)
     size = max(pieces, key=lambda piece: len(piece.text)).size
     return Piece(text, left, top, right, bottom, size, pieces[0].order)
 
 
-def lines_of(pieces: Sequence[Piece], drawn: bool = False) -> list[Line]:
-    """Pieces at one height, top to bottom. A table's row is one line, in whatever order it was drawn."""
+def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Line]:
+    """Group pieces at the same height into lines, top to bottom. A table row becomes one line."""
     lines: list[Line] = []
     anchor = None
-    for piece in sorted(_join_wrapped_cells(pieces) if drawn else pieces, key=lambda piece: piece.top):
-        if anchor and piece.level_with(anchor):
+    for piece in sorted(
+        _join_wrapped_cells(pieces) if in_draw_order else pieces, key=lambda piece: piece.top
+    ):
+        if anchor and piece.overlaps_y(anchor):
             lines[-1].append(piece)
             if len(piece.text) > len(anchor.text) and piece.bottom > anchor.bottom:
                 anchor = piece
@@ -94,16 +119,21 @@ def lines_of(pieces: Sequence[Piece], drawn: bool = False) -> list[Line]:
     return lines
 
 
-def stacks_of(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Piece]]:
+def vertical_runs(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Piece]]:
     """Runs of pieces that were drawn one after another, each just below the last."""
     stacks: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: piece.order):
         above = stacks[-1][-1] if stacks else None
-        flush = (
-            above and abs(above.left - piece.left) < piece.size / 10 and _PLAIN_WORDS.fullmatch(above.text)
-        )
-        most = leading if flush else 0.6
-        if above and piece.shares_x_with(above) and -0.4 < (piece.top - above.bottom) / piece.size < most:
+        gap = (piece.top - above.bottom) / piece.size if above else leading
+        if (
+            above
+            and -0.4 < gap < leading
+            and piece.overlaps_x(above)
+            and (
+                gap < 0.6
+                or (abs(above.left - piece.left) < piece.size / 10 and _PLAIN_WORDS.fullmatch(above.text))
+            )
+        ):
             stacks[-1].append(piece)
         else:
             stacks.append([piece])
@@ -111,20 +141,23 @@ def stacks_of(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Piece]
 
 
 def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
-    """A cell of several lines is drawn top to bottom, and then the cell beside it: make it one piece."""
-    stacks = stacks_of(pieces, _DOUBLE_SPACED)
-    boxes = [enclose(stack) for stack in stacks]
+    """Join the lines of each multi-line table cell into one piece. They are drawn one after another."""
+    stacks = vertical_runs(pieces, _DOUBLE_SPACED)
+    boxes = [bounding_box(stack) if len(stack) > 1 else stack[0] for stack in stacks]
     joined = []
     for index, (stack, box) in enumerate(zip(stacks, boxes, strict=True)):
-        near = [i for i in (index - 1, index + 1) if 0 <= i < len(stacks) and len(stack) > 1]
-        beside = [stacks[i] for i in near if box.level_with(boxes[i]) and not box.shares_x_with(boxes[i])]
-        # Lines that each start afresh, beside others like them, are a table drawn column by column.
-        wraps = any(carries_on(piece.text) for piece in stack[1:]) and any(
+        if len(stack) == 1:
+            joined.append(box)
+            continue
+        near = [i for i in (index - 1, index + 1) if 0 <= i < len(stacks)]
+        beside = [stacks[i] for i in near if box.overlaps_y(boxes[i]) and not box.overlaps_x(boxes[i])]
+        # Lines that do not continue a sentence, beside similar lines, are a table drawn column by column.
+        wraps = any(continues_sentence(piece.text) for piece in stack[1:]) and any(
             " " in piece.text for piece in stack
         )
         column = len(stack) > 4 or any(len(other) == len(stack) > 2 for other in beside)
         column = column or stack[0].text.endswith(":")
-        if beside and (is_running(stack) or (wraps and len(stack) <= 4) or not column):
+        if beside and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column):
             joined.append(replace(box, text=join_lines([piece.text for piece in stack])))
         else:
             joined += stack
@@ -132,12 +165,12 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def join_lines(lines: Sequence[str], page: str = "") -> str:
-    """One text, with words that were broken at a line end made whole. `page` shows how they are spelt."""
+    """Join lines and undo hyphenation. `page` is the page's text, used to look up how a word is spelt."""
     parts = [lines[0]]
     for line in lines[1:]:
         before = parts[-1]
         if not before.endswith(HYPHENS) or not before[-2:-1].isalnum() or line.startswith(_CONJUNCTIONS):
-            parts.append(joint(before, line))
+            parts.append(line_separator(before, line))
         elif not _is_compound(before, line, page):
             parts[-1] = before[:-1]
         parts.append(line)

@@ -1,4 +1,4 @@
-"""A PDF's headings. Only its bookmarks carry a trail from page to page; large type heads its own page."""
+"""Finds a PDF's headings. Bookmarks apply across pages; a heading in a large font applies to its page only."""
 
 import re
 from collections import defaultdict
@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import pypdfium2
 
-from dropdex.blocks import Block
-from dropdex.readers.cleaning import squeeze
-from dropdex.readers.layout import Passage
+from dropdex.model.blocks import Block
+from dropdex.readers.layout import TextBlock
 from dropdex.readers.outline import Outline
+from dropdex.text.cleaning import squeeze
 
-_NUMBERING = 12  # "Chapter 12" or "3.4.1" may stand before the title on the page, and not in the bookmark.
+_NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
+_MAX_TITLE = 200
+_SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)")
 
 
 class Headings:
@@ -20,46 +22,46 @@ class Headings:
         for mark in pdf.get_toc():
             target = mark.get_dest()
             index = target.get_index() if target else None
-            if index is not None and (title := squeeze(mark.get_title())):
+            if index is not None and (title := squeeze(mark.get_title())) and not _is_body_text(title):
                 self._marks[index + 1].append((mark.level, title))
         self._outline = Outline()
         self._entered = 0
-        self._reach(first_page - 1)
+        self._advance_to(first_page - 1)
 
     @property
-    def trail(self) -> tuple[str, ...]:
-        return self._outline.trail
+    def headings(self) -> tuple[str, ...]:
+        return self._outline.headings
 
-    def blocks(self, passages: Sequence[Passage], page: int) -> Iterator[Block]:
-        self._reach(page - 1)
+    def blocks(self, text_blocks: Sequence[TextBlock], page: int) -> Iterator[Block]:
+        self._advance_to(page - 1)
         self._entered = page
         if not self._marks:
             self._outline = Outline()
-        starts = self._starts(passages, page)
-        for index, passage in enumerate(passages):
+        starts = self._starts(text_blocks, page)
+        for index, text_block in enumerate(text_blocks):
             for level, title in starts.pop(index, ()):
                 self._outline.enter(level, title)
-            if passage.kind == "heading" and not self._marks:
-                yield self._outline.enter(-round(passage.size), passage.text, page)
-            elif self.trail[-1:] == (passage.text,):
-                yield Block("heading", passage.text, headings=self.trail, page=page)
+            if text_block.kind == "heading" and not self._marks:
+                yield self._outline.enter(-round(text_block.size), text_block.text, page)
+            elif self.headings[-1:] == (text_block.text,):
+                yield Block("heading", text_block.text, headings=self.headings, page=page)
             else:
-                kind = "paragraph" if passage.kind == "heading" else passage.kind
-                yield Block(kind, passage.text, headings=self.trail, page=page)
+                kind = "paragraph" if text_block.kind == "heading" else text_block.kind
+                yield Block(kind, text_block.text, headings=self.headings, page=page)
         for level, title in starts.get(0, ()):  # The page has no text.
             self._outline.enter(level, title)
 
-    def _reach(self, page: int) -> None:
+    def _advance_to(self, page: int) -> None:
         for passed in range(self._entered + 1, page + 1):
             for level, title in self._marks.get(passed, ()):
                 self._outline.enter(level, title)
         self._entered = page
 
-    def _starts(self, passages: Sequence[Passage], page: int) -> dict[int, list[tuple[int, str]]]:
-        """The passage at which each bookmark begins: at its title, or else with the one before."""
+    def _starts(self, text_blocks: Sequence[TextBlock], page: int) -> dict[int, list[tuple[int, str]]]:
+        """Map each bookmark to the block that holds its title, or else to the previous bookmark's block."""
         starts = defaultdict(list)
         marks = self._marks.get(page, [])
-        keys = [_key(passage.text[:400]) for passage in passages] if marks else []
+        keys = [_key(text_block.text[:400]) for text_block in text_blocks] if marks else []
         at = 0
         for level, title in marks:
             key = _key(title)
@@ -67,6 +69,13 @@ class Headings:
             at = next((i for i in near if keys[i].endswith(key)), near[0] if near else at)
             starts[at].append((level, title))
         return starts
+
+
+def _is_body_text(title: str) -> bool:
+    """Programs make a bookmark of any paragraph that has a heading's style."""
+    return len(title) > _MAX_TITLE or (
+        len(title) > _MAX_TITLE / 2 and _SENTENCE_END.search(title) is not None
+    )
 
 
 def _key(text: str) -> str:

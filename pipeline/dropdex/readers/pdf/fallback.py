@@ -1,4 +1,4 @@
-"""A second opinion from pypdf, for a file that PDFium cannot open or a page on which it finds nothing."""
+"""Falls back to pypdf for a file that PDFium cannot open, or a page on which it finds nothing."""
 
 import io
 import logging
@@ -6,24 +6,25 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from dropdex.blocks import Block
 from dropdex.errors import Problem, Unreadable
-from dropdex.readers.cleaning import clean
-from dropdex.readers.document import FRESH_COPY, Document, Source
+from dropdex.model.blocks import Block
+from dropdex.readers.document import COPY_AGAIN, Document, Source
 from dropdex.readers.text import paragraphs
+from dropdex.text.cleaning import clean
 
 if TYPE_CHECKING:
     from pypdf import PageObject
 
-DAMAGED = Problem("corrupt", "is damaged, so some of its text may be missing.", FRESH_COPY)
+DAMAGED = Problem("corrupt", "is damaged, so some of its text may be missing.", COPY_AGAIN)
 
 
 def needs_password(tried: bool) -> Unreadable:
     message = "needs a password, and none in the settings opens it." if tried else "needs a password."
-    return Unreadable("needs_password", message, "Add it under [pdf] passwords, or save a copy without one.")
+    remedy = 'In dropdex.toml, add passwords = ["…"] below a line [pdf]. Or save a copy without one.'
+    return Unreadable("needs_password", message, remedy)
 
 
-class Salvage:
+class FallbackReader:
     def __init__(self, source: Source) -> None:
         self._source = source
 
@@ -31,7 +32,7 @@ class Salvage:
     def pages(self) -> "Sequence[PageObject]":
         import pypdf
 
-        logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its complaints name no file.
+        logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its warnings do not name the file.
         reader = pypdf.PdfReader(io.BytesIO(self._source.data))
         passwords = self._source.reading.pdf.passwords
         if reader.is_encrypted and not any(map(reader.decrypt, ("", *passwords))):
@@ -39,12 +40,12 @@ class Salvage:
         return reader.pages
 
     def blocks(self, number: int, document: Document, headings: tuple[str, ...] = ()) -> Iterator[Block]:
-        """The page's text, or a notice if it ought to have content and that is lost."""
+        """Yield the page's text, or add a warning if its content is damaged."""
         try:
             text = self._text(number)
         except MemoryError:
             raise
-        except Exception:  # One page's damage, of whatever class, must not cost the others.
+        except Exception:  # pypdf raises many exception classes. One damaged page must not stop the others.
             document.warn(DAMAGED, number)
             return
         for block in paragraphs([line for line in map(str.strip, clean(text).split("\n")) if line]):

@@ -1,4 +1,4 @@
-"""What PDFium would pass over in silence: a file cut short, a damaged stream, a stream that is a bomb."""
+"""Detects what PDFium does not report: truncated files, damaged streams and decompression bombs."""
 
 import re
 import zlib
@@ -14,15 +14,15 @@ _STEP = 1 << 14  # Unpacks to 17 MB at most.
 
 
 def refuse_if_cut_short(data: bytes) -> None:
-    """Both parsers would mend a half-copied file into its first half."""
+    """Refuse a truncated file. PDFium and pypdf would both silently read only the part that is there."""
     end = max(map(data.rfind, (b"%%EOF", b"startxref", b"trailer")))
     if end < 0 or _OBJECT.search(data, end):
         raise corrupt("is a PDF that is cut short")
 
 
-def streams_are_sound(source: Source) -> bool:
+def streams_are_valid(source: Source) -> bool:
     """Whether each compressed stream matches its checksum. Encrypted ones cannot be checked."""
-    sound, total = True, 0
+    valid, total = True, 0
     for stream in _deflated(source.data) if b"/Encrypt" not in source.data else ():
         inflater, size = zlib.decompressobj(), 0
         try:
@@ -32,9 +32,9 @@ def streams_are_sound(source: Source) -> bool:
                 if inflater.eof:
                     break
         except zlib.error:
-            sound = False
+            valid = False
         total += size
-    return sound
+    return valid
 
 
 def _deflated(data: bytes) -> Iterator[memoryview]:
@@ -43,5 +43,5 @@ def _deflated(data: bytes) -> Iterator[memoryview]:
         entries = data[max(position, found.start() - 2_000) : found.start()].rpartition(b" obj")[2]
         position = end + len(b"endstream")
         if _DEFLATED.search(entries) and not _NOT_TEXT.search(entries):
-            # Without the line end, which would pass for a wrong checksum where a writer left that out.
+            # Strip the line end. If the writer omitted the checksum, zlib would read it as a wrong one.
             yield memoryview(data)[found.end() : end - 2 + len(data[end - 2 : end].rstrip(b"\r\n"))]

@@ -1,4 +1,4 @@
-"""Pages whose text layer does not hold their text: scans, outlined type and garbled fonts."""
+"""Finds pages that need OCR: scans, text drawn as outlines, and garbled fonts."""
 
 import math
 import re
@@ -9,22 +9,24 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.readers.document import Document, Source, check_pixels
-from dropdex.readers.layout import Passage
-from dropdex.readers.layout.pieces import Line, lines_of
+from dropdex.readers.layout import TextBlock
+from dropdex.readers.layout.pieces import Line, group_lines
+from dropdex.readers.pdf.geometry import on_page
 from dropdex.readers.pdf.margins import MARGIN
-from dropdex.readers.pdf.text_layer import TextLayer, on_page
+from dropdex.readers.pdf.text_layer import OVERLAID, TextLayer
 
-_FEW_CHARACTERS = 120  # A stamp, a caption or a signature line: not a page's worth.
+_FEW_CHARACTERS = 120  # Less text than this is only a stamp, a caption or a signature line.
 _MANY_PATHS = 150
 _MANY_SEGMENTS = 1_000
 _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
-_SIGNS = re.compile("[ \uf000-\uf8ff]")  # Where formulas have their symbols and the parts of tall brackets.
+# Formula fonts use this range for symbols and parts of tall brackets.
+_SYMBOLS = re.compile("[ \uf000-\uf8ff]")
 _LATIN = re.compile("[A-Za-z]")
 _VOWEL = re.compile("[AEIOUYaeiouy]")
 
 
-# "pictured": it shows what may be text that its layer lacks. "blank": PDFium finds nothing on it at all.
-State = Literal["text", "pictured", "garbled", "blank"]
+# "scanned": the page may show text that its text layer lacks. "blank": PDFium finds no objects on it.
+State = Literal["text", "scanned", "garbled", "blank"]
 
 
 def _is_garbled(layer: TextLayer) -> bool:
@@ -36,28 +38,28 @@ def _is_garbled(layer: TextLayer) -> bool:
     vowels = len(_VOWEL.findall(text)) / max(len(letters), 1)
     if layer.unmapped > 0.5:  # PDFium then gives glyph numbers, which in some fonts happen to be right.
         plain = len(letters) + sum(map(str.isdigit, text)) + text.count(" ")
-        spoken = vowels > 0.28 and sum(map(str.islower, letters)) > len(letters) / 4
-        return len(text) > 10 and (plain < 0.6 * len(text) or (len(letters) > 20 and not spoken))
+        readable = vowels > 0.28 and sum(map(str.islower, letters)) > len(letters) / 4
+        return len(text) > 10 and (plain < 0.6 * len(text) or (len(letters) > 20 and not readable))
     return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
 
 
-def _is_nonsense(line: Line) -> bool:
-    """Whether it is in a garbled font."""
-    text = _SIGNS.sub("", "".join(piece.text for piece in line))
-    spaces = text.count("\x03")  # In most fonts, the glyph of that number.
+def _is_garbled_line(line: Line) -> bool:
+    """Whether the line is in a garbled font."""
+    text = _SYMBOLS.sub("", "".join(piece.text for piece in line))
+    spaces = text.count("\x03")  # In most fonts, glyph 3 is the space.
     return len(text) >= 20 and (len(_MEANINGLESS.findall(text)) > 0.4 * len(text) or spaces > 2)
 
 
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
-    """Also takes out of the layer the lines of one garbled font among sound ones: OCR must read those."""
+    """Classify the page. Also removes garbled lines from `layer`, so that OCR reads them instead."""
     if _is_garbled(layer):
         return "garbled"
     suspect = _MEANINGLESS.search("".join(piece.text for piece in layer.main))
     if suspect and (
-        lost := {id(piece) for line in lines_of(layer.main) if _is_nonsense(line) for piece in line}
+        lost := {id(piece) for line in group_lines(layer.main) if _is_garbled_line(line) for piece in line}
     ):
         layer.main[:] = [piece for piece in layer.main if id(piece) not in lost]
-        return "pictured"
+        return "scanned"
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     body = sum(len(piece.text) for piece in layer.main if top + margin < piece.middle < bottom - margin)
@@ -72,34 +74,34 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
             covered += _area(item) * scale
         elif item.type == pdfium.FPDF_PAGEOBJ_TEXT and not total:
             left, low, right, high = item.get_bounds()
-            if right - left > 3 * (high - low) > 6:  # Words are drawn, which the font maps to spaces.
+            if right - left > 3 * (high - low) > 6:  # The page shows words, but the font maps them to spaces.
                 return "garbled"
         elif item.type == pdfium.FPDF_PAGEOBJ_PATH:
             count = pdfium.FPDFPath_CountSegments(item)
-            paths += count > 8  # Rules and boxes have fewer; a letter has more.
+            paths += count > 8  # Lines and boxes have fewer segments; a letter has more.
             segments += count if count > 8 else 0
     share = covered / max(math.prod(page.get_size()), 1)
     if total:
-        return "pictured" if share >= 0.25 or (not body and paths > _MANY_PATHS) else "text"
-    return "pictured" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
+        return "scanned" if share >= 0.25 or (not body and paths > _MANY_PATHS) else "text"
+    return "scanned" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
 
 
 def recognise(
     page: pypdfium2.PdfPage, number: int, known: TextLayer | None, source: Source, document: Document
-) -> list[Passage]:
-    """What OCR finds on the page, apart from the text that is `known` already."""
+) -> list[TextBlock]:
+    """Run OCR on the page, after blanking out the text that is already `known`."""
     for item, _ in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
             check_pixels(math.prod(item.get_px_size()), source.reading)
     from dropdex.readers import ocr
 
     width, height = page.get_size()
-    scale = ocr.LONGEST_SIDE / max(math.sqrt(1.4 * width * height), max(width, height) / 8)
+    scale = ocr.MAX_SIDE / max(math.sqrt(1.4 * width * height), max(width, height) / 8)
     bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
     pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
     to_bitmap = bitmap.get_posconv(page).to_bitmap
     for turn, pieces in known.turns.items() if known else ():
-        for piece in pieces:
+        for piece in pieces if turn != OVERLAID else ():
             left, bottom, right, top = on_page(piece, turn)
             xs, ys = (
                 sorted(max(0, n) for n in pair)

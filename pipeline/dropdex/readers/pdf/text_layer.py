@@ -1,38 +1,43 @@
-"""The words that a PDF page draws, gathered into pieces with their boxes."""
+"""Reads a PDF page's text as pieces with bounding boxes, together with what is drawn over and around it."""
 
-import ctypes
-import math
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from dropdex.readers.cleaning import unspaced
-from dropdex.readers.layout import Piece
+from dropdex.errors import Problem
+from dropdex.readers.layout import Piece, Word
+from dropdex.readers.layout.line_numbers import without_line_numbers
+from dropdex.readers.layout.side_by_side import Divider, number_blocks
+from dropdex.readers.layout.spacing import close_up
+from dropdex.readers.pdf import right_to_left, symbols
+from dropdex.readers.pdf.annotations import areas
+from dropdex.readers.pdf.drawings import Rule, drawings
+from dropdex.readers.pdf.geometry import Box, upright
+from dropdex.readers.pdf.glyphs import Glyphs
+from dropdex.readers.pdf.strikes import mark_struck
+from dropdex.readers.pdf.ticks import DRAWN_TICKS, read_ticks
+from dropdex.readers.pdf.words import Words
 
-# PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
-_WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
-_UNMAPPED = re.compile("\ufffe{2,}")  # It also stands for each glyph that a font maps to nothing.
-_WIDEST_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
-_WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
-# A footnote's mark on a figure would otherwise become one more digit of it.
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-Box = tuple[float, float, float, float]  # Left, bottom, right, top, as a PDF has it.
+OVERLAID = 4  # The key in `turns` of watermarks and slanted text. Their boxes are no place on the page.
+_LARGE = 24  # In points: the smallest level text that may be a watermark.
+_MAX_LARGE = 40
+_TALL = 60  # In points: the shortest line that may divide panels.
 
 
 @dataclass
 class TextLayer:
-    """Pieces by the quarter turns of their writing, with the way that most is written first."""
+    """A page's pieces, keyed by rotation in quarter turns. The rotation with the most text comes first."""
 
     turns: dict[int, list[Piece]]
     box: Box
-    unmapped: float  # The share of words in a font that does not say what its glyphs mean.
+    unmapped: float  # The share of words in a font that has no Unicode mapping.
+    rules: list[Rule] = field(default_factory=list)  # In the upright coordinates of the main text.
+    problems: list[Problem] = field(default_factory=list)  # Warnings about the page.
 
     @property
     def main(self) -> list[Piece]:
@@ -40,167 +45,106 @@ class TextLayer:
 
     @property
     def extent(self) -> tuple[float, float]:
-        """The top and the bottom of the page, as its main text stands."""
+        """The top and bottom of the page, rotated so that its main text is upright."""
         _, top, _, bottom = upright(self.box, next(iter(self.turns), 0))
         return top, bottom
 
 
-def upright(box: Box, turns: int) -> Box:
-    """Left, top, right and bottom as a reader sees them, of text that is turned anticlockwise."""
-    left, bottom, right, top = box
-    if turns == 0:
-        return left, -top, right, -bottom
-    if turns == 1:
-        return bottom, left, top, right
-    return (-right, bottom, -left, top) if turns == 2 else (-top, -right, -bottom, -left)
-
-
-def on_page(piece: Piece, turns: int) -> Box:
-    """The reverse of `upright`."""
-    left, top, right, bottom = piece.left, piece.top, piece.right, piece.bottom
-    if turns == 0:
-        return left, -bottom, right, -top
-    if turns == 1:
-        return top, left, bottom, right
-    return (-right, top, -left, bottom) if turns == 2 else (-bottom, -right, -top, -left)
-
-
 def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
-    text_page = page.get_textpage()
-    try:
-        text = _UNMAPPED.sub(lambda found: "\ufffd" * len(found[0]), _characters(text_page))
-        measure = _Measure(text_page.raw)
-        turns: defaultdict[int, list[Piece]] = defaultdict(list)
-        words = list(_WORD.finditer(text))
-        for found in words:
-            start = found.start()
-            word = found[0].replace("\x02", "-").replace("\ufffe", "-")
-            for turn, piece in measure(word, start):
-                spaced = text[start - 1] == " "
-                _add(turns[turn], piece, spaced, partial(measure.is_stretched_space, start - 1))
-        sample = words[::8]
-        unmapped = sum(
-            pdfium.FPDFText_HasUnicodeMapError(text_page.raw, word.start()) == 1 for word in sample
-        )
-    finally:
-        text_page.close()
-    by_amount = sorted(turns.items(), key=lambda item: -sum(len(piece.text) for piece in item[1]))
-    for _, pieces in by_amount:
-        for piece in pieces:
-            if not piece.text.isascii():  # PDFium counts in UTF-16, so a character may come as two halves.
-                piece.text = piece.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return TextLayer(dict(by_amount), page.get_bbox(), unmapped / max(len(sample), 1))
+    with closing(page.get_textpage()) as text_page:
+        glyphs = Glyphs(text_page)
+        text, lost = symbols.identify(glyphs, glyphs.text())
+        rest, backwards = right_to_left.take_lines(glyphs, text)
+        words = Words(glyphs, rest)
+        for turn, pieces in backwards.items():
+            words.turns[turn] = sorted(words.turns[turn] + pieces, key=lambda piece: piece.order)
+        by_amount = sorted(words.turns.items(), key=lambda item: -sum([len(piece.text) for piece in item[1]]))
+        sample = words.starts[::8]
+        unmapped = sum(map(glyphs.is_unmapped, sample)) / max(len(sample), 1)
+        layer = TextLayer({turn: close_up(pieces) for turn, pieces in by_amount}, page.get_bbox(), unmapped)
+        starts = [piece.order for piece in layer.main]
+        if lost or (starts and symbols.hides_text_in_spaces(glyphs, text, starts)):
+            layer.problems.append(symbols.UNKNOWN_GLYPHS)
+        overlaid = words.slanted + _take_watermarks(layer.main)
+        if layer.main:
+            _read_main_text(page, glyphs, layer)
+    if overlaid:
+        layer.turns = layer.turns or {0: []}
+        layer.turns[OVERLAID] = [
+            Piece(phrase, 0, 9 * line, 1, 9 * line + 1, 1, words=[Word(phrase, 0, 1)])
+            for line, phrase in enumerate(dict.fromkeys(overlaid))
+        ]
+    # PDFium counts in UTF-16, so a character may come as two halves.
+    halves = not text.isascii() and max(text) >= "\ud800"
+    for pieces in layer.turns.values():
+        for order, piece in enumerate(pieces):
+            piece.order = order
+            if halves:
+                piece.text = _paired(piece.text)
+                piece.words = [word._replace(text=_paired(word.text)) for word in piece.words]
+    return layer
 
 
-def _characters(text_page: pypdfium2.PdfTextPage) -> str:
-    """The text, with each character at the index by which PDFium knows its box."""
-    count = text_page.count_chars()
-    text: str = text_page.get_text_range() if count else ""
-    if len(text) == count:
-        return text
-    return "".join(chr(min(pdfium.FPDFText_GetUnicode(text_page.raw, i), 0x10FFFF)) for i in range(count))
+def _read_main_text(page: pypdfium2.PdfPage, glyphs: Glyphs, layer: TextLayer) -> None:
+    turn, pieces = next(iter(layer.turns.items()))
+    layer.rules, shapes = drawings(page, turn)
+    dividers = _dividers(layer.rules)
+    pieces[:] = without_line_numbers(list(_split(pieces, dividers)) if dividers else pieces)
+    struck = [Rule("horizontal", *upright(box, turn)) for box in areas(page, pdfium.FPDF_ANNOT_STRIKEOUT)]
+    mark_struck(pieces, layer.rules + struck, glyphs, turn)
+    fields = (upright(box, turn) for box in areas(page, pdfium.FPDF_ANNOT_WIDGET))
+    if read_ticks(pieces, shapes, fields):
+        layer.problems.append(DRAWN_TICKS)
+    number_blocks(pieces, dividers)
 
 
-def _add(pieces: list[Piece], word: Piece, spaced: bool, stretched: Callable[[float], bool]) -> None:
-    if pieces:
-        last = pieces[-1]
-        gap = max(word.left - last.right, last.left - word.right)
-        drop_capital = len(last.text) == 1 and last.text.isupper() and last.size > 2 * word.size
-        if drop_capital and gap < word.size and word.level_with(last):
-            last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
-        em = min(max(word.size, last.size), 1.6 * min(word.size, last.size))
-        near = gap < _WIDE_GAP * em or (spaced and gap < _WIDEST_SPACE * em and stretched(gap))
-        if near and abs(word.bottom - last.bottom) < 0.6 * em:
-            if word.text.isdecimal() and last.bottom - word.bottom > em / 4 and word.size < 0.85 * last.size:
-                word.text = word.text.translate(_SUPERSCRIPTS)
-            if word.size > last.size and len(word.text) >= len(last.text):  # It began with a footnote mark.
-                last.top, last.bottom, last.size = word.top, word.bottom, word.size
-            last.text += f" {word.text}" if spaced or abs(gap) > 0.15 * em else word.text
-            last.left, last.right = min(last.left, word.left), max(last.right, word.right)
-            return
-    word.order = len(pieces)
-    pieces.append(word)
-
-
-class _Measure:
-    """Asks PDFium where a word is. It runs for every word, so its buffers are made once."""
-
-    def __init__(self, handle: object) -> None:
-        self._handle = handle
-        self._first, self._last, self._matrix = pdfium.FS_RECTF(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
-        self._x, self._y = ctypes.c_double(), ctypes.c_double()
-
-    def __call__(self, text: str, start: int, whole: bool = False) -> Iterator[tuple[int, Piece]]:
-        handle, first, last, matrix = self._handle, self._first, self._last, self._matrix
-        end = start + len(text) - 1
-        pdfium.FPDFText_GetLooseCharBox(handle, start, first)
-        pdfium.FPDFText_GetLooseCharBox(handle, end, last)
-        pdfium.FPDFText_GetMatrix(handle, start, matrix)
-        font_size = pdfium.FPDFText_GetFontSize(handle, start)
-        sign = -1 if font_size < 0 else 1
-        turn = round(math.atan2(sign * matrix.b, sign * matrix.a) / (math.pi / 2)) % 4
-        size = abs(font_size) * math.hypot(matrix.c, matrix.d)
-        box = (
-            min(first.left, last.left),
-            min(first.bottom, last.bottom),
-            max(first.right, last.right),
-            max(first.top, last.top),
-        )
-        if (
-            turn == 0
-            and first.bottom - last.bottom > size / 2 > abs(first.left - last.left)
-            and unspaced(text[0])
+def _take_watermarks(pieces: list[Piece]) -> list[str]:
+    """Remove large level text that lies over lines of smaller text, and return it."""
+    taken = []
+    for large in [piece for piece in pieces if piece.size >= _LARGE and len(piece.text) > 2][:_MAX_LARGE]:
+        top, baseline = large.top + large.size / 5, large.bottom - large.size / 5
+        if any(
+            top < piece.middle < baseline
+            and piece.size * 2 < large.size
+            and min(piece.right, large.right) - max(piece.left, large.left) > large.size
+            for piece in pieces
         ):
-            yield 3, Piece(text, *upright(box, 3), size)  # Chinese or Japanese, set downwards.
-            return
-        left, top, right, bottom = upright(box, turn)
-        glyph = (
-            min(first.right - first.left, last.right - last.left)
-            if turn % 2
-            else min(first.top - first.bottom, last.top - last.bottom)
+            pieces.remove(large)
+            taken.append(large.text)
+    return taken
+
+
+def _dividers(rules: list[Rule]) -> list[Divider]:
+    """The tall vertical lines that no horizontal line meets between their ends."""
+    tall = [rule for rule in rules if rule.kind == "vertical" and rule.bottom - rule.top > _TALL][:_MAX_LARGE]
+    across = [rule for rule in rules if rule.kind == "horizontal"] if tall else []
+    return sorted(
+        ((rule.left + rule.right) / 2, rule.top, rule.bottom)
+        for rule in tall
+        if not any(
+            other.left - 2 < rule.left < other.right + 2 and rule.top + 4 < other.top < rule.bottom - 4
+            for other in across
         )
-        if not whole and (bottom - top > 1.7 * glyph or right - left > 1.2 * glyph * len(text)):
-            for part, at in self._parts(text, start, turn):
-                yield from self(part, at, whole=True)
-            return
-        if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
-            size = bottom - top or size or 1.0
-        # From the baseline, since the height that fonts claim for their letters varies wildly.
-        baseline = self._baseline(start, turn)
-        if text[-1].isdecimal() and abs(first.top - first.bottom - last.top + last.bottom) > size / 10:
-            text = self._with_raised_digits(text, start, turn, baseline - size / 5)
-        yield turn, Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size)
+    )
 
-    def is_stretched_space(self, index: int, gap: float) -> bool:
-        """Whether a wide gap is one space inside one string, and so parts no cells."""
-        pdfium.FPDFText_GetLooseCharBox(self._handle, index, self._first)
-        spaces = gap / (self._first.right - self._first.left or gap)  # PDFium reports a run of them as one.
-        if pdfium.FPDFText_IsGenerated(self._handle, index) or abs(spaces - round(spaces)) < 0.01:
-            return False
-        owners = (pdfium.FPDFText_GetTextObject(self._handle, index + step) for step in (-1, 1))
-        return len({ctypes.cast(owner, ctypes.c_void_p).value for owner in owners}) == 1
 
-    def _parts(self, text: str, start: int, turn: int) -> Iterator[tuple[str, int]]:
-        """PDFium runs cells together where it mistakes the direction of the text: cut at each leap."""
-        boxes, box = [], self._first
-        for index in range(start, start + len(text)):
-            pdfium.FPDFText_GetLooseCharBox(self._handle, index, box)
-            boxes.append(upright((box.left, box.bottom, box.right, box.top), turn))
-        cuts = [0]
-        for index, (a, b) in enumerate(pairwise(boxes), 1):
-            height = min(a[3] - a[1], b[3] - b[1])
-            leap = max(b[0] - a[2], a[0] - b[2], max(a[3], b[3]) - min(a[1], b[1]) - 1.2 * height)
-            if leap > height / 2 > 0 and not "\udc00" <= text[index] <= "\udfff":
-                cuts.append(index)
-        return ((text[begin:end], start + begin) for begin, end in pairwise([*cuts, len(text)]))
+def _split(pieces: list[Piece], dividers: list[Divider]) -> Iterator[Piece]:
+    """Split each piece where a divider runs between two of its words."""
+    for piece in pieces:
+        xs = [
+            x for x, top, bottom in dividers if piece.left < x < piece.right and top < piece.middle < bottom
+        ]
+        cuts = [
+            at
+            for at, (a, b) in enumerate(pairwise(piece.words if xs else ()), 1)
+            if bisect(xs, a.right) < bisect(xs, b.left) and b.left - a.right > 0.4 * piece.size
+        ]
+        for start, end in pairwise([0, *cuts, len(piece.words)]):
+            part = replace(piece) if cuts else piece
+            if cuts:
+                part.rewrite(piece.words[start:end])
+            yield part
 
-    def _baseline(self, index: int, turn: int) -> float:
-        pdfium.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
-        x, y = self._x.value, self._y.value
-        return (-y, x, y, -x)[turn]
 
-    def _with_raised_digits(self, text: str, start: int, turn: int, above: float) -> str:
-        end = len(text)
-        while end > 1 and text[end - 1].isdecimal() and self._baseline(start + end - 1, turn) < above:
-            end -= 1
-        return text[:end] + text[end:].translate(_SUPERSCRIPTS)
+def _paired(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

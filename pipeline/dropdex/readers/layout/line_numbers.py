@@ -1,0 +1,92 @@
+"""Removes the line numbers in the margin of a court filing, a transcript, a bill or a manuscript."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from dropdex.readers.layout.pieces import Piece, Word, continues_sentence, group_lines
+
+_STEPS = {1: 5, 5: 3, 10: 3}  # Every line or every few lines are numbered: the step, and the fewest numbers.
+_PLEADING_PAPER = 20  # It has at least this many numbers, evenly spaced, whatever the text is.
+_MAX_CHAINS = 8
+
+
+class _Number(NamedTuple):
+    word: Word
+    piece: Piece
+
+
+def without_line_numbers(pieces: list[Piece]) -> list[Piece]:
+    numbers = [
+        _Number(word, piece)
+        for piece in pieces
+        for word in piece.words[:: max(1, len(piece.words) - 1)]
+        if len(word.text) < 5 and word.text.isdecimal()
+    ]
+    numbers.sort(key=lambda number: number.piece.top)
+    chains = [
+        (step, chain)
+        for step, fewest in _STEPS.items()
+        for chain in _chains(numbers, step)
+        if len(chain) >= fewest
+    ]
+    for step, chain in chains[:_MAX_CHAINS]:
+        if _are_line_numbers(chain, step, pieces):
+            for word, piece in chain:
+                if rest := [other for other in piece.words if other is not word]:
+                    piece.rewrite(rest)
+                else:
+                    piece.words = []
+            pieces = [piece for piece in pieces if piece.words]
+    return pieces
+
+
+def _chains(numbers: list[_Number], step: int) -> list[list[_Number]]:
+    """Runs of numbers, one below the other, that go up by `step`."""
+    chains: list[list[_Number]] = []
+    waiting: dict[int, list[list[_Number]]] = {}
+    for number in numbers:
+        word, value = number.word, int(number.word.text)
+        if value % step == 0:
+            above = (
+                chain
+                for chain in waiting.get(value, [])[-_MAX_CHAINS:]
+                if int((last := chain[-1].word).text) < value
+                and min(abs(last.left - word.left), abs(last.right - word.right)) < number.piece.size / 3
+            )
+            if (chain := next(above, None)) is None:
+                chains.append(chain := [])
+            chain.append(number)
+            waiting.setdefault(value + step, []).append(chain)
+    return chains
+
+
+def _are_line_numbers(chain: list[_Number], step: int, pieces: list[Piece]) -> bool:
+    """Tell them from the numbers of a table's rows, a list's items or verses."""
+    left, right = min(word.left for word, _ in chain), max(word.right for word, _ in chain)
+    top, bottom = chain[0].piece.top, chain[-1].piece.bottom
+    own = {id(word) for word, _ in chain}
+    text = []
+    for piece in pieces:
+        if top < piece.middle < bottom and (words := [word for word in piece.words if id(word) not in own]):
+            text.append(rest := Piece("", 0, piece.top, 0, piece.bottom, piece.size))
+            rest.rewrite(words)
+    if not text or any(piece.left < right and left < piece.right for piece in text):
+        return False
+    lines = group_lines(text)
+    if sum(len(line) > 2 or not any(map(str.isalpha, line[-1].text)) for line in lines) > 0.4 * len(lines):
+        return False
+    outside = all(piece.left > left for piece in text) or all(piece.right < right for piece in text)
+    widest = max(piece.right - piece.left for piece in text)
+    wraps = sum(
+        a[-1].looks_like_prose
+        and a[-1].right - a[-1].left > 0.7 * widest
+        and a[-1].text[-1] not in ".;"
+        and continues_sentence(b[0].text)
+        for a, b in pairwise(lines)
+    )
+    if step > 1:
+        return wraps >= 2 and len(lines) >= 0.6 * step * (len(chain) - 1)
+    pitches = [b.piece.top - a.piece.top for a, b in pairwise(chain)]
+    if len(chain) >= _PLEADING_PAPER and max(pitches) < 1.1 * min(pitches):
+        return outside and (wraps >= 2 or len(lines) != len(chain))
+    return outside and wraps >= max(2, len(lines) / 5) and len(lines) <= 1.15 * len(chain)

@@ -1,0 +1,47 @@
+"""Finds the tables in a PDF's text layer, whether they are ruled or set in white space."""
+
+from collections.abc import Iterator
+
+from dropdex.errors import Problem
+from dropdex.model.blocks import Block
+from dropdex.readers import tables
+from dropdex.readers.pdf.tables.continuation import Continuation
+from dropdex.readers.pdf.tables.folding import unfolded
+from dropdex.readers.pdf.tables.found import FoundTable
+from dropdex.readers.pdf.tables.page import PageTables, find_tables
+from dropdex.readers.pdf.tables.placement import in_reading_order
+from dropdex.text.cleaning import squeeze
+
+__all__ = [
+    "UNCLEAR",
+    "Continuation",
+    "FoundTable",
+    "PageTables",
+    "find_tables",
+    "in_reading_order",
+    "table_blocks",
+]
+
+UNCLEAR = Problem(
+    "unclear_table",
+    "has a table whose columns could not be told apart, so its figures have no column names.",
+    "Check it with `dropdex preview`, and add the table as a spreadsheet if its figures matter.",
+)
+
+
+def table_blocks(table: FoundTable, headings: tuple[str, ...], page: int) -> Iterator[Block]:
+    caption = "" if squeeze(table.caption).casefold() in " ".join(headings).casefold() else table.caption
+    if table.unit_line:
+        yield Block("line", squeeze(table.unit_line), headings=headings, page=page)
+    if table.lines:
+        headings += tuple(filter(None, map(squeeze, (caption, table.unit))))
+        for line in table.lines:
+            yield Block(
+                "line", squeeze(line), headings=headings, page=page, header_line=squeeze(table.header_line)
+            )
+        return
+    table = unfolded(table)
+    model = tables.Table(
+        [*table.header, *table.body], len(table.header), caption, table.unit, table.earlier_pages > 0
+    )
+    yield from tables.blocks(model, tables.TableLocation(headings=headings, page=page))
