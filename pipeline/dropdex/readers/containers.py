@@ -1,0 +1,150 @@
+"""Reads the members of an archive or a message, and holds the limits for the container as a whole."""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from dropdex.errors import Unreadable
+from dropdex.model.blocks import Block
+from dropdex.model.ignores import ignores
+from dropdex.readers.dispatch import implied_format, open_document, parser_errors, rule_for
+from dropdex.readers.document import Document, Notice, Source, check_unpacked, locked, too_large
+from dropdex.text.cleaning import squeeze
+
+_ZIP = b"PK\x03\x04"
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_MAX_NAME = 300
+# zipfile unpacks all the bzip2 or LZMA data that it has read, whatever size the member declares.
+_READ_SIZES = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
+
+
+class OverLimit(Unreadable):
+    """Refuses the outermost container, where any other problem only leaves out one member."""
+
+
+def file_blocks(name: str, load: Callable[[], bytes], source: Source, document: Document) -> Iterator[Block]:
+    """Read a member with the reader for its format."""
+
+    def open_member(member: Source) -> Document:
+        return open_document(replace(member, data=load()))
+
+    return part_blocks(name, open_member, source, document)
+
+
+def part_blocks(
+    name: str, open_part: Callable[[Source], Document], source: Source, document: Document
+) -> Iterator[Block]:
+    """Label the part's blocks and notices with its name. If it cannot be read, that is a notice too."""
+    _check_depth(source.depth + 1, source)
+    path, reading = f"{source.path}/{name}", source.reading
+    member = replace(
+        source,
+        data=b"",
+        implied=implied_format(path, reading),
+        rule=rule_for(path, reading),
+        first_page=1,
+        path=path,
+        depth=source.depth + 1,
+    )
+    label, inner = squeeze(name)[-_MAX_NAME:] or "unnamed", Document()
+    try:
+        with parser_errors("cannot be unpacked"):
+            inner = open_part(member)
+            for block in inner.blocks:
+                yield replace(block, part=_within(label, block.part))
+    except OverLimit:
+        raise
+    except Unreadable as error:
+        if error.problem.code != "empty":
+            inner.warn(error.problem)
+    document.notices += (Notice(each.problem, each.page, _within(label, each.part)) for each in inner.notices)
+
+
+def is_left_out(name: str, source: Source) -> bool:
+    """A pattern is tried as if the container were a folder, and as if it were the knowledge folder."""
+    patterns = source.reading.ignore
+    return ignores(patterns, name) or (bool(patterns) and ignores(patterns, f"{source.path}/{name}"))
+
+
+def members(archive: zipfile.ZipFile, source: Source) -> Iterator[tuple[str, zipfile.ZipInfo]]:
+    for info in archive.infolist():
+        name = info.filename
+        if not info.flag_bits & _UTF8_NAME:  # macOS and Linux write UTF-8 without saying so.
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        segments = name.replace("\\", "/").split("/")
+        name = "/".join(segment for segment in segments if segment not in ("", ".", ".."))
+        if segments[-1] and not is_left_out(name, source):
+            yield name, info
+
+
+def unpack(
+    archive: zipfile.ZipFile, info: zipfile.ZipInfo, source: Source, limit: int | None = None
+) -> bytes:
+    """The member's bytes, or its first `limit` bytes."""
+    if info.flag_bits & _ENCRYPTED:
+        raise locked()
+    if limit is None and info.file_size > (most := source.reading.limits.file_mb) * 1e6:
+        raise too_large(f"is larger than {most:g} MB", "file_mb")
+    wanted, data = info.file_size + 1 if limit is None else limit, bytearray()
+    with archive.open(info) as stream:
+        if (step := _READ_SIZES.get(info.compress_type)) is None:
+            return stream.read(wanted)
+        stream.MIN_READ_SIZE = step  # type: ignore[attr-defined]
+        while len(data) < wanted and (piece := stream.read1(step)):  # type: ignore[attr-defined]
+            data += piece
+    return bytes(data[:wanted])
+
+
+def count_members(count: int, source: Source) -> None:
+    source.unpacked.members += count
+    if source.unpacked.members > (limit := source.reading.limits.members):
+        with _whole_container():
+            raise too_large(f"holds more than {limit:,} files", "members")
+
+
+def survey(data: bytes, source: Source, depth: int) -> None:
+    """Add up what a zip and the zips inside it declare, so that a bomb is refused before any text is read."""
+    if not data.startswith(_ZIP):
+        return
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except Exception:  # It is named as damaged when it is read.
+        return
+    is_document = not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+    found = [info for _, info in members(archive, source)]
+    if not is_document:
+        _check_depth(depth + 1, source)
+        count_members(len(found), source)
+    for info in found:
+        source.unpacked.size += info.file_size
+        with _whole_container():
+            check_unpacked(source.unpacked.size, info.file_size, info.compress_size, source.reading)
+    for info in found:
+        inner = b""
+        with suppress(Exception):  # It is named when it is read.
+            if unpack(archive, info, source, len(_ZIP)) == _ZIP:
+                inner = unpack(archive, info, source)
+        if inner:
+            _check_depth(depth + 1, source)
+            survey(inner, source, depth + 1)
+
+
+def _check_depth(depth: int, source: Source) -> None:
+    if depth > (limit := source.reading.limits.container_depth):
+        with _whole_container():
+            raise too_large(f"holds archives or messages more than {limit} levels deep", "container_depth")
+
+
+@contextmanager
+def _whole_container() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise OverLimit(error.problem.code, error.problem.message, error.problem.remedy) from None
+
+
+def _within(name: str, part: str | None) -> str:
+    return f"{name}, {part}" if part else name
