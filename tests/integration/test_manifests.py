@@ -1,6 +1,7 @@
 """Every entry of the public documents' manifests holds in the chunks, as the real tokenizer cuts them."""
 
 import json
+import re
 import sys
 import unicodedata
 
@@ -8,10 +9,18 @@ import pytest
 
 from dropdex import embedders, readers
 from dropdex.chunking import chunk
+from dropdex.config.settings import PdfSettings, ReaderSettings, Settings
 from dropdex.errors import Unreadable
-from dropdex.settings import PdfSettings, Reading, Settings
 
 needs_ocr = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
+# These are decoded correctly, but hold so little prose that chardet's confidence is low.
+LOW_CONFIDENCE = {
+    "austrian-addresses.csv",
+    "czech-bank-export.csv",
+    "czech-bank-one-row.csv",
+    "japanese-sample.csv",
+    "nhs-spending.csv",
+}
 
 
 def folded(text):
@@ -33,19 +42,26 @@ def entries(data):
 @pytest.fixture(scope="module")
 def chunked(tmp_path_factory):
     settings = Settings(tmp_path_factory.mktemp("project"))
-    ruler = embedders.ruler(embedders.describe(settings), settings)
+    counter = embedders.token_counter(embedders.describe(settings), settings)
 
     def chunked(entry):
-        reading = Reading(pdf=PdfSettings((entry.get("password", "unused"),)))
+        reading = ReaderSettings(pdf=PdfSettings((entry.get("password", "unused"),)))
         document = readers.read(entry["path"].read_bytes(), entry["file"], reading)
         blocks = list(document.blocks)
-        return document, blocks, [(piece.page, folded(piece.text)) for piece in chunk(blocks, ruler)]
+        return document, blocks, [(piece.page, folded(piece.text)) for piece in chunk(blocks, counter)]
 
     return chunked
 
 
 def holds(chunks, phrase, page=None):
     return any(folded(phrase) in text for at, text in chunks if page in (None, at))
+
+
+def without_column_names(blocks, chunks):
+    """The chunks, and again with only the values of their rows, for a phrase that runs across a table's cells."""
+    names = {folded(f"{name}:") for block in blocks if block.table for name in block.table.columns if name}
+    labels = re.compile("|".join([*map(re.escape, sorted(names, key=len, reverse=True)), r"\|"]))
+    return chunks + [(page, labels.sub("", text)) for page, text in chunks]
 
 
 def missing(entry, chunks, needs):
@@ -64,7 +80,9 @@ def test_tables(entries, chunked):
     for entry in entries("csv"):
         document, blocks, chunks = chunked(entry)
         rows = [block for block in blocks if block.kind == "row"]
-        assert (len(rows), document.notices) == (entry["data_rows"], []), entry["file"]
+        assert len(rows) == entry["data_rows"], entry["file"]
+        warnings = ["doubtful_encoding"] if entry["file"] in LOW_CONFIDENCE else []
+        assert [notice.problem.code for notice in document.notices] == warnings, entry["file"]
         for pair in entry["pairs"]:
             column, value = pair["column"] or "", pair["value"]
             assert holds(chunks, f"{column}: {value}" if column else value), (entry["file"], pair)
@@ -80,11 +98,12 @@ def test_office_files_and_web_pages(entries, chunked):
         assert not document.notices, entry["file"]
 
 
+@pytest.mark.slow
 def test_pdfs_without_ocr_give_their_text_and_name_their_scans(entries, chunked, monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidocr", None)
     for entry in entries("pdf"):
-        document, _, chunks = chunked(entry)
-        assert not missing(entry, chunks, ("text", "form"))
+        document, blocks, chunks = chunked(entry)
+        assert not missing(entry, without_column_names(blocks, chunks), ("text", "form"))
         notices = [(notice.problem.code, notice.page) for notice in document.notices]
         assert notices == [("needs_ocr", page) for page in entry["ocr_pages"]], entry["file"]
 
@@ -94,16 +113,15 @@ def test_locked_pdfs_ask_for_their_password(entries):
     assert locked
     for entry in locked:
         with pytest.raises(Unreadable, match="needs a password"):
-            list(readers.read(entry["path"].read_bytes(), entry["file"], Reading()).blocks)
+            list(readers.read(entry["path"].read_bytes(), entry["file"], ReaderSettings()).blocks)
 
 
 @needs_ocr
-@pytest.mark.parametrize("count", [1, pytest.param(None, marks=pytest.mark.slow)], ids=["smallest", "all"])
-def test_scans_with_ocr(entries, chunked, count):
+@pytest.mark.slow
+def test_scans_with_ocr(entries, chunked):
     scans = [entry for entry in entries("pdf") if entry["ocr_pages"]]
-    # That one has least to read.
-    scans.sort(key=lambda entry: (entry["pages"], "French" not in entry["kind"]))
-    for entry in scans[:count]:
+    assert scans
+    for entry in scans:
         document, _, chunks = chunked(entry)
         assert not missing(entry, chunks, ("text", "ocr"))
         assert (document.ocr_pages, document.notices) == (entry["ocr_pages"], []), entry["file"]

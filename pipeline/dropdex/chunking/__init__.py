@@ -1,80 +1,104 @@
-"""Blocks in, chunks out.
+"""Splits blocks into chunks.
 
-No text is lost, no chunk is beyond the embedder's window, the same blocks give the same chunks, and an
+No text is lost, no chunk exceeds the embedder's window, the same blocks give the same chunks, and an
 edit changes only the chunks beside it. Memory does not grow with the number of blocks.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, groupby
 
-from dropdex.blocks import Block, Chunk
-from dropdex.chunking.boundaries import Seam, seam_after, sentences
-from dropdex.chunking.packing import Packer, Piece, Ruler
-from dropdex.chunking.rows import render, split_row
+from dropdex.chunking.boundaries import Boundary, boundary_after, sentences
+from dropdex.chunking.links import with_links
+from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
+from dropdex.chunking.rows import CellCollector, header_label, render, split_row
+from dropdex.model.blocks import Block, Chunk
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 3
+REVISION = 5
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
-_LONGEST_HEADING = 200  # Every chunk of a section repeats its trail.
+_MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
 
 
-def chunk(blocks: Iterable[Block], ruler: Ruler) -> Iterator[Chunk]:
-    packer = Packer(ruler)
+def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
+    packer, cells = Packer(counter), CellCollector()
     for place, section in _sections(blocks):
-        heading = " > ".join(title[:_LONGEST_HEADING] for title in place.headings) or None
-        for text, rows in _passages(section, packer, ruler):
-            yield Chunk(text, place.page, place.sheet, rows, heading)
+        heading = " > ".join(title[:_MAX_HEADING] for title in place.headings) or None
+        for text, pieces, gap, repeated in _texts(section, packer, counter):
+            links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
+            yield Chunk(
+                text,
+                place.page,
+                place.sheet,
+                _row_range(pieces),
+                heading,
+                links,
+                cells.of(pieces),
+                place.part,
+                gap,
+                repeated,
+            )
 
 
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[Block, Iterator[Block]]]:
-    """Runs of blocks that share a place. A heading with no text of its own opens its first subsection."""
+    """Group blocks by part, page, sheet and headings. A heading without text joins its first subsection."""
     number = 0
 
     def section_of(block: Block) -> tuple[object, ...]:
         nonlocal number
         number += block.kind == "heading"
-        return number, block.page, block.sheet, block.headings
+        return number, block.part, block.page, block.sheet, block.headings
 
-    bare: list[Block] = []
+    empty_headings: list[Block] = []
     filled = (block for block in blocks if block.cells or (block.text and not block.text.isspace()))
     for _, section in groupby(filled, section_of):
         rest = iter(section)
         first, second = next(rest), next(rest, None)
-        if bare and not _is_under(first, bare[-1]):
-            yield bare[-1], iter(bare)
-            bare = []
+        if empty_headings and not _is_under(first, empty_headings[-1]):
+            yield empty_headings[-1], iter(empty_headings)
+            empty_headings = []
         if second is None and first.kind == "heading":
-            bare.append(first)
+            empty_headings.append(first)
         else:
-            yield first, chain(bare, [first], [second] if second else [], rest)
-            bare = []
-    if bare:
-        yield bare[-1], iter(bare)
+            yield first, chain(empty_headings, [first], [second] if second else [], rest)
+            empty_headings = []
+    if empty_headings:
+        yield empty_headings[-1], iter(empty_headings)
 
 
 def _is_under(block: Block, heading: Block) -> bool:
     depth = len(heading.headings)
     return (
-        (block.page, block.sheet) == (heading.page, heading.sheet)
+        (block.part, block.page, block.sheet) == (heading.part, heading.page, heading.sheet)
         and len(block.headings) > depth
         and block.headings[:depth] == heading.headings
     )
 
 
-def _passages(
-    section: Iterator[Block], packer: Packer, ruler: Ruler
-) -> Iterator[tuple[str, tuple[int, int] | None]]:
-    def is_long_row(piece: Piece) -> bool:
-        return bool(piece.cells) and not packer.fits(piece)
+def _texts(section: Iterator[Block], packer: Packer, counter: TokenCounter) -> Iterator[Packed]:
+    def kind(piece: Piece) -> tuple[bool, str]:
+        return bool(piece.cells) and not packer.fits(piece), piece.header_line
 
-    for long_rows, pieces in groupby(packer.measure(_pieces(section)), is_long_row):
+    for (long_rows, header_line), pieces in groupby(packer.measure(_pieces(section)), kind):
         if long_rows:
-            for row in pieces:
-                yield from ((text, _span([row])) for text in split_row(row.cells, ruler))
+            yield from chain.from_iterable(_split_row(row, counter) for row in pieces)
+        elif header_line:
+            yield from Packer(counter, header_label(header_line, counter)).pack(pieces)
         else:
-            yield from ((text, _span(run)) for text, run in packer.pack(pieces))
+            yield from packer.pack(pieces)
+
+
+def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
+    """The first part gets the row's cells, and each link goes to the first part that has its text."""
+    packed = list(split_row(row.cells, counter))
+    texts = [part.text for part in packed]
+    parts = with_links("".join(texts), (("", text) for text in texts), row.links)
+    for number, (part, (_, _, links)) in enumerate(zip(packed, parts, strict=True)):
+        piece = replace(row, links=links, block=None if number else row.block)
+        gap = part.gap if part.repeated else "\n" if number else row.gap
+        yield part._replace(pieces=[piece], gap=gap)
 
 
 def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
@@ -82,19 +106,28 @@ def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
     for block in section:
         listed = block.kind in ("line", "row")
         gap = "\n" if listed and previous == block.kind else "\n\n"
-        seam = Seam.HEADING if previous == "heading" else Seam.LINE if listed else Seam.PARAGRAPH
+        boundary = (
+            Boundary.HEADING if previous == "heading" else Boundary.LINE if listed else Boundary.PARAGRAPH
+        )
         previous = block.kind
         if block.cells:
             if text := render(block.cells).strip():
-                yield Piece(text, gap, seam, block.row, block.cells)
+                yield Piece(text, gap, boundary, block.row, block.cells, block.links, block)
         elif block.kind == "paragraph":
-            for space, sentence in sentences(block.text.strip()):
-                yield Piece(sentence, gap or space, seam, block.row)
-                gap, seam = "", seam_after(sentence)
+            for space, sentence, links in with_links(block.text, sentences(block.text.strip()), block.links):
+                yield Piece(sentence, gap or space, boundary, block.row, links=links)
+                gap, boundary = "", boundary_after(sentence)
         else:
-            yield Piece(block.text.rstrip(), gap, seam, block.row)
+            yield Piece(
+                block.text.rstrip(),
+                gap,
+                boundary,
+                block.row,
+                links=block.links,
+                header_line=block.header_line,
+            )
 
 
-def _span(pieces: list[Piece]) -> tuple[int, int] | None:
+def _row_range(pieces: list[Piece]) -> tuple[int, int] | None:
     rows = [piece.row for piece in pieces if piece.row is not None]
     return (rows[0], rows[-1]) if rows else None

@@ -1,4 +1,4 @@
-"""Where a text may be cut, from the end of a sentence down to the middle of a word."""
+"""Finds the positions where text may be split, from sentence ends down to positions inside a word."""
 
 import re
 import unicodedata
@@ -8,14 +8,14 @@ from enum import IntEnum
 from itertools import dropwhile
 
 
-class Seam(IntEnum):
-    """How good a place for a cut lies before a piece of text."""
+class Boundary(IntEnum):
+    """The kind of boundary before a piece of text. A higher value is a better place to split."""
 
     HEADING = 0  # After a heading, which belongs with what follows.
     LETTER = 1
     WORD = 2
     CLAUSE = 3
-    STOP = 4  # A line break, a semicolon or a full stop that may end no sentence.
+    STOP = 4  # A line break, a semicolon, or a full stop that may not end a sentence.
     SENTENCE = 5
     LINE = 6
     PARAGRAPH = 7
@@ -32,46 +32,46 @@ _SENTENCE_END = re.compile(
     rf"|{_THAI_LAO}(\s++)(?={_THAI_LAO})"  # These scripts write a space where others write a full stop.
 )
 _GAPS = {
-    Seam.STOP: re.compile(rf"[.!?;؛]{_CLOSERS}(\s+)|；(\s*)|\S([^\S\n]*+\n\s*)"),
-    Seam.CLAUSE: re.compile(r"[,:،–—)](\s+)|[，、：](\s*)"),
-    Seam.WORD: re.compile(r"(\s+)"),
+    Boundary.STOP: re.compile(rf"[.!?;؛]{_CLOSERS}(\s+)|；(\s*)|\S([^\S\n]*+\n\s*)"),
+    Boundary.CLAUSE: re.compile(r"[,:،–—)](\s+)|[，、：](\s*)"),
+    Boundary.WORD: re.compile(r"(\s+)"),
 }
 _ABBREVIATION = re.compile(
     r"(?<![\w'’-])(?:[^\W\d_]|\d\d?|Mrs?|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Hon|Sra?|Mme|Art|Abs|Sec|Vol"
     r"|Nos?|Nr|[Ff]igs?|Eq|Ref|vs|cf|ca|al|pp|approx|bzw|vgl|sog)\Z"
 )
-_LETTER_RUN = (8, 40)  # The least and the most characters between two cuts inside a word.
+_LETTER_RUN = (8, 40)  # The minimum and maximum distance between splits inside a word.
 
 
 def sentences(text: str) -> Iterator[tuple[str, str]]:
-    """Each sentence, with the white space before it. A doubtful end is taken for none."""
+    """Yield each sentence with the white space before it. Does not split where the end is uncertain."""
     return _between(text, (end for end in _SENTENCE_END.finditer(text) if _ends_sentence(text, end)))
 
 
-def split(text: str, seam: Seam) -> Iterator[tuple[str, str]]:
-    """The pieces between the seams of one kind, each with the white space before it."""
-    if seam is Seam.SENTENCE:
+def split(text: str, boundary: Boundary) -> Iterator[tuple[str, str]]:
+    """Split at one kind of boundary. Yields each piece with the white space before it."""
+    if boundary is Boundary.SENTENCE:
         return sentences(text)
-    if seam is Seam.LETTER:
+    if boundary is Boundary.LETTER:
         return _letter_runs(text)
-    return _between(text, _GAPS[seam].finditer(text))
+    return _between(text, _GAPS[boundary].finditer(text))
 
 
-def seam_after(sentence: str) -> Seam:
-    """A space in Thai or Lao may end no more than a clause."""
-    return Seam.CLAUSE if "\u0e00" <= sentence[-1] <= "\u0eff" else Seam.SENTENCE
+def boundary_after(sentence: str) -> Boundary:
+    """The boundary after a sentence. In Thai and Lao, a space may end only a clause."""
+    return Boundary.CLAUSE if "\u0e00" <= sentence[-1] <= "\u0eff" else Boundary.SENTENCE
 
 
-def ending(text: str, length: int) -> str:
-    """At most so many of the last characters, from the start of a word if one is near."""
+def last_words(text: str, length: int) -> str:
+    """Up to `length` characters from the end of the text, starting at a word if possible."""
     tail = text[-length:]
-    if len(text) > length and (space := _GAPS[Seam.WORD].search(tail, 0, length // 2)):
+    if len(text) > length and (space := _GAPS[Boundary.WORD].search(tail, 0, length // 2)):
         tail = tail[space.end() :]
     return "".join(dropwhile(_is_mark, tail.lstrip()))
 
 
-def scatter(text: str) -> int:
-    """A hash that is the same in every process, and puts similar texts in no particular order."""
+def stable_hash(text: str) -> int:
+    """A hash that is the same in every process, and is well mixed for similar texts."""
     return zlib.crc32(text.encode(errors="surrogatepass")) * 0x9E3779B1 & 0xFFFFFFFF
 
 
@@ -104,15 +104,15 @@ def _between(text: str, ends: Iterator[re.Match[str]]) -> Iterator[tuple[str, st
 
 
 def _letter_runs(text: str) -> Iterator[tuple[str, str]]:
-    """Cuts that the letters choose, so that they fall back into step soon after an edit."""
+    """Split a long word at positions chosen by a hash of its content, so an edit moves only nearby splits."""
     least, most = _LETTER_RUN if len(text) > _LETTER_RUN[1] else (1, len(text) // 2)
 
-    def merit(at: int) -> tuple[bool, int, int]:
-        return not _is_mark(text[at]), scatter(text[at : at + 6]), at
+    def score(at: int) -> tuple[bool, int, int]:
+        return not _is_mark(text[at]), stable_hash(text[at : at + 6]), at
 
     start = 0
     while len(text) - start > most > 0:
-        cut = max(range(start + least, start + most + 1), key=merit)
+        cut = max(range(start + least, start + most + 1), key=score)
         yield "", text[start:cut]
         start = cut
     yield "", text[start:]

@@ -3,22 +3,28 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from dropdex.chunking.boundaries import Seam, ending, scatter, split
+from dropdex.chunking.boundaries import Boundary, last_words, split, stable_hash
+from dropdex.chunking.links import with_links
+from dropdex.model.blocks import Block, Link
 
-TARGET = 450  # Characters that merging aims to stay within.
-RUNT = 120  # A passage this short says little alone, and joins a neighbour past the target.
-LEAD_IN = 56  # Characters repeated after a cut inside a sentence, where the window has room.
-LONGEST = 2_000  # The window is no bound on characters: WordPiece makes one token of a very long word.
+TARGET_LENGTH = 450  # Pieces are merged up to this many characters.
+MIN_LENGTH = 120  # A shorter passage is merged with a neighbour, even beyond the target length.
+OVERLAP = 56  # Characters repeated after a cut inside a sentence, where the window has room.
+# The token window does not limit characters: WordPiece makes one token of a very long word.
+MAX_LENGTH = 2_000
 
-_SEAM_TOKENS = 24  # Far more than joining two pieces adds, since only the words at the seam are read anew.
+# An upper bound on the tokens that joining two pieces adds. Only the words at the join change.
+_JOIN_TOKENS = 24
 _BATCH = 128
-_HORIZON = 64 * TARGET  # Characters packed at a time. The last quarter is packed again with what follows.
-_FINER = (Seam.SENTENCE, Seam.STOP, Seam.CLAUSE, Seam.WORD, Seam.LETTER)
+_BUFFER_LENGTH = (
+    64 * TARGET_LENGTH
+)  # Characters packed at a time. The last quarter is packed again with what follows.
+_SPLIT_ORDER = (Boundary.SENTENCE, Boundary.STOP, Boundary.CLAUSE, Boundary.WORD, Boundary.LETTER)
 
 
-class Ruler(Protocol):
+class TokenCounter(Protocol):
     @property
     def window(self) -> int: ...
 
@@ -27,103 +33,117 @@ class Ruler(Protocol):
 
 @dataclass(slots=True)
 class Piece:
-    """Text that stays whole if it fits, with the seam and the white space before it."""
+    """Text that is not split if it fits, with the boundary and the white space before it."""
 
     text: str
     gap: str
-    seam: Seam
+    boundary: Boundary
     row: int | None = None
     cells: tuple[tuple[str, str], ...] = ()
+    links: tuple[Link, ...] = ()
+    block: Block | None = None  # Set on a table row, and on the first part of one that is split.
+    header_line: str = ""
     tokens: int = 0
 
 
-class Packer:
-    """Makes passages that fit the window. Each begins with `label`, which takes from its room."""
+class Packed(NamedTuple):
+    """A chunk's text, and the pieces that it was made of. `gap` and `repeated` are those of `Chunk`."""
 
-    def __init__(self, ruler: Ruler, label: str = "") -> None:
-        self._ruler = ruler
+    text: str
+    pieces: list[Piece]
+    gap: str
+    repeated: int
+
+
+class Packer:
+    """Makes passages that fit the window. Each starts with `label`, which counts towards the limit."""
+
+    def __init__(self, counter: TokenCounter, label: str = "") -> None:
+        self._counter = counter
         self._label = label
-        self._tokens = ruler.window - (ruler.count([label])[0] if label else 0)
-        self._characters = LONGEST - len(label)
+        self._tokens = counter.window - (counter.count([label])[0] if label else 0)
+        self._characters = MAX_LENGTH - len(label)
 
     def measure(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         stream = iter(pieces)
         while batch := list(islice(stream, _BATCH)):
             short = [piece for piece in batch if len(piece.text) <= self._characters]
-            for piece, tokens in zip(short, self._ruler.count([p.text for p in short]), strict=True):
+            for piece, tokens in zip(short, self._counter.count([p.text for p in short]), strict=True):
                 piece.tokens = tokens
             yield from batch
 
     def fits(self, piece: Piece) -> bool:
         return piece.tokens <= self._tokens and len(piece.text) <= self._characters
 
-    def pack(self, measured: Iterable[Piece]) -> Iterator[tuple[str, list[Piece]]]:
-        """Each passage, with the pieces that it was made of."""
+    def pack(self, measured: Iterable[Piece]) -> Iterator[Packed]:
         previous = ""
         for run in self._runs(measured):
             text = _joined(run)
-            yield self._label + self._lead_in(previous, run[0], text) + text, run
+            start = self._label + self._overlap(previous, run[0], text)
+            yield Packed(start + text, run, run[0].gap, len(start) if previous else 0)
             previous = text
 
-    def _lead_in(self, previous: str, first: Piece, text: str) -> str:
-        """The last words before a cut inside a sentence, so a phrase across it is whole in one passage."""
-        if first.seam in (Seam.WORD, Seam.CLAUSE):
-            for length in (LEAD_IN, LEAD_IN // 2, LEAD_IN // 4):
-                lead = ending(previous, length) + first.gap
-                if len(lead + text) <= self._characters and self._in_window(lead + text):
-                    return lead
+    def _overlap(self, previous: str, first: Piece, text: str) -> str:
+        """After a split inside a sentence, repeat the last words, so that a phrase stays whole in one passage."""
+        if first.boundary in (Boundary.WORD, Boundary.CLAUSE):
+            for length in (OVERLAP, OVERLAP // 2, OVERLAP // 4):
+                overlap = last_words(previous, length) + first.gap
+                if len(overlap + text) <= self._characters and self._in_window(overlap + text):
+                    return overlap
         return ""
 
     def _in_window(self, text: str) -> bool:
-        return self._ruler.count([self._label + text])[0] <= self._ruler.window
+        return self._counter.count([self._label + text])[0] <= self._counter.window
 
     def _runs(self, measured: Iterable[Piece]) -> Iterator[list[Piece]]:
-        held: list[Piece] = []
+        buffer: list[Piece] = []
         size = 0
-        for piece in self._fitted(measured, _FINER):
-            held.append(piece)
+        for piece in self._split_to_fit(measured, _SPLIT_ORDER):
+            buffer.append(piece)
             size += len(piece.gap) + len(piece.text)
-            if size > _HORIZON:
-                runs = self._merge(held)
-                settled = len(runs) * 3 // 4
-                yield from self._verified(runs[:settled])
-                held = [piece for run in runs[settled:] for piece in run]
-                size = sum(len(piece.gap) + len(piece.text) for piece in held)
-        yield from self._verified(self._merge(held))
+            if size > _BUFFER_LENGTH:
+                runs = self._merge(buffer)
+                final = len(runs) * 3 // 4
+                yield from self._verified(runs[:final])
+                buffer = [piece for run in runs[final:] for piece in run]
+                size = sum(len(piece.gap) + len(piece.text) for piece in buffer)
+        yield from self._verified(self._merge(buffer))
 
-    def _fitted(self, measured: Iterable[Piece], seams: Sequence[Seam]) -> Iterator[Piece]:
+    def _split_to_fit(self, measured: Iterable[Piece], boundaries: Sequence[Boundary]) -> Iterator[Piece]:
         for piece in measured:
             if self.fits(piece) or len(piece.text) == 1:
                 yield piece
             else:
-                yield from self._fitted(self.measure(_parts(piece, seams[0])), seams[1:] or seams)
+                yield from self._split_to_fit(
+                    self.measure(_parts(piece, boundaries[0])), boundaries[1:] or boundaries
+                )
 
     def _merge(self, pieces: list[Piece]) -> list[list[Piece]]:
-        """Close the weakest seams first, while both sides fit together.
+        """Merge neighbours across the weakest boundaries first, as long as the result fits.
 
-        A hash of the text orders seams of one kind. Filling from the left instead would let one
+        A hash of the text orders boundaries of the same kind. Filling from the left instead would let one
         inserted sentence move every cut after it.
         """
         if len(pieces) < 2:
             return [pieces] if pieces else []
         offsets = [0, *accumulate(len(piece.gap) + len(piece.text) for piece in pieces)]
         tokens = [0, *accumulate(piece.tokens for piece in pieces)]
-        hashes = [scatter(piece.text) for piece in pieces]
+        hashes = [stable_hash(piece.text) for piece in pieces]
         before = list(range(-1, len(pieces)))  # The cuts on either side of each cut.
         after = list(range(1, len(pieces) + 2))
 
         def length(start: int, end: int) -> int:
             return offsets[end] - offsets[start] - len(pieces[start].gap)
 
-        cuts = sorted(range(1, len(pieces)), key=lambda at: (pieces[at].seam, hashes[at], hashes[at - 1]))
-        for runts_too in (False, True):
+        cuts = sorted(range(1, len(pieces)), key=lambda at: (pieces[at].boundary, hashes[at], hashes[at - 1]))
+        for merge_short in (False, True):
             kept = []
             for at in cuts:
                 start, end = before[at], after[at]
                 wanted = (
-                    length(start, end) <= TARGET
-                    or pieces[at].seam is Seam.HEADING
-                    or (runts_too and min(length(start, at), length(at, end)) < RUNT)
+                    length(start, end) <= TARGET_LENGTH
+                    or pieces[at].boundary is Boundary.HEADING
+                    or (merge_short and min(length(start, at), length(at, end)) < MIN_LENGTH)
                 )
                 room = tokens[end] - tokens[start] <= self._tokens and length(start, end) <= self._characters
                 if wanted and room:
@@ -134,16 +154,18 @@ class Packer:
         return [pieces[start : after[start]] for start in (0, *sorted(cuts))]
 
     def _verified(self, runs: list[list[Piece]]) -> Iterator[list[Piece]]:
-        """Count each passage near the window: in most tokenizers a whole is not the sum of its parts."""
+        """Recount passages near the limit, and split if needed: joined text can have more tokens than its parts."""
         for run in runs:
-            most = sum(piece.tokens + _SEAM_TOKENS + len(piece.gap) for piece in run)
+            most = sum(piece.tokens + _JOIN_TOKENS + len(piece.gap) for piece in run)
             if most <= self._tokens or self._in_window(_joined(run)):
                 yield run
             elif len(run) > 1:
-                at = max(range(1, len(run)), key=lambda at: (run[at].seam, min(at, len(run) - at)))
+                at = max(range(1, len(run)), key=lambda at: (run[at].boundary, min(at, len(run) - at)))
                 yield from self._verified([run[:at], run[at:]])
             elif len(run[0].text) > 1:
-                parts = next(parts for seam in _FINER if len(parts := list(_parts(run[0], seam))) > 1)
+                parts = next(
+                    parts for boundary in _SPLIT_ORDER if len(parts := list(_parts(run[0], boundary))) > 1
+                )
                 yield from self._verified([list(self.measure(parts))])
             else:
                 yield run
@@ -153,6 +175,10 @@ def _joined(run: list[Piece]) -> str:
     return run[0].text + "".join(piece.gap + piece.text for piece in run[1:])
 
 
-def _parts(piece: Piece, seam: Seam) -> Iterator[Piece]:
-    for number, (gap, text) in enumerate(split(piece.text.strip(), seam)):
-        yield Piece(text, gap, seam, piece.row) if number else Piece(text, piece.gap, piece.seam, piece.row)
+def _parts(piece: Piece, boundary: Boundary) -> Iterator[Piece]:
+    parts = with_links(piece.text, split(piece.text.strip(), boundary), piece.links)
+    for number, (gap, text, links) in enumerate(parts):
+        if number:
+            yield Piece(text, gap, boundary, piece.row, links=links)
+        else:
+            yield Piece(text, piece.gap, piece.boundary, piece.row, links=links, block=piece.block)

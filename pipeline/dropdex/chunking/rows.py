@@ -1,53 +1,75 @@
-"""Table rows as text."""
+"""Table rows as text, and as the cells that are stored with it."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from dropdex.chunking.boundaries import Seam
-from dropdex.chunking.packing import Packer, Piece, Ruler
+from dropdex.chunking.boundaries import Boundary
+from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
+from dropdex.model.blocks import TableHead, TableRows
 
 Cells = tuple[tuple[str, str], ...]
 
 _BETWEEN_CELLS = " | "
-_LONGEST_LABEL = 120
+_MAX_LABEL = 120
+_MAX_HEADER_LINE = 600
+
+
+class CellCollector:
+    """Collects each chunk's rows. A table's head goes only with its first rows."""
+
+    def __init__(self) -> None:
+        self._head: TableHead | None = None
+
+    def of(self, pieces: list[Piece]) -> tuple[TableRows, ...]:
+        rows = [piece.block for piece in pieces if piece.block and piece.block.table]
+        found = []
+        for _, group in groupby(rows, key=lambda row: id(row.table)):
+            first, *rest = group
+            head, self._head = None if first.table is self._head else first.table, first.table
+            found.append(TableRows(head, tuple(row.values for row in (first, *rest))))
+        return tuple(found)
 
 
 def render(cells: Cells) -> str:
     return _BETWEEN_CELLS.join(_cell(column, value) for column, value in cells)
 
 
-def split_row(cells: Cells, ruler: Ruler) -> Iterator[str]:
-    """A row that is too long for one chunk. Each part starts with the leading cell and names its columns."""
+def split_row(cells: Cells, counter: TokenCounter) -> Iterator[Packed]:
+    """Split a row that is too long for one chunk. Each part repeats the first cell and names its columns."""
     leading = _cell(*cells[0])
-    label = _shortened(leading, ruler)
+    label = _shortened(leading, counter)
     if label == leading and len(cells) > 1:
         cells = cells[1:]
     label += _BETWEEN_CELLS
-    packer = Packer(ruler, label)
-    pieces = packer.measure(Piece(_cell(*cell), _BETWEEN_CELLS, Seam.LINE) for cell in cells)
+    packer = Packer(counter, label)
+    pieces = packer.measure(Piece(_cell(*cell), _BETWEEN_CELLS, Boundary.LINE) for cell in cells)
     for fits, group in groupby(zip(pieces, cells, strict=True), key=lambda pair: packer.fits(pair[0])):
         if fits:
-            yield from (text for text, _ in packer.pack(piece for piece, _ in group))
+            yield from packer.pack(piece for piece, _ in group)
         else:
             for _, (column, value) in group:
-                yield from _split_cell(label, column, value, ruler)
+                yield from _split_cell(label, column, value, counter)
 
 
-def _split_cell(label: str, column: str, value: str, ruler: Ruler) -> Iterator[str]:
-    name = _shortened(column, ruler)
-    packer = Packer(ruler, label + _cell(name, ""))
-    whole = value if name == column else _cell(column, value)  # A name that was cut short is given once.
-    for text, _ in packer.pack(packer.measure([Piece(whole.strip(), "", Seam.LINE)])):
-        yield text
+def _split_cell(label: str, column: str, value: str, counter: TokenCounter) -> Iterator[Packed]:
+    name = _shortened(column, counter)
+    packer = Packer(counter, label + _cell(name, ""))
+    # If the name was shortened, include it in full once.
+    whole = value if name == column else _cell(column, value)
+    yield from packer.pack(packer.measure([Piece(whole.strip(), "", Boundary.LINE)]))
 
 
 def _cell(column: str, value: str) -> str:
     return f"{column}: {value}" if column else value
 
 
-def _shortened(text: str, ruler: Ruler) -> str:
-    """The start of the text, in at most a quarter of the window."""
-    start = text[:_LONGEST_LABEL]
-    while start and ruler.count([start])[0] > ruler.window // 4:
+def header_label(line: str, counter: TokenCounter) -> str:
+    return _shortened(line, counter, _MAX_HEADER_LINE, share=0.5) + "\n"
+
+
+def _shortened(text: str, counter: TokenCounter, limit: int = _MAX_LABEL, share: float = 0.25) -> str:
+    """The start of the text, in at most this share of the window."""
+    start = text[:limit]
+    while start and counter.count([start])[0] > counter.window * share:
         start = start[: len(start) * 3 // 4]
     return text if start == text else start.rstrip() + "…"

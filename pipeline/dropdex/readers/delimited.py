@@ -1,4 +1,4 @@
-"""CSV and its kin: finds the delimiter, and keeps every value as typed."""
+"""Reads CSV and other delimited text. Detects the delimiter and keeps every value as typed."""
 
 import csv
 import io
@@ -8,53 +8,65 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from dropdex.blocks import Block
 from dropdex.errors import Problem
+from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.tables import Place, filled_rows, table_blocks
+from dropdex.readers.tables import TableLocation, non_empty_rows, sheet_blocks
 
-# Between equals the first wins: commas are common inside values, and the others are not.
+# On a tie the first wins. The comma is last because it is common inside values.
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 _SEP_LINE = re.compile(r'\ufeff?"?sep=([^\n])"?[,;\t ]*\n', re.I)
 _SAMPLE = 1 << 16
-_MISCUT = re.compile(r'^"|"$|\t|\||;(?! )|(?<!\d),(?! )|,(?![\d ])')
+_BADLY_SPLIT = re.compile(r'^"|"$|\t|\||;(?! )|(?<!\d),(?! )|,(?![\d ])')
 _FORMULA_TEXT = re.compile(r'="([^"]*)"')
+_SWAP_QUOTES = str.maketrans("'\"", "\"'")
+_OPENS = re.compile(r"(?:^|[,;\t|] ?)'", re.M)
+_SINGLE_QUOTED = re.compile(r"(?:^|(?<=[,;\t|])) ?'((?:[^']|'(?![,;\t|\n])){0,2000}+)'(?=[,;\t|]|$)", re.M)
+_DOUBLE_QUOTED = re.compile(r'(?:^|[,;\t|])"', re.M)
 
 csv.field_size_limit(sys.maxsize)
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
     stream = open_text(source, document)
-    origin = stream.tell()
     sample = stream.read(_SAMPLE)
-    fenced = sample.startswith("```")  # Pasted from a chat.
+    fenced = sample.startswith("```")  # A Markdown code fence, as in text pasted from a chat.
     stated = _SEP_LINE.match(sample)
+    # The parser knows only double quotes, so the two kinds are swapped for it and swapped back afterwards.
+    if single := _is_single_quoted(sample):
+        sample = sample.translate(_SWAP_QUOTES)
+        document.details["quotes"] = "single"
     delimiter = source.rule.delimiter or (stated[1] if stated else _guess(sample))
     document.details["delimiter"] = _NAMES.get(delimiter, delimiter) if delimiter else "none (one column)"
     unclosed: list[int] = []
 
     def records() -> Iterator[list[str]]:
-        stream.seek(origin)
+        stream.seek(0)
         unclosed.clear()
-        if stated:  # A spreadsheet obeys this line and does not show it, so it has no row number.
+        if stated:  # Spreadsheets hide the `sep=` line, so it gets no row number.
             stream.readline()
         lines = ("\n" if line.startswith("```") else line for line in stream) if fenced else stream
-        return _records(lines, delimiter, unclosed)
+        if not single:
+            return _records(lines, delimiter, unclosed)
+        swapped = _records((line.translate(_SWAP_QUOTES) for line in lines), delimiter, unclosed)
+        return ([cell.translate(_SWAP_QUOTES) for cell in record] for record in swapped)
 
     limit = source.reading.limits.rows
     if max(source.data.count(b"\n"), source.data.count(b"\r")) > limit:
-        # Counted first, so that a refusal does not wait for a million rows to be chunked. One is the header.
+        # Count first, so that a file over the limit is refused before chunking. The header does not count.
         check_rows(sum(1 for _ in islice(filter(any, records()), limit + 2)) - 1, source.reading)
-    numbered = enumerate(map(_unwrapped, records()) if '="' in sample else records(), 1)
-    yield from table_blocks(filled_rows(numbered), Place(numbered=True), source.rule.header, document.details)
+    numbered = enumerate(map(_unwrap_formulas, records()) if '="' in sample else records(), 1)
+    yield from sheet_blocks(
+        non_empty_rows(numbered), TableLocation(numbered=True), source.rule.header, document.details
+    )
     if unclosed:
         message = f"has a quotation mark in row {unclosed[0]:,} that is not closed; it was read as text."
         document.warn(Problem("unclosed_quote", message, "Close it, or export the table again."))
 
 
 def is_table(head: str) -> bool:
-    """Whether text that is not named as a table is one beyond doubt."""
+    """Whether text without a table's extension is clearly a table."""
     head = head.replace("\r\n", "\n").replace("\r", "\n")
     if _SEP_LINE.match(head):
         return True
@@ -67,31 +79,45 @@ def is_table(head: str) -> bool:
     return even and names and not prose
 
 
-def _records(lines: Iterable[str], delimiter: str, unclosed: list[int]) -> Iterator[list[str]]:
-    """Strict CSV while it lasts. Where quotes are wrong, each line is a row and swallows no others."""
-    lines, taken, again, count = iter(lines), list[str](), list[str](), 0
+def _is_single_quoted(sample: str) -> bool:
+    """Whether values are enclosed in single quotes, and do not merely begin or end with an apostrophe."""
+    quoted = _SINGLE_QUOTED.findall(sample) if "'" in sample else []
+    rest = _SINGLE_QUOTED.sub("", sample) if quoted else ""
+    if len(quoted) <= 10 * (len(_OPENS.findall(rest)) - 1) or not quoted or _DOUBLE_QUOTED.search(rest):
+        return False
+    if any(_OPENS.search(value, 1) for value in quoted):  # An apostrophe that marks a value as text: '007.
+        return False
+    swapped = sample.translate(_SWAP_QUOTES)
+    delimiter = _guess(swapped)
+    before, after = (len(set(map(len, _sample_rows(text, delimiter)))) for text in (sample, swapped))
+    return after < before or (after == before and len(quoted) * 2 >= sample.count("\n"))
 
-    def remember(source: Iterable[str]) -> Iterator[str]:
+
+def _records(lines: Iterable[str], delimiter: str, unclosed: list[int]) -> Iterator[list[str]]:
+    """Parse as strict CSV. After a quoting error, read the affected lines as one row each."""
+    lines, consumed, retry, count = iter(lines), list[str](), list[str](), 0
+
+    def track(source: Iterable[str]) -> Iterator[str]:
         for line in source:
-            taken.append(line)
+            consumed.append(line)
             yield line.replace("\0", "")
 
     while True:
-        feed = remember(chain(again, lines))
+        feed = track(chain(retry, lines))
         try:
             # With one column, NUL serves as a delimiter that never occurs.
             for record in csv.reader(feed, delimiter=delimiter or "\0", skipinitialspace=True, strict=True):
-                taken.clear()
+                consumed.clear()
                 count += 1
                 yield record
             return
         except csv.Error:
-            again = [taken.pop()] if len(taken) > 1 else []
-            if again or taken[0].count('"') % 2:
+            retry = [consumed.pop()] if len(consumed) > 1 else []
+            if retry or consumed[0].count('"') % 2:
                 unclosed[1:] = [count + 1]
-            count += len(taken)
-            yield from (_split_loosely(line.rstrip("\n"), delimiter or "\0") for line in taken)
-            taken.clear()
+            count += len(consumed)
+            yield from (_split_loosely(line.rstrip("\n"), delimiter or "\0") for line in consumed)
+            consumed.clear()
 
 
 def _split_loosely(line: str, delimiter: str) -> list[str]:
@@ -110,13 +136,13 @@ def _split_loosely(line: str, delimiter: str) -> list[str]:
     return cells
 
 
-def _unwrapped(record: list[str]) -> list[str]:
+def _unwrap_formulas(record: list[str]) -> list[str]:
     """Exports write ="007" to stop a spreadsheet from dropping the zeros."""
     return [found[1] if (found := _FORMULA_TEXT.fullmatch(cell)) else cell for cell in record]
 
 
 def _guess(sample: str) -> str:
-    """The delimiter that cuts the rows most evenly, or "" for a single column."""
+    """The delimiter that gives the most consistent row width, or "" for a single column."""
     scores = {delimiter: _score(sample, delimiter) for delimiter in _NAMES if delimiter in sample}
     best = max(scores, key=scores.__getitem__, default="")
     return best if scores.get(best) else ""
@@ -124,7 +150,8 @@ def _guess(sample: str) -> str:
 
 def _sample_rows(sample: str, delimiter: str) -> list[list[str]]:
     rows = list(islice((row for row in _records(io.StringIO(sample), delimiter, []) if any(row)), 200))
-    return rows[:-1] if len(sample) > _SAMPLE // 4 and len(rows) > 1 else rows  # The last may be cut short.
+    # The last row may be truncated.
+    return rows[:-1] if len(sample) > _SAMPLE // 4 and len(rows) > 1 else rows
 
 
 def _score(sample: str, delimiter: str) -> float:
@@ -140,23 +167,23 @@ def _score(sample: str, delimiter: str) -> float:
     if titles and _one_column(rows[:titles], cut, delimiter, sample, even / body):
         return 0
     cells = [cell for row in cut for cell in row[:50] if cell]
-    tidy = 1 - sum(_MISCUT.search(cell[:200]) is not None for cell in cells) / len(cells)
-    return (len(cut) + even) / len(rows) * (1 + tidy) * (1 if width > 2 else 0.95)
+    clean_share = 1 - sum(_BADLY_SPLIT.search(cell[:200]) is not None for cell in cells) / len(cells)
+    return (len(cut) + even) / len(rows) * (1 + clean_share) * (1 if width > 2 else 0.95)
 
 
 def _one_column(
     above: list[list[str]], cut: list[list[str]], delimiter: str, sample: str, even: float
 ) -> bool:
-    """Whether these are values that hold the mark, under a name that does not: "Price", "4,50"."""
+    """Whether the delimiter is only part of the values of one column, as in "Price" above "4,50"."""
     if len(above) > 1 and len(cut) == 1:
         return True
     if delimiter == "\t" or not sample.lstrip("\n").partition("\n")[2].partition("\n")[0].strip():
-        return False  # A blank second line sets a title apart.
+        return False  # A blank second line means that the first is a title.
     numbers = all(re.fullmatch(r"\D{0,4}\d[\d.,]*\D{0,4}", ",".join(row)) for row in cut)
     if delimiter == "," and numbers and all(len(row) == 2 or len(row[-1]) >= 3 for row in cut):
         return True
-    figures_below_names = not any(map(str.isdigit, "".join(cut[0]))) and any(
+    numbers_below_names = not any(map(str.isdigit, "".join(cut[0]))) and any(
         cell[:1].isdigit() for cell in cut[-1]
     )
     punctuation = sample.count(f"{delimiter} ") * 2 > sample.count(delimiter)
-    return not figures_below_names and (punctuation or even < 0.6)
+    return not numbers_below_names and (punctuation or even < 0.6)

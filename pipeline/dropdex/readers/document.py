@@ -1,77 +1,118 @@
-"""What a reader is given, what it reports, and the verdict over its reports."""
+"""A reader's input (`Source`), its output (`Document`), and the checks of limits."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from dropdex.blocks import Block
+from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import Problem, Unreadable
-from dropdex.settings import FileRule, Reading
+from dropdex.model.blocks import Block, Properties
+from dropdex.text.phrases import listed
 
 EMPTY = Problem("empty", "holds no text.", "Add some, or remove the file.")
-FRESH_COPY = "Copy it again, or open it and save a fresh copy."
-# When nothing was read, these explain why. Any other notice is a remark on text that was.
+COPY_AGAIN = "Copy it again, or open it and save a fresh copy."
+# Codes that can explain why a file gave no text. Other codes are only warnings.
 _CAUSES = ("needs_password", "needs_ocr", "too_large", "corrupt", "unsupported")
 _RANGES_SHOWN = 12
-_BOMB_RATIO = 100  # Real documents pack to a tenth or a thirtieth.
+_PARTS_SHOWN = 20
+_MAX_WARNINGS = 50
+_BOMB_RATIO = 100  # Real documents compress by a factor of 10 to 30.
+
+
+@dataclass
+class Unpacked:
+    """What has been taken out of a file so far, with the containers inside it."""
+
+    size: int = 0
+    members: int = 0
 
 
 @dataclass(frozen=True)
 class Source:
     data: bytes
-    implied: str  # The format that the extension claims.
+    implied: str  # The format that the extension implies.
     rule: FileRule
-    reading: Reading
+    reading: ReaderSettings
     first_page: int
+    path: str = ""  # For a member of a container, the container's path and then the member's.
+    depth: int = 0  # How many containers it is in.
+    unpacked: Unpacked = field(default_factory=Unpacked)
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that a person should know of a file that was read, or of one of its pages."""
+    """A warning about a file, or about one of its pages or parts."""
 
     problem: Problem
     page: int | None = None
+    part: str | None = None
 
 
 class Document:
-    """A file being read. All but `format` fills in while `blocks` is consumed."""
+    """A file being read. `format` is set at once; the other fields are set while `blocks` is consumed."""
 
     def __init__(self) -> None:
         self.format = ""
         self.blocks: Iterator[Block] = iter(())
         self.details: dict[str, str] = {}
+        self.properties = Properties()
         self.notices: list[Notice] = []
         self.ocr_pages: list[int] = []
         self.next_page: int | None = None
+        self.last_page: int | None = None
         self.pause: Callable[[], bool] = lambda: False
 
     def warn(self, problem: Problem, page: int | None = None) -> None:
         self.notices.append(Notice(problem, page))
 
     def pages(self, first: int, last: int) -> Iterator[int]:
-        """The page numbers to read now: up to the last, or to a pause."""
+        """Yield page numbers up to `last`. Stop early, and set `next_page`, at `last_page` or on `pause`."""
         for page in range(first, last + 1):
             yield page
-            if page < last and self.pause():
+            if page < last and (self.pause() or page == self.last_page):
                 self.next_page = page + 1
                 return
 
 
 def conclude(chunk_count: int, notices: Sequence[Notice]) -> tuple[Problem | None, list[Problem]]:
-    """The file's problem, if nothing of it can be searched, and its warnings: one for each code."""
-    merged = {}
-    for code in dict.fromkeys(notice.problem.code for notice in notices):
-        same = [notice for notice in notices if notice.problem.code == code]
-        problem = same[0].problem
-        if pages := {notice.page for notice in same if notice.page is not None}:
-            problem = replace(problem, message=f"{problem.message.removesuffix('.')} ({name_pages(pages)}).")
-        merged[code] = problem
+    """Return the file's problem (None if it gave any chunks) and its warnings.
+
+    The file's own notices are merged by code, and those of its parts by message.
+    """
+    groups: dict[tuple[str, str | None], list[Notice]] = {}
+    for notice in notices:
+        code, message = notice.problem.code, notice.problem.message if notice.part else None
+        if message and (code, message) not in groups and len(groups) >= _MAX_WARNINGS:
+            message = "cannot be read in full."
+        groups.setdefault((code, message), []).append(notice)
+    merged = [
+        _of_parts(same, message) if message else _of_file(same) for (_, message), same in groups.items()
+    ]
     if chunk_count:
-        return None, list(merged.values())
-    cause = next((merged[code] for code in _CAUSES if code in merged), EMPTY)
-    return cause, [problem for problem in merged.values() if problem is not cause]
+        return None, merged
+    cause = next((problem for code in _CAUSES for problem in merged if problem.code == code), EMPTY)
+    return cause, [problem for problem in merged if problem is not cause]
 
 
-def name_pages(pages: Iterable[int]) -> str:
+def _of_file(same: Sequence[Notice]) -> Problem:
+    problem = same[0].problem
+    if pages := {notice.page for notice in same if notice.page is not None}:
+        return replace(problem, message=f"{problem.message.removesuffix('.')} ({format_pages(pages)}).")
+    return problem
+
+
+def _of_parts(same: Sequence[Notice], message: str) -> Problem:
+    pages: dict[str | None, set[int]] = {}
+    for notice in same:
+        pages.setdefault(notice.part, set()).update(filter(None, [notice.page]))
+    names = [f"{part}, {format_pages(numbers)}" if numbers else str(part) for part, numbers in pages.items()]
+    shown = listed(names, len(names), _PARTS_SHOWN)
+    start = (
+        f"has {len(names):,} parts ({shown}), each of which" if names[1:] else f"has a part ({shown}) that"
+    )
+    return replace(same[0].problem, message=f"{start} {message}")
+
+
+def format_pages(pages: Iterable[int]) -> str:
     """As in "page 2" and "pages 1-3, 7"."""
     runs: list[list[int]] = []
     for page in sorted(pages):
@@ -89,30 +130,34 @@ def too_large(what: str, limit: str) -> Unreadable:
     return Unreadable("too_large", f"{what}.", f"Split it, or raise {limit} under [limits] in dropdex.toml.")
 
 
+def locked() -> Unreadable:
+    return Unreadable("needs_password", "needs a password.", "Save a copy without one.")
+
+
 def corrupt(what: str, cause: Exception | None = None) -> Unreadable:
-    from dropdex.readers.cleaning import squeeze
+    from dropdex.text.cleaning import squeeze
 
     detail = f" ({squeeze(str(cause))[:120].rstrip('.') or type(cause).__name__})" if cause else ""
-    return Unreadable("corrupt", f"{what}{detail}.", FRESH_COPY)
+    return Unreadable("corrupt", f"{what}{detail}.", COPY_AGAIN)
 
 
-def check_pages(count: int, reading: Reading) -> None:
+def check_pages(count: int, reading: ReaderSettings) -> None:
     if count > reading.limits.pages:
         raise too_large(f"has more than {reading.limits.pages:,} pages", "pages")
 
 
-def check_rows(count: int, reading: Reading) -> None:
+def check_rows(count: int, reading: ReaderSettings) -> None:
     if count > reading.limits.rows:
         raise too_large(f"has more than {reading.limits.rows:,} rows", "rows")
 
 
-def check_nesting(depth: int, reading: Reading) -> None:
+def check_nesting(depth: int, reading: ReaderSettings) -> None:
     if depth > reading.limits.nesting:
         raise too_large(f"is nested more than {reading.limits.nesting:,} levels deep", "nesting")
 
 
-def check_unpacked(total: int, part: int, packed: int, reading: Reading) -> None:
-    """`total` is all that the file unpacks to; `part` is one piece of that, which takes up `packed`."""
+def check_unpacked(total: int, part: int, packed: int, reading: ReaderSettings) -> None:
+    """`total` is the file's unpacked size. `part` and `packed` are one part's unpacked and packed sizes."""
     limit = reading.limits.unpacked_mb
     if total > limit * 1e6:
         raise too_large(f"unpacks to more than {limit:,g} MB", "unpacked_mb")
@@ -121,6 +166,6 @@ def check_unpacked(total: int, part: int, packed: int, reading: Reading) -> None
         raise too_large(what, "unpacked_mb")
 
 
-def check_pixels(count: int, reading: Reading) -> None:
+def check_pixels(count: int, reading: ReaderSettings) -> None:
     if count > (limit := reading.limits.image_megapixels) * 1e6:
         raise too_large(f"holds an image of more than {limit:g} megapixels", "image_megapixels")

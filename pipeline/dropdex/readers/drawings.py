@@ -1,29 +1,29 @@
-"""What Word and PowerPoint share: equations, and the charts and SmartArt in parts of their own."""
+"""Reads equations, charts and SmartArt, which Word and PowerPoint store in the same way."""
 
 import datetime
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dropdex.blocks import Block
+from dropdex.model.blocks import Block
 from dropdex.readers.cell_values import cell_text
-from dropdex.readers.cleaning import squeeze
 from dropdex.readers.package import Package, attribute, tag
+from dropdex.text.cleaning import squeeze
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
-OPERATORS = {"den": "/", "sup": "^", "sub": "_", "num": ""}  # Before the parts of an equation.
+OPERATORS = {"den": "/", "sup": "^", "sub": "_", "num": ""}  # The prefix for each part of an equation.
 _EPOCH = datetime.datetime(1899, 12, 30)
 
 
 def drawing_blocks(
     package: Package,
     links: dict[str, str],
-    holder: "Element",
+    parent: "Element",
     headings: tuple[str, ...],
     page: int | None = None,
 ) -> Iterator[Block]:
-    for reference in holder.iter("{*}chart", "{*}relIds"):
+    for reference in parent.iter("{*}chart", "{*}relIds"):
         part = links.get(attribute(reference, "id" if tag(reference) == "chart" else "dm") or "")
         if not part:
             continue

@@ -1,4 +1,4 @@
-"""Reads the files in _facts. Only the text is embedded; all else goes to the ledger as details."""
+"""Reads the files in _facts. Only the text is embedded. The other fields are stored in the ledger."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,31 +6,30 @@ from typing import Any
 
 import msgspec
 
-from dropdex.blocks import Block
+from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import Unreadable
-from dropdex.facts import front_matter
-from dropdex.facts.fact import place
-from dropdex.facts.front_matter import Fields
-from dropdex.readers import decoding
+from dropdex.model.blocks import Block
+from dropdex.model.facts import parse_fact_path
+from dropdex.readers import decoding, front_matter
 from dropdex.readers.document import Document, Source
-from dropdex.settings import FileRule, Reading
+from dropdex.readers.front_matter import Fields
 
-REVISION = 2
+REVISION = 3
 """Raise it when the same file would give other blocks or details."""
 
 _LISTS, _TIMES = ("categories", "runs"), ("time", "expires")
 
 
 def recipe(path: str) -> str:
-    return f"{'fact' if place(path) else 'no-fact'}:{REVISION}"
+    return f"{'fact' if parse_fact_path(path) else 'no-fact'}:{REVISION}"
 
 
 def read(source: Source, path: str) -> Document:
-    if place(path) is None:
+    if parse_fact_path(path) is None:
         raise Unreadable(
             "unsupported",
-            "is in a _facts folder, and is not <scope>/_facts/<id>.md.",
-            "Name it so if it is a fact. Move it out of _facts if it is a document.",
+            "is in a _facts folder, but its path is not <scope>/_facts/<id>.md.",
+            "If it is a fact, rename it to that form. If it is a document, move it out of _facts.",
         )
     if len(source.data) > front_matter.MAX_BYTES:
         raise front_matter.too_long()
@@ -43,12 +42,12 @@ def read(source: Source, path: str) -> Document:
 
 
 def decode(data: bytes) -> str:
-    """The text, in whichever encoding an editor or a shell left it."""
-    return _content(Source(data, "markdown", FileRule(""), Reading(), 1), Document())
+    """Decode a fact's file or standard input, detecting the encoding."""
+    return _content(Source(data, "markdown", FileRule(""), ReaderSettings(), 1), Document())
 
 
 def from_details(stored: str) -> Fields:
-    """The fields that `read` left in the ledger."""
+    """Parse the details that `read` stored in the ledger."""
     fields: dict[str, Any] = {}
     for key, value in _details.decode(stored).items():
         if key in _LISTS:
@@ -75,7 +74,7 @@ def _detail(value: object) -> str:
 
 
 def _blocks(text: str) -> Iterator[Block]:
-    # As typed: in so short a text, a "#" is as likely a ticket's number as a heading.
+    # Not parsed as Markdown: in a fact, "#" often starts a ticket number and not a heading.
     return (Block("paragraph", paragraph) for paragraph in text.split("\n\n"))
 
 

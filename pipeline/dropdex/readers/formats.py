@@ -1,4 +1,4 @@
-"""The table of formats. A new one is a module with `blocks(source, document)` and a line here."""
+"""The table of formats. To add one, write a module with `blocks(source, document)` and add a line here."""
 
 import importlib
 import importlib.util
@@ -15,34 +15,48 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "text": Format("text", 2, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("markdown", 2, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
-    "csv": Format("delimited", 2, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf", 2, "a PDF", "pdf"),
-    "docx": Format("docx", 2, "a Word document", "docx docm dotx"),
-    "pptx": Format("pptx", 2, "a PowerPoint presentation", "pptx pptm ppsx potx"),
-    "xlsx": Format("xlsx", 2, "an Excel workbook", "xlsx xlsm xltx"),
-    "xls": Format("xls", 2, "an Excel workbook", "xls"),
-    "html": Format("html", 2, "HTML", "html htm xhtml"),
-    "json": Format("json", 2, "JSON", "json jsonl ndjson"),
-    "image": Format("image", 2, "an image", "png jpg jpeg tif tiff"),
+    "text": Format("text", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
+    "markdown": Format("markdown", 4, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "csv": Format("delimited", 4, "a table", "csv tsv tab psv"),
+    "pdf": Format("pdf", 4, "a PDF", "pdf"),
+    "docx": Format("docx", 4, "a Word document", "docx docm dotx"),
+    "pptx": Format("pptx", 4, "a PowerPoint presentation", "pptx pptm ppsx potx"),
+    "xlsx": Format("xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),
+    "xls": Format("xls", 4, "an Excel workbook", "xls"),
+    "html": Format("html", 4, "HTML", "html htm xhtml"),
+    "json": Format("json", 4, "JSON", "json jsonl ndjson"),
+    "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
+    "doc": Format("converted", 1, "a Word document", "doc dot"),
+    "rtf": Format("converted", 1, "an RTF document", "rtf"),
+    "odt": Format("converted", 1, "an OpenDocument text", "odt ott"),
+    "epub": Format("converted", 1, "an EPUB book", "epub"),
+    "ppt": Format("ppt", 1, "a PowerPoint presentation", "ppt pps"),
+    "odp": Format("opendocument.slides", 1, "an OpenDocument presentation", "odp otp"),
+    "ods": Format("opendocument.sheets", 1, "an OpenDocument spreadsheet", "ods ots"),
+    "xlsb": Format("xlsb", 1, "an Excel workbook", "xlsb"),
+    "ipynb": Format("notebook", 1, "a notebook", "ipynb"),
+    "xml": Format("xml", 1, "XML", "xml"),
+    "eml": Format("mail.mime", 1, "a mail message", "eml"),
+    "msg": Format("mail.outlook", 1, "an Outlook message", "msg"),
+    "mbox": Format("mail.mbox", 1, "a mailbox", "mbox"),
+    "zip": Format("archive", 1, "a zip archive", "zip"),
 }
-# Of the table as a whole, for files that no reader took: any new or better reader gives them another try.
+CONTAINERS = ("eml", "msg", "mbox", "zip")  # They hold files of the other formats.
+# The revision of containers, and of files that no reader accepted. It changes with any reader.
 REVISION = f"t{sum(format.revision for format in FORMATS.values())}"
 
-UNNAMED = "unnamed"  # No extension, so only the content can tell.
+NO_EXTENSION = "unnamed"  # The format is detected from the content alone.
 UNKNOWN = "unknown"
 
-# Formats that are not read, with the nearest one that is.
+# Unsupported formats: what to save them as, and their extensions.
 SAVE_AS = {
-    "word-processor": ("DOCX or PDF", "doc dot odt rtf pages wpd epub"),
-    "presentation": ("PPTX or PDF", "ppt pps odp"),
-    "spreadsheet": ("XLSX or CSV", "ods xlsb numbers parquet"),
+    "word-processor": ("DOCX or PDF", "pages wpd"),
+    "spreadsheet": ("XLSX or CSV", "numbers parquet"),
     "picture": ("PNG or JPEG", "gif bmp webp heic heif avif svg"),
-    "mail": ("PDF or text", "eml msg mbox"),
+    "mail": ("EML, MSG or MBOX", "pst ost olm"),
 }
 _IMPLIED = {
-    **dict.fromkeys(("zip", "gz", "tgz", "tar", "bz2", "xz", "7z", "rar", "zst"), "archive"),
+    **dict.fromkeys(("gz", "tgz", "tar", "bz2", "xz", "7z", "rar", "zst"), "archive"),
     **{extension: name for name, (_, extensions) in SAVE_AS.items() for extension in extensions.split()},
     **{extension: name for name, format in FORMATS.items() for extension in format.extensions.split()},
 }
@@ -50,31 +64,36 @@ _IMPLIED = {
 NEEDS_OCR = Problem(
     "needs_ocr",
     "has text that only OCR can read.",
-    'Run `pip install ".[ocr]"` in the dropdex checkout to add the ocr extra; the file is then read unasked.',
+    'Run `pip install ".[ocr]"` in the dropdex checkout to add the ocr extra; the file is then read automatically.',
 )
 
 
 def implied(path: str) -> str:
-    """The format that a file's name claims."""
+    """The format that a file's extension implies."""
     _, dot, extension = path.rpartition(".")
     if known := dot and _IMPLIED.get(extension.lower().rstrip()):
         return known
-    # What follows the dot in "Minutes 12.03.2024" or "v1.2/Notes" is no extension.
-    return UNKNOWN if dot and extension.isalnum() and not extension.isdecimal() else UNNAMED
+    # In "Minutes 12.03.2024" or "v1.2/Notes", the text after the dot is not an extension.
+    return UNKNOWN if dot and extension.isalnum() and not extension.isdecimal() else NO_EXTENSION
 
 
 def unsupported(kind: str) -> Unreadable:
     if kind == "archive":
-        return Unreadable("unsupported", "is an archive, which dropdex does not open.", "Unpack it.")
+        return Unreadable(
+            "unsupported", "is an archive that dropdex does not open.", "Unpack it, or use zip."
+        )
     if kind in SAVE_AS:
         message = f"is in a {kind} format that dropdex does not read."
         return Unreadable("unsupported", message, f"Save it as {SAVE_AS[kind][0]}.")
-    remedy = "Save it as PDF, DOCX, XLSX, CSV or text (.txt), or add it to `ignore` in dropdex.toml."
+    remedy = (
+        'If it is source code or other plain text, list it in dropdex.toml, as in read_as_text = ["*.py"]. '
+        "Otherwise save it as PDF, DOCX or XLSX, or add it to `ignore`."
+    )
     return Unreadable("unsupported", "is of a type that dropdex does not read.", remedy)
 
 
 def ocr_installed() -> bool:
     if importlib.util.find_spec("rapidocr"):
         return True
-    importlib.invalidate_caches()  # The finders remember each folder's listing from before an install.
+    importlib.invalidate_caches()  # Python caches folder listings, so it would miss a new install.
     return importlib.util.find_spec("rapidocr") is not None

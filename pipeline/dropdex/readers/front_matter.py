@@ -1,4 +1,4 @@
-"""A fact's file: its text, after YAML front matter that may be left out. docs/facts.md lists the keys."""
+"""Parses and writes a fact's file: optional YAML front matter, then the text. docs/facts.md lists the keys."""
 
 import difflib
 import re
@@ -9,38 +9,40 @@ from itertools import pairwise
 from typing import Any
 
 from dropdex.errors import Unreadable, UsageError
-from dropdex.facts import asking
-from dropdex.readers.cleaning import clean
+from dropdex.model import validation
+from dropdex.text.cleaning import clean
 
 KEYS = ("time", "categories", "importance", "source", "expires", "runs", "replaces")
 MAX_BYTES = 100_000
 
 _FENCED = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _OPENED = re.compile(r"(?:---+|\+\+\+)[ \t]*\n")
-_OTHERS = ("sources", "resource", "resources")  # Near a key of ours, and no slip.
+_NOT_TYPOS = ("sources", "resource", "resources")  # Similar to one of our keys, but not typos.
 
 Fields = dict[str, Any]
-"""Those fields of a `Fact` that its file gives. The id and the scope are in its path."""
+"""The fields of a `Fact` that are stored in its file. The id and the scope come from its path."""
 
 
 def parse(content: str) -> Fields:
-    """Raises `Unreadable`. No message quotes the text, since a file's history outlives the file."""
+    """Raises `Unreadable`. Messages never quote the text, because they stay in the history after a deletion."""
     header, body = _split(content)
     if not clean(body).strip():
         raise Unreadable(
             "empty", "holds no text.", "Write the fact below the front matter, or remove the file."
         )
-    if len(body.strip()) > asking.MAX_CHARACTERS:
+    if len(body.strip()) > validation.MAX_CHARACTERS:
         raise too_long()
     try:
-        return {"text": asking.check_text(body)} | {key: _value(key, value) for key, value in _load(header)}
+        return {"text": validation.check_text(body)} | {
+            key: _value(key, value) for key, value in _load(header)
+        }
     except UsageError as error:
         message, remedy = error.problem.message, error.problem.remedy
         raise Unreadable("bad_fact", f"is not a valid fact. {message}", remedy) from None
 
 
 def render(fields: Fields, earlier: str = "") -> str:
-    """The file. Comments and other programs' keys are kept from an earlier one."""
+    """The file's content. Keeps the comments and other programs' keys from the `earlier` content."""
     import yaml
 
     lines = []
@@ -52,13 +54,13 @@ def render(fields: Fields, earlier: str = "") -> str:
             lines.append(f"{key}: {listed}")
         elif value not in (None, ()):
             lines.append(yaml.safe_dump({key: value}, allow_unicode=True, width=MAX_BYTES))
-    return f"---\n{''.join(lines)}{_not_ours(_split(earlier)[0])}---\n{fields['text']}\n"
+    return f"---\n{''.join(lines)}{_other_lines(_split(earlier)[0])}---\n{fields['text']}\n"
 
 
 def too_long() -> Unreadable:
     return Unreadable(
         "too_large",
-        f"has over {asking.MAX_CHARACTERS:,} characters, too many for a fact.",
+        f"has over {validation.MAX_CHARACTERS:,} characters, too many for a fact.",
         "Split it into facts, or move it out of _facts to make it a document.",
     )
 
@@ -68,12 +70,14 @@ def _split(content: str) -> tuple[str, str]:
     if fenced := _FENCED.match(content):
         return fenced[1], content[fenced.end() :]
     if _OPENED.match(content):
-        raise _wrong("is not between two lines `---`", "Begin and end it with one, and write it as YAML.")
+        raise _invalid(
+            "is not between two `---` lines", "Put a `---` line before and after it, and write it as YAML."
+        )
     return "", content
 
 
-def _not_ours(header: str) -> str:
-    """Its comments and other keys, as lines that can follow ours whichever style of YAML it was in."""
+def _other_lines(header: str) -> str:
+    """The header's comments and unknown keys, as block-style YAML that can be appended to our keys."""
     import yaml
 
     tokens = pairwise(yaml.scan(header, yaml.SafeLoader))
@@ -91,29 +95,29 @@ def _key(written: object) -> str:
 
 
 def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
-    """Our keys that have a value. YAML's nodes keep each as typed: "no" is a category, and 4.10 is not 4.1."""
+    """Yield our keys that have a value. Uses YAML nodes, so that "no" and 4.10 stay strings."""
     import yaml
 
     try:
         top = yaml.compose(header, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        fault = f"is not YAML (line {mark.line + 2})" if mark else "is not YAML"
-        raise _wrong(
-            fault, "Write `key: value` lines, with no tabs, and quote a value that holds a colon."
+        reason = f"is not YAML (line {mark.line + 2})" if mark else "is not YAML"
+        raise _invalid(
+            reason, "Write `key: value` lines, with no tabs, and quote a value that holds a colon."
         ) from None
     if top is not None and not isinstance(top, yaml.MappingNode):
-        raise _wrong("is not a list of `key: value` lines")
+        raise _invalid("is not a list of `key: value` lines")
     seen = set()
     for written, node in top.value if top else ():
         key = _key(written.value)
         if key not in KEYS:
-            # Other programs' keys are welcome, but a misspelt `expires` would keep a fact for ever.
-            if key not in _OTHERS and (meant := difflib.get_close_matches(key, KEYS, 1, 0.76)):
-                raise _wrong(f"has the unknown key {key!r}", f"Write {meant[0]!r}, or remove it.")
+            # Unknown keys are allowed, but typos are not: a misspelt `expires` would keep a fact for ever.
+            if key not in _NOT_TYPOS and (matches := difflib.get_close_matches(key, KEYS, 1, 0.76)):
+                raise _invalid(f"has the unknown key {key!r}", f"Write {matches[0]!r}, or remove it.")
             continue
         if key in seen:
-            raise _wrong(f"has {key!r} twice")
+            raise _invalid(f"has {key!r} twice")
         seen.add(key)
         if isinstance(node, yaml.ScalarNode):
             if node.value and not node.tag.endswith(":null"):
@@ -121,21 +125,25 @@ def _load(header: str) -> Iterator[tuple[str, str | list[str]]]:
         elif all(isinstance(item, yaml.ScalarNode) for item in node.value):
             yield key, [item.value for item in node.value if item.value]
         else:
-            raise _wrong(f"has a nested value for {key!r}")
+            raise _invalid(f"has a nested value for {key!r}")
 
 
 def _value(key: str, value: str | list[str]) -> object:
     if key in ("categories", "runs"):
         listed = value if isinstance(value, list) else [*filter(None, map(str.strip, value.split(",")))]
-        return asking.check_categories(listed) if key == "categories" else (*map(asking.check_run, listed),)
+        return (
+            validation.check_categories(listed)
+            if key == "categories"
+            else (*map(validation.check_run, listed),)
+        )
     if key == "importance":
         with suppress(ValueError):
-            return asking.check_importance(float(str(value).replace(",", ".")))
-        return asking.check_importance(value)
-    return asking.check_time(value, key) if key in ("time", "expires") else asking.check_source(value)
+            return validation.check_importance(float(str(value).replace(",", ".")))
+        return validation.check_importance(value)
+    return validation.check_time(value, key) if key in ("time", "expires") else validation.check_source(value)
 
 
-def _wrong(
-    fault: str, remedy: str = "Correct the lines between the two `---`, or remove them all."
+def _invalid(
+    reason: str, remedy: str = "Correct the lines between the two `---`, or remove them all."
 ) -> Unreadable:
-    return Unreadable("bad_fact", f"has front matter that {fault}.", remedy)
+    return Unreadable("bad_fact", f"has front matter that {reason}.", remedy)

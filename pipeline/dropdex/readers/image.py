@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dropdex.blocks import Block
 from dropdex.errors import Unreadable
+from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_pages, check_pixels
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 
@@ -29,14 +29,14 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
 
         from dropdex.readers import ocr
 
-        for passage in ocr.recognise(np.asarray(_grey(image, ocr.LONGEST_SIDE)), page, document):
+        for passage in ocr.recognise(np.asarray(_grey(image, ocr.MAX_SIDE)), page, document):
             yield Block(passage.kind, passage.text, page=page)
 
 
 def _open(data: bytes) -> "Image":
     import PIL.Image
 
-    # Pillow's own limit is a global that the settings could not raise. Ours is checked before any decoding.
+    # Disable Pillow's global limit. We check the configured limit before decoding.
     PIL.Image.MAX_IMAGE_PIXELS = None
     try:
         return PIL.Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
@@ -56,7 +56,7 @@ def _grey(image: "Image", side: int) -> "Image":
     import numpy as np
     import PIL.Image
 
-    # By area, so that a long screenshot or a till receipt keeps its letters.
+    # Scale by area, so that text in a long screenshot or receipt stays readable.
     scale = min(1.0, side / math.sqrt(1.4 * image.width * image.height), 8 * side / max(image.size))
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     image.draft("L", size)
@@ -65,10 +65,10 @@ def _grey(image: "Image", side: int) -> "Image":
         return PIL.Image.fromarray((deep * (255 / (deep.max() or 1))).clip(0).astype(np.uint8))
     if not image.has_transparency_data:
         return image.convert("L").resize(size, PIL.Image.Resampling.BOX)
-    shaded = image if image.mode in ("RGBA", "LA") else image.convert("LA")
-    grey = shaded.convert("L").resize(size, PIL.Image.Resampling.BOX)
-    alpha = shaded.getchannel("A").resize(size, PIL.Image.Resampling.BOX)
-    seen = np.asarray(grey)[np.asarray(alpha) > 127]
-    # Light ink needs dark paper.
-    paper = PIL.Image.new("L", size, 0 if seen.size and seen.min() > 127 else 255)
-    return PIL.Image.composite(grey, paper, alpha)
+    with_alpha = image if image.mode in ("RGBA", "LA") else image.convert("LA")
+    grey = with_alpha.convert("L").resize(size, PIL.Image.Resampling.BOX)
+    alpha = with_alpha.getchannel("A").resize(size, PIL.Image.Resampling.BOX)
+    visible = np.asarray(grey)[np.asarray(alpha) > 127]
+    # Light text needs a dark background.
+    background = PIL.Image.new("L", size, 0 if visible.size and visible.min() > 127 else 255)
+    return PIL.Image.composite(grey, background, alpha)

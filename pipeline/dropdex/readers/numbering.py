@@ -1,4 +1,4 @@
-"""Word's automatic numbers. People cite "clause 4.2", and the file holds only the rule that yields it."""
+"""Computes Word's automatic list numbers, such as "4.2". The file stores only the numbering rules."""
 
 import re
 from collections.abc import Iterable
@@ -17,24 +17,24 @@ class Numbering:
         self._schemes: dict[str | None, list[Element]] = {}
         self._lists: dict[str | None, Element] = {}
         self._counts: dict[str | None, dict[int, int]] = {}
-        self._begun: set[str | None] = set()
+        self._started: set[str | None] = set()
         for root in roots:
             for scheme in root.iterfind("{*}abstractNum"):
                 self._schemes[attribute(scheme, "abstractNumId")] = list(scheme.iterfind("{*}lvl"))
             self._lists |= {attribute(entry, "numId"): entry for entry in root.iterfind("{*}num")}
 
     def next(self, list_id: str | None, depth: str | None) -> str:
-        """What stands before the next paragraph of a list; nothing for a paragraph outside any."""
+        """The number or bullet of the list's next paragraph, or "" for a paragraph that is not in a list."""
         if list_id not in self._lists:
             return ""
         scheme = attribute(self._lists[list_id].find("{*}abstractNumId"))
         levels, level = self._schemes.get(scheme, []), int(depth or 0)
         if not 0 <= level < len(levels) or _property(levels[level], "numFmt") == "bullet":
             return "-"
-        # Lists of one scheme count on from each other, unless one says where it starts.
+        # Lists with the same scheme share a counter, unless one sets its own start.
         counts = self._counts.setdefault(scheme, {})
-        if list_id not in self._begun:
-            self._begun.add(list_id)
+        if list_id not in self._started:
+            self._started.add(list_id)
             for override in self._lists[list_id].iterfind("{*}lvlOverride"):
                 if start := _property(override, "startOverride"):
                     counts[int(attribute(override, "ilvl") or 0)] = int(start) - 1
@@ -44,7 +44,9 @@ class Numbering:
 
         def number(found: re.Match[str]) -> str:
             index = min(int(found[1]) - 1, level)
-            return spell(counts.setdefault(index, _start(levels[index])), _property(levels[index], "numFmt"))
+            return format_number(
+                counts.setdefault(index, _start(levels[index])), _property(levels[index], "numFmt")
+            )
 
         return re.sub(r"%([1-9])", number, _property(levels[level], "lvlText")[:100])
 
@@ -57,7 +59,7 @@ def _start(level: "Element") -> int:
     return int(_property(level, "start") or 1)
 
 
-def spell(number: int, style: str) -> str:
+def format_number(number: int, style: str) -> str:
     text = "" if style == "none" else f"{number:02}" if style == "decimalZero" else str(number)
     if style.endswith("Letter") and 0 < number < 400:
         text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)

@@ -12,31 +12,31 @@ import rapidocr
 from numpy.typing import NDArray
 
 from dropdex.errors import Problem
-from dropdex.readers.cleaning import squeeze
-from dropdex.readers.document import Document, name_pages
-from dropdex.readers.layout import Passage, Piece, arrange
-from dropdex.readers.layout.pieces import lines_of
+from dropdex.readers.document import Document, format_pages
+from dropdex.readers.layout import Piece, TextBlock, arrange
+from dropdex.readers.layout.pieces import group_lines
+from dropdex.text.cleaning import squeeze
 
-LONGEST_SIDE = 2400  # About 200 dots an inch on A4: finer brings no better text.
-_DETECTION_PIXELS = 1_500_000  # Finding lines needs less detail than reading them, and far more memory.
-_LONGEST_LINE = 80  # In heights.
-_LEGIBLE = 0.6
+MAX_SIDE = 2400  # About 200 dpi on A4. A higher resolution does not improve the text.
+_DETECTION_PIXELS = 1_500_000  # Detecting lines needs less detail than recognising them, but far more memory.
+_MAX_ASPECT_RATIO = 80  # A line's width divided by its height.
+_MIN_SCORE = 0.6
 _DOUBTFUL = Problem(
     "doubtful_ocr",
     "has text that OCR could hardly read.",
-    "Scan it again at 300 dpi, or add a text layer with a tool that knows its script.",
+    "Scan it again at 300 dpi, or add a text layer with a tool that supports its language.",
 )
 
 Pixels = NDArray[Any]
 
 
-def recognise(pixels: Pixels, page: int, document: Document) -> list[Passage]:
-    """The text of a grey picture, whichever way up it is."""
+def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
+    """Recognise the text in a greyscale image, at any rotation."""
     boxes = _detect(pixels)
     if not boxes:
         return []
     angle = _direction(boxes)
-    # A line looks the same to the detector upside down, so the longest few are read both ways.
+    # The detector cannot tell if a line is upside down, so try the longest lines both ways.
     trials = sorted(boxes, key=lambda box: -np.ptp(box @ _axes(angle)[:, 0]))[:3]
     upright = sum(_read(pixels, box, angle)[1] for box in trials) / len(trials)
     if (
@@ -48,24 +48,24 @@ def recognise(pixels: Pixels, page: int, document: Document) -> list[Passage]:
     for box in boxes:
         text, score = _read(pixels, box, angle)
         (left, top), (right, bottom) = (box @ _axes(angle)).min(0), (box @ _axes(angle)).max(0)
-        if text and score >= _LEGIBLE:
+        if text and score >= _MIN_SCORE:
             pieces.append(Piece(text, float(left), float(top), float(right), float(bottom), 0))
         if score < 0.8 and right - left > 4 * (bottom - top):
             doubtful += right - left
     if doubtful > 0.3 * sum(np.ptp(box @ _axes(angle)[:, 0]) for box in boxes):
         document.warn(_DOUBTFUL, page)
     document.ocr_pages.append(page)
-    document.details["ocr"] = name_pages(document.ocr_pages)
-    return arrange(_evened(pieces), drawn=False)
+    document.details["ocr"] = format_pages(document.ocr_pages)
+    return arrange(_equalise_sizes(pieces), in_draw_order=False)
 
 
-def _evened(pieces: list[Piece]) -> list[Piece]:
-    """A box's height depends on its letters, so it says little of the size of the type."""
+def _equalise_sizes(pieces: list[Piece]) -> list[Piece]:
+    """Give all pieces one font size. A box's height depends on its letters, so it is unreliable."""
     size = median(piece.bottom - piece.top for piece in pieces) * 0.8 if pieces else 0
     for piece in pieces:
         piece.size = size
         piece.top, piece.bottom = piece.middle - size / 2, piece.middle + size / 2
-    for order, piece in enumerate(piece for line in lines_of(pieces) for piece in line):
+    for order, piece in enumerate(piece for line in group_lines(pieces) for piece in line):
         piece.order = order
     return pieces
 
@@ -82,7 +82,7 @@ def _engine() -> Any:
         "Det.limit_type": "max",
         "Det.limit_side_len": 4000,
     }
-    for stage in ("Det", "Rec"):  # Named outright: left to itself, rapidocr fetches a model that it misses.
+    for stage in ("Det", "Rec"):  # Give explicit paths. Otherwise rapidocr downloads a missing model.
         found = max(models.glob(f"*_{stage.lower()}_*.onnx"), default=None)
         if found is None:
             raise ImportError(f"rapidocr has no {stage} model in {models}; install it again.")
@@ -104,7 +104,7 @@ def _detect(pixels: Pixels) -> list[Pixels]:
 
 
 def _direction(boxes: list[Pixels]) -> float:
-    """The angle at which the lines run, up to half a turn. Long boxes count for most."""
+    """The angle of the text lines, modulo 180 degrees. Long boxes have the most weight."""
     total = 0j
     for box in boxes:
         short, long = sorted((complex(*(box[1] - box[0])), complex(*(box[3] - box[0]))), key=abs)
@@ -125,8 +125,8 @@ def _read(pixels: Pixels, box: Pixels, angle: float) -> tuple[str, float]:
     crop = cv2.warpAffine(
         pixels, transform, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
     )
-    if width > _LONGEST_LINE * height:
-        crop = cv2.resize(crop, (_LONGEST_LINE * height, height))
+    if width > _MAX_ASPECT_RATIO * height:
+        crop = cv2.resize(crop, (_MAX_ASPECT_RATIO * height, height))
     found = _engine()(crop, use_det=False, use_cls=False, use_rec=True)
     if not getattr(found, "txts", None):
         return "", 0.0

@@ -1,50 +1,24 @@
-"""The zip of XML parts that DOCX, PPTX and XLSX share. Nothing is unpacked before its size is checked."""
+"""Reads the zip of XML parts in an Office, OpenDocument or EPUB file. Checks sizes before unpacking."""
 
 import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
 from dropdex.errors import Unreadable
-from dropdex.readers.document import Source, check_nesting, check_unpacked, corrupt, too_large
-from dropdex.readers.formats import FORMATS, SAVE_AS
+from dropdex.model.blocks import Properties
+from dropdex.readers import metadata
+from dropdex.readers.document import Source, check_nesting, check_unpacked, too_large
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
-_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
-_OPEN_DOCUMENT = {b"text": "word-processor", b"spreadsheet": "spreadsheet", b"presentation": "presentation"}
-_MOST_PARTS = 200_000
-_ELEMENTS_PER_MB = 2_500  # Of the limit. An element held in memory takes some 150 bytes.
-# No entity is expanded and nothing is fetched; comments would otherwise turn up as elements.
+_ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
+# Never expand entities or use the network. Remove comments, which lxml would return as elements.
 _SAFE = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
-
-
-def zip_format(source: Source) -> str:
-    if source.implied in SAVE_AS and b"[Content_Types].xml" not in source.data:
-        return source.implied
-    try:
-        if source.data.count(b"PK\x01\x02") > _MOST_PARTS:  # Listing them would take seconds and gigabytes.
-            return "archive"
-        archive = zipfile.ZipFile(io.BytesIO(source.data))
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        if source.implied in FORMATS:
-            raise corrupt("is cut short or damaged") from None
-        return "archive"
-    names = archive.namelist()
-    if "xl/workbook.bin" in names:
-        return "spreadsheet"
-    for folder, format in _FOLDERS.items():
-        if any(name.startswith(folder) and name.endswith(".xml") for name in names):
-            return format
-    for kind, family in _OPEN_DOCUMENT.items():
-        if b"vnd.oasis.opendocument." + kind in source.data[:200]:
-            return family
-    if source.implied in _FOLDERS.values() and "[Content_Types].xml" in names:
-        raise corrupt("is an Office file that lacks its content")
-    return "archive"
 
 
 class Package:
@@ -52,14 +26,14 @@ class Package:
         self._reading = source.reading
         self.zip = zipfile.ZipFile(io.BytesIO(source.data))
         self._names = {name.lower(): name for name in self.zip.namelist()}
-        # zipfile stops at the size that a part declares, so these figures cannot lie.
+        # zipfile stops reading at a part's declared size, so the declared sizes are safe to use.
         total = sum(part.file_size for part in self.zip.infolist())
         for part in self.zip.infolist():
-            parsed = part.filename.lower().endswith((".xml", ".rels"))
+            parsed = part.filename.lower().endswith((".xml", ".rels", "html", ".htm"))
             check_unpacked(total, part.file_size if parsed else 0, part.compress_size, source.reading)
 
-    def main(self, usual: str) -> str:
-        return next(iter(self.related("", "officeDocument").values()), usual)
+    def main(self, default: str) -> str:
+        return next(iter(self.related("", "officeDocument").values()), default)
 
     def related(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts that this one refers to, by their id."""
@@ -76,24 +50,44 @@ class Package:
             and (not kind or link.get("Type", "").endswith(f"/{kind}"))
         }
 
+    def properties(self) -> Properties:
+        """The title, and the day of the last change. A damaged part must not make the text unreadable."""
+        from lxml import etree
+
+        for part in self.related("", "core-properties").values():
+            with suppress(KeyError, etree.XMLSyntaxError):
+                root = self.root(part)
+                return metadata.saved(
+                    *(root.findtext(f"{{*}}{key}") for key in ("title", "modified", "created"))
+                )
+        return Properties()
+
+    def open(self, part: str) -> IO[bytes]:
+        return self.zip.open(self._names.get(part.lower(), part))
+
     def root(self, part: str) -> "Element":
         return next(self.elements(part, 1))
 
-    def elements(self, part: str, level: int) -> Iterator["Element"]:
-        """Each element at one level of a part, whole. It is discarded once the next is asked for."""
+    def elements(self, part: str, level: int = 0, name: str = "") -> Iterator["Element"]:
+        """Yield each complete element at this depth, or the outermost ones of this name.
+
+        An element is cleared when the next one is requested.
+        """
         from lxml import etree
 
-        depth, held, most = 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
-        with self.zip.open(self._names.get(part.lower(), part)) as stream:
+        depth, in_memory, limit = 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
+        with self.open(part) as stream:
             try:
                 for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
                     if event == "start":
                         check_nesting(depth := depth + 1, self._reading)
-                        if (held := held + 1) > most:
+                        if (in_memory := in_memory + 1) > limit:
                             raise too_large("holds a table or a slide too large to unpack", "unpacked_mb")
+                        if name and not level and tag(element) == name:
+                            level = depth
                         continue
                     if depth == level:
-                        held = 0
+                        in_memory, level = 0, 0 if name else level
                         yield element
                         element.clear()
                         while element.getprevious() is not None:
@@ -109,7 +103,7 @@ class Package:
 
 
 def tag(element: "Element") -> str:
-    """Without its namespace, which differs between strict and transitional files."""
+    """The tag without its namespace, which differs between strict and transitional files."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 

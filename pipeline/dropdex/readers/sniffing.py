@@ -1,17 +1,21 @@
-"""Decides a file's format from its content. The extension only settles what the content leaves open."""
+"""Detects a file's format from its content. The extension is used only when the content is ambiguous."""
 
+import io
 import re
+import zipfile
 
 from dropdex.errors import Problem, Unreadable
 from dropdex.readers import decoding
-from dropdex.readers.document import EMPTY, Document, Source, corrupt
-from dropdex.readers.formats import FORMATS, SAVE_AS, UNKNOWN, UNNAMED, unsupported
+from dropdex.readers.document import EMPTY, Document, Source, corrupt, locked
+from dropdex.readers.formats import FORMATS, NO_EXTENSION, SAVE_AS, UNKNOWN, unsupported
+from dropdex.readers.subtitles import is_subtitles
+from dropdex.text.cleaning import clean
 
 _SIGNATURES = {
     "image": rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]",
     "picture": rb"GIF8[79]a|RIFF....WEBP|....ftyp(?:hei[cx]|mif1|avif)|BM....\x00\x00\x00\x00",
     "archive": rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[ \x00]",
-    "word-processor": rb"\{\\rtf",
+    "rtf": rb"(?:\xef\xbb\xbf)?\s{0,20}\{\\rtf",
     "spreadsheet": rb"<\?xml.{0,400}urn:schemas-microsoft-com:office:spreadsheet",
     UNKNOWN: rb"\x7fELF|\x00...ftyp|RIFF....(?:WAVE|AVI )|ID3[\x02-\x04]|OggS\x00|SQLite format 3\x00|%!PS",
 }
@@ -22,14 +26,51 @@ _HTML = re.compile(
 )
 _HTML_FRAGMENT = re.compile(r"\s*<(?:table|div|meta|style|p|h1)[\s>]", re.I)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
-_BINARY_FORMATS = ("pdf", "docx", "pptx", "xlsx", "xls", "image")
-_SHORTEST_IMPOSTOR = 32  # Less text than this under a binary format's name is a failed download.
+_XML = re.compile(r"\s*<\?xml\s")
+_NOTEBOOK = re.compile(r'\s*\{\s*"cells"\s*:\s*\[\s*\{.*?"cell_type"\s*:', re.S)
+_MBOX_SEPARATOR = re.compile(rb"From [^\r\n]*\r?\n")
+_MAIL_HEADER = re.compile(rb"([!-9;-~]+):[^\r\n]*(?:\r?\n[ \t][^\r\n]*)*+(?:\r?\n|\Z)")
+_ADDRESS_HEADERS = {b"from", b"to", b"subject", b"date"}
+# A memo may also begin with "From:" and "To:". Only a mail program writes these.
+_TRANSPORT_HEADERS = {b"message-id", b"mime-version", b"received", b"return-path", b"delivered-to"}
+_MAIL_HEAD_BYTES = 1 << 17
+_MAIL = ("eml", "mbox", "msg")
+_OFFICE_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
+_MEDIA_TYPES = {
+    b"application/vnd.oasis.opendocument.text": "odt",
+    b"application/vnd.oasis.opendocument.spreadsheet": "ods",
+    b"application/vnd.oasis.opendocument.presentation": "odp",
+    b"application/epub+zip": "epub",
+}
+_STREAMS = {
+    "worddocument": "doc",
+    "powerpoint document": "ppt",
+    "workbook": "xls",
+    "book": "xls",
+    "__properties_version1.0": "msg",
+    "__nameid_version1.0": "msg",
+}
+_MAX_ZIP_ENTRIES = 200_000
+_BINARY_FORMATS = (
+    *("pdf", "image", "zip", "msg", "xlsb", "rtf"),
+    *_OFFICE_FOLDERS.values(),
+    *_MEDIA_TYPES.values(),
+    *("doc", "ppt", "xls"),
+)
+# Many programs export these with an Office extension, so they get no warning.
+_EXPORTS = {
+    "xls": ("csv", "html", "xml"),
+    "xlsx": ("csv", "html"),
+    "doc": ("html", "xml"),
+    "rtf": ("html",),
+}
+_MIN_MISNAMED_BYTES = 32  # A shorter text file with a binary format's extension is a failed download.
 
 
 def identify(source: Source, document: Document) -> str:
     if not source.data:
         raise Unreadable(EMPTY.code, EMPTY.message, EMPTY.remedy)
-    found = _by_signature(source) or _by_text(source, document)
+    found = _by_signature(source) or _mail_format(source) or _by_text(source, document)
     if found not in FORMATS:
         raise unsupported(found)
     return found
@@ -38,38 +79,95 @@ def identify(source: Source, document: Document) -> str:
 def _by_signature(source: Source) -> str | None:
     data = source.data
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from dropdex.readers.package import zip_format
-
-        return zip_format(source)
+        return _zip_format(source)
     if data.startswith(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"):
         return _compound_format(data)
     for name, signature in _SIGNATURES.items():
         if re.match(signature, data, re.S):
             return name
-    # Viewers allow junk before the header, but a note about PDFs may quote one too.
+    # Viewers accept other bytes before the header, but a text file may also quote a PDF header.
     header = _PDF.search(data, 0, 1024)
     if header and (not header.start() or source.implied == "pdf" or b"%%EOF" in data[-32:]):
         return "pdf"
     return None
 
 
+def _zip_format(source: Source) -> str:
+    """Many programs save their files as a zip. It is opened as an archive only if the name does not say otherwise."""
+    implied = source.implied
+    plain = "zip" if implied in FORMATS or implied == NO_EXTENSION else implied
+    if source.data.count(b"PK\x01\x02") > _MAX_ZIP_ENTRIES:  # Listing them would take seconds and gigabytes.
+        if plain != "zip":
+            return plain
+        raise Unreadable("too_large", f"holds more than {_MAX_ZIP_ENTRIES:,} files.", "Split it.")
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(source.data))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        if plain == "zip":
+            raise corrupt("is cut short or damaged") from None
+        return plain
+    return _package_format(archive, implied) or plain
+
+
+def _package_format(archive: zipfile.ZipFile, implied: str) -> str | None:
+    names = archive.namelist()
+    if "[Content_Types].xml" in names or implied in _OFFICE_FOLDERS.values():
+        if "xl/workbook.bin" in names:
+            return "xlsb"
+        for folder, format in _OFFICE_FOLDERS.items():
+            if any(name.startswith(folder) and name.endswith(".xml") for name in names):
+                return format
+    if "[Content_Types].xml" in names and implied in _OFFICE_FOLDERS.values():
+        raise corrupt("is an Office file that lacks its content")
+    if "mimetype" in names and not archive.getinfo("mimetype").flag_bits & 1:  # The bit means encrypted.
+        with archive.open("mimetype") as stream:
+            stated = stream.read(100).strip()
+        for media_type, format in _MEDIA_TYPES.items():
+            if stated.startswith(media_type):  # Templates add "-template".
+                return format
+    if implied in _MEDIA_TYPES.values() and {"content.xml", "META-INF/container.xml"} & set(names):
+        return implied
+    return None
+
+
 def _compound_format(data: bytes) -> str:
-    """The container of Office 97-2003, and of any later Office file with a password."""
+    """Identify an OLE compound file: Office 97-2003, Outlook, or a later Office file with a password."""
+    import olefile
 
-    def has_stream(name: str) -> bool:
-        return f"{name}\0".encode("utf-16-le") + bytes(16) in data
+    try:
+        # Only the top level counts, because each of these formats can embed the others.
+        names = {entry.name.lower() for entry in olefile.OleFileIO(io.BytesIO(data)).root.kids}
+    except (OSError, ValueError):
+        names = set()
+    if not names:
+        raise corrupt("is an Office file that is cut short or damaged")
+    if "encryptedpackage" in names:
+        raise locked()
+    return next((format for name, format in _STREAMS.items() if name in names), UNKNOWN)
 
-    if has_stream("EncryptedPackage"):
-        raise Unreadable("needs_password", "needs a password.", "Save a copy without one.")
-    if has_stream("WordDocument"):
-        return "word-processor"
-    if has_stream("PowerPoint Document"):
-        return "presentation"
-    if has_stream("Workbook") or has_stream("Book"):
-        return "xls"
-    if has_stream("Root Entry"):
-        return UNKNOWN
-    raise corrupt("is an Office file that is cut short or damaged")
+
+def _mail_format(source: Source) -> str | None:
+    """Works on bytes, because each part of a message has its own encoding."""
+    implied = source.implied
+    if implied not in (*_MAIL, "text", "doc", NO_EXTENSION):
+        return None
+    head = source.data[:_MAIL_HEAD_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
+    head = head if b"\n" in head else head.replace(b"\r", b"\n")
+    separator = _MBOX_SEPARATOR.match(head)
+    names, end = set(), separator.end() if separator else 0
+    while header := _MAIL_HEADER.match(head, end):
+        names.add(header[1].lower())
+        end = header.end()
+    if implied in ("eml", "mbox"):
+        is_mail = bool(names or separator)
+    elif implied == "msg":
+        is_mail = bool(names & (_ADDRESS_HEADERS | _TRANSPORT_HEADERS))
+    else:
+        ends_in_blank_line = head.startswith((b"\n", b"\r\n"), end)
+        is_mail = ends_in_blank_line and bool(names & _ADDRESS_HEADERS and names & _TRANSPORT_HEADERS)
+    if not is_mail:
+        return None
+    return "mbox" if separator and implied != "eml" else "eml"
 
 
 def _by_text(source: Source, document: Document) -> str:
@@ -87,10 +185,9 @@ def _by_text(source: Source, document: Document) -> str:
     if implied in FORMATS and head.startswith("version https://git-lfs"):
         raise Unreadable("corrupt", "is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")
     found = _text_format(head, source)
-    # Many programs export a table as HTML or as text and call it a workbook; that is no cause for concern.
-    if implied in _BINARY_FORMATS and not (implied in ("xls", "xlsx") and found in ("csv", "html")):
+    if implied in _BINARY_FORMATS and found not in _EXPORTS.get(implied, ()):
         label = FORMATS[implied].label
-        if len(source.data) < _SHORTEST_IMPOSTOR:
+        if len(source.data) < _MIN_MISNAMED_BYTES:
             raise corrupt(f"is not {label}, though its name says so")
         message = f"is not {label}, though its name says so, and was read as {FORMATS[found].label}."
         document.warn(Problem("wrong_extension", message, "Check that it is the right file, and rename it."))
@@ -99,16 +196,22 @@ def _by_text(source: Source, document: Document) -> str:
 
 def _text_format(head: str, source: Source) -> str:
     implied = source.implied
-    if implied == "markdown":  # It may open with any HTML.
+    if implied == "markdown":  # Markdown may start with HTML tags.
         return "html" if head.lstrip()[:14].lower() == "<!doctype html" else implied
     if _HTML.match(head):
         return "html"
     if implied in (UNKNOWN, "archive", *SAVE_AS):
         return "csv" if source.rule.delimiter else "text" if source.rule.encoding else implied
+    if implied == "ipynb" or _NOTEBOOK.match(head):
+        return "ipynb"
     if implied == "json":
         return implied
-    if implied not in ("text", UNNAMED) and _HTML_FRAGMENT.match(head):
+    if (implied == "xml" and head.lstrip().startswith("<")) or (implied != "html" and _XML.match(head)):
+        return "xml"
+    if implied not in ("text", NO_EXTENSION) and _HTML_FRAGMENT.match(head):
         return "html"
+    if is_subtitles(clean(head[:500])):  # The commas in their timings could be taken for a delimiter.
+        return "text"
     if _JSON.match(head):
         from dropdex.readers.json import is_json
 

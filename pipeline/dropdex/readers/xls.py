@@ -6,38 +6,56 @@ from collections.abc import Iterator
 
 import xlrd
 
-from dropdex.blocks import Block
-from dropdex.errors import Unreadable
-from dropdex.readers.cell_values import cell_text
-from dropdex.readers.cleaning import squeeze
-from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.tables import Place, filled_down, filled_rows, table_blocks
+from dropdex.model.blocks import Block
+from dropdex.readers import compound
+from dropdex.readers.cell_values import cell_text, struck
+from dropdex.readers.document import Document, Source, check_rows, locked
+from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
+from dropdex.text.cleaning import squeeze
+
+_NORMAL_WEIGHT = 400
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
     try:
         book = xlrd.open_workbook(
             file_contents=source.data,
-            logfile=io.StringIO(),  # Its remarks would go to standard output.
+            logfile=io.StringIO(),  # Otherwise xlrd prints warnings to standard output.
             formatting_info=True,
             on_demand=True,
             ragged_rows=True,
         )
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
-            raise Unreadable("needs_password", "needs a password.", "Save a copy without one.") from None
+            raise locked() from None
         raise
+    document.properties = compound.properties(source.data)
     with book:
         document.details["sheets"] = str(book.nsheets)
         rows = 0
         for index in range(book.nsheets):
             sheet = book.sheet_by_index(index)
             check_rows(rows := rows + max(sheet.nrows - 1, 0), source.reading)
-            records = ((n + 1, [_text(cell, book) for cell in sheet.row(n)]) for n in range(sheet.nrows))
-            place = Place(sheet=squeeze(sheet.name), numbered=True)
-            merged = ((top + 1, end, left) for top, end, left, _ in sheet.merged_cells)
-            yield from table_blocks(filled_down(filled_rows(records), merged), place, source.rule.header)
+            place = TableLocation(sheet=squeeze(sheet.name), numbered=True)
+            merged = (Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells)
+            yield from sheet_blocks(with_merges(_rows(sheet, book), merged), place, source.rule.header)
             book.unload_sheet(index)
+
+
+def _rows(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Iterator[Row]:
+    def font(cell: xlrd.sheet.Cell) -> xlrd.formatting.Font:
+        return book.font_list[book.xf_list[cell.xf_index].font_index]
+
+    any_struck = any(entry.struck_out for entry in book.font_list)
+    for index in range(sheet.nrows):
+        row = sheet.row(index)
+        texts = [_text(cell, book) for cell in row]
+        if any_struck:
+            texts = [
+                struck(t) if t and font(cell).struck_out else t for t, cell in zip(texts, row, strict=True)
+            ]
+        if cells := cleaned(texts):
+            yield Row(index + 1, cells, bold=font(row[len(cells) - 1]).weight > _NORMAL_WEIGHT)
 
 
 def _text(cell: xlrd.sheet.Cell, book: xlrd.Book) -> str:

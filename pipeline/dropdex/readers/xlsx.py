@@ -9,50 +9,59 @@ from contextlib import closing
 from typing import IO, Any
 
 import openpyxl
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import column_index_from_string
 
-from dropdex.blocks import Block
 from dropdex.errors import Problem
-from dropdex.readers.cell_values import cell_text
-from dropdex.readers.cleaning import squeeze
+from dropdex.model.blocks import Block
+from dropdex.readers.cell_values import cell_text, struck
 from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
 from dropdex.readers.package import Package
-from dropdex.readers.tables import Place, filled_down, filled_rows, table_blocks
+from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
+from dropdex.text.cleaning import squeeze
 
-_LAST_ROW = 1 << 24  # Far past Excel's last. openpyxl would count up to any number that a file names.
+# Far above Excel's limit. openpyxl would yield empty rows up to any row number in the file.
+_LAST_ROW = 1 << 24
 _VALUE_OR_ROW_END = re.compile(rb"</(?:\w+:)?(v|is|row)>")
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*+><f[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(?!\2")(\d+)"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
+_STRIKE = re.compile(rb'<(?:\w+:)?strike(?! val="(?:0|false)")')
 _NO_RESULTS = Problem(
     "uncalculated",
     "has formulas that were saved without their results, so those cells are left out.",
     "Open it in a spreadsheet and save it.",
 )
 
-Merged = defaultdict[str, list[tuple[int, int, int]]]  # By sheet part: first row, last row, column.
+Merged = defaultdict[str, list[Merge]]  # By sheet part.
 
-# They name features that openpyxl would lose on saving, which nothing here does.
+# These warnings are about features lost on saving, and we never save.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 
 def blocks(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
-    parts = package.related(package.main("xl/workbook.xml"), "worksheet").values()
-    merged = _survey(package, list(parts), source, document)
+    document.properties = package.properties()
+    main = package.main("xl/workbook.xml")
+    parts = package.related(main, "worksheet").values()
+    merged = _prescan(package, list(parts), source, document)
     workbook = openpyxl.load_workbook(
-        io.BytesIO(source.data), read_only=True, data_only=True, keep_links=False
+        io.BytesIO(source.data),
+        read_only=True,
+        data_only=True,
+        keep_links=False,
+        rich_text=_has_struck_words(package, main),
     )
     with closing(workbook):
         if len(workbook.worksheets) < len(parts):
             raise corrupt("is a workbook with sheets that cannot be opened")
         document.details["sheets"] = str(len(workbook.worksheets))
         for sheet in workbook.worksheets:
-            place = Place(sheet=squeeze(sheet.title), numbered=True)
-            rows = filled_down(filled_rows(_records(sheet)), merged[sheet._worksheet_path])
-            yield from table_blocks(rows, place, source.rule.header)
+            place = TableLocation(sheet=squeeze(sheet.title), numbered=True)
+            rows = with_merges(_rows(sheet), merged[sheet._worksheet_path])
+            yield from sheet_blocks(rows, place, source.rule.header)
 
 
-def _survey(package: Package, parts: list[str], source: Source, document: Document) -> Merged:
+def _prescan(package: Package, parts: list[str], source: Source, document: Document) -> Merged:
     """Count the filled rows and find the merged cells in the raw XML, many times faster than parsing it."""
     rows, uncalculated = 0, False
     merged: Merged = defaultdict(list)
@@ -66,12 +75,12 @@ def _survey(package: Package, parts: list[str], source: Source, document: Docume
                     previous = name
                 check_rows(rows, source.reading)
                 depth += data.count(b"<") - 2 * data.count(b"</") - data.count(b"/>")
-                check_nesting(depth // 10, source.reading)  # A rough count, so it is given room.
+                # The count is approximate, so allow ten times the limit.
+                check_nesting(depth // 10, source.reading)
                 uncalculated = uncalculated or (b"<f" in data and bool(_UNCALCULATED.search(data)))
-                for column, first, last in _MERGED.findall(data):
-                    merged[part].append(
-                        (int(first), int(last), column_index_from_string(column.decode()) - 1)
-                    )
+                for left, top, right, bottom in _MERGED.findall(data):
+                    start, end = (column_index_from_string(name.decode()) for name in (left, right))
+                    merged[part].append(Merge(int(top), int(bottom), start - 1, end))
     if uncalculated:
         document.warn(_NO_RESULTS)
     return merged
@@ -85,13 +94,34 @@ def _whole_tags(stream: IO[bytes]) -> Iterator[bytes]:
         rest = data[end:]
 
 
-def _records(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    sheet.reset_dimensions()  # Many programs declare them wrongly, and cells outside would be dropped.
+def _has_struck_words(package: Package, main: str) -> bool:
+    """Formatting inside cells is slow to read, so it is read only if some of it strikes words out."""
+    for part in package.related(main, "sharedStrings").values():
+        with package.open(part) as stream:
+            if any(_STRIKE.search(data) for data in _whole_tags(stream)):
+                return True
+    return False
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    styles: dict[int, tuple[str, bool, bool]] = {}  # Number format, struck out, bold.
+
+    def text(cell: Any) -> str:
+        if (style := styles.get(cell._style_id)) is None:
+            font = cell.font if sheet.parent._fonts else None
+            style = cell.number_format, bool(font and font.strike), bool(font and font.b)
+            styles[cell._style_id] = style
+        if isinstance(value := cell.value, CellRichText):
+            return "".join(
+                struck(str(run)) if not isinstance(run, str) and run.font.strike else str(run)
+                for run in value
+            )
+        return struck(cell_text(value, style[0])) if style[1] else cell_text(value, style[0])
+
+    # Many programs write wrong dimensions, and openpyxl would drop cells outside them.
+    sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > _LAST_ROW:
             raise corrupt("is a workbook with an impossible row number")
-        if row:
-            yield (
-                number,
-                ["" if cell.value is None else cell_text(cell.value, cell.number_format) for cell in row],
-            )
+        if row and (cells := cleaned(["" if cell.value is None else text(cell) for cell in row])):
+            yield Row(number, cells, (), styles[row[len(cells) - 1]._style_id][2])

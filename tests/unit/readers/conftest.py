@@ -1,12 +1,14 @@
 import io
+import struct
 import sys
+import zipfile
 from dataclasses import dataclass
 
 import pytest
 
 from dropdex import readers
+from dropdex.config.settings import FileRule, Limits, PdfSettings, ReaderSettings
 from dropdex.errors import Unreadable
-from dropdex.settings import FileRule, Limits, PdfSettings, Reading
 
 
 @dataclass
@@ -22,6 +24,10 @@ class Result:
         ]
 
     @property
+    def messages(self):
+        return [warning.message for warning in readers.conclude(1, self.document.notices)[1]]
+
+    @property
     def warnings(self):
         return [notice.problem.code for notice in self.document.notices]
 
@@ -32,9 +38,9 @@ def read():
 
     def read(data, path, passwords=(), **settings):
         rule = {key: settings.pop(key) for key in ("encoding", "delimiter", "header") if key in settings}
-        reading = Reading(
-            Limits(**settings), PdfSettings(passwords), (FileRule("*", **rule),) if rule else ()
-        )
+        patterns = {key: settings.pop(key) for key in ("ignore", "read_as_text") if key in settings}
+        rules = (FileRule("*", **rule),) if rule else ()
+        reading = ReaderSettings(Limits(**settings), PdfSettings(passwords), rules, **patterns)
         document = readers.read(data.encode() if isinstance(data, str) else data, path, reading)
         return Result(document, list(document.blocks))
 
@@ -62,6 +68,51 @@ def saved():
         return buffer.getvalue()
 
     return saved
+
+
+@pytest.fixture(scope="session")
+def zipped():
+    def zipped(members, method=zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return buffer.getvalue()
+
+    return zipped
+
+
+@pytest.fixture
+def compound():
+    """Makes an OLE compound file of at most 60 KB from a dict of streams, which are padded to 4 KB or more."""
+    end, free = 0xFFFFFFFE, 0xFFFFFFFF
+
+    def entry(name, kind, right, child, start, size):
+        name = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBB3I36xIQ", name, len(name), kind, 1, free, right, child, start, size)
+
+    def compound(streams):
+        chains, sectors = [0xFFFFFFFD], []
+
+        def add(data):
+            start, count = len(chains), -(-len(data) // 512)
+            chains.extend([*range(start + 1, start + count), end])
+            sectors.append(data.ljust(count * 512, b"\0"))
+            return start
+
+        entries = [entry("Root Entry", 5, free, 1, end, 0)]
+        for number, (name, data) in enumerate(streams.items(), 1):
+            data = data.ljust(4096, b"\0")
+            entries.append(
+                entry(name, 2, number + 1 if number < len(streams) else free, free, add(data), len(data))
+            )
+        directory = add(b"".join(entries))
+        header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
+            "<16x5H10x9I", 62, 3, 0xFFFE, 9, 6, 1, directory, 0, 4096, end, 0, end, 0, 0
+        )
+        table = struct.pack(f"<{len(chains)}I", *chains)
+        return header.ljust(512, b"\xff") + table.ljust(512, b"\xff") + b"".join(sectors)
+
+    return compound
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_every_dialect_gives_the_values_as_typed(read, delimiter, end, quoting):
             "Owner:,Ann\n\nitem,qty\nnut,4\nbolt,5\n",
             ["Owner: Ann", "item: nut | qty: 4", "item: bolt | qty: 5"],
         ),
-        (",Sales,Costs\nLand,Q1,Q2\nPeru,1,2\n", ["Sales Costs", "Land: Peru | Q1: 1 | Q2: 2"]),
+        (",Sales,Costs\nLand,Q1,Q2\nPeru,1,2\n", ["Land: Peru | Sales Q1: 1 | Costs Q2: 2"]),
         ("a,b\n1,2\na,b\n3,4\n", ["a: 1 | b: 2", "a: 3 | b: 4"]),
         ("item,qty\nnut,4\n\ncity,rent\nRome,9\n", ["item: nut | qty: 4", "city: Rome | rent: 9"]),
         (
@@ -97,14 +97,15 @@ def test_the_row_limit_counts_filled_rows_and_not_lines(read, problem):
     assert problem("a,b\n" + "1,2\n" * 6, "a.csv", rows=5).code == "too_large"
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.lists(st.lists(st.text('ab1 ,;"\n', max_size=5), max_size=5), min_size=1, max_size=8))
 def test_no_cell_is_dropped(table):
     from dropdex import readers
-    from dropdex.settings import FileRule, Reading
+    from dropdex.config.settings import FileRule, ReaderSettings
 
     data = written([["x"], *table]).encode()
-    blocks = readers.read(data, "a.csv", Reading(files=(FileRule("*", delimiter=","),))).blocks
+    blocks = readers.read(data, "a.csv", ReaderSettings(files=(FileRule("*", delimiter=","),))).blocks
     found = "".join(block.text + "".join(name + value for name, value in block.cells) for block in blocks)
     for cell in (cell for row in table for cell in row):
         assert "".join(cell.split()) in "".join(found.split())
@@ -137,5 +138,29 @@ def test_the_header_is_the_one_that_a_person_sees(read, text, expected):
 
 def test_a_header_that_nothing_confirms_is_shown_as_a_guess(read):
     assert read("Ann,Rome\nBo,Oslo\n", "a.csv").document.details["header"] == "row 1 (guessed)"
+
+
+def test_a_certain_header_is_not_shown_as_a_guess(read):
     assert "header" not in read("Ann,Rome\nBo,Oslo\n", "a.csv", header=True).document.details
     assert "header" not in read("Name,Age\nBo,40\n", "a.csv").document.details
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_single_quotes_enclose_values(read, delimiter, quoting):
+    table = [["name", "note"], ["Lee, Ann; Bo | Cy", 'says "hi"'], ["O'Hara", "two\nlines"]]
+    result = read(written(table, delimiter=delimiter, quoting=quoting, quotechar="'"), "a.csv")
+    assert [list(block.values) for block in result.blocks] == table[1:]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [["id", "code"], ["'007", "'008"], ["'009", "'010"]],
+        [["name", "height"], ["'t Hart", "6'"], ["Bo", "5'"], ["'s Jacob", "7"]],
+        [["id", "tags"], ["1", "['a', 'b', 'c']"], ["2", "['d', 'e', 'f']"]],
+        [["id", "word"], ["1", "'so'"], ["2", "no"], ["3", "yes"]],
+    ],
+)
+def test_apostrophes_stay_in_their_values(read, table):
+    assert [list(block.values) for block in read(written(table), "a.csv").blocks] == table[1:]

@@ -40,7 +40,7 @@ def test_content_that_looks_like_furniture_is_kept(read):
     [
         (
             "<tr><th>Site<th>Grade<th>Days<tr><td rowspan=2>Leeds<td>A<td>25<tr><td colspan=2>Ask",
-            ["Site: Leeds | Grade: A | Days: 25", "Site: Leeds | Grade: Ask"],
+            ["Site: Leeds | Grade: A | Days: 25", "Site: Leeds | Grade: Ask | Days: Ask"],
         ),
         ("<tr><th>Owner<td>Ann<tr><th>Site:<td>Leeds", ["Owner: Ann", "Site: Leeds"]),
         ("<tr><td>Logo<td>Intro<h1>News</h1><p>Body<tr><td>End", ["Logo", "Intro", "News", "Body", "End"]),
@@ -64,9 +64,15 @@ def test_a_declared_charset_counts_unless_the_bytes_are_utf8(read, declared, act
     assert read(f'<meta charset="{declared}"><p>{text}'.encode(actual), "a.html").texts == [text]
 
 
-def test_sloppy_nesting_is_read_and_endless_nesting_is_refused(read, problem):
+def test_unclosed_inline_tags_are_read(read):
     assert read("<font>word " * 600 + "end", "a.html").texts[-1].endswith("end")
+
+
+def test_deeply_nested_html_is_refused(problem):
     assert problem("<div>" * 5000, "a.html").code == "too_large"
+
+
+def test_deeply_nested_json_is_refused(problem):
     assert problem("[" * 50_000, "a.json").code == "too_large"
     assert problem('[{"a":' * 60 + "1" + "}]" * 60, "a.json").code == "too_large"
 
@@ -99,11 +105,15 @@ def test_broken_json_names_the_line(problem):
     assert (found.code, "line 3" in found.message) == ("corrupt", True)
 
 
-def test_json_lines_are_numbered_and_a_bad_one_is_kept_with_a_warning(read, problem):
+def test_json_lines_are_numbered_and_a_bad_one_is_kept_with_a_warning(read):
     text = '{"a": 1}\n\n{"a": 2\n{"a": 3}\n'
     result = read(text, "a.jsonl")
     assert (result.texts, result.warnings) == (["a: 1", '{"a": 2', "a: 3"], ["corrupt"])
     assert [block.row for block in result.blocks] == [1, 3, 4]
+
+
+def test_too_many_json_records_are_refused(problem):
+    text = '{"a": 1}\n\n{"a": 2\n{"a": 3}\n'
     assert (
         problem(text, "a.jsonl", rows=2).code == problem("[{}, {}, {}]", "a.json", rows=2).code == "too_large"
     )
@@ -119,7 +129,7 @@ def test_json_lines_are_numbered_and_a_bad_one_is_kept_with_a_warning(read, prob
         ("<p>10<sup>6</sup> m<sup>2</sup> at <del>$30</del> $20", ["10⁶ m2 at ~~$30~~ $20"]),
         (
             "<ol start=3><li><p>Open</p><li>Click <button>Save</button><ol type=a><li>Wait</ol></ol>",
-            ["3. Open", "4. Click Save", "a. Wait"],
+            ["3. Open", "4. Click Save", "  a. Wait"],
         ),
         ("<div><span>Seats</span><span>5</span></div><p><span>W</span><span>ord</span>", ["Seats 5", "Word"]),
         (
@@ -157,5 +167,5 @@ def test_json_reads_the_same_whatever_the_window(read, problem, monkeypatch, ind
     text = json.dumps({"items": items}, indent=indent).replace('"at"', f'/*{" " * 300}*/"at"')
     broken = text[:-900] + text[-900:].replace("1.5", "?")
     whole = read(text, "a.json").texts, problem(broken, "a.json")
-    monkeypatch.setattr("dropdex.readers.json._WINDOW", 32)
+    monkeypatch.setattr("dropdex.readers.json.parser._WINDOW", 32)
     assert (read(text, "a.json").texts, problem(broken, "a.json")) == whole

@@ -1,9 +1,7 @@
-import io
 import random
 import subprocess
 import sys
 import unicodedata
-import zipfile
 
 import msgspec
 import pytest
@@ -11,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropdex import readers
+from dropdex.config.settings import FileRule, Limits, PdfSettings, ReaderSettings
 from dropdex.errors import Problem, Unreadable
 from dropdex.readers import Notice, conclude, formats, recipe, refusal
-from dropdex.settings import FileRule, Limits, PdfSettings, Reading
 
 NOISE = random.Random(0).randbytes(4000)
 SCAN = Problem("needs_ocr", "has a scan.", "Install OCR.")
@@ -50,38 +48,56 @@ def test_a_long_list_of_pages_is_cut_short():
     assert warning.message.endswith("21, 23 and 988 more).")
 
 
-def test_without_chunks_a_notice_is_the_cause_or_else_the_file_is_empty():
+def test_without_chunks_a_notice_is_the_cause():
     cause, warnings = conclude(0, [Notice(DOUBT), Notice(SCAN, 1)])
     assert (cause.message, warnings) == ("has a scan (page 1).", [DOUBT])
+
+
+def test_without_chunks_or_a_cause_the_file_is_empty():
     assert conclude(0, [])[0].code == conclude(0, [Notice(DOUBT)])[0].code == "empty"
 
 
 def test_size_alone_refuses_a_huge_file():
-    assert refusal("a.pdf", 200_000_000, Reading()) is None
-    assert refusal("a.PDF", 200_000_001, Reading()).code == "too_large"
-    assert refusal("talk.mp4", 10**10, Reading()).code == "unsupported"
-    assert refusal("a.pdf", 10**9, Reading(Limits(file_mb=1000))) is None
+    assert refusal("a.pdf", 200_000_000, ReaderSettings()) is None
+    assert refusal("a.PDF", 200_000_001, ReaderSettings()).code == "too_large"
+    assert refusal("talk.mp4", 10**10, ReaderSettings()).code == "unsupported"
+    assert refusal("a.pdf", 10**9, ReaderSettings(Limits(file_mb=1000))) is None
 
 
-def test_the_recipe_follows_only_what_could_change_the_reading(monkeypatch):
-    plain = recipe("a/x.csv", "csv", False, Reading())
-    generous = Reading(Limits(rows=5_000_000), PdfSettings(("secret",)))
+def test_the_recipe_ignores_what_cannot_change_the_result():
+    plain = recipe("a/x.csv", "csv", False, ReaderSettings())
+    generous = ReaderSettings(Limits(rows=5_000_000), PdfSettings(("secret",)))
     assert plain == recipe("b/y.CSV", "csv", False, generous)
-    assert plain == recipe("x.csv", "csv", False, Reading(files=(FileRule("*.tsv", "cp1250"),)))
-    assert plain != recipe("x.csv", "csv", False, Reading(files=(FileRule("*.csv", "cp1250"),)))
-    assert plain != recipe("x.md", "csv", False, Reading())
-    troubled = [Reading(), Reading(generous.limits), Reading(pdf=generous.pdf)]
+    assert plain == recipe("x.csv", "csv", False, ReaderSettings(files=(FileRule("*.tsv", "cp1250"),)))
+
+
+def test_the_recipe_changes_with_a_matching_rule_or_the_extension():
+    plain = recipe("x.csv", "csv", False, ReaderSettings())
+    assert plain != recipe("x.csv", "csv", False, ReaderSettings(files=(FileRule("*.csv", "cp1250"),)))
+    assert plain != recipe("x.md", "csv", False, ReaderSettings())
+
+
+def test_the_recipe_of_a_file_with_problems_changes_with_limits_and_passwords():
+    generous = ReaderSettings(Limits(rows=5_000_000), PdfSettings(("secret",)))
+    troubled = [ReaderSettings(), ReaderSettings(generous.limits), ReaderSettings(pdf=generous.pdf)]
     assert len({recipe("x.csv", "csv", True, reading) for reading in troubled}) == 3
-    assert "secret" not in recipe("x.csv", "csv", True, generous)
-    before = recipe("x.pdf", "pdf", False, Reading())
+
+
+def test_the_recipe_does_not_reveal_a_password():
+    assert "secret" not in recipe("x.csv", "csv", True, ReaderSettings(pdf=PdfSettings(("secret",))))
+
+
+def test_a_new_revision_changes_the_recipe_of_its_own_format_only(monkeypatch):
+    plain = recipe("x.csv", "csv", False, ReaderSettings())
+    before = recipe("x.pdf", "pdf", False, ReaderSettings())
     monkeypatch.setitem(formats.FORMATS, "csv", formats.FORMATS["csv"]._replace(revision=999))
-    assert recipe("x.csv", "csv", False, Reading()) != plain
-    assert recipe("x.pdf", "pdf", False, Reading()) == before
+    assert recipe("x.csv", "csv", False, ReaderSettings()) != plain
+    assert recipe("x.pdf", "pdf", False, ReaderSettings()) == before
 
 
 def test_a_later_rule_overrides_an_earlier_one_key_by_key():
     rules = FileRule("*.csv", "cp1250", ","), FileRule("bank", delimiter=";")
-    document = readers.read("Částka;b,c\n1;2,5\n".encode("cp1250"), "bank/x.csv", Reading(files=rules))
+    document = readers.read("Částka;b,c\n1;2,5\n".encode("cp1250"), "bank/x.csv", ReaderSettings(files=rules))
     assert [block.cells for block in document.blocks] == [(("Částka", "1"), ("b,c", "2,5"))]
 
 
@@ -124,7 +140,7 @@ def test_a_web_page_saved_as_a_pdf_is_read_with_a_warning(read):
         (NOISE, "a.exe", "unsupported"),
         (NOISE, "blob", "unsupported"),
         (b"-----BEGIN PRIVATE KEY-----", "server.pem", "unsupported"),
-        (rb"{\rtf1 Hello}", "letter.docx", "unsupported"),
+        (b"GIF89a", "letter.docx", "unsupported"),
         (b"\x1f\x8b\x08\0", "a.csv", "unsupported"),
         (NOISE, "a.txt", "corrupt"),
         (NOISE, "a.docx", "corrupt"),
@@ -138,10 +154,8 @@ def test_what_cannot_be_read_says_why(problem, content, path, code):
     assert problem(content, path).code == code
 
 
-def test_an_archive_is_to_be_unpacked(problem):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("notes.txt", "Hello")
-    assert problem(buffer.getvalue(), "all.zip").remedy == "Unpack it."
+def test_an_archive_that_is_no_zip_is_to_be_unpacked(problem):
+    assert problem(b"7z\xbc\xaf\x27\x1c", "all.7z").remedy.startswith("Unpack it")
 
 
 _FRAGMENTS = [
@@ -153,6 +167,7 @@ _FRAGMENTS = [
 ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(
     st.one_of(st.binary(), st.lists(st.sampled_from(_FRAGMENTS)).map(lambda parts: "".join(parts).encode())),
@@ -160,7 +175,7 @@ _FRAGMENTS = [
 )
 def test_any_bytes_give_clean_text_or_a_problem(data, path):
     try:
-        blocks = list(readers.read(data, path, Reading()).blocks)
+        blocks = list(readers.read(data, path, ReaderSettings()).blocks)
     except Unreadable as error:
         assert error.__cause__ is None  # Named by a reader, and no accident of its own.
         return
@@ -169,3 +184,14 @@ def test_any_bytes_give_clean_text_or_a_problem(data, path):
         for text in (block.text, *block.headings, *(part for cell in block.cells for part in cell)):
             assert unicodedata.is_normalized("NFC", text)
             assert not {"Cc", "Cs"} & {unicodedata.category(c) for c in text.replace("\n", "")}
+
+
+def test_source_code_is_read_only_when_the_settings_list_it(problem):
+    assert "read_as_text" in problem("print('hello')", "tools/run.py").remedy
+    asked = ReaderSettings(read_as_text=("*.py",))
+    assert [block.text for block in readers.read(b"print('hello')", "tools/run.py", asked).blocks] == [
+        "print('hello')"
+    ]
+    assert readers.recipe("tools/run.py", None, True, asked) != readers.recipe(
+        "tools/run.py", None, True, ReaderSettings()
+    )

@@ -3,7 +3,7 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 
 from dropdex import readers
-from dropdex.settings import Reading
+from dropdex.config.settings import ReaderSettings
 
 pytestmark = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
 LINES = ["The boiler is serviced in March.", "Call the caretaker on 4417."]
@@ -15,26 +15,30 @@ def test_without_the_extra_a_picture_names_the_install_command(problem, saved, p
     assert 'pip install ".[ocr]"' in found.remedy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("angle", [4, 90, 180])
 def test_a_photograph_is_read_whichever_way_up(read, saved, picture, angle):
     turned = picture(*LINES).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
     assert " ".join(read(saved(turned, "JPEG"), "a.jpg").texts) == " ".join(LINES)
 
 
+@pytest.mark.slow
 def test_a_transparent_background_is_paper(read, saved, picture):
     assert read(saved(picture(LINES[0], mode="RGBA", paper=(0, 0, 0, 0)), "PNG"), "a.png").texts == LINES[:1]
 
 
+@pytest.mark.slow
 def test_a_tiff_can_be_left_and_taken_up_at_any_page(saved, picture):
     data = saved(picture(LINES[0]), "TIFF", save_all=True, append_images=[picture(), picture(LINES[1])])
-    first = readers.read(data, "a.tif", Reading())
+    first = readers.read(data, "a.tif", ReaderSettings())
     first.pause = lambda: True
     assert [(block.page, block.text) for block in first.blocks] == [(1, LINES[0])]
-    rest = readers.read(data, "a.tif", Reading(), first.next_page)
+    rest = readers.read(data, "a.tif", ReaderSettings(), first.next_page)
     assert [(block.page, block.text) for block in rest.blocks] == [(3, LINES[1])]
     assert rest.next_page is None
 
 
+@pytest.mark.slow
 def test_only_the_scan_is_recognised_and_its_typed_header_is_read_once(read, pdf, picture):
     scan = [
         (72, 770, "Exhibit 4"),

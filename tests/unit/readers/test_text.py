@@ -1,6 +1,12 @@
 import codecs
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dropdex.config.settings import FileRule, ReaderSettings
+from dropdex.readers.decoding import open_text
+from dropdex.readers.document import Document, Source
 
 FRENCH = "Le café ferme à midi. Les élèves préfèrent la crème brûlée, même en été."
 
@@ -17,8 +23,6 @@ def test_unicode_reads_the_same_however_it_is_saved(read, encoding, mark, end):
     ("encoding", "text"),
     [
         ("cp1252", FRENCH),
-        ("cp1252", "Price: £5"),
-        ("cp1252", "It’s “fine” – 5 €"),
         ("cp1252", "Zoë, Søren, François and Peña"),
         ("mac-roman", FRENCH),
         ("cp850", "Die Größe der Bücher ändert sich für Schüler häufig."),
@@ -33,28 +37,74 @@ def test_a_legacy_encoding_is_found(read, encoding, text):
     assert read(text.encode(encoding), "a.txt").texts == [text]
 
 
-def test_a_guess_is_shown_and_looks_past_a_long_plain_start(read):
-    result = read(("Plain words.\n\n" * 20_000 + FRENCH).encode("cp1252"), "a.txt")
-    assert (result.texts[-1], result.warnings) == (FRENCH, [])
-    assert result.document.details == {"encoding": "cp1252 (guessed)"}
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Price: £5"),
+        ("cp1252", "It’s “fine” – 5 €"),
+        ("cp1252", "BMW prices in £"),
+        ("cp1251", "Plain words. " * 2_000 + "Заявление на отпуск"),
+    ],
+    ids=["pound", "quotes", "like a bitmap", "late"],
+)
+def test_a_guess_from_little_evidence_is_a_warning(read, encoding, text):
+    assert read(text.encode(encoding), "a.txt").warnings == ["doubtful_encoding"]
 
 
-def test_a_doubtful_guess_is_a_warning_until_a_rule_settles_it(read):
-    data = "Paraiška atostogoms teikiama vadovui prieš dvi savaites, ačiū už dėmesį".encode("cp775")
-    assert read(data, "a.txt").warnings == ["doubtful_encoding"]
-    settled = read(data, "a.txt", encoding="cp775")
-    assert settled.texts[0].endswith("ačiū už dėmesį")
-    assert settled.warnings == []
+def test_a_confident_guess_is_shown_without_a_warning(read):
+    result = read(FRENCH.encode("cp1252"), "a.txt")
+    assert (result.document.details, result.warnings) == ({"encoding": "cp1252 (guessed)"}, [])
 
 
-def test_a_wrong_rule_is_a_warning_and_a_mark_overrules_it(read):
+def test_an_accent_after_a_long_ascii_start_is_decoded(read):
+    assert read(("Plain words. " * 20_000 + "\n\n" + FRENCH).encode("cp1252"), "a.txt").texts[-1] == FRENCH
+
+
+@pytest.mark.parametrize(
+    "text", ["a +AGEAYgBj- b", "a ~{<:Ky2;S{#,~} b", "BMW é", "ID3 tags é", "\ufffd", "# coding: koi8-r é"]
+)
+def test_utf8_that_looks_like_another_format_is_read_as_utf8(read, text):
+    result = read(text, "a.txt")
+    assert (result.texts, result.warnings) == ([text], [])
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1b\ufeff")))
+def test_any_valid_utf8_is_decoded_exactly(text):
+    assert decoded(text.encode()) == text
+
+
+def decoded(data):
+    return open_text(Source(data, "text", FileRule(""), ReaderSettings(), 1), Document()).read()
+
+
+def test_a_rule_replaces_a_doubtful_guess(read):
+    text = "Paraiška atostogoms teikiama vadovui prieš dvi savaites, ačiū už dėmesį"
+    assert read(text.encode("cp775"), "a.txt").warnings == ["doubtful_encoding"]
+    result = read(text.encode("cp775"), "a.txt", encoding="cp775")
+    assert (result.texts, result.warnings) == ([text], [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_rule_need_not_give_the_byte_order(read, encoding):
+    assert read(FRENCH.encode(encoding), "a.txt", encoding=encoding[:6]).texts == [FRENCH]
+
+
+def test_a_wrong_rule_is_a_warning(read):
     assert read(FRENCH.encode("cp1252"), "a.txt", encoding="ascii").warnings == ["doubtful_encoding"]
+
+
+def test_a_byte_order_mark_overrides_a_rule(read):
     assert read(codecs.BOM_UTF8 + FRENCH.encode(), "a.txt", encoding="cp1251").texts == [FRENCH]
 
 
-def test_a_legacy_line_in_a_utf8_file_spoils_neither(read):
-    result = read(FRENCH.encode() + "\n\nNaïve".encode("cp1252"), "a.txt")
-    assert (result.texts, result.warnings) == ([FRENCH, "Naïve"], ["doubtful_encoding"])
+def test_a_file_that_mixes_encodings_is_a_warning(read):
+    assert read(FRENCH.encode() + b"\n\nNa\xefve", "a.txt").warnings == ["doubtful_encoding"]
+
+
+def test_an_invalid_byte_in_a_named_encoding_loses_one_character_and_is_a_warning(read):
+    result = read(FRENCH.encode() + b"\n\nNa\xefve", "a.txt", encoding="utf-8")
+    assert (result.texts, result.warnings) == ([FRENCH, "Na\ufffdve"], ["doubtful_encoding"])
 
 
 def test_controls_are_removed_and_accents_composed(read):
@@ -62,8 +112,11 @@ def test_controls_are_removed_and_accents_composed(read):
     assert read(text, "a.txt").texts == ["The café is open all summer long, every day."]
 
 
-def test_stray_nuls_in_a_short_text_are_not_utf16(read):
-    assert read(b"The\0 quick\0 brown\x01\x02 fox\x07.", "a.txt").texts == ["The quick brown fox."]
+def test_stray_control_characters_are_removed(read):
+    data = b"The\0 quick brown\x01\x02 fox\x07 jumps over the lazy dog, and then it runs back to the woods."
+    assert read(data, "a.txt").texts == [
+        "The quick brown fox jumps over the lazy dog, and then it runs back to the woods."
+    ]
 
 
 def test_wrapped_prose_is_joined_and_lists_and_logs_are_not(read):
@@ -99,16 +152,16 @@ def test_markdown_keeps_its_heading_trail(read):
     ]
 
 
-def test_code_and_front_matter_make_no_headings(read):
+def test_code_and_front_matter_make_no_headings_but_the_title(read):
     result = read("---\ntitle: Setup\n---\n````sh\n# install\n```\n  make\n````\nDone.", "a.md")
-    assert result.texts == ["title: Setup", "# install", "```", "  make", "Done."]
-    assert not any(block.headings for block in result.blocks)
+    assert result.texts == ["# install", "```", "  make", "Done."]
+    assert {block.headings for block in result.blocks} == {(result.document.properties.title,)}
 
 
 def test_a_markdown_table_names_its_values(read):
     text = "Plans:\n| Plan | Cost | Note |\n|:--|--:|--|\n| A\\|B | 007 | |\n# Next\n"
     text += "![x](data:image/png;base64,AA==)"
-    assert read(text, "a.md").texts == ["Plans:", "Plan: A|B | Cost: 007", "Note", "Next", "![x]()"]
+    assert read(text, "a.md").texts == ["Plans:", "Plan: A|B | Cost: 007", "Note", "Next", "x"]
 
 
 def test_settings_are_not_joined_like_prose(read):

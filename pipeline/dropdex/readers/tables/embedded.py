@@ -1,0 +1,134 @@
+"""Reads a table inside a document, whose bounds are known."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from dropdex.model.blocks import Block, TableHead
+from dropdex.readers.tables.grid import Cell, Merge, Row, lay_out
+from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score
+from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks
+from dropdex.text.cleaning import squeeze
+
+_SAMPLE_ROWS = 100
+_SIGNS = frozenset(("$", "€", "£", "¥", "(", "$(", ")", "%", ")%", "%)"))
+_LEGEND = re.compile(r"\(.{12,}\)", re.S)
+# A second line, a label with its value, a line to sign on, or a long number that is not a year.
+_CONTENT = re.compile(r"\n.*\n|\w: \S|___|\b(?!(?:19|20)\d\d\b)\d{4}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows are laid out as in HTML: a position that a span covers is not repeated."""
+
+    rows: Sequence[Sequence[Cell | str]]
+    header_rows: int | None = None  # None means that the header is detected.
+    caption: str = ""
+    unit: str = ""
+    continues: bool = False  # These are more rows of the file's previous table.
+
+
+def blocks(table: Table, location: TableLocation) -> Iterator[Block]:
+    """No cell is dropped: each becomes a value, a column name or part of a line of text."""
+    rows = lay_out(table.rows)
+    if not rows:
+        return
+    start, end = _header(rows[:_SAMPLE_ROWS], table.header_rows)
+    titles, header, body = rows[:start], rows[start:end], rows[end:]
+    caption, unit = caption_and_unit(titles)
+    caption = ", ".join(dict.fromkeys(filter(None, (squeeze(table.caption), caption))))
+    unit = squeeze(table.unit) or unit
+    location = location.under(caption, unit)
+    yield from (location.line(None, title.text) for title in titles)
+    width = max(len(row.cells) for row in rows[start:])
+    if not header and table.header_rows != 0 and _is_form(body, width):
+        yield from form_blocks(body, location, TableHead(("", ""), caption, unit, table.continues))
+        return
+    if header:
+        width = max(width, header[-1].end)
+    merged = table.header_rows is not None or any(row.spans for row in header)
+    names = column_names(header, width, merged=merged)
+    if any(row.spans for row in header):
+        names, body = _join_split_columns(names, body)
+    writer = Body(TableHead(tuple(names), caption, unit, table.continues), location, body[:_SAMPLE_ROWS])
+    repeated = [row.cells for row in header if row.filled > 1]
+    for index, row in enumerate(body):
+        if row.filled == 1:
+            yield writer.lone(row, body[index + 1 : index + 4], apart=False)
+        elif row.cells not in repeated:
+            yield writer.record(row)
+    yield from writer.unused_names()
+
+
+def _header(rows: Sequence[Row], stated: int | None) -> tuple[int, int]:
+    if stated == 0:
+        return 0, 0
+    titles = 0
+    while titles + 1 < len(rows) and _is_title(rows[titles], rows[titles + 1 :]):
+        titles += 1
+    if stated and (end := sum(row.number < stated for row in rows)) > titles:
+        return titles, header_end(rows, end) if rows[end - 1].merges else end
+    if stated and not titles:
+        return 0, 0
+    start, end = find_header(rows, None)
+    return (titles, titles) if start == end or _is_layout(rows[start:end], rows[end:]) else (start, end)
+
+
+def _is_title(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row is one cell that is merged across the table."""
+    if row.filled > 1 or not row.spans or all(other.filled == 1 for other in below):
+        return False
+    return all(row.start <= other.start and row.end >= len(other.cells) for other in below)
+
+
+def _is_layout(header: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Whether what may be a header is content, as in an address block, a cover page or a form."""
+    if any(row.filled > 1 and all(map(_LEGEND.fullmatch, filter(None, row.cells))) for row in below[:1]):
+        return True  # The labels are printed below their values.
+    last = header[-1]
+    if len(header) > 1:
+        return False
+    if last.filled > 1 and last.cells[0].endswith(":") and any(row.cells[0].endswith(":") for row in below):
+        return True
+    content = sum(_CONTENT.search(cell) is not None for cell in last.cells)
+    doubtful = content or max(len(row.cells) for row in (last, *below)) == 2
+    return bool(doubtful) and header_score(last, below) <= 0
+
+
+def _is_form(rows: Sequence[Row], width: int) -> bool:
+    wide = [row for row in rows if row.filled > 1]
+    if width == 2:  # Two blocks of text side by side are not a label and its value.
+        return not any("\n" in row.cells[0] or _LEGEND.fullmatch(row.cells[0]) for row in wide)
+    return is_form(wide)
+
+
+def is_form(rows: Sequence[Row]) -> bool:
+    """Whether every other column holds labels, as in "Name:", "Ann", "Date:", "1 May"."""
+    wide = [row for row in rows if row.filled > 1]
+    return len(wide) > 1 and all(cell.endswith(":") for row in wide for cell in row.cells[::2])
+
+
+def _join_split_columns(names: list[str], body: list[Row]) -> tuple[list[str], list[Row]]:
+    """Join the columns under one merged name, if they hold one value and its signs, as in "$", "(5", ")"."""
+    groups: list[range] = []
+    for name, same in groupby(range(len(names)), names.__getitem__):
+        columns = list(same)
+        group = range(columns[0], columns[-1] + 1)
+        parts = (row.cells[group.start : group.stop] for row in body)
+        if name and all(sum(cell != "" and cell not in _SIGNS for cell in part) < 2 for part in parts):
+            groups.append(group)
+        else:
+            groups += (range(at, at + 1) for at in group)
+    if len(groups) == len(names):
+        return names, body
+    moved = [index for index, group in enumerate(groups) for _ in group]
+    joined = []
+    for row in body:
+        cells = ["".join(row.cells[g.start : g.stop]) for g in groups[: moved[len(row.cells) - 1] + 1]]
+        merges = (
+            Merge(top, bottom, moved[start], moved[min(end, len(moved)) - 1] + 1)
+            for top, bottom, start, end in row.merges
+        )
+        joined.append(Row(row.number, cells, tuple(merges)))
+    return [names[group.start] for group in groups], joined

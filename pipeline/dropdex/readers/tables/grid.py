@@ -1,0 +1,142 @@
+"""Rows of cells with their merged ranges, which is the form that every table is brought into."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dropdex.text.cleaning import clean
+
+_MAX_COLSPAN = 1_000  # HTML's own limit.
+
+
+class Cell(NamedTuple):
+    text: str
+    rowspan: int = 1
+    colspan: int = 1
+
+
+class Merge(NamedTuple):
+    """A merged range. `bottom` is its last row's number, and `end` is one past its last column."""
+
+    top: int
+    bottom: int
+    start: int
+    end: int
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]  # Cleaned, without trailing empty cells. A merged cell is in its first column only.
+    merges: tuple[Merge, ...] = ()  # The filled ranges that cover this row.
+    bold: bool = False
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def start(self) -> int:
+        """The first filled column."""
+        return self.cells.index(next(filter(None, self.cells)))
+
+    @property
+    def end(self) -> int:
+        """One past the last column that a cell covers."""
+        return max([len(self.cells), *(merge.end for merge in self.merges)])
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, self.cells))
+
+    @property
+    def spans(self) -> list[Merge]:
+        """The ranges that cover several columns."""
+        return [merge for merge in self.merges if merge.end - merge.start > 1]
+
+    def spread(self, width: int) -> list[str]:
+        """The cells, with a merged cell in each column that it covers, up to `width`."""
+        cells = self.cells + [""] * (width - len(self.cells))
+        for merge in self.merges:
+            for column in range(merge.start + 1, min(merge.end, len(cells))):
+                cells[column] = cells[column] or cells[merge.start]
+        return cells
+
+
+class RowStream:
+    """Rows that can be looked at before they are taken."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._rows = iter(rows)
+        self._waiting: deque[Row] = deque()
+
+    def __iter__(self) -> Iterator[Row]:
+        while row := self._waiting.popleft() if self._waiting else next(self._rows, None):
+            yield row
+
+    def peek(self, count: int) -> list[Row]:
+        self._waiting.extend(islice(self._rows, max(0, count - len(self._waiting))))
+        return list(islice(self._waiting, count))
+
+    def put_back(self, rows: Sequence[Row]) -> None:
+        self._waiting.extendleft(reversed(rows))
+
+
+def is_apart(above: Row, below: Row) -> bool:
+    """Whether there is a blank row between the two."""
+    return below.number > above.number + 1
+
+
+def non_empty_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
+    for number, record in records:
+        if cells := cleaned(record):
+            yield Row(number, cells)
+
+
+def cleaned(record: Sequence[str]) -> list[str]:
+    text = "".join(record)
+    plain = text.isascii() and text.isprintable()  # One check of the row is faster than one of each cell.
+    cells = list(map(str.strip, record if plain else map(clean, record)))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def with_merges(rows: Iterable[Row], merges: Iterable[Merge]) -> Iterator[Row]:
+    """Give each row its merged ranges, and copy a vertically merged cell into each of its rows."""
+    waiting = sorted(merges, reverse=True)
+    active: dict[int, tuple[Merge, str]] = {}
+    for row in rows:
+        if active:
+            active = {column: entry for column, entry in active.items() if entry[0].bottom >= row.number}
+            for column, (_, value) in active.items():
+                row.cells.extend([""] * (column + 1 - len(row.cells)))
+                row.cells[column] = row.cells[column] or value
+        while waiting and waiting[-1].top <= row.number:
+            merge = waiting.pop()
+            if merge.top == row.number and merge.start < len(row.cells) and row.cells[merge.start]:
+                active[merge.start] = merge, row.cells[merge.start]
+        yield row._replace(merges=tuple(merge for merge, _ in active.values())) if active else row
+
+
+def lay_out(table: Sequence[Sequence[Cell | str]]) -> list[Row]:
+    """Give each cell its column, as a browser does. Rows are numbered from 0."""
+    records: list[list[str]] = []
+    merges: list[Merge] = []
+    covering: dict[int, Merge] = {}  # By first column.
+    for number, row in enumerate(table):
+        record: list[str] = []
+        column = 0
+        for item in row:
+            text, rowspan, colspan = (item, 1, 1) if isinstance(item, str) else item
+            while (above := covering.get(column)) and above.bottom >= number:
+                column = above.end
+            if text:
+                record += [*[""] * (column - len(record)), text]
+            end = column + min(max(colspan, 1), _MAX_COLSPAN)
+            if rowspan > 1 or colspan > 1:
+                covering[column] = Merge(number, number + max(rowspan, 1) - 1, column, end)
+                merges.append(covering[column])
+            column = end
+        records.append(record)
+    return list(with_merges(non_empty_rows(enumerate(records)), merges))

@@ -1,0 +1,56 @@
+"""Tells figures, dates and placeholders from text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+Kind = Literal["text", "number", "amount", "year", "date"]  # An amount is a number with a unit.
+
+_NUMBER = re.compile(
+    r"[-+−(]?\s?(?:[$€£¥₹₩₽₺₪]|[A-Z]{3} (?!.*%)|[A-Z]{1,2}\$)?\s?[-+−(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
+)
+_AMOUNT = re.compile(r"[-+−]?\d[\d.,]* ?[^\d\s]{1,7}|-?(?:kr|zł|Fr|Rs|Rp|R)\.? ?\d[\d.,]*")
+_DATE = re.compile(
+    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"(?:[T ]\d.*)?|(?:19|20)\d\d[-/][01]\d|[01]?\d/(?:19|20)\d\d"
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_CODE = re.compile(r"\d[\d\s:/+()-]+|\(\d+\)[\d\s-]+|\S+@\S+\.\w+|https?://\S+")
+_PLACEHOLDERS = frozenset(("n/a", "na", "nan", "null", "none", "tbd", "unknown"))
+_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")  # A spreadsheet's, such as #DIV/0!.
+
+
+def kind(cell: str) -> Kind:
+    if len(cell) > 100:
+        return "text"
+    if _YEAR.fullmatch(cell):
+        return "year"
+    if _DATE.fullmatch(cell):
+        return "date"
+    if _NUMBER.fullmatch(cell) or _CODE.fullmatch(cell):
+        return "number"
+    return "amount" if _AMOUNT.fullmatch(cell) else "text"
+
+
+def could_be_names(cells: Iterable[str]) -> bool:
+    """Whether there is no number, and no placeholder such as "n/a" that stands for one."""
+    return not any(
+        (cell.isdecimal() and len(cell) != 4)
+        or cell.lower() in _PLACEHOLDERS
+        or _ERROR.fullmatch(cell)
+        or kind(cell) == "number"
+        or not (any(map(str.isalpha, cell)) or kind(cell) in ("year", "date"))
+        for cell in cells
+        if cell and cell not in "#%$€£"
+    )
+
+
+def column(rows: Iterable[Sequence[str]], index: int) -> list[str]:
+    """The filled cells of a column."""
+    return [cells[index] for cells in rows if index < len(cells) and cells[index]]
+
+
+def are_figures(cells: Sequence[str]) -> bool:
+    """Whether most of the cells are not text. Dashes and lone signs do not count."""
+    kinds = [kind(cell) for cell in cells if len(cell) > 1 or cell.isalnum()]
+    return kinds.count("text") * 2 < len(kinds)

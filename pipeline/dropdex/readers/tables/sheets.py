@@ -1,0 +1,205 @@
+"""Reads the tables of a sheet or a CSV file as a stream. Finds where one ends and the next begins."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
+
+from dropdex.model.blocks import Block, TableHead
+from dropdex.readers.tables.embedded import is_form
+from dropdex.readers.tables.grid import Row, RowStream, is_apart
+from dropdex.readers.tables.headers import column_names, find_header, header_score, is_upper
+from dropdex.readers.tables.kinds import column, could_be_names, kind
+from dropdex.readers.tables.regions import regions
+from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks
+
+_HEAD_ROWS = 100
+_HEAD_CHARACTERS = 1 << 20
+_LOOKAHEAD = 12
+_MAX_TITLES = 4
+_MAX_GUESSED_NAME = 40
+
+
+def sheet_blocks(
+    rows: Iterable[Row],
+    location: TableLocation,
+    header: bool | None = None,
+    details: dict[str, str] | None = None,
+) -> Iterator[Block]:
+    """No cell is dropped. If `header` is set, the rows are one table."""
+    for region in regions(rows) if header is None else [rows]:
+        stream, known, table = RowStream(region), None, None
+        while head := _head(stream, whole=header is not None, known=known):
+            if header is None and (is_form(head) or (table and _are_labelled_values(head, table))):
+                yield from form_blocks(head, location)
+                known = None
+                continue
+            table = _Table(head, location, header, known)
+            if table.guessed and header is None and details is not None:
+                details.setdefault("header", f"row {table.header[-1].number} (guessed)")
+            yield from table.blocks(stream, alone=header is not None)
+            known = table.next_header
+
+
+def _head(stream: RowStream, *, whole: bool, known: int | None) -> list[Row]:
+    """Take the rows in which to look for the header. Stop at the end of a table, or the next would mislead."""
+    head: list[Row] = []
+    size = block = 0
+    for row in stream:
+        if head and not whole and is_apart(head[-1], row):
+            if head[-1].number > known if known is not None else _is_table(head[block:]):
+                stream.put_back([row])
+                break
+            block = len(head)
+        head.append(row)
+        size += sum(map(len, row.cells)) + len(row.cells)
+        if len(head) >= _HEAD_ROWS or (size > _HEAD_CHARACTERS and len(head) > 2):
+            break
+    return head
+
+
+def _is_table(block: Sequence[Row]) -> bool:
+    """Whether rows without a blank row are a table, and not the titles and notes above one."""
+    wide = [row for row in block if row.filled > 1]
+    if len(wide) < 2 or any(row.cells[row.start].endswith(":") or row.cells[0][:1] == "#" for row in wide):
+        return False
+    if max(row.filled for row in wide) == 2:
+        values = {kind(row.cells[-1]) for row in wide[1:]}
+        return len(values) == 1 and len(wide) > 2 and header_score(wide[0], wide[1:]) > 0
+    if len(wide) > 2 and len({row.filled for row in wide}) == 1:
+        return True
+    return not could_be_names(wide[-1].cells) and any(
+        header_score(row, wide[index + 1 :]) > 0 for index, row in enumerate(wide[:3])
+    )
+
+
+def _are_labelled_values(rows: Sequence[Row], above: "_Table") -> bool:
+    """Whether two plain columns below a table are a block such as "Bank, Barclays" and "Account, 1234"."""
+    if len(rows) > _LOOKAHEAD or any(row.bold or len(row.cells) != 2 or row.filled != 2 for row in rows):
+        return False
+    mixed = len({kind(row.cells[1]) == "text" for row in rows[1:]}) > 1
+    return mixed or (len(rows) == 2 and any(row.bold for row in above.header))
+
+
+class _Table:
+    def __init__(
+        self, head: list[Row], location: TableLocation, header: bool | None, known: int | None
+    ) -> None:
+        """`known` is the number of a row that was found to be a header when the previous table ended."""
+        start, end = find_header(head, header)
+        if start == end and known is not None:
+            start, end = find_header(head, True)
+        self._titles, self.header, self._sample = head[:start], head[start:end], head[end:]
+        self.guessed = bool(self.header) and not header_score(self.header[-1], self._sample)
+        self.next_header: int | None = None
+        notes = max((index + 1 for index, row in enumerate(self._titles) if row.filled > 2), default=0)
+        caption, unit = caption_and_unit(self._titles[notes:])
+        self._location = location.under(caption, unit)
+        width = max((len(row.cells) for row in head[start:] if self.header), default=0)
+        names = column_names(self.header, width, merged=any(row.spans for row in self.header))
+        self._body = Body(TableHead(tuple(names), caption, unit), self._location, self._sample)
+        # Blank rows mean nothing in a file that has one after every row.
+        self._spaced = len(self._sample) > 2 and all(is_apart(*pair) for pair in pairwise(self._sample))
+
+    def blocks(self, stream: RowStream, *, alone: bool) -> Iterator[Block]:
+        """Read rows until another table begins, unless this one is `alone`."""
+        yield from (self._location.line(title.number, title.text) for title in self._titles)
+        stream.put_back(self._sample)
+        body, step = self._body, 1 + self._spaced
+        repeated = [row.cells for row in self.header if row.filled > 1]
+        corner = self.header[0].cells[body.edge : body.edge + 1] if repeated else None
+        figure = body.figures[-1] if body.figures else -1
+        lone_is_odd = body.width > body.edge + 1 and sum(row.filled == 1 for row in self._sample) < _LOOKAHEAD
+        first = previous = self._sample[0].number if self._sample else 0
+        for row in stream:
+            cells = row.cells
+            apart, previous = row.number > previous + step, row.number
+            lone = len(cells) - cells.count("") == 1
+            if apart:
+                body.end_section()
+            # These cheap checks spare most rows the look ahead.
+            odd = (
+                apart
+                or (lone and lone_is_odd)
+                or (0 <= figure < len(cells) and cells[figure][:1].isalpha())
+                or cells[body.edge : body.edge + 1] == corner
+            )
+            if odd and not alone and row.number > first and self._ends_at(row, stream, apart):
+                stream.put_back([row])
+                break
+            if lone:
+                yield body.lone(row, stream.peek(3), apart)
+            elif cells not in repeated:  # Printed reports repeat the header on each page.
+                yield body.record(row)
+        yield from body.unused_names()
+
+    def _ends_at(self, row: Row, stream: RowStream, apart: bool) -> bool:
+        """Whether another table, or its caption, begins at this row."""
+        wider = apart and len(row.cells) > self._body.width
+        if row.filled > 1 and not wider and not could_be_names(row.cells):
+            return False
+        window = [row, *stream.peek(_LOOKAHEAD)]
+        titles = list(takewhile(lambda title: title.filled == 1, window[: _MAX_TITLES + 1]))
+        rows = window[len(titles) :]
+        if len(titles) > _MAX_TITLES or len(rows) < 2 or (titles and self._is_note(titles, rows[0], apart)):
+            return False
+        rows = rows[: next((at for at in range(2, len(rows)) if is_apart(rows[at - 1], rows[at])), None)]
+        if is_apart(rows[0], rows[1]) and not titles:
+            return False
+        repeated = self.header and all(a.cells == b.cells for a, b in zip(self.header, rows, strict=False))
+        if repeated and not titles:
+            return False
+        grouped = len(rows) > 2 and is_upper(rows[0], rows[1], min(other.start for other in rows))
+        for at in range(1 + grouped):
+            if self._is_header(rows[at], rows[at + 1 :], apart, bool(titles)):
+                self.next_header = rows[at].number
+                return True
+        return apart and self._has_other_shape(rows, bool(titles))
+
+    def _is_note(self, titles: Sequence[Row], below: Row, apart: bool) -> bool:
+        """Whether the first title belongs to this table, because the next one's caption follows a blank row."""
+        if any(is_apart(*pair) for pair in pairwise(titles)):
+            return not apart or is_apart(titles[0], titles[1])
+        return not apart and is_apart(titles[-1], below)
+
+    def _is_header(self, row: Row, below: Sequence[Row], apart: bool, titled: bool) -> bool:
+        names = [cell for cell in row.cells if cell]
+        if not could_be_names(names) or len(names) < 2:
+            return False
+        sample = [other.cells for other in self._sample if other.number < row.number]
+        seen = any(cell in column(sample, at) for at, cell in enumerate(row.cells[:200]) if cell)
+        shared = any(a == b != "" for old in self.header for a, b in zip(old.cells, row.cells, strict=False))
+        if shared and not seen and (apart or titled or header_score(row, below) > 0):
+            return True
+        score = header_score(row, below)
+        if any(kind(name) != "text" for name in names):  # Years and dates are more often values than names.
+            periods = any(kind(name) in ("year", "date") for old in self.header for name in old.cells)
+            columns = (column(sample, at) for at, cell in enumerate(row.cells[:200]) if kind(cell) == "date")
+            out_of_place = any(values and "date" not in map(kind, values) for values in columns)
+            marked = periods or out_of_place or (row.bold and not below[0].bold)
+            return score > 0 and not seen and (titled or (apart and marked))
+        if score < 0 or len(row.cells) < len(below[0].cells) or max(map(len, names)) > 2 * _MAX_GUESSED_NAME:
+            return False
+        if row.bold and not below[0].bold and (apart or titled):
+            return True
+        distinct = len(set(names)) == len(names) or row.start > below[0].start
+        if not distinct or (seen and not (titled and score > 1)):
+            return False
+        # Words under the columns of figures show that the row is not one of this table's.
+        words = sum(at < len(row.cells) and row.cells[at] != "" for at in self._body.figures)
+        one_style = len({name[0].islower() for name in names}) == 1
+        if score > 0:
+            return titled or (one_style and (apart or (score > 1 and words == len(self._body.figures))))
+        if not apart or max(map(len, names)) > _MAX_GUESSED_NAME:
+            return False
+        sections = self._sample[0].filled == 1
+        return (words > 0 and (titled or len(below) > 1)) or (
+            titled and not sections and not self._body.figures
+        )
+
+    def _has_other_shape(self, rows: Sequence[Row], titled: bool) -> bool:
+        """Whether the rows fill other columns than all rows of this table do."""
+        sample = [row for row in self._sample if row.filled > 1 and row.number < rows[0].number]
+        own = {(row.start, row.end) for row in (*self.header[-1:], *sample)}
+        other = {(row.start, row.end) for row in rows}
+        if min(end for _, end in other) > self._body.width:
+            return True
+        return len(own) == len(other) == 1 and own != other and (titled or could_be_names(rows[0].cells))
