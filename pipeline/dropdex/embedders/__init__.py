@@ -1,22 +1,25 @@
-"""Text to vectors. Importing this package, and describing the default embedder, loads nothing heavy."""
+"""Turns text into vectors. Heavy libraries are imported only when a model is loaded."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dropdex.config.settings import Settings
 from dropdex.embedders.embedder import Embedder
+from dropdex.embedders.errors import unavailable
 from dropdex.embedders.pin import DEFAULT, Pin
 from dropdex.embedders.probes import PROBES, probes_agree
-from dropdex.embedders.problems import unavailable
 from dropdex.embedders.providers import provider_named
-from dropdex.embedders.tokens import Ruler, tokens_of
+from dropdex.embedders.tokens import TokenCounter
 from dropdex.errors import UsageError
-from dropdex.settings import Settings
 
-__all__ = ["PROBES", "Embedder", "Pin", "Ruler", "describe", "load", "prepare", "probes_agree", "ruler"]
+__all__ = ["PROBES", "Embedder", "Pin", "describe", "load", "prepare", "probes_agree", "token_counter"]
 
 
 def describe(settings: Settings) -> Pin:
-    """The configured embedder. It needs no key, and the network only the first time a hub model is named."""
+    """The pin of the configured embedder.
+
+    It needs no API key. It uses the network only the first time that a model on the hub is configured.
+    """
     if settings.embedder is None:
         return DEFAULT
     if previous := settings.embedder.previous:
@@ -25,33 +28,32 @@ def describe(settings: Settings) -> Pin:
 
 
 def prepare(pin: Pin, settings: Settings) -> None:
-    """Name whatever is missing and fetch what can be fetched, before any work starts."""
+    """Download the model's files, and raise an error if a package, key or file is missing."""
     from dropdex.embedders.files import check_model_dir, fetch
 
-    cutter = pin.cutter
-    check_model_dir(cutter, settings)
+    tokenizer_pin = pin.tokenizer_pin
+    check_model_dir(tokenizer_pin, settings)
     provider_named(pin.provider).prepare(pin, settings)
-    fetch(cutter, cutter.tokenizer, settings)
-    if cutter.document_prefix:
-        Ruler(tokens_of(cutter, settings), cutter.window or 0, cutter.document_prefix)
+    fetch(tokenizer_pin, tokenizer_pin.tokenizer, settings)
+    if tokenizer_pin.document_prefix:  # Check that the prefix leaves room for text.
+        TokenCounter(tokenizer_pin, settings)
 
 
 def load(pin: Pin, settings: Settings) -> Embedder:
-    """The pin's embedder, whatever the settings now name. They supply only its keys and local paths."""
-    with _as_outage():
+    """Load the embedder that the pin describes. The settings supply only API keys and local paths."""
+    with _as_unavailable():
         return Embedder(pin, provider_named(pin.provider).connect(pin, settings))
 
 
-def ruler(pin: Pin, settings: Settings) -> Ruler:
-    """What measures the pin's chunks. It needs only a tokenizer's file."""
-    cutter = pin.cutter
-    with _as_outage():
-        return Ruler(tokens_of(cutter, settings), cutter.window or 0, cutter.document_prefix)
+def token_counter(pin: Pin, settings: Settings) -> TokenCounter:
+    """The token counter that sizes chunks for this pin. It loads the tokenizer but not the model."""
+    with _as_unavailable():
+        return TokenCounter(pin.tokenizer_pin, settings)
 
 
 @contextmanager
-def _as_outage() -> Iterator[None]:
-    """To a job or a search, a host that lacks a key is an outage: files wait, and keywords answer."""
+def _as_unavailable() -> Iterator[None]:
+    """Report a settings error as an outage, so that files stay pending and search falls back to keywords."""
     try:
         yield
     except UsageError as error:

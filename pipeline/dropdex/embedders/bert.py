@@ -1,6 +1,7 @@
 """Writes an ONNX graph for a BERT encoder that reads one unpadded text and returns its pooled vector.
 
-Indexes name what this writes by `Pin.graph`. A change that moves the vectors needs a new name beside the old.
+Indexes store the graph's name in `Pin.graph`. If a change here alters the vectors, give the new graph a new
+name and keep the old one working.
 """
 
 import math
@@ -12,8 +13,9 @@ from onnx import TensorProto, helper, numpy_helper
 from dropdex.embedders.pin import Pin
 from dropdex.embedders.weights import Array, Weights, floats, quantised
 
-# AVX2 without VNNI adds two u8 × s8 products in 16 bits. 2 × 255 × 64 just fits, so no CPU saturates.
+# AVX2 without VNNI adds two u8 × s8 products in 16 bits. 2 × 255 × 64 fits, so the sum never overflows.
 WEIGHT_LIMIT = 64
+# u8 × u8 products, MatMulNBits, fused LayerNorm and quantised attention gave no gain.
 CONTRIB = {"DynamicQuantizeMatMul", "FastGelu", "FusedMatMul", "MatMulIntegerToFloat"}
 
 
@@ -60,14 +62,14 @@ class _Encoder:
             words = self.op("Mul", words, self.op("Gather", scales[:, None], ids))
         else:
             words = self.op("Gather", floats(table), ids)
-        places = self.array("embeddings.position_embeddings.weight")[: self.pin.window]
-        places = places + self.array("embeddings.token_type_embeddings.weight")[0]
-        return self.norm(words, self.op("Slice", places, _ints(0), self.op("Shape", ids)), "embeddings")
+        positions = self.array("embeddings.position_embeddings.weight")[: self.pin.window]
+        positions = positions + self.array("embeddings.token_type_embeddings.weight")[0]
+        return self.norm(words, self.op("Slice", positions, _ints(0), self.op("Shape", ids)), "embeddings")
 
     def attention(self, x: str, name: str) -> str:
         heads = self.pin.options["heads"]
         parts = [f"{name}.self.{part}" for part in ("query", "key", "value")]
-        if self.int8:  # One quantisation of the input serves all three.
+        if self.int8:  # Quantise once for all three. Static scales are 2% faster, but need calibration.
             values, scale, zero = self.node("DynamicQuantizeLinear", [x], outputs=3)
             projected = [
                 self.op("MatMulIntegerToFloat", values, matrix, scale, scales, zero, "", self.bias(part))
@@ -77,11 +79,11 @@ class _Encoder:
         else:
             projected = [self.dense(x, part) for part in parts]
         query, key, value = (self.op("Reshape", part, _ints(0, heads, -1)) for part in projected)
-        # transBatch reads each head where it lies, which saves three transposed copies.
+        # transBatch reads each head in place, which saves three transposed copies.
         alpha = 1 / math.sqrt(self.width // heads)
         scores = self.op("FusedMatMul", query, key, transBatchA=1, transBatchB=1, transB=1, alpha=alpha)
-        mixed = self.op("FusedMatMul", self.op("Softmax", scores), value, transBatchB=1)
-        joined = self.op("Reshape", self.op("Transpose", mixed, perm=[1, 0, 2]), _ints(0, -1))
+        context = self.op("FusedMatMul", self.op("Softmax", scores), value, transBatchB=1)
+        joined = self.op("Reshape", self.op("Transpose", context, perm=[1, 0, 2]), _ints(0, -1))
         return self.dense(joined, f"{name}.output.dense")
 
     def feed_forward(self, x: str, layer: str, token_scaled: bool) -> str:
@@ -89,12 +91,12 @@ class _Encoder:
         name = f"{layer}.output.dense"
         if not token_scaled:
             return self.dense(x, name)
-        # A few tokens reach far higher values here than the rest, and would set one coarse scale for all.
-        # GELU never falls below -0.17, so the peak that each token is divided by is positive.
-        peaks = self.op("Add", self.op("ReduceMax", x, _ints(1)), np.array(0.2, np.float32))
-        level = self.op("Mul", x, self.op("Reciprocal", peaks))
-        product = self.op("DynamicQuantizeMatMul", level, *self.matrix(name))
-        return self.op("Add", self.op("Mul", product, peaks), self.bias(name))
+        # Scale each token separately: a few have very large values, and one common scale would lose precision
+        # for the rest. GELU is never below -0.17, so adding 0.2 makes every divisor positive.
+        maxima = self.op("Add", self.op("ReduceMax", x, _ints(1)), np.array(0.2, np.float32))
+        scaled = self.op("Mul", x, self.op("Reciprocal", maxima))
+        product = self.op("DynamicQuantizeMatMul", scaled, *self.matrix(name))
+        return self.op("Add", self.op("Mul", product, maxima), self.bias(name))
 
     def dense(self, x: str, name: str) -> str:
         if self.int8:
@@ -102,7 +104,7 @@ class _Encoder:
         return self.op("Gemm", x, self.array(f"{name}.weight"), self.bias(name), transB=1)
 
     def norm(self, x: str, added: str, name: str) -> str:
-        # The runtime's fused SkipLayerNormalization is six times slower than these two.
+        # ONNX Runtime's fused SkipLayerNormalization is six times slower than these two operators.
         gain, bias = self.array(f"{name}.LayerNorm.weight"), self.bias(f"{name}.LayerNorm")
         total = self.op("Add", x, added)
         return self.op("LayerNormalization", total, gain, bias, epsilon=float(self.pin.options["epsilon"]))
@@ -123,11 +125,11 @@ class _Encoder:
     def node(self, kind: str, inputs: list[str | Array], outputs: int = 1, **attributes: Any) -> list[str]:
         graph = self.model.graph
         name = f"{kind}{len(graph.node)}"
-        names = [given if isinstance(given, str) else f"{name}<{at}" for at, given in enumerate(inputs)]
+        names = [given if isinstance(given, str) else f"{name}<{i}" for i, given in enumerate(inputs)]
         for constant, given in zip(names, inputs, strict=True):
             if not isinstance(given, str):
                 graph.initializer.append(numpy_helper.from_array(given, constant))
-        results = [f"{name}>{at}" for at in range(outputs)]
+        results = [f"{name}>{i}" for i in range(outputs)]
         domain = "com.microsoft" if kind in CONTRIB else None
         graph.node.append(helper.make_node(kind, names, results, name, domain=domain, **attributes))
         return results

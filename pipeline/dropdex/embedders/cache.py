@@ -1,4 +1,4 @@
-"""The per-user cache of model files and of what was worked out from them. It may be read-only once filled."""
+"""The per-user cache of model files, built graphs and metadata. It may be read-only once filled."""
 
 import fcntl
 import hashlib
@@ -12,18 +12,18 @@ from typing import Any, BinaryIO
 
 from dropdex.embedders.pin import digest
 
-# A file written again within one tick of its file system's clock would keep its stat.
-SETTLED_NS = 2_000_000_000
+# Don't cache the hash of a newer file: a second write within one clock tick would not change its stat.
+MIN_FILE_AGE_NS = 2_000_000_000
 
 
 def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME", "")
-    return Path(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "dropdex")
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "dropdex")
 
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Let one process do a costly step while others wait. Writes are atomic, so no lock is safe too."""
+    """A lock across processes that avoids duplicate work. It is optional, because writes are atomic."""
     with ExitStack() as stack:
         with suppress(OSError):
             (folder := cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
@@ -32,8 +32,8 @@ def locked(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears whole or not at all."""
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Write to a temporary file, and rename it to `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
     for abandoned in path.parent.glob("*.part"):
         with suppress(OSError):
@@ -41,23 +41,23 @@ def writing(path: Path) -> Iterator[BinaryIO]:
                 abandoned.unlink()
     part = path.with_name(f"{os.urandom(8).hex()}.part")
     try:
-        with open(part, "wb") as file:
+        with open(part, "w+b") as file:
             yield file
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)
 
 
-def remembered(key: str, work_out: Callable[[], Any], still: object = None) -> Any:
-    """What `work_out` gave last time, as JSON, provided that `still` is as it was then."""
+def cached_json(key: str, compute: Callable[[], Any], stamp: object = None) -> Any:
+    """The result of `compute`, cached on disk as JSON. It is computed again when `stamp` changes."""
     path = cache_folder() / "notes" / f"{digest(key=key)}.json"
     with suppress(OSError, ValueError, TypeError):
-        then, value = json.loads(path.read_bytes())
-        if then == still:
+        stored_stamp, value = json.loads(path.read_bytes())
+        if stored_stamp == stamp:
             return value
-    value = work_out()
-    with suppress(OSError), writing(path) as file:
-        file.write(json.dumps([still, value]).encode())
+    value = compute()
+    with suppress(OSError), atomic_write(path) as file:
+        file.write(json.dumps([stamp, value]).encode())
     return value
 
 
@@ -69,9 +69,9 @@ def sha256_of(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     stat = path.stat()
-    if time.time_ns() - stat.st_ctime_ns < SETTLED_NS:
+    if time.time_ns() - stat.st_ctime_ns < MIN_FILE_AGE_NS:
         return read()
-    return str(remembered(str(path), read, [stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]))
+    return str(cached_json(str(path), read, [stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]))
 
 
 def has_hash(path: Path, sha256: str) -> bool:

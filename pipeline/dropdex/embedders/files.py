@@ -1,4 +1,4 @@
-"""Finds the files that a pin names: in a local folder, in the cache or on the hub. The hash decides."""
+"""Finds a pin's files by their SHA-256: in a local folder, in the cache or on the hub."""
 
 import os
 import re
@@ -6,31 +6,32 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from dropdex.embedders.cache import cache_folder, has_hash, locked, writing
-from dropdex.embedders.options import local_choices
+from dropdex.config.settings import Settings
+from dropdex.embedders.cache import atomic_write, cache_folder, has_hash, locked
+from dropdex.embedders.errors import config_error, mismatch, unavailable
+from dropdex.embedders.options import configured_embedders
 from dropdex.embedders.pin import DEFAULT, ModelFile, Pin
-from dropdex.embedders.problems import mismatch, unavailable, wrong
-from dropdex.settings import Settings
 
 
 def fetch(pin: Pin, file: ModelFile | None, settings: Settings) -> Path:
-    # A pin may come from the broker, and its hash becomes a file's name.
+    # Validate the hash: it is used as a file name, and the pin may come from the broker.
     if file is None or not re.fullmatch(r"[0-9a-f]{64}", file.sha256):
         raise mismatch(f"The pin of {pin.label} is damaged.", "Run `dropdex reindex`.")
     cached = cache_folder() / "models" / file.sha256
     if path := _in_folders(pin, file, settings):
         if pin.revision is None and file == pin.tokenizer and not has_hash(cached, file.sha256):
-            # With this and the built graph, an index still answers after the folder gets a newer model.
-            with suppress(OSError), open(path, "rb") as source, writing(cached) as copy:
+            # Cache the tokenizer. With it and the cached graph, the index can still be searched after the
+            # user replaces the model in the folder.
+            with suppress(OSError), open(path, "rb") as source, atomic_write(cached) as copy:
                 shutil.copyfileobj(source, copy)
         return path
     if has_hash(cached, file.sha256):
         return cached
     if pin.revision is None:
-        problem = mismatch if find_in(Path(pin.model), file.name) else unavailable
-        raise problem(
-            f"{pin.model} does not hold the {file.name} that the index was made with.",
-            "Put that file back, or run `dropdex reindex` to move to the configured embedder.",
+        make_error = mismatch if find_in(Path(pin.model), file.name) else unavailable
+        raise make_error(
+            f"{pin.model} does not contain the {file.name} that the index was built with.",
+            "Restore that file, or run `dropdex reindex` to switch to the configured embedder.",
         )
     from dropdex.embedders import hub
 
@@ -41,15 +42,15 @@ def fetch(pin: Pin, file: ModelFile | None, settings: Settings) -> Path:
             except OSError as error:
                 raise unavailable(
                     f"The model cannot be saved in {cache_folder()}: {error.strerror}.",
-                    "Set XDG_CACHE_HOME to a folder with room that may be written, or set model_dir.",
+                    "Set XDG_CACHE_HOME to a writable folder with free space, or set model_dir.",
                 ) from None
     return cached
 
 
 def check_model_dir(pin: Pin, settings: Settings) -> None:
-    """Refuse a wrong model_dir even while the cache could hide it: the next machine has no cache."""
+    """Reject a wrong model_dir even if the files are cached, because it would fail on another machine."""
     if settings.model_dir and not os.path.isdir(folder := local_path(settings.model_dir, settings)):
-        raise wrong(f"model_dir is {folder}, which is not a folder.", "Correct it or leave it out.")
+        raise config_error(f"model_dir is {folder}, which is not a folder.", "Correct it or leave it out.")
     for file in (pin.tokenizer, pin.weights):
         if file and settings.model_dir:
             _in_folders(pin, file, settings)
@@ -59,12 +60,18 @@ def local_path(path: str, settings: Settings) -> Path:
     return Path(os.path.normpath(settings.root / os.path.expanduser(path)))
 
 
-def folders_of(model: str, settings: Settings) -> list[Path]:
-    """Where model_dir keeps a hub model: the default may lie at its top, any other under its name."""
+def model_dir_folders(model: str, settings: Settings) -> list[Path]:
+    """The folders in model_dir that may contain a hub model. Only the default may be at the top level."""
     if not settings.model_dir:
         return []
     top = local_path(settings.model_dir, settings)
     return [top / model, top / Path(model).name, *([top] if model == DEFAULT.model else [])]
+
+
+def configured_folders(settings: Settings) -> list[Path]:
+    """The model names in this host's settings, read as paths."""
+    names = [c.config.get(key) for c in configured_embedders(settings) for key in ("model_name", "model")]
+    return [local_path(name, settings) for name in names if isinstance(name, str)]
 
 
 def find_in(folder: Path, name: str) -> Path | None:
@@ -73,20 +80,17 @@ def find_in(folder: Path, name: str) -> Path | None:
 
 
 def _in_folders(pin: Pin, file: ModelFile, settings: Settings) -> Path | None:
-    meant = folders_of(pin.model, settings) if pin.revision else []
-    # The hash decides, so any folder that is named anywhere is safe to try.
-    named = [
-        choice.config.get(key) for choice in local_choices(settings) for key in ("model_name", "model")
-    ] + [settings.model_dir, None if pin.revision else pin.model]
-    others = [local_path(name, settings) for name in named if isinstance(name, str)]
-    others += folders_of(pin.model, settings)
-    for folder in (*meant, *others):
+    expected = model_dir_folders(pin.model, settings) if pin.revision else []
+    # Files are verified by their hash, so it is safe to try every configured folder.
+    names = (settings.model_dir, None if pin.revision else pin.model)
+    others = configured_folders(settings) + [local_path(name, settings) for name in names if name is not None]
+    for folder in (*expected, *others, *model_dir_folders(pin.model, settings)):
         if (path := find_in(folder, file.name)) and has_hash(path, file.sha256):
             return path
-    for folder in meant:
+    for folder in expected:
         if path := find_in(folder, file.name):
             if not os.access(path, os.R_OK):
-                raise unavailable(f"{path} may not be read.", "Give this user the permission to read it.")
+                raise unavailable(f"{path} cannot be read.", "Give this user the permission to read it.")
             raise mismatch(
                 f"{path} is not the pinned {file.name} of {pin.model}: its SHA-256 differs.",
                 f"Copy it again from revision {pin.revision} of that model.",

@@ -1,4 +1,4 @@
-"""Reads [embedder.config], so that every option is either used or refused."""
+"""Validates [embedder.config]. An option that would be ignored is an error."""
 
 import difflib
 from collections.abc import Mapping
@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from dropdex.embedders.problems import wrong
-from dropdex.settings import EmbedderChoice, Settings
+from dropdex.config.settings import EmbedderChoice, Settings
+from dropdex.embedders.errors import config_error
 
 COMMON: dict[str, Any] = {"model_name": str, "query_prefix": str, "document_prefix": str}
-# CrewAI spells these differently from one provider to the next. Every spelling works for all.
+# CrewAI's names for these options differ between providers. Every provider here accepts all of them.
 SYNONYMS = {
     "model": "model_name",
     "url": "api_base",
@@ -21,15 +21,15 @@ SYNONYMS = {
 
 
 def read_options(choice: EmbedderChoice, types: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that are set, under their main names. No message repeats a value: it may be a key."""
+    """The options that are set, by canonical name. Errors never quote a value, which may be an API key."""
     types = {**COMMON, **types}
     options: dict[str, Any] = {}
-    spelt: dict[str, str] = {}
+    written_as: dict[str, str] = {}
     for key, raw in choice.config.items():
         name = SYNONYMS.get(key, key)
         if name not in types:
             nearest = difflib.get_close_matches(key.lower(), types, n=1)
-            raise wrong(
+            raise config_error(
                 f"The {choice.provider} embedder has no option {key}.",
                 f"Did you mean {nearest[0]}?" if nearest else f"It takes {', '.join(sorted(types))}.",
             )
@@ -39,20 +39,20 @@ def read_options(choice: EmbedderChoice, types: Mapping[str, Any]) -> dict[str, 
             value = msgspec.convert(raw, types[name], strict=False)
         except msgspec.ValidationError as error:
             allowed = getattr(types[name], "__args__", ())
-            words = allowed and all(isinstance(word, str) for word in allowed)
-            reason = f"it must be {' or '.join(allowed)}" if words else str(error)
-            raise wrong(f"The embedder's {key} is wrong: {reason}.") from None
+            is_enum = allowed and all(isinstance(word, str) for word in allowed)
+            reason = f"it must be {' or '.join(allowed)}" if is_enum else str(error)
+            raise config_error(f"The embedder's {key} is wrong: {reason}.") from None
         if isinstance(value, str) and not name.endswith("_prefix"):
             value = value.strip()
             if not value:
                 continue
         if options.setdefault(name, value) != value:
-            raise wrong(f"The embedder's {spelt[name]} and {key} disagree.", "Keep one of them.")
-        spelt[name] = key
+            raise config_error(f"The embedder's {written_as[name]} and {key} disagree.", "Keep one of them.")
+        written_as[name] = key
     return options
 
 
-def local_choices(settings: Settings) -> list[EmbedderChoice]:
-    """The embedders that this host's own settings name."""
+def configured_embedders(settings: Settings) -> list[EmbedderChoice]:
+    """The current and the previous embedder in this host's settings."""
     embedder = settings.embedder
     return [choice for choice in (embedder, embedder and embedder.previous) if choice]

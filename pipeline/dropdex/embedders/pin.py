@@ -1,7 +1,8 @@
-"""The pin: which embedder an index was made with, in a form that any host can build again."""
+"""The pin: an exact description of an index's embedder, from which any host can load it."""
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal
@@ -17,7 +18,7 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class Pin:
-    """Stored with the index and sent in every job, so it holds no secret and a new field needs a default."""
+    """Stored with the index and sent in every job. It must contain no secret, and new fields need defaults."""
 
     provider: str
     model: str
@@ -25,20 +26,22 @@ class Pin:
     weights: ModelFile | None = None
     tokenizer: ModelFile | None = None
     pooling: str | None = None
-    window: int | None = None  # The model's, so with its special tokens and prefix.
+    window: int | None = None  # In tokens, including special tokens and the prefix.
     query_prefix: str = ""
     document_prefix: str = ""
     dimension: int | None = None
     graph: str | None = None  # How a graph is built from the weights. None: the file runs as it is.
-    endpoint: str | None = None  # None: the provider's own.
-    options: dict[str, Any] = field(default_factory=dict, hash=False)  # Others that decide the vectors.
-    details: dict[str, Any] = field(default_factory=dict, hash=False)  # Those that do not.
+    endpoint: str | None = None  # None means the provider's default address.
+    # Other options that affect the vectors.
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+    details: dict[str, Any] = field(default_factory=dict, hash=False)  # Options that do not.
+    default_prefixes: bool = False  # The provider chose the prefixes, because the settings give none.
 
     @property
     def fingerprint(self) -> str:
-        """Changes with what decides the vectors, and not with where the model is found.
+        """A hash of everything that affects the vectors. The model's location is not part of it.
 
-        The dimension follows from the rest, so a service's may be filled in once it is known.
+        The dimension is left out too, so that it can be filled in after a service's first response.
         """
         return digest(
             provider=self.provider,
@@ -53,14 +56,14 @@ class Pin:
         )
 
     @property
-    def cutting(self) -> str:
-        """Equal for two pins when the chunker cuts the same for both."""
-        cutter = self.cutter
-        return _cutting(cutter.tokenizer, cutter.window, cutter.document_prefix)
+    def chunking_key(self) -> str:
+        """Two pins have the same key if they produce the same chunks."""
+        tokenizer_pin = self.tokenizer_pin
+        return _chunking_key(tokenizer_pin.tokenizer, tokenizer_pin.window, tokenizer_pin.document_prefix)
 
     @property
-    def cutter(self) -> "Pin":
-        """The pin whose tokenizer and window measure this one's chunks."""
+    def tokenizer_pin(self) -> "Pin":
+        """The pin whose tokenizer and window size this pin's chunks. Hosted models use the default's."""
         return self if self.tokenizer else DEFAULT
 
     @property
@@ -71,21 +74,32 @@ class Pin:
 
     @property
     def hosted(self) -> bool:
-        """No file hash holds the model still, so only probe vectors can tell that it changed."""
+        """Whether there are no weights to hash, so that only probe vectors can detect a changed model."""
         return self.weights is None
+
+    def for_indexes(self, stored: Iterable["Pin"]) -> "Pin":
+        """This configured pin, without its default prefixes if the existing index was built without them.
+
+        The same settings then keep matching that index, until `reindex` builds one with the prefixes.
+        """
+        if not self.default_prefixes:
+            return self
+        bare = replace(self, query_prefix="", document_prefix="", default_prefixes=False)
+        built = {pin.fingerprint for pin in stored}
+        return bare if bare.fingerprint in built and self.fingerprint not in built else self
 
     def prefix(self, kind: Kind) -> str:
         return self.query_prefix if kind == "query" else self.document_prefix
 
 
-@lru_cache(maxsize=8)  # It is asked for once for each file of a scan.
-def _cutting(tokenizer: ModelFile | None, window: int | None, prefix: str) -> str:
+@lru_cache(maxsize=8)  # A scan calls this once for each file.
+def _chunking_key(tokenizer: ModelFile | None, window: int | None, prefix: str) -> str:
     return digest(tokenizer=tokenizer and tokenizer.sha256, window=window, prefix=prefix)[:8]
 
 
-def digest(**facts: object) -> str:
-    # Unset facts are left out, so that a field added later changes no stored fingerprint.
-    text = json.dumps({key: fact for key, fact in facts.items() if fact}, sort_keys=True, default=str)
+def digest(**fields: object) -> str:
+    # Unset fields are left out, so that adding a field changes no stored fingerprint.
+    text = json.dumps({key: value for key, value in fields.items() if value}, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -101,7 +115,7 @@ DEFAULT = Pin(
     window=256,
     dimension=384,
     graph="bert-int8-1",
-    # These two layers hold the outliers that cost accuracy. Scaling the other four gains little.
+    # Layers 0 and 2 have the outliers that reduce int8 accuracy. Scaling the others gains little.
     options={"heads": 12, "epsilon": 1e-12, "token_scaled_layers": [0, 2]},
     details={"precision": "int8"},
 )

@@ -9,38 +9,38 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dropdex.embedders.cache import cache_folder, has_hash, locked, writing
+from dropdex.config.settings import Settings
+from dropdex.embedders.cache import atomic_write, cache_folder, has_hash, locked
 from dropdex.embedders.embedder import Encode
+from dropdex.embedders.errors import rejected, unavailable
 from dropdex.embedders.files import fetch
 from dropdex.embedders.pin import Kind, Pin
-from dropdex.embedders.problems import unavailable
-from dropdex.embedders.tokens import tokens_of
+from dropdex.embedders.tokens import load_tokenizer
 from dropdex.errors import DropdexError
-from dropdex.settings import Settings
 
 GRAPHS = {"int8": "bert-int8-1", "fp32": "bert-fp32-1"}
-LONGEST_TOKEN = 100  # Characters. It bounds the part of a huge query that is tokenised only to be dropped.
+MAX_TOKEN_CHARS = 100  # Limits how much of a very long query is tokenised before truncation.
 
 
-def graph_of(pin: Pin, settings: Settings) -> Path | bytes:
-    """The graph to run, built once. It is returned as bytes only where the cache cannot take it."""
+def prepare_graph(pin: Pin, settings: Settings) -> Path | bytes:
+    """The path of the graph to run, built on first use, or its bytes if the cache is not writable."""
     if pin.graph is None:
         return fetch(pin, pin.weights, settings)
-    if path := _built(pin):
+    if path := _cached_graph(pin):
         return path
     with locked(pin.fingerprint):
-        if path := _built(pin):
+        if path := _cached_graph(pin):
             return path
         graph = _build(pin, fetch(pin, pin.weights, settings))
         path = cache_folder() / "graphs" / f"{pin.fingerprint}-{hashlib.sha256(graph).hexdigest()}.onnx"
         with suppress(OSError):
-            with writing(path) as file:
+            with atomic_write(path) as file:
                 file.write(graph)
             return path
         return graph
 
 
-def _built(pin: Pin) -> Path | None:
+def _cached_graph(pin: Pin) -> Path | None:
     with suppress(OSError):
         for path in (cache_folder() / "graphs").glob(f"{pin.fingerprint}-*.onnx"):
             if has_hash(path, path.stem.partition("-")[2]):
@@ -66,24 +66,24 @@ def _build(pin: Pin, source: Path) -> bytes:
 
 
 def start(pin: Pin, settings: Settings) -> Encode:
-    # Recent releases report usage to their maker unless this is set before the import.
+    # Recent versions of ONNX Runtime send telemetry unless this is set before the import.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import numpy as np
     import onnxruntime
 
     window = pin.window or 0
-    tokens = tokens_of(pin, settings)
-    graph = graph_of(pin, settings)
+    tokenizer = load_tokenizer(pin, settings)
+    graph = prepare_graph(pin, settings)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # Its errors are raised as well.
-    if pin.graph:  # Already in its best form, which another release's optimiser might change for the worse.
+    options.log_severity_level = 4  # Don't log errors: they are also raised.
+    if pin.graph:  # Our graph is already optimised, and the runtime's optimiser could make it slower.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
         session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # Its exceptions share no narrower root.
+    except Exception as error:  # ONNX Runtime's exceptions have no common base class.
         raise _failed(pin, error) from None
-    inputs = {put.name: np.int32 if "int32" in put.type else np.int64 for put in session.get_inputs()}
+    inputs = {item.name: np.int32 if "int32" in item.type else np.int64 for item in session.get_inputs()}
     outputs = [session.get_outputs()[0].name]
 
     def vector(ids: list[int]) -> Any:
@@ -97,14 +97,14 @@ def start(pin: Pin, settings: Settings) -> Encode:
         }
         feed = {name: np.array([known[name]], dtype) for name, dtype in inputs.items() if name in known}
         states = session.run(outputs, feed)[0][0]
-        if states.ndim == 1:  # The export pools by itself.
+        if states.ndim == 1:  # The exported graph includes pooling.
             return states
         return states[0] if pin.pooling == "cls" else states.mean(axis=0)
 
     def encode(texts: list[str], kind: Kind) -> list[Any]:
-        longest = window * LONGEST_TOKEN if kind == "query" else None
+        max_chars = window * MAX_TOKEN_CHARS if kind == "query" else None
         try:
-            return [vector(tokens.model_input(text[:longest], window)) for text in texts]
+            return [vector(tokenizer.model_input(text[:max_chars], window)) for text in texts]
         except MemoryError:
             raise
         except Exception as error:
@@ -115,7 +115,8 @@ def start(pin: Pin, settings: Settings) -> Encode:
 
 def _failed(pin: Pin, error: Exception) -> DropdexError:
     reason = " ".join(str(error).split())[:300].rstrip(".")
-    return unavailable(
+    return rejected(
         f"ONNX Runtime cannot run {pin.label}: {reason}.",
-        "Check that the file is a whole text encoder in one file, and that the window is within its own.",
+        "Check that the file is a complete text encoder, and that `window` is within the model's limit.",
+        reason,
     )

@@ -21,7 +21,7 @@ Weights = dict[str, Array | Quantised]
 
 
 def read_safetensors(path: Path) -> Weights:
-    """The file is a length, a JSON table of contents and raw arrays, which are mapped and not read."""
+    """Memory-map a safetensors file: a header length, a JSON header, and then raw arrays."""
     file = np.memmap(path, np.uint8, "r")
     start = 8 + int.from_bytes(file[:8].tobytes(), "little")
     weights: Weights = {}
@@ -36,7 +36,7 @@ def read_safetensors(path: Path) -> Weights:
 
 
 def read_quantised_export(path: Path) -> Weights:
-    """The weights of a model that ONNX Runtime's dynamic quantiser wrote, unchanged."""
+    """Read the weights from the output of ONNX Runtime's dynamic quantiser, without requantising them."""
     import onnx
 
     graph = onnx.load_model_from_string(path.read_bytes()).graph
@@ -44,7 +44,7 @@ def read_quantised_export(path: Path) -> Weights:
     weights: Weights = dict(arrays)
     for node in graph.node:
         if node.op_type == "MatMulInteger":
-            # The export numbers its matrices. Only the node, /encoder/layer.0/…/MatMul_quant, has the name.
+            # Matrices have only numbers. Take the name from the node: /encoder/layer.0/…/MatMul_quant.
             name = ".".join(node.name.split("/")[1:-1])
             stem = node.input[1].removesuffix("_quantized")
             weights[f"{name}.weight"] = Quantised(arrays[f"{stem}_quantized"].T, arrays[f"{stem}_scale"])
@@ -60,7 +60,8 @@ def quantised(matrix: Array | Quantised, limit: int) -> Quantised:
         return matrix
     scales = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-12) / np.float32(limit)
     values = np.empty(matrix.shape, np.int8)
-    for start in range(0, len(matrix), 4096):  # In slices: a large vocabulary takes hundreds of megabytes.
+    # Work in slices: a large vocabulary needs hundreds of megabytes.
+    for start in range(0, len(matrix), 4096):
         rows = slice(start, start + 4096)
         values[rows] = np.rint(matrix[rows] / scales[rows, None])
     return Quantised(values, scales)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dropdex.settings import EmbedderChoice, EmbedderSettings, Settings
+from dropdex.config.settings import EmbedderChoice, EmbedderSettings, Settings
 
 VARIABLES = ("OPENAI_", "AZURE_", "EMBEDDINGS_", "OLLAMA_", "GOOGLE_", "GEMINI_", "CO_", "COHERE_", "VOYAGE")
 
@@ -19,7 +19,7 @@ def no_keys_of_the_developer(monkeypatch):
 
 
 @pytest.fixture
-def choose(tmp_path):
+def make_settings(tmp_path):
     def settings(provider="onnx", previous=None, model_dir=None, **config):
         embedder = EmbedderSettings(provider, config, previous and EmbedderChoice(*previous))
         return Settings(tmp_path, model_dir=model_dir and str(model_dir), embedder=embedder)

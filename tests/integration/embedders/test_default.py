@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dropdex.embedders import PROBES, describe, load, prepare, probes_agree, ruler
+from dropdex.config.settings import Settings
+from dropdex.embedders import PROBES, describe, load, prepare, probes_agree, token_counter
 from dropdex.embedders.files import fetch
 from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32
 from dropdex.errors import Unavailable, UsageError
-from dropdex.settings import Settings
 
 SETTINGS = Settings(Path())
 TEXTS = [
@@ -55,7 +55,7 @@ def python(code, **environment):
     command = [
         sys.executable,
         "-c",
-        f"from dropdex.embedders import *\nfrom dropdex.settings import *\n{code}",
+        f"from dropdex.embedders import *\nfrom dropdex.config.settings import *\n{code}",
     ]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
@@ -78,10 +78,13 @@ def test_a_vector_depends_on_neither_its_batch_nor_other_threads(embedder):
     np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-6)
 
 
-def test_the_window_is_exactly_what_the_embedder_reads(embedder):
-    measure = ruler(DEFAULT, SETTINGS)
-    assert measure.window == 254
-    assert measure.count(["", "word " * 1000, "\ud800"]) == [0, 1000, 1]
+def test_the_counter_counts_past_the_window(embedder):
+    counter = token_counter(DEFAULT, SETTINGS)
+    assert counter.window == 254
+    assert counter.count(["", "word " * 1000, "\ud800"]) == [0, 1000, 1]
+
+
+def test_the_embedder_reads_exactly_its_window(embedder):
     inside = embedder.embed(["word " * 253 + last for last in ("cat", "dog")])
     beyond = embedder.embed(["word " * 254 + last for last in ("cat", "dog" * 100_000)], "query")
     assert not np.array_equal(*inside) and np.array_equal(*beyond)
@@ -92,16 +95,20 @@ def test_odd_texts_get_vectors_too(embedder):
     assert np.isfinite(embedder.embed(["", " \n", "\x00", "a\udc80b", "🙂" * 500])).all()
 
 
-def test_probes_admit_rounding_but_not_another_embedder(embedder, fp32):
+def test_probes_agree_across_precisions(embedder, fp32):
     stored = embedder.embed(PROBES).tobytes()
     assert probes_agree(stored, fp32.embed(PROBES).tobytes())
+
+
+def test_probes_detect_another_embedder(embedder):
+    stored = embedder.embed(PROBES).tobytes()
     assert not probes_agree(
         stored, load(replace(DEFAULT_FP32, pooling="cls"), SETTINGS).embed(PROBES).tobytes()
     )
 
 
-def test_a_copy_in_a_folder_is_the_same_embedder(choose, copy):
-    assert describe(choose(model_name="my model")).fingerprint == DEFAULT.fingerprint
+def test_a_copy_in_a_folder_is_the_same_embedder(make_settings, copy):
+    assert describe(make_settings(model_name="my model")).fingerprint == DEFAULT.fingerprint
 
 
 def test_model_dir_serves_a_machine_with_no_network_and_no_writable_cache(embedder, copy, tmp_path):
@@ -114,14 +121,17 @@ def test_model_dir_serves_a_machine_with_no_network_and_no_writable_cache(embedd
     assert printed == embedder.embed(["tea"]).tobytes().hex()
 
 
-def test_a_wrong_model_dir_is_refused_even_though_the_cache_is_full(embedder, choose, copy):
+def test_a_wrong_file_in_model_dir_is_refused_even_if_the_model_is_cached(embedder, make_settings, copy):
     (weights := copy / "model_quantized.onnx").unlink()
     weights.write_bytes(b"version https://git-lfs.example/spec/v1")
     with pytest.raises(Unavailable, match="SHA-256 differs") as caught:
-        prepare(DEFAULT, choose(model_dir=copy))
+        prepare(DEFAULT, make_settings(model_dir=copy))
     assert caught.value.problem.code == "embedder_mismatch"
+
+
+def test_a_missing_model_dir_is_refused(make_settings):
     with pytest.raises(UsageError, match="not a folder"):
-        prepare(DEFAULT, choose(model_dir="absent"))
+        prepare(DEFAULT, make_settings(model_dir="absent"))
 
 
 def test_each_step_imports_only_what_it_needs(embedder):
@@ -134,7 +144,7 @@ settings = Settings(Path("."))
 pin = describe(settings)
 describe(Settings(Path("."), embedder=EmbedderSettings("openai", {"model": "m"})))
 prepare(pin, settings); show()
-ruler(pin, settings); show()
+token_counter(pin, settings); show()
 load(pin, settings); show()
 """
     assert python(code) == ";tokenizers;numpy onnxruntime tokenizers;"

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from dropdex.config.settings import Settings
 from dropdex.embedders.files import fetch
 from dropdex.embedders.pin import DEFAULT
-from dropdex.embedders.tokens import Tokens
-from dropdex.settings import Settings
+from dropdex.embedders.tokens import CachingTokenizer
 
 AWKWARD = [*" \n\t\r\x00\x0b\x1c\x85\xa0\u0301\u200b\u3000.#Σİ中", "[SEP]", "[", "play", "ing", "x" * 60]
 
@@ -33,8 +33,8 @@ def with_tokens_for_spaces():
 
 
 @pytest.mark.parametrize("make", [bert, with_a_phrase, with_tokens_for_spaces])
-def test_remembered_words_give_the_tokens_that_the_tokenizer_gives(make):
-    tokens, reference = Tokens(make()), make()
+def test_the_word_cache_gives_the_same_tokens_as_the_tokenizer(make):
+    tokens, reference = CachingTokenizer(make()), make()
     reference.no_padding()
     reference.enable_truncation(24)
 

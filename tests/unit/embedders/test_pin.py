@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from dropdex.config.settings import EmbedderChoice, EmbedderSettings, Settings
 from dropdex.embedders import PROBES, Pin, describe, probes_agree
 from dropdex.errors import UsageError
-from dropdex.settings import EmbedderChoice, EmbedderSettings, Settings
 
 DEFAULT = describe(Settings(Path()))
 
@@ -22,7 +22,7 @@ def pin(provider="onnx", **config):
 
 
 def test_fingerprints_stay_what_existing_indexes_have_stored():
-    assert (DEFAULT.fingerprint, DEFAULT.cutting) == ("c1a55f5bf024689f", "31e21442")
+    assert (DEFAULT.fingerprint, DEFAULT.chunking_key) == ("c1a55f5bf024689f", "31e21442")
     assert pin("openai", model="text-embedding-3-small").fingerprint == "9dff020a73d0b11d"
 
 
@@ -45,8 +45,8 @@ def test_the_default_has_several_spellings(config):
     assert pin(**config) == DEFAULT
 
 
-def test_whatever_moves_the_vectors_changes_the_fingerprint_and_only_the_window_changes_the_cuts():
-    same_cuts = [
+def test_options_change_the_fingerprint_and_only_the_usable_window_changes_the_chunking():
+    same_chunking = [
         DEFAULT,
         pin(precision="fp32"),
         pin(pooling="cls"),
@@ -59,10 +59,12 @@ def test_whatever_moves_the_vectors_changes_the_fingerprint_and_only_the_window_
         pin("google-generativeai", model="m", task_type="CLUSTERING"),
         pin("custom", embedding_callable="a.b"),
     ]
-    other_cuts = [pin(window=128), pin(document_prefix="d: ")]
-    assert len({one.fingerprint for one in same_cuts + other_cuts}) == len(same_cuts + other_cuts)
-    assert {one.cutting for one in same_cuts} == {DEFAULT.cutting}
-    assert DEFAULT.cutting not in {one.cutting for one in other_cuts}
+    other_chunking = [pin(window=128), pin(document_prefix="d: ")]
+    assert len({one.fingerprint for one in same_chunking + other_chunking}) == len(
+        same_chunking + other_chunking
+    )
+    assert {one.chunking_key for one in same_chunking} == {DEFAULT.chunking_key}
+    assert DEFAULT.chunking_key not in {one.chunking_key for one in other_chunking}
 
 
 @pytest.mark.parametrize(

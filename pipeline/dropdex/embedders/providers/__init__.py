@@ -5,10 +5,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Protocol
 
+from dropdex.config.settings import EmbedderChoice, Settings
 from dropdex.embedders.embedder import Encode
+from dropdex.embedders.errors import config_error
 from dropdex.embedders.pin import Pin
-from dropdex.embedders.problems import wrong
-from dropdex.settings import EmbedderChoice, Settings
 
 PROVIDERS = {
     "onnx": ("onnx", "ONNX"),
@@ -35,7 +35,7 @@ class Provider(Protocol):
 def provider_named(name: str) -> Provider:
     if name not in PROVIDERS:
         nearest = difflib.get_close_matches(name.lower(), PROVIDERS, n=1)
-        raise wrong(
+        raise config_error(
             f"There is no embedder provider {name!r}.",
             f"Did you mean {nearest[0]}?" if nearest else f"Choose one of {', '.join(PROVIDERS)}.",
         )
@@ -45,12 +45,12 @@ def provider_named(name: str) -> Provider:
 
 
 def require(module: str, package: str, pin: Pin) -> None:
-    """Name a missing package, without the cost of importing one that is there."""
+    """Raise an error if the package is not installed. This does not import it."""
     try:
         found = find_spec(module)
     except ImportError:
         found = None
     if found is None:
-        raise wrong(
+        raise config_error(
             f"The {pin.provider} embedder needs the package {package}.", f"Run `pip install {package}`."
         )

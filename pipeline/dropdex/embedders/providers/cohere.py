@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from dropdex.embedders.calls import Limits, Send
+from dropdex.embedders.hosted import Credentials, Dimensions, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
-from dropdex.embedders.services import Access, Dimensions, Service
+from dropdex.embedders.retry import BatchLimits, Send
 
-HOME = "https://api.cohere.com"
+DEFAULT_ORIGIN = "https://api.cohere.com"
 
 
-def _open(pin: Pin, access: Access) -> Send:
+def _open(pin: Pin, auth: Credentials) -> Send:
     from cohere import ClientV2
 
-    client = ClientV2(access.key, base_url=access.url or HOME, timeout=access.timeout)
+    client = ClientV2(auth.key, base_url=auth.url or DEFAULT_ORIGIN, timeout=auth.timeout)
     size = {"output_dimension": pin.options["dimensions"]} if "dimensions" in pin.options else {}
 
     def send(texts: list[str], kind: Kind) -> Any:
@@ -30,15 +30,15 @@ def _open(pin: Pin, access: Access) -> Send:
     return send
 
 
-COHERE = Service(
+COHERE = HostedProvider(
     module="cohere",
     package="cohere",
-    limits=Limits(texts=96, text_bytes=2_000),
+    limits=BatchLimits(texts=96, text_bytes=2_000),
     open=_open,
-    home=HOME,
+    default_origin=DEFAULT_ORIGIN,
     variables={
         "api_key": ("EMBEDDINGS_COHERE_API_KEY", "COHERE_API_KEY", "CO_API_KEY"),
         "api_base": ("CO_API_URL",),
     },
-    deciding={"dimensions": Dimensions},
+    vector_options={"dimensions": Dimensions},
 )

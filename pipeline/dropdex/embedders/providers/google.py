@@ -1,29 +1,39 @@
 """The Gemini API."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from dropdex.embedders.calls import Limits, Send
+from dropdex.embedders.hosted import Credentials, Dimensions, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
-from dropdex.embedders.services import Access, Dimensions, Service
+from dropdex.embedders.retry import BatchLimits, Send
 
-HOME = "https://generativelanguage.googleapis.com"
+DEFAULT_ORIGIN = "https://generativelanguage.googleapis.com"
 TASKS = {"document": "RETRIEVAL_DOCUMENT", "query": "RETRIEVAL_QUERY"}
-# Tasks for the query's side alone. Their documents are embedded for retrieval.
-ASKING = ("QUESTION_ANSWERING", "FACT_VERIFICATION", "CODE_RETRIEVAL_QUERY")
+# These task types apply only to queries. Documents then use RETRIEVAL_DOCUMENT.
+QUERY_ONLY_TASKS = ("QUESTION_ANSWERING", "FACT_VERIFICATION", "CODE_RETRIEVAL_QUERY")
+# gemini-embedding-2 ignores the task type. It expects these names in a prefix.
+TASK_NAMES = {
+    "QUESTION_ANSWERING": "question answering",
+    "FACT_VERIFICATION": "fact checking",
+    "CODE_RETRIEVAL_QUERY": "code retrieval",
+    "CLASSIFICATION": "classification",
+    "CLUSTERING": "clustering",
+    "SEMANTIC_SIMILARITY": "sentence similarity",
+}
 
 
-def _open(pin: Pin, access: Access) -> Send:
+def _open(pin: Pin, auth: Credentials) -> Send:
     from google.genai import Client, types
 
-    http = types.HttpOptions(base_url=access.url or HOME, timeout=round(access.timeout * 1000))
-    client = Client(api_key=access.key, vertexai=False, http_options=http)
+    http = types.HttpOptions(base_url=auth.url or DEFAULT_ORIGIN, timeout=round(auth.timeout * 1000))
+    client = Client(api_key=auth.key, vertexai=False, http_options=http)
 
     def send(texts: list[str], kind: Kind) -> Any:
         task = pin.options.get("task_type")
-        if task is None or (kind == "document" and task in ASKING):
+        if task is None or (kind == "document" and task in QUERY_ONLY_TASKS):
             task = TASKS[kind]
         config = types.EmbedContentConfig(task_type=task, output_dimensionality=pin.options.get("dimensions"))
-        # One content each: a model that takes several parts would embed a list of texts as one.
+        # Send one Content per text. A multimodal model would embed a plain list as a single input.
         contents: Any = [types.Content(parts=[types.Part(text=text)]) for text in texts]
         reply = client.models.embed_content(model=pin.model, contents=contents, config=config)
         return [embedding.values for embedding in reply.embeddings or ()]
@@ -31,7 +41,16 @@ def _open(pin: Pin, access: Access) -> Send:
     return send
 
 
-def _tidy(options: dict[str, Any]) -> dict[str, Any]:
+def _prefixes(options: Mapping[str, Any]) -> tuple[str, str] | None:
+    if "gemini-embedding-2" not in options["model_name"]:  # The client recognises the model in this way.
+        return None
+    task = options.get("task_type", "")
+    query = f"task: {TASK_NAMES.get(task, 'search result')} | query: "
+    symmetric = task in TASK_NAMES and task not in QUERY_ONLY_TASKS
+    return query, query if symmetric else "title: none | text: "
+
+
+def _normalize(options: dict[str, Any]) -> dict[str, Any]:
     if (task := options.pop("task_type", "").upper()) and task not in TASKS.values():
         options["task_type"] = task
     if "model_name" in options:
@@ -39,16 +58,17 @@ def _tidy(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-GOOGLE = Service(
+GOOGLE = HostedProvider(
     module="google.genai",
     package="google-genai",
-    limits=Limits(texts=100, text_bytes=4_000),
+    limits=BatchLimits(texts=100, text_bytes=4_000),
     open=_open,
-    home=HOME,
+    default_origin=DEFAULT_ORIGIN,
     variables={
         "api_key": ("EMBEDDINGS_GOOGLE_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY"),
         "api_base": ("GOOGLE_GEMINI_BASE_URL",),
     },
-    deciding={"dimensions": Dimensions, "task_type": str},
-    tidy=_tidy,
+    vector_options={"dimensions": Dimensions, "task_type": str},
+    normalize=_normalize,
+    prefixes=_prefixes,
 )

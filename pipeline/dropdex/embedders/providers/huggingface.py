@@ -2,32 +2,35 @@
 
 from typing import Any
 
-from dropdex.embedders.calls import Limits, Send
+from dropdex.embedders.hosted import Credentials, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
-from dropdex.embedders.services import Access, Service
+from dropdex.embedders.retry import BatchLimits, Send
 
-HOME = "https://router.huggingface.co"
+DEFAULT_ORIGIN = "https://router.huggingface.co"
 
 
-def _open(pin: Pin, access: Access) -> Send:
-    from huggingface_hub import InferenceClient
+def _open(pin: Pin, auth: Credentials) -> Send:
+    import httpx
 
-    # Given a name instead of an address, the client would first ask the hub about the model.
-    url = access.url or f"{HOME}/hf-inference/models/{pin.model}/pipeline/feature-extraction"
+    # Not InferenceClient: its interface and its requests differ between the versions of huggingface-hub.
+    headers = {"Authorization": f"Bearer {auth.key}"}
+    client = httpx.Client(headers=headers, timeout=auth.timeout, follow_redirects=True)
+    url = auth.url or f"{DEFAULT_ORIGIN}/hf-inference/models/{pin.model}/pipeline/feature-extraction"
 
     def send(texts: list[str], kind: Kind) -> Any:
-        # A client keeps every reply until it is closed. Connections are shared between clients.
-        with InferenceClient(url, token=access.key, timeout=access.timeout) as client:
-            return client.feature_extraction(texts, truncate=True)
+        reply = client.post(url, json={"inputs": texts, "truncate": True})
+        if not reply.is_success:  # raise_for_status() would leave out the server's reason.
+            raise httpx.HTTPStatusError(reply.text, request=reply.request, response=reply)
+        return reply.json()
 
     return send
 
 
-HUGGINGFACE = Service(
-    module="huggingface_hub",
-    package="huggingface-hub",
-    limits=Limits(texts=32, text_bytes=2_000),
+HUGGINGFACE = HostedProvider(
+    module="httpx",
+    package="httpx",
+    limits=BatchLimits(texts=32, text_bytes=2_000),
     open=_open,
-    home=HOME,
+    default_origin=DEFAULT_ORIGIN,
     variables={"api_key": ("EMBEDDINGS_HUGGINGFACE_API_KEY", "HUGGINGFACE_API_KEY", "HF_TOKEN")},
 )

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+from dropdex.config.settings import EmbedderChoice, Settings
 from dropdex.embedders import runtime
 from dropdex.embedders.embedder import Encode
-from dropdex.embedders.models import Model, Window, find_model, pin_model, stated_pooling
+from dropdex.embedders.errors import config_error
+from dropdex.embedders.models import Model, Window, declared_pooling, find_model, pin_model
 from dropdex.embedders.options import read_options
 from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32, ModelFile, Pin
-from dropdex.embedders.problems import wrong
-from dropdex.settings import EmbedderChoice, Settings
 
 OPTIONS = {
     "precision": Literal["int8", "fp32"],
@@ -22,6 +22,7 @@ OPTIONS = {
 }
 DEFAULT_NAMES = (DEFAULT.model, "all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
 DEFAULT_POSITIONS = 512
+CPU = "CPUExecutionProvider"
 SAFETENSORS = "model.safetensors"
 EXPORTS = {
     "int8": ("onnx/model_quantized.onnx", "onnx/model_int8.onnx", "onnx/model_quint8_avx2.onnx"),
@@ -32,57 +33,55 @@ EXPORTS = {
 class Onnx:
     def describe(self, choice: EmbedderChoice, settings: Settings) -> Pin:
         options = read_options(choice, OPTIONS)
-        if options.get("preferred_providers") not in (
-            None,
-            [],
-            ["CPUExecutionProvider"],
-            "CPUExecutionProvider",
-        ):
-            raise wrong(
+        if options.get("preferred_providers") not in (None, [], [CPU], CPU):
+            raise config_error(
                 "The onnx embedder runs on CPUExecutionProvider alone.",
                 "Leave preferred_providers out. For a GPU, use ollama or sentence-transformer.",
             )
         name = options.get("model_name", DEFAULT.model)
         own_revision = options.get("revision", DEFAULT.revision) == DEFAULT.revision
         if name in DEFAULT_NAMES and own_revision and "file" not in options:
-            return _adjusted(DEFAULT_FP32 if options.get("precision") == "fp32" else DEFAULT, options)
-        return _pinned(find_model(name, options.get("revision"), settings), options)
+            return _with_options(DEFAULT_FP32 if options.get("precision") == "fp32" else DEFAULT, options)
+        return _make_pin(find_model(name, options.get("revision"), settings), options)
 
     def prepare(self, pin: Pin, settings: Settings) -> None:
-        runtime.graph_of(pin, settings)
+        runtime.prepare_graph(pin, settings)
 
     def connect(self, pin: Pin, settings: Settings) -> Encode:
         return runtime.start(pin, settings)
 
 
-def _adjusted(default: Pin, options: Mapping[str, Any]) -> Pin:
+def _with_options(default: Pin, options: Mapping[str, Any]) -> Pin:
     if options.get("window", 0) > DEFAULT_POSITIONS:
-        raise wrong(f"The embedder's window is too long: its model reads at most {DEFAULT_POSITIONS} tokens.")
+        raise config_error(
+            f"The embedder's window is too long: its model reads at most {DEFAULT_POSITIONS} tokens."
+        )
     keys = ("pooling", "window", "query_prefix", "document_prefix")
     return replace(default, **{key: options[key] for key in keys if key in options})
 
 
-def _pinned(model: Model, options: Mapping[str, Any]) -> Pin:
+def _make_pin(model: Model, options: Mapping[str, Any]) -> Pin:
     config = model.json("config.json")
     weights, precision = _weights(model, config, options)
     for default in (DEFAULT, DEFAULT_FP32):
-        # A copy of the default is the default, whatever its folder says or leaves unsaid.
+        # Recognise a copy of the default model by its hash, whatever its config files say.
         if default.weights and weights.sha256 == default.weights.sha256:
             files: dict[str, Any] = {"weights": weights, "tokenizer": model.file("tokenizer.json")}
-            return _adjusted(replace(default, model=model.name, revision=model.revision, **files), options)
+            copy = replace(default, model=model.name, revision=model.revision, **files)
+            return _with_options(copy, options)
     steps = {str(module.get("type")).rpartition(".")[2] for module in model.json("modules.json")}
     steps -= {"Transformer", "Pooling", "Normalize"}
     lower_case = model.json("sentence_bert_config.json").get("do_lower_case")
     if lower_case and not model.json("tokenizer_config.json").get("do_lower_case"):
         steps.add("lower-casing ahead of its tokenizer")
-    pooling = options.get("pooling") or stated_pooling(model)
+    pooling = options.get("pooling") or declared_pooling(model)
     if pooling is None:
-        raise wrong(
+        raise config_error(
             f"{model.name} does not say how its tokens are pooled.",
             'Set pooling = "mean" or "cls" under [embedder.config], as its model card says.',
         )
     if steps or pooling not in ("mean", "cls"):
-        raise wrong(
+        raise config_error(
             f"{model.name} needs a step that the onnx embedder lacks: {', '.join(sorted(steps)) or pooling}.",
             'Use provider = "sentence-transformer" for it.',
         )
@@ -99,13 +98,13 @@ def _pinned(model: Model, options: Mapping[str, Any]) -> Pin:
 def _weights(
     model: Model, config: Mapping[str, Any], options: Mapping[str, Any]
 ) -> tuple[ModelFile, str | None]:
-    """A BERT model's own weights, which give the tuned graph. For any other, an export to run as it is."""
+    """Choose the weights: safetensors for BERT, from which we build a graph, or else an ONNX export."""
     if "file" in options:
         if "precision" in options:
-            raise wrong("The embedder's file decides its precision.", "Keep either file or precision.")
+            raise config_error("The embedder's file decides its precision.", "Keep either file or precision.")
         if options["file"].endswith(".onnx") and (file := model.file(options["file"])):
             return file, None
-        raise wrong(f"{model.name} has no ONNX file {options['file']}.")
+        raise config_error(f"{model.name} has no ONNX file {options['file']}.")
     precisions = [options["precision"]] if "precision" in options else ["int8", "fp32"]
     if _is_plain_bert(config) and (file := model.file(SAFETENSORS)):
         return file, precisions[0]
@@ -113,7 +112,7 @@ def _weights(
         if file := model.file(*EXPORTS[precision]):
             return file, precision
     wanted = ", ".join(name for precision in precisions for name in EXPORTS[precision])
-    raise wrong(
+    raise config_error(
         f"{model.name} has neither a BERT model's {SAFETENSORS} nor any of {wanted}.",
         'Name its ONNX export with the option `file`, or use provider = "sentence-transformer".',
     )

@@ -1,45 +1,45 @@
-"""OpenAI, any server that speaks its API, and Azure OpenAI."""
+"""OpenAI, OpenAI-compatible servers, and Azure OpenAI."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from dropdex.embedders.calls import Limits, Send
+from dropdex.embedders.errors import config_error
+from dropdex.embedders.hosted import Credentials, Dimensions, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
-from dropdex.embedders.problems import wrong
-from dropdex.embedders.services import Access, Dimensions, Service
+from dropdex.embedders.retry import BatchLimits, Send
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
-HOME = "https://api.openai.com"
+DEFAULT_ORIGIN = "https://api.openai.com"
 AZURE_OPTIONS = {"deployment_id": str, "api_version": str}
 
 
-def _open_openai(pin: Pin, access: Access) -> Send:
+def _open_openai(pin: Pin, auth: Credentials) -> Send:
     from openai import OpenAI
 
-    return _sender(OpenAI(base_url=access.url or f"{HOME}/v1", **_arguments(access)), pin, pin.model)
+    return _sender(OpenAI(base_url=auth.url or f"{DEFAULT_ORIGIN}/v1", **_arguments(auth)), pin, pin.model)
 
 
-def _open_azure(pin: Pin, access: Access) -> Send:
+def _open_azure(pin: Pin, auth: Credentials) -> Send:
     from openai import AzureOpenAI
 
-    deployment = access.details["deployment_id"]
+    deployment = auth.details["deployment_id"]
     client = AzureOpenAI(
-        azure_endpoint=str(access.url),
+        azure_endpoint=str(auth.url),
         azure_deployment=deployment,
-        api_version=access.details.get("api_version", "2024-02-01"),
-        **_arguments(access),
+        api_version=auth.details.get("api_version", "2024-02-01"),
+        **_arguments(auth),
     )
     return _sender(client, pin, deployment)
 
 
-def _arguments(access: Access) -> dict[str, Any]:
+def _arguments(auth: Credentials) -> dict[str, Any]:
     return {
-        "api_key": access.key,
-        "organization": access.details.get("organization_id"),
-        "default_headers": access.headers,
-        "timeout": access.timeout,
+        "api_key": auth.key,
+        "organization": auth.details.get("organization_id"),
+        "default_headers": auth.headers,
+        "timeout": auth.timeout,
         "max_retries": 0,
     }
 
@@ -49,10 +49,10 @@ def _sender(client: "OpenAI", pin: Pin, model: str) -> Send:
 
     def send(texts: list[str], kind: Kind) -> Any:
         items = client.embeddings.create(model=model, input=texts, **size).data
-        places = [item.index for item in items]
-        # Some compatible servers number nothing, or everything 0. Their order is all there is to go by.
-        if any(places):
-            if sorted(places) != list(range(len(items))):
+        indices = [item.index for item in items]
+        # Some compatible servers omit the index or always send 0. Keep their order in that case.
+        if any(indices):
+            if sorted(indices) != list(range(len(items))):
                 raise ValueError("the vectors of its reply are misnumbered")
             items.sort(key=lambda item: item.index)
         return [item.embedding for item in items]
@@ -60,38 +60,38 @@ def _sender(client: "OpenAI", pin: Pin, model: str) -> Send:
     return send
 
 
-def _not_azure(options: dict[str, Any]) -> dict[str, Any]:
+def _reject_azure_options(options: dict[str, Any]) -> dict[str, Any]:
     if options.get("api_type") == "azure" or AZURE_OPTIONS.keys() & options.keys():
-        raise wrong(
+        raise config_error(
             'deployment_id, api_version and api_type = "azure" are options of Azure.',
             'Set provider = "azure", or leave them out.',
         )
     return options
 
 
-OPENAI = Service(
+OPENAI = HostedProvider(
     module="openai",
     package="openai",
-    limits=Limits(texts=256, text_bytes=8_000),
+    limits=BatchLimits(texts=256, text_bytes=8_000),
     open=_open_openai,
-    home=HOME,
+    default_origin=DEFAULT_ORIGIN,
     variables={
         "api_key": ("EMBEDDINGS_OPENAI_API_KEY", "OPENAI_API_KEY"),
         "api_base": ("EMBEDDINGS_OPENAI_API_BASE", "OPENAI_API_BASE", "OPENAI_BASE_URL"),
     },
-    deciding={"dimensions": Dimensions},
+    vector_options={"dimensions": Dimensions},
     details={"organization_id": str},
-    private={
+    secret_options={
         "default_headers": dict[str, str],
         "api_type": Literal["openai", "open_ai", "azure"],
         **AZURE_OPTIONS,
     },
-    tidy=_not_azure,
+    normalize=_reject_azure_options,
 )
 AZURE = replace(
     OPENAI,
     open=_open_azure,
-    home=None,
+    default_origin=None,
     variables={
         "api_key": ("AZURE_OPENAI_API_KEY", "EMBEDDINGS_OPENAI_API_KEY", "OPENAI_API_KEY"),
         "api_base": ("AZURE_OPENAI_ENDPOINT", "EMBEDDINGS_OPENAI_API_BASE", "OPENAI_API_BASE"),
@@ -103,7 +103,7 @@ AZURE = replace(
         "api_version": ("AZURE_OPENAI_API_VERSION", "EMBEDDINGS_OPENAI_API_VERSION", "OPENAI_API_VERSION"),
     },
     details={"organization_id": str, **AZURE_OPTIONS},
-    private={"default_headers": dict[str, str], "api_type": Literal["azure"]},
+    secret_options={"default_headers": dict[str, str], "api_type": Literal["azure"]},
     required=("deployment_id", "api_base", "api_key"),
-    tidy=dict,
+    normalize=dict,
 )
