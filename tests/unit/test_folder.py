@@ -3,11 +3,13 @@ import threading
 
 import pytest
 
-from dropdex import folder, state, status
-from dropdex.changes import is_mass_delete, lost
+from dropdex import status
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
+from dropdex.folder import scan
+from dropdex.folder.changes import is_mass_delete, lost
 from dropdex.ledger import Ledger
-from dropdex.settings import Settings
 
 
 def make(root, *paths, **settings):
@@ -31,8 +33,8 @@ def test_litter_and_the_users_patterns_are_ignored(tmp_path):
     litter += ["x/#recycle/a.txt", "a.pdf:Zone.Identifier", "Drafts/a.txt", "x/run.LOG", "x/y/old/a.txt"]
     kept = ["a.md", "#1 fan.txt", "template.txt", "apartment.txt", "old/a.txt", "locks.md"]
     settings = make(tmp_path, *litter, *kept, ignore=("drafts", "*.log", "x/**/old"))
-    assert set(folder.survey(settings).files) == {name.encode() for name in kept}
-    assert all(folder.is_ignored(name.encode(), settings) for name in litter)
+    assert set(scan.scan_folder(settings).files) == {name.encode() for name in kept}
+    assert all(scan.is_ignored(name.encode(), settings) for name in litter)
 
 
 def test_a_link_out_of_the_folder_is_followed_only_when_allowed(tmp_path):
@@ -40,11 +42,11 @@ def test_a_link_out_of_the_folder_is_followed_only_when_allowed(tmp_path):
     (settings.knowledge / "out").symlink_to(tmp_path / "outside")
     (settings.knowledge / "in").symlink_to("a")
     (settings.knowledge / "self").symlink_to("self")
-    found = folder.survey(settings).files
+    found = scan.scan_folder(settings).files
     assert {name for name, entry in found.items() if not entry.problem} == {b"a/in.txt", b"in/in.txt"}
     assert "leaves" in found[b"out"].problem.message and "circle" in found[b"self"].problem.message
-    assert folder.survey(settings, b"out/out.txt").files == {}
-    assert set(folder.survey(make(tmp_path, follow_symlinks=True), b"out").files) == {b"out/out.txt"}
+    assert scan.scan_folder(settings, b"out/out.txt").files == {}
+    assert set(scan.scan_folder(make(tmp_path, follow_symlinks=True), b"out").files) == {b"out/out.txt"}
 
 
 def test_a_hung_share_does_not_hang_the_report(tmp_path, monkeypatch):
@@ -64,10 +66,10 @@ def test_a_hung_share_does_not_hang_the_report(tmp_path, monkeypatch):
 
 
 def test_a_state_folder_on_a_share_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "mounts", lambda: {"/": "ext4", str(tmp_path.resolve() / "nas"): "nfs4"})
+    monkeypatch.setattr(state_dir, "mounts", lambda: {"/": "ext4", str(tmp_path.resolve() / "nas"): "nfs4"})
     with pytest.raises(UsageError, match="nfs4"):
-        state.make_state(tmp_path / "nas" / "project" / ".dropdex")
-    state.make_state(tmp_path / "nasal")
+        state_dir.make_state(tmp_path / "nas" / "project" / ".dropdex")
+    state_dir.make_state(tmp_path / "nasal")
     assert (tmp_path / "nasal").stat().st_mode & 0o777 == 0o700
 
 

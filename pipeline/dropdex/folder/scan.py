@@ -1,32 +1,20 @@
-"""Looks at knowledge/: which files it holds, and which parts of it cannot be seen.
+"""Scans knowledge/: which files it holds, and which of its folders are unreachable.
 
-A *name* is a path below the folder as the file system spells it, in bytes. A *path* is the same for people.
+A *name* is a path below the folder in the file system's bytes. A *path* is the same as text, in NFC.
 """
 
 import errno
-import fnmatch
 import os
-import re
 import stat
 import unicodedata
+import zlib
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.globs import matches
-from dropdex.settings import Settings
-
-LITTER = (
-    ".*",  # Hidden, and with that Vim's swap files, LibreOffice's locks, rsync's drafts and ._ forks.
-    *("*~", "#*#", "~$*", "4913", "*.sw[ponx]", "*.kate-swp", "*___jb_*___", "*.lock", "*.lck", "*.laccdb"),
-    *("*.tmp", "*.temp", "*.tmp.[0-9]*", "*.sb-????????-??????", "*.crswap", "*.~*", "__pycache__"),
-    *("*.part", "*.partial", "*.filepart", "*.crdownload", "*.download", "*.opdownload", "*.aria2"),
-    *("*.!qb", "*.!ut", "*.!sync", "__MACOSX", "Icon\r", "Network Trash Folder", "Temporary Items"),
-    *("Thumbs.db", "ehthumbs*.db", "desktop.ini", "$RECYCLE.BIN", "System Volume Information"),
-    *("*:Zone.Identifier", "*\uf03aZone.Identifier", "lost+found", "DfsrPrivate", "~snapshot"),
-    *("@eaDir", "#recycle", "#snapshot", "@Recycle", "@Recently-Snapshot", "@__thumb", "@tmp"),
-)
-_is_litter = re.compile("|".join(map(fnmatch.translate, LITTER)), re.IGNORECASE).match
+from dropdex.model.ignores import ignores, is_litter
 
 _LEAVES = Problem(
     "unsupported",
@@ -40,21 +28,24 @@ _SPECIAL = Problem("unsupported", "is a pipe, socket or device, not a file.", "M
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    stamp: str  # Differs whenever the bytes may.
+    stamp: str  # It changes whenever the content may have changed.
     size: int
     changed_at: float
     problem: Problem | None = None  # Why it is not a file to read.
+    # "inode links folders". The last two are checksums of the link targets and the folders' ctimes on its path.
+    # Two files of one size that were written in one clock tick have the same stamp, and only this differs.
+    origin: str = "0 0 0"
 
     @classmethod
-    def of(cls, found: os.stat_result) -> "Entry":
-        # No inode: some shares make up a new one for each look. A replaced file has a new ctime.
-        return cls(f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}", found.st_size, found.st_ctime)
+    def of(cls, found: os.stat_result, route: str = "0 0") -> "Entry":
+        stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+        return cls(stamp, found.st_size, found.st_ctime, None, f"{found.st_ino} {route}")
 
 
 @dataclass
-class Survey:
+class ScanResult:
     files: dict[bytes, Entry] = field(default_factory=dict)
-    blind: dict[bytes, str] = field(default_factory=dict)  # Names that hide what is below them, and why.
+    unreachable: dict[bytes, str] = field(default_factory=dict)  # Names that cannot be scanned, and why.
     # Links to nothing, and whether they lead outside.
     broken: dict[bytes, bool] = field(default_factory=dict)
     mounts: set[bytes] = field(default_factory=set)  # Folders on another device than their parent.
@@ -69,9 +60,9 @@ def is_under(name: bytes, folder: bytes) -> bool:
     return not folder or name == folder or name.startswith(folder + b"/")
 
 
-def is_hidden(name: bytes, blind: Container[bytes]) -> bool:
-    """Whether the name, or a folder above it, is among those that cannot be seen."""
-    while name not in blind:
+def is_unreachable(name: bytes, unreachable: Container[bytes]) -> bool:
+    """Whether the name, or a folder above it, is unreachable."""
+    while name not in unreachable:
         if not name:
             return False
         name = name.rpartition(b"/")[0]
@@ -79,12 +70,13 @@ def is_hidden(name: bytes, blind: Container[bytes]) -> bool:
 
 
 def is_ignored(name: bytes, settings: Settings) -> bool:
-    path = path_of(name)
-    return any(map(_is_litter, path.split("/"))) or any(matches(glob, path) for glob in settings.ignore)
+    return ignores(settings.ignore, path_of(name))
 
 
-def survey(settings: Settings, under: bytes = b"", progress: Callable[[], None] = lambda: None) -> Survey:
-    """All that is at or below a name. `progress` is called for each entry, so that a hang can be told."""
+def scan_folder(
+    settings: Settings, under: bytes = b"", progress: Callable[[], None] = lambda: None
+) -> ScanResult:
+    """Scan at and below a name. `progress` is called for each entry, so that the caller can detect a hang."""
     walk = _Walk(settings, progress)
     try:
         top = os.stat(walk.root)
@@ -92,23 +84,35 @@ def survey(settings: Settings, under: bytes = b"", progress: Callable[[], None] 
             raise NotADirectoryError(errno.ENOTDIR, "It is not a folder")
         walk.start(under, top)
     except OSError as error:
-        walk.found.blind[b""] = error.strerror or str(error)
+        walk.found.unreachable[b""] = error.strerror or str(error)
     return walk.found
 
 
-_Trail = tuple[tuple[int, int], ...]  # The device and inode of each folder on the way down.
+class _Trail(NamedTuple):
+    """The way down to a folder."""
+
+    folders: tuple[tuple[int, int], ...] = ()  # The device and inode of each.
+    links: int = 0
+    ctimes: int = 0
+
+    def into(self, folder: os.stat_result) -> "_Trail":
+        ctimes = zlib.crc32(b"%d" % folder.st_ctime_ns, self.ctimes)
+        return _Trail((*self.folders, (folder.st_dev, folder.st_ino)), self.links, ctimes)
+
+    def through(self, link: bytes) -> "_Trail":
+        return self._replace(links=zlib.crc32(os.path.realpath(link), self.links))
 
 
 class _Walk:
     def __init__(self, settings: Settings, progress: Callable[[], None]) -> None:
-        self.found = Survey()
+        self.found = ScanResult()
         self.root = os.fsencode(settings.knowledge).rstrip(b"/") + b"/"
         self._settings, self._progress = settings, progress
         self._state = os.fsencode(os.path.relpath(settings.state, settings.knowledge))
         self._folders: list[tuple[bytes, _Trail]] = []
 
     def start(self, under: bytes, top: os.stat_result) -> None:
-        self._folders.append((b"", ((top.st_dev, top.st_ino),)))
+        self._folders.append((b"", _Trail().into(top)))
         # Step down to `under` as a whole walk would, so that the same links are followed.
         for segment in under.split(b"/") if under else ():
             if not self._folders:
@@ -122,7 +126,7 @@ class _Walk:
                 segments = os.listdir(self.root + folder)
             except OSError as error:
                 if not folder or error.errno not in (errno.ENOENT, errno.ENOTDIR):
-                    self.found.blind[folder] = error.strerror or str(error)
+                    self.found.unreachable[folder] = error.strerror or str(error)
                 continue
             for segment in segments:
                 self._visit(folder, segment, trail)
@@ -130,35 +134,37 @@ class _Walk:
     def _visit(self, folder: bytes, segment: bytes, trail: _Trail) -> None:
         self._progress()
         name = folder + b"/" + segment if folder else segment
-        if _is_litter(segment.decode(errors="replace")) or name == self._state:
+        if is_litter(segment.decode(errors="replace")) or name == self._state:
             return
         if self._settings.ignore and is_ignored(name, self._settings):
             return
         try:
             try:
                 found = os.lstat(self.root + name)
-            except PermissionError as error:  # Its folder may be listed, and not entered.
-                self.found.blind[folder] = error.strerror or str(error)
+            except PermissionError as error:  # Its folder can be listed, but not entered.
+                self.found.unreachable[folder] = error.strerror or str(error)
                 return
-            target = self._follow(name) if stat.S_ISLNK(found.st_mode) else found
+            target: os.stat_result | Problem = found
+            if stat.S_ISLNK(found.st_mode):
+                target, trail = self._follow(name), trail.through(self.root + name)
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            self.found.blind[name] = error.strerror or str(error)
+            self.found.unreachable[name] = error.strerror or str(error)
             return
         if isinstance(target, Problem):
             problem = target
         elif stat.S_ISREG(target.st_mode):
-            self.found.files[name] = Entry.of(target)
+            self.found.files[name] = Entry.of(target, f"{trail.links:x} {trail.ctimes:x}")
             return
         elif not stat.S_ISDIR(target.st_mode):
             problem = _SPECIAL
-        elif (target.st_dev, target.st_ino) in trail:
+        elif (target.st_dev, target.st_ino) in trail.folders:
             problem = _LOOPS
         else:
-            if target.st_dev != trail[-1][0]:
+            if target.st_dev != trail.folders[-1][0]:
                 self.found.mounts.add(name)
-            self._folders.append((name, (*trail, (target.st_dev, target.st_ino))))
+            self._folders.append((name, trail.into(target)))
             return
         self.found.files[name] = Entry("special", 1, found.st_ctime, problem)
 

@@ -1,4 +1,4 @@
-"""The only code that changes knowledge/. It follows no link, and writes each file whole or not at all."""
+"""The only code that changes knowledge/. It never follows symlinks, and writes each file atomically."""
 
 import errno
 import fcntl
@@ -6,149 +6,152 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from dropdex import folder, state
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, Unavailable, UsageError
-from dropdex.folder import path_of
-from dropdex.settings import Settings
+from dropdex.folder import scan
+from dropdex.folder.scan import path_of
 
-# Hidden from the watcher. One name will do under the lock, and the next change clears what a crash left.
-_DRAFT = b".dropdex-draft"
-_LONGEST_SEGMENT, _LONGEST_PATH = 255, 1_000  # Bytes. macOS takes no path of over 1,024.
+# The watcher ignores hidden files. The write lock makes one name enough, and the next change removes a
+# temporary file that a crash left behind.
+_TEMP_NAME = b".dropdex-draft"
+_MAX_SEGMENT_BYTES, _MAX_PATH_BYTES = 255, 1_000  # macOS limits a path to 1,024 bytes.
 
 
 @contextmanager
-def turn(settings: Settings) -> Iterator[None]:
-    """Be the one thread, in any process, that changes facts or proposals."""
-    if state.project_id(settings.state) is None:
-        state.make_state(settings.state)
-    with in_state(settings):
+def write_lock(settings: Settings) -> Iterator[None]:
+    """Take the lock that serializes changes to facts and proposals, across threads and processes."""
+    if state_dir.project_id(settings.state) is None:
+        state_dir.make_state(settings.state)
+    with state_errors(settings):
         descriptor = os.open(settings.state / "facts.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile shares the lock.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # Closing is not enough if a forked child has the descriptor.
         os.close(descriptor)
 
 
 @contextmanager
-def in_state(settings: Settings) -> Iterator[None]:
+def state_errors(settings: Settings) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise Unavailable(
             "state_unwritable",
             f"The state folder {settings.state} cannot be used: {error.strerror}.",
-            "Make room or give this user access, or connect to the watcher's URL.",
+            "Free some disk space, give this user access, or connect to the watcher's URL.",
         ) from None
 
 
 def check_watched(settings: Settings, path: str) -> None:
-    """Refuse a path that the watcher would pass over."""
+    """Reject a path that is too long, or that the watcher would ignore."""
     name = path.encode()
-    if len(name) > _LONGEST_PATH or max(map(len, name.split(b"/"))) > _LONGEST_SEGMENT:
+    if len(name) > _MAX_PATH_BYTES or max(map(len, name.split(b"/"))) > _MAX_SEGMENT_BYTES:
         raise UsageError("bad_scope", f"The path {path[:60]}… is too long for a file.", "Shorten it.")
     in_state_folder = (settings.knowledge / path).is_relative_to(settings.state)
-    if in_state_folder or folder.is_ignored(name, settings):
+    if in_state_folder or scan.is_ignored(name, settings):
         raise UsageError(
             "bad_scope",
             f"The watcher ignores {path}, so it would never be indexed.",
-            "Use names that are not hidden, not those of temporary files, and not under `ignore`.",
+            "Avoid hidden names, names of temporary files, and names that match the `ignore` setting.",
         )
 
 
-def spell(settings: Settings, path: str) -> bytes:
-    """The name for a path. A folder that is there keeps its spelling, in whichever Unicode form."""
+def resolve_name(settings: Settings, path: str) -> bytes:
+    """Return the path's name on disk. Existing folders keep their Unicode normalization form."""
     name = b""
     for segment in path.split("/"):
-        parent, spelt = os.path.join(os.fsencode(settings.knowledge), name), segment.encode()
-        opens = os.path.lexists(os.path.join(parent, spelt))
+        parent, encoded = os.path.join(os.fsencode(settings.knowledge), name), segment.encode()
+        exists = os.path.lexists(os.path.join(parent, encoded))
         with suppress(OSError):
-            if (opens or not segment.isascii()) and spelt not in (listed := os.listdir(parent)):
-                same = [other for other in listed if path_of(other) == segment]
-                if opens and not same:  # Where the disk ignores case, customer/Asha opens customer/asha.
+            if (exists or not segment.isascii()) and encoded not in (listed := os.listdir(parent)):
+                equivalent = [other for other in listed if path_of(other) == segment]
+                if exists and not equivalent:  # On a case-insensitive disk, "Asha" would open "asha".
                     raise UsageError(
                         "bad_scope",
-                        f"This disk takes {segment!r} in {path} for a name that is spelt differently.",
-                        "Spell it as that one is, or choose another.",
+                        f"This disk treats {segment!r} in {path} as an existing name with a different spelling.",
+                        "Use the existing spelling, or choose another name.",
                     )
-                spelt = same[0] if same else spelt
-        name = os.path.join(name, spelt)
+                encoded = equivalent[0] if equivalent else encoded
+        name = os.path.join(name, encoded)
     return name
 
 
-def read(settings: Settings, name: bytes, most: int) -> bytes | None:
-    """The first `most` bytes of a file, or None if nothing has that name."""
-    with _translated(name), suppress(FileNotFoundError), _parent(settings, name) as (parent, last):
-        descriptor = os.open(last, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+def read(settings: Settings, name: bytes, max_bytes: int) -> bytes | None:
+    """Read up to `max_bytes` of a file. Return None if it does not exist."""
+    with file_errors(name), suppress(FileNotFoundError), open_parent(settings, name) as (parent, basename):
+        descriptor = os.open(basename, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
         try:
             if not stat.S_ISREG(os.fstat(descriptor).st_mode):
                 return b""
             with open(descriptor, "rb", closefd=False) as file:
-                return file.read(most)
+                return file.read(max_bytes)
         finally:
             os.close(descriptor)
     return None
 
 
 def write(settings: Settings, name: bytes, data: bytes) -> None:
-    with _translated(name), _parent(settings, name, make=True) as (parent, last):
-        _replace(parent, last, data, 0o666)
+    with file_errors(name), open_parent(settings, name, create=True) as (parent, basename):
+        _write_atomically(parent, basename, data, 0o666)
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """The same for a file of the state folder."""
+    """Atomically write a file in the state folder that only its owner can read."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     parent = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        _replace(parent, os.fsencode(path.name), data, 0o600)
+        _write_atomically(parent, os.fsencode(path.name), data, 0o600)
     finally:
         os.close(parent)
 
 
 def delete(settings: Settings, name: bytes) -> bool:
-    """Whether the file was there."""
-    with _translated(name), suppress(FileNotFoundError), _parent(settings, name) as (parent, last):
-        _clear_draft(parent)
-        os.unlink(last, dir_fd=parent)
-        _flush(parent)
+    """Delete the file, and return whether it existed."""
+    with file_errors(name), suppress(FileNotFoundError), open_parent(settings, name) as (parent, basename):
+        _remove_temp_file(parent)
+        os.unlink(basename, dir_fd=parent)
+        sync_folder(parent)
         return True
     return False
 
 
 def delete_private(path: Path) -> None:
-    path.with_name(_DRAFT.decode()).unlink(missing_ok=True)
+    path.with_name(_TEMP_NAME.decode()).unlink(missing_ok=True)
     path.unlink(missing_ok=True)
 
 
-def _clear_draft(parent: int) -> None:
+def _remove_temp_file(parent: int) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(_DRAFT, dir_fd=parent)
+        os.unlink(_TEMP_NAME, dir_fd=parent)
 
 
-def _replace(parent: int, last: bytes, data: bytes, mode: int) -> None:
-    _clear_draft(parent)
+def _write_atomically(parent: int, basename: bytes, data: bytes, mode: int) -> None:
+    _remove_temp_file(parent)
     try:
-        with open(os.open(_DRAFT, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent), "wb") as file:
+        with open(_TEMP_NAME, "xb", opener=partial(os.open, mode=mode, dir_fd=parent)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(_DRAFT, last, src_dir_fd=parent, dst_dir_fd=parent)
+        os.replace(_TEMP_NAME, basename, src_dir_fd=parent, dst_dir_fd=parent)
     finally:
-        _clear_draft(parent)
-    _flush(parent)
+        _remove_temp_file(parent)
+    sync_folder(parent)
 
 
-def _flush(descriptor: int) -> None:
+def sync_folder(descriptor: int) -> None:
     with suppress(OSError):  # Some shares cannot sync a folder.
         os.fsync(descriptor)
 
 
 @contextmanager
-def _parent(settings: Settings, name: bytes, make: bool = False) -> Iterator[tuple[int, bytes]]:
-    """The open folder that holds the name, reached a segment at a time so that no link can slip in."""
+def open_parent(settings: Settings, name: bytes, create: bool = False) -> Iterator[tuple[int, bytes]]:
+    """Open the file's parent folder one segment at a time, so that no symlink is followed."""
     try:
         descriptor = os.open(settings.knowledge, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
@@ -158,43 +161,43 @@ def _parent(settings: Settings, name: bytes, make: bool = False) -> Iterator[tup
             "Mount or create it, or correct knowledge_dir.",
         ) from None
     try:
-        *segments, last = name.split(b"/")
+        *segments, basename = name.split(b"/")
         for count, segment in enumerate(segments, 1):
-            inner = _enter(descriptor, segment, path_of(b"/".join(segments[:count])), make)
+            inner = _open_subfolder(descriptor, segment, path_of(b"/".join(segments[:count])), create)
             os.close(descriptor)
             descriptor = inner
-        yield descriptor, last
+        yield descriptor, basename
     finally:
         os.close(descriptor)
 
 
-def _enter(parent: int, segment: bytes, path: str, make: bool) -> int:
-    if make:
+def _open_subfolder(parent: int, segment: bytes, path: str, create: bool) -> int:
+    if create:
         with suppress(FileExistsError):
             os.mkdir(segment, dir_fd=parent)
-            _flush(parent)
+            sync_folder(parent)
     if stat.S_ISLNK(os.lstat(segment, dir_fd=parent).st_mode):
-        raise _linked(path)
+        raise _symlink_error(path)
     return os.open(segment, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
 
 
-def _linked(path: str) -> UsageError:
+def _symlink_error(path: str) -> UsageError:
     return UsageError(
         "bad_scope",
-        f"{path} is a link, and dropdex changes nothing through one.",
-        "Use a folder of its own, or change the link's target by hand.",
+        f"{path} is a symbolic link, and dropdex does not write through links.",
+        "Use a real folder, or change the link's target by hand.",
     )
 
 
 @contextmanager
-def _translated(name: bytes) -> Iterator[None]:
+def file_errors(name: bytes) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _explained(error, path_of(name)) from None
+        raise _to_dropdex_error(error, path_of(name)) from None
 
 
-def _explained(error: OSError, path: str) -> DropdexError:
+def _to_dropdex_error(error: OSError, path: str) -> DropdexError:
     message = f"{path} cannot be changed: {error.strerror}."
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
         return UsageError(
@@ -203,7 +206,7 @@ def _explained(error: OSError, path: str) -> DropdexError:
             "Mount it with write access, or let this user write to the scope's folder.",
         )
     if error.errno == errno.ELOOP:
-        return _linked(path)
+        return _symlink_error(path)
     if error.errno in (errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ):
-        return UsageError("bad_scope", message, "Name a folder as the scope, in words that this disk allows.")
-    return Unavailable("write_failed", message, "Check that the folder's disk is mounted and has room.")
+        return UsageError("bad_scope", message, "Use a folder name that this disk allows as the scope.")
+    return Unavailable("write_failed", message, "Check that the folder's disk is mounted and has free space.")
