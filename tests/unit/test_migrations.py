@@ -1,6 +1,6 @@
 import pytest
 
-from dropdex.ledger import Ledger, database, notes
+from dropdex.ledger import Ledger, database, keyvalue
 
 
 def with_a_second_migration(monkeypatch, folder, sql):
@@ -13,7 +13,7 @@ def state(tmp_path):
     ledger = Ledger(tmp_path)
     ledger.create()
     with ledger.transaction() as db:
-        notes.ADDRESS.set(db, "kept")
+        keyvalue.ADDRESS.set(db, "kept")
     ledger.close()
     return tmp_path
 
@@ -27,12 +27,35 @@ def test_an_older_ledger_is_migrated_and_keeps_what_it_has(state, monkeypatch):
     with_a_second_migration(
         monkeypatch, state, "-- Why; in a comment.\nUPDATE notes SET value = upper(value);\n"
     )
-    assert Ledger(state).read(notes.ADDRESS.get) == "KEPT"
+    assert Ledger(state).read(keyvalue.ADDRESS.get) == "KEPT"
 
 
 def test_a_migration_that_fails_changes_nothing(state, monkeypatch):
     with monkeypatch.context() as patch:
         with_a_second_migration(patch, state, "DELETE FROM notes;\nDROP TABLE missing;\n")
         with pytest.raises(Exception, match="missing"):
-            Ledger(state).read(notes.ADDRESS.get)
-    assert Ledger(state).read(notes.ADDRESS.get) == "kept"
+            Ledger(state).read(keyvalue.ADDRESS.get)
+    assert Ledger(state).read(keyvalue.ADDRESS.get) == "kept"
+
+
+def test_a_ledger_from_before_provisional_answers_keeps_its_live_chunks_and_its_backlog(
+    tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", database.MIGRATIONS[:4])
+        (old := Ledger(tmp_path)).create()
+        old.db.executescript(
+            """INSERT INTO files (id, index_id, name, path, is_fact, stamp, size, stage, wanted, live, rank, changed_at)
+               VALUES (1, 1, x'61', 'a', 0, '', 1, 'indexed', 1, 1, 0, 0),
+                      (2, 1, x'62', 'b', 0, '', 1, 'write', 2, NULL, 0, 0);
+               INSERT INTO chunks (version_id, position, text_id, heading, occurrence)
+               VALUES (1, 0, 1, '', 0), (2, 0, 2, '', 0);
+               INSERT INTO records VALUES (1, 1, 1, 1, '', 0, 'stored', 0), (2, 1, 2, 2, '', 0, 'unembedded', 0);"""
+        )
+        old.close()
+    with Ledger(tmp_path).snapshot() as db:
+        assert db.execute("SELECT path, provisional FROM live_chunks").fetchall() == [("a", 0)]
+        assert db.execute("SELECT answering FROM files ORDER BY id").fetchall() == [(1,), (None,)]
+        assert db.execute(
+            "SELECT id FROM records WHERE state = 'unembedded' AND NOT has_keywords"
+        ).fetchall() == [(2,)]

@@ -1,4 +1,4 @@
-"""Alerts as rows: opened in the transaction that records a failure, resolved by the success that ends it."""
+"""Alerts are rows. One is opened in the transaction that records a failure, and resolved by a later success."""
 
 import uuid
 from collections.abc import Iterable
@@ -8,11 +8,13 @@ import msgspec
 
 from dropdex.errors import Problem
 from dropdex.ledger.database import Db, in_scopes
-from dropdex.ledger.notes import dump
-from dropdex.scopes import Scopes
+from dropdex.ledger.keyvalue import dump
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.scopes import Scopes
 
 _REOPEN_SECONDS = 600  # A fault that returns within this time is the same alert.
 _KEEP_SECONDS = 30 * 86_400
+_KEEP_ENDED_SECONDS = 86_400  # For the files that an open alert no longer affects.
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class AlertRow:
 
 
 @dataclass(frozen=True)
-class Named:
-    """The files of an alert that lie in some scopes: those still affected, or else those that were."""
+class AlertFiles:
+    """An alert's files within some scopes: those still affected, or if there are none, those that were."""
 
     count: int
     paths: list[str]
@@ -44,9 +46,9 @@ class Named:
 def open_alert(
     db: Db, kind: str, problem: Problem, now: float, cause: str = "", path: str | None = None
 ) -> str:
-    """Open the alert, or bring the wording of the open one up to date.
+    """Open the alert, or update the message of the open one.
 
-    One that ended a moment ago is opened again, unless it is for a `path` which that one did not name.
+    A recently resolved alert is reopened, unless `path` is a file that it did not name.
     """
     found = db.execute(
         """SELECT id, resolved_at FROM alerts WHERE kind = ?1 AND cause = ?2 AND (resolved_at IS NULL OR
@@ -87,9 +89,13 @@ def open_fault(
         "INSERT INTO alert_files (alert_id, path, added_at) VALUES (?, ?, ?)",
         ((id, path, now) for path in sorted(wanted - named)),
     )
+    if problem.code == AlertKind.MASS_DELETE:  # Files that were put back are no longer held.
+        db.executemany(
+            "DELETE FROM alert_files WHERE alert_id = ? AND path = ?", ((id, path) for path in named - wanted)
+        )
 
 
-def resolve(db: Db, kind: str, now: float, cause: str = "") -> None:
+def resolve(db: Db, kind: AlertKind, now: float, cause: str = "") -> None:
     update = (
         "UPDATE alerts SET resolved_at = ? WHERE kind = ? AND cause = ? AND resolved_at IS NULL RETURNING id"
     )
@@ -97,13 +103,13 @@ def resolve(db: Db, kind: str, now: float, cause: str = "") -> None:
         db.execute("UPDATE alert_files SET ended_at = ? WHERE alert_id = ? AND ended_at IS NULL", (now, id))
 
 
-def is_open(db: Db, kind: str, cause: str = "") -> bool:
+def is_open(db: Db, kind: AlertKind, cause: str = "") -> bool:
     query = "SELECT 1 FROM alerts WHERE kind = ? AND cause = ? AND resolved_at IS NULL"
     return db.execute(query, (kind, cause)).fetchone() is not None
 
 
-def set_file(db: Db, path: str, now: float, fault: tuple[str, Problem, str] | None) -> None:
-    """Name the file in the alert of (kind, problem, version) and in no other file alert, or in none."""
+def set_file(db: Db, path: str, now: float, fault: tuple[AlertKind, Problem, str] | None) -> None:
+    """Put the file in the alert for `fault`, a (kind, problem, version), and take it out of other file alerts."""
     earlier = db.execute(
         """SELECT f.id, a.id, a.kind, a.cause, f.version FROM alert_files f JOIN alerts a ON a.id = f.alert_id
            WHERE f.path = ? AND f.ended_at IS NULL AND f.problem IS NOT NULL""",
@@ -111,7 +117,9 @@ def set_file(db: Db, path: str, now: float, fault: tuple[str, Problem, str] | No
     ).fetchall()
     if fault:
         kind, problem, version = fault
-        if any(tuple(row[2:]) == (kind, problem.code, version) for row in earlier):
+        if same := [row[0] for row in earlier if tuple(row[2:]) == (kind, problem.code, version)]:
+            # The message may differ, as after a wrong password.
+            db.execute("UPDATE alert_files SET problem = ? WHERE id = ?", (dump(problem), same[0]))
             return
         # The alert's own problem holds no file's details, since a scoped view may not see that file.
         id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code, path)
@@ -128,7 +136,7 @@ def set_file(db: Db, path: str, now: float, fault: tuple[str, Problem, str] | No
 
 
 def acknowledge(db: Db, alert_id: str, scopes: Scopes, now: float) -> None:
-    """Cover the file versions that the alert names now, within the scopes."""
+    """Acknowledge the file versions that the alert names now, within the scopes."""
     condition, values = in_scopes("path", scopes)
     db.execute(
         f"UPDATE alert_files SET acknowledged = 1 WHERE alert_id = ? AND {condition}", (alert_id, *values)
@@ -142,8 +150,8 @@ def select(db: Db, *, resolved: bool = False) -> list[AlertRow]:
     return _rows(db, "1" if resolved else "resolved_at IS NULL", ())
 
 
-def unsettled(db: Db, channel: str, since: float) -> list[AlertRow]:
-    """The alerts of which the channel may have something yet to hear."""
+def undelivered(db: Db, channel: str, since: float) -> list[AlertRow]:
+    """The alerts for which the channel may still need a notification."""
     return _rows(
         db,
         """resolved_at IS NULL OR resolved_at >= ? AND NOT EXISTS (SELECT 1 FROM deliveries
@@ -166,7 +174,7 @@ def _rows(db: Db, condition: str, values: tuple[object, ...]) -> list[AlertRow]:
     ]
 
 
-def named(db: Db, alert_id: str, scopes: Scopes) -> Named:
+def alert_files(db: Db, alert_id: str, scopes: Scopes) -> AlertFiles:
     condition, scope_values = in_scopes("path", scopes)
     where, values = f"FROM alert_files WHERE alert_id = ? AND {condition}", (alert_id, *scope_values)
     total, ended, ended_at = db.execute(
@@ -178,32 +186,42 @@ def named(db: Db, alert_id: str, scopes: Scopes) -> Named:
         f"SELECT count(*), coalesce(max(iif(acknowledged, 0, id)), 0), coalesce(max(added_at), 0) {where}",
         values,
     ).fetchone()
-    # The newest first, so that a notice sent for a new file names it.
+    # The newest first, so that a notification sent for a new file names it.
     rows = db.execute(
         f"SELECT path, problem {where} ORDER BY added_at DESC, path LIMIT 100", values
     ).fetchall()
     problem = msgspec.json.decode(rows[0][1], type=Problem) if rows and rows[0][1] else None
     others = f"SELECT 1 FROM alert_files WHERE alert_id = ? AND NOT {condition}"
     elsewhere = scopes is not None and db.execute(others, values).fetchone() is not None
-    return Named(count, [path for path, _ in rows], problem, ended_at, newest, added_at, elsewhere)
+    return AlertFiles(count, [path for path, _ in rows], problem, ended_at, newest, added_at, elsewhere)
 
 
-def heard(db: Db, alert_id: str, channel: str) -> str | None:
+def paths(db: Db, alert_id: str) -> list[str]:
+    return [path for (path,) in db.execute("SELECT path FROM alert_files WHERE alert_id = ?", (alert_id,))]
+
+
+def delivery_state(db: Db, alert_id: str, channel: str) -> str | None:
     row = db.execute(
         "SELECT heard FROM deliveries WHERE alert_id = ? AND channel = ?", (alert_id, channel)
     ).fetchone()
     return row[0] if row else None
 
 
-def set_heard(db: Db, alert_id: str, channel: str, what: object) -> None:
+def set_delivery_state(db: Db, alert_id: str, channel: str, what: object) -> None:
     db.execute("REPLACE INTO deliveries VALUES (?, ?, ?)", (alert_id, channel, dump(what)))
 
 
 def trim(db: Db, now: float) -> None:
     unknown = """SELECT path FROM alert_files WHERE ended_at IS NULL AND problem IS NOT NULL
                  AND path NOT IN (SELECT path FROM files)"""
-    for (path,) in db.execute(unknown).fetchall():  # It went with an index that was given up.
+    for (path,) in db.execute(unknown).fetchall():  # Its row was deleted with a retired index.
         set_file(db, path, now, None)
+    # By then each scoped channel has been told that its files are well again.
+    db.execute(
+        """DELETE FROM alert_files WHERE ended_at < ?
+           AND alert_id IN (SELECT id FROM alerts WHERE resolved_at IS NULL)""",
+        (now - _KEEP_ENDED_SECONDS,),
+    )
     old = db.execute(
         "DELETE FROM alerts WHERE resolved_at < ? RETURNING id", (now - _KEEP_SECONDS,)
     ).fetchall()

@@ -1,22 +1,26 @@
 """Connections, transactions and migrations."""
 
+import json
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from dropdex.errors import Unavailable, UsageError
-from dropdex.scopes import Scopes
+from dropdex.ledger import forks
+from dropdex.model.scopes import Scopes
 
 Db = sqlite3.Connection
 T = TypeVar("T")
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 FILE_NAME = "ledger.sqlite3"
+_OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
+_MAX_RANGES = 100  # The time that SQLite takes to plan a query grows with the square of its ranges.
 
 
 class LedgerDamaged(Unavailable):
@@ -34,22 +38,23 @@ class Ledger:
     def __init__(self, state: Path) -> None:
         self.path = state / FILE_NAME
         self._local = threading.local()
-        # SQLite's own wait for a writer sleeps in steps of up to 100 ms; this one wakes at once.
+        # SQLite waits for a writer by sleeping up to 100 ms at a time. This lock wakes a thread at once.
         self._writing = threading.RLock()
 
     @property
     def db(self) -> Db:
-        """This thread's connection, to the file that is there now."""
+        """This thread's connection, reopened if the file was replaced or a fork closed it."""
+        _refuse_unsafe_fork()
         local = self._local
-        db: Db | None = getattr(local, "db", None)
-        if db is not None and db.in_transaction:
-            return db
-        identity = os.getpid(), self.inode()
-        if db is None or local.identity != identity:
+        with forks.no_fork():
+            db: forks.Connection | None = getattr(local, "db", None)
+            if db is not None and not db.closed and (db.in_transaction or local.inode == self.inode()):
+                return db
+            inode = self.inode()
             with _translated():
-                db = _connect(self.path if identity[1] else None)
-            local.db, local.identity = db, identity
-        return db
+                db = _connect(self.path if inode else None)
+            local.db, local.inode = db, inode
+            return db
 
     def inode(self) -> int | None:
         try:
@@ -65,13 +70,14 @@ class Ledger:
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
 
     def close(self) -> None:
-        if db := self._local.__dict__.pop("db", None):
-            db.close()
+        with forks.no_fork():
+            if db := self._local.__dict__.pop("db", None):
+                db.close()
 
     @contextmanager
     def snapshot(self) -> Iterator[Db]:
         """Reads that see one state of the ledger."""
-        with self._begin("BEGIN") as db:
+        with forks.no_fork(), self._begin("BEGIN") as db:
             yield db
 
     def read(self, query: Callable[[Db], T]) -> T:
@@ -80,7 +86,8 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[Db]:
-        with self._writing, self._begin("BEGIN IMMEDIATE") as db:
+        _refuse_unsafe_fork()
+        with forks.no_fork(), self._writing, self._begin("BEGIN IMMEDIATE") as db:
             yield db
 
     @contextmanager
@@ -99,14 +106,17 @@ class Ledger:
 
     def check(self) -> None:
         """Read every page, and raise LedgerDamaged if one is wrong."""
-        with self.snapshot() as db:
+        _refuse_unsafe_fork()
+        # From SQLite 3.44 on, this checks the keyword tables too. On a connection that has used one, it compares
+        # against a cached layout, and calls the table malformed if another connection has written since.
+        with forks.no_fork(), _translated(), closing(_connect(self.path if self.inode() else None)) as db:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
         if verdict != "ok":
             raise LedgerDamaged(verdict.splitlines()[-1])
 
     def seal(self) -> None:
-        """Note the file as it is now. While nothing touches it, the next run can do without a `check`."""
-        with _translated():
+        """Record the file's size and time. If they are unchanged, the next run can skip `check`."""
+        with forks.no_fork(), _translated():
             self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
         with suppress(OSError):
             if not self.is_sealed():
@@ -123,8 +133,8 @@ class Ledger:
         return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
 
     def vacuum(self) -> None:
-        """Rewrite the file and empty its log, so that nothing deleted is left in either."""
-        with self._writing, _translated():
+        """Rewrite the file and empty its log, so that no deleted text is left in either."""
+        with forks.no_fork(), self._writing, _translated():
             self.db.execute("VACUUM")
             if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise _unavailable("another process keeps a read open")
@@ -146,20 +156,47 @@ def in_scopes(column: str, scopes: Scopes) -> tuple[str, list[str]]:
     """A condition that the path in `column` lies in the scopes, and its parameters."""
     if scopes is None:
         return "1", []
+    if len(scopes) > _MAX_RANGES:
+        # Look up each row's path and its parent folders in the list. `rtrim` removes the last segment.
+        condition = f"""EXISTS (WITH RECURSIVE up (scope) AS (SELECT {column} UNION ALL
+            SELECT rtrim(rtrim(scope, replace(scope, '/', '')), '/') FROM up WHERE instr(scope, '/'))
+            SELECT 1 FROM up WHERE +scope IN (SELECT value FROM json_each(?)))"""
+        return condition, [json.dumps(scopes)]
     # "0" follows "/", so the range is all that starts with the scope and a slash.
     terms = [f"{column} = ? OR ({column} >= ? AND {column} < ?)"] * len(scopes)
-    while len(terms) > 1:  # Balanced, since SQLite limits the depth of an expression.
-        terms = [f"({' OR '.join(terms[at : at + 2])})" for at in range(0, len(terms), 2)]
     values = [value for scope in scopes for value in (scope, f"{scope}/", f"{scope}0")]
-    return f"({terms[0]})" if terms else "0", values
+    return f"({' OR '.join(terms)})" if terms else "0", values
 
 
-def _connect(path: Path | None) -> Db:
-    db = sqlite3.connect(path or ":memory:", timeout=60, isolation_level=None, cached_statements=256)
+def _refuse_unsafe_fork() -> None:
+    if forks.guard.inherited:
+        raise Unavailable(
+            "ledger_unavailable",
+            "The ledger cannot be used: this process was forked in the middle of a transaction.",
+            "Start the process again, or use multiprocessing's `spawn` method.",
+        )
+
+
+def _connect(path: Path | None) -> forks.Connection:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise UsageError(
+            "old_sqlite",
+            f"This Python has SQLite {sqlite3.sqlite_version}, and dropdex needs 3.35 or later.",
+            "Install dropdex in a Python that brings its own SQLite, such as uv's or conda's, or use the Docker image.",
+        )
+    db = sqlite3.connect(
+        path or ":memory:",
+        timeout=60,
+        isolation_level=None,
+        cached_statements=256,
+        factory=forks.Connection,
+        check_same_thread=False,  # A thread that forks closes it.
+    )
+    forks.guard.register(db)
     try:
         if _format(db) != len(MIGRATIONS):
             _migrate(db)
-        # A power cut may lose the last transactions but tears none, and the folder has what they held.
+        # A power cut may lose the last transactions but corrupts none, and a scan finds that work again.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_size_limit = 33554432")
     except BaseException:
@@ -180,7 +217,7 @@ def _format(db: Db) -> int:
 
 
 def _migrate(db: Db) -> None:
-    for tries_left in range(500, -1, -1):  # This pragma does not wait for a lock by itself.
+    for tries_left in range(500, -1, -1):  # This pragma ignores the busy timeout.
         try:
             db.execute("PRAGMA journal_mode = WAL")
             break
@@ -189,7 +226,9 @@ def _migrate(db: Db) -> None:
                 raise
             time.sleep(0.01)
     db.execute("BEGIN IMMEDIATE")
-    for migration in MIGRATIONS[_format(db) :]:  # Read again under the lock: another process may have won.
+    for migration in MIGRATIONS[
+        _format(db) :
+    ]:  # Read again under the lock: another process may have migrated it.
         statement = ""
         for line in migration.read_text().splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):

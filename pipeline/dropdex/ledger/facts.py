@@ -1,4 +1,4 @@
-"""The files in _facts folders. What a fact says is in its version's details, as its reader left them."""
+"""The files in _facts folders. A fact's fields are stored in its version's details."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from dropdex.errors import Problem
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import problem_from
-from dropdex.scopes import Scopes
+from dropdex.ledger.states import Stage
+from dropdex.model.scopes import Scopes
 
 _LIVE_INDEX = "(SELECT id FROM indexes WHERE state = 'live')"
 _SHORT_LIVED = (
@@ -29,9 +30,9 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Standing:
+class FileStage:
     stamp: str
-    stage: str
+    stage: Stage
     problem: Problem | None
 
 
@@ -56,7 +57,7 @@ def names(db: Db, scopes: Scopes) -> list[bytes]:
     return [name for (name,) in db.execute(query, values)]
 
 
-def twins(db: Db, name: bytes) -> list[bytes]:
+def copies(db: Db, name: bytes) -> list[bytes]:
     """The other files with the same content."""
     query = f"""SELECT o.name FROM files f CROSS JOIN files o INDEXED BY files_by_wanted ON o.wanted = f.wanted
                 WHERE f.index_id = {_LIVE_INDEX} AND f.name = ? AND o.index_id = f.index_id AND o.id != f.id"""
@@ -71,8 +72,8 @@ def records(db: Db, file_ids: Sequence[int]) -> list[tuple[int, int]]:
     return db.execute(query, (json.dumps(file_ids),)).fetchall()
 
 
-def standing(db: Db, name: bytes) -> Standing | None:
-    """Of any one file, a fact or not."""
+def file_stage(db: Db, name: bytes) -> FileStage | None:
+    """This works for any file, not only a fact."""
     query = f"SELECT stamp, stage, problem FROM files WHERE index_id = {_LIVE_INDEX} AND name = ?"
     row = db.execute(query, (name,)).fetchone()
-    return Standing(row[0], row[1], problem_from(row[2])) if row else None
+    return FileStage(row[0], Stage(row[1]), problem_from(row[2])) if row else None

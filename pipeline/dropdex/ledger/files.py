@@ -1,46 +1,33 @@
-"""A file's way from the folder to the index: read, write, and then indexed, failed or skipped.
+"""Moves a file through its stages: read, write, and then indexed, failed or skipped.
 
-Every function runs inside the caller's transaction, with the alert and the history that go with its step.
+Every function runs inside the caller's transaction, and writes the alert and the history for its step.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 import msgspec
 
-from dropdex.changes import Known, recipe
+from dropdex.config.settings import ReaderSettings
 from dropdex.errors import Problem
-from dropdex.folder import path_of
-from dropdex.ledger import alerts, history, indexes, records, versions
+from dropdex.folder.changes import KnownFile, recipe
+from dropdex.folder.scan import Entry, path_of
+from dropdex.ledger import alerts, headings, history, indexes, ranks, records, versions
 from dropdex.ledger.database import Db, in_scopes
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.notes import dump
-from dropdex.redaction import counted
-from dropdex.scopes import Scopes, is_fact
-from dropdex.settings import Reading
+from dropdex.ledger.keyvalue import dump
+from dropdex.ledger.states import Stage
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.scopes import Scopes, is_fact
+from dropdex.text.phrases import counted
 
 PENDING = "stage IN ('read', 'write')"
+ALERT_KINDS = {Stage.FAILED: AlertKind.FILE_FAILED, Stage.SKIPPED: AlertKind.FILE_SKIPPED}
 SKIPS = ("unsupported", "empty")
 _HALF_COPIED = ("corrupt", "empty", "unsupported")  # How a file may look before all of it has arrived.
-_INCOMPLETE = ("needs_ocr", "corrupt", "too_large")  # Warnings that mean that some text is missing.
+# Warnings that mean that some text is missing.
+INCOMPLETE = ("needs_ocr", "needs_password", "corrupt", "too_large")
 _RETRY_SECONDS = 30
-# A file counts as if it had come a second earlier for each of these, so a small one overtakes a large one.
-_BYTES_PER_SECOND_OF_RANK = 50_000
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """A file that has stopped changing, with its bytes' digest or the reason why there is none."""
-
-    name: bytes
-    stamp: str
-    size: int
-    digest: str | None
-    problem: Problem | None
-    seen_at: float
-    believed_at: float  # Until then a failure may only mean that the copy has paused.
 
 
 @dataclass(frozen=True)
@@ -51,14 +38,14 @@ class _Row:
     path: str
     wanted: int | None
     live: int | None
-    rank: float
+    answering: int | None
     due_at: float | None
 
 
-def known(db: Db, index_id: int, under: bytes = b"") -> dict[bytes, Known]:
+def known(db: Db, index_id: int, under: bytes = b"") -> dict[bytes, KnownFile]:
     """The files at or below a name, as the ledger last saw them."""
-    select = f"""SELECT f.name, f.path, f.stamp, v.recipe, v.format, {versions.TROUBLED},
-                        iif(f.wanted IS NULL, f.problem, NULL)
+    select = f"""SELECT f.name, f.path, f.stamp, f.origin, f.size, f.wanted, v.recipe, v.format,
+                        {versions.HAD_PROBLEMS}, iif(f.wanted IS NULL, f.problem, NULL)
                  FROM files f LEFT JOIN versions v ON v.id = f.wanted WHERE f.index_id = ?1"""
     if under:
         query = f"{select} AND name = ?2 UNION ALL {select} AND name >= ?3 AND name < ?4"
@@ -66,75 +53,63 @@ def known(db: Db, index_id: int, under: bytes = b"") -> dict[bytes, Known]:
     else:
         rows = db.execute(select, (index_id,))
     return {
-        name: Known(path, stamp, made_by, format, bool(troubled), problem_from(problem))
-        for name, path, stamp, made_by, format, troubled, problem in rows
+        name: KnownFile(
+            path, stamp, origin, size, wanted, made_by, format, bool(had_problems), problem_from(problem)
+        )
+        for name, path, stamp, origin, size, wanted, made_by, format, had_problems, problem in rows
     }
 
 
-def observe(db: Db, index: Index, seen: Sighting, reading: Reading, now: float) -> None:
-    path = path_of(seen.name)
-    wanted = seen.digest and versions.find_or_add(db, seen.digest, partial(recipe, index.pin, reading, path))
-    problem = seen.problem and dump(seen.problem)
-    before = db.execute(
-        "SELECT id, wanted, problem FROM files WHERE index_id = ? AND name = ?", (index.id, seen.name)
-    ).fetchone()
-    if before and before[1] == wanted and (wanted or before[2] == problem):
-        db.execute("UPDATE files SET stamp = ?, size = ? WHERE id = ?", (seen.stamp, seen.size, before[0]))
-        return
-    rank = seen.seen_at - seen.size / _BYTES_PER_SECOND_OF_RANK
-    file_id = _want(
-        db, index.id, seen.name, seen.stamp, seen.size, wanted or None, rank, seen.believed_at, now
-    )
-    versions.release(db, [before and before[1]], now)
-    # Whatever was removed under this name has come back, and under another with these bytes was moved.
-    db.execute("DELETE FROM removals WHERE index_id = ? AND name = ?", (index.id, seen.name))
-    db.execute("DELETE FROM removals WHERE version_id = ? AND +index_id = ?", (wanted, index.id))
-    if index.is_live:
-        history.add(db, path, now, "changed" if before else "found", f"{seen.size:,} bytes")
-    if seen.problem:
-        _conclude(db, _row(db, file_id), seen.problem, seen.stamp, now)
-    else:
-        advance(db, file_id, now)
-
-
-def _want(
+def want(
     db: Db,
     index_id: int,
     name: bytes,
-    stamp: str,
-    size: int,
-    wanted: int | None,
+    entry: Entry,
+    version: int | None,
     rank: float,
     due_at: float | None,
     now: float,
 ) -> int:
+    """Add the file or update it, so that it waits for this version. Returns its id."""
     path = path_of(name)
     rows = db.execute(
         """INSERT INTO files (index_id, name, path, is_fact, stamp, size, stage, wanted, rank, due_at,
-                              pending_since, changed_at)
-           VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'read', ?7, ?8, ?9, ?10, ?10)
+                              pending_since, changed_at, origin)
+           VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'read', ?7, ?8, ?9, ?10, ?10, ?11)
            ON CONFLICT (index_id, name) DO UPDATE SET
                stamp = ?5, size = ?6, stage = 'read', wanted = ?7, rank = ?8, due_at = ?9, problem = NULL,
-               pending_since = coalesce(pending_since, ?10), changed_at = ?10
+               pending_since = coalesce(pending_since, ?10), changed_at = ?10, origin = ?11
            RETURNING id""",
-        (index_id, name, path, is_fact(path), stamp, size, wanted, rank, due_at, now),
+        (
+            index_id,
+            name,
+            path,
+            is_fact(path),
+            entry.stamp,
+            entry.size,
+            version,
+            rank,
+            due_at,
+            now,
+            entry.origin,
+        ),
     )
     return int(rows.fetchall()[0][0])
 
 
 def advance(db: Db, file_id: int, now: float) -> None:
-    """Take a file that waits for its version as far as that version allows."""
+    """Move a file in the read stage on, if its version has been read or has failed."""
     file = _row(db, file_id)
     state, digest, stored = db.execute(
         "SELECT state, digest, problem FROM versions WHERE id = ?", (file.wanted,)
     ).fetchone()
     if problem := problem_from(stored):
         if problem.code not in _HALF_COPIED or (file.due_at or 0) <= now:
-            _conclude(db, file, problem, digest, now)
+            fail_or_skip(db, file_id, problem, digest, now)
     elif state == "read" and file.wanted:
         db.execute("UPDATE files SET stage = 'write', due_at = NULL WHERE id = ?", (file_id,))
-        records.retire_others(db, file_id, file.wanted, file.live)
-        records.plan(db, file.index_id, file_id, file.wanted, file.rank)
+        records.retire_others(db, file_id, file.wanted, file.answering)
+        records.plan(db, file.index_id, file_id, file.wanted, ranks.of_embedding(db, file_id))
         publish(db, [file_id], now)
 
 
@@ -144,8 +119,7 @@ def advance_version(db: Db, version_id: int, now: float) -> None:
         advance(db, file_id, now)
 
 
-def yield_turn(db: Db, version_id: int, seconds: float) -> None:
-    """Let other files go before the next part of a long one."""
+def lower_rank(db: Db, version_id: int, seconds: float) -> None:
     db.execute("UPDATE files SET rank = rank - ? WHERE wanted = ?", (seconds, version_id))
 
 
@@ -163,65 +137,71 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
         digest, chunks, warnings = found
         file = _row(db, file_id)
         db.execute(
-            "UPDATE files SET stage = 'indexed', live = wanted, pending_since = NULL, indexed_at = ? WHERE id = ?",
+            """UPDATE files SET stage = 'indexed', live = wanted, provisional = NULL, pending_since = NULL,
+               indexed_at = ? WHERE id = ?""",
             (now, file_id),
         )
-        if file.live:
+        if file.live or file.answering not in (None, file.wanted):
             records.retire_others(db, file_id, file.wanted, None)
-            versions.release(db, [file.live], now)
+            versions.release(db, [file.answering], now, file_id)
+            versions.prune(db, file_id)
         if file.in_live_index:
             gaps = [
-                gap for gap in msgspec.json.decode(warnings, type=list[Problem]) if gap.code in _INCOMPLETE
+                gap for gap in msgspec.json.decode(warnings, type=list[Problem]) if gap.code in INCOMPLETE
             ]
-            alerts.set_file(db, file.path, now, ("file_incomplete", gaps[0], digest) if gaps else None)
+            alerts.set_file(
+                db, file.path, now, (AlertKind.FILE_INCOMPLETE, gaps[0], digest) if gaps else None
+            )
             history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {counted(chunks, 'chunk')}")
             history.tally(db, now, indexed=1, published=chunks)
         paths.append(file.path)
     return paths
 
 
-def _conclude(db: Db, file: _Row, problem: Problem, version: str, now: float) -> None:
-    """The file cannot be indexed. A failed one keeps its older version; a skipped one does not."""
-    stage = "skipped" if problem.code in SKIPS else "failed"
-    live = file.live if stage == "failed" else None
+def fail_or_skip(db: Db, file_id: int, problem: Problem, version: str, now: float) -> None:
+    """The file cannot be indexed. A failed one keeps its live version, but not a provisional one."""
+    file = _row(db, file_id)
+    stage = Stage.SKIPPED if problem.code in SKIPS else Stage.FAILED
+    live = file.live if stage == Stage.FAILED else None
     again = now + _RETRY_SECONDS if problem.code == "unreadable" and file.wanted else None
     (size,) = db.execute(
         """UPDATE files SET stage = ?1, live = ?2, problem = ?3, pending_since = NULL, due_at = ?4,
-           indexed_at = iif(?2 IS NULL, NULL, indexed_at) WHERE id = ?5 RETURNING size""",
+           provisional = NULL, indexed_at = iif(?2 IS NULL, NULL, indexed_at) WHERE id = ?5 RETURNING size""",
         (stage, live, dump(problem), again, file.id),
     ).fetchall()[0]
     records.retire_others(db, file.id, live, None)
-    versions.release(db, [file.live], now)
+    versions.release(db, [file.answering], now)
     if file.in_live_index:
-        # A new file of no bytes holds nothing that an agent could miss, and is often filled later.
+        # A new empty file opens no alert: an agent misses nothing, and it is often filled later.
         alerts.set_file(
             db,
             file.path,
             now,
-            (f"file_{stage}", problem, version) if size or file.live or stage == "failed" else None,
+            (ALERT_KINDS[stage], problem, version) if size or file.live or stage == Stage.FAILED else None,
         )
         history.add(db, file.path, now, stage, problem.about(file.path).message)
         history.tally(db, now, **{stage: 1})
 
 
 def fail_text(db: Db, index_id: int, text_id: int, problem: Problem, now: float) -> None:
-    """Fail the files that wait for a text which no worker survives embedding."""
+    """Fail the files that wait for a text that cannot be embedded. A heading does without its vector."""
+    headings.dequeue(db, index_id, [text_id])
     rows = db.execute(
         """SELECT DISTINCT f.id, f.stamp FROM records r JOIN files f ON f.id = r.file_id
            WHERE r.state = 'unembedded' AND r.text_id = ? AND r.index_id = ?""",
         (text_id, index_id),
     )
     for file_id, stamp in rows.fetchall():
-        _conclude(db, _row(db, file_id), problem, stamp, now)
+        fail_or_skip(db, file_id, problem, stamp, now)
 
 
-def run_due(db: Db, reading: Reading, now: float) -> None:
-    """Believe the failures whose files have stayed as they were, and retry those that can pass."""
+def run_due(db: Db, reading: ReaderSettings, now: float) -> None:
+    """Fail the files whose grace period has ended, and retry those with a temporary failure."""
     due = db.execute("SELECT id, stage FROM files WHERE due_at <= ?", (now,)).fetchall()
     db.execute("UPDATE files SET due_at = NULL WHERE due_at <= ?", (now,))
-    _reread(db, [id for id, stage in due if stage == "failed"], reading, now)
+    _reread(db, [id for id, stage in due if stage == Stage.FAILED], reading, now)
     for file_id, stage in due:
-        if stage == "read":
+        if stage == Stage.READ:
             advance(db, file_id, now)
 
 
@@ -229,12 +209,18 @@ def anything_due(db: Db, now: float) -> bool:
     return db.execute("SELECT 1 FROM files WHERE due_at <= ?", (now,)).fetchone() is not None
 
 
-def hasten(db: Db, now: float) -> None:
-    """Somebody waits for a verdict: make all that would be due later due now."""
+def make_all_due(db: Db, now: float) -> None:
+    """End every grace period and retry delay, because a command is waiting for the result."""
     db.execute("UPDATE files SET due_at = ?1 WHERE due_at > ?1", (now,))
 
 
-def retry(db: Db, scopes: Scopes, reading: Reading, now: float) -> list[str]:
+def end_grace(db: Db, names: Iterable[bytes], now: float) -> None:
+    """These files are known to be complete, so a failure to read them is believed at once."""
+    update = "UPDATE files SET due_at = ?1 WHERE index_id IN (SELECT id FROM indexes) AND name = ?2 AND due_at > ?1"
+    db.executemany(update, ((now, name) for name in names))
+
+
+def retry(db: Db, scopes: Scopes, reading: ReaderSettings, now: float) -> list[str]:
     """Read the failed files again, and return their paths."""
     condition, values = in_scopes("path", scopes)
     rows = db.execute(f"SELECT id, path FROM files WHERE stage = 'failed' AND {condition}", values).fetchall()
@@ -251,14 +237,14 @@ def needing_ocr(db: Db) -> list[int]:
     return [id for (id,) in rows]
 
 
-def retry_with_ocr(db: Db, reading: Reading, now: float) -> None:
+def retry_with_ocr(db: Db, reading: ReaderSettings, now: float) -> None:
     _reread(db, needing_ocr(db), reading, now)
 
 
-def _reread(db: Db, file_ids: Sequence[int], reading: Reading, now: float) -> None:
+def _reread(db: Db, file_ids: Sequence[int], reading: ReaderSettings, now: float) -> None:
     pins = {index.id: index.pin for index in indexes.every(db)}
     for file in [_row(db, id) for id in file_ids]:
-        if file.wanted is None:  # The next look at the folder tries to open it again.
+        if file.wanted is None:  # The next scan tries to open it again.
             db.execute("UPDATE files SET stamp = '' WHERE id = ?", (file.id,))
             continue
         wanted = versions.renew(db, file.wanted, partial(recipe, pins[file.index_id], reading, file.path))
@@ -271,59 +257,46 @@ def _reread(db: Db, file_ids: Sequence[int], reading: Reading, now: float) -> No
         advance(db, file.id, now)
 
 
-def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool) -> None:
-    """The files stop answering with this transaction. Unless confirmed, `restore` can bring them back."""
+def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved: bool = False) -> None:
+    """The files leave search with this transaction. Unless `confirmed`, `removals.restore` can bring them back."""
     active, names = indexes.active(db), list(names)
     if not names:
         return
     for name in names:
         for index in active:
-            delete = (
-                "DELETE FROM files WHERE index_id = ? AND name = ? RETURNING id, path, size, wanted, live"
-            )
-            for id, path, size, wanted, live in db.execute(delete, (index.id, name)).fetchall():
+            delete = "DELETE FROM files WHERE index_id = ? AND name = ? RETURNING id, path, size, wanted, answering"
+            for id, path, size, wanted, answering in db.execute(delete, (index.id, name)).fetchall():
                 records.retire_others(db, id, None, None)
-                versions.release(db, [wanted, live], now)
+                versions.release(db, [wanted, answering], now)
                 if not confirmed:
                     db.execute(
                         "REPLACE INTO removals VALUES (?, ?, ?, ?, ?)",
-                        (index.id, name, size, live or wanted, now),
+                        (index.id, name, size, answering or wanted, now),
                     )
                 if index.is_live:
                     alerts.set_file(db, path, now, None)
-                    history.add(db, path, now, "removed", "")
+                    history.add(db, path, now, "removed", history.MOVED_AWAY if moved else "")
                     history.tally(db, now, removed=1)
-    db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")  # Moved.
-
-
-def restore(db: Db, names: Iterable[bytes], now: float) -> None:
-    """Take back removals that turn out to have been the start of a mass deletion."""
-    query = (
-        "SELECT size, v.id FROM removals JOIN versions v ON v.id = version_id WHERE index_id = ? AND name = ?"
-    )
-    for name, index in product(names, indexes.active(db)):
-        for size, version_id in db.execute(query, (index.id, name)).fetchall():
-            db.execute("DELETE FROM removals WHERE index_id = ? AND name = ?", (index.id, name))
-            if index.is_live:
-                history.add(db, path_of(name), now, "restored", "its removal was part of a mass deletion")
-            advance(db, _want(db, index.id, name, "", size, version_id, now, None, now), now)
-
-
-def forget_removals(db: Db) -> None:
-    db.execute("DELETE FROM removals")
+    if not confirmed:  # A file whose bytes are in another file was moved, not lost.
+        db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")
 
 
 def contents(db: Db, index_id: int) -> dict[bytes, str]:
-    """Each file with what a move would be matched by."""
+    """Each file with its digest or else its size, by which a moved file is recognised."""
     query = """SELECT name, coalesce(v.digest, size) FROM files LEFT JOIN versions v ON v.id = wanted
                WHERE index_id = ?"""
     return dict(db.execute(query, (index_id,)))
 
 
-def removed_since(db: Db, index_id: int, since: float) -> dict[bytes, str]:
-    query = """SELECT name, coalesce(v.digest, size) FROM removals LEFT JOIN versions v ON v.id = version_id
-               WHERE index_id = ? AND at >= ?"""
-    return dict(db.execute(query, (index_id, since)))
+def added_since(db: Db, index_id: int, start: float) -> set[bytes]:
+    query = "SELECT name FROM files WHERE index_id = ? AND added_at > ?"
+    return {name for (name,) in db.execute(query, (index_id, start))}
+
+
+def digests(db: Db, index_id: int) -> list[tuple[bytes, str, str]]:
+    """The name, stamp and digest of each file that has been hashed."""
+    query = "SELECT name, stamp, digest FROM files JOIN versions v ON v.id = wanted WHERE index_id = ?"
+    return db.execute(query, (index_id,)).fetchall()
 
 
 def count(db: Db, index_id: int) -> int:
@@ -335,6 +308,6 @@ def problem_from(stored: str | None) -> Problem | None:
 
 
 def _row(db: Db, file_id: int) -> _Row:
-    query = """SELECT f.id, index_id, i.state = 'live', path, wanted, live, rank, due_at
+    query = """SELECT f.id, index_id, i.state = 'live', path, wanted, live, answering, due_at
                FROM files f JOIN indexes i ON i.id = index_id WHERE f.id = ?"""
     return _Row(*db.execute(query, (file_id,)).fetchone())

@@ -1,8 +1,13 @@
-"""What has happened: each file's last events, and tallies of the work done."""
+"""Each file's recent events, and counters of the work done."""
 
-from dropdex.ledger.database import Db
-from dropdex.reports import Event, moment
+from collections.abc import Iterator
 
+from dropdex.ledger.database import Db, in_scopes
+from dropdex.model.reports import HistoryEvent, to_datetime
+from dropdex.model.scopes import Scopes
+
+MOVED_AWAY = "it was moved"  # The detail of a removal.
+KEPT_SECONDS = 30 * 86_400  # For a file that is gone.
 _EVENTS_KEPT = 20
 _DAY = 86_400
 
@@ -11,15 +16,34 @@ def add(db: Db, path: str, now: float, event: str, detail: str) -> None:
     db.execute(
         "INSERT INTO history (path, at, event, detail) VALUES (?, ?, ?, ?)", (path, now, event, detail)
     )
-    db.execute(
-        "DELETE FROM history WHERE id IN (SELECT id FROM history WHERE path = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+    db.execute(  # The last event of each kind stays, so that a busy file's arrival or failure is still reported.
+        """DELETE FROM history WHERE id IN (SELECT id FROM history WHERE path = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2)
+           AND id NOT IN (SELECT max(id) FROM history WHERE path = ?1 GROUP BY event)""",
         (path, _EVENTS_KEPT),
     )
 
 
-def of_file(db: Db, path: str) -> tuple[Event, ...]:
+def copy(db: Db, old_path: str, path: str) -> None:
+    """Give a moved file the events of its old path. That path stays out of them: it may be in another scope."""
+    db.execute("DELETE FROM history WHERE path = ? AND path != ?", (path, old_path))
+    db.execute(
+        """INSERT INTO history (path, at, event, detail) SELECT ?2, at, event, replace(detail, ?1, ?2) FROM history
+           WHERE path = ?1 AND event != 'removed' AND ?1 != ?2 ORDER BY id""",
+        (old_path, path),
+    )
+
+
+def of_file(db: Db, path: str) -> tuple[HistoryEvent, ...]:
     rows = db.execute("SELECT at, event, detail FROM history WHERE path = ? ORDER BY id", (path,))
-    return tuple(Event(moment(at), event, detail) for at, event, detail in rows)
+    return tuple(HistoryEvent(to_datetime(at), event, detail) for at, event, detail in rows)
+
+
+def since(db: Db, scopes: Scopes, at: float) -> Iterator[tuple[str, str, str]]:
+    """The path, name and detail of each event, oldest first."""
+    condition, values = in_scopes("path", scopes)
+    return db.execute(
+        f"SELECT path, event, detail FROM history WHERE at >= ? AND {condition} ORDER BY id", (at, *values)
+    )
 
 
 def tally(db: Db, now: float, **amounts: float) -> None:
@@ -46,7 +70,7 @@ def by_minute(db: Db, since: float) -> dict[int, dict[str, float]]:
     return minutes
 
 
-def trim(db: Db, now: float, keep_removed: float = 30 * _DAY) -> None:
+def trim(db: Db, now: float, keep_removed: float = KEPT_SECONDS) -> None:
     db.execute("DELETE FROM tallies WHERE minute BETWEEN 1 AND ?", ((now - _DAY) // 60,))
     db.execute(
         "DELETE FROM history WHERE at <= ? AND path NOT IN (SELECT path FROM files)", (now - keep_removed,)

@@ -1,4 +1,4 @@
-"""An index is the folder as one embedder sees it. One is live; `reindex` builds another beside it."""
+"""An index is the folder's chunks with one embedder's vectors. One is live, and `reindex` builds a second."""
 
 import uuid
 from dataclasses import dataclass
@@ -7,32 +7,36 @@ from functools import lru_cache
 import msgspec
 
 from dropdex.embedders import Pin
-from dropdex.ledger import passages
+from dropdex.ledger import keywords
 from dropdex.ledger.database import Db
-from dropdex.ledger.notes import dump
+from dropdex.ledger.keyvalue import dump
+from dropdex.ledger.states import IndexState
 
 
 @dataclass(frozen=True)
 class Index:
     id: int
-    state: str
+    state: IndexState
     collection: str
     pin: Pin
     probes: bytes | None
 
     @property
     def is_live(self) -> bool:
-        return self.state == "live"
+        return self.state == IndexState.LIVE
 
 
 def every(db: Db) -> list[Index]:
     rows = db.execute("SELECT id, state, collection, pin, probes FROM indexes ORDER BY id")
-    return [Index(id, state, collection, _pin(pin), probes) for id, state, collection, pin, probes in rows]
+    return [
+        Index(id, IndexState(state), collection, _pin(pin), probes)
+        for id, state, collection, pin, probes in rows
+    ]
 
 
 def active(db: Db) -> list[Index]:
     """The live index, and then the one being built."""
-    return [index for index in every(db) if index.state != "retired"]
+    return [index for index in every(db) if index.state != IndexState.RETIRED]
 
 
 def live(db: Db) -> Index | None:
@@ -40,7 +44,7 @@ def live(db: Db) -> Index | None:
 
 
 def building(db: Db) -> Index | None:
-    return next((index for index in every(db) if index.state == "building"), None)
+    return next((index for index in every(db) if index.state == IndexState.BUILDING), None)
 
 
 def collection_prefix(project_id: str) -> str:
@@ -48,15 +52,23 @@ def collection_prefix(project_id: str) -> str:
 
 
 def add(db: Db, pin: Pin, project_id: str) -> Index:
-    """The first index is live at once. A later one takes the place of any that was being built."""
+    """The first index is live at once. A later one replaces any that was being built."""
     db.execute("UPDATE indexes SET state = 'retired' WHERE state = 'building'")
     db.execute(
         "INSERT INTO indexes (state, collection, pin) VALUES (?, ?, ?)",
-        ("building" if live(db) else "live", collection_prefix(project_id) + uuid.uuid4().hex[:8], dump(pin)),
+        (
+            IndexState.BUILDING if live(db) else IndexState.LIVE,
+            _new_collection(project_id),
+            dump(pin),
+        ),
     )
     index = every(db)[-1]
-    passages.create_keywords(db, index.id)
+    keywords.create(db, index.id)
     return index
+
+
+def rename_collection(db: Db, index_id: int, project_id: str) -> None:
+    db.execute("UPDATE indexes SET collection = ? WHERE id = ?", (_new_collection(project_id), index_id))
 
 
 def set_probes(db: Db, index_id: int, probes: bytes) -> None:
@@ -64,7 +76,7 @@ def set_probes(db: Db, index_id: int, probes: bytes) -> None:
 
 
 def set_pin(db: Db, index_id: int, pin: Pin) -> None:
-    """Keep up with what does not change the vectors, such as a server's address."""
+    """Update the parts of the pin that do not change the vectors, such as a server's address."""
     db.execute("UPDATE indexes SET pin = ? WHERE id = ?", (dump(pin), index_id))
 
 
@@ -81,16 +93,20 @@ def retire(db: Db, index_id: int) -> None:
 
 
 def purge(db: Db, index_id: int, now: float) -> None:
-    """Forget a retired index, once its collection is gone."""
+    """Delete a retired index's rows."""
     db.execute(
         """UPDATE versions SET unused_since = ?1 WHERE id IN
-           (SELECT wanted FROM files WHERE index_id = ?2 UNION SELECT live FROM files WHERE index_id = ?2)""",
+           (SELECT wanted FROM files WHERE index_id = ?2 UNION SELECT answering FROM files WHERE index_id = ?2)""",
         (now, index_id),
     )
-    for table in ("records", "vectors", "files", "removals"):
+    for table in ("records", "vectors", "unembedded_headings", "files", "removals"):
         db.execute(f"DELETE FROM {table} WHERE index_id = ?", (index_id,))
     db.execute("DELETE FROM indexes WHERE id = ?", (index_id,))
-    passages.drop_keywords(db, index_id)
+    keywords.drop(db, index_id)
+
+
+def _new_collection(project_id: str) -> str:
+    return collection_prefix(project_id) + uuid.uuid4().hex[:8]
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Small named facts about the pipeline, each with its type."""
+"""Small typed values about the pipeline, stored as JSON. The keys and the field names never change."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -7,13 +7,13 @@ import msgspec
 
 from dropdex.errors import Problem
 from dropdex.ledger.database import Db
-from dropdex.reports import Progress, WorkerReport
+from dropdex.model.reports import Progress, WorkerReport
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Note(Generic[T]):
+class Key(Generic[T]):
     key: str
     shape: type[T]
 
@@ -33,18 +33,18 @@ def dump(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Pulse:
-    """What the watcher last said of itself."""
+class WatcherStatus:
+    """The watcher's last report of its workers and progress."""
 
     at: float
     workers: list[WorkerReport]
     progress: Progress | None
-    scanned_at: float = 0  # When the last scan began of which the ledger has all.
+    scanned_at: float = 0  # The start of the last scan whose results are all in the ledger.
 
 
 @dataclass(frozen=True)
-class Ground:
-    """What the folder stood on when it was last whole."""
+class FolderIdentity:
+    """The folder's device, inode and mount points at the last complete scan."""
 
     identity: str
     mounts: list[str]
@@ -52,19 +52,23 @@ class Ground:
 
 @dataclass(frozen=True)
 class ChannelHealth:
-    since: float  # When the channel was first configured. What was resolved before is no news to it.
+    since: float  # When the channel was first configured. It is not told of alerts resolved before then.
     failures: int = 0
     problem: Problem | None = None
 
 
-PULSE = Note("pulse", Pulse)
-ADDRESS = Note("address", str)  # Of the status page.
-CHROMA = Note("chroma", str)  # The address of the watcher's own Chroma.
-STORE_STAMP = Note("store_stamp", str)  # Of the embedded store's files, when it was last closed in order.
-REBUILDING = Note("rebuilding", bool)  # Chroma lacks live vectors, so search must not lean on it.
-GROUND = Note("ground", Ground)
-HELD_AGAINST = Note("held_against", int)  # How many files there were before the deletes now held back.
-UNSETTLED = Note("unsettled", list[str])  # Paths that are still being written.
-FLUSH_UNTIL = Note("flush_until", float)  # A command waits for its notices, so none is held to gather more.
-CHANNELS = Note("channels", dict[str, ChannelHealth])
-OCR_TRIED = Note("ocr_tried", bool)  # Files that need OCR were read again since it was last found missing.
+WATCHER_STATUS = Key("pulse", WatcherStatus)
+ADDRESS = Key("address", str)  # Of the status page.
+CHROMA = Key("chroma", str)  # The address of the embedded Chroma.
+STORE_STAMP = Key("store_stamp", str)  # Of the embedded store's files, at its last clean stop.
+REBUILDING = Key("rebuilding", bool)  # Chroma lacks live vectors, so search must not use it.
+FOLDER_IDENTITY = Key("ground", FolderIdentity)
+FILES_BEFORE_DELETE = Key("held_against", int)  # The count before a held mass deletion.
+DELETE_BEGAN_AT = Key("delete_began_at", float)  # When the first file of a held mass deletion was missed.
+MADE_UP_INODES = Key("made_up_inodes", bool)  # The folder's inodes have changed for no reason.
+STORE_DELETES = Key("store_deletes", int)  # Records deleted from Chroma since it was last rebuilt.
+CHANGING = Key("unsettled", list[str])  # Paths that are still being written.
+SCANNING = Key("scanning", str)  # A folder ("" for all) that has files which are not in the ledger yet.
+FLUSH_UNTIL = Key("flush_until", float)  # Until then a command waits, so digests are sent at once.
+CHANNELS = Key("channels", dict[str, ChannelHealth])
+OCR_TRIED = Key("ocr_tried", bool)  # Files that need OCR were read again after it was installed.

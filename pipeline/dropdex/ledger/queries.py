@@ -1,19 +1,20 @@
-"""Where the files stand, for reports. Nothing here writes."""
+"""Read-only queries about the files' states, for reports."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 
-from dropdex.blocks import Chunk
 from dropdex.errors import Problem
-from dropdex.ledger import notes
+from dropdex.ledger import cells, documents, keyvalue
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import PENDING, problem_from
-from dropdex.reports import FileReport, moment
-from dropdex.scopes import Scopes
+from dropdex.ledger.states import Stage
+from dropdex.model.blocks import Chunk
+from dropdex.model.reports import FileReport, to_datetime
+from dropdex.model.scopes import Scopes
 
-BYTES_PER_CHUNK = 450  # In prose. It serves to estimate what is not read yet.
+BYTES_PER_CHUNK = 450  # In prose. Used to estimate the chunks of files that are not read yet.
 _MOSTLY_NOT_TEXT = ("pdf", "pptx", "png", "jp%g", "tif%")
 
 
@@ -22,13 +23,14 @@ class Backlog:
     files: int
     unread_bytes: int  # Of text, roughly, and at least a chunk's worth for each file.
     oldest: float | None  # When the file that has waited longest began to wait.
+    unread: int
 
 
 @dataclass(frozen=True)
-class Unanswered:
+class UnindexedGroup:
     """Files that share a stage and a problem code, and are not searchable in their current version."""
 
-    stage: str
+    stage: Stage
     count: int
     absent: int
     paths: tuple[str, ...]
@@ -38,56 +40,69 @@ class Unanswered:
 def reports(db: Db, index_id: int, scopes: Scopes) -> Iterator[tuple[bytes, FileReport]]:
     condition, values = in_scopes("path", scopes)
     rows = db.execute(
-        f"""SELECT name, path, stage, live IS NOT NULL AND live IS NOT wanted, coalesce(v.chunks, 0), indexed_at,
-                   f.problem, coalesce(v.warnings, '[]')
-            FROM files f LEFT JOIN versions v ON v.id = live WHERE index_id = ? AND {condition}""",
+        f"""SELECT name, path, stage, v.id IS NOT NULL AND v.id IS NOT wanted, iif(live, v.chunks, 0),
+                   indexed_at, f.problem, coalesce(v.warnings, '[]'), provisional IS NOT NULL
+            FROM files f LEFT JOIN versions v ON v.id = answering WHERE index_id = ? AND {condition}""",
         (index_id, *values),
     )
-    for name, path, stage, stale, chunks, indexed_at, stored, noted in rows:
+    for name, path, stage, stale, chunks, indexed_at, stored, noted, provisional in rows:
         problem = problem_from(stored)
         warnings = () if noted == "[]" else msgspec.json.decode(noted, type=list[Problem])
         yield (
             name,
             FileReport(
                 path,
-                "pending" if stage in ("read", "write") else stage,
+                "pending" if stage in (Stage.READ, Stage.WRITE) else stage,
                 bool(stale),
                 chunks,
-                indexed_at and moment(indexed_at),
+                indexed_at and to_datetime(indexed_at),
                 problem and problem.about(path),
                 tuple(warning.about(path) for warning in warnings),
+                provisional=bool(provisional),
             ),
         )
 
 
 def details(db: Db, index_id: int, path: str) -> dict[str, str]:
-    query = """SELECT format, substr(digest, 1, 12), details FROM files JOIN versions v ON v.id = wanted
+    query = """SELECT v.id, format, substr(digest, 1, 12), details FROM files JOIN versions v ON v.id = wanted
                WHERE index_id = ? AND path = ?"""
-    format, version, found = db.execute(query, (index_id, path)).fetchone() or (None, None, "{}")
-    named = {key: value for key, value in (("format", format), ("version", version)) if value}
-    return named | msgspec.json.decode(found, type=dict[str, str])
+    if not (row := db.execute(query, (index_id, path)).fetchone()):
+        return {}
+    version_id, format, version, found = row
+    properties = documents.properties(db, version_id)
+    tables = max((rows.table for rows in cells.table_rows(db, version_id, only_first=True)), default=0)
+    named = {
+        "format": format,
+        "version": version,
+        "title": properties.title,
+        "date": properties.date,
+        "tables": tables,
+    }
+    return {key: str(value) for key, value in named.items() if value} | msgspec.json.decode(
+        found, type=dict[str, str]
+    )
 
 
 def chunks(db: Db, index_id: int, path: str, start: int, limit: int) -> list[Chunk]:
-    """The live chunks of one file, from position `start` on."""
+    """The chunks that answer for one file, from position `start` on."""
     rows = db.execute(
-        """SELECT t.text, page, sheet, first_row, last_row, heading
-           FROM files f JOIN chunks c ON c.version_id = f.live JOIN texts t ON t.id = c.text_id
+        """SELECT t.text, page, sheet, first_row, last_row, heading, part
+           FROM files f JOIN chunks c ON c.version_id = f.answering JOIN texts t ON t.id = c.text_id
            WHERE f.index_id = ? AND f.path = ? AND position >= ? ORDER BY position LIMIT ?""",
         (index_id, path, start, limit),
     )
     return [
-        Chunk(text, page, sheet, first and (first, last), heading or None)
-        for text, page, sheet, first, last, heading in rows
+        Chunk(text, page, sheet, first and (first, last), heading or None, part=part)
+        for text, page, sheet, first, last, heading, part in rows
     ]
 
 
-def unanswered(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Unanswered]:
+def unindexed(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[UnindexedGroup]:
     condition, scope_values = in_scopes("path", scopes)
     where = f"""FROM files INDEXED BY files_by_stage WHERE stage = ? AND index_id = ? AND is_fact = ?
                 AND {condition}"""
     found = []
-    for stage in ("failed", "write", "read"):
+    for stage in (Stage.FAILED, Stage.WRITE, Stage.READ):
         values = (stage, index_id, facts, *scope_values)
         groups = db.execute(
             f"SELECT json_extract(problem, '$.code'), count(*), count(*) - count(live) {where} GROUP BY 1",
@@ -97,37 +112,46 @@ def unanswered(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Unans
             first = f"SELECT path, problem {where} AND json_extract(problem, '$.code') IS ? ORDER BY rank DESC LIMIT 5"
             rows = db.execute(first, (*values, code)).fetchall()
             found.append(
-                Unanswered(stage, count, absent, tuple(row[0] for row in rows), problem_from(rows[0][1]))
+                UnindexedGroup(stage, count, absent, tuple(row[0] for row in rows), problem_from(rows[0][1]))
             )
     return found
 
 
-def answers(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> bool:
-    """Whether any file in the scopes has a live version."""
+def has_live_files(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> bool:
+    """Whether any file in the scopes answers, by keywords at least."""
     condition, values = in_scopes("path", scopes)
-    query = f"SELECT 1 FROM files WHERE index_id = ? AND is_fact = ? AND +live IS NOT NULL AND {condition}"
+    query = (
+        f"SELECT 1 FROM files WHERE index_id = ? AND is_fact = ? AND answering IS NOT NULL AND {condition}"
+    )
     return db.execute(query, (index_id, facts, *values)).fetchone() is not None
 
 
 def backlog(db: Db, index_id: int) -> Backlog:
     bulky = " OR ".join(f"path LIKE '%.{suffix}'" for suffix in _MOSTLY_NOT_TEXT)
     query = f"""SELECT count(*), coalesce(sum(iif(stage = 'read', max(size / iif({bulky}, 15, 1), ?), 0)), 0),
-                       min(pending_since)
+                       min(pending_since), coalesce(sum(stage = 'read'), 0)
                 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ?"""
     return Backlog(*db.execute(query, (BYTES_PER_CHUNK, index_id)).fetchone())
 
 
-def waits(db: Db, index_id: int, since: float, unchanged_after: float, scopes: Scopes = None) -> bool:
-    """Whether a file that was pending at `since` still is. One that goes on changing, or is out of sight, is not."""
-    condition, values = in_scopes("path", scopes)
+def waits(db: Db, index_id: int, since: float, provisional: bool = True) -> bool:
+    """Whether a file that was pending at `since` still is, and can be finished.
+
+    A file cannot be read while it is unreachable, or while its bytes are gone and it keeps changing. Without
+    `provisional`, a file whose current version answers by keywords does not count.
+    """
     query = f"""SELECT 1 FROM files INDEXED BY files_by_stage
-                WHERE {PENDING} AND index_id = ? AND pending_since <= ? AND changed_at <= ? AND {condition}
-                AND (stage = 'write' OR path NOT IN (
-                    SELECT j.value FROM notes, json_each(notes.value) j WHERE notes.key = ?
-                    UNION SELECT path FROM alert_files WHERE alert_id IN
-                        (SELECT id FROM alerts WHERE kind = 'folder_missing' AND resolved_at IS NULL)))"""
-    found = db.execute(query, (index_id, since, unchanged_after, *values, notes.UNSETTLED.key))
-    return found.fetchone() is not None
+                WHERE {PENDING} AND index_id = ? AND pending_since <= ?
+                AND (? OR provisional IS NULL OR provisional != wanted) AND (stage = 'write' OR NOT (
+                    stamp = '' AND path IN (SELECT j.value FROM notes, json_each(notes.value) j WHERE notes.key = ?)
+                    OR path IN (SELECT path FROM alert_files WHERE alert_id IN (SELECT id FROM alerts
+                        WHERE kind IN ('folder_missing', 'mass_delete') AND resolved_at IS NULL))))"""
+    return db.execute(query, (index_id, since, provisional, keyvalue.CHANGING.key)).fetchone() is not None
+
+
+def has_unsearchable_backlog(db: Db, index_id: int) -> bool:
+    query = f"SELECT 1 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ? AND live IS NULL"
+    return db.execute(query, (index_id,)).fetchone() is not None
 
 
 def counts(db: Db, index_id: int) -> dict[str, int]:

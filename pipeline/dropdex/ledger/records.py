@@ -1,14 +1,16 @@
-"""Records, each a chunk of one file in Chroma, and their vectors. The waiting ones are the backlog.
+"""Records and their vectors. A record is one file's chunk in Chroma and in the keyword table.
 
-unembedded → ready → stored → retired → gone. A record is here before it is written, and until it is deleted.
+Its row is added before it is written to Chroma, and kept until it has been deleted there.
 """
 
+import heapq
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from dropdex.ledger import passages
+from dropdex.ledger import headings, keywords
 from dropdex.ledger.database import Db
+from dropdex.ledger.states import RecordState
 
 # SQLite uses a partial index only where the query repeats its condition.
 _WAITING = "records r INDEXED BY records_waiting"
@@ -35,7 +37,8 @@ class Unembedded:
 
 def plan(db: Db, index_id: int, file_id: int, version_id: int, rank: float) -> None:
     """Give each chunk of the version a record. Those that the file has already are kept."""
-    db.execute(f"UPDATE {_OF_FILE} SET rank = ? WHERE {_UNSTORED}", (rank, file_id))
+    set_rank(db, file_id, rank)
+    headings.plan(db, index_id, version_id, rank)
     db.execute(
         """INSERT OR IGNORE INTO records (index_id, file_id, text_id, heading, occurrence, state, rank)
            SELECT ?1, ?2, text_id, heading, occurrence,
@@ -46,13 +49,19 @@ def plan(db: Db, index_id: int, file_id: int, version_id: int, rank: float) -> N
     )
 
 
+def set_rank(db: Db, file_id: int, rank: float) -> None:
+    db.execute(f"UPDATE {_OF_FILE} SET rank = ? WHERE {_UNSTORED}", (rank, file_id))
+
+
 def retire_others(db: Db, file_id: int, one: int | None, other: int | None) -> None:
     """Retire the file's records that belong to neither version."""
     unused = """file_id = ?1 AND state != 'retired' AND NOT EXISTS (
                     SELECT 1 FROM chunks c WHERE c.text_id = records.text_id AND c.version_id IN (?2, ?3)
                     AND c.heading = records.heading AND c.occurrence = records.occurrence)"""
-    # One that was never embedded was never written, so Chroma need not hear of it.
-    db.execute(f"DELETE FROM records WHERE state = 'unembedded' AND {unused}", (file_id, one, other))
+    # One that was never embedded was never written, so it needs no delete in Chroma.
+    delete = f"DELETE FROM records WHERE state = 'unembedded' AND {unused} RETURNING index_id, id"
+    if deleted := db.execute(delete, (file_id, one, other)).fetchall():
+        keywords.remove(db, deleted[0][0], [id for _, id in deleted])
     db.execute(f"UPDATE records SET state = 'retired' WHERE {unused}", (file_id, one, other))
 
 
@@ -61,24 +70,27 @@ def file_waits(db: Db, file_id: int) -> bool:
 
 
 def unembedded(db: Db, index_id: int) -> Generator[Unembedded, None, None]:
-    """The most urgent first. A text comes once for each record that waits for it."""
+    """The most urgent first. A text comes once for each record that waits for it, and headings come too."""
     query = f"""SELECT text_id, text, rank FROM {_WAITING} CROSS JOIN texts t ON t.id = text_id
                 WHERE {_IN_STATE} ORDER BY rank DESC LIMIT 20000"""
-    with closing(db.execute(query, (index_id, "unembedded"))) as rows:
-        yield from (Unembedded(*row) for row in rows)
+    with closing(db.execute(query, (index_id, RecordState.UNEMBEDDED))) as rows:
+        merged = heapq.merge(headings.unembedded(db, index_id), rows, key=lambda row: -row[2])
+        yield from (Unembedded(*row) for row in merged)
 
 
 def put_vectors(db: Db, index_id: int, vectors: Sequence[tuple[int, bytes]]) -> int:
-    """Store the vectors by text id, and return how many were new."""
-    added = db.executemany(
-        "INSERT OR IGNORE INTO vectors SELECT id, ?, ? FROM texts WHERE id = ?",
-        ((index_id, vector, text_id) for text_id, vector in vectors),
-    ).rowcount
-    db.executemany(
-        """UPDATE records INDEXED BY records_waiting_by_text SET state = 'ready'
-           WHERE state = 'unembedded' AND text_id = ? AND index_id = ?""",
-        ((text_id, index_id) for text_id, _ in vectors),
-    )
+    """Store the vectors by text id, and return how many were new and are those of chunks."""
+    added = 0
+    for text_id, vector in vectors:
+        insert = "INSERT OR IGNORE INTO vectors SELECT id, ?, ? FROM texts WHERE id = ?"
+        is_new = db.execute(insert, (index_id, vector, text_id)).rowcount
+        made_ready = db.execute(
+            """UPDATE records INDEXED BY records_waiting_by_text SET state = 'ready'
+               WHERE state = 'unembedded' AND text_id = ? AND index_id = ?""",
+            (text_id, index_id),
+        ).rowcount
+        is_heading = headings.dequeue(db, index_id, [text_id])
+        added += bool(is_new and (made_ready or not is_heading))
     return added
 
 
@@ -87,9 +99,12 @@ _JOINS = """CROSS JOIN files f ON f.id = r.file_id CROSS JOIN texts t ON t.id = 
             CROSS JOIN vectors v ON v.text_id = r.text_id AND v.index_id = r.index_id"""
 
 
-def ready(db: Db, index_id: int, limit: int) -> list[Record]:
-    query = f"{_RECORD} FROM {_WAITING} {_JOINS} WHERE {_IN_STATE} ORDER BY r.rank DESC LIMIT ?"
-    return [Record(*row) for row in db.execute(query, (index_id, "ready", limit))]
+def ready(db: Db, index_id: int, limit: int, without: Iterable[int] = ()) -> list[Record]:
+    query = f"""{_RECORD} FROM {_WAITING} {_JOINS} WHERE {_IN_STATE}
+                AND r.id NOT IN (SELECT value FROM json_each(?)) ORDER BY r.rank DESC LIMIT ?"""
+    return [
+        Record(*row) for row in db.execute(query, (index_id, RecordState.READY, str(list(without)), limit))
+    ]
 
 
 def stored(db: Db, index_id: int, after: int, limit: int) -> list[Record]:
@@ -100,32 +115,55 @@ def stored(db: Db, index_id: int, after: int, limit: int) -> list[Record]:
 
 def mark_stored(db: Db, index_id: int, written: Sequence[Record]) -> set[int]:
     """Mark what was read back, unless it was retired meanwhile, and return the files concerned."""
-    update = "UPDATE records SET state = 'stored' WHERE id = ? AND state = 'ready' RETURNING file_id"
-    file_of = {record: row[0] for record in written for row in db.execute(update, (record.id,)).fetchall()}
-    passages.remove_keywords(db, index_id, [record.id for record in file_of])  # A rebuild writes them again.
-    passages.add_keywords(db, index_id, [(r.id, r.path, r.heading, r.text) for r in file_of])
-    return set(file_of.values())
+    update = """UPDATE records SET state = 'stored' WHERE id = ? AND state = 'ready'
+                RETURNING file_id, has_keywords"""
+    marked = [(record, row) for record in written for row in db.execute(update, (record.id,)).fetchall()]
+    late = [record for record, (_, has_keywords) in marked if not has_keywords]
+    keywords.add(db, index_id, [(r.id, r.path, r.heading, r.text) for r in late])
+    return {file_id for _, (file_id, _) in marked}
+
+
+def add_keywords_early(db: Db, index_id: int, file_id: int, limit: int = -1) -> int:
+    """Put a file's records in the keyword table before they are upserted, and return how many were put."""
+    rows = db.execute(
+        """SELECT r.id, f.path, r.heading, t.text FROM records r INDEXED BY records_awaiting_keywords
+           CROSS JOIN files f ON f.id = r.file_id CROSS JOIN texts t ON t.id = r.text_id
+           WHERE r.state IN ('unembedded', 'ready') AND NOT r.has_keywords AND r.file_id = ? LIMIT ?""",
+        (file_id, limit),
+    ).fetchall()
+    keywords.add(db, index_id, rows)
+    db.executemany("UPDATE records SET has_keywords = 1 WHERE id = ?", (row[:1] for row in rows))
+    return len(rows)
 
 
 def retired(db: Db, index_id: int, limit: int) -> list[int]:
     query = f"SELECT id FROM {_WAITING} WHERE {_IN_STATE} LIMIT ?"
-    return [id for (id,) in db.execute(query, (index_id, "retired", limit))]
+    return [id for (id,) in db.execute(query, (index_id, RecordState.RETIRED, limit))]
 
 
 def purge(db: Db, index_id: int, ids: Sequence[int]) -> None:
-    passages.remove_keywords(db, index_id, ids)
+    keywords.remove(db, index_id, ids)
     db.executemany("DELETE FROM records WHERE id = ?", ((id,) for id in ids))
 
 
-def waiting(db: Db, index_id: int, state: str, at_most: int = -1) -> int:
+def waiting(db: Db, index_id: int, state: RecordState, at_most: int = -1) -> int:
     query = f"SELECT count(*) FROM (SELECT 1 FROM {_WAITING} WHERE {_IN_STATE} LIMIT ?)"
     return int(db.execute(query, (index_id, state, at_most)).fetchone()[0])
 
 
+def unembedded_ids(db: Db, index_id: int) -> str:
+    """Unsorted, and joined by commas, which is far cheaper than a row each."""
+    query = f"SELECT group_concat(id) FROM {_WAITING} WHERE {_IN_STATE}"
+    return db.execute(query, (index_id, RecordState.UNEMBEDDED)).fetchone()[0] or ""
+
+
 def overtakes(db: Db, index_id: int) -> bool:
-    """Whether something is ready that is well ahead of all that waits to be embedded, as a fresh edit is."""
+    """Whether a ready record ranks well above all that wait to be embedded, as those of a new edit do."""
     query = f"SELECT rank FROM {_WAITING} WHERE {_IN_STATE} ORDER BY rank DESC LIMIT 1"
-    ready, behind = (db.execute(query, (index_id, state)).fetchone() for state in ("ready", "unembedded"))
+    ready, behind = (
+        db.execute(query, (index_id, state)).fetchone()
+        for state in (RecordState.READY, RecordState.UNEMBEDDED)
+    )
     return bool(ready and (not behind or ready[0] - behind[0] > 0.5))
 
 
@@ -143,8 +181,9 @@ def states(db: Db, index_id: int) -> dict[int, str]:
 
 
 def write_again(db: Db, index_id: int, ids: Iterable[int] | None = None) -> None:
-    """Chroma has lost these records, or all. They go behind every fresh edit, at rank 0."""
-    update = "UPDATE records SET state = 'ready', rank = 0 WHERE index_id = ? AND state = 'stored'"
+    """Queue records that Chroma has lost, or all. They get rank 0, so new edits go first."""
+    update = """UPDATE records SET state = 'ready', rank = 0, has_keywords = 0
+                WHERE index_id = ? AND state = 'stored'"""
     if ids is None:
         db.execute(update, (index_id,))
     else:
@@ -153,4 +192,4 @@ def write_again(db: Db, index_id: int, ids: Iterable[int] | None = None) -> None
 
 def rewriting(db: Db, index_id: int) -> bool:
     query = f"SELECT 1 FROM {_WAITING} WHERE {_IN_STATE} AND rank = 0"
-    return db.execute(query, (index_id, "ready")).fetchone() is not None
+    return db.execute(query, (index_id, RecordState.READY)).fetchone() is not None

@@ -1,14 +1,15 @@
-"""A move to another embedder: a second index, fed like the first until it can take its place."""
+"""A reindex builds a second index with another embedder, and makes it live once it is complete."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from dropdex.changes import recipe
+from dropdex.config.settings import ReaderSettings
 from dropdex.embedders.pin import DEFAULT, Pin
-from dropdex.ledger import alerts, files, indexes, records, standing, versions
+from dropdex.folder.changes import recipe
+from dropdex.ledger import alerts, files, indexes, queries, records, versions
 from dropdex.ledger.database import Db
 from dropdex.ledger.indexes import Index
-from dropdex.settings import Reading
+from dropdex.ledger.states import RecordState, Stage
 
 _RANK = 1  # Behind every file that changes meanwhile.
 
@@ -31,29 +32,32 @@ def embedded_texts(db: Db, index_id: int) -> set[int]:
 
 
 def begin(
-    db: Db, pin: Pin, project_id: str, reading: Reading, fits: Callable[[int], bool], now: float
+    db: Db, pin: Pin, project_id: str, reading: ReaderSettings, fits: Callable[[int], bool], now: float
 ) -> Index:
     """Add the second index, with a row for each file. Versions whose chunks fit its window are not read again."""
     old = indexes.active(db)[0]
     new = indexes.add(db, pin, project_id)
     rows = db.execute(
-        f"""SELECT f.id, f.path, f.stage, f.live, f.wanted, v.recipe, v.format, {versions.TROUBLED}
+        f"""SELECT f.id, f.path, f.stage, f.live, f.wanted, v.recipe, v.format, {versions.HAD_PROBLEMS}
             FROM files f LEFT JOIN versions v ON v.id = f.live WHERE index_id = ?""",
         (old.id,),
     )
-    for old_id, path, stage, live, wanted, made_by, format, troubled in rows.fetchall():
-        current = stage == "indexed" and made_by == recipe(old.pin, reading, path, format, bool(troubled))
+    for old_id, path, stage, live, wanted, made_by, format, had_problems in rows.fetchall():
+        current = stage == Stage.INDEXED and made_by == recipe(
+            old.pin, reading, path, format, bool(had_problems)
+        )
         if current and fits(live):
-            live = wanted = _adopt(db, live, recipe(pin, reading, path, format, bool(troubled)))
-        elif stage == "indexed" and not fits(live):
+            live = wanted = _copy_version(db, live, recipe(pin, reading, path, format, bool(had_problems)))
+        elif stage == Stage.INDEXED and not fits(live):
             live = None
-        # Any other has a blank stamp, and waits for the next look at the folder. An older version moves with it.
+        # Any other file gets a blank stamp, so the next scan picks it up. Its older version is copied meanwhile.
         kept = current and live is not None
         (file_id,) = db.execute(
             """INSERT INTO files (index_id, name, path, is_fact, stamp, size, stage, wanted, live, rank, changed_at,
-                                  indexed_at)
+                                  indexed_at, origin, added_at)
                SELECT ?1, name, path, is_fact, iif(?2, stamp, ''), size, iif(?2, 'indexed', 'read'),
-                      iif(?2, ?3, NULL), ?4, ?5, ?6, indexed_at FROM files WHERE id = ?7 RETURNING id""",
+                      iif(?2, ?3, NULL), ?4, ?5, ?6, indexed_at, origin, added_at
+               FROM files WHERE id = ?7 RETURNING id""",
             (new.id, kept, wanted, live, _RANK, now, old_id),
         ).fetchall()[0]
         if live:
@@ -61,30 +65,35 @@ def begin(
     return new
 
 
-def _adopt(db: Db, version_id: int, made_by: str) -> int:
+def _copy_version(db: Db, version_id: int, made_by: str) -> int:
     """The version with the same chunks under another recipe."""
     same = "SELECT id FROM versions WHERE digest = (SELECT digest FROM versions WHERE id = ?) AND recipe = ?"
     if found := db.execute(f"{same} AND state = 'read'", (version_id, made_by)).fetchone():
         return int(found[0])
     (id,) = db.execute(
-        """INSERT INTO versions (digest, recipe, format, state, chunks, warnings, details)
-           SELECT digest, ?, format, state, chunks, warnings, details FROM versions WHERE id = ? RETURNING id""",
+        """INSERT INTO versions (digest, recipe, format, state, chunks, warnings, details, properties)
+           SELECT digest, ?, format, state, chunks, warnings, details, properties FROM versions WHERE id = ?
+           RETURNING id""",
         (made_by, version_id),
     ).fetchall()[0]
     db.execute(
-        """INSERT INTO chunks SELECT ?, position, text_id, heading, occurrence, page, sheet, first_row, last_row
-           FROM chunks WHERE version_id = ?""",
+        """INSERT INTO chunks SELECT ?, position, text_id, heading, occurrence, page, sheet, first_row, last_row,
+           links, part, gap, repeated FROM chunks WHERE version_id = ?""",
         (id, version_id),
+    )
+    db.execute(
+        "INSERT INTO cells SELECT ?, position, tables FROM cells WHERE version_id = ?", (id, version_id)
     )
     return int(id)
 
 
 def follow_settings(db: Db, configured: Pin | None, project_id: str, now: float) -> Index:
-    """Give up a move that the settings no longer ask for, and return the live index.
+    """Cancel a reindex that the settings no longer ask for, and return the live index.
 
-    An index without a vector has nothing to move, so it simply gives way to the configured embedder.
+    An index that has no vectors yet is simply replaced by one for the configured embedder.
     """
     live, *building = indexes.active(db)
+    configured = configured and configured.for_indexes(index.pin for index in (live, *building))
     wanted = (configured or live.pin).fingerprint
     if building and building[0].pin.fingerprint != wanted:
         indexes.retire(db, building.pop().id)
@@ -102,8 +111,8 @@ def follow_settings(db: Db, configured: Pin | None, project_id: str, now: float)
 
 
 def is_complete(db: Db, index_id: int) -> bool:
-    """Whether the index has all that the live one has, in versions no older."""
-    if any(records.waiting(db, index_id, state, 1) for state in ("unembedded", "ready")):
+    """Whether the index has every file of the live one, in the same or a newer version."""
+    if any(records.waiting(db, index_id, state, 1) for state in (RecordState.UNEMBEDDED, RecordState.READY)):
         return False
     behind = db.execute(
         """SELECT 1 FROM files old JOIN indexes i ON i.id = old.index_id AND i.state = 'live'
@@ -111,7 +120,7 @@ def is_complete(db: Db, index_id: int) -> bool:
                              AND (stamp = old.stamp OR old.stamp = ''))""",
         (index_id,),
     )
-    return not standing.backlog(db, index_id).files and not behind.fetchone()
+    return not queries.backlog(db, index_id).files and not behind.fetchone()
 
 
 def switch_if_complete(db: Db, index_id: int, now: float) -> bool:
@@ -119,7 +128,7 @@ def switch_if_complete(db: Db, index_id: int, now: float) -> bool:
     if not (building and building.id == index_id and is_complete(db, index_id)):
         return False
     indexes.switch(db)
-    # File alerts follow the live index, where a file may have fared otherwise.
+    # File alerts follow the live index, and a file's result may differ in the new one.
     rows = db.execute(
         """SELECT path, stage, f.problem, coalesce(v.digest, stamp), v.warnings FROM files f
            LEFT JOIN versions v ON v.id = wanted WHERE index_id = ? AND size > 0""",
@@ -127,7 +136,7 @@ def switch_if_complete(db: Db, index_id: int, now: float) -> bool:
     )
     for path, stage, stored, version, warnings in rows.fetchall():
         if problem := files.problem_from(stored):
-            alerts.set_file(db, path, now, (f"file_{stage}", problem, version))
+            alerts.set_file(db, path, now, (files.ALERT_KINDS[stage], problem, version))
         elif warnings == "[]":
             alerts.set_file(db, path, now, None)
     return True

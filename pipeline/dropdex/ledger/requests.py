@@ -1,13 +1,13 @@
-"""What a command asks of the running watcher. The ledger carries it, so it needs no broker."""
+"""Requests from a command to the running watcher. They go through the ledger, so they need no broker."""
 
 import msgspec
 
 from dropdex.ledger.database import Db
-from dropdex.ledger.notes import dump
+from dropdex.ledger.keyvalue import dump
 
 
-class Look(msgspec.Struct, tag=True, frozen=True):
-    """Look at the folder now. Answered once the ledger has what the look found."""
+class Scan(msgspec.Struct, tag="Look", frozen=True):
+    """Scan the folder now. It is answered once the ledger has all that the scan found."""
 
     paths: tuple[str, ...] | None = None  # Files that are known to be complete; None for the whole folder.
     confirm_deletes: bool = False
@@ -20,10 +20,10 @@ class Audit(msgspec.Struct, tag=True, frozen=True):
 
 
 class Compact(msgspec.Struct, tag=True, frozen=True):
-    """Forget all that no file uses, and write the store and the ledger anew."""
+    """Delete what no file uses, and rewrite the store and the ledger."""
 
 
-Request = Look | Audit | Compact
+Request = Scan | Audit | Compact
 
 
 def post(db: Db, request: Request, now: float) -> int:
@@ -50,8 +50,11 @@ def withdraw(db: Db, request_id: int) -> None:
     db.execute("DELETE FROM requests WHERE id = ?", (request_id,))
 
 
-def withdraw_all(db: Db) -> None:
-    db.execute("DELETE FROM requests")
+def last_id(db: Db) -> int:
+    """It grows with each request, even one that has been answered and withdrawn."""
+    return int(
+        db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'requests'").fetchone()[0]
+    )
 
 
 _decoder: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)

@@ -1,21 +1,22 @@
-"""Versions and their chunks: what a run of bytes became. Nothing here knows of paths."""
+"""Versions and their chunks. A version is the result of reading some bytes, and belongs to no path."""
 
-import hashlib
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
-from dropdex.blocks import Chunk
 from dropdex.errors import Problem
 from dropdex.ledger.database import Db
-from dropdex.ledger.notes import dump
+from dropdex.ledger.headings import text_digest
+from dropdex.ledger.keyvalue import dump
+from dropdex.model.blocks import Chunk, Properties
 from dropdex.readers import Notice
 
 Recipe = Callable[[str | None, bool], str]
-"""How one path would be read now, given the format found in it and whether that reading was troubled."""
+"""Gives a path's current recipe from the format that was found, and whether reading it had problems."""
 
-TROUBLED = "(v.problem IS NOT NULL OR v.warnings != '[]')"
+_KEPT_PER_FILE = 3  # Enough that an undone edit is not embedded again.
+HAD_PROBLEMS = "(v.problem IS NOT NULL OR v.warnings != '[]')"
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,16 @@ class Unread:
     next_page: int
     chunks: int
     attempts: int
+    awaits_scan: bool  # The file's stamp was cleared, and no scan has found the file since.
+    pages: int | None = None  # Known once its first pages have been read.
 
 
 def find_or_add(db: Db, digest: str, recipe: Recipe) -> int:
-    rows = db.execute(f"SELECT id, recipe, format, {TROUBLED} FROM versions v WHERE digest = ?", (digest,))
-    for id, made_by, format, troubled in rows.fetchall():
-        if made_by == recipe(format, bool(troubled)):
+    rows = db.execute(
+        f"SELECT id, recipe, format, {HAD_PROBLEMS} FROM versions v WHERE digest = ?", (digest,)
+    )
+    for id, made_by, format, had_problems in rows.fetchall():
+        if made_by == recipe(format, bool(had_problems)):
             return int(id)
     insert = "INSERT INTO versions (digest, recipe) VALUES (?, ?) RETURNING id"
     return int(db.execute(insert, (digest, recipe(None, False))).fetchall()[0][0])
@@ -46,7 +51,8 @@ def find_or_add(db: Db, digest: str, recipe: Recipe) -> int:
 def unread(db: Db, limit: int) -> Generator[Unread, None, None]:
     """The most urgent first. A version comes once for each file that wants it."""
     rows = db.execute(
-        """SELECT v.id, v.digest, f.index_id, f.name, f.path, f.size, f.rank, v.next_page, v.chunks, v.attempts
+        """SELECT v.id, v.digest, f.index_id, f.name, f.path, f.size, f.rank, v.next_page, v.chunks,
+                  v.attempts, f.stamp = '', CAST(json_extract(v.details, '$.pages') AS INTEGER)
            FROM files f INDEXED BY files_by_stage CROSS JOIN versions v ON v.id = f.wanted
            WHERE f.stage = 'read' AND v.state = 'unread' ORDER BY f.rank DESC LIMIT ?""",
         (limit,),
@@ -57,6 +63,14 @@ def unread(db: Db, limit: int) -> Generator[Unread, None, None]:
         rows.close()
 
 
+def progress(db: Db, version_id: int) -> tuple[int, int] | None:
+    """The next page and the number of chunks so far, if the version is unread and a file still wants it."""
+    query = """SELECT next_page, chunks FROM versions WHERE id = ?1 AND state = 'unread'
+               AND EXISTS (SELECT 1 FROM files WHERE wanted = ?1)"""
+    row = db.execute(query, (version_id,)).fetchone()
+    return (row[0], row[1]) if row else None
+
+
 def is_unread(db: Db, version_id: int) -> bool:
     return bool(
         db.execute("SELECT 1 FROM versions WHERE id = ? AND state = 'unread'", (version_id,)).fetchone()
@@ -65,8 +79,12 @@ def is_unread(db: Db, version_id: int) -> bool:
 
 def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> None:
     """Store the chunks from position `start` on, in place of any that a job which died left there."""
-    cut(db, version_id, start)
-    digests = [hashlib.sha256(chunk.text.encode()).digest()[:16] for chunk in chunks]
+    delete_chunks(db, version_id, start)
+    db.executemany(
+        "INSERT INTO cells VALUES (?, ?, ?)",
+        ((version_id, at, dump(chunk.tables)) for at, chunk in enumerate(chunks, start) if chunk.tables),
+    )
+    digests = [text_digest(chunk.text) for chunk in chunks]
     db.executemany(
         "INSERT OR IGNORE INTO texts (digest, text) VALUES (?, ?)",
         zip(digests, (chunk.text for chunk in chunks), strict=True),
@@ -75,7 +93,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
         """INSERT INTO chunks
            SELECT ?1, ?2, t.id, ?3,
                   (SELECT coalesce(max(occurrence) + 1, 0) FROM chunks
-                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7
+                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12
            FROM texts t WHERE t.digest = ?8""",
         (
             (
@@ -86,18 +104,31 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
                 chunk.sheet,
                 *(chunk.rows or (None, None)),
                 key,
+                dump(chunk.links) if chunk.links else None,
+                chunk.part,
+                chunk.gap,
+                chunk.repeated,
             )
             for position, (chunk, key) in enumerate(zip(chunks, digests, strict=True), start)
         ),
     )
 
 
-def cut(db: Db, version_id: int, start: int) -> None:
+def put_properties(db: Db, version_id: int, properties: Properties) -> None:
+    if properties != Properties():  # A later part of a paged file may have none.
+        db.execute("UPDATE versions SET properties = ? WHERE id = ?", (dump(properties), version_id))
+
+
+def delete_chunks(db: Db, version_id: int, start: int) -> None:
     """Delete the chunks from `start` on, and the texts and vectors that nothing else uses."""
+    db.execute("DELETE FROM cells WHERE version_id = ? AND position >= ?", (version_id, start))
     delete = "DELETE FROM chunks WHERE version_id = ? AND position >= ? RETURNING text_id"
     texts = set(db.execute(delete, (version_id, start)).fetchall())
-    unused = "NOT EXISTS (SELECT 1 FROM chunks WHERE text_id = ?1)"
-    db.executemany(f"DELETE FROM vectors WHERE text_id = ?1 AND {unused}", texts)
+    texts.update(db.execute("DELETE FROM headings WHERE version_id = ? RETURNING text_id", (version_id,)))
+    unused = """NOT EXISTS (SELECT 1 FROM chunks WHERE text_id = ?1)
+                AND NOT EXISTS (SELECT 1 FROM headings WHERE text_id = ?1)"""
+    for table in ("vectors", "unembedded_headings"):
+        db.executemany(f"DELETE FROM {table} WHERE text_id = ?1 AND {unused}", texts)
     db.executemany(f"DELETE FROM texts WHERE id = ?1 AND {unused}", texts)
 
 
@@ -128,10 +159,13 @@ def finish(
     warnings: Sequence[Problem] = (),
 ) -> None:
     if problem:
-        cut(db, version_id, 0)
+        delete_chunks(db, version_id, 0)
     db.execute(
         """UPDATE versions SET state = iif(?1 IS NULL, 'read', 'failed'), problem = ?1, warnings = ?2, format = ?3,
-           recipe = ?4, chunks = iif(?1 IS NULL, chunks, 0), notices = '[]' WHERE id = ?5""",
+           recipe = ?4, chunks = iif(?1 IS NULL, chunks, 0), notices = '[]',
+           characters = (SELECT total(length(text) - repeated)
+                         FROM chunks CROSS JOIN texts t ON t.id = text_id WHERE version_id = ?5)
+           WHERE id = ?5""",
         (
             problem and dump(problem),
             dump(warnings),
@@ -142,38 +176,50 @@ def finish(
     )
 
 
-def strike(db: Db, version_id: int, weight: int) -> int:
+def add_attempts(db: Db, version_id: int, weight: int) -> int:
     """Count a job that started on the version and died, and return the count."""
     update = "UPDATE versions SET attempts = attempts + ? WHERE id = ? RETURNING attempts"
     return int(sum(row[0] for row in db.execute(update, (weight, version_id)).fetchall()))
 
 
 def renew(db: Db, version_id: int, recipe: Recipe) -> int:
-    """The same bytes as an unread version. The old one is never chosen again, and answers while it is live."""
+    """A new, unread version of the same bytes. The old one is never reused, but is searched while it is live."""
     db.execute("UPDATE versions SET recipe = '' WHERE id = ?", (version_id,))
     (digest,) = db.execute("SELECT digest FROM versions WHERE id = ?", (version_id,)).fetchone()
     return find_or_add(db, digest, recipe)
 
 
-def release(db: Db, version_ids: Iterable[int | None], now: float) -> None:
-    """Mark versions that a file let go of. `sweep` looks whether another still has them."""
-    db.executemany(
-        "UPDATE versions SET unused_since = ? WHERE id = ?", ((now, id) for id in version_ids if id)
+def release(db: Db, version_ids: Iterable[int | None], now: float, file_id: int | None = None) -> None:
+    """Mark versions that a file no longer uses. `sweep` checks whether another file does."""
+    update = "UPDATE versions SET unused_since = ?, released_by = ? WHERE id = ?"
+    db.executemany(update, ((now, file_id, id) for id in version_ids if id))
+
+
+def prune(db: Db, file_id: int) -> None:
+    """Delete all but the newest of a file's unused versions, so that a file which keeps changing piles up none."""
+    expired = db.execute(
+        """UPDATE versions SET unused_since = 0 WHERE id IN (SELECT id FROM versions
+           WHERE released_by = ? AND unused_since IS NOT NULL ORDER BY unused_since DESC LIMIT -1 OFFSET ?)""",
+        (file_id, _KEPT_PER_FILE),
     )
+    if expired.rowcount:
+        sweep(db, before=1)
 
 
 def sweep(db: Db, before: float, limit: int = 200) -> bool:
     """Delete versions that no file has used since `before`. True if there may be more."""
     db.execute("DELETE FROM removals WHERE at < ?", (before,))
+    # Until a file's next version is read, the file still has records of the one that it released.
     rows = db.execute(
-        """SELECT id, EXISTS (SELECT 1 FROM files WHERE wanted = v.id OR live = v.id)
-           FROM versions v WHERE unused_since < ? LIMIT ?""",
+        """SELECT id, EXISTS (SELECT 1 FROM files WHERE wanted = v.id OR live = v.id OR provisional = v.id)
+           FROM versions v WHERE unused_since < ?
+           AND NOT EXISTS (SELECT 1 FROM files WHERE id = released_by AND stage = 'read') LIMIT ?""",
         (before, limit),
     ).fetchall()
     for id, used in rows:
         if used:
             db.execute("UPDATE versions SET unused_since = NULL WHERE id = ?", (id,))
         else:
-            cut(db, id, 0)
+            delete_chunks(db, id, 0)
             db.execute("DELETE FROM versions WHERE id = ?", (id,))
     return len(rows) == limit

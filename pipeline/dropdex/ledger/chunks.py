@@ -1,0 +1,34 @@
+"""A version's chunks in reading order, from which passages are made."""
+
+from dataclasses import dataclass
+
+from dropdex.ledger.database import Db
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChunk:
+    position: int
+    text: str
+    heading: str
+    page: int | None
+    sheet: str | None
+    first_row: int | None
+    last_row: int | None
+    part: str | None
+    links: str | None  # JSON. Few chunks end up in a hit, so it is decoded only then.
+    gap: str
+    repeated: int
+    has_rows: int = 0  # Rows of a table begin in it.
+
+
+def between(db: Db, version_id: int, start: int, stop: int) -> list[StoredChunk]:
+    """The chunks from position `start` up to, but not including, `stop`."""
+    rows = db.execute(
+        """SELECT position, text, heading, page, sheet, first_row, last_row, part, links,
+                  coalesce(gap, char(10)), repeated,
+                  EXISTS (SELECT 1 FROM cells WHERE version_id = c.version_id AND position = c.position)
+           FROM chunks c CROSS JOIN texts t ON t.id = c.text_id
+           WHERE version_id = ? AND position >= ? AND position < ? ORDER BY position""",
+        (version_id, start, stop),
+    )
+    return [StoredChunk(*row) for row in rows]

@@ -1,0 +1,135 @@
+"""Applies a filter to the files in some scopes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from dropdex.ledger import indexes
+from dropdex.ledger.catalog import Card, cards_in
+from dropdex.ledger.database import Db
+from dropdex.model.blocks import Properties
+from dropdex.model.filters import Conditions, Filter, fold, spellings
+from dropdex.model.reports import Gap
+from dropdex.model.scopes import Scopes, cover, exactly, within
+from dropdex.text.phrases import listed
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The files in some scopes, in three groups. Facts are not documents, so only `exclude` rejects one."""
+
+    within: Scopes
+    filter: Filter
+    passed: list[Card]
+    unmatched: list[Card]  # In the view, and rejected by `where` or `since`.
+    hidden: list[Card]  # Outside the view. Nothing may name them.
+
+    @property
+    def rejected(self) -> list[Card]:
+        return self.unmatched + self.hidden
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        """The fewest scopes that hold the files that passed and no others. It is () if none passed."""
+        return cover(self.within, _paths(self.passed), _paths(self.rejected))
+
+    @cached_property
+    def warning_scopes(self) -> Scopes:
+        """`scopes`, and the files in the view that might pass if they could be read."""
+        formats = tuple(condition for condition in self.filter.where if condition[0] == "format")
+        unread = {card for card in self.unmatched if card.version_id is None and _meets(card, formats)}
+        others = (card for card in self.rejected if card not in unread)
+        return cover(self.within, _paths([*self.passed, *unread]), _paths(others))
+
+    @property
+    def warnings(self) -> list[Gap]:
+        """Names the keys that no document has. A call's keys are looked for only in its view."""
+        if any(not card.is_fact for card in self.passed):
+            return []
+        shown = _keys(self.unmatched)
+        included = _keys(card for card in self.rejected if not within(card.path, self.filter.exclude))
+        unknown = [key for key, _ in self.filter.view_where if key not in included]
+        unknown += [key for key, _ in self.filter.where if key not in shown]
+        if not (names := [*map(repr, dict.fromkeys(unknown))]):
+            return []
+        message = f"No document here has the key {listed(names, len(names))}."
+        remedy = f"Use one of these keys: {listed(shown, len(shown), 20)}."
+        return [Gap("unknown_key", message, remedy if self.unmatched else "Check the key's spelling.")]
+
+
+def select(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:
+    """Without a filter no file is looked at: the groups are empty, and the scopes stay as they are."""
+    return select_all(db, index_id, scopes, filter) if filter else Selection(scopes, filter, [], [], [])
+
+
+def select_all(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:
+    selection = Selection(scopes, filter, [], [], [])
+    for card in cards_in(db, index_id, scopes):
+        if is_hidden(card, filter):
+            selection.hidden.append(card)
+        elif _passes(card, filter.where, filter.since):
+            selection.passed.append(card)
+        else:
+            selection.unmatched.append(card)
+    return selection
+
+
+def shown_scopes(db: Db, scopes: Scopes, filter: Filter, unrecorded: Iterable[str] = ()) -> Scopes:
+    """Scopes that hold what a view shows, for reports. `unrecorded` are files that the ledger may lack."""
+    if not filter.hides:
+        return scopes
+    index = indexes.live(db)
+    cards = cards_in(db, index.id, scopes) if index else []
+    kept = [card.path for card in cards if not is_hidden(card, filter)]
+    if filter.view_where or filter.view_since:  # A folder would also cover the alerts of a file that is gone.
+        return exactly(kept)
+    kept += [path for path in unrecorded if within(path, scopes) and not within(path, filter.exclude)]
+    return cover(scopes, kept, filter.exclude)
+
+
+def is_hidden(card: Card, filter: Filter) -> bool:
+    if filter.exclude and within(card.path, filter.exclude):
+        return True
+    return not _passes(card, filter.view_where, filter.view_since)
+
+
+def _passes(card: Card, conditions: Conditions, since: date | None) -> bool:
+    return bool(card.is_fact) or (_meets(card, conditions) and (not since or card.day >= since))
+
+
+def _meets(card: Card, conditions: Conditions) -> bool:
+    for key, wanted in conditions:
+        if key == "format":  # "md" is as good as "markdown".
+            _, dot, extension = card.path.rpartition(".")
+            found: Iterable[str] = (card.format, dot and extension.lower(), dot + extension.lower())
+        else:
+            found = _values(card.stored_properties).get(key, ())
+        if not any(value in found for value in wanted):
+            return False
+    return True
+
+
+@lru_cache(maxsize=2**15)
+def _values(stored_properties: str | None) -> Mapping[str, tuple[str, ...]]:
+    """Each key with the values that match it. It is cached, since each search of a view asks again."""
+    properties = msgspec.json.decode(stored_properties or "{}", type=Properties)
+    pairs = [*properties.metadata, ("title", properties.title or ""), ("date", properties.date or "")]
+    found: dict[str, set[str]] = {}
+    for name, value in pairs:
+        if value:
+            found.setdefault(key := fold(name), set()).update(spellings(key, value))
+    return {key: tuple(values) for key, values in found.items()}
+
+
+def _keys(cards: Iterable[Card]) -> list[str]:
+    """The most common first."""
+    keys = Counter(key for card in cards for key in _values(card.stored_properties))
+    return ["format", *(key for key, _ in keys.most_common() if key != "format")]
+
+
+def _paths(cards: Iterable[Card]) -> list[str]:
+    return [card.path for card in cards]
