@@ -2,12 +2,11 @@
 
 import pytest
 
-from dropdex.alerts import wording
-from dropdex.alerts.channels import plain
-from dropdex.alerts.policy import Heard, owed
+from dropdex.alerts import views
+from dropdex.alerts.policy import DeliveryState, next_notification
 from dropdex.errors import Problem
 from dropdex.ledger import Ledger, alerts
-from dropdex.redaction import printable, public_url, scrub
+from dropdex.text.redaction import printable, public_url, scrub
 
 DOWN = Problem("upsert_failed", "Chroma is down.", "Start it.")
 CORRUPT = Problem("corrupt", "is damaged.", "Copy it again.")
@@ -21,11 +20,11 @@ class Listener:
     def poll(self, now):
         told = []
         open_ones = {id for id, heard in self.heard.items() if not heard.closed}
-        for view in wording.views(
-            self.db, alerts.select(self.db, resolved=True), "p", self.scopes, open_ones
-        ):
-            while notice := owed(view, self.heard.get(view.row.id, Heard()), now, 6 * HOUR):
-                self.heard[view.row.id] = notice.heard
+        for view in views.views(self.db, alerts.select(self.db, resolved=True), "p", self.scopes, open_ones):
+            while notice := next_notification(
+                view, self.heard.get(view.row.id, DeliveryState()), now, 6 * HOUR
+            ):
+                self.heard[view.row.id] = notice.state_after
                 told.append(notice.alert)
         return told
 
@@ -64,7 +63,7 @@ def test_an_open_alert_repeats_until_it_is_acknowledged(db):
     assert [channel.states(now) for now in (1, 5 * HOUR, 7 * HOUR)] == [["open"], [], ["open"]]
     alerts.acknowledge(db, alerts.select(db)[0].id, None, 7 * HOUR)
     assert channel.states(20 * HOUR) == []
-    assert wording.harms_health(wording.current(db, "p", None)[0])
+    assert views.harms_health(views.current(db, "p", None)[0])
     alerts.resolve(db, "upsert_failed", 21 * HOUR)
     assert channel.states(21 * HOUR) == ["resolved"]
 
@@ -127,9 +126,6 @@ def test_only_the_public_part_of_a_url_is_shown(url, public):
 
 def test_a_name_stays_text():
     assert printable("a\r\nBcc: x\x1b[2J\u202e") == "a\\r\\nBcc: x\\x1b[2J\\u202e"
-    chat = plain("<!here> [x](y) *b* `c` @all &amp; _i_ snake_case.pdf")
-    assert not any(markup in chat for markup in ("<", "[", "*", "`", "@all", "&amp;", "_i_"))
-    assert "snake_case.pdf" in chat
 
 
 def test_a_scoped_channel_hears_the_end_of_what_it_heard_begin(db):

@@ -1,1 +1,1 @@
-"""Alerts: how they read, when a channel is owed a notice, and how it gets one."""
+"""Alerts: their text, when a channel needs a notification, and how that is sent."""

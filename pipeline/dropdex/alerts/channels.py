@@ -1,22 +1,20 @@
-"""Sends one notice to one channel: JSON to an http(s) URL, and text through Apprise to any other."""
+"""Sends one notification to one channel: text to a chat or another service of Apprise, and JSON to a webhook."""
 
 import hashlib
 import hmac
-import re
+from dataclasses import replace
 
 import msgspec
 
-from dropdex import __version__
+from dropdex.alerts import chat_urls
+from dropdex.config.settings import Channel
 from dropdex.errors import Unavailable
-from dropdex.redaction import describe, printable, public_url
-from dropdex.reports import Alert
-from dropdex.settings import Channel
+from dropdex.model.reports import Alert
+from dropdex.text.redaction import describe_error, public_url
+from dropdex.version import __version__
 
 TIMEOUT_SECONDS = 8
-
-# Characters that open markup, a link or a mention in some chat, each with a twin that opens nothing.
-_TWINS = str.maketrans({"<": "‹", ">": "›", "[": "［", "]": "］", "*": "∗", "`": "'", "~": "∼", "|": "¦"})
-_MENTION = re.compile(r"(?<!\w)@|@(?=everyone|here|channel|all|room)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_JSON = {"content-type": "application/json"}
 
 
 class NotDelivered(Unavailable):
@@ -24,26 +22,47 @@ class NotDelivered(Unavailable):
         super().__init__(
             "channel_failing",
             f"Alerts do not reach {public_url(channel.url)}: {reason}.",
-            "Check its URL, and try it with `dropdex alerts test`. Notices wait until it works.",
+            "Check its URL, and try it with `dropdex alerts test`. Notifications are kept until it works.",
         )
 
 
 def key(channel: Channel) -> str:
-    """Names a channel in the ledger, where its URL must not be."""
+    """Identifies a channel in the ledger. The URL is not stored, because it may hold a secret."""
     return hashlib.sha256(ascii((channel.url, channel.scopes, channel.severity)).encode()).hexdigest()[:16]
 
 
 def send(channel: Channel, alert: Alert, event_id: str, secret: str | None) -> None:
-    if channel.url.lower().startswith(("http://", "https://")):
-        _post(channel, msgspec.json.encode({**msgspec.to_builtins(alert), "event_id": event_id}), secret)
+    if url := chat_urls.apprise_url(channel):
+        from dropdex.alerts import services  # Apprise is slow to import.
+
+        reason = services.send(url, alert)
+    elif chat_urls.is_teams_connector(channel.url):
+        from dropdex.alerts import services
+
+        reason = call("POST", channel.url, services.teams_card(alert), _JSON)
     else:
-        _apprise(channel, alert)
+        reason = _post_json(channel, alert, event_id, secret)
+    if reason:
+        raise NotDelivered(channel, reason)
+
+
+def send_test(channel: Channel, alert: Alert, secret: str | None) -> bool:
+    """Send the alert, and close the incident that it opens. False if one stays open."""
+    send(channel, alert, alert.id, secret)
+    if (url := chat_urls.apprise_url(channel)) is None:
+        return True
+    from dropdex.alerts import services
+
+    resolved = replace(alert, state="resolved", resolved_at=alert.opened_at)
+    if services.closes_incidents(url) and (reason := services.send(url, resolved)):
+        raise NotDelivered(channel, f"the test incident was opened but not closed, because {reason}")
+    return not services.leaves_incidents_open(url)
 
 
 def call(
     method: str, url: str, body: bytes | None = None, headers: dict[str, str] | None = None
 ) -> str | None:
-    """Make one request, and return why it failed, in words that hold nothing of the URL."""
+    """Make one request, and return why it failed, without quoting the URL."""
     import httpx
 
     headers = {"user-agent": f"dropdex/{__version__}", **(headers or {})}
@@ -58,37 +77,12 @@ def call(
     except (httpx.InvalidURL, UnicodeError):
         return "its URL is malformed"
     except httpx.HTTPError as error:
-        return describe(error)
+        return describe_error(error)
 
 
-def plain(text: str) -> str:
-    """The text in a form that no chat renders, links or takes as a mention. A zero-width space parts the rest."""
-    return _MENTION.sub(lambda match: f"\u200b{match[0]}\u200b", printable(text).translate(_TWINS))
-
-
-def _post(channel: Channel, body: bytes, secret: str | None) -> None:
-    headers = {"content-type": "application/json"}
+def _post_json(channel: Channel, alert: Alert, event_id: str, secret: str | None) -> str | None:
+    body = msgspec.json.encode({**msgspec.to_builtins(alert), "event_id": event_id})
+    headers = dict(_JSON)
     if secret := channel.secret or secret:
         headers["x-dropdex-signature"] = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    if reason := call("POST", channel.url, body, headers):
-        raise NotDelivered(channel, reason)
-
-
-def _apprise(channel: Channel, alert: Alert) -> None:
-    import apprise
-
-    notifier = apprise.Apprise(asset=apprise.AppriseAsset(app_id="dropdex", async_mode=False))
-    if not notifier.add(channel.url):
-        raise NotDelivered(channel, "Apprise does not accept its URL")
-    resolved = alert.state == "resolved"
-    kinds = {"info": "info", "warning": "warning", "critical": "failure"}
-    lines = [f"Resolved: {alert.message}"] if resolved else [alert.message, alert.remedy]
-    if not notifier.notify(
-        title=plain(
-            f"dropdex {alert.project}: {alert.kind} {'resolved' if resolved else f'({alert.severity})'}"
-        ),
-        body="\n".join(map(plain, [*lines, f"Alert {alert.id}"])),
-        notify_type=apprise.NotifyType("success" if resolved else kinds[alert.severity]),
-        body_format=apprise.NotifyFormat.TEXT,
-    ):
-        raise NotDelivered(channel, "the service refused the message, or could not be reached")
+    return call("POST", channel.url, body, headers)

@@ -1,126 +1,90 @@
-"""An alert as some scopes see it: only their files, and words made from those alone."""
+"""An alert as text for people, and the ways to keep a file name in it from becoming markup or a mention."""
 
-from collections.abc import Container
+import re
 from dataclasses import dataclass
 
-from dropdex.errors import Problem
-from dropdex.ledger import Db, alerts
-from dropdex.ledger.alerts import AlertRow, Named
-from dropdex.redaction import counted
-from dropdex.reports import Alert, moment
-from dropdex.scopes import Scopes
-from dropdex.settings import Severity
+from dropdex.alerts.views import FILE_KINDS
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.reports import Alert
+from dropdex.text.phrases import listed
+from dropdex.text.redaction import printable
 
-SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
-
-# An alert of any other kind is about a service, and critical.
-FILE_KINDS: dict[str, tuple[Severity, str]] = {
-    "file_failed": ("warning", "failed"),
-    "file_incomplete": ("info", "are indexed only in part"),
-    "file_skipped": ("info", "were skipped"),
+_RESOLVED: dict[str, str] = {
+    AlertKind.BAD_SETTINGS: "The settings are valid again.",
+    AlertKind.BROKER_UNREACHABLE: "The broker answers again.",
+    AlertKind.DISK_LOW: "The disk has enough free space again.",
+    AlertKind.EMBEDDER_MISMATCH: "The embedder matches the index again.",
+    AlertKind.EMBEDDER_UNAVAILABLE: "Indexing no longer waits for this embedder.",
+    AlertKind.FOLDER_MISSING: "The folder is back, or its removal was confirmed.",
+    AlertKind.INDEX_DAMAGED: "The index has been rebuilt.",
+    AlertKind.INTERNAL_ERROR: "The part of the watcher that had an error works again.",
+    AlertKind.MASS_DELETE: "The files are back, or their removal was confirmed.",
+    AlertKind.NO_WORKERS: "Indexing no longer waits for a worker.",
+    AlertKind.UPSERT_FAILED: "Chroma works again.",
 }
 
-# These leave waiting files waiting, in the order in which one is blamed.
-BLOCKING = (
-    "disk_low",
-    "embedder_mismatch",
-    "embedder_unavailable",
-    "broker_unreachable",
-    "no_workers",
-    "upsert_failed",
-    "internal_error",
+# Each pattern matches the positions at which a zero-width space is inserted.
+# Calls to a whole room, and tags such as <@123>, <!here>, <at>, <users/all>, <mailto:…> and (met)all(met).
+_TAGS = (
+    r"(?<=@)(?=(?:everyone|here|channel|all|room)\b)|(?<=<)(?=[@!#]|/?at\b|users/|\w+:)"
+    r"|(?<=\()(?=(?:met|rol)\))"
 )
-
-# Their wording may name or count files anywhere in the folder.
-_WIDER_THAN_A_SCOPE = {
-    "folder_missing": "A part of the knowledge folder cannot be seen, so nothing in it is removed.",
-    "mass_delete": "Many files vanished at once, so none of them is removed.",
-    "index_damaged": "The index was damaged and is being rebuilt.",
-    "internal_error": "The watcher met an error that it did not expect.",
-}
+_IN_CODE = re.compile(rf"{_TAGS}|(?<=`)(?=`)", re.IGNORECASE)
+_IN_TEXT = re.compile(rf"{_TAGS}|(?<=@)(?<!\w@)(?=\S)|(?<=\])(?=\()", re.IGNORECASE)
+_TITLE_MARKUP = re.compile(r"[<>\[\]*`~|\\@&]|(?<![^\W_])_|_(?![^\W_])")
 
 
-@dataclass(frozen=True)
-class View:
-    alert: Alert
-    row: AlertRow
-    named: Named
+@dataclass(frozen=True, kw_only=True)
+class Text:
+    """Each part is one line."""
+
+    title: str
+    message: str
+    remedy: str
+    footer: str
+
+    def body(self, limit: int | None = None) -> str:
+        """To fit the limit, the message is cut before the remedy is, because it can list many long paths."""
+        rest = f"\n{self.remedy}\n{self.footer}"
+        if limit is None:
+            return self.message + rest
+        return _cut(_cut(self.message, max(limit - len(rest), limit // 2)) + rest, limit)
 
 
-def severity(kind: str) -> Severity:
-    return FILE_KINDS[kind][0] if kind in FILE_KINDS else "critical"
-
-
-def views(
-    db: Db, rows: list[AlertRow], project: str, scopes: Scopes, told: Container[str] = ()
-) -> list[View]:
-    """Leaves out the alerts that concern only files elsewhere, but for those `told` of before they did."""
-    found = [(row, alerts.named(db, row.id, scopes)) for row in rows]
-    return [
-        View(_alert(row, named, project, scopes), row, named)
-        for row, named in found
-        if named.count or (row.kind not in FILE_KINDS and (row.id in told or not named.elsewhere))
-    ]
-
-
-def current(db: Db, project: str, scopes: Scopes, *, resolved: bool = False) -> list[Alert]:
-    """The gravest first."""
-    found = [view.alert for view in views(db, alerts.select(db, resolved=resolved), project, scopes)]
-    return sorted(
-        (alert for alert in found if resolved or alert.state != "resolved"),
-        key=lambda alert: (alert.state == "resolved", -SEVERITIES.index(alert.severity)),
+def text(alert: Alert) -> Text:
+    resolved = alert.state == "resolved"
+    state = "resolved" if resolved else f"({alert.severity})"
+    return Text(
+        title=printable(f"dropdex {alert.project}: {alert.kind} {state}"),
+        message=printable(summary(alert)),
+        remedy="No action is needed." if resolved else printable(alert.remedy),
+        footer=f"Alert {alert.id}",
     )
 
 
-def blocking_fault(db: Db) -> Problem | None:
-    """The fault, if any, that keeps waiting files from being indexed. It names no file."""
-    rows = [row for row in alerts.select(db) if row.kind in BLOCKING and row.cause != "building"]
-    rows.sort(key=lambda row: BLOCKING.index(row.kind))
-    return _general(rows[0]) if rows else None
+def summary(alert: Alert) -> str:
+    """What is true now. The `message` of a resolved alert still describes the fault."""
+    if alert.state != "resolved":
+        return alert.message
+    if alert.kind in FILE_KINDS:
+        return f"The problem reported for {listed(alert.paths, alert.path_count)} is resolved."
+    return _RESOLVED.get(alert.kind, "The problem is resolved.")
 
 
-def pipeline_works(db: Db) -> bool:
-    """What /healthz and the heartbeat ask. A bad file does not turn it off."""
-    return all(row.kind in FILE_KINDS for row in alerts.select(db))
+def plain(text: str) -> str:
+    """For a service that may find mentions and links in plain text. Only those are broken up."""
+    return _IN_TEXT.sub("\u200b", text)
 
 
-def harms_health(alert: Alert) -> bool:
-    """An acknowledgement settles a bad file, and never a service fault."""
-    return alert.severity == "critical" or (alert.severity == "warning" and alert.state == "open")
+def code_block(text: Text, limit: int) -> str:
+    """For a chat that always renders Markdown. Text in a code block is shown, and copied, as it is."""
+    title = _cut(_TITLE_MARKUP.sub(" ", text.title), 200)
+    size = limit - len(title) - len("\n```\n\n```")
+    body = text.body(size)
+    # The zero-width spaces count towards the limit too.
+    body = _IN_CODE.sub("\u200b", text.body(size - len(_IN_CODE.findall(body))))
+    return f"{title}\n```\n{_cut(body, size)}\n```"
 
 
-def listed(paths: list[str] | tuple[str, ...], count: int, shown: int = 5) -> str:
-    more = count - len(paths[:shown])
-    return ", ".join(paths[:shown]) + (f" and {more:,} more" if more else "")
-
-
-def _general(row: AlertRow) -> Problem:
-    return Problem(row.kind, _WIDER_THAN_A_SCOPE.get(row.kind, row.problem.message), row.problem.remedy)
-
-
-def _alert(row: AlertRow, named: Named, project: str, scopes: Scopes) -> Alert:
-    files = f"{counted(named.count, 'file')}: {listed(named.paths, named.count)}."
-    resolved_at, acknowledged = row.resolved_at, bool(row.acknowledged_at)
-    if named.first_problem:
-        verb = FILE_KINDS[row.kind][1]
-        problem = named.first_problem.about(named.paths[0])
-        message = problem.message
-        if named.count > 1:
-            message = f"{files.replace(':', f' {verb} ({problem.code}):', 1)} For one, {message}"
-        resolved_at, acknowledged = named.ended_at, not named.newest
-    else:
-        problem = row.problem if scopes is None else _general(row)
-        message = f"{problem.message} It affects {files}" if named.count else problem.message
-    return Alert(
-        id=row.id,
-        kind=row.kind,
-        state="resolved" if resolved_at else "acknowledged" if acknowledged else "open",
-        severity=severity(row.kind),
-        project=project,
-        paths=named.paths,
-        path_count=named.count,
-        message=message,
-        remedy=problem.remedy,
-        opened_at=moment(row.opened_at),
-        resolved_at=moment(resolved_at) if resolved_at else None,
-    )
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

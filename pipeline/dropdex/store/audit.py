@@ -8,18 +8,20 @@ from typing import cast
 
 from dropdex.ledger import Ledger, records
 from dropdex.ledger.records import Record
-from dropdex.redaction import counted
-from dropdex.store import CollectionMissing, Store, StoreFailed
+from dropdex.ledger.states import RecordState
+from dropdex.store.client import ChromaClient
+from dropdex.store.errors import ChromaServerError, CollectionMissing
+from dropdex.text.phrases import counted
 
 _SAMPLE = 4  # Each from the oldest records, the newest, and a place between.
 _SAME_VECTOR = 0.01
 
 
 @dataclass(frozen=True)
-class Findings:
-    stored: int  # What the ledger says that Chroma has.
-    broken: str | None = None  # Why the collection has to be made anew.
-    missing: list[int] = field(default_factory=list)  # Or there with another text, source or vector.
+class AuditResult:
+    stored: int  # How many records Chroma should have.
+    broken: str | None = None  # Why the collection must be recreated.
+    missing: list[int] = field(default_factory=list)  # Absent, or with a different text, source or vector.
     extra: list[str] = field(default_factory=list)
 
     @property
@@ -27,62 +29,68 @@ class Findings:
         return self.broken or (f"it lacks {counted(len(self.missing), 'chunk')}" if self.missing else None)
 
 
-def audit(store: Store, ledger: Ledger, index_id: int, *, deep: bool) -> Findings:
-    """Counts and a sample, or with `deep` every record. Raises StoreError where Chroma is out of reach."""
-    for tries_left in (1, 0):  # A read that meets a write may fail once, as a torn collection always does.
+def audit(store: ChromaClient, ledger: Ledger, index_id: int, *, deep: bool) -> AuditResult:
+    """Compare the counts and a sample, or with `deep` every record. Raises StoreError if Chroma is down."""
+    for tries_left in (1, 0):  # A read during a write may fail once. A corrupt collection always fails.
         try:
             return _audit(store, ledger, index_id, deep)
         except CollectionMissing:
             broken = "its collection is gone"
             break
-        except StoreFailed as error:
-            if not error.is_torn:
+        except ChromaServerError as error:
+            if not error.is_corrupt:
                 raise
             broken = f"it cannot be read ({error.reason})"
             time.sleep(0.2 * tries_left)
     with ledger.snapshot() as db:
-        return Findings(records.count_stored(db, index_id), broken)
+        return AuditResult(records.count_stored(db, index_id), broken)
 
 
-def _audit(store: Store, ledger: Ledger, index_id: int, deep: bool) -> Findings:
+def _audit(store: ChromaClient, ledger: Ledger, index_id: int, deep: bool) -> AuditResult:
     with ledger.snapshot() as db:
         stored, last = records.count_stored(db, index_id), records.last_id(db)
-        maybe = sum(records.waiting(db, index_id, state) for state in ("ready", "retired"))
+        in_flight = sum(
+            records.waiting(db, index_id, state) for state in (RecordState.READY, RecordState.RETIRED)
+        )
         places = (0, random.randint(0, last), last - _SAMPLE)
         sample = list({record for after in places for record in records.stored(db, index_id, after, _SAMPLE)})
     count = store.count()
     deep = deep or bool(sample and _differing(store, sample))
-    findings = Findings(stored)
-    if deep or not stored <= count <= stored + maybe:
-        findings = _reconcile(store, ledger, index_id, deep)
-    # A torn vector index may still count and get well. Only a real query shows it.
-    if sample and not findings.missing and min(store.distances([r.vector for r in sample])) > _SAME_VECTOR:
+    result = AuditResult(stored)
+    if deep or not stored <= count <= stored + in_flight:
+        result = _reconcile(store, ledger, index_id, deep)
+    # `count` and `get` may still work on a corrupt vector index. Only a real query shows the damage.
+    if sample and not result.missing and min(store.distances([r.vector for r in sample])) > _SAME_VECTOR:
         with ledger.snapshot() as db:
             if sample[0] in records.stored(db, index_id, sample[0].id - 1, 1):  # Or it was deleted meanwhile.
-                return Findings(stored, "a query does not find the vectors that it was given")
-    return findings
+                return AuditResult(stored, "a query does not find the vectors that it was given")
+    return result
 
 
-def _reconcile(store: Store, ledger: Ledger, index_id: int, deep: bool) -> Findings:
-    # Read before and after, so that a watcher which writes meanwhile causes no finding.
+def _reconcile(store: ChromaClient, ledger: Ledger, index_id: int, deep: bool) -> AuditResult:
+    # Read before and after, so that a watcher's concurrent writes are not taken for damage.
     with ledger.snapshot() as db:
         before, newest = records.states(db, index_id), records.last_id(db)
-    present = set(store.ids())
-    missing = {id for id, state in before.items() if state == "stored" and str(id) not in present}
+    present = store.present(list(before))
+    # Listing is slow in a large collection, so it is done only if the count shows unknown records.
+    unknown = set(store.ids()) - present if store.count() > len(present) else set()
+    missing = {id for id, state in before.items() if state == RecordState.STORED and str(id) not in present}
     after = 0
     while deep and after < newest:
         with ledger.snapshot() as db:
-            page = records.stored(db, index_id, after, 1_000)
+            page = records.stored(db, index_id, after, 1_200)
         missing.update(_differing(store, page) if page else ())
         after = page[-1].id if page else newest
     with ledger.snapshot() as db:
         now = records.states(db, index_id)
-    extra = present - {str(id) for id in before.keys() | now.keys()}
-    stored = sum(state == "stored" for state in now.values())
-    return Findings(stored, None, sorted(id for id in missing if now.get(id) == "stored"), sorted(extra))
+    extra = unknown - {str(id) for id in before.keys() | now.keys()}
+    stored = sum(state == RecordState.STORED for state in now.values())
+    return AuditResult(
+        stored, None, sorted(id for id in missing if now.get(id) == RecordState.STORED), sorted(extra)
+    )
 
 
-def _differing(store: Store, wanted: list[Record]) -> list[int]:
+def _differing(store: ChromaClient, wanted: list[Record]) -> list[int]:
     ids = [record.id for record in wanted]
     found, vectors = store.contents(ids), store.vectors(ids)
     return [

@@ -4,60 +4,42 @@ It speaks Chroma's HTTP API itself: the official client takes a second to import
 """
 
 import base64
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from dropdex import state
-from dropdex.errors import Unavailable
-from dropdex.ledger import Ledger, notes
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
+from dropdex.ledger import Ledger, keyvalue
 from dropdex.ledger.records import Record
-from dropdex.redaction import describe, public_url
-from dropdex.settings import Settings
+from dropdex.store.errors import KEEPS_TRYING, CollectionMissing, RequestRefused, StoreError, error_from
+from dropdex.store.overlap import overlap
+from dropdex.text.redaction import describe_error, public_url
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
-_PAGE = 5_000
-_TORN = re.compile(r"executing plan|hnsw|segment", re.IGNORECASE)
-_PASSING = re.compile(r"timed? ?out|locked|unavailable|too many", re.IGNORECASE)
+_DEFAULT_DATABASE = Settings.chroma_tenant, Settings.chroma_database
+_EMBEDDED_BATCH = 5_000  # Chroma takes at most 5,461 records in a call.
+_LISTED_COLLECTIONS = 100
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 
-class StoreError(Unavailable):
-    """Chroma could not be reached, refused, or did not keep what it acknowledged."""
-
-    def __init__(self, message: str, remedy: str) -> None:
-        super().__init__("upsert_failed", message, remedy)
-
-
-class StoreFailed(StoreError):
-    """Chroma itself answered with an error of its own making."""
-
-    def __init__(self, message: str, remedy: str, reason: str) -> None:
-        super().__init__(message, remedy)
-        self.reason = reason
-
-    @property
-    def is_torn(self) -> bool:
-        """Whether it blames the collection's own files, which a new collection would not have."""
-        return bool(_TORN.search(self.reason)) and not _PASSING.search(self.reason)
-
-
-class CollectionMissing(StoreError):
-    pass
+class _Limits(msgspec.Struct):
+    max_batch_size: int = 0
 
 
 class _Collection(msgspec.Struct):
     id: str
     name: str
+    configuration_json: dict[str, Any] | None = None
 
 
 class _Rows(msgspec.Struct):
@@ -72,25 +54,31 @@ class _Nearest(msgspec.Struct):
     distances: list[list[float | None]] | None = None
 
 
-class _Refusal(msgspec.Struct):
-    error: str
-    message: str = ""
+class ChromaClient:
+    """One collection on one Chroma server. Threads may share it.
 
+    No request carries or asks for more than `chroma_batch` records. Larger calls are split.
+    """
 
-class Store:
-    """One collection on one Chroma server."""
-
-    def __init__(self, url: str, collection: str, timeout: float, headers: Mapping[str, str]) -> None:
+    def __init__(self, settings: Settings, url: str, collection: str, timeout: float | None = None) -> None:
         import httpx
 
         self.url, self.collection = url, collection
         self._where = f"Chroma at {public_url(url)}"
-        self._timeout = timeout
+        self._timeout = timeout = min(timeout or settings.chroma_timeout, settings.chroma_timeout)
+        self._database, self._batch, self._at_once = _DEFAULT_DATABASE, _EMBEDDED_BATCH, 1
+        if settings.chroma_url:
+            self._database = settings.chroma_tenant, settings.chroma_database
+            self._batch, self._at_once = settings.chroma_batch, settings.chroma_writes
+        tenant, database = (quote(name, safe="") for name in self._database)
+        self._database_path = f"/api/v2/tenants/{tenant}/databases/{database}"
+        self._collections = f"{self._database_path}/collections"
         self._id: str | None = None
+        self._is_distributed = False
         parts = urlsplit(url)
         self._client = httpx.Client(
             base_url=url,
-            headers={"content-type": "application/json", **headers},
+            headers={"content-type": "application/json", **settings.chroma_headers},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 2)),
             trust_env=parts.hostname not in ("127.0.0.1", "::1", "localhost"),
             verify=parts.scheme == "https",  # Loading the certificates costs more than a search.
@@ -101,68 +89,95 @@ class Store:
 
     def heartbeat(self) -> None:
         self._call("GET", "/api/v2/heartbeat", dict)
+        self._require_database()
 
     def collections(self) -> list[str]:
-        return [found.name for found in self._call("GET", _COLLECTIONS, list[_Collection])]
+        names: list[str] = []
+        size = min(self._batch, _LISTED_COLLECTIONS)
+        while True:
+            page = self._call(
+                "GET", f"{self._collections}?limit={size}&offset={len(names)}", list[_Collection]
+            )
+            names += (found.name for found in page)
+            if len(page) != size:
+                return names
 
     def create(self) -> None:
+        # Chroma's defaults are kept. A schema without the full-text index saves nothing, and makes Chroma 1.1
+        # ignore the metric. A lower ef_construction loses neighbours, and sync_threshold saves no CPU time.
+        # A distributed Chroma takes the metric from `hnsw`, and builds its own kind of index.
         body = {
             "name": self.collection,
             "get_or_create": True,
             "configuration": {"hnsw": {"space": "cosine"}},
         }
-        self._id = self._call("POST", _COLLECTIONS, _Collection, body).id
+        self._use(self._call("POST", self._collections, _Collection, body))
 
     def drop(self, collection: str) -> None:
         self._id = None
         try:
-            self._call("DELETE", f"{_COLLECTIONS}/{collection}", bytes)
+            self._call("DELETE", f"{self._collections}/{collection}", bytes)
         except CollectionMissing:
             return
 
     def upsert(self, records: Sequence[Record]) -> None:
         """Write the records, and return only once they have been read back."""
-        body = {
-            "ids": [str(record.id) for record in records],
-            "documents": [record.text for record in records],
-            "metadatas": [{"source": record.path} for record in records],
-            "embeddings": [base64.b64encode(record.vector).decode() for record in records],
-        }
-        self._on_collection("upsert", bytes, body)
-        kept = self.contents([record.id for record in records])
-        if lost := sum(kept.get(record.id) != (record.path, record.text) for record in records):
-            raise self._not_kept(f"a write of {len(records)} chunks, and did not keep {lost} of them")
+        for page in _pages(records, self._write_batch):
+            body = {
+                "ids": [str(record.id) for record in page],
+                "documents": [record.text for record in page],
+                "metadatas": [{"source": record.path} for record in page],
+                "embeddings": [base64.b64encode(record.vector).decode() for record in page],
+            }
+            self._on_collection("upsert", bytes, body)
+            kept = self.contents([record.id for record in page])
+            if lost := sum(kept.get(record.id) != (record.path, record.text) for record in page):
+                raise self._not_kept(f"a write of {len(page)} chunks, and did not keep {lost} of them")
 
     def delete(self, ids: Sequence[int | str]) -> None:
-        for start in range(0, len(ids), _PAGE):
-            body = {"ids": [str(id) for id in ids[start : start + _PAGE]]}
-            self._on_collection("delete", bytes, body)
-            if left := self._on_collection("get", _Rows, {**body, "include": []}).ids:
-                raise self._not_kept(f"a delete, and still has {len(left)} of its chunks")
+        def delete_page(page: Sequence[int | str]) -> int:
+            self._on_collection("delete", bytes, {"ids": list(map(str, page))})
+            return len(self.present(page))
+
+        if left := sum(self._each(delete_page, _pages(ids, self._write_batch))):
+            raise self._not_kept(f"a delete, and still has {left} of its chunks")
+
+    def present(self, ids: Sequence[int | str]) -> set[str]:
+        return {id for found in self._get(ids) for id in found.ids}
 
     def contents(self, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
         """The source and text of those ids that Chroma has."""
-        found = self._get(ids, "documents", "metadatas")
-        rows = zip(found.ids, found.metadatas or (), found.documents or (), strict=False)
-        return {int(id): ((metadata or {}).get("source", ""), text or "") for id, metadata, text in rows}
+        return {
+            int(id): ((metadata or {}).get("source", ""), text or "")
+            for found in self._get(ids, "documents", "metadatas")
+            for id, metadata, text in zip(
+                found.ids, found.metadatas or (), found.documents or (), strict=False
+            )
+        }
 
     def vectors(self, ids: Sequence[int]) -> dict[int, list[float | None]]:
-        found = self._get(ids, "embeddings")
-        return dict(zip(map(int, found.ids), found.embeddings or (), strict=False))
+        return {
+            int(id): vector
+            for found in self._get(ids, "embeddings")
+            for id, vector in zip(found.ids, found.embeddings or (), strict=False)
+        }
 
     def count(self) -> int:
         return self._on_collection("count", int)
 
     def ids(self) -> Iterator[str]:
-        for offset in range(0, self.count(), _PAGE * 4):
-            body = {"include": [], "limit": _PAGE * 4, "offset": offset}
-            yield from self._on_collection("get", _Rows, body).ids
+        """Every id. A delete during the listing shifts the pages, so some may be left out."""
+
+        def page(offset: int) -> _Rows:
+            return self._on_collection("get", _Rows, {"include": [], "limit": self._batch, "offset": offset})
+
+        return (id for found in self._each(page, range(0, self.count(), self._batch)) for id in found.ids)
 
     def query(self, vector: "Sequence[float] | NDArray[np.float32]", count: int) -> list[int]:
-        """The ids nearest to the vector, nearest first. Some may not be live."""
+        """The ids nearest to the vector, nearest first, up to the server's limit. Some may not be live."""
         body = {
             "query_embeddings": [list(map(float, vector))],
-            "n_results": count,
+            "n_results": min(count, self._batch),
             "include": [],
         }
         found = self._on_collection("query", _Nearest, body).ids
@@ -175,22 +190,55 @@ class Store:
         found = self._on_collection("query", _Nearest, body).distances or [[]] * len(vectors)
         return [2.0 if not nearest or nearest[0] is None else nearest[0] for nearest in found]
 
-    def _get(self, ids: Sequence[int], *include: str) -> _Rows:
-        return self._on_collection("get", _Rows, {"ids": [str(id) for id in ids], "include": include})
+    @cached_property
+    def _write_batch(self) -> int:
+        """The server states a limit for writes. It does not state its quotas, which may be lower."""
+        with suppress(RequestRefused):  # A proxy may not pass this route on.
+            if (stated := self._call("GET", "/api/v2/pre-flight-checks", _Limits).max_batch_size) > 0:
+                return min(self._batch, stated)
+        return self._batch
+
+    def _get(self, ids: Sequence[int | str], *include: str) -> Iterator[_Rows]:
+        def get_page(page: Sequence[int | str]) -> _Rows:
+            return self._on_collection("get", _Rows, {"ids": list(map(str, page)), "include": include})
+
+        return self._each(get_page, _pages(ids, self._batch))
+
+    def _each(self, call: Callable[[A], T], arguments: Iterable[A]) -> Iterator[T]:
+        with closing(overlap(call, arguments, lambda: self._at_once)) as calls:
+            yield from (future.result() for _, future in calls)
 
     def _on_collection(self, action: str, shape: type[T], body: object = None) -> T:
         method = "GET" if body is None else "POST"
         if known := self._id:
-            with suppress(CollectionMissing):  # It may have been made anew under the same name.
-                return self._call(method, f"{_COLLECTIONS}/{known}/{action}", shape, body)
-        found = self._id = self._call("GET", f"{_COLLECTIONS}/{self.collection}", _Collection).id
-        return self._call(method, f"{_COLLECTIONS}/{found}/{action}", shape, body)
+            with suppress(CollectionMissing):  # It may have been recreated under the same name.
+                return self._call(method, f"{self._collections}/{known}/{action}", shape, body)
+        try:
+            found = self._call("GET", f"{self._collections}/{self.collection}", _Collection)
+        except CollectionMissing:
+            self._require_database()  # Chroma gives the same error if the database is missing.
+            raise
+        self._use(found)
+        return self._call(method, f"{self._collections}/{found.id}/{action}", shape, body)
+
+    def _use(self, found: _Collection) -> None:
+        self._id, self._is_distributed = found.id, bool((found.configuration_json or {}).get("spann"))
+
+    def _require_database(self) -> None:
+        try:
+            if self._database != _DEFAULT_DATABASE:
+                self._call("GET", self._database_path, dict)
+        except CollectionMissing:
+            raise StoreError(
+                f"{self._where} has no database {self._database[1]} in the tenant {self._database[0]}.",
+                "Create it, or correct chroma_tenant and chroma_database.",
+            ) from None
 
     def _call(self, method: str, path: str, shape: type[T], body: object = None) -> T:
         """The reply, which must have the shape. `bytes` takes any."""
         import httpx
 
-        reach = "Check that Chroma runs and that chroma_url is right. Nothing is lost; dropdex keeps trying."
+        reach = f"Check that Chroma runs and that chroma_url is right. {KEEPS_TRYING}"
         try:
             reply = self._client.request(
                 method, path, content=None if body is None else msgspec.json.encode(body)
@@ -198,52 +246,44 @@ class Store:
         except (httpx.ReadTimeout, httpx.WriteTimeout):
             raise StoreError(f"{self._where} did not answer within {self._timeout:g} s.", reach) from None
         except httpx.HTTPError as error:
-            raise StoreError(f"{self._where} cannot be reached: {describe(error)}.", reach) from None
+            raise StoreError(f"{self._where} cannot be reached: {describe_error(error)}.", reach) from None
         if not reply.is_success:
-            raise self._refusal(reply.status_code, reply.reason_phrase, reply.content)
+            raise error_from(
+                self._where,
+                reply.status_code,
+                reply.reason_phrase,
+                reply.content,
+                is_distributed=self._is_distributed,
+            )
         try:
             return (
                 cast(T, reply.content) if shape is bytes else msgspec.json.decode(reply.content, type=shape)
             )
         except (msgspec.DecodeError, UnicodeError):
             message = f"{self._where} gave a reply that is not Chroma's."
-            raise StoreError(message, "Check chroma_url and any proxy before Chroma.") from None
-
-    def _refusal(self, status: int, phrase: str, content: bytes) -> StoreError:
-        try:
-            said = msgspec.json.decode(content, type=_Refusal)
-        except (msgspec.DecodeError, UnicodeError):
-            said = _Refusal("")
-        reason = describe(Exception(said.message or said.error or phrase))
-        message = f"{self._where} refused a request with HTTP {status}: {reason}."
-        remedy = "See Chroma's log and its disk. Nothing is lost; dropdex keeps trying."
-        if status in (401, 403, 407):
-            return StoreError(message, "Check chroma_headers and any proxy before Chroma.")
-        if said.error == "NotFoundError":
-            return CollectionMissing(message, remedy)
-        return (
-            StoreFailed(message, remedy, reason)
-            if said.error and status == 500
-            else StoreError(message, remedy)
-        )
+            raise StoreError(message, "Check chroma_url and any proxy in front of Chroma.") from None
 
     def _not_kept(self, what: str) -> StoreError:
         return StoreError(
             f"{self._where} acknowledged {what}.",
-            "Check Chroma's disk and any proxy before it. Nothing is lost; dropdex keeps trying.",
+            f"Check Chroma's disk and any proxy in front of it. {KEEPS_TRYING}",
         )
 
 
+def _pages(items: Sequence[A], size: int) -> Iterator[Sequence[A]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
 def store_url(settings: Settings, ledger: Ledger) -> str | None:
-    """Where Chroma answers now, or None where it would be the child of a watcher that does not run."""
+    """Chroma's current address, or None if it is embedded and no watcher is running."""
     if settings.chroma_url:
         return settings.chroma_url
-    return notes.CHROMA.get(ledger.db) if state.holder(settings.state) else None
+    return ledger.read(keyvalue.CHROMA.get) if state_dir.lock_owner(settings.state) else None
 
 
-def open_store(settings: Settings, ledger: Ledger, collection: str, timeout: float) -> Store | None:
+def open_store(settings: Settings, ledger: Ledger, collection: str, timeout: float) -> ChromaClient | None:
     """The store to search, or None while there is none or it is being rebuilt."""
     url = store_url(settings, ledger)
-    if url is None or notes.REBUILDING.get(ledger.db):
+    if url is None or ledger.read(keyvalue.REBUILDING.get):
         return None
-    return Store(url, collection, timeout, settings.chroma_headers)
+    return ChromaClient(settings, url, collection, timeout)
