@@ -1,65 +1,40 @@
-"""Sets of record ids as sorted arrays, and a cache for what is costly to read again."""
+"""Set operations on sorted arrays of record ids."""
 
-import threading
-from collections.abc import Hashable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
-T = TypeVar("T")
+
+CACHE_ENTRY_BYTES = 500  # The approximate overhead of caching one array.
 
 
-def locate(ids: Ids, among: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-    """Whether each id is among the sorted ones, and if so where."""
-    if not len(among):
+def locate(ids: Ids, sorted_ids: Ids) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """For each id, whether it is in `sorted_ids`, and its position there if so."""
+    if not len(sorted_ids):
         return np.zeros(len(ids), np.bool_), np.zeros(len(ids), np.intp)
-    places = np.minimum(among.searchsorted(ids), len(among) - 1)
-    return among[places] == ids, places
+    positions = np.minimum(sorted_ids.searchsorted(ids), len(sorted_ids) - 1)
+    return sorted_ids[positions] == ids, positions
 
 
-def shared(lists: Sequence[Ids], among: Ids) -> list[NDArray[np.intp]]:
-    """For each list, the places in `among` of the ids that both have. All are sorted."""
-    # A table of every id in the range is quicker than searching, unless it would be mostly empty.
-    if not len(among) or among[-1] - among[0] > 20 * sum(map(len, lists)):
-        return [places[inside] for inside, places in (locate(ids, among) for ids in lists)]
-    before = among[0] - 1
-    table = np.full(among[-1] - before + 2, -1)  # Its two ends stand for the ids outside the range.
-    table[among - before] = np.arange(len(among))
-    return [places[places >= 0] for places in (table.take(ids - before, mode="clip") for ids in lists)]
+def common_positions(lists: Sequence[Ids], sorted_ids: Ids) -> list[NDArray[np.intp]]:
+    """For each sorted list, the positions in `sorted_ids` of the ids that are in both."""
+    # A lookup table over the id range is faster than binary search, unless the ids are sparse.
+    if not len(sorted_ids) or sorted_ids[-1] - sorted_ids[0] > 20 * sum(map(len, lists)):
+        return [positions[inside] for inside, positions in (locate(ids, sorted_ids) for ids in lists)]
+    before = sorted_ids[0] - 1
+    # The first and last entries catch ids outside the range.
+    table = np.full(sorted_ids[-1] - before + 2, -1)
+    table[sorted_ids - before] = np.arange(len(sorted_ids))
+    return [found[found >= 0] for found in (table.take(ids - before, mode="clip") for ids in lists)]
 
 
-def best(scores: Floats, count: int) -> NDArray[np.intp]:
-    """The places of the highest scores, highest first, and of equal ones the earliest."""
-    sample = scores[::16]  # At least `count` of the scores reach what that many of a sample do.
-    floor = np.sort(sample)[-count] if count < len(sample) else -np.inf
-    places = np.flatnonzero(scores >= floor)
-    return places[np.argsort(-scores[places], kind="stable")[:count]]
-
-
-class Recent(Generic[T]):
-    """The values used last, up to a number of bytes."""
-
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self._size = 0
-        self._entries: dict[Hashable, tuple[T, int]] = {}
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> T | None:
-        with self._lock:
-            if key not in self._entries:
-                return None
-            entry = self._entries[key] = self._entries.pop(key)
-            return entry[0]
-
-    def put(self, key: Hashable, value: T, size: int) -> None:
-        with self._lock:
-            if key in self._entries:
-                self._size -= self._entries.pop(key)[1]
-            self._entries[key] = value, size + 500  # About what an entry costs by itself.
-            self._size += size + 500
-            while self._size > self.capacity:
-                self._size -= self._entries.pop(next(iter(self._entries)))[1]
+def top_positions(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The positions of the `count` highest scores, highest first. Ties keep their order."""
+    # A threshold from a sample avoids a full sort, and at least `count` scores reach it.
+    sample = scores[::16]
+    threshold = np.sort(sample)[-count] if count < len(sample) else -np.inf
+    positions = np.flatnonzero(scores >= threshold)
+    return positions[np.argsort(-scores[positions], kind="stable")[:count]]

@@ -1,101 +1,129 @@
-"""Which records in the scopes hold the query's terms, and what each term is worth there."""
+"""Keyword search: finds the records in the scopes that contain the query's terms, and weights the terms."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from dropdex.ledger import Db, passages
-from dropdex.scopes import Scopes, within
-from dropdex.search.arrays import Floats, Ids, Recent, locate, shared
-from dropdex.search.terms import Word
+from dropdex.ledger import Db, keywords
+from dropdex.ledger.coverage import scopes_without
+from dropdex.model.scopes import Scopes, within
+from dropdex.search.arrays import CACHE_ENTRY_BYTES, Floats, Ids, common_positions, locate
+from dropdex.text.terms import Word
 
-# What a term counts for in the chunk before or after: a passage often goes on about what the last one named.
-_BEFORE, _AFTER = 0.8, 0.5
+# The weight of a term found in a neighbouring chunk. A passage often continues the previous one's subject.
+_PREVIOUS_CHUNK_WEIGHT, _NEXT_CHUNK_WEIGHT = 0.8, 0.5
 
-_UNSEEN = 20  # Chunks imagined beside the real ones, so that rarity means something in an index of three.
-_MOST_WORDS = 12  # No passage holds all of a long query. This many of its rarest words count as all of it.
-_MOST_TERMS = 256
-_BULK = 200  # Chunks.
+_IDF_SMOOTHING = 20  # Added to the number of chunks, so that IDF is useful in a very small index.
+_MAX_WORDS = 12  # No passage contains all of a long query, so its 12 rarest words count as a full match.
+_MAX_TERMS = 256
+# A file with more chunks is left out of searches until its first version is complete.
+_LARGE_FILE_CHUNKS = 200
 
 
 @dataclass(frozen=True)
 class Match:
     term: str
-    weight: float  # Its share of the query.
-    places: Ids  # Among the members.
+    weight: float  # The term's share of the query's total weight.
+    places: Ids  # Positions in `members` of the records that contain the term.
 
 
 class Keywords:
-    """Reads the keyword table. What it keeps is filed under the table's stamp, so is never out of date."""
+    """Reads the keyword table. Cache keys include the table's change stamp, so entries are never stale."""
 
     def __init__(self) -> None:
-        self._recent: Recent[Ids] = Recent(32 << 20)
+        self._postings = cached(
+            LRUCache(32 << 20, getsizeof=lambda ids: ids.nbytes + CACHE_ENTRY_BYTES),
+            key=lambda db, index_id, stamp, term: (stamp, term),
+            lock=threading.Lock(),
+        )(_read_postings)
 
     def members(self, db: Db, index_id: int, scopes: Scopes, facts: bool) -> Ids:
-        """The records in the scopes, less those of large files that cannot answer yet and would bury them."""
-        ids = self._under(db, index_id, scopes or [None], facts)
-        if arriving := [path for path in passages.arriving(db, index_id, _BULK) if within(path, scopes)]:
-            return ids[~locate(ids, self._under(db, index_id, arriving, facts))[0]]
+        """The sorted ids of the records in the scopes, called "members" throughout this package.
+
+        Large files that are still being indexed are left out. Their records cannot be returned yet, and would
+        crowd out the other candidates.
+        """
+        if scopes == ():  # A filter left no file.
+            return np.empty(0, np.int64)
+        wanted: Sequence[str | None] = scopes or [None]
+        if (
+            scopes and len(scopes) > 1
+        ):  # Ruling out an empty scope is far cheaper than a keyword query for it.
+            empty = set(scopes_without(db, index_id, scopes, skipped=True, facts=True))
+            wanted = [scope for scope in scopes if scope not in empty] or scopes[:1]
+        ids = self._ids_in_scopes(db, index_id, wanted, facts)
+        large_files = keywords.arriving(db, index_id, _LARGE_FILE_CHUNKS)
+        if arriving := [path for path in large_files if within(path, scopes)]:
+            return ids[~locate(ids, self._ids_in_scopes(db, index_id, arriving, facts))[0]]
         return ids
 
     def total(self, db: Db, index_id: int) -> int:
-        return sum(len(self._under(db, index_id, [None], facts)) for facts in (False, True))
+        return sum(len(self._ids_in_scopes(db, index_id, [None], facts)) for facts in (False, True))
 
-    def matches(self, db: Db, index_id: int, words: list[Word], members: Ids) -> list[Match]:
-        """Rarity is judged among the members alone, so no score depends on files outside the scopes."""
-        stamp = passages.stamp(db, index_id)
+    def matches(
+        self, db: Db, index_id: int, words: list[Word], members: Ids, named: Ids | None = None
+    ) -> list[Match]:
+        """Weight each term by its IDF among the members, so that files outside the scopes affect no score.
+
+        If the query names documents, `named` has their records, and the IDF is that among them.
+        """
+        stamp = keywords.stamp(db, index_id)
         terms = dict.fromkeys(term for word in words for term in word)
-        holders = [self._holders(db, index_id, stamp, term) for term in terms]
-        found = dict(zip(terms, shared(holders, members), strict=True))
+        holders = [self._postings(db, index_id, stamp, term) for term in terms]
+        found = dict(zip(terms, common_positions(holders, members), strict=True))
+        counted = found if named is None else dict(zip(terms, common_positions(holders, named), strict=True))
+        total = len(members if named is None else named)
         weights: dict[str, float] = {}
-        worths = []
+        word_weights = []
         for word in words:
-            shares = {t: rarity(len(found[t]), len(members)) / len(word) for t in word if t not in weights}
-            worths.append(sum(shares.values()))
+            shares = {t: idf(len(counted[t]), total) / len(word) for t in word if t not in weights}
+            word_weights.append(sum(shares.values()))
             weights |= shares
-        whole = sum(sorted(worths)[-_MOST_WORDS:])
-        held = sorted((term for term in found if len(found[term])), key=lambda term: -weights[term])
-        return [Match(term, weights[term] / whole, found[term]) for term in held[:_MOST_TERMS]]
+        query_weight = sum(sorted(word_weights)[-_MAX_WORDS:])
+        matched = sorted((term for term in found if len(found[term])), key=lambda term: -weights[term])
+        return [Match(term, weights[term] / query_weight, found[term]) for term in matched[:_MAX_TERMS]]
 
-    def _under(self, db: Db, index_id: int, scopes: Sequence[str | None], facts: bool) -> Ids:
-        stamp = passages.stamp(db, index_id)
-        each = [self._holders(db, index_id, stamp, passages.scope_term(scope, facts)) for scope in scopes]
+    def _ids_in_scopes(self, db: Db, index_id: int, scopes: Sequence[str | None], facts: bool) -> Ids:
+        stamp = keywords.stamp(db, index_id)
+        each = [self._postings(db, index_id, stamp, keywords.scope_term(scope, facts)) for scope in scopes]
         return each[0] if len(each) == 1 else np.sort(np.concatenate(each))
 
-    def _holders(self, db: Db, index_id: int, stamp: str, term: str) -> Ids:
-        ids = self._recent.get((stamp, term))
-        if ids is None:
-            ids = np.sort(
-                np.fromstring(passages.holders(db, index_id, term), np.int64, sep=","), kind="stable"
-            )
-            self._recent.put((stamp, term), ids, ids.nbytes)
-        return ids
+
+def _read_postings(db: Db, index_id: int, stamp: str, term: str) -> Ids:
+    """The sorted ids of the records that contain the term. `stamp` serves only as part of the cache key."""
+    return np.sort(np.fromstring(keywords.holders(db, index_id, term), np.int64, sep=","), kind="stable")
 
 
-def rarity(holders: int, among: int) -> float:
-    return math.log((among + _UNSEEN) / max(holders, 1))
+def idf(holders: int, total: int) -> float:
+    return math.log((total + _IDF_SMOOTHING) / max(holders, 1))
 
 
-def coverage(matches: list[Match], members: Ids, around: Ids) -> Floats:
-    """The share of the query that each chunk holds. `around` has its id, the one before and the one after."""
-    inside, places = locate(around.ravel(), members)
-    reach = inside.reshape(around.shape) * np.array([[1], [_BEFORE], [_AFTER]], np.float32)
-    shares = np.zeros(around.shape[1], np.float32)
+def coverage(matches: list[Match], members: Ids, neighbours: Ids) -> Floats:
+    """The share of the query that each chunk contains. `neighbours` has rows of chunks, previous and next ones."""
+    inside, places = locate(neighbours.ravel(), members)
+    weights = np.array([[1], [_PREVIOUS_CHUNK_WEIGHT], [_NEXT_CHUNK_WEIGHT]], np.float32)
+    weights = inside.reshape(neighbours.shape) * weights
+    shares = np.zeros(neighbours.shape[1], np.float32)
     for match in matches:
-        shares += match.weight * (locate(places, match.places)[0].reshape(around.shape) * reach).max(axis=0)
+        contains = locate(places, match.places)[0].reshape(neighbours.shape)
+        shares += match.weight * (contains * weights).max(axis=0)
     return shares.clip(max=1)
 
 
-def prospects(matches: list[Match], members: int) -> Floats:
-    """A first score for every member. Records are numbered in reading order, which stands in for it here."""
-    scores = np.zeros(members + 2, np.float32)
+def initial_scores(matches: list[Match], members: int) -> Floats:
+    """A cheap score for every member, to pick candidates. It assumes that adjacent ids are adjacent chunks."""
+    scores, credit = np.zeros((2, members + 2), np.float32)
     for match in matches:
         places = match.places + 1
-        credit = np.zeros_like(scores)
-        credit[places - 1] = _AFTER * match.weight / 2
-        credit[places + 1] = _BEFORE * match.weight / 2
+        is_rare = 16 * len(places) < members  # Then a pass over all the members would be most of the work.
+        touched = np.concatenate([places - 1, places, places + 1]) if is_rare else slice(None)
+        credit[places - 1] = _NEXT_CHUNK_WEIGHT * match.weight / 2
+        credit[places + 1] = _PREVIOUS_CHUNK_WEIGHT * match.weight / 2
         credit[places] = match.weight
-        scores += credit
+        scores[touched] += credit[touched]
+        credit[touched] = 0
     return scores[1:-1]

@@ -1,45 +1,44 @@
-"""A query as the words worth looking for. Nothing in it is an operator."""
+"""Parses a query into keywords and character fragments. There are no search operators."""
 
 import re
 from dataclasses import dataclass
 
-from dropdex.search.stopwords import ASKING, STOPWORDS
-from dropdex.search.terms import Word, normal, plain, words
+from dropdex.search.stopwords import STOPWORDS, UNSPACED_QUESTION_WORDS
+from dropdex.text.terms import Word, normal, plain, words
 
-_BETWEEN = re.compile(r"[\s'’]+")
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^!-~]*")
+_SEPARATORS = re.compile(r"[\s'’]+")
+_NON_ASCII = re.compile(r"[^\x00-\x7f][^!-~]*")
 _PUNCTUATION = '?¿؟!¡;,،.।:"“”„«»()[]'
-_FRAGMENT = 5  # Characters: enough to span two words, and few enough to lie inside a compound.
-_MOST_FRAGMENTS = 200
+_FRAGMENT_CHARS = 5  # Long enough to span two words, and short enough to fit inside a compound word.
+_MAX_FRAGMENTS = 200
 
 
 @dataclass(frozen=True)
 class Query:
     words: list[Word]
-    fragments: list[str]  # Of the text as typed, small words and all, so they show wording and word order.
-    english: bool  # As far as can be told.
+    fragments: list[str]  # Character n-grams, stopwords included. They capture phrasing and word order.
+    english: bool  # A guess, from the stopwords and the script.
     latin: bool
 
 
 def parse(text: str) -> Query:
-    runs = [run.strip(_PUNCTUATION) for run in _BETWEEN.split(ASKING.sub(" ", text))]
-    spellings = [normal(run) for run in runs]
-    # Only one language's list applies: "war" and "die" say much in English, and "am" little in German.
-    counts = {name: sum(word in listed for word in spellings) for name, listed in STOPWORDS.items()}
+    spaced = UNSPACED_QUESTION_WORDS.sub(" ", text)
+    tokens = [token.strip(_PUNCTUATION) for token in _SEPARATORS.split(spaced)]
+    normalized = [normal(token) for token in tokens]
+    # Use one language's stopwords only: "war" and "die" are stopwords in German but not in English.
+    counts = {name: sum(word in listed for word in normalized) for name, listed in STOPWORDS.items()}
     language = max(counts, key=counts.__getitem__)
     if counts[language] < 2 and normal(text).isascii():
         language = "en"
-    telling = [
-        run
-        for at, (run, spelling) in enumerate(zip(runs, spellings, strict=True))
-        if spelling not in STOPWORDS[language] or _is_name(run, at)
+    keywords = [
+        token
+        for i, (token, form) in enumerate(zip(tokens, normalized, strict=True))
+        if form not in STOPWORDS[language] or _is_name(token, i)
     ]
     letters = [letter for letter in normal(text) if letter.isalpha()]
-    latin = 2 * sum(letter <= "\u024f" or "\u1e00" <= letter <= "\u1eff" for letter in letters) >= len(
-        letters
-    )
+    latin = 2 * sum(c <= "\u024f" or "\u1e00" <= c <= "\u1eff" for c in letters) >= len(letters)
     return Query(
-        words=list(dict.fromkeys(words(" ".join(telling)) or words(text))),
+        words=list(dict.fromkeys(words(" ".join(keywords)) or words(text))),
         fragments=_fragments(flat(text).strip(_PUNCTUATION + " ")),
         english=latin and language == "en" and (counts["en"] > 0 or "".join(letters).isascii()),
         latin=latin,
@@ -47,18 +46,18 @@ def parse(text: str) -> Query:
 
 
 def flat(text: str) -> str:
-    """The form in which fragments are compared."""
-    if not text.isascii():  # Only the runs that need it go the slow way.
-        text = _BEYOND_ASCII.sub(lambda run: plain(normal(run[0])), text)
+    """Normalise case, accents and white space, for comparing fragments."""
+    if not text.isascii():  # Normalising is slow, so apply it only to the non-ASCII parts.
+        text = _NON_ASCII.sub(lambda token: plain(normal(token[0])), text)
     return " ".join(text.lower().split())
 
 
-def _is_name(run: str, at: int) -> bool:
-    """WHO, IT and the A of "plan A" are no small words."""
-    return run.isupper() and (len(run) > 1 or (at > 0 and run != "I"))
+def _is_name(token: str, i: int) -> bool:
+    """Whether capitals mark the token as a name and not a stopword: WHO, IT, or the A of "plan A"."""
+    return token.isupper() and (len(token) > 1 or (i > 0 and token != "I"))
 
 
 def _fragments(text: str) -> list[str]:
-    starts = range(max(1, len(text) - _FRAGMENT + 1)) if text else ()
-    distinct = list(dict.fromkeys(text[at : at + _FRAGMENT] for at in starts))
-    return distinct[:: len(distinct) // _MOST_FRAGMENTS + 1]
+    starts = range(max(1, len(text) - _FRAGMENT_CHARS + 1)) if text else ()
+    distinct = list(dict.fromkeys(text[i : i + _FRAGMENT_CHARS] for i in starts))
+    return distinct[:: len(distinct) // _MAX_FRAGMENTS + 1]

@@ -1,11 +1,11 @@
-"""Words that ask, and words that only join others.
+"""Question words and function words, which are removed from queries.
 
-Rarity cannot tell them: "how" and "which" are rare in documents, and in three lines every word is.
+IDF cannot find them: "how" and "which" are rare in documents, and every word is rare in a tiny index.
 """
 
 import re
 
-from dropdex.search.terms import normal
+from dropdex.text.terms import normal
 
 _LISTS = {
     "en": """a about an and any are as at be been being by can could did do does for from had has have how i
@@ -45,9 +45,9 @@ _LISTS = {
 }
 STOPWORDS = {language: frozenset(normal(words).split()) for language, words in _LISTS.items()}
 
-ASKING = re.compile(
+UNSPACED_QUESTION_WORDS = re.compile(
     "[为為]?什[么麼]|多少|哪[一个個些里裡种種]*|[谁誰吗嗎呢]|如何|怎[么麼样樣]+|何[时時]"
     "|何?(?:です|ます|でした|ました)か|どのよう[にな]|どのくらい|どこ|なぜ"
     "|อะไร|ใคร|ที่ไหน|เมื่อไห?ร่?|เมื่อใด|อย่างไร|ทำไม|เท่าไห?ร่?|เท่าใด|กี่|หรือไม่"
 )
-"""The same, in scripts without spaces."""
+"""Question words in scripts that have no spaces between words."""

@@ -7,18 +7,19 @@ from functools import cache
 from pathlib import Path
 
 import dropdex
-from dropdex import embedders
-from dropdex.blocks import Block
+from dropdex import embedders, readers
 from dropdex.chunking import chunk
-from dropdex.ledger import Ledger, files, indexes, records, versions
-from dropdex.settings import Settings
+from dropdex.config.settings import Settings
+from dropdex.folder.scan import Entry
+from dropdex.ledger import Ledger, files, indexes, observations, records, versions
+from dropdex.model.blocks import Block, Properties
 
 
 @cache
 def model():
     settings = Settings(Path())
     pin = embedders.describe(settings)
-    return pin, embedders.ruler(pin, settings), embedders.load(pin, settings)
+    return pin, embedders.token_counter(pin, settings), embedders.load(pin, settings)
 
 
 @cache
@@ -26,7 +27,7 @@ def embed(text):
     return model()[2].embed([text], "document")[0].tobytes()
 
 
-class Shelf:
+class IndexedProject:
     def __init__(self, root, embed=embed):
         self.settings, self.embed = Settings(root), embed
         self.settings.state.mkdir(parents=True, exist_ok=True)
@@ -38,7 +39,7 @@ class Shelf:
 
     def begin_index(self, pin):
         with self.ledger.transaction() as db:
-            self.index = indexes.add(db, pin, "shelf")
+            self.index = indexes.add(db, pin, "test")
             indexes.set_probes(db, self.index.id, b"".join(map(embed, embedders.PROBES)))
 
     def put(self, path, content, publish=True):
@@ -47,15 +48,24 @@ class Shelf:
             content = [Block("paragraph", text) for text in re.split(r"\n\s*\n", content)]
         return self.put_chunks(path, list(chunk(content, model()[1])), publish)
 
-    def put_chunks(self, path, chunks, publish=True):
-        now, digest = time.time(), hashlib.sha256(repr(chunks).encode()).hexdigest()
+    def put_file(self, path, content):
+        """Index a file's text or bytes through its real reader."""
+        document = readers.read(
+            content.encode() if isinstance(content, str) else content, path, self.settings.reading
+        )
+        chunks = list(chunk(document.blocks, model()[1]))
+        self.put_chunks(path, chunks, properties=document.properties, format=document.format)
+
+    def put_chunks(self, path, chunks, publish=True, properties=None, format="text"):
+        now, digest = time.time(), hashlib.sha256(repr((chunks, properties)).encode()).hexdigest()
         with self.ledger.transaction() as db:
-            seen = files.Sighting(path.encode(), digest, 1, digest, None, now, now)
-            files.observe(db, self.index, seen, self.settings.reading, now)
+            seen = observations.Observation(path.encode(), Entry(digest, 1, now), digest, None, now, now)
+            observations.observe(db, self.index, seen, self.settings.reading, now)
             for version in list(versions.unread(db, 1)):
                 versions.put_chunks(db, version.id, 0, chunks)
+                versions.put_properties(db, version.id, properties or Properties())
                 versions.end_part(db, version.id, len(chunks), 1, [], {})
-                versions.finish(db, version.id, lambda *_: "shelf", "text", None)
+                versions.finish(db, version.id, lambda *_: "test", format, None)
                 files.advance_version(db, version.id, now)
             while texts := list(records.unembedded(db, self.index.id)):
                 records.put_vectors(db, self.index.id, [(t.text_id, self.embed(t.text)) for t in texts])

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dropdex.errors import UsageError
-from dropdex.reports import Hit
+from dropdex.model.reports import Hit
 from dropdex.search.evaluation import Question, judge, read_questions
 
 GOOD = {"question": "How long is leave?", "file": "hr/leave.md", "evidence": "Sixteen  weeks"}

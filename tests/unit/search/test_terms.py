@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropdex.search.query import flat, parse
-from dropdex.search.terms import terms
+from dropdex.text.terms import terms
 
 
 @pytest.mark.parametrize(

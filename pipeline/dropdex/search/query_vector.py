@@ -1,0 +1,105 @@
+"""Embeds a query, and estimates how reliable the model is for the query's language."""
+
+import os
+import re
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from dropdex import embedders
+from dropdex.config.settings import Settings
+from dropdex.embedders.pin import DEFAULT
+from dropdex.errors import DropdexError, Problem
+from dropdex.ledger.indexes import Index
+from dropdex.search.arrays import Floats
+from dropdex.search.query import Query
+
+# Models trained only on English. They give similar vectors to any two texts in another script.
+_ENGLISH_MODEL = re.compile(
+    r"(all|multi-qa|msmarco)-(minilm|mpnet|distil)|[-_]en(\b|_)|english|(?<!multilingual-)e5-(small|base|large)",
+    re.IGNORECASE,
+)
+_OTHER_LANGUAGE, _OTHER_SCRIPT = 0.4, 0.15
+_READ_CHARACTERS = 1_200  # A small model reads no more, so the vector of a longer query counts less.
+_SLOW_FAILURE_SECONDS, _COOLDOWN_SECONDS = (
+    1.0,
+    10.0,
+)  # After a slow failure, skip the embedder for a while, so that not every search waits for it.
+
+
+@dataclass(frozen=True)
+class QueryVector:
+    vector: Floats
+    trust: float  # The weight of vector similarity for this query, from 0 to 1.
+    baseline: float  # The model's cosine for unrelated texts: about 0 for some models, 0.7 for others.
+
+    def closeness(self, cosines: Floats) -> Floats:
+        return np.clip((cosines - self.baseline) / (1 - self.baseline), 0, 1)
+
+
+class QueryEmbedder:
+    """Embeds queries with the index's own embedder, even if the settings now name another."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # By process id, because a forked child must not share its parent's locks and sockets. The parent's
+        # embedder is kept in the child, where freeing it would wait for threads that do not exist.
+        self._locks: dict[int, threading.Lock] = {}
+        self._loaded: dict[int, tuple[embedders.Pin, embedders.Embedder]] = {}
+        self._failed: tuple[embedders.Pin, float, Problem] | None = None
+
+    def embed_query(self, index: Index, text: str, query: Query) -> QueryVector | Problem:
+        found = self.embed_queries(index, [text], [query])
+        return found if isinstance(found, Problem) else found[0]
+
+    def embed_queries(
+        self, index: Index, texts: list[str], queries: list[Query]
+    ) -> list[QueryVector] | Problem:
+        """Embed several queries in one call, which is one request to a hosted embedder."""
+        started = time.monotonic()
+        if (failed := self._failed) and failed[0] == index.pin and started < failed[1]:
+            return failed[2]
+        try:
+            vectors = self._embedder(index.pin).embed(texts, "query")
+        except DropdexError as error:
+            if (now := time.monotonic()) - started > _SLOW_FAILURE_SECONDS:
+                self._failed = index.pin, now + _COOLDOWN_SECONDS, error.problem
+            return error.problem
+        if index.probes and len(index.probes) != len(embedders.PROBES) * vectors[0].nbytes:
+            return Problem(
+                "embedder_mismatch",
+                f"{index.pin.label} now returns vectors of a different dimension from those in the index.",
+                "Restore the model, or run `dropdex reindex`.",
+            )
+        baseline = _baseline(index.probes)
+        return [
+            QueryVector(
+                vector, _trust(index.pin, query) * min(1, _READ_CHARACTERS / max(len(text), 1)), baseline
+            )
+            for vector, query, text in zip(vectors, queries, texts, strict=True)
+        ]
+
+    def _embedder(self, pin: embedders.Pin) -> embedders.Embedder:
+        pid = os.getpid()
+        with self._locks.setdefault(pid, threading.Lock()):
+            if pid not in self._loaded or self._loaded[pid][0] != pin:
+                self._loaded[pid] = pin, embedders.load(pin, self._settings)
+            return self._loaded[pid][1]
+
+
+def _trust(pin: embedders.Pin, query: Query) -> float:
+    # Recognise the default model by its tokenizer, because a local copy can have any name.
+    if query.english or not (pin.tokenizer == DEFAULT.tokenizer or _ENGLISH_MODEL.search(pin.model)):
+        return 1.0
+    return _OTHER_LANGUAGE if query.latin else _OTHER_SCRIPT
+
+
+def _baseline(probes: bytes | None) -> float:
+    """The mean cosine between the probe texts, which are unrelated to each other."""
+    if not probes:
+        return 0.0
+    vectors = np.frombuffer(probes, "<f4").reshape(len(embedders.PROBES), -1)
+    cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+    return float(np.clip(cosines.mean(), 0, 0.9))

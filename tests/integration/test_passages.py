@@ -1,0 +1,178 @@
+"""What a hit holds, and which of several files it comes from."""
+
+import re
+from datetime import date
+
+import pytest
+
+from dropdex.api import prompt
+from dropdex.model.blocks import Block, Chunk
+from dropdex.model.reports import MatchingRows
+from dropdex.search.instructions import without_instructions
+from tests.unit.search.indexed_project import IndexedProject
+
+STEPS = [f"{n}. {step}, and note in the team calendar that this has been done well in time." for n, step in enumerate(
+    ["Ask your manager for the days", "Book them in the portal", "Name a deputy", "Hand over open tickets",
+     "Set an automatic reply", "Decline meetings", "Lock your laptop away"], 1)]  # fmt: skip
+POLICY = """---
+date: {}
+status: {}
+---
+# Records
+
+## Retention
+
+Customer invoices and contracts are kept in the archive for {} years after the end of the financial year.
+
+## Disposal
+
+Paper is shredded on site by a certified contractor, who signs a receipt for each load.
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = IndexedProject(tmp_path)
+    project.put_file("other.md", "# Otters\n\nOtters sleep in rivers.\n\n# Boats\n\nFerries leave at nine.")
+    return project
+
+
+def numbered(count, topic="pump"):
+    return [
+        f"Check {n} of the {topic} is to inspect valve {n * 7} and to log what was found in the binder."
+        for n in range(count)
+    ]
+
+
+def test_a_procedure_comes_whole_with_its_introduction_and_no_other_section(project):
+    steps = "\n".join(STEPS)
+    project.put_file("leave.md", f"# Holiday\n\nBefore you go:\n\n{steps}\n\n# Sickness\n\nCall in by nine.")
+    hit = project.hits("Who do I hand my open tickets to?")[0]
+    assert (hit.text, hit.continues, hit.position) == (f"Holiday\n\nBefore you go:\n\n{steps}", False, 0)
+    assert len(project.hits("Who do I hand my open tickets to?", expand=False)[0].text) <= 450
+
+
+@pytest.mark.parametrize("budget", [None, 60, 700, 4000])
+def test_passages_keep_within_every_bound_and_never_overlap(project, budget):
+    lines = numbered(200)
+    project.put("pump.pdf", [Block("paragraph", line, page=1 + n // 50) for n, line in enumerate(lines)])
+    hits = project.hits("inspect the pump's valve 350", limit=8, budget=budget)
+    assert 0 < len(hits) <= 8 and max(len(hit.text) for hit in hits) <= 3000
+    assert sum(len(hit.text) for hit in hits) <= (budget or 10**6)
+    shown = [
+        (lines.index(line), hit.page) for hit in hits for line in hit.text.split("\n\n") if line in lines
+    ]
+    assert len(shown) == len(set(shown)) and all(page == 1 + n // 50 for n, page in shown)
+    assert hits[0].continues and "continues" in prompt.passages(hits, [])[0]
+
+
+def test_a_heading_counts_in_meaning(project):
+    for name, heading in (("a.md", "Jury service"), ("b.md", "Bereavement"), ("c.md", "Moving house")):
+        project.put_chunks(name, [Chunk("You get paid days off for it.", heading=heading)])
+    assert project.sources("How many paid days off do I get when my father dies?")[0] == "b.md"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("status", ["superseded", "approved"])
+def test_the_current_copy_comes_first_and_is_cited_for_what_is_unchanged(project, order, status):
+    files = [
+        ("a.md", POLICY.format("2019-01-01", status, 10)),
+        ("b.md", POLICY.format("2026-03-01", "approved", 6)),
+    ]
+    for name, text in files[::order]:
+        project.put_file(name, text)
+    new, old, *_ = project.hits("For how many years are invoices kept?")
+    assert (new.source, new.date, new.outdated, "6 years" in new.text) == (
+        "b.md",
+        date(2026, 3, 1),
+        False,
+        True,
+    )
+    assert (old.source, old.outdated) == ("a.md", status == "superseded")
+    assert ("outdated" in prompt.passages([new, old], [])[1]) == old.outdated
+    assert [hit.source for hit in project.hits("Who shreds paper?") if "shredded" in hit.text] == ["b.md"]
+
+
+def test_a_file_name_decides_even_if_the_rest_of_the_query_says_little(project):
+    project.put("speeches.md", "What does a speaker say? Say what the agency does.")
+    assert project.sources("what does other.md say")[0] == "other.md"
+
+
+def test_a_newer_copy_does_not_displace_the_one_that_was_asked_about(project):
+    for city, day in (("lisbon", "2020-01-01"), ("oslo", "2026-01-01")):
+        project.put_file(
+            f"{city}.md", f"---\ndate: {day}\n---\nThe office opens at nine and the door code is at the desk."
+        )
+    assert project.sources("when does the lisbon office open")[0] == "lisbon.md"
+
+
+@pytest.mark.parametrize(
+    ("question", "source"),
+    [
+        ("How many employees did Northwind Traders have in FY2021?", "NORTHWINDTRADERS_2021.txt"),
+        ("How many employees did Contoso have in 2020?", "contoso/report-2020.txt"),
+        ("how many employees did contoso have in 2021", "contoso/report-2021.txt"),
+        ("In report-2020.txt, how many employees are there?", "contoso/report-2020.txt"),
+    ],
+)
+def test_a_named_document_answers_and_not_with_its_boilerplate(project, question, source):
+    reports = {
+        "NORTHWINDTRADERS_2021.txt": ("Northwind Traders", 2021, 310),
+        "contoso/report-2020.txt": ("Contoso", 2020, 95),
+        "contoso/report-2021.txt": ("Contoso", 2021, 120),
+    }
+    for path, (company, year, staff) in reports.items():
+        cover = f"This is the report of {company} for {year}. In {year}, {company} did what {company} had planned."
+        project.put(
+            path,
+            [Block("paragraph", t, page=n) for n, t in enumerate([cover, f"We have {staff} employees."], 1)],
+        )
+    hits = project.hits(question)
+    assert (hits[0].source, hits[0].page) == (source, 2)
+    assert project.sources("Where do otters sleep, according to Contoso?")[0] == "other.md"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "Find detailed information on {}",
+        "Search the knowledge base for: {}. Cite your sources.",
+        "Please provide specific details and steps about {} as described in the documentation.",
+        "{} Provide a detailed and accurate answer with sources.",
+    ],
+)
+def test_instructions_around_a_question_change_nothing(project, query):
+    plain, wrapped = (
+        project.hits("ferry departure times"),
+        project.hits(query.format("ferry departure times")),
+    )
+    assert [hit.id for hit in plain] == [hit.id for hit in wrapped]
+    assert wrapped[0].score == pytest.approx(plain[0].score, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "query", ["search warrant", "list price of the A17", "information security policy", "find"]
+)
+def test_a_subject_is_not_taken_for_an_instruction(query):
+    assert without_instructions(query) == query
+
+
+def test_search_says_how_many_matching_rows_are_missing(project):
+    rows = "".join(f"{'Novartis Ltd' if n % 20 == 3 else f'Supplier {n}'},{n}.50\n" for n in range(220))
+    project.put_file("spending.csv", f"Supplier,Amount\n{rows}")
+    result = project.view.search("How much did we pay Novartis?", limit=3)
+    assert result.matching_rows == [MatchingRows("spending.csv", 3, 11)]
+    text = "".join(prompt.passages(result.hits, [], result.matching_rows, ["query_table"]))
+    assert "3 of 11 matching rows of spending.csv" in text and "use query_table" in text
+    assert project.view.search("How much did we pay Novartis?", limit=30).matching_rows == []
+
+
+@pytest.mark.parametrize("budget", [None, 300])
+def test_steps_that_are_headings_come_in_order_or_say_that_they_go_on(project, budget):
+    steps = "".join(f"## Step {step[0]}\n\n{step[3:]}\n\n" for step in STEPS)
+    project.put_file("leave.md", f"# Holiday\n\n{steps}# Sickness\n\nCall in by nine.")
+    hit = project.view.search("Who do I hand my open tickets to?", budget=budget).hits[0]
+    if budget:
+        assert "tickets" in hit.text and hit.continues
+    else:
+        assert (re.findall(r"Step (\d)", hit.text), hit.continues) == (list("1234567"), False)
