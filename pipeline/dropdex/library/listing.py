@@ -1,0 +1,139 @@
+"""Lists a view's documents, by path or by what they are about."""
+
+import base64
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from dropdex.errors import UsageError
+from dropdex.ledger import Db, catalog, indexes
+from dropdex.ledger.catalog import Card
+from dropdex.ledger.forks import no_fork
+from dropdex.ledger.selection import select_all
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.documents import Document, DocumentList, Folder
+from dropdex.model.filters import Filter
+from dropdex.model.reports import SearchResult
+from dropdex.model.scopes import Scopes
+from dropdex.search.filter_gaps import filter_gaps
+from dropdex.search.gaps import gaps
+from dropdex.search.stopwords import STOPWORDS
+from dropdex.text.terms import normal, terms
+
+_MAX_FOLDERS = 30
+_HELD = (AlertKind.FOLDER_MISSING, AlertKind.MASS_DELETE)
+_HITS, _ROUNDS, _ENOUGH = 200, 3, 10
+_HIT_WEIGHTS = (0.7, 0.2, 0.1)  # Of a document's best hits. One that keeps to the subject ranks higher.
+
+
+def page(
+    db: Db,
+    scopes: Scopes,
+    filter: Filter,
+    query: str | None,
+    scores: Mapping[str, float],
+    limit: int,
+    cursor: str | None,
+) -> DocumentList:
+    """The documents that have a score, best first, and then the others by path."""
+    if (index := indexes.live(db)) is None:
+        return DocumentList([], 0, None, [], gaps(db, None, scopes))
+    selection = select_all(db, index.id, scopes, filter)
+    cards = [card for card in selection.passed if not card.is_fact]
+    scores = {**_scores_by_name(query or "", cards), **scores}
+    # Where two names on disk give one path, the file that answers comes last and is kept.
+    by_path = {card.path: card for card in sorted(cards, key=lambda card: card.version_id is not None)}
+    keys = sorted((-scores.get(path, -1), path) for path in by_path)
+    start = bisect_right(keys, _decode(cursor)) if cursor else 0
+    shown = keys[start : start + limit]
+    documents = [describe(db, by_path[path], scores.get(path)) for _, path in shown]
+    # A listed file carries its own problem, so only those that the filter may have missed need a warning.
+    warnings = [
+        gap
+        for gap in filter_gaps(db, index.id, selection)
+        if gap.code in _HELD or not gap.paths or not by_path.keys() >= {*gap.paths}
+    ]
+    following = _encode(shown[-1]) if start + limit < len(keys) else None
+    return DocumentList(documents, len(keys), following, _folders([*by_path]), warnings)
+
+
+def describe(db: Db, card: Card, score: float | None = None) -> Document:
+    size, values = catalog.size(db, card.version_id), defaultdict(list)
+    for key, value in card.metadata:
+        values[key].append(value)
+    return Document(
+        source=card.path,
+        title=card.title,
+        format=card.format,
+        date=card.day,
+        pages=size.pages,
+        characters=size.characters,
+        metadata={key: each if len(each) > 1 else each[0] for key, each in values.items()},
+        state=card.state,
+        stale=bool(card.stale),
+        outdated=card.outdated,
+        problem=card.problem,
+        score=score,
+    )
+
+
+def rank(
+    search: Callable[[int, Filter], SearchResult], filter: Filter
+) -> tuple[dict[str, float], SearchResult]:
+    """The score of each document that has a hit, and the first search's result.
+
+    A few long documents can take all the hits, so the search is repeated without them.
+    """
+    scores: dict[str, float] = {}
+    result = first = search(_HITS, filter)
+    for rounds_left in reversed(range(_ROUNDS)):
+        found = defaultdict(list)
+        for hit in result.hits:
+            found[hit.source].append(hit)
+        for source, hits in found.items():
+            if not all(hit.weak for hit in hits) or len(scores) < 3:
+                scores[source] = _score(sorted((hit.score for hit in hits), reverse=True))
+        if not rounds_left or len(scores) >= _ENOUGH or len(result.hits) < _HITS // 2 or result.hits[-1].weak:
+            break
+        result = search(_HITS, filter := filter.narrowed(exclude=[*found]))
+    return scores, first
+
+
+def _score(hits: list[float]) -> float:
+    """A short document has few chunks to match, so a missing hit counts as most of the last one."""
+    padded = [*hits, hits[-1] * 0.8, hits[-1] * 0.8]
+    return round(sum(weight * hit for weight, hit in zip(_HIT_WEIGHTS, padded, strict=False)), 4)
+
+
+def _scores_by_name(query: str, cards: Sequence[Card]) -> dict[str, float]:
+    """A file that could not be read has only its name to say what it is about."""
+    unread = [card.path for card in cards if card.version_id is None] if query else []
+    with no_fork():  # Stemming takes a lock.
+        wanted = terms(" ".join(word for word in query.split() if normal(word) not in STOPWORDS["en"])).keys()
+        names = {path: terms(path.rpartition("/")[2].replace("_", " ").replace(".", " ")) for path in unread}
+    shares = {path: len(wanted & name) / len(wanted) for path, name in names.items() if wanted & name}
+    return {path: round(0.6 * share, 4) for path, share in shares.items() if share >= 0.5}
+
+
+def _folders(paths: list[str]) -> list[Folder]:
+    """The folders directly under the deepest one that holds all the paths."""
+    first, last = (path.split("/")[:-1] for path in (min(paths, default=""), max(paths, default="")))
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    depth = sum(len(name) + 1 for name, _ in shared)
+    counts = Counter(path[:end] for path in sorted(paths) if (end := path.find("/", depth)) > 0)
+    return [Folder(*pair) for pair in sorted(counts.most_common(_MAX_FOLDERS))]
+
+
+def _encode(key: tuple[float, str]) -> str:
+    """The last document of a page, so that files added or removed before it do not shift the next page."""
+    return base64.urlsafe_b64encode(f"{key[0]:g} {key[1]}".encode()).decode().rstrip("=")
+
+
+def _decode(cursor: str) -> tuple[float, str]:
+    with suppress(ValueError):
+        score, _, path = base64.urlsafe_b64decode(cursor + "==").decode().partition(" ")
+        if path and _encode(key := (float(score), path)) == cursor:
+            return key
+    raise UsageError("bad_query", "The cursor is not valid.", "Use the `next` of the previous page.")

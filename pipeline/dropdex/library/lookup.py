@@ -1,0 +1,69 @@
+"""Finds one document in a view, and says what is wrong with it."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
+from dropdex.ledger import Db, catalog, indexes
+from dropdex.ledger.catalog import Card
+from dropdex.ledger.selection import is_hidden
+from dropdex.model.filters import Filter
+from dropdex.model.scopes import Scopes, within
+from dropdex.search.gaps import SCANNING, gaps
+from dropdex.text.phrases import listed
+
+_LIST = "Give its path under knowledge/, as a search or the list of documents shows it."
+
+
+@dataclass(frozen=True)
+class Found:
+    card: Card
+    version_id: int
+    warnings: list[Problem]  # The text is that of an older version, or a part of the file could not be read.
+
+
+def find(db: Db, source: str, scopes: Scopes, filter: Filter) -> Found:
+    """A file outside the view gives the same error as one that does not exist."""
+    index = indexes.live(db)
+    card = catalog.cards(db, index.id, [source]).get(source) if index else None
+    if index is None or card is None or not _is_shown(card, scopes, filter):
+        others = catalog.cards_in(db, index.id, scopes) if index else []
+        remedy = _remedy(source, [other.path for other in others if _is_shown(other, scopes, filter)])
+        raise UsageError("no_such_document", f"There is no document {source}.", remedy)
+    faults = [gap for gap in gaps(db, index.id, (source,)) if gap.code not in (SCANNING.code, "no_knowledge")]
+    if card.version_id is None:
+        raise _unread(source, card.problem, faults[0] if faults else None)
+    # A file that only waits for its vectors is read in its current version.
+    faults = [gap for gap in faults if card.stale or card.state == "indexed"]
+    warnings = [Problem(gap.code, gap.message, gap.remedy) for gap in faults]
+    return Found(card, card.version_id, warnings + catalog.warnings(db, card))
+
+
+def _is_shown(card: Card, scopes: Scopes, filter: Filter) -> bool:
+    return not card.is_fact and within(card.path, scopes) and not is_hidden(card, filter)
+
+
+def _unread(source: str, problem: Problem | None, fault: Problem | None) -> DropdexError:
+    if problem:
+        return UsageError(problem.code, problem.message, problem.remedy)
+    return Unavailable("not_indexed", f"{source} has not been read yet.", (fault or SCANNING).remedy)
+
+
+def _remedy(source: str, paths: list[str]) -> str:
+    wanted = source.casefold().replace("\\", "/").strip("/ ")
+    if inside := sorted(path for path in paths if path.startswith(f"{source.rstrip('/')}/")):
+        return f"It is a folder, which holds {listed(inside, len(inside))}."
+    folded = {path.casefold(): path for path in sorted(paths)}
+    # The name without its folder or extension, or with more around it, as in a citation.
+    near = [
+        name
+        for name in folded
+        if f"/{name}," in f"/{wanted},"
+        or f"/{name}".endswith(f"/{wanted}")
+        or f"/{name}".rpartition(".")[0].endswith(f"/{wanted}")
+    ]
+    if not near:
+        names = {name.rpartition("/")[2] for name in folded}
+        close = get_close_matches(wanted.rpartition("/")[2][:100], names, n=3, cutoff=0.8)
+        near = get_close_matches(wanted, [n for n in folded if n.rpartition("/")[2] in close][:100], cutoff=0)
+    return f"Did you mean {' or '.join(folded[name] for name in near[:3])}?" if near else _LIST

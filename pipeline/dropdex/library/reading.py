@@ -1,0 +1,144 @@
+"""A document's sections, and its text by page, by heading or from a position."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from itertools import groupby
+
+from dropdex.errors import Problem, UsageError
+from dropdex.ledger import Db, catalog, chunks, sections
+from dropdex.ledger.chunks import StoredChunk
+from dropdex.ledger.sections import Run
+from dropdex.library.lookup import Found
+from dropdex.model.documents import Bookmark, Reading, ReadRequest, Section, version_tag
+from dropdex.model.filters import fold
+from dropdex.model.reports import Hit
+from dropdex.search.passages import HEADING_SEPARATOR, added_text, same_place, with_passage
+from dropdex.text.phrases import counted, listed
+
+_BATCH = 64
+_LAST_WORD = re.compile(r"\s+\S*\Z")
+
+
+def outline(db: Db, version_id: int) -> list[Section]:
+    found = []
+    for _, group in groupby(sections.runs(db, version_id), lambda run: (run.part, run.sheet, run.heading)):
+        first, *rest = group
+        characters = sum(run.characters for run in (first, *rest))
+        found.append(Section(_name(first), first.page, first.start, characters, first.sheet, first.part))
+    return found
+
+
+def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
+    page, heading = wanted.page, wanted.heading
+    blank, size, warnings = found.card.blank_hit(), catalog.size(db, found.version_id), [*found.warnings]
+    # The same bytes give other chunks under other settings. A hit's bookmark knows only of the bytes.
+    mark, tag = Bookmark.parse(wanted.start or 0), version_tag(f"{blank.version} {size.chunks}")
+    if mark.tag not in (0, tag, version_tag(blank.version)):
+        message = f"{blank.source} has changed since `start` was given out, so this is its beginning again."
+        warnings.insert(0, Problem("document_changed", message, "Discard what you read of it before."))
+        mark = Bookmark(0)
+    elif mark.position and mark.position >= size.chunks:
+        message = f"{blank.source} ends before position {mark.position:,}. It may have changed."
+        warnings.insert(0, Problem("document_changed", message, "Read it from its beginning."))
+    ranges = [(0, size.chunks)]
+    if heading or (page and (page > 1 or size.pages)):  # A file without pages is one page.
+        runs = _selected(sections.runs(db, found.version_id), blank.source, page, heading, size.pages)
+        ranges = [(run.start, run.stop) for run in runs]
+        if not runs:
+            where = f" under {heading!r}" if heading else ""
+            message = f"Page {page} of {blank.source} has no text{where}."
+            warnings.append(Problem("empty_page", message, "Read another page."))
+    taken, rest = _take(_chunks(db, found.version_id, ranges, mark.position), mark, wanted.budget)
+    passages = [_passage(db, found.version_id, blank, group, rest) for group in _groups(taken)]
+    return Reading(passages, rest and rest._replace(tag=tag).start, warnings)
+
+
+def _name(run: Run) -> str:
+    return run.heading or run.sheet or run.part or ""
+
+
+def _selected(
+    runs: list[Run], source: str, page: int | None, heading: str | None, pages: int | None
+) -> list[Run]:
+    if heading:
+        runs = _under(runs, source, heading)
+    if not page:
+        return runs
+    last = max(pages or 1, *(run.page or 1 for run in runs))
+    if page > last:
+        has = counted(last, "page") if pages else "no pages"
+        raise UsageError("no_such_page", f"{source} has {has}, so no page {page:,}.", "Leave the page out.")
+    return [run for run in runs if (run.page or 1) == page]
+
+
+def _under(runs: list[Run], source: str, heading: str) -> list[Run]:
+    """The sections, sheets or parts of this name, with their subsections. The most exact matches win."""
+    between = HEADING_SEPARATOR
+    wanted = fold(heading.replace("\u203a", ">")).lstrip("# ")  # As a prompt or Markdown writes it.
+    paths = [fold(between.join(filter(None, (run.part, run.sheet, run.heading)))) for run in runs]
+    for matches in (
+        lambda run, path: (fold(run.heading) + between).startswith(wanted + between),
+        lambda run, path: between + wanted + between in between + path + between,
+        lambda run, path: re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", path),
+        lambda run, path: wanted in path,
+    ):
+        if found := [run for run, path in zip(runs, paths, strict=True) if matches(run, path)]:
+            return found
+    names = {fold(name): name for run in runs for name in _name(run).split(between) if name}
+    near = [names[name] for name in get_close_matches(wanted[:100], [*names][:2_000], n=5)] or [
+        *names.values()
+    ]
+    remedy = f"Use a heading such as {listed([*map(repr, near[:20])], len(near), 20)}."
+    message = f"{source} has no heading {heading[:100]!r}."
+    raise UsageError("no_such_heading", message, remedy if names else "It has no headings: leave it out.")
+
+
+def _chunks(db: Db, version_id: int, ranges: list[tuple[int, int]], position: int) -> Iterator[StoredChunk]:
+    for start, stop in ranges:
+        for first in range(max(start, position), stop, _BATCH):
+            yield from chunks.between(db, version_id, first, min(first + _BATCH, stop))
+
+
+def _take(
+    found: Iterator[StoredChunk], mark: Bookmark, room: int
+) -> tuple[list[StoredChunk], Bookmark | None]:
+    """The chunks that fit, and where the rest begins. Only a chunk that alone exceeds the budget is cut."""
+    taken: list[StoredChunk] = []
+    for chunk in found:
+        if not taken:
+            offset = mark.offset if chunk.position == mark.position else 0
+            chunk = replace(chunk, text=chunk.text[offset:])
+            if len(chunk.text) > room:
+                space = _LAST_WORD.search(chunk.text, 1, room + 1)
+                end = space.start() if space else room
+                skipped = len(chunk.text) - len(chunk.text[end:].lstrip())
+                return [replace(chunk, text=chunk.text[:end])], Bookmark(chunk.position, 0, offset + skipped)
+        room -= len(added_text(chunk) if taken and _joins(taken[-1], chunk) else chunk.text)
+        if room < 0:
+            return taken, Bookmark(chunk.position, 0, chunk.repeated)
+        taken.append(chunk)
+    return taken, None
+
+
+def _joins(previous: StoredChunk, chunk: StoredChunk) -> bool:
+    adjacent = chunk.position == previous.position + 1
+    return adjacent and same_place(previous, chunk) and previous.heading == chunk.heading
+
+
+def _groups(taken: Sequence[StoredChunk]) -> list[list[StoredChunk]]:
+    groups: list[list[StoredChunk]] = []
+    for chunk in taken:
+        if not groups or not _joins(groups[-1][-1], chunk):
+            groups.append([])
+        groups[-1].append(chunk)
+    return groups
+
+
+def _passage(db: Db, version_id: int, blank: Hit, group: list[StoredChunk], rest: Bookmark | None) -> Hit:
+    last = group[-1].position
+    after = last if rest and rest.position == last else last + 1  # A chunk that was cut follows itself.
+    following = next(iter(chunks.between(db, version_id, after, after + 1)), None)
+    hit = replace(blank, id=f"{blank.version}:{group[0].position}", score=1.0)
+    return with_passage(hit, group, following)

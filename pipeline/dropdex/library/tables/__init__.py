@@ -1,0 +1,98 @@
+"""Describes a version's tables, and runs SQL over them."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from dropdex.errors import Problem, Unavailable, UsageError
+from dropdex.ledger import Db, cells
+from dropdex.library.tables import sandbox
+from dropdex.library.tables.columns import quoted
+from dropdex.library.tables.copies import open_copy
+from dropdex.library.tables.loading import Loaded
+from dropdex.model.tables import QueryResult, Table
+
+SECONDS = 10
+_TABLES_SHOWN, _COLUMNS_SHOWN = 5, 60
+_ARITHMETIC = ("+", "-", "*", "/")
+_AS_TEXT = "`outline` shows which columns are numbers."
+
+
+def describe(db: Db, state: Path, version_id: int) -> list[Table]:
+    if next(cells.table_rows(db, version_id), None) is None:
+        return []
+    return [loaded.table for loaded in open_copy(db, state, version_id)[1]]
+
+
+def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryResult:
+    if next(cells.table_rows(db, version_id), None) is None:
+        raise UsageError("bad_sql", "The document has no tables.", "Read or search it instead.")
+    path, tables = open_copy(db, state, version_id)
+    texts = [(each.table.name, c.name) for each in tables for c in each.table.columns if c.type == "text"]
+    answer = _run({"path": path.as_uri(), "sql": sql, "limit": limit, "texts": texts, "seconds": SECONDS})
+    tokens = [token.strip('"`[]').replace('""', '"').lower() for token in sandbox.TOKEN.findall(sql)]
+    if error := answer.get("error"):
+        raise UsageError("bad_sql", f"The SQL failed: {error.rstrip('.')}.", _help(tables, tokens))
+    read = {(table, column) for table, column in answer["read"]}
+    read |= {(table, "") for table, _ in read}
+    warnings = [
+        warning
+        for each in tables
+        for column, found in each.warnings.items()
+        if (each.table.name, column) in read
+        for warning in found
+    ]
+    for value in answer["skipped"]:
+        warnings.append(
+            Problem("text_as_number", f"Text, such as {value!r}, was left out of a sum or mean.", _AS_TEXT)
+        )
+    for name in _calculated({column.lower() for _, column in read.intersection(texts)}, tokens):
+        message = (
+            f"The column {quoted(name)} is text. As a number, a cell counts as 0 or as its first digits."
+        )
+        warnings.append(Problem("text_as_number", message, _AS_TEXT))
+    return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings)
+
+
+def _run(request: dict[str, object]) -> dict[str, Any]:
+    command = [sys.executable, "-I", "-S", sandbox.__file__]
+    done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
+    if done.returncode == -signal.SIGALRM:
+        return {"error": f"it took more than {SECONDS} s"}
+    if done.returncode:
+        cause = (
+            done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"status {done.returncode}"
+        )
+        raise Unavailable("crashed", f"The process that ran the SQL failed ({cause}).", "Try again.")
+    return dict(json.loads(done.stdout))
+
+
+def _calculated(names: set[str], tokens: list[str]) -> list[str]:
+    """The named columns that the SQL calculates with, or casts."""
+    found = {}
+    for at, token in enumerate(tokens):
+        name = token if token in names else token.rpartition(".")[2]
+        before, after = tokens[max(at - 2, 0) : at], tokens[at + 1 : at + 2]
+        cast = before in (["cast", "("], ["round", "("], ["abs", "("])
+        if name in names and (cast or any(each in _ARITHMETIC for each in (*before[-1:], *after))):
+            found[name] = True
+    return list(found)
+
+
+def _help(tables: list[Loaded], tokens: list[str]) -> str:
+    """The tables that the SQL names, or else the first ones, so that a model can correct itself."""
+    shown = ([each for each in tables if each.table.name in tokens] or tables)[:_TABLES_SHOWN]
+    names = "The only table is t1" if len(tables) == 1 else f"The tables are t1 to t{len(tables)}"
+    lines = [
+        f"Send one SQLite SELECT, with column names in double quotes and text in single quotes. {names}."
+    ]
+    for each in shown:
+        columns = ", ".join(f"{quoted(c.name)} {c.type}" for c in each.table.columns[:_COLUMNS_SHOWN])
+        sample = [value[:60] if isinstance(value, str) else value for value in each.sample[:_COLUMNS_SHOWN]]
+        lines.append(
+            f"{each.table.name} has {columns}. Its first row is {json.dumps(sample, ensure_ascii=False)}."
+        )
+    return " ".join(lines)

@@ -1,0 +1,101 @@
+"""Gives a column its type from all of its cells, converts them, and says what is doubtful."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from dropdex.errors import Problem
+from dropdex.library.tables import dates, numbers
+from dropdex.library.tables.numbers import Mark, Numbers
+from dropdex.model.tables import Column, Value
+from dropdex.text.phrases import counted, listed
+
+_PLACEHOLDER = re.compile(
+    r"[-–—−.?*$€£% ]+|n/?a|n\.a\.|nan|nil|null|none|tb[acd]|unknown|#[a-z/01]+[!?]?", re.I
+)
+_MAX_SHAPES = 5_000  # Beyond this, a column in which most shapes are no number is text.
+_EXAMPLES = 3
+_LOOK = "Look at the cells with `read`, or correct the file."
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+class TypedColumn:
+    """Call `see` with every cell, then `decide`, then `convert` with every cell."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.numbers: Numbers | None = None
+        self._order: dates.Order | None = None
+        self._shapes, self._days, self._is_text = Counter[str](), Counter[str](), False
+        self._doubt, self._example = "", ""
+        self._misfits, self._misfit_examples = 0, dict[str, None]()
+
+    def see(self, cells: Sequence[str]) -> None:
+        if self._is_text:
+            return
+        shapes = Counter(numbers.shapes(cells))
+        self._shapes.update(shapes)
+        if any(map(dates.day_of, shapes)):
+            self._days.update(filter(None, map(dates.day_of, cells)))
+        self._example = self._example or next((cell for cell in cells if re.search(r"\d[-.,/]\d", cell)), "")
+        if len(self._shapes) > _MAX_SHAPES and not self._days:
+            self._is_text = sum(not numbers.parse(shape) for shape in shapes) * 2 > len(shapes)
+
+    def decide(self, usual: Mark | None) -> None:
+        filled = Counter({s: n for s, n in self._shapes.items() if s and not _PLACEHOLDER.fullmatch(s)})
+        self.numbers, self._order, self._doubt = None, None, ""
+        if self._is_text:
+            return
+        if order := dates.infer(self._days, filled.total()):
+            if order == "dmy" or order == "mdy":
+                self._order = order
+            else:
+                like = " and ".join(dates.doubtful(self._days, mixed=order == "mixed"))
+                self._doubt = f"is text, since day and month cannot be told apart in dates like {like}"
+        elif (found := numbers.infer(filled, usual)) == "mixed":
+            self._doubt = "mixes units or decimal marks, so it is text"
+        elif isinstance(found, Numbers):
+            self.numbers = found
+            if not found.certain:
+                value = found.convert([self._example])[0]
+                self._doubt = f"can be read in two ways: {self._example} was taken as {value or 0:.15g}"
+            elif found.unit == "%" and any(numbers.is_bare_fraction(shape) for shape in filled):
+                self._doubt = "has percentages and plain fractions, and 0.2 is taken as 0.2%"
+
+    def convert(self, cells: Sequence[str]) -> Sequence[Value]:
+        values: Sequence[Value]
+        if self.numbers:
+            values = self.numbers.convert(cells)
+        elif self._order:
+            values = dates.convert(cells, self._order)
+        else:
+            return [cell or None for cell in cells]
+        if values.count(None) > cells.count(""):
+            misfits = [cell for cell, value in zip(cells, values, strict=True) if cell and value is None]
+            self._misfits += len(misfits)
+            if len(self._misfit_examples) <= _EXAMPLES:
+                self._misfit_examples |= dict.fromkeys(repr(cell[:40]) for cell in misfits)
+        return values
+
+    @property
+    def column(self) -> Column:
+        if self.numbers:
+            return Column(self.name, "number", self.numbers.unit or None)
+        return Column(self.name, "date" if self._order else "text")
+
+    @property
+    def affinity(self) -> str:
+        return "TEXT" if not self.numbers else "INTEGER" if self.numbers.whole else "REAL"
+
+    def warnings(self, table: str) -> list[Problem]:
+        start, found = f'The column "{self.name}" of {table}', []
+        if self._doubt:
+            found.append(Problem("ambiguous_column", f"{start} {self._doubt}.", _LOOK))
+        if self._misfits:
+            examples = listed([*self._misfit_examples], len(self._misfit_examples), _EXAMPLES)
+            message = f"{start} has {counted(self._misfits, 'cell')} with no {self.column.type} ({examples})"
+            found.append(Problem("unreadable_cells", f"{message}. Each is NULL, and is in no total.", _LOOK))
+        return found

@@ -1,0 +1,118 @@
+"""Copies a version's tables from the ledger into an SQLite file of their own, with typed columns."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, islice, zip_longest
+
+from dropdex.errors import Problem
+from dropdex.ledger import Db, cells
+from dropdex.ledger.cells import StoredRows
+from dropdex.library.tables.columns import TypedColumn, quoted
+from dropdex.library.tables.totals import total_labels, total_rows
+from dropdex.model.tables import Table, Value
+from dropdex.text.phrases import counted
+
+_BATCH_CHUNKS = 1_000
+_MAX_COLUMNS = 2_000  # SQLite's limit.
+
+
+@dataclass(frozen=True)
+class Loaded:
+    table: Table
+    sample: list[Value]
+    warnings: dict[str, list[Problem]]  # By column. Those under "" hold for the whole table.
+
+
+def load(db: Db, version_id: int, copy: sqlite3.Connection) -> list[Loaded]:
+    """The cells are read twice, first for the types, so that a large table is never in memory."""
+    passes = (groupby(cells.table_rows(db, version_id), lambda part: part.table) for _ in range(2))
+    return [
+        _load(db, version_id, f"t{number}", first, second, copy)
+        for (number, first), (_, second) in zip(*passes, strict=True)
+    ]
+
+
+def _load(
+    db: Db,
+    version_id: int,
+    name: str,
+    first: Iterator[StoredRows],
+    second: Iterator[StoredRows],
+    copy: sqlite3.Connection,
+) -> Loaded:
+    start = next(first)
+    place = cells.place(db, version_id, start.position)
+    columns = _typed(chain([start], first), is_workbook=place.sheet is not None)
+    definitions = ", ".join(f"{quoted(column.name)} {column.affinity}" for column in columns)
+    copy.execute(f"CREATE TABLE {name} ({definitions})")
+    count, totals = 0, dict[str, list[str]]()
+    for _, batch in _batches(second):
+        rows = len(batch[0])
+        batch += [("",) * rows] * (len(columns) - len(batch))
+        values = [column.convert(texts) for column, texts in zip(columns, batch, strict=False)]
+        copy.executemany(
+            f"INSERT INTO {name} VALUES ({','.join('?' * len(columns))})", zip(*values, strict=True)
+        )
+        count += rows
+        for column, texts in zip(columns[:4], batch, strict=False):
+            if labels := total_labels(texts):
+                totals.setdefault(column.name, []).extend(labels)
+    warnings = {column.name: column.warnings(name) for column in columns}
+    warnings[""] = total_rows(copy, name, columns, totals, count)
+    if place.sheet is None and place.page is None:
+        warnings[""] += _long_rows(copy, name, columns, count)
+    described = [column.column for column in columns]
+    caption, unit = start.head.caption or None, start.head.unit or None
+    table = Table(name, place.sheet, place.page, caption, count, described, unit, place.part, start.position)
+    return Loaded(table, list(copy.execute(f"SELECT * FROM {name}").fetchone() or ()), warnings)
+
+
+def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
+    columns = [TypedColumn("column1")]
+    for names, batch in _batches(parts):
+        unique = _unique([*names, *[""] * (len(batch) - len(names))][:_MAX_COLUMNS])
+        columns += map(TypedColumn, unique[len(columns) :])
+        for column, name, texts in zip(columns, unique, chain(batch, [()] * len(unique)), strict=False):
+            column.name = name
+            column.see(texts)
+    for column in columns:
+        column.decide("." if is_workbook else None)  # Its readers write numbers with a point.
+    marks = {column.numbers.mark for column in columns if column.numbers and column.numbers.shown_by_cells}
+    for column in columns:
+        if len(marks) == 1 and column.numbers and not column.numbers.certain:
+            column.decide(*marks)
+    return columns
+
+
+def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[Sequence[str], list[tuple[str, ...]]]]:
+    """The column names so far, and the cells of some rows, by column."""
+    while some := list(islice(parts, _BATCH_CHUNKS)):
+        rows = (row for part in some for row in part.rows)
+        yield some[-1].head.columns, list(zip_longest(*rows, fillvalue="")) or [()]
+
+
+def _unique(names: Sequence[str]) -> list[str]:
+    taken: dict[str, str] = {}  # SQL ignores case.
+    for number, given in enumerate(names, 1):
+        name, repeat = given or f"column{number}", 1
+        while name.lower() in taken:
+            name = f"{given or f'column{number}'}_{(repeat := repeat + 1)}"
+        taken[name.lower()] = name
+    return list(taken.values())
+
+
+def _long_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> list[Problem]:
+    """In a CSV file, a separator inside a value that is not quoted moves the rest of its row to the right."""
+    named = [column.name != f"column{number}" for number, column in enumerate(columns, 1)]
+    width = sum(named)
+    if not 0 < width < len(columns) or not all(named[:width]):
+        return []
+    extra = quoted(columns[width].name)
+    (long,) = copy.execute(f"SELECT count({extra}) FROM {name}").fetchone()
+    if not 0 < long * 2 <= count:
+        return []
+    message = (
+        f"{name} has {counted(long, 'row')} longer than its header, so values may be in the wrong column."
+    )
+    return [Problem("ambiguous_column", message, f"See them with WHERE {extra} IS NOT NULL.")]

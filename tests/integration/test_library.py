@@ -1,0 +1,111 @@
+"""Listing, outlining and reading documents, and the filters."""
+
+import pytest
+
+from dropdex.api.tools import NAMES, DocumentTools
+from dropdex.errors import UsageError
+from dropdex.model.blocks import Block
+from tests.unit.search.indexed_project import IndexedProject
+
+LINES = [
+    f"Clause {n} says that the supplier delivers {n * 3} crates within {n + 1} days of the order."
+    for n in range(90)
+]
+TRAVEL = "---\ntitle: Travel\ndate: 2026-02-01\ntags: [travel, money]\n---\n"
+TRAVEL += "## Trains\n\nBook second class.\n\n## Rates\n\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = IndexedProject(tmp_path)
+    project.put("contract.pdf", [Block("paragraph", line, page=1 + n // 30) for n, line in enumerate(LINES)])
+    project.put_file(
+        "hr/travel.md", TRAVEL + "| City | Night |\n|--|--|\n| Oslo | 190 € |\n| Rome | 140 € |\n"
+    )
+    project.put_file("hr/old/flights.md", "---\ndate: 2019-01-01\ntags: Travel\n---\nFly in economy class.")
+    return project
+
+
+def sources(found):
+    return [document.source for document in found.documents]
+
+
+def test_documents_are_listed_by_page_folder_filter_and_subject(project):
+    view = project.view
+    first = view.documents(limit=2)
+    assert (first.total, sources(first)) == (3, ["contract.pdf", "hr/old/flights.md"])
+    assert sources(view.documents(cursor=first.next)) == ["hr/travel.md"]
+    assert sources(view.documents("hr", where={"tags": "TRAVEL"}, since="2020-01-01")) == ["hr/travel.md"]
+    assert sources(view.documents(query="deliveries of crates"))[0] == "contract.pdf"
+    [travel] = view.documents("hr/travel.md").documents
+    assert (travel.title, str(travel.date), travel.metadata["tags"]) == (
+        "Travel",
+        "2026-02-01",
+        ["travel", "money"],
+    )
+
+
+def test_the_outline_has_sections_and_typed_tables(project):
+    outline = project.view.outline("hr/travel.md")
+    assert [section.heading for section in outline.sections] == ["Travel > Trains", "Travel > Rates"]
+    [table] = outline.tables
+    assert (table.name, table.rows) == ("t1", 2)
+    assert [(c.name, c.type, c.unit) for c in table.columns] == [
+        ("City", "text", None),
+        ("Night", "number", "€"),
+    ]
+
+
+@pytest.mark.parametrize("budget", [50, 700, 8000])
+def test_reading_on_gives_all_of_the_text_once(project, budget):
+    texts, start = [], 0
+    while start is not None:
+        reading = project.view.read("contract.pdf", start=start, budget=budget)
+        assert sum(len(passage.text) for passage in reading.passages) <= budget and not reading.warnings
+        texts += [passage.text for passage in reading.passages]
+        start = reading.next
+    assert " ".join(texts).split() == " ".join(LINES).split()
+
+
+def test_reading_by_page_by_heading_and_from_a_hit(project):
+    view = project.view
+    assert [p.text for p in view.read("contract.pdf", page=2).passages] == ["\n\n".join(LINES[30:60])]
+    assert [p.text for p in view.read("hr/travel.md", heading="trains").passages] == [
+        "Trains\n\nBook second class."
+    ]
+    hit = project.hits("Clause 44")[0]
+    assert view.read(hit.source, start=hit.position).passages[0].text.startswith(hit.text)
+
+
+def test_a_reader_is_told_that_the_file_changed(project):
+    start = project.view.read("contract.pdf", budget=500).next
+    project.put("contract.pdf", "\n\n".join(reversed(LINES)))
+    assert [warning.code for warning in project.view.read("contract.pdf", start=start).warnings] == [
+        "document_changed"
+    ]
+
+
+@pytest.mark.parametrize(
+    "options", [{"exclude": "hr/old"}, {"where": {"tags": "money"}}, {"since": "2020-01-01"}]
+)
+def test_a_views_filter_holds_for_every_method(project, options):
+    view, hidden = project.view.scoped("hr", **options), "hr/old/flights.md"
+    assert {hit.source for hit in view.search("Fly in economy class").hits} == {"hr/travel.md"}
+    assert sources(view.documents()) == [file.path for file in view.status().files] == ["hr/travel.md"]
+    for source in (hidden, "contract.pdf"):
+        for call in (view.read, view.outline, lambda source: view.query(source, "SELECT 1")):
+            with pytest.raises(UsageError) as caught:
+                call(source)
+            assert (
+                caught.value.problem.code == "no_such_document" and source not in caught.value.problem.remedy
+            )
+
+
+def test_a_key_that_no_document_has_gives_a_warning(project):
+    result = project.view.search("trains", where={"tag": "travel"})
+    assert result.hits == [] and "tag" in result.warnings[0].message
+
+
+def test_a_tool_points_only_to_tools_that_the_model_has(project):
+    texts = [DocumentTools(project.view, names).read_document("hr/travel.md").text for names in (NAMES, ())]
+    assert ["query_table" in text for text in texts] == [True, False]

@@ -1,0 +1,146 @@
+import pytest
+
+from dropdex.errors import UsageError
+from dropdex.library import tables
+from dropdex.library.tables import copies
+from tests.unit.search.indexed_project import IndexedProject, embed
+
+
+@pytest.fixture
+def project(tmp_path):
+    return IndexedProject(tmp_path, lambda text: embed("any"))
+
+
+@pytest.fixture
+def query(project):
+    def query(cells, sql='SELECT "V" FROM t1', **options):
+        rows = "".join(f"| item {n} | {cell} |\n" for n, cell in enumerate(cells))
+        project.put_file("a.md", f"| Item | V |\n|--|--|\n{rows}")
+        return project.view.query("a.md", sql, **options)
+
+    return query
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "warning"),
+    [
+        (["1.250,50 €", "3,00 €", "1.000 €"], [1250.5, 3, 1000], None),
+        (["$1,250.50", "(45)", "-$3", "$ (2.5)"], [1250.5, -45, -3, -2.5], None),
+        (["12%", "7.5 %", ""], [12, 7.5, None], None),
+        (["1 250,5", "1'000", "45-"], [1250.5, 1000, -45], None),
+        (["1,23,456.5", "0.125", "1e3"], [123456.5, 0.125, 1000], None),
+        (["$1,250", "$900"], [1250, 900], None),
+        (["31/01/2014", "01/02/2014"], ["2014-01-31", "2014-02-01"], None),
+        (["1/31/14 2:05 PM", "2/1/14"], ["2014-01-31 14:05", "2014-02-01"], None),
+        (["3 Mar 2014", "March 4, 2014", "05.03.2014"], ["2014-03-03", "2014-03-04", "2014-03-05"], None),
+        (["007", "12"], ["007", "12"], None),
+        (["12345678901234567", "5"], ["12345678901234567", "5"], None),
+        (["4006381333931", "4006381333932"], ["4006381333931", "4006381333932"], None),
+        (["INV1001", "INV-1002"], ["INV1001", "INV-1002"], None),
+        (["1,250", "3,400"], [1250, 3400], "ambiguous_column"),
+        (["01/02/2014", "03/04/2014"], ["01/02/2014", "03/04/2014"], "ambiguous_column"),
+        (["1.5", "2,5"], ["1.5", "2,5"], "ambiguous_column"),
+        (["$5", "5 €"], ["$5", "5 €"], "ambiguous_column"),
+        (["£2.5m", "£0.75m"], [2.5, 0.75], None),
+        (["$1.2 M", "$300 K"], ["$1.2 M", "$300 K"], "ambiguous_column"),
+        (["10%", "0.2", "35%"], [10, 0.2, 35], "ambiguous_column"),
+        (["10", "20", "30", "VAT 20%"], [10, 20, 30, None], "unreadable_cells"),
+        (["10", "20", "30", "see note", "n/a"], [10, 20, 30, None, None], "unreadable_cells"),
+    ],
+)
+def test_a_column_is_typed_only_where_its_cells_agree(query, cells, values, warning):
+    result = query(cells)
+    assert [value for (value,) in result.rows] == values
+    assert [each.code for each in result.warnings] == [warning] * bool(warning)
+
+
+def test_other_columns_settle_the_decimal_mark(project):
+    project.put_file("a.csv", "Item;Stock;Price\nBolt;1.250;0,50\nNut;2.000;1,25\n")
+    result = project.view.query("a.csv", "SELECT sum(Stock * Price) FROM t1")
+    assert (result.rows, result.warnings) == ([[3125]], [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        (["2026-01-02", "03/02/2026", "2026-05-02"], "like 03/02/2026."),
+        (["02/03/2014", "31/01/2014", "01/30/2014"], "like 31/01/2014 and 01/30/2014."),
+    ],
+)
+def test_the_doubtful_dates_are_named(query, cells, named):
+    assert query(cells).warnings[0].message.endswith(named)
+
+
+def test_a_row_that_is_longer_than_the_header_gives_a_warning(project):
+    project.put_file("a.csv", "Name,Amount\nAcme,1,250.00\nBob,20\nCy,35\nDee,7\n")
+    [warning] = project.view.query("a.csv", "SELECT sum(Amount) FROM t1").warnings
+    assert "1 row longer than its header" in warning.message
+
+
+@pytest.mark.parametrize("subtotals", [0, 2, 12])
+@pytest.mark.parametrize("label", ["Total", "Grand total", ""])
+def test_a_total_row_gives_a_warning_whose_remedy_works(project, label, subtotals):
+    between = "".join(f"Subtotal {number},30\n" for number in range(subtotals))
+    project.put_file("a.csv", f"Item,Cost\nBolt,10\nNut,20\n{between}Cog,5\n{label},35\n")
+    [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1").warnings
+    condition = warning.remedy.partition("WHERE")[2].rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[35]]
+
+
+@pytest.mark.parametrize(
+    "sql", ["sum(V)", "avg(x) FROM (SELECT V x FROM t1) --", '"V" * 2', "CAST(V AS REAL)"]
+)
+def test_text_never_counts_as_zero_in_silence(query, sql):
+    assert "text_as_number" in [each.code for each in query(["$5", "5 €"], f"SELECT {sql} FROM t1").warnings]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        'SELECT sum("Amuont") FROM t1',
+        "DELETE FROM t1",
+        "WITH x AS (SELECT 1) DELETE FROM t1",
+        "SELECT 1; SELECT 2",
+        "ATTACH 'other.db' AS other",
+        "VACUUM INTO 'copy.db'",
+        "PRAGMA database_list",
+        "SELECT * FROM pragma_database_list",
+        "SELECT * FROM sqlite_master",
+        "SELECT * FROM files",
+        "SELECT load_extension('x')",
+        "SELECT zeroblob(900000000) || 'x'",
+        "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT count(*) FROM n",
+        "",
+    ],
+)
+def test_anything_but_one_bounded_select_is_refused_with_the_columns_and_a_row(query, monkeypatch, sql):
+    monkeypatch.setattr(tables, "SECONDS", 1)
+    with pytest.raises(UsageError) as caught:
+        query(["5", "6"], sql)
+    assert caught.value.problem.code == "bad_sql"
+    assert '"V" number' in caught.value.problem.remedy and '["item 0", 5]' in caught.value.problem.remedy
+
+
+def test_the_result_is_limited(query):
+    assert [query(["1", "2", "3"], limit=limit).truncated for limit in (2, 3)] == [True, False]
+
+
+def test_a_query_sees_the_current_version_and_old_copies_are_deleted(project, query):
+    assert [query(cells, "SELECT sum(V) FROM t1").rows for cells in (["1", "2"], ["0.1", "0.2"])] == [
+        [[3]],
+        [[0.3]],
+    ]
+    state = project.settings.state
+    with project.ledger.transaction() as db:
+        db.execute("DELETE FROM versions WHERE id NOT IN (SELECT live FROM files)")
+        copies.prune(db, state)
+    assert len(list((state / "tables").iterdir())) == 1
+
+
+@pytest.mark.parametrize("label", ["Sum {}", "Week {} total"])
+def test_the_remedy_for_many_totals_keeps_rows_that_only_contain_the_word(project, label):
+    rows = "".join(f"Summer consumables,1\nTotalisator,2\n{label.format(n)},3\n" for n in range(12))
+    project.put_file("a.csv", f"Item,Cost\n{rows}")
+    [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1").warnings
+    condition = warning.remedy.partition("WHERE")[2].rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[36]]
