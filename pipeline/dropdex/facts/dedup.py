@@ -1,4 +1,4 @@
-"""When two statements are one fact, and what saying it again changes."""
+"""Detects that a fact is a repeat, and merges the repeat into the saved fact."""
 
 import hashlib
 import re
@@ -6,44 +6,44 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-from dropdex.facts.asking import MAX_CATEGORIES
-from dropdex.facts.fact import ORDINARY_IMPORTANCE, Fact
+from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact
+from dropdex.model.validation import MAX_CATEGORIES
 
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 _FULL_STOP = re.compile(r"(?<![.\s]) ?[.。।]$")
 
 
-def gist(text: str) -> str:
-    """The text without what typing varies: spacing, curly quotes, the opening capital and the full stop.
+def normalize(text: str) -> str:
+    """Normalize spacing, curly quotes, the first capital letter and the final full stop.
 
-    Nothing more is ignored, since any other letter, digit or sign may tell two names or numbers apart.
+    Everything else is kept, because any other character may distinguish two names or numbers.
     """
     first, space, rest = _FULL_STOP.sub("", " ".join(text.translate(_QUOTES).split())).partition(" ")
     return (first.lower() if first.isalpha() and first.istitle() else first) + space + rest
 
 
 def ids(scope: str, text: str) -> Iterator[str]:
-    """The ids that a fact may have, so that whoever says it next looks in the same place.
+    """Yield candidate ids, derived from the scope and text so that a repeat gets the same id.
 
-    It needs the second only where a person has edited the file of the first into another fact.
+    A later id is needed only if a person has edited the file with the first id to say something else.
     """
     for number in count():
-        yield hashlib.sha256(f"{number}\0{scope}\0{gist(text)}".encode()).hexdigest()[:12]
+        yield hashlib.sha256(f"{number}\0{scope}\0{normalize(text)}".encode()).hexdigest()[:12]
 
 
-def merged(known: Fact, again: Fact) -> Fact:
-    """The fact keeps its wording and time, gains categories, and takes the longer life.
+def merge(current: Fact, repeat: Fact) -> Fact:
+    """Keep the current text and time, add the new categories, and use the longer lifetime.
 
-    An expiry counts as longer than a run, so no run takes with it a fact that was given a date.
+    An expiry date counts as longer than a run, so the end of a run never deletes a fact that has a date.
     """
-    runs = tuple(dict.fromkeys(known.runs + again.runs)) if known.runs and again.runs else ()
-    dates = [fact.expires for fact in (known, again) if fact.expires or runs or not fact.runs]
+    runs = tuple(dict.fromkeys(current.runs + repeat.runs)) if current.runs and repeat.runs else ()
+    dates = [fact.expires for fact in (current, repeat) if fact.expires or runs or not fact.runs]
     expires = None if None in dates else max(filter(None, dates))
     return replace(
-        known,
-        categories=tuple(dict.fromkeys(known.categories + again.categories))[:MAX_CATEGORIES],
-        importance=known.importance if again.importance == ORDINARY_IMPORTANCE else again.importance,
-        source=known.source or again.source,
+        current,
+        categories=tuple(dict.fromkeys(current.categories + repeat.categories))[:MAX_CATEGORIES],
+        importance=current.importance if repeat.importance == DEFAULT_IMPORTANCE else repeat.importance,
+        source=current.source or repeat.source,
         expires=expires,
         runs=runs,
     )

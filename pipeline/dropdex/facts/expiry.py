@@ -1,46 +1,48 @@
-"""Short-lived facts. Recall leaves one out from the moment that it ends; `sweep` then removes its file."""
+"""Expiry of short-lived facts. Recall skips an expired fact immediately; `sweep` deletes its file later."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
+from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError
-from dropdex.facts import proposals, runs, saved, writing
-from dropdex.facts.fact import Fact
+from dropdex.facts import files, proposals, runs
+from dropdex.folder import writer
 from dropdex.ledger import Ledger, facts
-from dropdex.settings import Settings
+from dropdex.model.facts import Fact
 
 
-def lasting(settings: Settings, now: float) -> Callable[[Fact], bool]:
-    """A test of whether a fact still holds, which looks at each run once."""
-    run_lasts = cache(lambda run: runs.lasts(settings, run, now))
+def active_filter(settings: Settings, now: float) -> Callable[[Fact], bool]:
+    """Return a predicate that is true for facts that have not expired. It checks each run only once."""
+    run_is_active = cache(lambda run: runs.is_active(settings, run, now))
 
-    def lasts(fact: Fact) -> bool:
+    def is_active(fact: Fact) -> bool:
         expired = fact.expires is not None and fact.expires.timestamp() <= now
-        return not expired and (not fact.runs or any(map(run_lasts, fact.runs)))
+        return not expired and (not fact.runs or any(map(run_is_active, fact.runs)))
 
-    return lasts
+    return is_active
 
 
 def sweep(settings: Settings, ledger: Ledger, now: float) -> int:
-    """Remove the facts and proposals that have ended, and count them. Only then is the folder touched."""
-    lasts = lasting(settings, now)
+    """Delete expired facts and proposals, and count them. The folder is accessed only if there are any."""
+    is_active = active_filter(settings, now)
     with ledger.snapshot() as db:
-        names = [row.name for row in facts.short_lived(db) if not lasts(saved.from_row(row))]
-    ids = [fact.id for fact in proposals.waiting(settings, None) if not lasts(fact)]
+        names = [row.name for row in facts.short_lived(db) if not is_active(files.from_row(row))]
+    ids = [fact.id for fact in proposals.waiting(settings, None) if not is_active(fact)]
     if not (names or ids or runs.abandoned(settings, now)):
         return 0
     removed = 0
-    with writing.turn(settings):  # Each is judged again: it may have been edited, or said again, meanwhile.
-        lasts = lasting(settings, now)
+    with writer.write_lock(settings):
+        # Check each fact again: it may have been edited or saved again before we got the lock.
+        is_active = active_filter(settings, now)
         for name in names:
-            # In a folder that is read-only or away it stays, and is not recalled.
+            # If the folder is read-only or missing, the file stays. Recall still skips it.
             with suppress(DropdexError):
-                if (file := saved.load(settings, name)) and file.fact and not lasts(file.fact):
-                    saved.remove(settings, ledger, [name])
+                if (file := files.load(settings, name)) and file.fact and not is_active(file.fact):
+                    files.remove(settings, ledger, [name])
                     removed += 1
         for id in ids:
-            if (fact := proposals.get(settings, id)) and not lasts(fact):
+            if (fact := proposals.get(settings, id)) and not is_active(fact):
                 proposals.drop(settings, id)
                 removed += 1
         for run in runs.abandoned(settings, now):

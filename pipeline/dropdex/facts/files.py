@@ -1,4 +1,4 @@
-"""The facts that are saved: as the ledger has them, which touches no folder, or as their files do."""
+"""Loads saved facts from the ledger or from their files, and deletes fact files."""
 
 import os
 import time
@@ -7,21 +7,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dropdex import folder
-from dropdex.changes import MASS_DELETE_FILES
+from dropdex.config.settings import Settings
 from dropdex.errors import Unavailable, Unreadable, UsageError
-from dropdex.facts import front_matter, reader, writing
-from dropdex.facts.fact import Fact, place
-from dropdex.facts.front_matter import Fields
-from dropdex.folder import path_of
+from dropdex.folder import scan, writer
+from dropdex.folder.changes import MASS_DELETE_FILES
+from dropdex.folder.scan import path_of
 from dropdex.ledger import Ledger, alerts, facts, files
-from dropdex.reports import moment
-from dropdex.scopes import FACTS_FOLDER, Scopes, within
-from dropdex.settings import Settings
+from dropdex.model.facts import Fact, parse_fact_path
+from dropdex.model.reports import to_datetime
+from dropdex.model.scopes import FACTS_FOLDER, Scopes, within
+from dropdex.readers import front_matter
+from dropdex.readers.fact import decode, from_details
+from dropdex.readers.front_matter import Fields
 
 
 @dataclass(frozen=True)
-class File:
+class FactFile:
     name: bytes
     content: str
     fact: Fact | None  # None if it does not parse.
@@ -31,15 +32,15 @@ def from_row(row: facts.Row) -> Fact:
     return _from_details(row.path, row.details, row.stamp)
 
 
-def load(settings: Settings, name: bytes) -> File | None:
-    """The file as it is now, or None if there is none."""
-    if (data := writing.read(settings, name, front_matter.MAX_BYTES + 1)) is None:
+def load(settings: Settings, name: bytes) -> FactFile | None:
+    """Read the file from disk. Return None if it does not exist."""
+    if (data := writer.read(settings, name, front_matter.MAX_BYTES + 1)) is None:
         return None
     with suppress(Unreadable, OSError):
-        content = reader.decode(data)
-        stamp = folder.Entry.of(os.lstat(os.path.join(os.fsencode(settings.knowledge), name))).stamp
-        return File(name, content, _fact(path_of(name), front_matter.parse(content), stamp))
-    return File(name, "", None)
+        content = decode(data)
+        stamp = scan.Entry.of(os.lstat(os.path.join(os.fsencode(settings.knowledge), name))).stamp
+        return FactFile(name, content, _fact(path_of(name), front_matter.parse(content), stamp))
+    return FactFile(name, "", None)
 
 
 def exists(settings: Settings, name: bytes) -> bool:
@@ -47,63 +48,63 @@ def exists(settings: Settings, name: bytes) -> bool:
 
 
 def in_scope(settings: Settings, ledger: Ledger, scope: str) -> Iterable[tuple[bytes, Fact]]:
-    """Each fact in this very scope, with its name. Only files that the ledger is behind on are read."""
-    home = writing.spell(settings, f"{scope}/{FACTS_FOLDER}")
+    """Yield (name, fact) for this scope, without sub-scopes. Read only files that changed since indexing."""
+    facts_folder = writer.resolve_name(settings, f"{scope}/{FACTS_FOLDER}")
     with ledger.snapshot() as db:
-        known = {row.name: row for row in facts.live(db, (path_of(home),))}
-    for name, entry in sorted(folder.survey(settings, home).files.items()):
-        if name.rpartition(b"/")[0] != home or not place(path_of(name)) or entry.problem:
+        indexed = {row.name: row for row in facts.live(db, (path_of(facts_folder),))}
+    for name, entry in sorted(scan.scan_folder(settings, facts_folder).files.items()):
+        if name.rpartition(b"/")[0] != facts_folder or not parse_fact_path(path_of(name)) or entry.problem:
             continue
-        if (row := known.get(name)) and row.stamp == entry.stamp and not row.stale:
+        if (row := indexed.get(name)) and row.stamp == entry.stamp and not row.stale:
             yield name, from_row(row)
         else:
-            with suppress(UsageError):  # A link, or a file that is not ours to read.
+            with suppress(UsageError):  # A symlink, or a file that we may not read.
                 if (file := load(settings, name)) and file.fact:
                     yield name, file.fact
 
 
 def names(settings: Settings, ledger: Ledger, scopes: Scopes, id: str | None = None) -> list[bytes]:
-    """The fact files in the scopes, or those with the id, whether or not they have been indexed."""
+    """List the fact files in the scopes, indexed or not. With `id`, list only those that have this id."""
 
     def wanted(candidates: Iterable[bytes]) -> set[bytes]:
-        places = ((name, place(path_of(name))) for name in candidates)
-        return {name for name, at in places if at and id in (None, at[1]) and within(path_of(name), scopes)}
+        names = (name for name in candidates if within(path_of(name), scopes))
+        return {name for name in names if (key := parse_fact_path(path_of(name))) and id in (None, key[1])}
 
     with ledger.snapshot() as db:
         found = wanted(facts.names(db, scopes))
     if id is None or not any(exists(settings, name) for name in found):
-        for under in [writing.spell(settings, scope) for scope in scopes] if scopes else [b""]:
-            found |= wanted(folder.survey(settings, under).files)
-    # A link inside the folder shows one file under two names, of which the direct one will do.
+        for folder in [writer.resolve_name(settings, scope) for scope in scopes] if scopes else [b""]:
+            found |= wanted(scan.scan_folder(settings, folder).files)
+    # A symlink inside the folder gives one file two names. Keep only the real one.
     root = os.path.realpath(os.fsencode(settings.knowledge))
     direct = {os.path.join(root, name): name for name in found}
-    return sorted({direct.get(_real(settings, name), name) for name in found})
+    return sorted({direct.get(_real_path(settings, name), name) for name in found})
 
 
-def remove(settings: Settings, ledger: Ledger, doomed: Sequence[bytes]) -> None:
-    """Delete the files, and stop them answering. One that cannot go does not save the others."""
-    refusal: Exception | None = None
-    # The watcher never sees enough of them gone at once to take it for an accident.
-    for start in range(0, len(doomed), step := MASS_DELETE_FILES // 2):
-        gone = []
-        for name in doomed[start : start + step]:
+def remove(settings: Settings, ledger: Ledger, to_delete: Sequence[bytes]) -> None:
+    """Delete the files and their ledger entries. Try every file, then raise the first error."""
+    first_error: Exception | None = None
+    # Delete in small batches, so that the watcher's mass-deletion guard is not triggered.
+    for start in range(0, len(to_delete), step := MASS_DELETE_FILES // 2):
+        removed = []
+        for name in to_delete[start : start + step]:
             with ledger.snapshot() as db:
-                twins = facts.twins(db, name)
+                copies = facts.copies(db, name)
             try:
-                if not writing.delete(settings, name):
+                if not writer.delete(settings, name):
                     check_mounted(settings, ledger, name)
-                real = _real(settings, name)
-                gone += [name, *(twin for twin in twins if _real(settings, twin) == real)]
+                real = _real_path(settings, name)
+                removed += [name, *(copy for copy in copies if _real_path(settings, copy) == real)]
             except (UsageError, Unavailable) as error:
-                refusal = refusal or error
+                first_error = first_error or error
         with ledger.transaction() as db:
-            files.remove(db, gone, time.time(), confirmed=True)
-    if refusal:
-        raise refusal
+            files.remove(db, removed, time.time(), confirmed=True)
+    if first_error:
+        raise first_error
 
 
 def check_mounted(settings: Settings, ledger: Ledger, name: bytes) -> None:
-    """A write to the empty folder that a missing share leaves would be lost, and a delete would be none."""
+    """Refuse to change an unmounted share: a write would be lost, and a delete would do nothing."""
     with ledger.snapshot() as db:
         missing = next((row for row in alerts.select(db) if row.kind == "folder_missing"), None)
     if missing:
@@ -113,19 +114,19 @@ def check_mounted(settings: Settings, ledger: Ledger, name: bytes) -> None:
             raise Unavailable("folder_missing", message, missing.problem.remedy)
 
 
-def _real(settings: Settings, name: bytes) -> bytes:
+def _real_path(settings: Settings, name: bytes) -> bytes:
     parent, last = os.path.split(os.path.join(os.fsencode(settings.knowledge), name))
     return os.path.join(os.path.realpath(parent), last)
 
 
-@lru_cache(maxsize=20_000)  # Each recall goes through all the facts of its scopes.
+@lru_cache(maxsize=20_000)  # Cached, because each recall loads every fact in its scopes.
 def _from_details(path: str, details: str, stamp: str) -> Fact:
-    return _fact(path, reader.from_details(details), stamp)
+    return _fact(path, from_details(details), stamp)
 
 
 def _fact(path: str, fields: Fields, stamp: str) -> Fact:
-    scope, id = place(path) or ("", "")
-    if "time" not in fields:  # Written by hand, and as old as its file.
+    scope, id = parse_fact_path(path) or ("", "")
+    if "time" not in fields:  # A hand-written fact with no `time` uses the file's modification time.
         modified = stamp.split(":")[1:2] or ["0"]
-        fields["time"] = moment(min(max(0, int(modified[0]) / 1e9), time.time()))
+        fields["time"] = to_datetime(min(max(0, int(modified[0]) / 1e9), time.time()))
     return Fact(id=id, scope=scope, state="saved", **fields)

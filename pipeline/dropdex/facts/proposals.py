@@ -1,4 +1,4 @@
-"""What agents may save, and the facts that wait for approval: one file each, in the state folder."""
+"""Approval rules, and the proposed facts that wait for approval (one file each, in the state folder)."""
 
 import os
 import time
@@ -7,73 +7,73 @@ from pathlib import Path
 
 import msgspec
 
+from dropdex.config.settings import Approval, FactSettings, Settings
 from dropdex.errors import UsageError
-from dropdex.facts import writing
-from dropdex.facts.fact import Fact
-from dropdex.scopes import Scopes, lineage, parse_scope, within
-from dropdex.settings import Approval, FactSettings, Settings
+from dropdex.folder import writer
+from dropdex.model.facts import Fact
+from dropdex.model.scopes import Scopes, ancestors, parse_scope, within
 
-MOST = 10_000  # An agent in a loop must not fill the disk.
-_CLOCK_TICK_SECONDS = 2  # Of the coarsest file system, within which a second change would not show.
+MAX_PROPOSALS = 10_000  # An agent in a loop must not fill the disk.
+_CLOCK_TICK_SECONDS = 2  # The coarsest file system timestamp. Two changes within it can have the same ctime.
 
-_read: dict[Path, tuple[float | None, list[Fact]]] = {}
+_cache: dict[Path, tuple[float | None, list[Fact]]] = {}
 
 
 def rule(settings: FactSettings, scope: str) -> Approval:
-    """That of the narrowest scope that has one."""
+    """Return the approval rule of the narrowest enclosing scope that has one."""
     rules = {parse_scope(name): approval for name, approval in settings.scopes.items()}
-    return next((rules[name] for name in reversed(lineage(scope)) if name in rules), settings.agents)
+    return next((rules[name] for name in reversed(ancestors(scope)) if name in rules), settings.agents)
 
 
 def waiting(settings: Settings, scopes: Scopes) -> list[Fact]:
-    """The watcher and the status page ask every few seconds, so a folder at rest is read only once."""
-    with writing.in_state(settings):
+    """List the proposals. The result is cached until the folder changes, because callers poll often."""
+    with writer.state_errors(settings):
         try:
-            changed = _folder(settings).stat().st_ctime
+            ctime = _folder(settings).stat().st_ctime
         except FileNotFoundError:
             return []
-    stamp, found = _read.get(settings.state, (None, []))
-    if stamp != changed:
-        at_rest = time.time() - changed > _CLOCK_TICK_SECONDS
+    cached_ctime, found = _cache.get(settings.state, (None, []))
+    if cached_ctime != ctime:
+        settled = time.time() - ctime > _CLOCK_TICK_SECONDS
         found = [fact for id in _ids(settings) if (fact := get(settings, id))]
-        _read[settings.state] = changed if at_rest else None, found
+        _cache[settings.state] = ctime if settled else None, found
     return [fact for fact in found if within(fact.scope, scopes)]
 
 
 def _ids(settings: Settings) -> list[str]:
-    with writing.in_state(settings), suppress(FileNotFoundError):
-        return [name[:-5] for name in os.listdir(_folder(settings)) if name.endswith(".json")]
+    with writer.state_errors(settings), suppress(FileNotFoundError):
+        return [
+            name.removesuffix(".json") for name in os.listdir(_folder(settings)) if name.endswith(".json")
+        ]
     return []
 
 
 def get(settings: Settings, id: str) -> Fact | None:
-    if len(id.encode(errors="replace")) > 64:  # No proposal has it, and it may be too long for a file's name.
+    # No proposal has such a long id, and it may be too long for a file name.
+    if len(id.encode(errors="replace")) > 64:
         return None
-    # One that does not decode is not ours: they are written whole or not at all.
-    with writing.in_state(settings), suppress(FileNotFoundError, msgspec.DecodeError, UnicodeError):
-        fact = _decoder.decode((_folder(settings) / f"{id}.json").read_bytes())
+    # Proposals are written atomically, so a file that does not decode is not a proposal.
+    with writer.state_errors(settings), suppress(FileNotFoundError, msgspec.DecodeError, UnicodeError):
+        fact = msgspec.json.decode((_folder(settings) / f"{id}.json").read_bytes(), type=Fact)
         return fact if fact.id == id else None
     return None
 
 
 def put(settings: Settings, fact: Fact) -> None:
-    if len(there := _ids(settings)) >= MOST and fact.id not in there:
+    if len(existing := _ids(settings)) >= MAX_PROPOSALS and fact.id not in existing:
         raise UsageError(
             "too_many_proposals",
-            f"{MOST:,} facts already wait for approval.",
+            f"{MAX_PROPOSALS:,} facts already wait for approval.",
             "Approve or reject some: `dropdex facts list --proposed` shows them.",
         )
-    with writing.in_state(settings):
-        writing.write_private(_folder(settings) / f"{fact.id}.json", msgspec.json.encode(fact) + b"\n")
+    with writer.state_errors(settings):
+        writer.write_private(_folder(settings) / f"{fact.id}.json", msgspec.json.encode(fact) + b"\n")
 
 
 def drop(settings: Settings, id: str) -> None:
-    with writing.in_state(settings):
-        writing.delete_private(_folder(settings) / f"{id}.json")
+    with writer.state_errors(settings):
+        writer.delete_private(_folder(settings) / f"{id}.json")
 
 
 def _folder(settings: Settings) -> Path:
     return settings.state / "proposals"
-
-
-_decoder = msgspec.json.Decoder(Fact)

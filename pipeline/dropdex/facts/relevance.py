@@ -1,4 +1,4 @@
-"""How far facts bear on a query, and whether they do at all. Every measure here runs from 0 to 1."""
+"""Scores the relevance of facts to a query. All scores are between 0 and 1."""
 
 import math
 import re
@@ -12,37 +12,39 @@ from dropdex.chunking.boundaries import sentences
 from dropdex.search.arrays import Floats
 from dropdex.search.keywords import Match
 from dropdex.search.query import Query
-from dropdex.search.terms import normal, words
+from dropdex.text.terms import normal, words
 
-_MOST_PARTS = 48
+_MAX_PARTS = 48
 _ACRONYM = re.compile(r"(?<![\w-])[A-Z]{2,}(?![\w-])")
 _TOKEN = re.compile(r"\w+")
 _PRONOUN = re.compile(r"(?<![\w-])(?:s?he|hers?|hi[ms]|them|(?<!\w )(?:She|Her?|His))(?![\w-])")
 
-# A fact is related by words alone (fewer will do with a name), by meaning alone, or by a little of each.
-_BY_WORDS, _BY_NAME, _BY_MEANING, _SOME_WORDS, _SOME_MEANING = 0.55, 0.34, 0.24, 0.12, 0.18
-_FAIR_EVIDENCE = 0.3  # The best of a poor lot is not called fully relevant.
-_FAR_BEHIND = 1 / 3
+# A fact is relevant if it shares enough words with the query (fewer if one is a name), if its embedding is
+# close enough, or if it reaches both low thresholds.
+_MIN_WORD_SHARE, _MIN_WORD_SHARE_WITH_NAME, _MIN_CLOSENESS = 0.55, 0.34, 0.24
+_LOW_WORD_SHARE, _LOW_CLOSENESS = 0.12, 0.18
+_MIN_NORMALIZER = 0.3  # Scores are divided by at least this, so a weak best match does not score 1.
+_MIN_SHARE_OF_BEST = 1 / 3  # A chunk that scores less than this share of the best score is dropped.
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """How each chunk compares with one text."""
+class ChunkScores:
+    """The keyword matches and the embedding similarity of each chunk, for one query text."""
 
     query: Query
     matches: list[Match]
-    closeness: Floats
-    trust: float
+    closeness: Floats  # Embedding similarity.
+    trust: float  # The weight of `closeness`. It is 0 if the text could not be embedded.
 
-    def shared(self) -> Floats:
-        """Each chunk's share of the text's words."""
+    def word_share(self) -> Floats:
+        """For each chunk, the weighted share of the query's words that it contains."""
         shares = np.zeros_like(self.closeness)
         for match in self.matches:
             shares[match.places] += match.weight
         return shares.clip(max=1)
 
     def count(self, terms: set[str]) -> Floats:
-        """How many of them each chunk holds."""
+        """For each chunk, how many of the terms it contains."""
         counts = np.zeros_like(self.closeness)
         for match in self.matches:
             counts[match.places] += match.term in terms
@@ -50,69 +52,69 @@ class Evidence:
 
 
 def parts(query: str) -> list[str]:
-    """The query, and then its sentences: a fact bears on one step of a task, and is lost in the whole."""
-    # A scope's facts are mostly about one person, so "her" in one of them is no sign that it is the answer.
+    """Return the query and its sentences. A fact may match one step of a task, but not the whole task."""
+    # Ignore pronouns: most facts in a scope are about one person, so matching "her" means nothing.
     query = _PRONOUN.sub("they", query)
     lines = filter(None, map(str.strip, query.splitlines()))
-    each = list(dict.fromkeys(sentence for line in lines for _, sentence in sentences(line)))
-    size = math.ceil(len(each) / _MOST_PARTS) or 1
-    groups = (" ".join(each[at : at + size]) for at in range(0, len(each), size))
-    return list(dict.fromkeys([query, *(groups if len(each) > 1 else ())]))
+    unique = list(dict.fromkeys(sentence for line in lines for _, sentence in sentences(line)))
+    size = math.ceil(len(unique) / _MAX_PARTS) or 1
+    groups = (" ".join(unique[position : position + size]) for position in range(0, len(unique), size))
+    return list(dict.fromkeys([query, *(groups if len(unique) > 1 else ())]))
 
 
-def _codes(text: str, query: Query) -> set[str]:
-    """The terms for which no near miss will do: versions, ids and acronyms."""
+def _exact_terms(text: str, query: Query) -> set[str]:
+    """Return the terms that must match exactly: versions, ids and acronyms."""
     numbered = {word[0] for word in query.words if len(word[0]) > 1 and any(map(str.isdigit, word[0]))}
     return numbered | {word[0] for word in words(" ".join(_ACRONYM.findall(text))) if not text.isupper()}
 
 
-def judge(text: str, found: Evidence, facts: Sequence[str], tries: int) -> Floats:
-    """Each chunk's relevance, which is 0 where it is unrelated. `facts` has the text of each one's fact.
+def score_chunks(text: str, found: ChunkScores, facts: Sequence[str], part_count: int) -> Floats:
+    """Return each chunk's relevance, or 0 if it is unrelated. `facts` has each chunk's fact text.
 
-    The more facts there are, and `tries` with other parts of the query, the closer one comes by chance.
+    The closeness threshold rises with the number of chunks and query parts, because more comparisons give
+    more chance matches.
     """
-    shared, closeness, trust = found.shared(), found.closeness, found.trust
+    word_share, closeness, trust = found.word_share(), found.closeness, found.trust
     names = {normal(word) for word in _TOKEN.findall(text) if word[0].isupper() or word[0].isdigit()}
-    exact, named = (
-        found.count(_codes(text, found.query)),
-        found.count({word[0] for word in words(" ".join(names))}),
-    )
-    by_luck = 0.02 * math.log(max(1, tries * len(shared) / 10))
-    related = shared >= np.where(named, _BY_NAME, _BY_WORDS)
-    related |= closeness * trust >= _BY_MEANING + by_luck
-    related |= ((shared >= _SOME_WORDS) | (exact > 0)) & (closeness >= _SOME_MEANING * bool(trust))
-    evidence = np.where(related, (shared + trust * closeness) / (1 + trust), 0)
-    if most := exact[related].max(initial=0):  # To an embedder, 4.1 is as good as 4.2.
-        evidence *= 0.5 + 0.5 * exact / most
-    best = float(evidence.max())
-    evidence[evidence < best * _FAR_BEHIND] = 0
-    evidence[_about_another(names, found, evidence, facts)] /= 2
-    # Squared, so that a near miss must be much newer or more important to pass the answer.
-    return np.square(evidence / max(best, _FAIR_EVIDENCE), dtype=np.float32)
+    exact = found.count(_exact_terms(text, found.query))
+    named = found.count({word[0] for word in words(" ".join(names))})
+    chance_margin = 0.02 * math.log(max(1, part_count * len(word_share) / 10))
+    related = word_share >= np.where(named, _MIN_WORD_SHARE_WITH_NAME, _MIN_WORD_SHARE)
+    related |= closeness * trust >= _MIN_CLOSENESS + chance_margin
+    related |= ((word_share >= _LOW_WORD_SHARE) | (exact > 0)) & (closeness >= _LOW_CLOSENESS * bool(trust))
+    scores = np.where(related, (word_share + trust * closeness) / (1 + trust), 0)
+    if max_exact := exact[related].max(initial=0):  # Embeddings cannot distinguish 4.1 from 4.2.
+        scores *= 0.5 + 0.5 * exact / max_exact
+    best = float(scores.max())
+    scores[scores < best * _MIN_SHARE_OF_BEST] = 0
+    scores[_name_mismatches(names, found, scores, facts)] /= 2
+    # Squared, so that a partial match must be much newer or more important to outrank the best match.
+    return np.square(scores / max(best, _MIN_NORMALIZER), dtype=np.float32)
 
 
-def _about_another(names: set[str], found: Evidence, evidence: Floats, facts: Sequence[str]) -> list[int]:
-    """The chunks that match as the best one does, but for a name: Anne's account, when Anna's was asked for.
+def _name_mismatches(names: set[str], found: ChunkScores, scores: Floats, facts: Sequence[str]) -> list[int]:
+    """Find chunks that match like the best chunk, except for a name ("Anne" when the query has "Anna").
 
-    Names are compared as spelt, since a stemmer takes Danielle for Daniel. A chunk that shares no word, or
-    one that the best lacks, is none of these: "Prefers email" need not name the customer.
+    Names are compared without stemming, because the stemmer treats Danielle as Daniel. A chunk is not
+    included if it shares no query word with the best chunk, or has one that the best chunk lacks: "Prefers
+    email" does not have to name the customer.
     """
-    best = int(evidence.argmax())
-    held = [spaced for name in names if (spaced := f" {name} ") in _spelt(facts[best])]
-    alike, other = np.zeros((2, len(evidence)), bool)
-    for match in found.matches if held else ():
-        (alike if best in match.places else other)[match.places] = True
-    rivals = np.flatnonzero(alike & ~other & (evidence > 0)).tolist()
-    return [at for at in rivals if not all(name in _spelt(facts[at]) for name in held)]
+    best = int(scores.argmax())
+    names_in_best = [spaced for name in names if (spaced := f" {name} ") in _padded_tokens(facts[best])]
+    has_best_word, has_other_word = np.zeros((2, len(scores)), bool)
+    for match in found.matches if names_in_best else ():
+        (has_best_word if best in match.places else has_other_word)[match.places] = True
+    candidates = np.flatnonzero(has_best_word & ~has_other_word & (scores > 0)).tolist()
+    return [i for i in candidates if not all(name in _padded_tokens(facts[i]) for name in names_in_best)]
 
 
-@lru_cache(maxsize=5_000)  # Each sentence of a long query meets the same facts.
-def _spelt(text: str) -> str:
+@lru_cache(maxsize=5_000)  # Cached, because each sentence of a long query is compared with the same facts.
+def _padded_tokens(text: str) -> str:
     return " ".join(["", *_TOKEN.findall(normal(text)), ""])
 
 
 def is_near_duplicate(one: Query, other: Query, closeness: float, trust: float) -> bool:
-    """Whether two facts may say the same, or contradict each other."""
+    """Whether two facts may mean the same thing, or contradict each other."""
     first, second = set(one.words), set(other.words)
     overlap = 2 * len(first & second) / max(1, len(first) + len(second))
     return closeness * trust >= 0.72 or overlap >= 0.65 or (overlap >= 0.5 and closeness >= 0.45)

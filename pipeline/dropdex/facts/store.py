@@ -1,73 +1,75 @@
-"""Every change to facts. Each is made under one lock, which is not held while the index catches up."""
+"""Saves, approves and deletes facts. Changes take one lock, which is released before indexing."""
 
 import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
-from dropdex.facts import expiry, front_matter, proposals, runs, sameness, saved, writing
-from dropdex.facts.asking import Draft, no_such_fact
-from dropdex.facts.fact import Fact, place
-from dropdex.folder import path_of
+from dropdex.facts import dedup, expiry, files, proposals, runs
+from dropdex.folder import writer
+from dropdex.folder.scan import path_of
 from dropdex.ledger import Ledger, facts
-from dropdex.reports import moment
-from dropdex.scopes import Scopes, within
-from dropdex.settings import Settings
+from dropdex.model.facts import Fact, parse_fact_path
+from dropdex.model.reports import to_datetime
+from dropdex.model.scopes import Scopes, within
+from dropdex.model.validation import NewFact, no_such_fact
+from dropdex.readers import front_matter
 
 
 @dataclass(frozen=True)
 class _Change:
-    """What saving a fact comes to."""
+    """The planned effect of saving a fact."""
 
     fact: Fact
     name: bytes
-    outdated: bytes | None  # The file of the fact that it corrects.
-    known: Fact | None  # As its file says it already.
-    content: str  # Of that file.
-    anew: bool  # It corrects that very fact, so all but its text is set anew.
-    revives: bool  # It says again what has been corrected since, as the replay of an old task does.
+    replaced_file: bytes | None  # The file of the fact that it corrects.
+    current: Fact | None  # The fact that the file contains now, unless it has expired.
+    content: str  # The file's current content.
+    resets_fields: bool  # It replaces a fact with the same text, so all other fields are overwritten.
+    undoes_correction: bool  # It repeats a text that was later corrected, as a replayed task does.
 
     @property
     def needs_approval(self) -> bool:
-        """Whether it adds, removes or corrects a fact, or makes one lasting. A mere repeat does not."""
-        if self.known is None or self.outdated:
+        """Whether it adds, removes or corrects a fact, or makes one permanent. A plain repeat does not."""
+        if self.current is None or self.replaced_file:
             return True
-        if self.anew:
-            return replace(self.fact, time=self.known.time, replaces=self.known.replaces) != self.known
-        return bool(self.known.expires or self.known.runs) and not (self.fact.expires or self.fact.runs)
+        if self.resets_fields:
+            return replace(self.fact, time=self.current.time, replaces=self.current.replaces) != self.current
+        return bool(self.current.expires or self.current.runs) and not (self.fact.expires or self.fact.runs)
 
 
 class Outcome(NamedTuple):
     fact: Fact
     new: bool
-    name: bytes | None  # Of its file, unless it is proposed.
+    name: bytes | None  # The file's name, or None for a proposal.
 
 
-class Keeper:
+class FactStore:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
-        self._lasts = expiry.lasting(settings, time.time())
+        self._is_active = expiry.active_filter(settings, time.time())
 
-    def remember(self, draft: Draft, agent: bool) -> Outcome:
-        given = {key: value for key, value in vars(draft).items() if key != "run"}
-        now, its_runs = time.time(), (draft.run,) if draft.run else ()
-        fact = Fact(id="", state="saved", time=moment(now), runs=its_runs, **given)
+    def remember(self, new_fact: NewFact, agent: bool) -> Outcome:
+        given = {key: value for key, value in vars(new_fact).items() if key != "run"}
+        now, run_ids = time.time(), (new_fact.run,) if new_fact.run else ()
+        fact = Fact(id="", state="saved", time=to_datetime(now), runs=run_ids, **given)
         if agent:
-            self._allows(fact.scope)
-        if draft.run and not runs.lasts(self._settings, draft.run, now):
-            raise runs.ended(draft.run)
-        with writing.turn(self._settings):
+            self._allows_agent(fact.scope)
+        if new_fact.run and not runs.is_active(self._settings, new_fact.run, now):
+            raise runs.ended_error(new_fact.run)
+        with writer.write_lock(self._settings):
             proposal = self._proposal(fact.replaces, (fact.scope,)) if fact.replaces else None
-            if proposal:  # Correcting a proposal takes over what that would have corrected.
-                fact = replace(
-                    fact, replaces=proposal.replaces, categories=fact.categories or proposal.categories
-                )
+            # A correction of a proposal replaces the fact that the proposal would have replaced.
+            if proposal:
+                categories = fact.categories or proposal.categories
+                fact = replace(fact, replaces=proposal.replaces, categories=categories)
             change = self._plan(fact, strict=not proposal)
-            scopes = fact.scope, *map(_scope, filter(None, [change.outdated]))
-            if not agent or (self._allows(*scopes) and not change.revives):
+            scopes = fact.scope, *map(_scope, filter(None, [change.replaced_file]))
+            if not agent or (self._allows_agent(*scopes) and not change.undoes_correction):
                 outcome = self._apply(change)
-            elif change.known and not change.needs_approval:
-                outcome = Outcome(change.known, False, change.name)
+            elif change.current and not change.needs_approval:
+                outcome = Outcome(change.current, False, change.name)
             else:
                 outcome = self._propose(change)
             if proposal and proposal.id != outcome.fact.id:
@@ -75,7 +77,7 @@ class Keeper:
         return outcome
 
     def approve(self, id: str, scopes: Scopes) -> Outcome:
-        with writing.turn(self._settings):
+        with writer.write_lock(self._settings):
             if (proposal := self._proposal(id, scopes)) is None:
                 raise no_such_fact(id, "proposed fact")
             change = self._plan(replace(proposal, state="saved"), strict=False)
@@ -84,50 +86,49 @@ class Keeper:
         return outcome
 
     def reject(self, id: str, scopes: Scopes) -> None:
-        with writing.turn(self._settings):
+        with writer.write_lock(self._settings):
             if self._proposal(id, scopes) is None:
                 raise no_such_fact(id, "proposed fact")
             proposals.drop(self._settings, id)
 
     def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
-        with writing.turn(self._settings):
+        with writer.write_lock(self._settings):
             proposal = self._proposal(id, scopes)
             name = None if proposal and agent else self._find(id, scopes)
             if not (name or proposal):
                 raise no_such_fact(id)
-            if name and agent and not self._allows(_scope(name)):
+            if name and agent and not self._allows_agent(_scope(name)):
                 raise UsageError(
                     "needs_approval",
                     f"An agent may not delete a saved fact in {_scope(name)}.",
                     f"Propose a correction, or ask a person to run `dropdex forget {id}`.",
                 )
             if name:
-                saved.remove(self._settings, self._ledger, [name])
+                files.remove(self._settings, self._ledger, [name])
             if proposal:
                 proposals.drop(self._settings, id)
 
     def purge(self, scope: str) -> int:
-        with writing.turn(self._settings):
+        with writer.write_lock(self._settings):
             waiting = proposals.waiting(self._settings, (scope,))
             for proposal in waiting:
                 proposals.drop(self._settings, proposal.id)
-            names = saved.names(self._settings, self._ledger, (scope,))
-            saved.remove(self._settings, self._ledger, names)
+            names = files.names(self._settings, self._ledger, (scope,))
+            files.remove(self._settings, self._ledger, names)
         return len(waiting) + len(names)
 
-    def every(self, scopes: Scopes, proposed: bool) -> list[Fact]:
-        """By scope, and the oldest first."""
+    def list_facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
+        """List the active facts or proposals, sorted by scope and then oldest first."""
         if proposed:
             found = proposals.waiting(self._settings, scopes)
         else:
             with self._ledger.snapshot() as db:
-                found = [saved.from_row(row) for row in facts.live(db, scopes)]
-        return sorted(
-            filter(self._lasts, found), key=lambda fact: (fact.scope.split("/"), fact.time, fact.id)
-        )
+                found = [files.from_row(row) for row in facts.live(db, scopes)]
+        active = filter(self._is_active, found)
+        return sorted(active, key=lambda fact: (fact.scope.split("/"), fact.time, fact.id))
 
-    def _allows(self, *scopes: str) -> bool:
-        """Whether an agent may change the scopes' facts unasked. Raises where it may not even propose."""
+    def _allows_agent(self, *scopes: str) -> bool:
+        """Whether an agent may change these scopes without approval. Raises if a scope's rule is "off"."""
         rules = {proposals.rule(self._settings.facts, scope): scope for scope in scopes}
         if "off" in rules:
             raise UsageError(
@@ -139,83 +140,86 @@ class Keeper:
 
     def _proposal(self, id: str, scopes: Scopes) -> Fact | None:
         found = proposals.get(self._settings, id)
-        return found if found and within(found.scope, scopes) and self._lasts(found) else None
+        return found if found and within(found.scope, scopes) and self._is_active(found) else None
 
     def _find(self, id: str, scopes: Scopes) -> bytes | None:
-        found = saved.names(self._settings, self._ledger, scopes, id)
-        # After a move that no watcher has seen, the ledger's name is not a second fact.
-        there = [name for name in found if saved.exists(self._settings, name)]
-        if len(there) > 1:
+        found = files.names(self._settings, self._ledger, scopes, id)
+        # If a file was moved and no watcher saw it, the ledger still has the old name. Ignore that name.
+        existing = [name for name in found if files.exists(self._settings, name)]
+        if len(existing) > 1:
             raise UsageError(
                 "ambiguous_fact",
-                f"More than one fact has that id: {path_of(there[0])} and {path_of(there[1])}.",
+                f"More than one fact has that id: {path_of(existing[0])} and {path_of(existing[1])}.",
                 "Give the scope too, or rename one of the files.",
             )
-        if there and (moved := [name for name in found if name not in there]):
-            saved.remove(self._settings, self._ledger, moved)
-        return next(iter(there or found), None)
+        if existing and (moved := [name for name in found if name not in existing]):
+            files.remove(self._settings, self._ledger, moved)
+        return next(iter(existing or found), None)
 
     def _plan(self, fact: Fact, strict: bool) -> _Change:
-        """`strict` refuses to correct a fact that is not there, unless this correction was made before."""
-        writing.check_watched(self._settings, replace(fact, id="0" * 12).path)
-        neighbours = dict(saved.in_scope(self._settings, self._ledger, fact.scope))
-        name, before = self._home(fact, neighbours)
+        """Plan a save. With `strict`, `replaces` must exist, unless this correction was already made."""
+        writer.check_watched(self._settings, replace(fact, id="0" * 12).path)
+        scope_facts = dict(files.in_scope(self._settings, self._ledger, fact.scope))
+        name, before = self._choose_file(fact, scope_facts)
         fact = replace(fact, id=_id(name))
-        outdated = self._find(fact.replaces, (fact.scope,)) if fact.replaces else None
-        known = before.fact if before and before.fact and self._lasts(before.fact) else None
-        if fact.replaces and strict and not (outdated or known or self._proposal(fact.id, None)):
+        replaced_file = self._find(fact.replaces, (fact.scope,)) if fact.replaces else None
+        current = before.fact if before and before.fact and self._is_active(before.fact) else None
+        if fact.replaces and strict and not (replaced_file or current or self._proposal(fact.id, None)):
             raise no_such_fact(fact.replaces)
-        if outdated and outdated != name and not fact.categories:  # Or a recall by category would lose it.
-            old = saved.load(self._settings, outdated)
+        if replaced_file and replaced_file != name and not fact.categories:
+            # Inherit the categories, so that a recall by category still finds the corrected fact.
+            old = files.load(self._settings, replaced_file)
             fact = replace(fact, categories=old.fact.categories if old and old.fact else ())
-        if anew := outdated == name:
-            fact, outdated = replace(fact, replaces=None), None
-        elif known:
-            going = tuple(run for run in known.runs if runs.lasts(self._settings, run, time.time()))
-            fact = sameness.merged(replace(known, runs=going), fact)
-        usual_id = next(sameness.ids(fact.scope, fact.text))
-        corrected = any(
-            usual_id in (other.id, other.replaces) for other in filter(self._lasts, neighbours.values())
-        )
-        revives = corrected and not (known or outdated)
-        return _Change(fact, name, outdated, known, before.content if before else "", anew, revives)
+        if resets_fields := replaced_file == name:
+            fact, replaced_file = replace(fact, replaces=None), None
+        elif current:
+            active = tuple(run for run in current.runs if runs.is_active(self._settings, run, time.time()))
+            fact = dedup.merge(replace(current, runs=active), fact)
+        default_id = next(dedup.ids(fact.scope, fact.text))
+        active_facts = filter(self._is_active, scope_facts.values())
+        corrected = any(default_id in (other.id, other.replaces) for other in active_facts)
+        undoes_correction = corrected and not (current or replaced_file)
+        content = before.content if before else ""
+        return _Change(fact, name, replaced_file, current, content, resets_fields, undoes_correction)
 
-    def _home(self, fact: Fact, neighbours: dict[bytes, Fact]) -> tuple[bytes, saved.File | None]:
-        """The file that already says it, or else a free name."""
-        gist = sameness.gist(fact.text)
-        for name, other in neighbours.items():
-            if sameness.gist(other.text) == gist:
-                return name, saved.load(self._settings, name)
-        paths = (replace(fact, id=id).path for id in sameness.ids(fact.scope, fact.text))
-        names = (writing.spell(self._settings, path) for path in paths)
-        return next(name for name in names if saved.load(self._settings, name) is None), None
+    def _choose_file(self, fact: Fact, scope_facts: dict[bytes, Fact]) -> tuple[bytes, files.FactFile | None]:
+        """Return the file that already has this text, or else an unused file name."""
+        normalized = dedup.normalize(fact.text)
+        for name, other in scope_facts.items():
+            if dedup.normalize(other.text) == normalized:
+                return name, files.load(self._settings, name)
+        paths = (replace(fact, id=id).path for id in dedup.ids(fact.scope, fact.text))
+        names = (writer.resolve_name(self._settings, path) for path in paths)
+        return next(name for name in names if files.load(self._settings, name) is None), None
 
     def _propose(self, change: _Change) -> Outcome:
-        outdated = _id(change.outdated) if change.outdated else change.fact.id if change.anew else None
-        fact = replace(change.fact, state="proposed", replaces=outdated)
-        if change.content:  # A name that a person chose is not unique among proposals.
-            fact = replace(fact, id=next(sameness.ids(fact.scope, fact.text)))
+        own_id = change.fact.id if change.resets_fields else None
+        replaces = _id(change.replaced_file) if change.replaced_file else own_id
+        fact = replace(change.fact, state="proposed", replaces=replaces)
+        if change.content:  # A hand-chosen file name may not be unique across scopes, so use a hashed id.
+            fact = replace(fact, id=next(dedup.ids(fact.scope, fact.text)))
         if earlier := self._proposal(fact.id, None):
-            fact = replace(sameness.merged(earlier, fact), replaces=fact.replaces or earlier.replaces)
+            fact = replace(dedup.merge(earlier, fact), replaces=fact.replaces or earlier.replaces)
         if fact != earlier:
             proposals.put(self._settings, fact)
         return Outcome(fact, not earlier, None)
 
     def _apply(self, change: _Change) -> Outcome:
-        if change.fact != change.known:
-            saved.check_mounted(self._settings, self._ledger, change.name)
+        if change.fact != change.current:
+            files.check_mounted(self._settings, self._ledger, change.name)
             content = front_matter.render(vars(change.fact), change.content)
-            writing.write(self._settings, change.name, content.encode())
-        if change.outdated:  # Not left to answer meanwhile: a recall warns of a fact that is pending.
-            saved.remove(self._settings, self._ledger, [change.outdated])
+            writer.write(self._settings, change.name, content.encode())
+        # Remove the old fact now. Until the new one is indexed, recall warns that it is pending.
+        if change.replaced_file:
+            files.remove(self._settings, self._ledger, [change.replaced_file])
         if (proposal := self._proposal(change.fact.id, None)) and not proposal.replaces:
             proposals.drop(self._settings, proposal.id)
-        return Outcome(change.fact, not change.known, change.name)
+        return Outcome(change.fact, not change.current, change.name)
 
 
 def _scope(name: bytes) -> str:
-    return (place(path_of(name)) or ("", ""))[0]
+    return (parse_fact_path(path_of(name)) or ("", ""))[0]
 
 
 def _id(name: bytes) -> str:
-    return (place(path_of(name)) or ("", ""))[1]
+    return (parse_fact_path(path_of(name)) or ("", ""))[1]

@@ -7,16 +7,17 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from dropdex import readers
+from dropdex.config.settings import ReaderSettings
 from dropdex.errors import Unreadable, UsageError
-from dropdex.facts import asking, front_matter, reader
-from dropdex.settings import Reading
+from dropdex.model import validation
+from dropdex.readers import fact, front_matter
 
 PATH = "customer/asha/_facts/contact.md"
 NOON = datetime(2031, 5, 17, 12, tzinfo=UTC)
 
 
 def read(content, path=PATH):
-    document = readers.read(content.encode() if isinstance(content, str) else content, path, Reading())
+    document = readers.read(content.encode() if isinstance(content, str) else content, path, ReaderSettings())
     return [block.text for block in document.blocks], document.details
 
 
@@ -49,13 +50,13 @@ strings = st.lists(tricky | st.text(max_size=8), min_size=1, max_size=3).map("\n
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 def test_any_fact_comes_back_from_its_file(text, categories, importance, source):
     try:
-        draft = asking.draft(text, "a", categories, importance, source, None, None, None)
+        new_fact = validation.new_fact(text, "a", categories, importance, source, None, None, None)
     except UsageError:
         assume(False)
-    fields = {key: vars(draft)[key] for key in ("text", "categories", "importance", "source")}
+    fields = {key: vars(new_fact)[key] for key in ("text", "categories", "importance", "source")}
     fields = {key: value for key, value in fields.items() if value not in (None, ())} | {"time": NOON}
     details = read(front_matter.render(fields))[1]
-    assert reader.from_details(json.dumps(details)) == fields
+    assert fact.from_details(json.dumps(details)) == fields
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_any_fact_comes_back_from_its_file(text, categories, importance, source)
     ],
 )
 def test_what_editors_do_to_a_file_changes_nothing(content):
-    fields = reader.from_details(json.dumps(read(content)[1]))
+    fields = fact.from_details(json.dumps(read(content)[1]))
     assert fields == {"text": "Zoë likes tea.", "categories": ("contact", "no"), "expires": NOON}
 
 
@@ -127,7 +128,9 @@ def test_a_file_that_cannot_be_a_fact_is_named(content, path, code):
 
 
 def test_the_same_bytes_are_read_again_when_they_become_a_fact():
-    recipes = {readers.recipe(path, None, False, Reading()) for path in (PATH, "a/b.md", "_facts/b.md")}
+    recipes = {
+        readers.recipe(path, None, False, ReaderSettings()) for path in (PATH, "a/b.md", "_facts/b.md")
+    }
     assert len(recipes) == 3
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import dropdex
-from dropdex.facts import proposals, relevance, runs, sameness
-from dropdex.facts.fact import Branch, Fact, tree
-from dropdex.settings import FactSettings, Settings
+from dropdex.config.settings import FactSettings, Settings
+from dropdex.facts import dedup, proposals, relevance, runs
+from dropdex.model.facts import Fact, ScopeCount, tree
 
 NOW = datetime(2031, 5, 17, tzinfo=UTC)
 LATER = NOW + timedelta(days=1)
@@ -14,8 +14,8 @@ FACT = Fact("id", "Prefers email.", "customer/asha", "saved", NOW)
 
 
 @pytest.mark.parametrize("again", ["prefers Zoë's email", "Prefers  Zoë’s\nemail .", "Prefers Zoë's email。"])
-def test_typing_does_not_make_another_fact(again):
-    assert sameness.gist(again) == sameness.gist("Prefers Zoë's email.")
+def test_spacing_quotes_and_the_full_stop_do_not_make_a_new_fact(again):
+    assert dedup.normalize(again) == dedup.normalize("Prefers Zoë's email.")
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ def test_typing_does_not_make_another_fact(again):
         ("Asha pays Ben", "Ben pays Asha"),
     ],
 )
-def test_any_other_difference_does(one, other):
-    assert next(sameness.ids("a", one)) != next(sameness.ids("a", other))
+def test_any_other_difference_makes_a_new_fact(one, other):
+    assert next(dedup.ids("a", one)) != next(dedup.ids("a", other))
 
 
 @pytest.mark.parametrize(
@@ -55,24 +55,22 @@ def test_any_other_difference_does(one, other):
     ],
 )
 def test_a_fact_loses_nothing_by_being_said_again(known, again, after):
-    assert sameness.merged(replace(FACT, **known), replace(FACT, time=LATER, **again)) == replace(
-        FACT, **after
-    )
+    assert dedup.merge(replace(FACT, **known), replace(FACT, time=LATER, **again)) == replace(FACT, **after)
 
 
-def test_the_narrowest_rule_holds_by_whole_segments():
+def test_the_narrowest_scopes_rule_applies():
     rules = FactSettings(scopes={"/customer": "allow", "customer/asha": "off"})
     scopes = ["customer/asha/orders", "customer/ashagrace", "customers"]
     assert [proposals.rule(rules, scope) for scope in scopes] == ["off", "allow", "approve"]
 
 
-def test_the_tree_counts_what_lies_below():
+def test_the_tree_counts_the_facts_of_sub_scopes():
     found = [
         replace(FACT, scope="a/b"),
         replace(FACT, scope="a-z"),
         replace(FACT, scope="a", state="proposed"),
     ]
-    assert tree(found) == [Branch("a", 1, 1), Branch("a/b", 1, 0), Branch("a-z", 1, 0)]
+    assert tree(found) == [ScopeCount("a", 1, 1), ScopeCount("a/b", 1, 0), ScopeCount("a-z", 1, 0)]
 
 
 def test_a_long_query_is_cut_into_few_parts_that_hold_all_of_it():
@@ -82,11 +80,11 @@ def test_a_long_query_is_cut_into_few_parts_that_hold_all_of_it():
     assert " ".join(parts) == whole == query
 
 
-def test_a_lease_that_ran_out_ends_its_run_for_good(tmp_path):
+def test_an_expired_lease_cannot_be_renewed(tmp_path):
     settings, run = Settings(tmp_path), runs.id_of("key")
     runs.lease(settings, "key", True)
     now = datetime.now().timestamp()
-    assert runs.lasts(settings, run, now)
+    assert runs.is_active(settings, run, now)
     assert runs.abandoned(settings, now + runs.LEASE_SECONDS + 1) == [run]
     runs.end(settings, run)
     with pytest.raises(dropdex.DropdexError, match="has ended"):
@@ -142,6 +140,7 @@ def test_a_wrong_call_is_refused_and_writes_nothing(site, tmp_path, arguments, c
     ids=str,
 )
 def test_a_wrong_recall_is_refused(site, arguments):
-    assert site.kb.recall("tea", scope="a") == dropdex.RecallResult([], [])
+    accepted = site.kb.recall("tea", scope="a")
+    assert (accepted.facts, [warning.code for warning in accepted.warnings]) == ([], ["not_indexed"])
     with pytest.raises(dropdex.DropdexError):
         site.kb.recall(**{"query": "tea", "scope": "a"} | arguments)
