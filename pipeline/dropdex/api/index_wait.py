@@ -1,4 +1,4 @@
-"""Waits until a file that was just written answers: beside the watcher, or through a `sync` of its own."""
+"""Waits until a newly written file is indexed, by the running watcher or else by a `sync` child process."""
 
 import math
 import os
@@ -13,36 +13,36 @@ from pathlib import Path
 
 import msgspec
 
-from dropdex import state
-from dropdex.alerts.wording import blocking_fault
+from dropdex.alerts.views import blocking_fault
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem, Unavailable, UsageError
-from dropdex.folder import Entry, path_of
-from dropdex.ledger import Ledger, facts, indexes, notes, requests
-from dropdex.redaction import describe
-from dropdex.settings import Settings
+from dropdex.folder.scan import Entry, path_of
+from dropdex.ledger import Ledger, facts, indexes, keyvalue, requests
+from dropdex.text.redaction import describe_error
 
 _FAULT_SECONDS = 3  # An open alert may be about to end: a request makes the watcher try again at once.
 _STALLED_SECONDS = 45
-_LINGER_SECONDS = 5  # For the child's other work, once ours is done. The next sync takes up what is left.
-_STALLED = Problem("watcher_stalled", "The watcher has not got to it.", "See `dropdex status`.")
+_GRACE_SECONDS = 5  # For the child's other work, once ours is done. The next sync takes up what is left.
+_STALLED = Problem("watcher_stalled", "The watcher has not processed it yet.", "See `dropdex status`.")
 
 # Threads that write together share one child.
-_syncing: defaultdict[tuple[int, Path], threading.Lock] = defaultdict(threading.Lock)
+_sync_locks: defaultdict[tuple[int, Path], threading.Lock] = defaultdict(threading.Lock)
 
 
 class _Wait:
     def __init__(self, settings: Settings, ledger: Ledger, name: bytes) -> None:
         self._settings, self._ledger, self._name = settings, ledger, name
-        self._asked = False
+        self._notified = False
 
-    def over(self) -> bool:
-        """Whether the file answers as it now is, or has since been removed. Raises if it cannot be read."""
+    def done(self) -> bool:
+        """Whether the file's current version is indexed, or has since been removed. Raises if it cannot be read."""
         try:
             entry = Entry.of(os.stat(os.path.join(os.fsencode(self._settings.knowledge), self._name)))
         except OSError:
             return self._settings.knowledge.is_dir()
         with self._ledger.snapshot() as db:
-            found = facts.standing(db, self._name)
+            found = facts.file_stage(db, self._name)
         if found is None or found.stamp != entry.stamp:
             return False
         if found.problem:
@@ -50,48 +50,54 @@ class _Wait:
             raise UsageError(problem.code, f"Saved, but not indexed: {problem.message}", problem.remedy)
         return found.stage == "indexed"
 
-    def ask(self) -> None:
-        """Tell the watcher, once, that the file is complete, which spares it the wait to see it settle."""
-        if not self._asked and state.holder(self._settings.state):
+    def notify_watcher(self) -> None:
+        """Tell the watcher, once, that the file is complete, so that it skips the settle delay."""
+        if not self._notified and state_dir.lock_owner(self._settings.state):
             with self._ledger.transaction() as db:
                 if indexes.live(db):
-                    requests.post(db, requests.Look((os.fsdecode(self._name),)), time.time())
-                    self._asked = True
+                    requests.post(db, requests.Scan((os.fsdecode(self._name),)), time.time())
+                    self._notified = True
 
-    def beside_watcher(self, patience: float) -> Problem | None:
-        """Until it is over, or the watcher leaves, or there is a reason to give up."""
-        began = time.time()
-        while not self.over() and state.holder(self._settings.state):
+    def wait_for_watcher(self, timeout: float) -> Problem | None:
+        """Wait until the file is indexed or the watcher exits. Returns the problem if it gives up."""
+        began = heard_at = time.monotonic()
+        last_heartbeat = None
+        while not self.done() and state_dir.lock_owner(self._settings.state):
             with self._ledger.snapshot() as db:
-                fault, pulse = blocking_fault(db), notes.PULSE.get(db)
-            now = time.time()
+                fault, heartbeat = blocking_fault(db), keyvalue.WATCHER_STATUS.get(db)
+            now = time.monotonic()
+            if heartbeat != last_heartbeat:  # Its own time is not used, because the clock may be set.
+                last_heartbeat, heard_at = heartbeat, now
             if fault and now - began > _FAULT_SECONDS:
                 return fault
-            if now - began > patience or now - max(began, pulse.at if pulse else 0) > _STALLED_SECONDS:
+            if now - began > timeout or now - heard_at > _STALLED_SECONDS:
                 return _STALLED
-            self.ask()
+            self.notify_watcher()
             time.sleep(min(0.2, 0.01 + (now - began) / 50))
         return None
 
 
-@contextmanager
-def awaited(settings: Settings, ledger: Ledger, name: bytes, *, long: bool = False) -> Iterator[None]:
-    """The watcher works during the block, at whose end the file answers or `Unavailable` says why not.
+def notify_watcher(settings: Settings, ledger: Ledger, name: bytes) -> None:
+    _Wait(settings, ledger, name).notify_watcher()
 
-    A `long` file gets whatever time it needs.
-    """
+
+@contextmanager
+def wait_until_indexed(
+    settings: Settings, ledger: Ledger, name: bytes, *, timeout: float = _STALLED_SECONDS
+) -> Iterator[None]:
+    """The watcher works during the block, and on exit the file is indexed or `Unavailable` is raised."""
     wait, problem = _Wait(settings, ledger, name), None
-    if not wait.over():
-        wait.ask()
+    if not wait.done():
+        wait.notify_watcher()
     yield
     for _ in range(2):  # The file may have been written again while the first sync ran.
-        if problem := problem or wait.beside_watcher(math.inf if long else _STALLED_SECONDS):
+        if problem := problem or wait.wait_for_watcher(timeout):
             break
-        with _syncing[os.getpid(), settings.state]:
-            if wait.over():
+        with _sync_locks[os.getpid(), settings.state]:
+            if wait.done():
                 return
-            problem = _sync(settings, wait.over)
-    if not wait.over():
+            problem = _sync(settings, wait.done)
+    if not wait.done():
         cause = problem or Problem("pending", "`dropdex sync` left it out.", "See `dropdex status`.")
         raise Unavailable(
             "not_indexed",
@@ -105,8 +111,8 @@ class _Report(msgspec.Struct):
     error: Problem | None = None
 
 
-def _sync(settings: Settings, over: Callable[[], bool]) -> Problem | None:
-    # A child, since the library holds no daemon. It gets no stream of ours: under MCP they are the protocol.
+def _sync(settings: Settings, done: Callable[[], bool]) -> Problem | None:
+    # The library has no daemon code, so run a child. It must not inherit stdin or stdout, which MCP uses.
     command = [sys.executable, "-P", "-m", "dropdex", "-C", str(settings.root), "sync", "--json"]
     env = {key: value for key, value in os.environ.items() if key not in ("DROPDEX_URL", "DROPDEX_TOKEN")}
     remedy = "Run `dropdex sync` to see why."
@@ -114,10 +120,10 @@ def _sync(settings: Settings, over: Callable[[], bool]) -> Problem | None:
     try:
         child = subprocess.Popen(command, env=env, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet)
     except OSError as error:
-        return Problem("sync_failed", f"`dropdex sync` did not start: {describe(error)}.", remedy)
+        return Problem("sync_failed", f"`dropdex sync` did not start: {describe_error(error)}.", remedy)
     with child:
         try:
-            report = msgspec.json.decode(_output(child, over), type=_Report)
+            report = msgspec.json.decode(_output(child, done), type=_Report)
         except msgspec.DecodeError:
             return Problem("sync_failed", f"`dropdex sync` ended with status {child.returncode}.", remedy)
         finally:
@@ -125,11 +131,11 @@ def _sync(settings: Settings, over: Callable[[], bool]) -> Problem | None:
     return report.problem or report.error
 
 
-def _output(child: "subprocess.Popen[bytes]", over: Callable[[], bool]) -> bytes:
+def _output(child: "subprocess.Popen[bytes]", done: Callable[[], bool]) -> bytes:
     deadline = math.inf
     while time.monotonic() < deadline:
         with suppress(subprocess.TimeoutExpired):
             return child.communicate(timeout=0.5)[0]
-        with suppress(Unavailable):  # The child mends a damaged ledger.
-            deadline = min(deadline, time.monotonic() + _LINGER_SECONDS) if over() else math.inf
+        with suppress(Unavailable):  # The child repairs a damaged ledger.
+            deadline = min(deadline, time.monotonic() + _GRACE_SECONDS) if done() else math.inf
     return b"{}"

@@ -3,38 +3,57 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from importlib import import_module
+from typing import BinaryIO, Protocol
 
-from dropdex.errors import UsageError
-from dropdex.facts import asking
-from dropdex.facts.asking import Draft, Expiry, Question
-from dropdex.facts.fact import ORDINARY_IMPORTANCE, Branch, Fact, RecallResult, Remembered, tree
-from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.scopes import Scopes, narrow, parse_scope
-
-MAX_LIMIT = 1_000
-MAX_QUERY_CHARACTERS = 100_000
+from dropdex.api import arguments
+from dropdex.api.arguments import MAX_LIMIT, check_query
+from dropdex.errors import UsageError, needs_posix
+from dropdex.model import validation
+from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
+from dropdex.model.filters import NO_FILTER, Filter, Where
+from dropdex.model.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
+from dropdex.model.scopes import Scopes, narrow, overlaps, parse_scope, within
+from dropdex.model.tables import QueryResult
+from dropdex.model.validation import Expiry, NewFact, RecallQuery
 
 
 class Backend(Protocol):
-    """A project. Its callers have checked every scope, and it keeps to those that it is given."""
+    """A project. `KnowledgeBase` checks the scopes, and the backend applies them."""
 
-    def search(self, query: str, scopes: Scopes, limit: int, budget: int | None) -> SearchResult: ...
-    def status(self, scopes: Scopes, detail: str | None) -> Status: ...
-    def readiness(self, scopes: Scopes) -> Readiness: ...
-    def alerts(self, scopes: Scopes, resolved: bool) -> list[Alert]: ...
-    def acknowledge(self, alert_id: str, scopes: Scopes) -> Alert: ...
-    def retry(self, scopes: Scopes) -> list[str]: ...
-    def remember(self, draft: Draft, agent: bool) -> Remembered: ...
-    def recall(self, question: Question) -> RecallResult: ...
+    def search(
+        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
+    ) -> SearchResult: ...
+    def documents(
+        self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
+    ) -> DocumentList: ...
+    def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline: ...
+    def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading: ...
+    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult: ...
+    def status(
+        self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None
+    ) -> Status: ...
+    def readiness(self, scopes: Scopes, filter: Filter) -> Readiness: ...
+    def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]: ...
+    def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert: ...
+    def retry(self, scopes: Scopes, filter: Filter) -> list[str]: ...
+    def remember(self, draft: NewFact, agent: bool) -> Remembered: ...
+    def recall(self, question: RecallQuery, filter: Filter) -> RecallResult: ...
     def forget(self, id: str, scopes: Scopes, agent: bool) -> None: ...
     def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]: ...
     def approve(self, id: str, scopes: Scopes) -> Remembered: ...
     def reject(self, id: str, scopes: Scopes) -> None: ...
     def purge(self, scope: str) -> int: ...
     def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport: ...
+    def upload(
+        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+    ) -> FileReport: ...
     def run(self) -> AbstractContextManager[str]: ...
+    def lease_run(self, key: str, first: bool) -> None: ...
+    def end_run(self, key: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -44,12 +63,27 @@ class KnowledgeBase:
     _backend: Backend
     scopes: Scopes = None
     _writes: Scopes = None  # None: anywhere. (): nowhere.
+    _opened_here: bool = field(
+        default=False, compare=False
+    )  # By `connect`, not for a token or an MCP client.
+    _filter: Filter = NO_FILTER
 
-    def scoped(self, *scopes: str, write: str | None = None) -> "KnowledgeBase":
-        """A view of these scopes alone, which writes only inside `write`, and nowhere without it."""
-        seen = narrow(self.scopes, scopes)
+    def scoped(
+        self,
+        *scopes: str,
+        write: str | None = None,
+        exclude: str | Iterable[str] | None = None,
+        where: Where | None = None,
+        since: date | str | None = None,
+    ) -> "KnowledgeBase":
+        """A view of these scopes alone, which writes only inside `write`, and nowhere without it.
+
+        A document that fails a filter does not exist for the view. With a filter, the scopes may be left out.
+        """
+        view = self._hiding(exclude, where, since)
+        seen = self.scopes if not scopes and (exclude or where or since) else narrow(self.scopes, scopes)
         writes = () if write is None else narrow(self._writes, narrow(seen, write))
-        return replace(self, scopes=seen, _writes=writes)
+        return replace(view, scopes=seen, _writes=writes)
 
     def search(
         self,
@@ -58,36 +92,103 @@ class KnowledgeBase:
         scopes: str | Iterable[str] | None = None,
         limit: int = 5,
         budget: int | None = None,
+        expand: bool = True,
+        where: Where | None = None,
+        since: date | str | None = None,
+        exclude: str | Iterable[str] | None = None,
     ) -> SearchResult:
-        """The best passages: at most `limit`, and at most `budget` characters in all."""
-        check_query(query, limit)
-        if budget is not None and (type(budget) is not int or budget < 1):
-            raise UsageError(
-                "bad_query", f"The budget is {budget!r}.", "Give a number of characters above 0."
-            )
-        query = query.encode(errors="replace").decode()  # A lone surrogate is no text to any library.
-        return self._backend.search(query, narrow(self.scopes, scopes), limit, budget)
+        """The best passages: at most `limit`, and at most `budget` characters in all.
 
-    def status(self, path: str | None = None) -> Status:
-        """The report on the whole view, on one folder, or on one file with its history."""
-        return self._backend.status(narrow(self.scopes, path), None if path is None else parse_scope(path))
+        With `expand=False` they are bare chunks. The scopes and the filters apply before ranking.
+        """
+        check_query(query, limit)
+        if budget is not None:
+            arguments.check_budget(budget)
+        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
+        result = self._backend.search(
+            arguments.encodable(query), narrow(self.scopes, scopes), filter, limit, budget, bool(expand)
+        )
+        return replace(result, warnings=self._suggesting(result.warnings))
+
+    def documents(
+        self,
+        scope: str | Iterable[str] | None = None,
+        *,
+        query: str | None = None,
+        where: Where | None = None,
+        since: date | str | None = None,
+        exclude: str | Iterable[str] | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> DocumentList:
+        """One page of the files, by path. With `query`, those about it come first, and have a `score`."""
+        arguments.check_number("limit", limit, 1, MAX_LIMIT)
+        query, cursor = arguments.optional_text("query", query), arguments.optional_text("cursor", cursor)
+        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
+        found = self._backend.documents(narrow(self.scopes, scope), filter, query, limit, cursor)
+        return replace(found, warnings=self._suggesting(found.warnings))
+
+    def outline(self, source: str) -> Outline:
+        """A document's sections, and its tables with their columns."""
+        return self._backend.outline(arguments.source(source), self.scopes, self._filter)
+
+    def read(
+        self,
+        source: str,
+        *,
+        page: int | None = None,
+        heading: str | None = None,
+        start: int | None = None,
+        budget: int = DEFAULT_READ_BUDGET,
+    ) -> Reading:
+        """A document's text, or that of one page or section, in at most `budget` characters.
+
+        `start` is a hit's `position`, or the `next` of the previous call.
+        """
+        wanted = arguments.read_request(page, heading, start, budget)
+        return self._backend.read(arguments.source(source), self.scopes, self._filter, wanted)
+
+    def query(self, source: str, sql: str, *, limit: int = 200) -> QueryResult:
+        """Run one SQLite SELECT over a document's tables, which are named t1, t2 and so on."""
+        arguments.check_number("limit", limit, 1, arguments.MAX_ROWS)
+        source, sql = arguments.source(source), arguments.sql(sql)
+        return self._backend.query(source, self.scopes, self._filter, sql, limit)
+
+    def status(self, path: str | None = None, *, since: str | date | timedelta | None = None) -> Status:
+        """The report on the whole view, on one folder, or on one file with its history.
+
+        With `since`, such as "7d" or a date, it also has the `changes` of that time.
+        """
+        detail = None if path is None else parse_scope(path)
+        return self._backend.status(
+            narrow(self.scopes, path), self._filter, detail, validation.check_since(since)
+        )
 
     def alerts(self, *, resolved: bool = False) -> list[Alert]:
         """The alerts that have not ended, and with `resolved` those of the last 30 days too."""
-        return self._backend.alerts(self.scopes, resolved)
+        return self._backend.alerts(self.scopes, self._filter, resolved)
 
     def acknowledge(self, alert_id: str) -> Alert:
         """Stop repeating an alert, for the file versions that it names now."""
-        return self._backend.acknowledge(alert_id, self._writable(None))
+        return self._backend.acknowledge(alert_id, self._writable(None), self._filter)
 
     def retry(self, path: str | None = None) -> list[str]:
         """Have the failed files read again, and return their paths."""
-        return self._backend.retry(self._writable(path))
+        return self._backend.retry(self._writable(path), self._filter)
 
     def add(self, text: str, *, scope: str, name: str | None = None, overwrite: bool = False) -> FileReport:
         """Write a string of any length to the scope as a document, and return once `search` finds it."""
-        asking.check_document(text, name)
-        return self._backend.add(text, self._home(scope), name, overwrite)
+        validation.check_document(text, name)
+        return self._backend.add(text, self._write_scope(scope), name, overwrite)
+
+    def upload(
+        self, data: bytes | BinaryIO, path: str, *, overwrite: bool = False, wait: bool = True
+    ) -> FileReport:
+        """Save bytes, or an open binary file, at this path under knowledge/.
+
+        Returns the file's report once it is indexed or has failed, or at once with `wait=False`.
+        """
+        return self._upload(*validation.check_upload(data), path, overwrite, wait)
 
     def remember(
         self,
@@ -95,14 +196,16 @@ class KnowledgeBase:
         *,
         scope: str,
         categories: str | Iterable[str] = (),
-        importance: float = ORDINARY_IMPORTANCE,
+        importance: float = DEFAULT_IMPORTANCE,
         source: str | None = None,
         replaces: str | None = None,
         expires: Expiry | None = None,
         run: str | None = None,
     ) -> Remembered:
         """Save a fact, and return once `recall` finds it. For what an agent says, use `propose`."""
-        draft = asking.draft(text, self._home(scope), categories, importance, source, replaces, expires, run)
+        draft = validation.new_fact(
+            text, self._write_scope(scope), categories, importance, source, replaces, expires, run
+        )
         return self._backend.remember(draft, False)
 
     def propose(
@@ -111,7 +214,7 @@ class KnowledgeBase:
         *,
         scope: str,
         categories: str | Iterable[str] = (),
-        importance: float = ORDINARY_IMPORTANCE,
+        importance: float = DEFAULT_IMPORTANCE,
         source: str | None = None,
         replaces: str | None = None,
         expires: Expiry | None = None,
@@ -122,16 +225,18 @@ class KnowledgeBase:
 
         `approve` is asked about a fact that would wait. True saves it, False rejects it, and None leaves it.
         """
-        draft = asking.draft(text, self._home(scope), categories, importance, source, replaces, expires, run)
+        draft = validation.new_fact(
+            text, self._write_scope(scope), categories, importance, source, replaces, expires, run
+        )
         fact = self._backend.remember(draft, True)
-        verdict = approve(fact) if approve and fact.state == "proposed" else None
-        if verdict is None:
+        decision = approve(fact) if approve and fact.state == "proposed" else None
+        if decision is None:
             return fact
-        if verdict is False:
+        if decision is False:
             self.reject(fact.id)
             return replace(fact, state="rejected")
-        if verdict is not True:  # A coroutine, or the answer "no", is true to Python.
-            message = f"The approval callback returned a {type(verdict).__name__}, so the fact still waits."
+        if decision is not True:  # A coroutine, or the answer "no", would be truthy.
+            message = f"The approval callback returned a {type(decision).__name__}, so the fact still waits."
             raise UsageError("usage", message, "Return True, False or None.")
         # The callback may have taken long, and "off" acts at once.
         fact = self._backend.remember(draft, True)
@@ -147,89 +252,166 @@ class KnowledgeBase:
         weights: Sequence[float] | None = None,
         half_life_days: float | None = None,
     ) -> RecallResult:
-        """The facts in the scope, or below it, that bear on the query and have any of the categories.
+        """The facts in the scope, or below it, that match the query and have any of the categories.
 
         `weights` are those of relevance, recency and importance.
         """
         check_query(query, limit)
-        question = Question(
-            query.encode(errors="replace").decode(),
-            narrow(self.scopes, asking.required(scope)) or (),
+        question = RecallQuery(
+            arguments.encodable(query),
+            narrow(self.scopes, validation.require_scope(scope)) or (),
             limit,
-            asking.check_categories(categories),
-            asking.check_weights(weights),
-            asking.check_half_life(half_life_days),
+            validation.check_categories(categories),
+            validation.check_weights(weights),
+            validation.check_half_life(half_life_days),
         )
-        return self._backend.recall(question)
+        return self._backend.recall(question, self._filter)
 
     def forget(self, id: str, *, scope: str | None = None) -> None:
         """Delete a fact, saved or proposed. `scope` is needed only where two files have one name."""
-        self._backend.forget(asking.check_id(id), self._writable(scope), False)
+        self._forget(id, scope, agent=False)
 
     def retract(self, id: str, *, scope: str | None = None) -> None:
         """`forget` for an agent: it withdraws a proposal, and deletes a saved fact only under "allow"."""
-        self._backend.forget(asking.check_id(id), self._writable(scope), True)
+        self._forget(id, scope, agent=True)
 
     def facts(self, scope: str | None = None, *, proposed: bool = False) -> list[Fact]:
         """The saved facts, or else those that wait for approval: by scope, and the oldest first."""
-        return self._backend.facts(narrow(self.scopes, scope), proposed)
+        found = self._backend.facts(narrow(self.scopes, scope), proposed)
+        return [fact for fact in found if not within(fact.path, self._filter.exclude)]
 
-    def fact_tree(self, scope: str | None = None) -> list[Branch]:
+    def fact_tree(self, scope: str | None = None) -> list[ScopeCount]:
         """Each scope that holds facts, with how many are in it and below it."""
         return tree([*self.facts(scope), *self.facts(scope, proposed=True)])
 
     def approve(self, id: str) -> Remembered:
         """Save a proposed fact, and return once `recall` finds it."""
-        return self._backend.approve(asking.check_id(id), self._writable(None))
+        return self._approve(id, None)
 
     def reject(self, id: str) -> None:
         """Delete a proposed fact."""
-        self._backend.reject(asking.check_id(id), self._writable(None))
+        self._reject(id, None)
 
     def purge(self, scope: str) -> int:
         """Delete every fact in the scope and below it, saved or proposed, and count them. Documents stay."""
-        return self._backend.purge(self._home(scope))
+        scope = self._write_scope(scope)
+        if overlaps(scope, self._filter.exclude):
+            raise _excluded(scope)
+        return self._backend.purge(scope)
 
     def run(self) -> AbstractContextManager[str]:
-        """A run's id, for `run=`. Its facts go when the `with` block or the process ends."""
+        """A run's id, for `run=`. Its facts are deleted when the `with` block or the process ends."""
         self._writable(None)
         return self._backend.run()
 
-    def _home(self, scope: str) -> str:
-        self._writable(asking.required(scope))
-        return asking.check_scope(scope)
+    # The methods below are not public. They serve this package's routes and adapters.
+
+    def _reading(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
+        """A view that only reads, and only these scopes. None keeps the current scopes."""
+        return replace(self, scopes=narrow(self.scopes, scopes), _writes=())
+
+    def _hiding(
+        self,
+        exclude: str | Iterable[str] | None = None,
+        where: Where | None = None,
+        since: date | str | None = None,
+    ) -> "KnowledgeBase":
+        return replace(
+            self, _filter=self._filter.narrowed(exclude=exclude, where=where, since=since).for_view()
+        )
+
+    def _writing(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
+        """A view that writes only inside these scopes. None keeps the current write scopes."""
+        return replace(self, _writes=self._writable(scopes))
+
+    def _can_read(self, path: str) -> bool:
+        return within(path, self.scopes) and not within(path, self._filter.exclude)
+
+    def _can_write_any(self, paths: Iterable[str]) -> bool:
+        return self._writes is None or any(within(path, self._writes) for path in paths)
+
+    def _upload(
+        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+    ) -> FileReport:
+        self._writable(path := validation.check_file_path(path))
+        return self._backend.upload(pieces, size, path, bool(overwrite), bool(wait))
+
+    def _forget(self, id: str, scopes: str | Iterable[str] | None, agent: bool) -> None:
+        self._backend.forget(validation.check_id(id), self._writable(scopes), agent)
+
+    def _approve(self, id: str, scopes: Iterable[str] | None) -> Remembered:
+        return self._backend.approve(validation.check_id(id), self._writable(scopes))
+
+    def _reject(self, id: str, scopes: Iterable[str] | None) -> None:
+        self._backend.reject(validation.check_id(id), self._writable(scopes))
+
+    def _lease_run(self, key: str, first: bool) -> None:
+        self._writable(None)
+        self._backend.lease_run(key, first)
+
+    def _end_run(self, key: str) -> None:
+        self._writable(None)
+        self._backend.end_run(key)
+
+    def _write_scope(self, scope: str) -> str:
+        self._writable(validation.require_scope(scope))
+        return validation.check_scope(scope)
 
     def _readiness(self) -> Readiness:
-        return self._backend.readiness(self.scopes)
+        readiness = self._backend.readiness(self.scopes, self._filter)
+        return replace(readiness, gaps=self._suggesting(readiness.gaps))
 
-    def _writable(self, scope: str | None) -> Scopes:
+    def _may_suggest(self, scope: str) -> bool:
+        """Outside the view, a deeper folder's name may be that of another customer, so it is never shown."""
+        if self._can_read(scope):
+            return True
+        other_case = scope.casefold() in map(str.casefold, self.scopes or ())
+        return self._opened_here and ("/" not in scope or other_case)
+
+    def _suggesting(self, gaps: list[Gap]) -> list[Gap]:
+        """Keep the nearest scopes that may be shown. They go in the remedy, since a model reads the message."""
+
+        def suggest(gap: Gap) -> Gap:
+            nearest = tuple(filter(self._may_suggest, gap.nearest))
+            question = f"Did you mean {', '.join(nearest)}? " if nearest else ""
+            remedy = gap.remedy.removeprefix(f"Did you mean {', '.join(gap.nearest)}? ")  # A server added it.
+            return replace(gap, nearest=nearest, remedy=question + remedy)
+
+        return [suggest(gap) if gap.nearest else gap for gap in gaps]
+
+    def _writable(self, scope: str | Iterable[str] | None) -> Scopes:
         if self._writes == ():
             raise UsageError("read_only", "This view may not write.", "Give it a `write` scope.")
-        return narrow(self._writes, scope)
+        scopes = narrow(self._writes, scope)
+        for each in scopes if scopes and scope is not None else ():
+            if within(each, self._filter.exclude):
+                raise _excluded(each)
+        return scopes
 
 
-def check_query(query: str, limit: int) -> None:
-    if not isinstance(query, str) or not query.strip():
-        raise UsageError("bad_query", "The query is empty.", "Give some words to search for.")
-    if len(query) > MAX_QUERY_CHARACTERS:
-        raise UsageError(
-            "bad_query", f"The query has over {MAX_QUERY_CHARACTERS:,} characters.", "Shorten it."
-        )
-    if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
-        raise UsageError("bad_query", f"The limit is {limit!r}.", f"Give a number from 1 to {MAX_LIMIT:,}.")
+def _excluded(scope: str) -> UsageError:
+    return UsageError("scope_denied", f"This view excludes {scope!r}, or a part of it.", "Use another scope.")
 
 
 def connect(project: str | os.PathLike[str] = ".", *, token: str | None = None) -> KnowledgeBase:
-    """Open the project in a folder, or the one that a watcher serves at an http(s) URL."""
-    if isinstance(project, str) and project.lower().startswith(("http://", "https://")):
-        from dropdex.web.client import Remote
+    """Open the project in a folder, or the one that a watcher serves at an http(s) URL.
 
-        return KnowledgeBase(Remote(project, token))
+    By default it is the nearest project at or above the current folder.
+    """
+    if isinstance(project, str) and project.lower().startswith(("http://", "https://")):
+        from dropdex.api.remote import HttpBackend
+
+        return KnowledgeBase(HttpBackend(project, token), _opened_here=True)
     if token is not None:
         raise UsageError(
             "usage", "A token goes with a URL, not a folder.", "Give the watcher's URL, or no token."
         )
-    from dropdex.project import Project
-    from dropdex.settings_file import load_settings
+    try:
+        import_module("fcntl")
+    except ImportError:
+        raise needs_posix() from None
+    from dropdex.api.local import LocalBackend
+    from dropdex.config.loader import find_project, load_settings
 
-    return KnowledgeBase(Project.open(load_settings(project)))
+    settings = load_settings(find_project(project))
+    return KnowledgeBase(LocalBackend.open(settings), _opened_here=True)

@@ -3,48 +3,53 @@
 import ipaddress
 import json
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
+from datetime import datetime
+from functools import cache, partial
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
 import msgspec
 
+from dropdex.api import schema
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
-from dropdex.facts import runs
-from dropdex.facts.asking import Draft, Question
-from dropdex.facts.fact import Fact, RecallResult, Remembered
-from dropdex.redaction import describe, public_url
-from dropdex.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.scopes import Scopes
+from dropdex.facts import leases
+from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.facts import Fact, RecallResult, Remembered
+from dropdex.model.filters import NO_FILTER, Filter
+from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.scopes import Scopes
+from dropdex.model.tables import QueryResult
+from dropdex.model.validation import NewFact, RecallQuery
+from dropdex.text.redaction import describe_error, public_url
 
 T = TypeVar("T")
 
 # Longer than the server's own limits, whose messages say more.
 _TIMEOUT, _DOCUMENT_TIMEOUT = httpx.Timeout(70, connect=5), httpx.Timeout(910, connect=5)
-_PAGE = 10_000
 _CHECK = "Check that `dropdex up` runs there, and that the URL is the one that it printed."
 _CHECK_TLS = "Check the URL, and the TLS proxy there. For a private CA, name its file in SSL_CERT_FILE."
 
 
-class Remote:
+class HttpBackend:
     """Holds only strings, so it can be copied, pickled and carried through a fork."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
         try:
             parts = urlsplit(url.strip())
-            sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
             httpx.URL(url.strip())
         except (ValueError, httpx.InvalidURL):
-            sound = False
-        if not sound or parts.query or "@" in parts.netloc:
+            valid = False
+        if not valid or parts.query or "@" in parts.netloc:
             message = "The watcher's URL must look like http://host:port, with no password or query."
             raise UsageError("bad_url", message, "Give the URL that `dropdex up` printed, and a token apart.")
         self._url = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
         self._token = None if token is None else token.strip()
-        # An empty token is most often an unset variable, and must not pass for a view of everything.
+        # An empty token is most often an unset variable, and must not give access to everything.
         if self._token is not None and not (
             self._token and self._token.isascii() and self._token.isprintable()
         ):
@@ -54,126 +59,155 @@ class Remote:
     def __repr__(self) -> str:
         return f"Remote({self._url!r})"
 
-    def search(self, query: str, scopes: Scopes, limit: int, budget: int | None) -> SearchResult:
-        return self._post("/search", SearchResult, query=query, scopes=scopes, limit=limit, budget=budget)
-
-    def status(self, scopes: Scopes, detail: str | None) -> Status:
-        first = page = self._get("/status", Status, scope=scopes, path=detail, limit=_PAGE)
-        files = list(first.files)
-        while page.next:
-            page = self._get("/status", Status, scope=scopes, path=detail, limit=_PAGE, cursor=page.next)
-            files += page.files
-        # The watcher knows only the address that it bound, which a proxy or a published port hides.
-        return replace(first, files=files, next=None, address=first.address and self._url)
-
-    def readiness(self, scopes: Scopes) -> Readiness:
-        return self._get("/readiness", Readiness, scope=scopes)
-
-    def alerts(self, scopes: Scopes, resolved: bool) -> list[Alert]:
-        return self._get("/alerts", _Alerts, scope=scopes, resolved=resolved).alerts
-
-    def acknowledge(self, alert_id: str, scopes: Scopes) -> Alert:
-        return self._post(f"/alerts/{_segment(alert_id)}/acknowledge", Alert, scopes=scopes)
-
-    def retry(self, scopes: Scopes) -> list[str]:
-        return self._post("/retry", _Retried, scopes=scopes).paths
-
-    def remember(self, draft: Draft, agent: bool) -> Remembered:
-        return self._post("/remember", Remembered, **vars(draft), agent=agent)
-
-    def recall(self, question: Question) -> RecallResult:
-        fields = {("scope" if name == "scopes" else name): value for name, value in vars(question).items()}
-        return self._post("/recall", RecallResult, **fields)
-
-    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
-        self._post("/forget", dict, id=id, scopes=scopes, agent=agent)
-
-    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
-        return self._get("/facts", _Facts, scope=scopes, proposed=proposed).facts
-
-    def approve(self, id: str, scopes: Scopes) -> Remembered:
-        return self._post("/facts/approve", Remembered, id=id, scopes=scopes)
-
-    def reject(self, id: str, scopes: Scopes) -> None:
-        self._post("/facts/reject", dict, id=id, scopes=scopes)
-
-    def purge(self, scope: str) -> int:
-        return self._post("/facts/purge", _Purged, scope=scope).purged
-
-    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
-        return self._post("/documents", FileReport, text=text, scope=scope, name=name, overwrite=overwrite)
-
-    def run(self) -> AbstractContextManager[str]:
-        return runs.leased(
-            lambda key, first: self._post("/runs/begin" if first else "/runs/renew", _Run, key=key),
-            lambda key: self._post("/runs/end", _Run, key=key),
+    def search(
+        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
+    ) -> SearchResult:
+        return self._call(
+            schema.SEARCH,
+            filter,
+            query=query,
+            scopes=scopes,
+            limit=limit,
+            budget=budget,
+            expand=None if expand else False,
+            where=dict(filter.where) or None,
+            since=filter.since,
         )
 
-    def _get(self, route: str, shape: type[T], **parameters: Any) -> T:
-        given = {name: value for name, value in parameters.items() if value is not None}
-        return self._call("GET", route, shape, params=given)
+    def documents(
+        self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
+    ) -> DocumentList:
+        where = [f"{key}={value}" for key, values in filter.where for value in values] or None
+        get = partial(self._call, schema.DOCUMENTS, filter, scope=scopes, where=where, since=filter.since)
+        return get(query=query, limit=limit, cursor=cursor)
 
-    def _post(self, route: str, shape: type[T], **body: object) -> T:
-        # Leaving out what is unset lets a newer client talk to an older watcher.
-        given = {name: value for name, value in body.items() if value is not None}
-        text = json.dumps(given, ensure_ascii=False, default=msgspec.to_builtins)
-        return self._call("POST", route, shape, content=text.encode(errors="replace"))
+    def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
+        return self._call(schema.OUTLINE, filter, source=source, scope=scopes)
 
-    def _call(self, method: str, route: str, shape: type[T], **request: Any) -> T:
-        headers = {"content-type": "application/json"}
+    def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
+        return self._call(schema.READ, filter, source=source, scope=scopes, **vars(wanted))
+
+    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
+        return self._call(schema.QUERY, filter, source=source, scopes=scopes, sql=sql, limit=limit)
+
+    def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:
+        get = partial(
+            self._call, schema.STATUS, filter, scope=scopes, path=detail, limit=schema.MAX_PAGE_SIZE
+        )
+        first = page = get(since=since and since.isoformat())
+        files = list(first.files)
+        while page.next:
+            page = get(cursor=page.next)
+            files += page.files
+        # The watcher reports the address that it listens on, which is wrong behind a proxy or a mapped port.
+        return replace(first, files=files, next=None, address=first.address and self._url)
+
+    def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
+        return self._call(schema.READINESS, filter, scope=scopes)
+
+    def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]:
+        return self._call(schema.ALERTS, filter, scope=scopes, resolved=resolved).alerts
+
+    def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert:
+        path = schema.ACKNOWLEDGE.path.format(id=_segment(alert_id))
+        return self._call(replace(schema.ACKNOWLEDGE, path=path), filter, scopes=scopes)
+
+    def retry(self, scopes: Scopes, filter: Filter) -> list[str]:
+        return self._call(schema.RETRY, filter, scopes=scopes).paths
+
+    def remember(self, draft: NewFact, agent: bool) -> Remembered:
+        return self._call(schema.REMEMBER, **vars(draft), agent=agent)
+
+    def recall(self, question: RecallQuery, filter: Filter) -> RecallResult:
+        fields = {("scope" if name == "scopes" else name): value for name, value in vars(question).items()}
+        return self._call(schema.RECALL, filter, **fields)
+
+    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
+        self._call(schema.FORGET, id=id, scopes=scopes, agent=agent)
+
+    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
+        return self._call(schema.FACTS, scope=scopes, proposed=proposed).facts
+
+    def approve(self, id: str, scopes: Scopes) -> Remembered:
+        return self._call(schema.APPROVE, id=id, scopes=scopes)
+
+    def reject(self, id: str, scopes: Scopes) -> None:
+        self._call(schema.REJECT, id=id, scopes=scopes)
+
+    def purge(self, scope: str) -> int:
+        return self._call(schema.PURGE, scope=scope).purged
+
+    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
+        return self._call(schema.ADD, text=text, scope=scope, name=name, overwrite=overwrite)
+
+    def upload(
+        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+    ) -> FileReport:
+        route = replace(schema.UPLOAD, path=schema.UPLOAD.path.format(path=quote(path)))
+        headers = {"content-type": "application/octet-stream"}
+        if size is not None:
+            headers["content-length"] = str(size)
+        options = {"overwrite": overwrite, "wait": wait}
+        return self._send(route, headers, _DOCUMENT_TIMEOUT, params=options, content=pieces)
+
+    def run(self) -> AbstractContextManager[str]:
+        return leases.remote_run(self.lease_run, self.end_run)
+
+    def lease_run(self, key: str, first: bool) -> None:
+        self._call(schema.BEGIN_RUN if first else schema.RENEW_RUN, key=key)
+
+    def end_run(self, key: str) -> None:
+        self._call(schema.END_RUN, key=key)
+
+    def _call(self, route: schema.Route[Any, T], filter: Filter = NO_FILTER, /, **fields: object) -> T:
+        if filter.hides:
+            fields["view"] = _view(filter)
+        # Unset fields are left out, so that a newer client can talk to an older watcher.
+        given = {name: value for name, value in vars(route.request(**fields)).items() if value is not None}
+        request: dict[str, Any] = {"params": given}
+        if route.method == "POST":
+            text = json.dumps(given, ensure_ascii=False, default=msgspec.to_builtins)
+            request = {"content": text.encode(errors="replace")}
+        timeout = _DOCUMENT_TIMEOUT if route is schema.ADD else _TIMEOUT
+        return self._send(route, {"content-type": "application/json"}, timeout, **request)
+
+    def _send(
+        self, route: schema.Route[Any, T], headers: dict[str, str], timeout: httpx.Timeout, **request: Any
+    ) -> T:
         if self._token:
             headers["authorization"] = f"Bearer {self._token}"
-        place, timeout = public_url(self._url), _DOCUMENT_TIMEOUT if route == "/documents" else _TIMEOUT
+        address = public_url(self._url)
         try:
-            pool = _pool(os.getpid(), self._url)
-            response = pool.request(
-                method, f"{self._url}/v1{route}", headers=headers, timeout=timeout, **request
+            client = _client(os.getpid(), self._url)
+            response = client.request(
+                route.method, self._url + route.path, headers=headers, timeout=timeout, **request
             )
         except httpx.InvalidURL:
             message = "The view's scopes are too many to fit in a URL."
             raise UsageError("request_too_large", message, "Use fewer, or bind them to the token.") from None
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             remedy = _CHECK_TLS if self._url.startswith("https:") else _CHECK
-            raise Unavailable("unreachable", f"{place} did not answer: {describe(error)}.", remedy) from None
+            raise Unavailable(
+                "unreachable", f"{address} did not answer: {describe_error(error)}.", remedy
+            ) from None
         try:
             if response.is_success:
-                return msgspec.json.decode(response.content, type=shape)
-            problem = msgspec.json.decode(response.content, type=_Refusal).error
+                return msgspec.json.decode(response.content, type=route.response)
+            problem = msgspec.json.decode(response.content, type=schema.Refusal).error
         except (msgspec.DecodeError, UnicodeError):
+            if response.status_code == 413:
+                message = f"A proxy at {address} refused the request as too large."
+                raise UsageError("request_too_large", message, "Raise the proxy's size limit.") from None
             moved = response.next_request and f", a redirect to {public_url(str(response.next_request.url))}"
             message = (
-                f"{place} did not answer as a dropdex watcher (HTTP {response.status_code}{moved or ''})."
+                f"{address} did not answer as a dropdex watcher (HTTP {response.status_code}{moved or ''})."
             )
             raise Unavailable("unreachable", message, _CHECK) from None
         raise _error(problem, response.status_code)
 
 
-class _Alerts(msgspec.Struct):
-    alerts: list[Alert]
-
-
-class _Retried(msgspec.Struct):
-    paths: list[str]
-
-
-class _Facts(msgspec.Struct):
-    facts: list[Fact]
-
-
-class _Run(msgspec.Struct):
-    id: str
-
-
-class _Purged(msgspec.Struct):
-    purged: int
-
-
-class _Refusal(msgspec.Struct):
-    error: Problem
-
-
 @cache
-def _pool(pid: int, url: str) -> httpx.Client:
+def _client(pid: int, url: str) -> httpx.Client:
     """One for each process, since a forked child must not share its parent's connections."""
     host = urlsplit(url).hostname or ""
     try:
@@ -187,8 +221,14 @@ def _pool(pid: int, url: str) -> httpx.Client:
     return httpx.Client(verify=secure, transport=transport)
 
 
+def _view(filter: Filter) -> str:
+    """Each condition is an object of its own, because nested views can have the same key."""
+    conditions = [{"where": {key: values}} for key, values in filter.view_where]
+    return json.dumps([{"exclude": filter.exclude, "since": filter.view_since}, *conditions], default=str)
+
+
 def _segment(id: str) -> str:
-    """An id as one segment of a path. What could be taken for more, or for less, names nothing."""
+    """An id as one segment of a path. An id that would change the route is rejected."""
     if not isinstance(id, str) or not id.strip(".") or "/" in id or len(id) > 200:
         raise UsageError("no_such_alert", f"There is no alert {id!r}.", "`dropdex alerts` lists them.")
     return quote(id, safe="", errors="replace")

@@ -1,29 +1,35 @@
-"""The ingestion report: the ledger, checked against the folder itself."""
+"""The status report: the ledger, compared with a fresh scan of the folder."""
 
 import threading
 import time
 from collections import Counter
 from dataclasses import replace
+from datetime import datetime
 
-from dropdex import embedders, folder, readers, state
-from dropdex.alerts import wording
-from dropdex.changes import Changes, compare
+from dropdex import embedders, readers
+from dropdex.alerts import views
+from dropdex.config import state_dir
+from dropdex.config.loader import FILE_NAME
+from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.folder import Survey, path_of
-from dropdex.ledger import Db, Ledger, files, history, indexes, notes, standing
+from dropdex.folder import scan
+from dropdex.folder.changes import Changes, compare
+from dropdex.folder.scan import ScanResult, path_of
+from dropdex.ledger import Db, Ledger, files, history, indexes, keyvalue
 from dropdex.ledger.indexes import Index
-from dropdex.redaction import counted
-from dropdex.reports import Alert, FileReport, Gap, Status
-from dropdex.scopes import Scopes, is_fact, within
-from dropdex.settings import Settings
-from dropdex.settings_file import FILE_NAME
+from dropdex.ledger.selection import shown_scopes
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.filters import NO_FILTER, Filter
+from dropdex.model.reports import Alert, Status
+from dropdex.model.scopes import Scopes, overlaps
+from dropdex.status.changes import SHORT_HISTORY, changes_since
+from dropdex.status.listing import START, detailed, file_reports
+from dropdex.text.phrases import counted
 
 STATES = ("indexed", "pending", "failed", "skipped")
 STALLED_SECONDS = 60
 _HUNG_SECONDS = 3
-_START = "Run `dropdex sync`, or start `dropdex up`."
-_WAIT = "Wait for the watcher."
 
 NO_CHANNEL = Problem(
     "no_channel",
@@ -31,54 +37,70 @@ NO_CHANNEL = Problem(
     "Set alert_urls, and try it with `dropdex alerts test`.",
 )
 
-_hung: dict[str, threading.Thread] = {}  # By folder, so that a dead share costs one thread, not one a call.
+_hung: dict[
+    str, threading.Thread
+] = {}  # By folder, so that a hung share blocks one thread, not one per call.
 
 
 def build_status(
-    settings: Settings, ledger: Ledger, scopes: Scopes = None, detail: str | None = None, *, look: bool = True
+    settings: Settings,
+    ledger: Ledger,
+    scopes: Scopes = None,
+    detail: str | None = None,
+    *,
+    filter: Filter = NO_FILTER,
+    look: bool = True,
+    now: float | None = None,
+    since: datetime | None = None,
 ) -> Status:
     """The report on the files in the scopes. The file at `detail` gets its history too.
 
-    Without `look` it trusts the ledger, as a page that asks every second must.
+    With `look=False` the folder is not scanned, for callers that ask every second.
     """
-    holder = state.holder(settings.state)
-    found = survey_or_give_up(settings) if look else Survey()
+    owner = state_dir.lock_owner(settings.state)
+    found = scan_with_timeout(settings) if look else ScanResult()
     configured, problems = None, []
     try:
         configured = embedders.describe(settings) if settings.embedder else None
     except Unavailable as error:  # A hub model that has yet to be looked up, on a machine that is offline.
         problems.append(error.problem)
-    now = time.time()
+    now = now or time.time()
     with ledger.snapshot() as db:
         index = indexes.live(db)
         pin = index.pin if index else configured or embedders.describe(replace(settings, embedder=None))
-        pulse = notes.PULSE.get(db) if holder else None
-        # A watcher may have other variables, or another release, than this process. It knows best how to read.
-        by_recipe = None if pulse and pulse.scanned_at > _settings_changed_at(settings) else pin
+        watcher = keyvalue.WATCHER_STATUS.get(db) if owner else None
+        # A running watcher may have other variables or another release than this process, so its recipes count.
+        by_recipe = None if watcher and watcher.scanned_at > _settings_changed_at(settings) else pin
         known = files.known(db, index.id) if index and look else {}
-        changes = compare(found, known, by_recipe, settings.reading)
-        alerts = wording.current(db, settings.name, scopes)
-        listing = _listing(db, index, changes, scopes, bool(holder), alerts)
+        changes = compare(
+            found, known, by_recipe, settings.reading, made_up_inodes=bool(keyvalue.MADE_UP_INODES.get(db))
+        )
+        asked, scopes = scopes, shown_scopes(db, scopes, filter, map(path_of, changes.changed))
+        alerts = views.current(db, settings.name, scopes)
+        listing = file_reports(db, index, changes if look else None, scopes, bool(owner))
         if index and detail is not None:
-            listing = [_detailed(db, index, file) if file.path == detail else file for file in listing]
+            listing = [detailed(db, index, file) if file.path == detail else file for file in listing]
         problems += _folder_problems(settings, changes, scopes)
         if index and configured and (problem := mismatch(db, index, configured)):
             problems.append(problem)
         problems = [problem for problem in problems if all(alert.kind != problem.code for alert in alerts)]
-        problems += _pipeline_problems(db, settings, holder, pulse, now)
-        address = notes.ADDRESS.get(db) if holder else None
-        moving = indexes.building(db)
-        notices = _notices(db, settings, bool(holder))
+        problems += _pipeline_problems(db, settings, owner, watcher, now)
+        address = keyvalue.ADDRESS.get(db) if owner else None
+        reindexing = indexes.building(db)
+        notices = _notices(db, settings, bool(owner))
+        past = changes_since(db, settings.name, scopes, since, now) if since else None
+        if since and now - since.timestamp() > history.KEPT_SECONDS + 60:
+            notices.append(SHORT_HISTORY)
     tally = Counter(file.state for file in listing)
     counts = {name: tally[name] for name in STATES}  # type: ignore[index]
-    if counts["pending"] and not holder:
+    if counts["pending"] and not owner:
         waiting = f"{counted(counts['pending'], 'change')} waiting, and no watcher runs."
-        problems.append(Problem("not_watching", waiting, _START))
-    healthy = not problems and not any(map(wording.harms_health, alerts))
-    whole = pulse if scopes is None else None  # Progress and workers tell of other scopes too.
+        problems.append(Problem("not_watching", waiting, START))
+    healthy = not problems and not any(map(views.harms_health, alerts))
+    whole = watcher if scopes is None else None  # Progress and workers would reveal other scopes.
     return Status(
         healthy=healthy,
-        watching=bool(holder and holder.stays),
+        watching=bool(owner and owner.is_daemon),
         chunks=sum(file.chunks for file in listing),
         counts=counts,
         files=listing,
@@ -89,18 +111,20 @@ def build_status(
         problems=problems,
         notices=notices,
         workers=whole.workers if whole else [],
-        progress=whole.progress if whole and (counts["pending"] or moving or not look) else None,
+        progress=whole.progress if whole and (counts["pending"] or reindexing or not look) else None,
         embedder=pin.label,
         address=address,
+        scopes=list(asked) if asked else None,
+        changes=past,
     )
 
 
-def survey_or_give_up(settings: Settings) -> Survey:
-    """Survey the folder in a thread, and leave that behind if a hung share stops it."""
-    hung = Survey(blind={b"": f"It has not answered for {_HUNG_SECONDS} s"})
+def scan_with_timeout(settings: Settings) -> ScanResult:
+    """Scan the folder in a thread, and abandon the thread if a share hangs."""
+    hung = ScanResult(unreachable={b"": f"It has not answered for {_HUNG_SECONDS} s"})
     if (earlier := _hung.get(str(settings.knowledge))) and earlier.is_alive():
         return hung
-    result: list[Survey] = []
+    result: list[ScanResult] = []
     moved = threading.Event()
 
     def progress() -> None:
@@ -108,7 +132,7 @@ def survey_or_give_up(settings: Settings) -> Survey:
             moved.set()
 
     thread = threading.Thread(
-        target=lambda: result.append(folder.survey(settings, b"", progress)), daemon=True
+        target=lambda: result.append(scan.scan_folder(settings, b"", progress)), daemon=True
     )
     thread.start()
     while thread.is_alive():
@@ -121,75 +145,27 @@ def survey_or_give_up(settings: Settings) -> Survey:
 
 
 def mismatch(db: Db, index: Index, configured: Pin) -> Problem | None:
-    """Whether the settings name an embedder that the index neither has nor is moving to."""
-    if any(other.pin.fingerprint == configured.fingerprint for other in indexes.active(db)):
+    """Whether the settings name an embedder that neither the live index nor a new one has."""
+    pins = [other.pin for other in indexes.active(db)]
+    if configured.for_indexes(pins).fingerprint in {pin.fingerprint for pin in pins}:
         return None
     return Problem(
-        "embedder_mismatch",
+        AlertKind.EMBEDDER_MISMATCH,
         f"The index was built with {index.pin.label}, and the settings name {configured.label}. "
-        "Nothing is embedded until they agree; search goes on.",
-        "Run `dropdex reindex` to move the index, or put the old [embedder] settings back.",
+        "Nothing is embedded until they agree; search still works.",
+        "Run `dropdex reindex` to change the index's embedder, or put the old [embedder] settings back.",
     )
 
 
-def folder_missing(settings: Settings, blind: dict[bytes, str]) -> Problem:
-    name, reason = min(blind.items())
+def folder_missing(settings: Settings, unreachable: dict[bytes, str]) -> Problem:
+    name, reason = min(unreachable.items())
     where = path_of(bytes(settings.knowledge / path_of(name)))
-    others = f" (and {len(blind) - 1} more)" if len(blind) > 1 else ""
+    others = f" (and {len(unreachable) - 1} more)" if len(unreachable) > 1 else ""
     return Problem(
-        "folder_missing",
+        AlertKind.FOLDER_MISSING,
         f"{where}{others} cannot be seen: {reason[0].lower()}{reason[1:]}. Nothing in it is removed.",
         "Restore it, mount it or make it readable. If it is gone for good, run `dropdex sync --confirm-deletes`.",
     )
-
-
-def gaps(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> list[Gap]:
-    """What a search in the scopes cannot see in its current version: one gap for each code."""
-    groups = standing.unanswered(db, index_id, scopes, facts)
-    found = []
-    for group in groups:
-        if group.problem:
-            problem = group.problem.about(group.paths[0])
-            more = f" The same goes for {counted(group.count - 1, 'more file')}." if group.count > 1 else ""
-            stale = " An older version answers." if group.absent < group.count else ""
-            found.append(
-                Gap(
-                    problem.code,
-                    problem.message + more + stale,
-                    problem.remedy,
-                    group.count,
-                    group.paths,
-                    group.absent,
-                )
-            )
-    if waiting := [group for group in groups if not group.problem]:
-        count, absent = sum(group.count for group in waiting), sum(group.absent for group in waiting)
-        paths = tuple(path for group in waiting for path in group.paths)[:5]
-        message = f"Not yet indexed in the current version: {wording.listed(paths, count)}."
-        cause = wording.blocking_fault(db) or Problem(
-            "pending", "", "Wait for the watcher, or run `dropdex sync`."
-        )
-        found.append(
-            Gap(cause.code, f"{message} {cause.message}".strip(), cause.remedy, count, paths, absent)
-        )
-    named = {path for gap in found for path in gap.paths}
-    changing = [
-        path
-        for path in notes.UNSETTLED.get(db) or ()
-        if within(path, scopes) and is_fact(path) == facts and path not in named
-    ]
-    if changing:
-        message = f"Still being written: {wording.listed(changing, len(changing))}."
-        found.append(
-            Gap(
-                "changing",
-                message,
-                "Wait, or close the program that writes.",
-                len(changing),
-                tuple(changing[:5]),
-            )
-        )
-    return found
 
 
 def _settings_changed_at(settings: Settings) -> float:
@@ -199,65 +175,36 @@ def _settings_changed_at(settings: Settings) -> float:
         return 0
 
 
-def _listing(
-    db: Db, index: Index | None, changes: Changes, scopes: Scopes, watched: bool, alerts: list[Alert]
-) -> list[FileReport]:
-    reports = dict(standing.reports(db, index.id, scopes)) if index else {}
-    remedy = _WAIT if watched else _START
-    removal = next((alert.remedy for alert in alerts if alert.kind == "mass_delete"), remedy)
-    for name in (*changes.changed, *changes.gone):
-        if within(path := path_of(name), scopes):
-            was = reports.get(name) or FileReport(path, "pending")
-            gone = Problem("deleted", f"{path} is gone from the folder, and not yet from the index.", removal)
-            reports[name] = replace(
-                was, state="pending", stale=bool(was.chunks), problem=gone if name in changes.gone else None
-            )
-    fault, changing = wording.blocking_fault(db), set(notes.UNSETTLED.get(db) or ()) if watched else set()
-    for name, file in reports.items():
-        if file.state == "pending" and not file.problem:
-            if file.path in changing:
-                message = f"{file.path} is still being written."
-                problem = Problem("changing", message, "Wait, or close the program that writes it.")
-            else:
-                problem = fault or Problem("pending", f"{file.path} waits to be indexed.", remedy)
-            reports[name] = replace(file, problem=problem)
-    return sorted(reports.values(), key=lambda file: file.path)
-
-
-def _detailed(db: Db, index: Index, file: FileReport) -> FileReport:
-    return replace(
-        file, details=standing.details(db, index.id, file.path), history=history.of_file(db, file.path)
-    )
-
-
 def _folder_problems(settings: Settings, changes: Changes, scopes: Scopes) -> list[Problem]:
-    blind = {
-        name: reason
-        for name, reason in changes.blind.items()
-        if not name or within(path := path_of(name), scopes) or any(within(s, (path,)) for s in scopes or ())
-    }
-    return [folder_missing(settings, blind)] if blind else []
+    unreachable = {name: why for name, why in changes.unreachable.items() if overlaps(path_of(name), scopes)}
+    return [folder_missing(settings, unreachable)] if unreachable else []
 
 
 def _pipeline_problems(
-    db: Db, settings: Settings, holder: state.Holder | None, pulse: notes.Pulse | None, now: float
+    db: Db,
+    settings: Settings,
+    owner: state_dir.LockOwner | None,
+    watcher: keyvalue.WatcherStatus | None,
+    now: float,
 ) -> list[Problem]:
-    channels = notes.CHANNELS.get(db) if holder or settings.channels else None
+    channels = keyvalue.CHANNELS.get(db) if owner or settings.channels else None
     problems = [health.problem for health in (channels or {}).values() if health.problem]
-    if holder and pulse and now - pulse.at > STALLED_SECONDS:
-        message = f"The watcher, process {holder.pid}, has done nothing for {now - pulse.at:.0f} s."
+    if owner and watcher and now - watcher.at > STALLED_SECONDS:
+        message = f"The watcher, process {owner.pid}, has done nothing for {now - watcher.at:.0f} s."
         problems.append(Problem("watcher_stalled", message, "See its log, and restart it."))
     return problems
 
 
 def _notices(db: Db, settings: Settings, watched: bool) -> list[Problem]:
     # A watcher may have its channels from variables that this process lacks.
-    notices = [] if settings.channels or (watched and notes.CHANNELS.get(db)) else [NO_CHANNEL]
+    notices = [] if settings.channels or (watched and keyvalue.CHANNELS.get(db)) else [NO_CHANNEL]
     if building := indexes.building(db):
         remedy = "`dropdex reindex` shows its progress." if watched else "`dropdex reindex` resumes it."
-        notices.append(Problem("reindexing", f"The index is moving to {building.pin.label}.", remedy))
-    if not watched and not notes.OCR_TRIED.get(db) and readers.ocr_installed() and files.needing_ocr(db):
-        notices.append(Problem("ocr_ready", "OCR is installed now, and some files need it.", _START))
+        notices.append(
+            Problem("reindexing", f"The index is being rebuilt with {building.pin.label}.", remedy)
+        )
+    if not watched and not keyvalue.OCR_TRIED.get(db) and readers.ocr_installed() and files.needing_ocr(db):
+        notices.append(Problem("ocr_ready", "OCR is installed now, and some files need it.", START))
     return notices
 
 
@@ -266,5 +213,5 @@ def _verdict(healthy: bool, counts: dict[str, int], alerts: list[Alert], problem
     if healthy:
         lead = "Indexing" if counts["pending"] else "Acknowledged" if counts["failed"] else "Up to date"
         return f"{lead}: {tally}."
-    causes = [alert.kind for alert in alerts if wording.harms_health(alert)] + [p.code for p in problems]
+    causes = [alert.kind for alert in alerts if views.harms_health(alert)] + [p.code for p in problems]
     return f"Needs attention ({', '.join(dict.fromkeys(causes))}): {tally}."

@@ -1,0 +1,166 @@
+"""Lists, outlines, text and query results as a model reads them. Each says how to go on.
+
+Whatever comes from a file, including its name, is inside the fence.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from dropdex.api.prompt import cautions, fenced, label, link_lines
+from dropdex.errors import Problem
+from dropdex.model.documents import Document, DocumentList, Outline, Reading, Section
+from dropdex.model.tables import QueryResult, Table, Value
+from dropdex.text.phrases import counted
+from dropdex.text.redaction import printable
+
+_CHECK = "Warning: allow for this in your answer:"
+_OUTLINE_CHARACTERS, _TABLES_CHARACTERS = 2_500, 3_000
+
+
+def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
+    if not found.documents:
+        none = "No document is about that." if searched and found.total else "No document was found."
+        return _text([], found.warnings, f"{none} Leave out an argument to list more.")
+    quotes = [(label(list="documents"), _lines(map(describe_document, found.documents)))]
+    shown, total = len(found.documents), counted(found.total, "document")
+    if searched:
+        lead = [f"The {shown} nearest to the query, of {total}, best first. Some may not be about it."]
+    else:
+        lead = [
+            f"{shown} of {total}." if shown < found.total else f"All {total}." if shown > 1 else f"{total}."
+        ]
+    if not searched and shown < found.total and found.folders:
+        folders = (f"{folder.scope}: {folder.documents:,}" for folder in found.folders)
+        quotes.append((label(list="the largest folders, with their counts"), _lines(folders)))
+    if found.next:
+        narrow = "" if searched else " give a scope or a query, or"
+        lead.append(f"For others,{narrow} repeat the call with cursor={found.next}")
+    if "read_document" in tools:
+        lead.insert(1, "To read one, give its path to read_document.")
+    return _text(quotes, found.warnings, " ".join(lead) + "\n" * bool(found.next))
+
+
+def describe_document(document: Document) -> str:
+    metadata = (
+        f"{key}={value if isinstance(value, str) else ', '.join(value)}"
+        for key, value in document.metadata.items()
+    )
+    fault = document.problem.message.removeprefix(document.source).strip() if document.problem else ""
+    parts = [
+        document.source,
+        not document.source.endswith(document.title) and document.title,
+        str(document.date),
+        document.pages and counted(document.pages, "page"),
+        document.characters and f"{document.characters:,} characters",
+        "; ".join(metadata),
+        document.outdated and "outdated",
+        document.stale and "only an older version can be read",
+        not document.characters and ("could not be read" if fault else "not read yet"),
+        fault,
+    ]
+    return " | ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def reading(
+    found: Reading, outline: Outline | None, tables: Sequence[Table], part: str, tools: Collection[str]
+) -> str:
+    """`outline` is given on a first call. `part` is what was asked for: the document, a page or a section."""
+    quotes, lead = [], ["Text of the document. Cite the source of each part that you use."]
+    if outline:
+        quotes.append((label(about="document"), printable(describe_document(outline.document))))
+        if found.next is not None and len(outline.sections) > 1:
+            quotes.append((label(about="outline"), _outline(outline.sections)))
+    if tables and "query_table" in tools:
+        described = [printable(describe_table(table)[: _TABLES_CHARACTERS - 1]) for table in tables]
+        quotes.append((label(about="tables"), _fitted(described, _TABLES_CHARACTERS)))
+        lead.append("To count, total or filter a table's rows, use query_table.")
+    for passage, links in zip(found.passages, link_lines(found.passages), strict=True):
+        notes = "; ".join(note for note in cautions(passage) if note != "continues")
+        quotes.append((label(source=passage.citation, note=notes), passage.text + links))
+    if found.next is None:
+        lead.append(f"This reaches the end of the {part}.")
+    else:
+        lead.append(f"The {part} has more: repeat the call with start={found.next} to read on")
+        lead[-1] += ", or give a heading or a page." if outline else "."
+    return _text(quotes, found.warnings, " ".join(lead), _CHECK)
+
+
+def describe_table(table: Table) -> str:
+    place = [
+        table.part,
+        table.sheet and f"sheet {table.sheet}",
+        table.page and f"page {table.page}",
+        table.caption and table.caption[:150],
+        table.unit,
+        counted(table.rows, "row"),
+    ]
+    columns = (
+        '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
+        for column in table.columns
+    )
+    return f"{table.name} ({', '.join(part for part in place if isinstance(part, str) and part)}): " + (
+        ", ".join(columns)
+    )
+
+
+def rows(result: QueryResult, source: str) -> str:
+    lead = f"{counted(len(result.rows), 'row')}, after a line of column names. Cite the source."
+    if result.truncated:
+        lead += " There are more: use COUNT, SUM or GROUP BY, fewer columns, or LIMIT with OFFSET."
+    elif all(value is None for row in result.rows for value in row):
+        lead += " Nothing matched: look at the values with SELECT DISTINCT, or match with LIKE '%word%'."
+    text = _lines([row_text(result.columns), *map(row_text, result.rows)])
+    warnings = [
+        replace(w, message=f"{w.message} {w.remedy}") if w.code == "total_row" else w for w in result.warnings
+    ]
+    return _text([(label(source=source), text)], warnings, lead, _CHECK)
+
+
+def row_text(row: Sequence[Value]) -> str:
+    return " | ".join(map(cell_text, row))
+
+
+def cell_text(value: Value) -> str:
+    """Fifteen digits hide the rounding errors of a sum, such as 0.30000000000000004."""
+    return "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def refusal(problem: Problem) -> str:
+    """An error can quote a file's names, columns or rows."""
+    text = printable(str(problem), keep="\n")
+    return _text([(label(error=problem.code), text)], (), "The call failed. Correct it, and try again.")
+
+
+def _outline(sections: Sequence[Section]) -> str:
+    """The headings as an indented tree, down to the deepest level at which it fits."""
+    for depth in range(6, 0, -1):
+        lines: list[str] = []
+        previous: list[str] = []
+        for section in sections:
+            names = [section.part, section.sheet, *section.heading.split(" > ")]
+            path = [name for name in dict.fromkeys(names) if name][:depth]
+            page = f" (page {section.page})" if section.page else ""
+            lines += [
+                "  " * level + printable(name[:100]) + page
+                for level, name in enumerate(path)
+                if path[: level + 1] != previous[: level + 1]
+            ]
+            previous = path
+        if sum(len(line) + 1 for line in lines) <= _OUTLINE_CHARACTERS:
+            break
+    return _fitted(lines, _OUTLINE_CHARACTERS)
+
+
+def _fitted(lines: Sequence[str], room: int) -> str:
+    for count, line in enumerate(lines):
+        if (room := room - len(line) - 1) < 0:
+            return "\n".join([*lines[:count], f"and {len(lines) - count:,} more"])
+    return "\n".join(lines)
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "\n".join(map(printable, lines))
+
+
+def _text(quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: str, caution: str = "") -> str:
+    return "\n".join(fenced(quotes, warnings, lead, caution))

@@ -1,0 +1,209 @@
+"""A project in a folder on this machine."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dropdex.alerts import views
+from dropdex.api import documents, index_wait
+from dropdex.config import state_dir
+from dropdex.config.loader import FILE_NAME, LiveSettings
+from dropdex.config.settings import Settings
+from dropdex.errors import UsageError
+from dropdex.facts import expiry, leases, runs
+from dropdex.facts.store import FactStore, Outcome
+from dropdex.ledger import Ledger, alerts, files, indexes, queries
+from dropdex.ledger.selection import select, shown_scopes
+from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.facts import Fact, RecallResult, Remembered
+from dropdex.model.filters import Filter
+from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.scopes import Scopes
+from dropdex.model.tables import QueryResult
+from dropdex.model.validation import NewFact, RecallQuery
+from dropdex.search.filter_gaps import filter_gaps
+from dropdex.search.gaps import SCANNING, gaps
+from dropdex.status import build_status
+
+if TYPE_CHECKING:
+    from dropdex.facts.recall import Recaller
+    from dropdex.library.library import Library
+    from dropdex.search.searcher import Searcher
+
+
+def require_project(settings: Settings) -> None:
+    """Reject a folder that is not a project, so that a wrong working directory gives an error."""
+    default = settings.knowledge_dir == Settings.knowledge_dir  # Another path may be a hung share.
+    if default and not any(
+        map(os.path.lexists, (settings.state, settings.root / FILE_NAME, settings.knowledge))
+    ):
+        raise UsageError(
+            "no_project",
+            f"{settings.root} is no dropdex project: it has no knowledge/ and no {FILE_NAME}.",
+            "Run `dropdex init` there, or name the project with -C.",
+        )
+
+
+class LocalBackend:
+    def __init__(self, settings: LiveSettings, ledger: Ledger) -> None:
+        self.settings, self.ledger = settings, ledger
+        self._cached_searcher: tuple[Settings, Searcher] | None = None
+        self._cached_recaller: tuple[Searcher, Recaller] | None = None
+
+    @classmethod
+    def open(cls, settings: Settings) -> "LocalBackend":
+        require_project(settings)
+        return cls(LiveSettings(settings), Ledger(settings.state))
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.settings.current().root)!r})"
+
+    @property
+    def searcher(self) -> "Searcher":
+        from dropdex.search.searcher import Searcher
+
+        settings = self.settings.current()
+        if self._cached_searcher is None or self._cached_searcher[0] is not settings:
+            self._cached_searcher = settings, Searcher(settings, self.ledger)
+        return self._cached_searcher[1]
+
+    @property
+    def _recaller(self) -> "Recaller":
+        from dropdex.facts.recall import Recaller
+
+        searcher = self.searcher  # The two share one loaded model.
+        if self._cached_recaller is None or self._cached_recaller[0] is not searcher:
+            self._cached_recaller = (
+                searcher,
+                Recaller(self.settings.current(), self.ledger, searcher.embedder),
+            )
+        return self._cached_recaller[1]
+
+    @property
+    def _fact_store(self) -> FactStore:
+        return FactStore(self.settings.current(), self.ledger)
+
+    @cached_property
+    def _library(self) -> "Library":
+        from dropdex.library.library import Library
+
+        return Library(self.ledger, lambda: self.searcher)
+
+    def search(
+        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
+    ) -> SearchResult:
+        return self.searcher.search(
+            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=filter
+        )
+
+    def documents(
+        self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
+    ) -> DocumentList:
+        return self._library.documents(scopes, filter, query, limit, cursor)
+
+    def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
+        return self._library.outline(source, scopes, filter)
+
+    def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
+        return self._library.read(source, scopes, filter, wanted)
+
+    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
+        return self._library.query(source, scopes, filter, sql, limit)
+
+    def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:
+        return build_status(self.settings.current(), self.ledger, scopes, detail, filter=filter, since=since)
+
+    def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
+        watching = state_dir.lock_owner(self.settings.current().state) is not None
+        with self.ledger.snapshot() as db:
+            if index := indexes.live(db):
+                selection = select(db, index.id, scopes, filter)
+                empty = not queries.has_live_files(db, index.id, selection.scopes)
+                return Readiness(empty, filter_gaps(db, index.id, selection), watching)
+            return Readiness(True, [SCANNING] if watching else gaps(db, None, scopes), watching)
+
+    def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]:
+        with self.ledger.snapshot() as db:
+            scopes = shown_scopes(db, scopes, filter)
+            return views.current(db, self.settings.current().name, scopes, resolved=resolved)
+
+    def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert:
+        with self.ledger.transaction() as db:
+            if all(alert.id != alert_id for alert in self.alerts(scopes, filter, True)):
+                raise UsageError(
+                    "no_such_alert", f"There is no alert {alert_id!r}.", "`dropdex alerts` lists them."
+                )
+            alerts.acknowledge(db, alert_id, shown_scopes(db, scopes, filter), time.time())
+            return next(alert for alert in self.alerts(scopes, filter, True) if alert.id == alert_id)
+
+    def retry(self, scopes: Scopes, filter: Filter) -> list[str]:
+        with self.ledger.transaction() as db:
+            scopes = shown_scopes(db, scopes, filter)
+            return files.retry(db, scopes, self.settings.current().reading, time.time())
+
+    def remember(self, draft: NewFact, agent: bool) -> Remembered:
+        return self._remembered(self._fact_store_for(agent).remember(draft, agent))
+
+    def recall(self, question: RecallQuery, filter: Filter) -> RecallResult:
+        if filter.exclude:
+            with self.ledger.snapshot() as db:
+                question = replace(
+                    question, scopes=shown_scopes(db, question.scopes, Filter(filter.exclude)) or ()
+                )
+        return self._recaller.recall(question)
+
+    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
+        self._fact_store_for(agent).forget(id, scopes, agent)
+
+    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
+        return self._fact_store.list_facts(scopes, proposed)
+
+    def approve(self, id: str, scopes: Scopes) -> Remembered:
+        return self._remembered(self._fact_store.approve(id, scopes))
+
+    def reject(self, id: str, scopes: Scopes) -> None:
+        self._fact_store.reject(id, scopes)
+
+    def purge(self, scope: str) -> int:
+        return self._fact_store.purge(scope)
+
+    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
+        path = documents.path_for(text, scope, name)
+        return documents.add(self.settings.current(), self.ledger, path, text, overwrite)
+
+    def upload(
+        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+    ) -> FileReport:
+        return documents.upload(self.settings.current(), self.ledger, pieces, size, path, overwrite, wait)
+
+    def run(self) -> AbstractContextManager[str]:
+        return runs.local_run(self.settings.current(), self.end_run)
+
+    def lease_run(self, key: str, first: bool) -> None:
+        """Begin or renew the run of a remote caller: see `leases.remote_run`."""
+        runs.lease(self.settings.current(), key, first)
+
+    def end_run(self, key: str) -> None:
+        runs.end(self.settings.current(), leases.id_of(key))
+        expiry.sweep(self.settings.current(), self.ledger, time.time())
+
+    def _fact_store_for(self, agent: bool) -> FactStore:
+        store = self._fact_store
+        # Don't use the last valid settings: the edit that broke the file may have turned agents' writes off.
+        if agent and (problem := self.settings.problem):
+            raise UsageError(problem.code, problem.message, problem.remedy)
+        return store
+
+    def _remembered(self, outcome: Outcome) -> Remembered:
+        fact, new, name = outcome
+        with (
+            index_wait.wait_until_indexed(self.settings.current(), self.ledger, name)
+            if name
+            else nullcontext()
+        ):
+            return Remembered(**vars(fact), new=new, similar=self._recaller.similar(fact))
