@@ -1,1 +1,1 @@
-"""The status page and the API. Importing this package, or its client, loads no server code."""
+"""The status page and the HTTP API. Importing this package does not load the web framework."""

@@ -1,130 +1,161 @@
-"""The routes under /v1. Each hands its request to the caller's view, which keeps to the token's scopes."""
+"""The handlers for the routes under /v1. Each calls the token's `KnowledgeBase`, which checks the scopes."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter
 
-from dropdex.errors import Problem
-from dropdex.project import Project
-from dropdex.reports import Alert, Readiness, SearchResult, Status
-from dropdex.scopes import narrow, parse_scope
-from dropdex.web.access import Admitted
-from dropdex.web.listings import Listings
-from dropdex.web.replies import reply
+from dropdex.api import schema
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.facts.leases import id_of
+from dropdex.model.documents import DocumentList, Outline, Reading
+from dropdex.model.facts import RecallResult, Remembered
+from dropdex.model.filters import from_pairs
+from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.tables import QueryResult
+from dropdex.web.endpoints import ERROR_RESPONSES, concurrency_limit, endpoint
+from dropdex.web.status_cache import StatusPages
 
-MAX_PAGE = 10_000
-SEARCHES_AT_ONCE = 8
+MAX_CONCURRENT_SEARCHES = 8
 
 
-@dataclass
-class Refusal:
-    error: Problem
-
-
-@dataclass
-class Alerts:
-    alerts: list[Alert]
-
-
-@dataclass
-class Retried:
-    paths: list[str]
-
-
-REFUSALS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Refusal, "description": "The request is wrong, or not allowed."},
-    "5XX": {"model": Refusal, "description": "A service is unavailable. Trying again may help."},
-}
-
-
-class Parameters(BaseModel):
-    # A misspelt `scope` that was ignored would mean every scope.
-    model_config = ConfigDict(extra="forbid")
-
-    scope: list[str] | None = Field(None, description="Left out: all that the token may read.")
-
-
-class StatusParameters(Parameters):
-    path: str | None = Field(None, description="One folder, or one file with its history.")
-    cursor: str | None = Field(None, description="The `next` of the page before.")
-    limit: int = Field(1_000, ge=1, le=MAX_PAGE, description="Files on a page.")
-
-
-class AlertParameters(Parameters):
-    resolved: bool = Field(False, description="Also those that ended in the last 30 days.")
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Within(Body):
-    scopes: list[str] | None = Field(None, description="Left out: all that the token allows.")
-
-
-class Search(Within):
-    query: str
-    limit: int = 5
-    budget: int | None = Field(None, description="The most characters in all hits together.")
-
-
-class Nothing(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-NoParameters = Annotated[Nothing, Query()]
-
-
-def in_turns(at_once: int) -> Any:
-    """Makes a crowd queue without a thread each, which would starve /healthz and the watcher's own work."""
-    turns = asyncio.Semaphore(at_once)
-
-    async def turn() -> AsyncIterator[None]:
-        async with turns:
-            yield
-
-    return Depends(turn)
-
-
-def routes(project: Project) -> APIRouter:
-    router = APIRouter(prefix="/v1", responses=REFUSALS)
-    listings = Listings(project, look=True)
-
-    @router.post("/search", response_model=SearchResult, dependencies=[in_turns(SEARCHES_AT_ONCE)])
-    def search(caller: Admitted, asked: Search, _: NoParameters) -> Response:
-        """The best passages, and the files that the search could not see."""
-        found = caller.view.search(asked.query, scopes=asked.scopes, limit=asked.limit, budget=asked.budget)
-        return reply(found)
-
-    @router.get("/status", response_model=Status, dependencies=[in_turns(8)])
-    def status(caller: Admitted, asked: Annotated[StatusParameters, Query()]) -> Response:
-        """The ingestion report. `counts` covers every file, and `files` one page of them."""
-        scopes = narrow(narrow(caller.scopes, asked.scope), asked.path)
-        detail = None if asked.path is None else parse_scope(asked.path)
-        return reply(listings.page(scopes, detail, asked.cursor, asked.limit))
-
-    @router.get("/readiness", response_model=Readiness)
-    def readiness(caller: Admitted, asked: Annotated[Parameters, Query()]) -> Response:
-        """Whether the scopes can be searched. A crew asks this before it starts."""
-        return reply(project.readiness(narrow(caller.scopes, asked.scope)))
-
-    @router.get("/alerts", response_model=Alerts)
-    def alerts(caller: Admitted, asked: Annotated[AlertParameters, Query()]) -> Response:
-        """The alerts that have not ended, the gravest first."""
-        return reply(Alerts(project.alerts(narrow(caller.scopes, asked.scope), asked.resolved)))
-
-    @router.post("/alerts/{id}/acknowledge", response_model=Alert)
-    def acknowledge(caller: Admitted, id: str, _: NoParameters, asked: Within | None = None) -> Response:
-        """Stop repeating an alert, for the file versions that it names now. Needs a token that writes."""
-        return reply(project.acknowledge(id, caller.writable(asked.scopes if asked else None)))
-
-    @router.post("/retry", response_model=Retried)
-    def retry(caller: Admitted, _: NoParameters, asked: Within | None = None) -> Response:
-        """Have the failed files read again. Needs a token that writes."""
-        return reply(Retried(project.retry(caller.writable(asked.scopes if asked else None))))
-
+def routes() -> APIRouter:
+    router = APIRouter(responses=ERROR_RESPONSES)
+    _add_file_routes(router)
+    _add_document_routes(router)
+    _add_fact_routes(router)
     return router
+
+
+def _arguments(request: schema.InView, *applied: str) -> dict[str, Any]:
+    """The request's fields, apart from those that have narrowed the view."""
+    return {name: value for name, value in vars(request).items() if name not in ("view", *applied)}
+
+
+def _add_file_routes(router: APIRouter) -> None:
+    pages = StatusPages()
+
+    @endpoint(router, schema.SEARCH, concurrency_limit(MAX_CONCURRENT_SEARCHES))
+    def search(kb: KnowledgeBase, request: schema.Search) -> SearchResult:
+        """The best passages, and warnings about the files that could not be searched."""
+        return kb.search(**_arguments(request, "expand"), expand=request.expand is not False)
+
+    @endpoint(router, schema.STATUS, concurrency_limit(8))
+    def status(kb: KnowledgeBase, request: schema.StatusParameters) -> Status:
+        """The ingestion report. `counts` covers every file, and `files` is one page of them."""
+        return pages.get(
+            kb._reading(request.scope), request.path, request.cursor, request.limit, request.since
+        )
+
+    @endpoint(router, schema.READINESS)
+    def readiness(kb: KnowledgeBase, request: schema.Parameters) -> Readiness:
+        """Whether the scopes can be searched. A crew checks this before it starts."""
+        return kb._reading(request.scope)._readiness()
+
+    @endpoint(router, schema.ALERTS)
+    def alerts(kb: KnowledgeBase, request: schema.AlertParameters) -> schema.Alerts:
+        """The unresolved alerts, the most severe first."""
+        return schema.Alerts(kb._reading(request.scope).alerts(resolved=request.resolved))
+
+    @endpoint(router, schema.ACKNOWLEDGE)
+    def acknowledge(kb: KnowledgeBase, request: schema.Within, id: str) -> Alert:
+        """Stop repeating an alert, for the file versions that it names now. Needs a token that writes."""
+        return kb._writing(request.scopes).acknowledge(id)
+
+    @endpoint(router, schema.RETRY)
+    def retry(kb: KnowledgeBase, request: schema.Within) -> schema.Retried:
+        """Queue the failed files to be read again. Needs a token that writes."""
+        return schema.Retried(kb._writing(request.scopes).retry())
+
+    @endpoint(router, schema.ADD, concurrency_limit(4))
+    def add(kb: KnowledgeBase, request: schema.Document) -> FileReport:
+        """Write a string to the scope as a document, and respond once it can be searched."""
+        return kb.add(**vars(request))
+
+
+def _add_document_routes(router: APIRouter) -> None:
+    reads = concurrency_limit(4)
+
+    @endpoint(router, schema.DOCUMENTS, reads)
+    def documents(kb: KnowledgeBase, request: schema.DocumentsParameters) -> DocumentList:
+        """One page of the files, each with its title, date, size, metadata and state."""
+        return kb.documents(**_arguments(request, "where"), where=from_pairs(request.where))
+
+    @endpoint(router, schema.OUTLINE, reads)
+    def outline(kb: KnowledgeBase, request: schema.OutlineParameters) -> Outline:
+        """A document's sections, and its tables with their columns."""
+        return kb._reading(request.scope).outline(request.source)
+
+    @endpoint(router, schema.READ, reads)
+    def read(kb: KnowledgeBase, request: schema.ReadParameters) -> Reading:
+        """A document's text, or that of one page or section, within a budget."""
+        return kb._reading(request.scope).read(**_arguments(request, "scope"))
+
+    @endpoint(router, schema.QUERY, concurrency_limit(2))
+    def query(kb: KnowledgeBase, request: schema.Query) -> QueryResult:
+        """Run one read-only SELECT over a document's tables."""
+        return kb._reading(request.scopes).query(**_arguments(request, "scopes"))
+
+
+def _add_fact_routes(router: APIRouter) -> None:
+    reads, writes = concurrency_limit(4), concurrency_limit(8)
+
+    @endpoint(router, schema.REMEMBER, writes)
+    def remember(kb: KnowledgeBase, request: schema.Remember) -> Remembered:
+        """Save a fact, and respond once it can be recalled. An agent's fact may have to wait for approval."""
+        fact = {name: value for name, value in vars(request).items() if name != "agent"}
+        return kb.propose(**fact) if request.agent else kb.remember(**fact)
+
+    @endpoint(router, schema.RECALL, reads)
+    def recall(kb: KnowledgeBase, request: schema.Recall) -> RecallResult:
+        """The facts in the scope, or below it, that are relevant to the query."""
+        return kb.recall(**_arguments(request))
+
+    @endpoint(router, schema.FORGET, writes)
+    def forget(kb: KnowledgeBase, request: schema.Forget) -> schema.Forgotten:
+        """Delete a fact, saved or proposed."""
+        kb._forget(request.id, request.scopes, request.agent)
+        return schema.Forgotten(request.id)
+
+    @endpoint(router, schema.FACTS, reads)
+    def facts(kb: KnowledgeBase, request: schema.FactParameters) -> schema.Facts:
+        """The facts, sorted by scope and then oldest first."""
+        return schema.Facts(kb._reading(request.scope).facts(proposed=request.proposed))
+
+    @endpoint(router, schema.FACT_TREE, reads)
+    def fact_tree(kb: KnowledgeBase, request: schema.Parameters) -> schema.Tree:
+        """Each scope that has facts, with the number of facts in it and below it."""
+        return schema.Tree(kb._reading(request.scope).fact_tree())
+
+    @endpoint(router, schema.APPROVE, writes)
+    def approve(kb: KnowledgeBase, request: schema.OneFact) -> Remembered:
+        """Save a proposed fact."""
+        return kb._approve(request.id, request.scopes)
+
+    @endpoint(router, schema.REJECT, writes)
+    def reject(kb: KnowledgeBase, request: schema.OneFact) -> schema.Rejected:
+        """Delete a proposed fact."""
+        kb._reject(request.id, request.scopes)
+        return schema.Rejected(request.id)
+
+    @endpoint(router, schema.PURGE, writes)
+    def purge(kb: KnowledgeBase, request: schema.Purge) -> schema.Purged:
+        """Delete every fact in the scope and below it. Documents are kept."""
+        return schema.Purged(kb.purge(request.scope))
+
+    @endpoint(router, schema.BEGIN_RUN)
+    def begin_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
+        """Begin a run and return its id. The run ends unless it is renewed every minute."""
+        kb._lease_run(request.key, first=True)
+        return schema.Run(id_of(request.key))
+
+    @endpoint(router, schema.RENEW_RUN)
+    def renew_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
+        """Extend a run by another minute."""
+        kb._lease_run(request.key, first=False)
+        return schema.Run(id_of(request.key))
+
+    @endpoint(router, schema.END_RUN)
+    def end_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
+        """End a run, and delete its facts."""
+        kb._end_run(request.key)
+        return schema.Run(id_of(request.key))

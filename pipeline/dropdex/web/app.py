@@ -1,4 +1,4 @@
-"""Puts the routes behind the guard."""
+"""Builds the FastAPI application, with the middleware in front of every route."""
 
 from typing import Any, NoReturn
 
@@ -7,12 +7,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from dropdex import __version__
+from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
-from dropdex.project import Project
-from dropdex.web import api, facts_api, monitoring, page
-from dropdex.web.access import Door
-from dropdex.web.guard import Guard
+from dropdex.version import __version__
+from dropdex.web import api, mcp_route, monitoring, page, uploads
+from dropdex.web.auth import Authenticator
+from dropdex.web.middleware import RequestMiddleware
 
 _SEE_OPENAPI = "/openapi.json describes every route."
 
@@ -25,36 +25,37 @@ class _Api(FastAPI):
         return document
 
 
-def build_app(project: Project, exposed: bool) -> ASGIApp:
+def build_app(project: LocalBackend, exposed: bool) -> ASGIApp:
     app = _Api(
         title="dropdex",
         version=__version__,
-        summary="Search a folder of documents, and see where each file stands.",
-        docs_url=None,  # Both viewers load their scripts from another site.
+        summary="Search a folder of documents, and get the status of each file.",
+        docs_url=None,  # Swagger UI and ReDoc load their scripts from another site.
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={RequestValidationError: _invalid, HTTPException: _unrouted},
+        exception_handlers={RequestValidationError: _validation_error, HTTPException: _routing_error},
     )
-    for routes in (api.routes, facts_api.routes, monitoring.routes, page.routes):
-        app.include_router(routes(project))
-    app.add_middleware(Guard, door=Door(project, exposed))
+    for router in (api.routes(), uploads.routes(), monitoring.routes(project), page.routes(project)):
+        app.include_router(router)
+    app.router.routes.append(mcp_route.route())
+    app.add_middleware(RequestMiddleware, authenticator=Authenticator(project, exposed))
     return app
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> NoReturn:
+async def _validation_error(request: Request, error: RequestValidationError) -> NoReturn:
     first = error.errors()[0]
-    place = ".".join(map(str, first["loc"][1:]))[:100]
-    if first["type"] == "json_invalid" or not place:
+    field = ".".join(map(str, first["loc"][1:]))[:100]
+    if first["type"] == "json_invalid" or not field:
         message = "The request's body is not a JSON object."
     elif first["type"] == "extra_forbidden":
-        message = f"{request.url.path} takes no {place!r}."
+        message = f"{request.url.path} does not accept {field!r}."
     else:
-        message = f"{place!r} is wrong: {first['msg'][0].lower()}{first['msg'][1:]}."
+        message = f"{field!r} is invalid: {first['msg'][0].lower()}{first['msg'][1:]}."
     raise UsageError("bad_request", message, _SEE_OPENAPI)
 
 
-async def _unrouted(request: Request, error: HTTPException) -> NoReturn:
+async def _routing_error(request: Request, error: HTTPException) -> NoReturn:
     path = request.scope["path"][:100]
     if error.status_code == 405:
         allowed = (error.headers or {}).get("Allow")

@@ -1,4 +1,4 @@
-"""Who may ask, and what each may see. Every request passes here before any route."""
+"""Authenticates each request, and turns its token into a `KnowledgeBase` view."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -8,70 +8,57 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from starlette.datastructures import Headers
 
-from dropdex.alerts.wording import FILE_KINDS
+from dropdex.alerts.views import FILE_KINDS
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
-from dropdex.knowledge_base import KnowledgeBase
-from dropdex.project import Project
-from dropdex.reports import Alert
-from dropdex.scopes import Scopes, narrow, within
-from dropdex.tokens import FIRST_TOKEN, Tokens
+from dropdex.model.reports import Alert
+from dropdex.web.tokens import FIRST_TOKEN, TokenStore
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-_MAKE_ONE = "`dropdex token create NAME`, on the watcher's host, makes one."
-_MAKE_FIRST = (
-    f"Make the first with `{FIRST_TOKEN}`. Under Compose, put `docker compose exec watcher` before it."
+_CREATE_TOKEN = "To create a token, run `dropdex token create NAME` on the watcher's host."
+_CREATE_FIRST_TOKEN = (
+    f"Create a token with `{FIRST_TOKEN}`. With Compose, put `docker compose exec watcher` before it."
 )
 
 
 @dataclass(frozen=True)
 class Caller:
-    project: Project
-    name: str | None = None  # Of its token.
-    scopes: Scopes = None
-    write: Scopes = None
+    """Who sent a request, and the view that their token allows."""
+
+    view: KnowledgeBase
+    name: str | None = None  # The token's name.
 
     @property
-    def view(self) -> KnowledgeBase:
-        return KnowledgeBase(self.project, self.scopes, self.write)
-
-    @property
-    def writing_view(self) -> KnowledgeBase:
-        self.writable(None)  # Refuses in the words of a token, where the view would speak of a view.
-        return self.view
+    def read_only(self) -> bool:
+        return self.view._writes == ()
 
     def may_write(self, paths: list[str]) -> bool:
-        return self.write is None or any(within(path, self.write) for path in paths)
+        return self.view._can_write_any(paths)
 
     def may_acknowledge(self, alert: Alert) -> bool:
-        """A service's fault is everyone's, so one scope cannot silence it."""
+        """A service fault affects every scope, so only a token that writes everywhere may acknowledge it."""
         return self.may_write(alert.paths if alert.kind in FILE_KINDS else [])
 
-    def writable(self, asked: str | list[str] | None) -> Scopes:
-        if self.write == ():
-            raise UsageError(
-                "read_only", "This token may not write.", "Use one made with --write or --write-all."
-            )
-        return narrow(self.write, asked)
 
-
-class Door:
-    def __init__(self, project: Project, exposed: bool) -> None:
+class Authenticator:
+    def __init__(self, project: LocalBackend, exposed: bool) -> None:
         self._project = project
-        self._tokens = Tokens(project.settings().state)
-        self._locked = exposed or self._tokens.ever_made()
+        self._tokens = TokenStore(project.settings.current().state)
+        self._needs_token = exposed or self._tokens.ever_made()
 
     def check_source(self, method: str, path: str, headers: Headers) -> None:
-        """Keep out the pages of other sites, which a browser on this host would otherwise carry in."""
-        self._locked = self._locked or self._tokens.ever_made()  # Losing the file must not open the door.
+        """Reject cross-site requests and DNS rebinding from a browser on this host."""
+        self._needs_token = self._needs_token or self._tokens.ever_made()  # Even if the file is deleted.
         host, origin, site = headers.get("host", ""), headers.get("origin"), headers.get("sec-fetch-site")
-        # A site that points its name at this address has no token, so with tokens any name will do.
-        if not self._locked and not _is_loopback(host):
+        # A DNS rebinding attack has no token, so any Host is accepted once tokens are required.
+        if not self._needs_token and not _is_loopback(host):
             raise UsageError(
                 "foreign_host",
-                "Without tokens, the API answers only to localhost and to loopback addresses.",
-                f"Use such an address, or a token. {_MAKE_FIRST}",
+                "Without tokens, the API accepts only requests addressed to localhost or a loopback address.",
+                f"Use such an address, or a token. {_CREATE_FIRST_TOKEN}",
             )
-        if site is not None:  # The browser's own verdict, which a proxy that rewrites Host does not spoil.
+        if site is not None:  # Set by the browser, so it is right even if a proxy rewrites Host.
             link = (method, path, headers.get("sec-fetch-dest")) == ("GET", "/", "document")
             foreign = site not in ("same-origin", "none") and not link
         else:
@@ -86,18 +73,18 @@ class Door:
     def identify(self, headers: Headers) -> Caller:
         scheme, _, token = headers.get("authorization", "").strip().partition(" ")
         if scheme.lower() == "bearer":
-            # Checked even where none is needed: its holder counts on being kept to its scopes.
+            # Check a token even if none is required, because its holder relies on its scopes.
             if grant := self._tokens.find(token.strip()):
-                return Caller(self._project, grant.name, grant.scopes, grant.write)
+                return Caller(KnowledgeBase(self._project, grant.scopes, grant.write), grant.name)
             raise UsageError("bad_token", "The token is unknown or revoked.", self._remedy())
-        # What a proxy passes on came from anywhere, though it arrives on loopback.
-        if self._locked or any(name in headers for name in _PROXY_HEADERS):
+        # A proxied request arrives on loopback, but may come from any host.
+        if self._needs_token or any(name in headers for name in _PROXY_HEADERS):
             message = "This API needs a token, sent as `Authorization: Bearer TOKEN`."
             raise UsageError("token_required", message, self._remedy())
-        return Caller(self._project)
+        return Caller(KnowledgeBase(self._project))
 
     def _remedy(self) -> str:
-        return _MAKE_ONE if self._tokens.ever_made() else _MAKE_FIRST
+        return _CREATE_TOKEN if self._tokens.ever_made() else _CREATE_FIRST_TOKEN
 
 
 def _is_loopback(host: str) -> bool:
@@ -113,4 +100,4 @@ async def _caller(request: Request) -> Caller:
     return caller
 
 
-Admitted = Annotated[Caller, Depends(_caller)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

@@ -1,4 +1,4 @@
-"""uvicorn, fitted to a thread of the watcher: no signals, no ticking, and no connection held for nothing."""
+"""Runs uvicorn in a watcher thread, without signal handlers or polling, and closes idle connections."""
 
 import asyncio
 import os
@@ -9,49 +9,74 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 IDLE_SECONDS = 30
-# The watcher needs descriptors for its files too.
+# The watcher needs file descriptors for its other work too.
 MAX_CONNECTIONS = min(500, os.sysconf("SC_OPEN_MAX") // 2)
 MAX_HEAD_BYTES = 100_000
+READ_BYTES = 65_536
 
 
 class _Connection(H11Protocol):
-    """uvicorn's own timer does not run before the first request, and any byte stops it."""
+    """Adds an idle timeout. uvicorn's own does not run before the first request, and any byte cancels it."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._deadline = self.loop.call_later(IDLE_SECONDS, self._expire)
+        # asyncio reads 256 KB at a time by default, and uvicorn buffers that for every waiting request.
+        transport.max_size = READ_BYTES  # type: ignore[attr-defined]
+        self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
         if len(self.connections) > MAX_CONNECTIONS:
-            transport.abort()
+            self._make_room()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        # uvicorn has no limit on the requests that a client sends ahead without waiting for responses.
+        if len(self.conn.trailing_data[0]) > MAX_HEAD_BYTES:
+            self.transport.close()
 
     def on_response_complete(self) -> None:
-        self._wait_again()
+        self.cycle.body = bytearray()  # Free the unread body of a refused request.
+        self._restart_timer()
         super().on_response_complete()  # type: ignore[no-untyped-call,unused-ignore]
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
+        self._timer.cancel()
         super().connection_lost(exc)
 
-    def _wait_again(self) -> None:
-        self._deadline.cancel()
-        self._deadline = self.loop.call_later(IDLE_SECONDS, self._expire)
+    def _is_idle(self) -> bool:
+        """No request is in progress, or the client has stopped reading responses."""
+        return not self.cycle or self.cycle.response_complete or self.flow.write_paused
 
-    def _expire(self) -> None:
-        if self.cycle and not self.cycle.response_complete:  # The request's own limits apply.
-            self._wait_again()
-        else:
+    def _make_room(self) -> None:
+        """Close a connection that waits for its client, so that slow clients cannot lock out others."""
+        others = [other for other in self.connections if isinstance(other, _Connection) and other is not self]
+        idle = [other for other in others if other._is_idle()]
+        uploading = [other for other in others if not other._is_idle() and other.cycle.more_body]
+        # Take from the larger group, so that a flood of one kind does not close the other kind.
+        group = idle if len(idle) >= len(uploading) else uploading
+        oldest = min(group, key=lambda other: other._timer.when(), default=self)
+        self.connections.discard(oldest)  # uvicorn does this later, but the next connection may come first.
+        oldest.transport.abort()
+
+    def _restart_timer(self) -> None:
+        self._timer.cancel()
+        self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
+
+    def _close_if_idle(self) -> None:
+        if self._is_idle():
             self.transport.abort()
+        else:  # A request in progress has its own timeouts.
+            self._restart_timer()
 
 
 class _Server(uvicorn.Server):
-    stop_asked: socket.socket
+    stop_signal: socket.socket
 
     async def main_loop(self) -> None:
-        """Sleep until the other end of the socket closes, where uvicorn would wake ten times a second."""
-        self.stop_asked.setblocking(False)
-        await asyncio.get_running_loop().sock_recv(self.stop_asked, 1)
+        """Sleep until the other end of the socket closes. uvicorn's own loop wakes ten times a second."""
+        self.stop_signal.setblocking(False)
+        await asyncio.get_running_loop().sock_recv(self.stop_signal, 1)
 
 
-def serve(app: ASGIApp, listener: socket.socket, stop_asked: socket.socket) -> None:
+def serve(app: ASGIApp, listener: socket.socket, stop_signal: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         http=_Connection,
@@ -66,5 +91,5 @@ def serve(app: ASGIApp, listener: socket.socket, stop_asked: socket.socket) -> N
         h11_max_incomplete_event_size=MAX_HEAD_BYTES,
     )
     server = _Server(config)
-    server.stop_asked = stop_asked
+    server.stop_signal = stop_signal
     asyncio.run(server.serve([listener]))

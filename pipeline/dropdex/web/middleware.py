@@ -1,4 +1,4 @@
-"""Every request is admitted first, is bounded in size and time, and gets an answer."""
+"""Authenticates each request, limits its size and duration, and turns errors into responses."""
 
 import asyncio
 import logging
@@ -8,39 +8,43 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dropdex.errors import DropdexError, Unavailable, UsageError
-from dropdex.logs import log
-from dropdex.web.access import Door
+from dropdex.api import schema
+from dropdex.config.logs import log
+from dropdex.errors import DropdexError, Unavailable
+from dropdex.web import uploads
+from dropdex.web.auth import Authenticator
+from dropdex.web.limits import ConcurrencyLimit, read_body
 from dropdex.web.page import sign_in
-from dropdex.web.replies import refusal, status_of
+from dropdex.web.responses import error_response, status_of
 
-MAX_BODY_BYTES = 2_000_000
-BODY_SECONDS = 10
-ANSWER_SECONDS = 60
-MAX_DOCUMENT_BYTES, DOCUMENT_SECONDS = 50_000_000, 900
+MAX_BODY_BYTES, MAX_LARGE_BODIES, RESPONSE_SECONDS = 2_000_000, 16, 60
+MAX_DOCUMENT_BYTES, MAX_LARGE_DOCUMENTS, DOCUMENT_SECONDS = 50_000_000, 4, 900
+UPLOAD_SECONDS = 3_600
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, door: Door) -> None:
-        self._app, self._door = app, door
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
+        self._app, self._authenticator = app, authenticator
+        self._large_bodies = ConcurrencyLimit(MAX_LARGE_BODIES)
+        self._large_documents = ConcurrencyLimit(MAX_LARGE_DOCUMENTS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        begun = False
+        started = False
 
-        async def answer(message: Message) -> None:
-            nonlocal begun
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
-                begun = True
-                _protect(MutableHeaders(scope=message), message["status"])
+                started = True
+                _add_security_headers(MutableHeaders(scope=message), message["status"])
             await send(message)
 
         try:
-            await self._pass_on(scope, receive, answer)
+            await self._handle(scope, receive, send_with_headers)
             return
         except ClientDisconnect:
             return
         except DropdexError as error:
-            response = _refusal(scope, error)
+            response = _error_page_or_json(scope, error)
         except Exception:
             log(
                 "request_failed",
@@ -48,64 +52,55 @@ class Guard:
                 logging.ERROR,
                 trace=True,
             )
-            message = "The watcher met an error that it did not expect."
-            response = refusal(Unavailable("internal_error", message, "Its log has the details."))
-        if not begun:
-            await response(scope, receive, answer)
+            message = "The watcher had an unexpected error."
+            response = error_response(Unavailable("internal_error", message, "Its log has the details."))
+        if not started:
+            await response(scope, receive, send_with_headers)
 
-    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
-        self._door.check_source(scope["method"], scope["path"], headers)
-        body, most, seconds = b"", MAX_BODY_BYTES, ANSWER_SECONDS
-        if scope["path"] != "/healthz":
-            caller = scope.setdefault("state", {})["caller"] = self._door.identify(headers)
-            if scope["path"] == "/v1/documents":
-                caller.writable(None)
-                most, seconds = MAX_DOCUMENT_BYTES, DOCUMENT_SECONDS
-            body = await _read_body(Request(scope, receive), most, BODY_SECONDS * most / MAX_BODY_BYTES)
-        # Every body here is JSON, whatever `curl -d` calls it.
+        self._authenticator.check_source(scope["method"], scope["path"], headers)
+        if scope["path"] == "/healthz":  # It needs no token, so its body is never read.
+            await self._run(scope, b"", send, RESPONSE_SECONDS)
+            return
+        caller = scope.setdefault("state", {})["caller"] = self._authenticator.identify(headers)
+        if uploads.is_upload(scope):  # Its route reads the body, after it has checked the path.
+            await self._respond(scope, receive, send, UPLOAD_SECONDS)
+            return
+        max_bytes, large_bodies, seconds = MAX_BODY_BYTES, self._large_bodies, RESPONSE_SECONDS
+        if (scope["method"], scope["path"]) == (schema.ADD.method, schema.ADD.path):
+            caller.view._writable(None)  # Refuse a read-only token before reading a large body.
+            max_bytes, large_bodies, seconds = MAX_DOCUMENT_BYTES, self._large_documents, DOCUMENT_SECONDS
+        async with read_body(Request(scope, receive), max_bytes, large_bodies, seconds) as body:
+            await self._run(scope, body, send, seconds)
+
+    async def _run(self, scope: Scope, body: bytes, send: Send, seconds: float) -> None:
+        # Every body is JSON, but `curl -d` labels it as a form.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
-        waiting: list[Message] = [{"type": "http.request", "body": body}]
+        messages = asyncio.Queue[Message]()
+        messages.put_nowait({"type": "http.request", "body": body})
+        await self._respond(scope, messages.get, send, seconds)
 
-        async def replay() -> Message:
-            return waiting.pop() if waiting else await receive()
-
+    async def _respond(self, scope: Scope, receive: Receive, send: Send, seconds: float) -> None:
         try:
             async with asyncio.timeout(seconds):
-                await self._app(scope, replay, send)
+                await self._app(scope, receive, send)
         except TimeoutError:
             raise Unavailable(
                 "timed_out",
-                f"The watcher had no answer after {seconds} s.",
+                f"The watcher did not finish the request within {seconds} s.",
                 "Try again, and see its log. A write may still take effect.",
             ) from None
 
 
-async def _read_body(request: Request, most: int, seconds: float) -> bytes:
-    too_large = UsageError("request_too_large", f"The request is over {most:,} bytes.", "Send less at once.")
-    if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(seconds):
-            async for part in request.stream():
-                body += part
-                if len(body) > most:
-                    raise too_large
-    except TimeoutError:
-        message = f"The request's body did not arrive within {seconds:g} s."
-        raise Unavailable("request_too_slow", message, "Check the network, and try again.") from None
-    return bytes(body)
-
-
-def _refusal(scope: Scope, error: DropdexError) -> Response:
+def _error_page_or_json(scope: Scope, error: DropdexError) -> Response:
     # A browser cannot send a token with its first request, so it is refused with a page that asks for one.
     if scope["path"] == "/" and status_of(error) == 401:
         return sign_in(error.problem)
-    return refusal(error)
+    return error_response(error)
 
 
-def _protect(headers: MutableHeaders, status: int) -> None:
+def _add_security_headers(headers: MutableHeaders, status: int) -> None:
     headers["cache-control"] = "no-store"
     headers["x-content-type-options"] = "nosniff"
     headers["referrer-policy"] = "same-origin"

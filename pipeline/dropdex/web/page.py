@@ -1,5 +1,6 @@
-"""The status page. It is rendered here, and its script swaps in the parts that have changed."""
+"""The routes of the status page. The server renders the HTML, and page.js replaces the parts that changed."""
 
+import re
 import time
 from dataclasses import replace
 from typing import Annotated
@@ -7,82 +8,102 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
-from dropdex.alerts import wording
+from dropdex.alerts import views
+from dropdex.api import schema
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.api.local import LocalBackend
 from dropdex.errors import Problem, UsageError
-from dropdex.ledger import history, indexes, notes, standing
-from dropdex.project import Project
-from dropdex.scopes import within
+from dropdex.ledger import history, indexes, keyvalue, queries
+from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
+from dropdex.model.reports import explain_empty
 from dropdex.status import STATES
-from dropdex.web import board
-from dropdex.web.access import Admitted, Caller
-from dropdex.web.api import Search, in_turns
-from dropdex.web.listings import Listings
+from dropdex.web import view_models
+from dropdex.web.auth import Caller, CurrentCaller
+from dropdex.web.endpoints import concurrency_limit, endpoint
 from dropdex.web.rendering import content_policy, render
+from dropdex.web.status_cache import DashboardCache
 
 CHUNKS_SHOWN = 20
 
 
 def sign_in(problem: Problem) -> HTMLResponse:
-    """The page for a browser that has sent no token. It says nothing of the project."""
+    """The page for a browser that has sent no token. It reveals nothing about the project."""
     return _page(401, status=None, problem=problem)
 
 
-def routes(project: Project) -> APIRouter:
+def routes(project: LocalBackend) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    listings = Listings(project, look=False)
+    cache = DashboardCache(project)
 
-    def values(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
-        status, chart, now = listings.glance(caller.scopes, fresh), None, time.time()
-        if caller.scopes is None:  # These tell of every scope.
+    def context(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
+        status, chart, now = cache.status(caller.view, fresh), None, time.time()
+        if caller.view.scopes is None:  # The chart and the workers cover every scope.
             with project.ledger.snapshot() as db:
-                chart = board.chart(history.by_minute(db, now - board.CHART_MINUTES * 60), now)
-                if pulse := notes.PULSE.get(db):
-                    status = replace(status, workers=pulse.workers, progress=pulse.progress)
+                chart = view_models.chart(history.by_minute(db, now - view_models.CHART_MINUTES * 60), now)
+                if heartbeat := keyvalue.WATCHER_STATUS.get(db):
+                    status = replace(status, workers=heartbeat.workers, progress=heartbeat.progress)
         number = int(page) if page.isdecimal() and len(page) < 10 else 1
-        place = board.Place(state if state in STATES else "", find, number)
+        query = view_models.PageQuery(state if state in STATES else "", find, number)
+        scopes = [folder for folder in view_models.folders(status.files) if caller.view._can_read(folder)]
         return {
+            "scopes": scopes,
+            "folders": [
+                *dict.fromkeys([*(caller.view._writes or ()), *(s for s in scopes if caller.may_write([s]))])
+            ],
             "status": status,
             "caller": caller,
-            "place": place,
-            "shelf": board.shelf(status.files, place),
+            "query": query,
+            "listing": view_models.file_page(status.files, query),
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
-            "proposals": listings.proposals(caller.scopes, fresh),
+            "proposals": cache.proposals(caller.view, fresh),
         }
 
     @router.api_route("/", methods=["GET", "HEAD"])
-    def whole(caller: Admitted, state: str = "", find: str = "", page: str = "") -> HTMLResponse:
-        return _page(200, problem=None, **values(caller, state, find, page))
+    def full_page(caller: CurrentCaller, state: str = "", find: str = "", page: str = "") -> HTMLResponse:
+        return _page(200, problem=None, **context(caller, state, find, page))
 
-    @router.get("/page/board")
-    def parts(
-        caller: Admitted, state: str = "", find: str = "", page: str = "", fresh: bool = False
+    @router.get("/page/dashboard")
+    def dashboard(
+        caller: CurrentCaller, state: str = "", find: str = "", page: str = "", fresh: bool = False
     ) -> HTMLResponse:
-        return HTMLResponse(render("board.html", **values(caller, state, find, page, fresh)))
+        return HTMLResponse(render("dashboard.html", **context(caller, state, find, page, fresh)))
 
     @router.get("/page/file")
-    def one_file(
-        caller: Admitted, path: str, start: Annotated[int, Query(ge=0, lt=2**40)] = 0
+    def file_details(
+        caller: CurrentCaller,
+        path: str,
+        start: Annotated[int | None, Query(ge=0, lt=2**40)] = None,
+        mark: str = "",
     ) -> HTMLResponse:
+        """`mark` is a passage's position and length, as in 120-950."""
+        found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
+        position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
         with project.ledger.snapshot() as db:
-            index = indexes.live(db) if within(path, caller.scopes) else None
-            found = (file for _, file in standing.reports(db, index.id, (path,))) if index else ()
+            index = indexes.live(db) if caller.view._can_read(path) else None
+            found = (file for _, file in queries.reports(db, index.id, (path,))) if index else ()
             file = next((file for file in found if file.path == path), None)
             if index is None or file is None:
                 raise UsageError("no_such_file", f"There is no file {path}.", "It may have been removed.")
             file = replace(
-                file, details=standing.details(db, index.id, path), history=history.of_file(db, path)
+                file, details=queries.details(db, index.id, path), history=history.of_file(db, path)
             )
             if file.state == "pending" and not file.problem:
-                file = replace(file, problem=wording.blocking_fault(db))
-            chunks = standing.chunks(db, index.id, path, start, CHUNKS_SHOWN)
-        html = render("file.html", file=file, chunks=chunks, start=start, step=CHUNKS_SHOWN, caller=caller)
-        return HTMLResponse(html)
+                file = replace(file, problem=views.blocking_fault(db))
+            start = max(position - 1, 0) if start is None else start
+            if start >= file.chunks:  # The file has shrunk.
+                start = max(file.chunks - CHUNKS_SHOWN, 0)
+            chunks = queries.chunks(db, index.id, path, start, CHUNKS_SHOWN)
+        marked = view_models.marked(chunks, start, position, characters)
+        shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
+        return HTMLResponse(render("file.html", **shown, step=CHUNKS_SHOWN, caller=caller))
 
-    @router.post("/page/search", dependencies=[in_turns(2)])
-    def search(caller: Admitted, asked: Search) -> HTMLResponse:
-        result = caller.view.search(asked.query, scopes=asked.scopes, limit=asked.limit)
-        return HTMLResponse(render("hits.html", result=result, place=board.Place()))
+    @endpoint(router, replace(schema.SEARCH, path="/page/search"), concurrency_limit(2))
+    def search(kb: KnowledgeBase, request: schema.Search) -> HTMLResponse:
+        result = kb.search(request.query, scopes=request.scopes, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)
+        if not result.hits and (view := kb._reading(request.scopes))._readiness().empty:
+            result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
+        return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
 
     return router
 

@@ -1,8 +1,9 @@
-"""The templates, and the filters that keep a file's name and text inert in them."""
+"""Renders the HTML templates. Their filters escape file names and text."""
 
 import base64
 import hashlib
 import re
+import time
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -10,8 +11,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from dropdex import __version__
-from dropdex.redaction import counted, printable
+from dropdex.model import report_text
+from dropdex.model.reports import Status, to_datetime
+from dropdex.text.phrases import counted, duration
+from dropdex.text.redaction import DIRECTION_MARKS, printable
+from dropdex.version import __version__
 
 _FOLDER = Path(__file__).parent / "templates"
 _COMMAND = re.compile(r"`([^`]+)`")
@@ -23,10 +27,10 @@ def render(template: str, **values: object) -> str:
 
 @cache
 def content_policy(script: bool) -> str:
-    """Lets in the page's own style and script, by their hashes, and nothing else."""
+    """A Content-Security-Policy that allows only the page's own style and script, by their hashes."""
     policy = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_hash('page.css')}"
-    own = f"; script-src {_hash('page.js')}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
-    return policy + own if script else policy
+    live = f"; script-src {_hash('page.js')}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    return policy + live if script else policy
 
 
 @cache
@@ -36,7 +40,7 @@ def _environment() -> Environment:
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,
-        finalize=_visible,
+        finalize=_escape_invisible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -45,16 +49,19 @@ def _environment() -> Environment:
         counted=counted,
         number="{:,.0f}".format,
         one_line=printable,
-        span=_span,
+        duration=duration,
+        prose=_prose,
         time=_time,
     )
-    environment.globals.update(asset=_asset, content_policy=content_policy, release=__version__)
+    environment.globals.update(
+        asset=_asset, content_policy=content_policy, release=__version__, wording=report_text
+    )
     return environment
 
 
 @cache
 def _asset(name: str) -> Markup:
-    """Inlined, since a browser would send no token when it fetched a second file."""
+    """Assets are inlined, because a browser would not send the token when it fetched them."""
     return Markup((_FOLDER / name).read_text(encoding="utf-8"))
 
 
@@ -62,8 +69,8 @@ def _hash(name: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}'"
 
 
-def _visible(value: object) -> object:
-    """Spell out the characters that could disguise a name, such as an override of writing direction."""
+def _escape_invisible(value: object) -> object:
+    """Escape the characters that could disguise a name, such as a right-to-left override."""
     return printable(value, keep="\n\t") if type(value) is str else value
 
 
@@ -75,8 +82,10 @@ def _time(at: datetime) -> Markup:
     return Markup(f'<time datetime="{at:%FT%TZ}">{at:%F %R} UTC</time>')
 
 
-def _span(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if seconds < 59.5:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{minutes} min" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60} min"
+def _prose(text: str) -> Markup:
+    """In a paragraph of its own, direction marks can reorder nothing but their own text."""
+    return escape(printable(text, keep=f"\n\t{DIRECTION_MARKS}"))
+
+
+def render_html(status: Status) -> str:
+    return render("report.html", status=status, now=to_datetime(time.time()))

@@ -1,11 +1,16 @@
-"""JSON replies, and the status that each problem gets."""
+"""JSON responses, and the HTTP status for each problem code."""
 
 import msgspec
 from starlette.responses import Response
 
+from dropdex.api.schema import Refusal
 from dropdex.errors import DropdexError, Problem, Unavailable
-from dropdex.redaction import printable
+from dropdex.text.redaction import printable
 
+# Replaces the message of `KnowledgeBase`, which says "view" where an HTTP caller has a token.
+_READ_ONLY_TOKEN = Problem(
+    "read_only", "This token may not write.", "Use a token created with --write or --write-all."
+)
 _STATUS = {
     "token_required": 401,
     "bad_token": 401,
@@ -21,13 +26,14 @@ _STATUS = {
     "ambiguous_fact": 409,
     "file_exists": 409,
     "request_too_large": 413,
+    "too_large": 413,
     "internal_error": 500,
     "timed_out": 504,
 }
 
 
 def reply(report: object, status: int = 200) -> Response:
-    """Encoded as the commands encode it, so that a route and its command agree to the byte."""
+    """Uses the same encoder as the commands, so that a route and its command give identical JSON."""
     return Response(msgspec.json.encode(report), status, media_type="application/json")
 
 
@@ -36,7 +42,7 @@ def status_of(error: DropdexError) -> int:
     return _STATUS.get(code, 503 if isinstance(error, Unavailable) else 404 if "no_such" in code else 400)
 
 
-def refusal(error: DropdexError) -> Response:
-    problem = error.problem
+def error_response(error: DropdexError) -> Response:
+    problem = _READ_ONLY_TOKEN if error.problem.code == "read_only" else error.problem
     problem = Problem(problem.code, printable(problem.message), printable(problem.remedy))
-    return reply({"error": problem}, status_of(error))
+    return reply(Refusal(problem), status_of(error))

@@ -5,14 +5,16 @@ import ipaddress
 import logging
 import socket
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from dropdex.config.logs import log
+from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
-from dropdex.logs import log
-from dropdex.tokens import FIRST_TOKEN, Tokens
+from dropdex.web.tokens import FIRST_TOKEN, TokenStore
 
 if TYPE_CHECKING:
-    from dropdex.project import Project
+    from dropdex.api.local import LocalBackend
 
 DEFAULT_PORT = 3767
 
@@ -20,9 +22,10 @@ DEFAULT_PORT = 3767
 class Server:
     """Connections queue on the socket from the start, while the thread is still loading the framework."""
 
-    def __init__(self, project: "Project", listener: socket.socket) -> None:
+    def __init__(self, project: "LocalBackend", listener: socket.socket) -> None:
         host, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(host)
+        self.bound = f"{host}:{port}"
         host = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if bound.version == 6 else host
         self.address = f"http://{host}:{port}"
         self.exposed = not bound.is_loopback
@@ -31,11 +34,11 @@ class Server:
         self._thread.start()
 
     def stop(self) -> None:
-        """Free the address, and give the requests under way a moment to end."""
+        """Close the socket, and wait briefly for the requests in progress."""
         self._ask_stop.close()
         self._thread.join(3)
 
-    def _serve(self, project: "Project", listener: socket.socket) -> None:
+    def _serve(self, project: "LocalBackend", listener: socket.socket) -> None:
         with listener, self._stop_asked:
             try:
                 from dropdex.web.app import build_app
@@ -46,13 +49,27 @@ class Server:
                 log("api_stopped", "The API has stopped. Restart the watcher.", logging.ERROR, trace=True)
 
 
-def start(project: "Project") -> Server:
-    settings = project.settings()
+def start(project: "LocalBackend") -> Server:
+    settings = project.settings.current()
     server = Server(project, _bind(settings.listen) if settings.listen else _bind_default())
-    if server.exposed and not Tokens(settings.state).ever_made():
+    if server.exposed and not TokenStore(settings.state).ever_made():
         message = f"{settings.listen} is not loopback, so the status page and the API need a token."
         log("token_required", f"{message} Make the first with `{FIRST_TOKEN}`.", logging.WARNING)
     return server
+
+
+def start_elsewhere(project: "LocalBackend", listen: str | None) -> Server:
+    """Serve on this address if it is free, and otherwise on loopback."""
+    with suppress(UsageError):
+        if listen:
+            return Server(project, _bind(listen))
+    return Server(project, _bind_default())
+
+
+def can_listen(settings: Settings) -> bool:
+    with suppress(UsageError), _bind(settings.listen or ""):
+        return True
+    return False
 
 
 def _bind_default() -> socket.socket:

@@ -14,15 +14,16 @@ from pathlib import Path
 
 import msgspec
 
+from dropdex.config.state_dir import make_state
 from dropdex.errors import Unavailable, UsageError
-from dropdex.reports import moment
-from dropdex.scopes import Scopes, parse_scopes, within
-from dropdex.state import make_state
+from dropdex.model.reports import to_datetime
+from dropdex.model.scopes import Scopes, parse_scopes, within
 
 FILE_NAME = "tokens.json"
 FIRST_TOKEN = "dropdex token create admin --write-all"
 
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
+_seen: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Grant:
     created_at: datetime
 
 
-class Tokens:
-    """The file is read for each question, so a change by another process counts at once."""
+class TokenStore:
+    """The file is read on every call, so a change by another process takes effect at once."""
 
     def __init__(self, state: Path) -> None:
         self.path = state / FILE_NAME
@@ -47,7 +48,17 @@ class Tokens:
             os.lstat(self.path)
         except OSError as error:
             return not isinstance(error, FileNotFoundError)
+        _seen.add(self.path)
         return True
+
+    def ever_seen(self) -> bool:
+        """Whether any thread of this process has found the file, even if it is gone now."""
+        return self.ever_made() or self.path in _seen
+
+    def close_api(self) -> None:
+        """Create the file with no token in it, so that the API accepts nobody."""
+        with self._edit():
+            pass
 
     def find(self, token: str) -> Grant | None:
         return self._read().get(_digest(token))
@@ -58,7 +69,7 @@ class Tokens:
     def create(
         self, name: str, scopes: Iterable[str] | None = None, write: Iterable[str] | None = ()
     ) -> tuple[str, Grant]:
-        """Make a token, which is known only this once. With `write=None` it writes wherever it reads."""
+        """Make a token, which is returned once and never stored. With `write=None` it writes wherever it reads."""
         if not _NAME.fullmatch(name):
             raise UsageError(
                 "bad_token_name",
@@ -73,8 +84,11 @@ class Tokens:
                 f"The token would write to {outside[0]!r}, which it may not read.",
                 "Give that scope with --scope too.",
             )
-        token, grant = f"ddx_{secrets.token_urlsafe(32)}", Grant(name, reads, writes, moment(time.time()))
-        with self._changing() as grants:
+        token, grant = (
+            f"ddx_{secrets.token_urlsafe(32)}",
+            Grant(name, reads, writes, to_datetime(time.time())),
+        )
+        with self._edit() as grants:
             if any(other.name == name for other in grants.values()):
                 raise UsageError(
                     "token_exists",
@@ -85,8 +99,8 @@ class Tokens:
         return token, grant
 
     def revoke(self, name: str) -> Grant:
-        """End the token of this name. The token itself will do too, as when it has leaked."""
-        with self._changing() as grants:
+        """Revoke a token by its name, or by its value, for example after a leak."""
+        with self._edit() as grants:
             for digest, grant in grants.items():
                 if grant.name == name or digest == _digest(name):
                     return grants.pop(digest)
@@ -106,7 +120,7 @@ class Tokens:
             ) from None
 
     @contextmanager
-    def _changing(self) -> Iterator[dict[str, Grant]]:
+    def _edit(self) -> Iterator[dict[str, Grant]]:
         make_state(self.path.parent)
         folder = os.open(self.path.parent, os.O_RDONLY)
         try:
@@ -124,14 +138,14 @@ class Tokens:
             os.close(folder)
 
     def _write(self, grants: dict[str, Grant], folder: int) -> None:
-        draft = self.path.with_suffix(".draft")
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        temporary = self.path.with_suffix(".temporary")
+        with open(temporary, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             if os.geteuid() == 0:  # Made through sudo, it must still be the watcher's to read.
                 os.fchown(file.fileno(), os.fstat(folder).st_uid, os.fstat(folder).st_gid)
             file.write(msgspec.json.format(msgspec.json.encode(grants)) + b"\n")
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(self.path)
+        temporary.replace(self.path)
         os.fsync(folder)
 
 

@@ -4,42 +4,45 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
-from dropdex.project import Project
-from dropdex.settings_file import load_settings
-from dropdex.state import make_state
-from dropdex.tokens import Tokens
+from dropdex.api.local import LocalBackend
+from dropdex.config.loader import load_settings
+from dropdex.config.state_dir import make_state
 from dropdex.web import server
+from dropdex.web.tokens import TokenStore
 
 
 @dataclass
 class Served:
-    project: Project
+    project: LocalBackend
     url: str
     http: httpx.Client
-    tokens: Tokens
+    tokens: TokenStore
 
     def bearer(self, name="crew", scopes=None, write=()):
         return {"authorization": f"Bearer {self.tokens.create(name, scopes, write)[0]}"}
 
     def transaction(self):
-        make_state(self.project.settings().state)
+        make_state(self.project.settings.current().state)
         self.project.ledger.create()
         return self.project.ledger.transaction()
 
 
 @pytest.fixture
 def serve(tmp_path):
-    """Serves a project from this process, with no watcher beside it."""
+    """Serves a project from this process, without a watcher."""
     with ExitStack() as stack:
 
         def start(root=tmp_path, listen="127.0.0.1:0"):
             (root / "knowledge").mkdir(exist_ok=True)
-            project = Project.open(load_settings(root, {"DROPDEX_LISTEN": listen}))
+            project = LocalBackend.open(load_settings(root, {"DROPDEX_LISTEN": listen}))
             running = server.start(project)
             stack.callback(running.stop)
             http = httpx.Client(base_url=running.address, timeout=60, trust_env=False, verify=False)
             return Served(
-                project, running.address, stack.enter_context(http), Tokens(project.settings().state)
+                project,
+                running.address,
+                stack.enter_context(http),
+                TokenStore(project.settings.current().state),
             )
 
         yield start

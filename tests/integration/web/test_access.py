@@ -13,12 +13,20 @@ def every_route(served):
     """From the OpenAPI document, so that a new route cannot be forgotten."""
     paths = served.http.get("/openapi.json").json()["paths"]
     routes = [(method, re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path]]
-    others = ["/", "/openapi.json", "/page/board", "/page/file?path=a", "/no/such", "/healthz/", "/healthz/x"]
+    others = [
+        "/",
+        "/openapi.json",
+        "/page/dashboard",
+        "/page/file?path=a",
+        "/no/such",
+        "/healthz/",
+        "/healthz/x",
+    ]
     routes += [("post", "/page/search"), *(("get", path) for path in others)]
     return [route for route in routes if route[1] != "/healthz"]
 
 
-def test_only_loopback_names_are_answered_without_tokens(served):
+def test_only_loopback_names_are_accepted_without_tokens(served):
     for host in ("localhost:9", "LOCALHOST.", "127.0.0.1", "[::1]:3767"):
         assert served.http.get("/v1/status", headers={"host": host}).status_code == 200
     for host in ("site.test", "localhost.site.test", "127.0.0.1.site.test:80", "a@localhost", "[", ""):
@@ -41,21 +49,21 @@ def test_pages_of_other_sites_are_refused(served):
     assert served.http.post("/v1/retry", headers={"origin": served.url}).status_code == 200
 
 
-def test_another_site_may_link_to_the_page_and_not_frame_it(served):
+def test_another_site_may_link_to_the_page_but_not_embed_it(served):
     def fetch(kind):
         return served.http.get("/", headers={"sec-fetch-site": "cross-site", "sec-fetch-dest": kind})
 
     assert (fetch("document").status_code, fetch("iframe").status_code) == (200, 403)
 
 
-def test_a_proxy_does_not_make_the_world_local(served):
+def test_a_proxied_request_needs_a_token(served):
     proxied = {"x-forwarded-for": "192.0.2.1"}
     assert code(served.http.get("/v1/status", headers=proxied)) == (401, "token_required")
     proxied |= {"host": "kb.site.test", "origin": "https://kb.site.test", **served.bearer()}
     assert served.http.get("/v1/status", headers=proxied).status_code == 200
 
 
-def test_after_the_first_token_every_route_but_healthz_asks_for_one(served):
+def test_after_the_first_token_every_route_but_healthz_needs_one(served):
     routes = every_route(served)
     bearer = served.bearer()
     for headers in ({}, {"authorization": "Bearer ddx_wrong"}, {"authorization": "Basic YTpi"}):
@@ -67,7 +75,7 @@ def test_after_the_first_token_every_route_but_healthz_asks_for_one(served):
     assert served.http.get("/healthz").json() == {"ok": False}  # No watcher runs here.
 
 
-def test_revoking_the_last_token_or_losing_the_file_leaves_the_api_closed(serve):
+def test_revoking_the_last_token_or_losing_the_file_still_requires_a_token(serve):
     first = serve()
     bearer = first.bearer()
     first.tokens.revoke("crew")
@@ -85,16 +93,16 @@ def test_a_token_is_checked_even_where_none_is_needed(served):
     assert code(served.http.get("/v1/status", headers={"authorization": "Bearer x"})) == (401, "bad_token")
 
 
-def test_any_other_address_starts_closed_and_says_how_to_make_the_first_token(serve, caplog):
+def test_a_non_loopback_address_needs_a_token_and_says_how_to_create_one(serve, caplog):
     served = serve(listen="0.0.0.0:0")
     response = served.http.get("/v1/status")
     assert code(response) == (401, "token_required")
-    for told in (response.text, served.http.get("/").text, caplog.text):
-        assert "dropdex token create" in told
+    for text in (response.text, served.http.get("/").text, caplog.text):
+        assert "dropdex token create" in text
     assert served.http.get("/v1/status", headers=served.bearer()).status_code == 200
 
 
-def test_the_sign_in_page_says_nothing_of_the_project(serve, tmp_path):
+def test_the_sign_in_page_reveals_nothing_about_the_project(serve, tmp_path):
     (root := tmp_path / "merger").mkdir()
     served = serve(root)
     assert "merger" in served.http.get("/").text
@@ -110,11 +118,19 @@ def test_a_read_only_token_changes_nothing(served):
     bodies |= dict.fromkeys(("/remember", "/documents"), fact)
     bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
     bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
-    for path in posts - {"/v1/search", "/v1/recall", "/page/search"}:
+    for path in posts - {"/v1/search", "/v1/recall", "/v1/query", "/page/search"}:
         assert code(served.http.post(path, json=bodies[path[3:]], headers=bearer)) == (403, "read_only")
 
 
-def test_two_projects_run_side_by_side_unless_they_name_one_port(serve):
+def test_a_read_only_token_may_use_every_route_that_reads(served):
+    reads = [route for route in every_route(served) if route[0] == "get"]
+    bearer = served.bearer()
+    reads += [("post", path) for path in ("/v1/search", "/v1/recall", "/v1/query")]
+    assert [route for route in reads if served.http.request(*route, headers=bearer).status_code == 403] == []
+    assert served.http.get("/v1/documents", headers=bearer).status_code == 200
+
+
+def test_two_projects_run_side_by_side_unless_both_set_the_same_port(serve):
     first, second = serve(listen=""), serve(listen="")
     assert first.url != second.url and second.url.startswith("http://127.0.0.1:")
     assert first.http.get("/v1/alerts").json() == second.http.get("/v1/alerts").json() == {"alerts": []}

@@ -1,44 +1,44 @@
 import re
 
-from dropdex import folder
 from dropdex.errors import Problem
+from dropdex.folder import scan
 from dropdex.ledger import alerts
-from dropdex.reports import FileReport
-from dropdex.web.board import FILES_SHOWN, Place, chart, shelf
+from dropdex.model.reports import FileReport
+from dropdex.web.view_models import FILES_SHOWN, PageQuery, chart, file_page
 
 LOCKED = Problem("needs_password", "", "")
 
 
-def test_files_in_trouble_come_first_and_the_filter_takes_words_and_codes():
+def test_files_with_problems_come_first_and_the_filter_matches_words_and_codes():
     files = [
         FileReport("a/Café.txt", "indexed"),
         FileReport("b/part.pdf", "indexed", warnings=(LOCKED,)),
         FileReport("c/café.pdf", "failed", problem=LOCKED),
     ]
 
-    def found(**place):
-        return "".join(file.path[0] for file in shelf(files, Place(**place)).files)
+    def found(**query):
+        return "".join(file.path[0] for file in file_page(files, PageQuery(**query)).files)
 
     assert (found(), found(state="indexed"), found(find="needs_password")) == ("cba", "ba", "cb")
     assert (found(find="CAFE\u0301"), found(find=" pdf café "), found(find=".*")) == ("ca", "c", "")
 
 
-def test_a_page_that_is_no_longer_there_becomes_the_last():
+def test_a_page_number_past_the_end_gives_the_last_page():
     files = [FileReport(f"{number:03}", "pending") for number in range(FILES_SHOWN + 1)]
-    last = shelf(files, Place(page=9))
+    last = file_page(files, PageQuery(page=9))
     assert (last.page, last.first, last.files) == (2, FILES_SHOWN + 1, files[-1:])
 
 
-def test_the_chart_has_every_minute_under_a_round_top():
+def test_the_chart_has_every_minute_and_a_rounded_y_axis():
     drawn = chart({6000: {"stored": 2340, "failed": 1, "upsert_failures": 2}, 5880: {"stored": 5}}, now=6030)
     assert [(minute.chunks, minute.failures) for minute in drawn.minutes[-3:]] == [(5, 0), (0, 0), (2340, 3)]
     assert (len(drawn.minutes), drawn.top, chart({}, 0).top) == (30, 3000, 10)
 
 
-def test_an_open_page_and_a_monitor_never_scan_the_folder(served, monkeypatch):
-    scans, survey = [], folder.survey
-    monkeypatch.setattr(folder, "survey", lambda *arguments: scans.append(1) or survey(*arguments))
-    for path in ("/", "/page/board", "/page/board?fresh=1&page=x&state=y", "/metrics"):
+def test_the_page_and_the_metrics_never_scan_the_folder(served, monkeypatch):
+    scans, scan_folder = [], scan.scan_folder
+    monkeypatch.setattr(scan, "scan_folder", lambda *arguments: scans.append(1) or scan_folder(*arguments))
+    for path in ("/", "/page/dashboard", "/page/dashboard?fresh=1&page=x&state=y", "/metrics"):
         assert served.http.get(path).status_code == 200
     assert not scans
 
@@ -49,7 +49,7 @@ def test_the_page_offers_to_acknowledge_only_what_the_token_can(served):
         alerts.set_file(db, "hr/b.pdf", 1, ("file_failed", LOCKED, "version"))
 
     def offered(*grant):
-        page = served.http.get("/page/board", headers=served.bearer(*grant)).text
+        page = served.http.get("/page/dashboard", headers=served.bearer(*grant)).text
         return re.findall(r'"Acknowledge (\w+)"', page)
 
     assert offered("admin", None, None) == ["no_workers", "file_failed"]
@@ -57,8 +57,8 @@ def test_the_page_offers_to_acknowledge_only_what_the_token_can(served):
     assert offered("notes", None, ["notes"]) == offered("reader") == []
 
 
-def test_the_pages_of_one_report_cost_one_scan_and_a_new_report_is_current(served):
-    knowledge = served.project.settings().knowledge
+def test_later_pages_reuse_the_report_and_a_first_page_is_current(served):
+    knowledge = served.project.settings.current().knowledge
     for name in "abc":
         (knowledge / f"{name}.txt").write_text(name)
     first = served.http.get("/v1/status?limit=2").json()

@@ -1,33 +1,37 @@
-// The server renders every part, escaped. This script asks for the parts again, and swaps those that changed.
+// The server renders and escapes all HTML. This script polls for it, and replaces the parts that changed.
 const REFRESH_MS = 2000;
 const $ = (id) => document.getElementById(id);
-const rendered = new WeakMap(); // Each live part's HTML as it came, before its times were rewritten.
-const newest = {}; // The last request of each kind, so that a slow answer never replaces a later one.
+const element = (tag, className = "", textContent = "") => Object.assign(document.createElement(tag), { className, textContent });
+const rendered = new WeakMap(); // Each live part's HTML as received, before showTimes() changed it.
+const newest = {}; // The last request of each kind, so that a slow response never replaces a later one.
 let token = sessionStorage.getItem("token");
-let chunkStart = 0;
-let heardAt = new Date();
+let chunkStart = null; // Null shows the marked passage, or else the beginning.
+let searched = ""; // The query and scope whose hits are shown.
+let drawerShown = false;
+let lastResponseAt = new Date();
 
-class Refusal extends Error {}
+class ApiError extends Error {}
 
-async function ask(url, body, seconds = 70) {
+async function callApi(url, body, seconds = 70) {
+  const sent = token;
   const response = await fetch(url, {
     headers: token ? { authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(seconds * 1000),
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    ...(body instanceof File ? { method: "PUT", body } : body && { method: "POST", body: JSON.stringify(body) }),
   });
   if (response.ok) return response.text();
   const { error } = await response.json();
-  if (response.status === 401) signOut(token ? error.message : "");
-  throw new Refusal(`${error.message} ${error.remedy}`);
+  if (response.status === 401 && sent === token) signOut(sent ? error.message : "");
+  throw Object.assign(new ApiError(`${error.message} ${error.remedy}`), { code: error.code });
 }
 
-const reason = (error) => (error instanceof Refusal ? error.message : "The watcher does not answer.");
+const errorText = (error) => (error instanceof ApiError ? error.message : "The watcher is not responding.");
 
-/** The answer or the error, as {html} or {error}; neither if a later request has overtaken this one. */
-async function askLatest(kind, ...request) {
-  const mine = (newest[kind] = {});
-  const outcome = await ask(...request).then((html) => ({ html }), (error) => ({ error }));
-  return newest[kind] === mine ? outcome : {};
+/** Returns {html} or {error}, or {} if a later request of the same kind has started. */
+async function fetchLatest(kind, ...request) {
+  const ticket = (newest[kind] = {});
+  const outcome = await callApi(...request).then((html) => ({ html }), (error) => ({ error }));
+  return newest[kind] === ticket ? outcome : {};
 }
 
 function fill(container, html) {
@@ -35,12 +39,12 @@ function fill(container, html) {
   for (const part of container.querySelectorAll("[data-live]")) rendered.set(part, part.outerHTML);
 }
 
-function explain(container, error) {
-  container.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: reason(error) }));
+function showError(container, error) {
+  container.replaceChildren(element("p", "empty", errorText(error)));
 }
 
-/** Replace the parts that changed, keeping the focus and what is unfolded. Unless asked, spare a selection. */
-function update(container, html, asked) {
+/** Replace the parts that changed, keeping the focus and open <details>. A poll skips parts with selected text. */
+function update(container, html, byUser) {
   const next = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const parts = [...next.querySelectorAll("[data-live]")];
   if (!parts.every((part) => $(part.id))) return fill(container, html);
@@ -49,12 +53,12 @@ function update(container, html, asked) {
     const old = $(part.id);
     if (rendered.get(old) === part.outerHTML) continue;
     const selected = !selection.isCollapsed && old.contains(selection.anchorNode) && old.id !== "summary";
-    if (!asked && (selected || old.matches(":active"))) continue;
+    if (!byUser && (selected || old.matches(":active"))) continue;
     rendered.set(part, part.outerHTML);
     const focused = old.contains(document.activeElement) && document.activeElement;
-    const unfolded = [...old.querySelectorAll("details[open]")];
+    const expanded = [...old.querySelectorAll("details[open]")];
     old.replaceWith(part);
-    for (const { id } of unfolded) $(id)?.setAttribute("open", "");
+    for (const { id } of expanded) $(id)?.setAttribute("open", "");
     if (focused) {
       $(focused.id)?.focus({ preventScroll: true });
       if (!part.contains(document.activeElement)) Object.assign(part, { tabIndex: -1 }).focus({ preventScroll: true });
@@ -62,36 +66,48 @@ function update(container, html, asked) {
   }
 }
 
-async function refresh({ asked = false, fresh = false } = {}) {
+async function refresh({ byUser = false, fresh = false } = {}) {
   const query = new URLSearchParams(location.search);
   if (fresh) query.set("fresh", "1");
-  const [{ html, error }] = await Promise.all([askLatest("board", `page/board?${query}`, null, 15), showFile(asked)]);
+  const [{ html, error }] = await Promise.all([fetchLatest("dashboard", `page/dashboard?${query}`, null, 15), showFile(byUser)]);
   if (html) {
     $("sign-in").hidden = true;
-    heardAt = new Date();
-    update($("board"), html, asked);
+    lastResponseAt = new Date();
+    update($("dashboard"), html, byUser);
+    showSearch();
   }
   if ((html || error) && $("summary")) showConnection(error);
-  else if (error && token) $("refused").textContent = reason(error);
+  else if (error && token) $("refused").textContent = errorText(error);
   showTimes();
 }
 
-async function showFile(asked) {
-  const path = new URLSearchParams(location.search).get("file");
-  if (path === null) return $("drawer").close();
-  const { html, error } = await askLatest("file", `page/file?${new URLSearchParams({ path, start: chunkStart })}`, null, 15);
-  if (html) update($("file"), html, asked);
-  else if (error) explain($("file"), error);
-  if ((html || (error && $("summary"))) && !$("drawer").open) $("drawer").showModal();
+async function showFile(byUser) {
+  const address = new URLSearchParams(location.search);
+  const path = address.get("file");
+  if (path === null) {
+    newest.file = null; // A response that is still on its way must not open the drawer.
+    return $("drawer").close();
+  }
+  const query = new URLSearchParams({ path, mark: address.get("mark") ?? "", ...(chunkStart && { start: chunkStart }) });
+  const { html, error } = await fetchLatest("file", `page/file?${query}`, null, 15);
+  // The "close" event is delivered later than the closing. A response in between must not reopen the drawer.
+  if (drawerShown && !$("drawer").open) return;
+  if (html) update($("file"), html, byUser);
+  else if (error && (error.code === "no_such_file" || !drawerShown)) showError($("file"), error); // An outage keeps the text.
+  if ((html || error?.code === "no_such_file" || (error && $("summary"))) && !drawerShown) {
+    drawerShown = true;
+    $("drawer").showModal();
+    $("file").querySelector(".marked")?.scrollIntoView({ block: "center" });
+  }
 }
 
 function showConnection(error) {
-  const news = error ? `${reason(error)} This is how things stood at ${heardAt.toLocaleTimeString()}.` : "";
-  if ($("offline").textContent !== news) $("offline").textContent = news;
+  const message = error ? `${errorText(error)} Last updated at ${lastResponseAt.toLocaleTimeString()}.` : "";
+  if ($("offline").textContent !== message) $("offline").textContent = message;
   $("offline").hidden = !error;
-  Object.assign($("pulse"), { className: `state ${error ? "failed" : "indexed"}`, textContent: error ? "offline" : "live" });
+  Object.assign($("connection"), { className: `state ${error ? "failed" : "indexed"}`, textContent: error ? "offline" : "live" });
   document.title = error ? "Offline · dropdex" : $("summary").dataset.title;
-  const colour = getComputedStyle(document.querySelector(error ? "#pulse" : ".verdict")).getPropertyValue("--tone");
+  const colour = getComputedStyle(document.querySelector(error ? "#connection" : ".verdict")).getPropertyValue("--state-colour");
   const dot = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="3" fill="${colour}"/></svg>`;
   const icon = document.querySelector("[rel=icon]");
   const href = `data:image/svg+xml,${encodeURIComponent(dot)}`;
@@ -110,45 +126,96 @@ function showTimes() {
   }
 }
 
-/** Put the changes in the address, which is all the state that the page has, and show what it then names. */
-function go(changes, { replace = false } = {}) {
+/** Write the changes to the URL, which holds the page's state, and refresh. */
+function navigate(changes, { replace = false } = {}) {
   const url = new URL(location);
   for (const [key, value] of Object.entries(changes)) value ? url.searchParams.set(key, value) : url.searchParams.delete(key);
-  history[replace ? "replaceState" : "pushState"](null, "", url);
-  chunkStart = 0;
-  return refresh({ asked: true });
+  history[replace ? "replaceState" : "pushState"]({ openedFile: Boolean(changes.file) }, "", url);
+  chunkStart = null;
+  return refresh({ byUser: true });
 }
 
-async function act(button) {
+function setFilter(query) {
+  clearTimeout($("find").timer); // The delayed update from earlier typing would return to page 1.
+  $("find").value = query.get("find") ?? "";
+}
+
+async function postAction(button) {
   const { post, scope, fact, done } = button.dataset;
   button.setAttribute("aria-busy", "true");
   const body = { id: fact, scopes: scope && [decodeURIComponent(scope)] };
-  const news = await ask(post, body).then(() => done, reason);
-  const toast = Object.assign($("toast"), { textContent: news });
-  toast.togglePopover(false); // Shown anew, it lies above the drawer.
+  const message = await callApi(post, body).then(() => done, errorText);
+  const toast = Object.assign($("toast"), { textContent: message });
+  toast.togglePopover(false); // Showing it again puts it above the drawer.
   toast.togglePopover(true);
   clearTimeout(toast.timer);
-  toast.timer = setTimeout(() => toast.togglePopover(false), news === done ? 2500 : 8000);
-  await refresh({ asked: true, fresh: true });
+  toast.timer = setTimeout(() => toast.togglePopover(false), message === done ? 2500 : 8000);
+  await refresh({ byUser: true, fresh: true });
   button.removeAttribute("aria-busy");
 }
 
-async function search() {
-  const scope = $("scope").value.trim();
-  const { html, error } = await askLatest("search", "page/search", { query: $("query").value, scopes: scope ? [scope] : null });
-  if (html) fill($("hits"), html);
-  else if (error && $("hits")) explain($("hits"), error);
+/** Show the hits for the query in the address, unless they are shown already. */
+async function showSearch() {
+  const address = new URLSearchParams(location.search);
+  const [query, scope] = [address.get("q") ?? "", address.get("scope") ?? ""];
+  const key = query && JSON.stringify([query, scope]);
+  if (searched === key) return;
+  searched = key;
+  newest.search = null;
+  const hits = $("hits");
+  hits.ariaBusy = query ? "true" : null;
+  if (!query) return hits.replaceChildren();
+  [$("query").value, $("scope").value] = [query, scope];
+  if (!hits.firstChild) hits.append(element("p", "empty", "Searching…"));
+  const { html, error } = await fetchLatest("search", "page/search", { query, scopes: scope ? [scope] : null });
+  if (html) fill(hits, html);
+  else if (error) showError(hits, error);
+  if (html || error) hits.ariaBusy = null;
 }
 
-function signOut(why) {
+function uploadPicked() {
+  const folder = $("folder").value.split("/").map((name) => name.trim()).filter(Boolean);
+  const queue = [...$("picked").files].map((file) => {
+    const job = { file, path: [...folder, file.name], row: $("uploads").appendChild(element("li")) };
+    showUpload(job, "pending", "waiting");
+    return job;
+  });
+  if (!queue.length) return $("picked").click();
+  $("picked").value = "";
+  // A browser opens six connections to a host, and polling needs some of them.
+  for (let lane = 0; lane < 3; lane++) (async () => { while (queue.length) await upload(queue.shift()); })();
+}
+
+async function upload(job, overwrite = false) {
+  showUpload(job, "pending", "uploading and indexing");
+  try {
+    if (job.path.some((name) => /^\.\.?$/.test(name))) throw new ApiError("A folder cannot be named . or ..");
+    const url = `v1/files/${job.path.map(encodeURIComponent).join("/")}?overwrite=${overwrite}`;
+    const { state, problem, warnings } = JSON.parse(await callApi(url, job.file, 3600));
+    const causes = [problem, ...warnings].filter(Boolean).map(({ message, remedy }) => `${message} ${remedy}`);
+    showUpload(job, state, state === "indexed" ? "searchable" : state, causes.join(" "));
+  } catch (error) {
+    const cause = error instanceof ApiError ? error.message : "It could not be sent. It may be a folder, or the watcher is not responding.";
+    showUpload(job, "failed", "not saved", cause);
+    if (error.code === "file_exists") job.row.appendChild(element("button", "", "Overwrite")).onclick = () => upload(job, true);
+  }
+  if ($("summary")) refresh({ fresh: true });
+}
+
+function showUpload({ row, path }, state, label, cause = "") {
+  row.replaceChildren(element("bdi", "path", path.join("/")), element("span", `state ${state}`, label), element("span", "quiet", cause));
+}
+
+function signOut(message) {
   token = null;
+  searched = "";
   sessionStorage.removeItem("token");
   for (const kind in newest) newest[kind] = null;
-  $("board").replaceChildren();
+  $("dashboard").replaceChildren();
   $("file").replaceChildren();
   $("drawer").close();
   document.title = "dropdex";
-  $("refused").textContent = why;
+  $("refused").textContent = message;
   $("sign-in").hidden = false;
   $("token").focus();
 }
@@ -158,19 +225,20 @@ document.addEventListener("click", async (event) => {
   const control = event.target.closest("button, a[href^='?']");
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (control.id === "sign-out") signOut("");
-  // The second click of a double click would land on the row that has moved up.
-  else if (control.dataset.post) event.detail < 2 && !control.ariaBusy && act(control);
+  // Ignore the second click of a double click: by then, another row's button may be under the pointer.
+  else if (control.dataset.post) event.detail < 2 && !control.ariaBusy && postAction(control);
   else if (control.dataset.start) {
     chunkStart = control.dataset.start;
     await showFile(true);
+    $("chunks")?.focus();
     $("chunks")?.scrollIntoView();
   } else if (control.href) {
     event.preventDefault();
     const to = new URL(control.href).searchParams;
-    const keys = "file" in control.dataset ? ["file"] : ["state", "find", "page"];
+    const keys = "file" in control.dataset ? ["file", "mark"] : ["state", "find", "page"];
     if ("file" in control.dataset) $("drawer").opener = control.id;
-    else $("find").value = to.get("find") ?? "";
-    await go(Object.fromEntries(keys.map((key) => [key, to.get(key)])));
+    else setFilter(to);
+    await navigate(Object.fromEntries(keys.map((key) => [key, to.get(key)])));
     if (control.dataset.show) $(control.dataset.show)?.scrollIntoView();
   }
 });
@@ -178,7 +246,12 @@ document.addEventListener("click", async (event) => {
 document.addEventListener("submit", (event) => {
   if (event.target.method === "dialog") return;
   event.preventDefault();
-  if (event.target.id === "search") return search();
+  if (event.target.id === "upload") return uploadPicked();
+  if (event.target.id === "search") {
+    searched = "";
+    navigate({ q: $("query").value, scope: $("scope").value.trim() }, { replace: true });
+    return showSearch();
+  }
   token = $("token").value.trim();
   sessionStorage.setItem("token", token);
   event.target.reset();
@@ -186,10 +259,20 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.id === "query" && !target.value) $("hits").replaceChildren();
+  if (target.id === "query" && !target.value) navigate({ q: "", scope: "" }, { replace: true });
   if (target.id !== "find") return;
   clearTimeout(target.timer);
-  target.timer = setTimeout(() => go({ find: target.value, page: "" }, { replace: true }), 150);
+  target.timer = setTimeout(() => navigate({ find: target.value, page: "" }, { replace: true }), 150);
+});
+
+document.addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+
+document.addEventListener("drop", (event) => {
+  if (!event.dataTransfer.files.length) return;
+  event.preventDefault(); // Otherwise the browser would leave the page to show the file.
+  if (!$("upload")) return;
+  $("picked").files = event.dataTransfer.files;
+  $("folder").focus();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -199,24 +282,29 @@ document.addEventListener("keydown", (event) => {
 });
 
 $("drawer").addEventListener("close", () => {
+  drawerShown = false;
   newest.file = null;
   $("file").replaceChildren();
-  $($("drawer").opener)?.focus(); // The link may have been replaced since, and the browser would lose it.
-  if ($("summary") && new URLSearchParams(location.search).has("file")) go({ file: "" }, { replace: true });
+  // The browser cannot restore the focus if a refresh replaced the link. Keep it if the user has moved it since.
+  if (!document.activeElement.matches("input")) $($("drawer").opener)?.focus();
+  if (!$("summary") || !new URLSearchParams(location.search).has("file")) return;
+  if (history.state?.openedFile) history.back(); // Otherwise the entry that opened it would stay behind.
+  else navigate({ file: "", mark: "" }, { replace: true });
 });
 
 addEventListener("popstate", () => {
-  if ($("find")) $("find").value = new URLSearchParams(location.search).get("find") ?? "";
-  refresh({ asked: true });
+  chunkStart = null;
+  if ($("find")) setFilter(new URLSearchParams(location.search));
+  refresh({ byUser: true });
 });
 
 const signedIn = () => token || $("sign-in").hidden;
 document.addEventListener("visibilitychange", () => !document.hidden && signedIn() && refresh());
 
-fill($("board"));
+fill($("dashboard"));
 if (token) $("sign-in").hidden = true;
 for (let ticks = 0; ; ticks++) {
-  // A hidden tab asks only often enough to keep its title and icon true.
+  // A hidden tab polls less often, only to update its title and icon.
   if (signedIn() && (!document.hidden || ticks % 15 === 0)) await refresh();
   if (!$("summary")) $("sign-in").hidden = false;
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
