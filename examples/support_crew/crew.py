@@ -13,7 +13,7 @@ from pathlib import Path
 from crewai import Agent, Crew, Task
 
 import dropdex
-from dropdex.crewai import knowledge, search_tool
+from dropdex.crewai import document_tools, knowledge
 
 
 def support_crew(kb: dropdex.KnowledgeBase) -> Crew:
@@ -25,7 +25,7 @@ def support_crew(kb: dropdex.KnowledgeBase) -> Crew:
         goal="Answer from the shop's documents, and say so when they hold no answer.",
         backstory="You work at a bicycle shop, and you never guess.",
         knowledge=knowledge(view),
-        tools=[search_tool(view)],
+        tools=document_tools(view),
     )
     task = Task(
         description="{question}",

@@ -4,7 +4,7 @@ from dropdex.errors import UsageError
 
 
 class _NotInstalled(UsageError, ImportError):
-    """Both, so that it is caught whichever a caller expects."""
+    """Also an ImportError, so that callers can catch either type."""
 
 
 try:
@@ -12,7 +12,16 @@ try:
     from dropdex.crewai.embedding import embedder
     from dropdex.crewai.fact_memory import memory
     from dropdex.crewai.storage import knowledge
-    from dropdex.crewai.tools import recall_tool, remember_tool, search_tool
+    from dropdex.crewai.tools import (
+        ListDocumentsTool,
+        QueryTableTool,
+        ReadDocumentTool,
+        SearchTool,
+        document_tools,
+        recall_tool,
+        remember_tool,
+        search_tool,
+    )
     from dropdex.crewai.wrapper import kickoff_with_facts
 except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] != "crewai":
@@ -23,9 +32,14 @@ except ModuleNotFoundError as error:
         'Run `pip install ".[crewai]"` in the dropdex checkout.',
     ) from None
 
-hooks.install()  # Already here, for a crew that comes from a checkpoint.
+hooks.install()  # Install on import, because a crew restored from a checkpoint calls none of our functions.
 
 __all__ = [
+    "ListDocumentsTool",
+    "QueryTableTool",
+    "ReadDocumentTool",
+    "SearchTool",
+    "document_tools",
     "embedder",
     "kickoff_with_facts",
     "knowledge",

@@ -1,31 +1,32 @@
-"""The index's embedder, in CrewAI's shape."""
+"""The index's embedder, in the format that CrewAI expects."""
 
 from functools import cache
 from typing import Any
 
 from crewai.rag.embeddings.providers.custom.embedding_callable import CustomEmbeddingFunction
 
-# What CrewAI checks the class against: Chroma's protocol in older releases, and its own in newer ones.
+# CrewAI validates the class against this protocol: Chroma's in older releases, its own in newer ones.
 from crewai.rag.embeddings.providers.custom.types import EmbeddingFunction  # type: ignore[attr-defined]
 
 from dropdex import embedders
+from dropdex.api.knowledge_base import KnowledgeBase, connect
 from dropdex.embedders.pin import Kind
 from dropdex.errors import UsageError
-from dropdex.knowledge_base import KnowledgeBase, connect
 from dropdex.ledger import indexes
-from dropdex.project import Project
 
 
 def embedder(view: KnowledgeBase | None = None) -> Any:
-    """The pinned embedder of the view's project, or of the current folder's, for `Crew` and `Memory`."""
+    """Return the index's embedder for `Crew` and `Memory`. By default, use the current folder's project."""
     project = getattr(view or connect(), "_backend", None)
-    if not isinstance(project, Project):
+    from dropdex.api.local import LocalBackend  # It needs POSIX modules, which a client may lack.
+
+    if not isinstance(project, LocalBackend):
         raise UsageError(
             "local_only",
             "embedder() runs the model in this process, so it needs a project folder.",
             "Pass dropdex.connect(folder), or nothing for the current folder.",
         )
-    settings = project.settings()
+    settings = project.settings.current()
     with project.ledger.snapshot() as db:
         index = indexes.live(db)
     pin = index.pin if index else embedders.describe(settings)

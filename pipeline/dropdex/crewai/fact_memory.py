@@ -1,31 +1,31 @@
 """Facts as CrewAI's `Memory`.
 
-A storage backend would not do: CrewAI hands one only the query's vector, where exact names and numbers need
-its text, and lets a model rewrite and delete what is stored without anyone's approval.
+This is a subclass, not a storage backend. CrewAI gives a backend only the query's vector, but matching exact
+names and numbers needs the text. It also lets a model rewrite or delete a backend's records without approval.
 """
 
 import asyncio
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any
 
 from crewai.llms.base_llm import BaseLLM
 from crewai.memory.types import MemoryMatch, MemoryRecord, ScopeInfo
 from crewai.memory.unified_memory import Memory
 from pydantic import PrivateAttr
 
-from dropdex import prompt
+from dropdex.api import prompt
+from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.crewai import hooks
-from dropdex.crewai.kickoffs import View
+from dropdex.crewai.fact_source import Approver, FactSource, MemoryRef
+from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy
-from dropdex.crewai.shelf import Anchor, Approver, Shelf
-from dropdex.crewai.source import log
+from dropdex.crewai.search_source import log
 from dropdex.errors import DropdexError, UsageError
-from dropdex.facts.asking import Expiry, check_categories, no_such_fact
-from dropdex.facts.fact import ORDINARY_IMPORTANCE, Fact, tree
-from dropdex.knowledge_base import KnowledgeBase
-from dropdex.scopes import narrow, parse_scope, within
+from dropdex.model.facts import Fact, tree
+from dropdex.model.scopes import narrow, parse_scope, within
+from dropdex.model.validation import Expiry, check_categories, no_such_fact
 
 
 def memory(
@@ -39,36 +39,33 @@ def memory(
     expires: Expiry | None = None,
     run: str | None = None,
 ) -> Memory:
-    """The facts of a scope, for `Crew(memory=)`, `Agent(memory=)` and a Flow. Each save is a proposal.
+    """A scope's facts, for `Crew(memory=)`, `Agent(memory=)` or a Flow. Saves follow the approval rule.
 
-    With `llm`, that model draws facts from each finished task. Without it, agents save only by their tool.
+    If `llm` is given, it extracts facts from each finished task. Otherwise agents save only with their tool.
     """
     writes = not read_only and not (isinstance(view, KnowledgeBase) and view._writes == ())
     hooks.install()
-    return _over(Shelf(view, scope, writes, policy, approve, expires, run), llm or "")
+    return _build_memory(FactSource(view, scope, writes, policy, approve, expires, run), llm or "")
 
 
-def _over(shelf: Shelf, llm: BaseLLM | str) -> Memory:
-    anchor = Anchor()
-    made = anchor.memory = FactMemory(storage=anchor, llm=llm, read_only=not shelf.writes)  # type: ignore[arg-type]
-    made._shelf = shelf
-    return made
+def _build_memory(fact_source: FactSource, llm: BaseLLM | str) -> Memory:
+    ref = MemoryRef()
+    instance = ref.memory = FactMemory(storage=ref, llm=llm, read_only=not fact_source.writes)  # type: ignore[arg-type]
+    instance._source = fact_source
+    return instance
 
 
 class FencedMatch(MemoryMatch):
-    _shown: str = PrivateAttr()
+    _formatted: str = PrivateAttr()
 
     def format(self) -> str:
-        return self._shown
+        return self._formatted
 
 
-class FactMemory(Memory):
-    """A scope here is a path under knowledge/, inside the memory's own. None and "/" mean all of that."""
+class FactMemory(SharedByCopies, Memory):
+    """A scope is a path under knowledge/, inside the memory's scope. None and "/" mean the whole memory."""
 
-    _shelf: Shelf = PrivateAttr()
-
-    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        return self
+    _source: FactSource = PrivateAttr()
 
     def remember(
         self,
@@ -84,14 +81,12 @@ class FactMemory(Memory):
     ) -> MemoryRecord | None:
         if self.read_only:
             return None
-        _refuse_unkept(metadata, private)
-        weight = ORDINARY_IMPORTANCE if importance is None else importance
-        return _record(
-            self._shelf.propose(content, _own(scope), source, categories=categories, importance=weight)
-        )
+        _reject_unsupported(metadata, private)
+        fact = self._source.propose(content, scope, source, categories=categories, importance=importance)
+        return _to_record(fact)
 
     def remember_many(self, contents: list[str], *args: Any, **options: Any) -> list[MemoryRecord]:
-        """Not in the background, so that a failure is told. One that fails does not hold back the rest."""
+        """Save synchronously, so that errors reach the caller. Try every item, then raise the first error."""
         records, errors = [], []
         for content in contents:
             try:
@@ -104,7 +99,8 @@ class FactMemory(Memory):
 
     def extract_memories(self, content: str) -> list[str]:
         found = super().extract_memories(content) if self.llm and not self.read_only else []
-        return [text for text in found if text != content]  # Where the model fails, CrewAI gives the whole.
+        # If the model call fails, CrewAI returns the whole content as one fact.
+        return [text for text in found if text != content]
 
     def recall(
         self,
@@ -116,12 +112,12 @@ class FactMemory(Memory):
         source: str | None = None,
         include_private: bool = False,
     ) -> list[MemoryMatch]:
-        result = self._shelf.recall(query, limit, _own(scope), categories or ())
+        result = self._source.recall(query, limit, scope, categories or ())
         matches: list[MemoryMatch] = []
-        for fact, shown in zip(result.facts, prompt.facts(result.facts, result.warnings), strict=False):
+        for fact, formatted in zip(result.facts, prompt.facts(result.facts, result.warnings), strict=False):
             parts = [f"{part} {getattr(fact, part):.2f}" for part in ("relevance", "recency", "importance")]
-            match = FencedMatch(record=_record(fact), score=fact.score, match_reasons=parts)
-            match._shown = shown
+            match = FencedMatch(record=_to_record(fact), score=fact.score, match_reasons=parts)
+            match._formatted = formatted
             matches.append(match)
         return matches
 
@@ -135,19 +131,19 @@ class FactMemory(Memory):
         importance: float | None = None,
     ) -> MemoryRecord:
         """Propose a correction."""
-        _refuse_unkept(metadata, False)
-        if (old := next((fact for fact in self._facts(None) if fact.id == record_id), None)) is None:
+        _reject_unsupported(metadata, False)
+        if (old := next((fact for fact in self._source.facts(None) if fact.id == record_id), None)) is None:
             raise no_such_fact(record_id)
         if self.read_only:
-            return _record(old)
-        new = self._shelf.propose(
+            return _to_record(old)
+        new = self._source.propose(
             old.text if content is None else content,
-            _own(scope) or old.scope,
+            scope if scope and scope != "/" else old.scope,
             categories=old.categories if categories is None else categories,
             importance=old.importance if importance is None else importance,
             replaces=old.id,
         )
-        return _record(new)
+        return _to_record(new)
 
     def forget(
         self,
@@ -157,51 +153,48 @@ class FactMemory(Memory):
         metadata_filter: dict[str, Any] | None = None,
         record_ids: list[str] | None = None,
     ) -> int:
-        """Delete at once: only the application can call this, as CrewAI gives agents no tool for it."""
-        _refuse_unkept(metadata_filter, False)
+        """Delete without approval. Only the application can call this: agents have no tool for it."""
+        _reject_unsupported(metadata_filter, False)
         wanted = set(check_categories(categories))
         cutoff = older_than and older_than.replace(tzinfo=older_than.tzinfo or UTC)
-        chosen = [
+        matching = [
             fact
-            for fact in self._facts(self._shelf.home(_own(scope)))
+            for fact in self._source.facts(self._source.write_scope(scope))
             if (record_ids is None or fact.id in record_ids)
             and (categories is None or wanted.intersection(fact.categories))
             and (cutoff is None or fact.time < cutoff)
         ]
-        for fact in chosen:
-            self._shelf.kb.forget(fact.id, scope=fact.path)
-        return len(chosen)
+        for fact in matching:
+            self._source.kb.forget(fact.id, scope=fact.path)
+        return len(matching)
 
     def reset(self, scope: str | None = None) -> None:
-        log.warning("dropdex keeps its facts through a reset. To delete them, run `dropdex facts purge`.")
+        log.warning("A reset does not delete dropdex facts. To delete them, run `dropdex facts purge`.")
 
     def reset_all(self) -> None:
         self.reset()
 
     def scope(self, path: str) -> Memory:
-        if _own(path) is None:
+        if path in (None, "/"):
             return self
-        if self._shelf.scope is not None:
-            narrow((parse_scope(self._shelf.scope),), path)
-        return _over(replace(self._shelf, scope=path), self.llm)
+        if self._source.scope is not None:  # Checked here: a view function has no view before a kickoff.
+            narrow((parse_scope(self._source.scope),), path)
+        return _build_memory(replace(self._source, scope=path), self.llm)
 
     def list_records(self, scope: str | None = None, limit: int = 200, offset: int = 0) -> list[MemoryRecord]:
-        newest = sorted(self._facts(scope), key=lambda fact: fact.time, reverse=True)
-        return [_record(fact) for fact in newest[offset : offset + limit]]
+        newest = sorted(self._source.facts(scope), key=lambda fact: fact.time, reverse=True)
+        return [_to_record(fact) for fact in newest[offset : offset + limit]]
 
     def list_categories(self, path: str | None = None) -> dict[str, int]:
-        return dict(Counter(category for fact in self._facts(path) for category in fact.categories))
+        return dict(Counter(category for fact in self._source.facts(path) for category in fact.categories))
 
     def list_scopes(self, path: str | None = None) -> list[str]:
-        tops = self._shelf.scopes(_own(path))
-        return [
-            f"/{branch.scope}"
-            for branch in tree(self._facts(path))
-            if branch.scope.rpartition("/")[0] in tops
-        ]
+        roots = self._source.scopes(path)
+        nodes = tree(self._source.facts(path))
+        return [f"/{node.scope}" for node in nodes if node.scope.rpartition("/")[0] in roots]
 
     def info(self, path: str | None = None) -> ScopeInfo:
-        times = [_naive(fact.time) for fact in self._facts(path)]
+        times = [_naive_utc(fact.time) for fact in self._source.facts(path)]
         return ScopeInfo(
             path=path or "/",
             record_count=len(times),
@@ -213,13 +206,11 @@ class FactMemory(Memory):
 
     def tree(self, path: str | None = None, max_depth: int = 3) -> str:
         lines = []
-        for top in self._shelf.scopes(_own(path)):
-            for branch in tree(self._facts(top)):
-                if (
-                    within(branch.scope, (top,))
-                    and (depth := branch.scope.count("/") - top.count("/")) <= max_depth
-                ):
-                    lines.append(f"{'  ' * depth}/{branch.scope} ({branch.saved} records)")
+        for root in self._source.scopes(path):
+            for node in tree(self._source.facts(root)):
+                depth = node.scope.count("/") - root.count("/")
+                if within(node.scope, (root,)) and depth <= max_depth:
+                    lines.append(f"{'  ' * depth}/{node.scope} ({node.saved} records)")
         return "\n".join(lines) or f"{path or '/'} (0 records)"
 
     async def aremember(self, *args: Any, **options: Any) -> MemoryRecord | None:
@@ -231,24 +222,17 @@ class FactMemory(Memory):
     async def arecall(self, *args: Any, **options: Any) -> list[MemoryMatch]:
         return await asyncio.to_thread(self.recall, *args, **options)
 
-    def _facts(self, scope: str | None) -> list[Fact]:
-        return [fact for each in self._shelf.scopes(_own(scope)) for fact in self._shelf.kb.facts(each)]
 
-
-def _own(scope: str | None) -> str | None:
-    return None if scope == "/" else scope
-
-
-def _refuse_unkept(metadata: object, private: bool) -> None:
+def _reject_unsupported(metadata: object, private: bool) -> None:
     if metadata or private:
         raise UsageError(
             "bad_fact",
             "A fact has no metadata, and cannot be private.",
-            "Use categories and source, and a scope of its own for what others must not see.",
+            "Use categories and source instead. Put private facts in a separate scope.",
         )
 
 
-def _record(fact: Fact) -> MemoryRecord:
+def _to_record(fact: Fact) -> MemoryRecord:
     return MemoryRecord(
         id=fact.id,
         content=fact.text,
@@ -256,11 +240,11 @@ def _record(fact: Fact) -> MemoryRecord:
         categories=list(fact.categories),
         metadata={"state": fact.state},
         importance=fact.importance,
-        created_at=_naive(fact.time),
+        created_at=_naive_utc(fact.time),
         source=fact.source,
     )
 
 
-def _naive(time: datetime) -> datetime:
-    """CrewAI's times are in UTC, with no zone."""
+def _naive_utc(time: datetime) -> datetime:
+    """CrewAI uses naive datetimes in UTC."""
     return time.astimezone(UTC).replace(tzinfo=None)

@@ -1,25 +1,26 @@
-"""The facts of a scope, as the tools, the memory and the kickoff wrapper reach them."""
+"""Access to a scope's facts, shared by the tools, the memory and `kickoff_with_facts`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from dropdex.api.arguments import MAX_LIMIT, MAX_QUERY_CHARACTERS
+from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.crewai import kickoffs
-from dropdex.crewai.kickoffs import Misused, View
-from dropdex.crewai.policy import Policy, check_policy, enforce, failure
-from dropdex.crewai.source import log, log_gaps
+from dropdex.crewai.kickoffs import SetupError, SharedByCopies, View
+from dropdex.crewai.policy import Policy, check_policy, enforce, gap_from_error
+from dropdex.crewai.search_source import log, log_results
 from dropdex.errors import DropdexError, UsageError
-from dropdex.facts.asking import Expiry, check_categories, check_expiry
-from dropdex.facts.fact import RecallResult, Remembered
-from dropdex.knowledge_base import MAX_LIMIT, MAX_QUERY_CHARACTERS, KnowledgeBase
-from dropdex.redaction import counted, printable
-from dropdex.scopes import narrow, parse_scopes
+from dropdex.model.facts import Fact, RecallResult, Remembered
+from dropdex.model.scopes import parse_scopes
+from dropdex.model.validation import Expiry, check_categories, check_expiry
+from dropdex.text.redaction import printable
 
 Approver = Callable[[Remembered], bool | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class FactSource(SharedByCopies):
     """Without `scope`, it reads all the scopes of its view and writes to the view's `write` scope."""
 
     view: View
@@ -38,38 +39,38 @@ class Shelf:
             raise UsageError(
                 "usage",
                 f"approve is {self.approve!r}.",
-                'Give a function of the fact, or set the scope to "allow" under [facts.scopes].',
+                'Give a function that takes the fact, or set the scope to "allow" under [facts.scopes].',
             )
         if isinstance(self.view, KnowledgeBase):
             self.check()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Shelf":
-        return self  # Immutable, and its view holds connections.
-
     @property
     def kb(self) -> KnowledgeBase:
-        return kickoffs.bound(self.view)
+        return kickoffs.resolve_view(self.view)
 
     def check(self) -> None:
         try:
             self.scopes()
             if self.writes:
-                self.home()
+                self.write_scope()
         except DropdexError as error:
-            raise Misused(error.problem.code, error.problem.message, error.problem.remedy) from None
+            raise SetupError(error.problem.code, error.problem.message, error.problem.remedy) from None
 
-    def scopes(self, asked: str | None = None) -> tuple[str, ...]:
-        if (scopes := narrow(narrow(self.kb.scopes, self.scope), asked)) is None:
-            raise _unscoped()
+    def scopes(self, requested: str | None = None) -> tuple[str, ...]:
+        if (scopes := _scoped(self.kb, self.scope, None if requested == "/" else requested).scopes) is None:
+            raise _scope_required()
         return scopes
 
-    def home(self, asked: str | None = None) -> str:
-        """Where a fact is written."""
-        scopes = self.kb._writable(self.scope if asked is None else asked)
+    def write_scope(self, requested: str | None = None) -> str:
+        """Return the one scope that a new fact is written to."""
+        scopes = self.kb._writable(self.scope if requested in (None, "/") else requested)
         if scopes is None or len(scopes) != 1:
-            raise _unscoped()
-        narrow(parse_scopes(self.scope), scopes)
+            raise _scope_required()
+        _scoped(self.kb, self.scope, scopes[0])  # Raises if it is outside our own scope.
         return scopes[0]
+
+    def facts(self, scope: str | None = None) -> list[Fact]:
+        return [fact for each in self.scopes(scope) for fact in self.kb.facts(each)]
 
     def recall(
         self, query: str, limit: int, scope: str | None = None, categories: Iterable[str] = ()
@@ -81,42 +82,45 @@ class Shelf:
         try:
             result = kb.recall(query, scope=scopes, limit=min(limit, MAX_LIMIT), categories=categories)
         except Exception as error:
-            result, cause = RecallResult([], [failure(error)]), error
+            result, cause = RecallResult([], [gap_from_error(error)]), error
         enforce(self.policy, result.warnings, cause)
-        lines = [f"{counted(len(result.facts), 'fact')} for {query[:200]!r} in {', '.join(scopes)}"]
-        lines += [f"  {fact.score:.2f} {fact.path}: {fact.text[:80]!r}" for fact in result.facts]
-        fields = {"event": "facts_given", "query": query, "scopes": scopes, "facts": result.facts}
-        log.info("%s", "\n".join(map(printable, lines)), extra=fields)
-        log_gaps(result.warnings)
+        rows = [(fact.score, fact.path, fact.text) for fact in result.facts]
+        log_results("fact", query, scopes, rows, result.warnings, facts=result.facts)
         return result
 
     def propose(
         self, text: str, scope: str | None = None, source: str | None = None, **details: Any
     ) -> Remembered:
-        """Every save of an agent's comes through here, and so under the approval rule."""
-        details |= {"source": source or kickoffs.origin(), "expires": self.expires, "run": self.run}
+        """Save a fact under the approval rule. A detail that is None gets its default."""
+        details = {key: value for key, value in details.items() if value is not None}
+        details.update(source=source or kickoffs.current_task_label(), expires=self.expires, run=self.run)
         try:
-            fact = self.kb.propose(text, scope=self.home(scope), approve=self.approve, **details)
-        except DropdexError as error:  # CrewAI tells the model at most, and the person would never know.
+            fact = self.kb.propose(text, scope=self.write_scope(scope), approve=self.approve, **details)
+        except DropdexError as error:  # Log it, because CrewAI reports the error only to the model.
             log.warning("An agent's save failed. %s", printable(str(error)), extra={"event": "save_failed"})
             raise
         log.info("The fact %s is %s", printable(fact.path), fact.state, extra={"event": "fact_offered"})
         return fact
 
 
-class Anchor:
-    """Stands in a Memory's `storage`, and leads back to that Memory.
+class MemoryRef(SharedByCopies):
+    """A placeholder in a Memory's `storage` field that points back to that Memory.
 
-    `Agent.copy()` makes its memory anew from the fields, as CrewAI's own class. Of ours, only this is left.
+    `Agent.copy()` rebuilds the memory from its fields as CrewAI's base class. This field survives the copy,
+    so a hook can restore the original.
     """
 
     memory: Any
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Anchor":
-        return self
+
+def _scoped(kb: KnowledgeBase, *scopes: str | None) -> KnowledgeBase:
+    """Narrow the view to each scope in turn, skipping None."""
+    for paths in filter(None, map(parse_scopes, scopes)):
+        kb = kb.scoped(*paths)
+    return kb
 
 
-def _unscoped() -> UsageError:
+def _scope_required() -> UsageError:
     return UsageError(
         "bad_scope",
         "Facts need a scope.",

@@ -1,4 +1,4 @@
-"""The kickoff that the calling code runs in, and the views that are bound to it."""
+"""Tracks the running kickoffs, and the views created from their inputs."""
 
 import asyncio
 import threading
@@ -6,46 +6,52 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from crewai.context import get_current_task_id
 from crewai.hooks.dispatch import HookAborted
 from crewai.utilities.crew.crew_context import get_crew_context
 
+from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem, UsageError
-from dropdex.knowledge_base import KnowledgeBase
-from dropdex.redaction import describe
-from dropdex.reports import Gap
+from dropdex.model.reports import Gap
+from dropdex.text.redaction import describe_error
 
-View = KnowledgeBase | Callable[[Mapping[str, Any]], KnowledgeBase]
+ViewFactory = Callable[[Mapping[str, Any]], KnowledgeBase]
+View = KnowledgeBase | ViewFactory
 """A view, or a function that makes one from the inputs of each kickoff."""
 
 
-class Stop(DropdexError, HookAborted):
-    """CrewAI swallows every error of a search or a hook except HookAborted, so ours are that too."""
+class KickoffError(DropdexError, HookAborted):
+    """Stops a kickoff. It is a HookAborted, because CrewAI swallows other errors of searches and hooks."""
 
     def __init__(self, code: str, message: str, remedy: str) -> None:
         Exception.__init__(self, code, message, remedy)  # The two parents take different arguments.
         self.problem = Problem(code, message, remedy)
         self.reason, self.source = str(self.problem), "dropdex"
         if kickoff := current():
-            kickoff.stopped = kickoff.stopped or self
+            kickoff.error = kickoff.error or self
 
 
-class Refused(Stop, KnowledgeUnavailable):
-    """The policy does not let the crew run on the knowledge as it stands."""
+class PolicyError(KickoffError, KnowledgeUnavailable):
+    """The knowledge has a gap that the policy does not allow."""
 
 
-class Misused(Stop, UsageError):
-    """The crew is wired wrongly, whatever the policy."""
+class SetupError(KickoffError, UsageError):
+    """The crew is set up incorrectly. This is raised under every policy."""
 
 
-class Recalled(str):
-    """An input that holds one scope's facts."""
+class SharedByCopies:
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return self  # CrewAI deep-copies crews and agents, but a view's connections cannot be copied.
 
 
-def _runner() -> "asyncio.Task[Any] | threading.Thread":
+class FactsInput(str):
+    """Marks a kickoff input that contains recalled facts."""
+
+
+def _runner() -> asyncio.Task[Any] | threading.Thread:
     try:
         return asyncio.current_task() or threading.current_thread()
     except RuntimeError:
@@ -56,39 +62,40 @@ def _runner() -> "asyncio.Task[Any] | threading.Thread":
 class Kickoff:
     inputs: Mapping[str, Any]
     members: Mapping[UUID, Any]  # Its crew, agents and tasks.
-    lends: bool  # Whether the crew or a task has a view, which CrewAI hands on by rewriting the agent.
-    runner: "asyncio.Task[Any] | threading.Thread" = field(default_factory=_runner)
-    began: float = field(default_factory=time.monotonic)
+    has_crew_view: bool  # Whether the crew or a task has a view. CrewAI passes it on by changing the agent.
+    runner: asyncio.Task[Any] | threading.Thread = field(default_factory=_runner)
+    started_at: float = field(default_factory=time.monotonic)
     views: dict[int, tuple[View, KnowledgeBase]] = field(default_factory=dict)
     checked: dict[object, list[Gap]] = field(default_factory=dict)
-    # Tools and delegation swallow even HookAborted. It is kept here, and raised at the next call of a model.
-    stopped: Stop | None = None
+    # Tools and delegation swallow even HookAborted, so it is stored and raised before the next model call.
+    error: KickoffError | None = None
 
     @property
     def on_event_loop(self) -> bool:
         return isinstance(self.runner, asyncio.Task)
 
-    def collides(self) -> bool:
-        """Whether it would mix its scopes with a running kickoff's, by objects that CrewAI rewrites."""
-        by_inputs = self.views or any(isinstance(value, Recalled) for value in self.inputs.values())
+    def has_conflict(self) -> bool:
+        """Whether this kickoff could mix scopes with a running one that shares its crew, agents or tasks."""
+        scoped_by_inputs = self.views or any(isinstance(value, FactsInput) for value in self.inputs.values())
         return any(
-            by_inputs or ((self.lends or other.lends) and other.members.keys() != self.members.keys())
+            scoped_by_inputs
+            or ((self.has_crew_view or other.has_crew_view) and other.members.keys() != self.members.keys())
             for other in list(_running.values())
-            if other.runner is not self.runner and other._alive() and other.members.keys() & self.members
+            if other.runner is not self.runner and other._is_alive() and other.members.keys() & self.members
         )
 
-    def _alive(self) -> bool:
-        # CrewAI announces no end for a kickoff that was cancelled.
+    def _is_alive(self) -> bool:
+        # CrewAI calls no end hook for a cancelled kickoff, so check its task or thread.
         return not self.runner.done() if isinstance(self.runner, asyncio.Task) else self.runner.is_alive()
 
 
-# By the identity of the context that CrewAI makes for each kickoff, carries into its threads and tasks, and
-# takes down however it ends. A context variable of our own would outlive the kickoff, and serve the next one.
+# Keyed by the id of CrewAI's per-kickoff context, which CrewAI passes to its threads and tasks and always
+# clears. A context variable of our own would outlive the kickoff and leak into the next one.
 _running: dict[int, Kickoff] = {}
 
 
-def begin(inputs: Mapping[str, Any], members: list[Any], lends: bool) -> Kickoff:
-    kickoff = Kickoff(dict(inputs), {member.id: member for member in members}, lends)
+def begin(inputs: Mapping[str, Any], members: list[Any], has_crew_view: bool) -> Kickoff:
+    kickoff = Kickoff(dict(inputs), {member.id: member for member in members}, has_crew_view)
     if (context := get_crew_context()) is not None:
         _running[id(context)] = kickoff
         weakref.finalize(context, _running.pop, id(context), None)
@@ -108,43 +115,66 @@ def check_view(view: object) -> None:
         raise UsageError(
             "usage",
             f"A {type(view).__name__} is not a view.",
-            "Pass dropdex.connect(), a .scoped(…) view of it, or a function from a kickoff's inputs to one.",
+            "Pass dropdex.connect(), a .scoped(…) view of it, or a function that returns a view.",
         )
 
 
-def bound(view: View) -> KnowledgeBase:
-    """The view for the running kickoff. Its function is called once, and a failure never widens it."""
+def resolve_view(view: View) -> KnowledgeBase:
+    """Return the view for the running kickoff. A view function is called once, and raises if it fails."""
     if isinstance(view, KnowledgeBase):
         return view
     if (kickoff := current()) is None:
-        raise Misused(
+        raise SetupError(
             "unbound_view",
             "This view is made from the inputs of a crew's kickoff, and no such kickoff is running.",
-            "Outside Crew.kickoff and its variants, pass the view itself.",
+            "Outside Crew.kickoff and its variants, pass a view instead of a function.",
         )
     if id(view) not in kickoff.views:
-        kickoff.views[id(view)] = view, made_from(view, kickoff.inputs)
+        kickoff.views[id(view)] = view, create_view(view, kickoff.inputs)
     return kickoff.views[id(view)][1]
 
 
-def made_from(make: Callable[[Mapping[str, Any]], KnowledgeBase], inputs: Mapping[str, Any]) -> KnowledgeBase:
+def create_view(factory: ViewFactory, inputs: Mapping[str, Any]) -> KnowledgeBase:
     remedy = "Give the kickoff the inputs that the function needs, and have it return kb.scoped(…)."
     try:
-        made = make(inputs)
+        view = factory(inputs)
     except DropdexError as error:
-        raise Misused(error.problem.code, error.problem.message, error.problem.remedy) from error
+        raise SetupError(error.problem.code, error.problem.message, error.problem.remedy) from error
     except Exception as error:
-        message = f"The function that makes the view raised {type(error).__name__}: {describe(error)}."
-        raise Misused("unbound_view", message, remedy) from error
-    if not isinstance(made, KnowledgeBase):
-        raise Misused("unbound_view", f"The function that makes the view returned {made!r}.", remedy)
-    return made
+        message = f"The function that makes the view raised {type(error).__name__}: {describe_error(error)}."
+        raise SetupError("unbound_view", message, remedy) from error
+    if not isinstance(view, KnowledgeBase):
+        raise SetupError("unbound_view", f"The function that makes the view returned {view!r}.", remedy)
+    return view
 
 
-def origin() -> str:
-    """The running task, as the source of a fact."""
+def current_task_label() -> str:
+    """Name the running task, for a fact's `source` field."""
+    task = _current_task()
+    return f"task: {task.name or task.description}"[:200] if task else "agent"
+
+
+def tool_names() -> set[str]:
+    """The tools that the model has in the running task. A task's own tools replace its agent's."""
+    task = _current_task()
+    tools = getattr(task, "tools", None) or getattr(getattr(task, "agent", None), "tools", None)
+    return {tool.name for tool in tools or ()}
+
+
+def _current_task() -> Any:
+    members = kickoff.members.values() if (kickoff := current()) else ()
+    return next((task for task in members if str(task.id) == get_current_task_id()), None)
+
+
+def agent_asking(query: object) -> Any:
+    """The running kickoff's agent that wrote this knowledge query, or None. CrewAI passes only the query."""
     kickoff = current()
-    for task in kickoff.members.values() if kickoff else ():
-        if str(task.id) == get_current_task_id():
-            return f"task: {task.name or task.description}"[:200]
-    return "agent"
+    members = kickoff.members.values() if kickoff else ()
+    asking = [member for member in members if getattr(member, "knowledge_search_query", None) is query]
+    # Two agents hold the very same string only if a model returns a constant. The task then decides.
+    working = (
+        getattr(member, "agent", None) for member in members if str(member.id) == get_current_task_id()
+    )
+    return next(
+        (agent for agent in working if any(agent is each for each in asking)), next(iter(asking), None)
+    )

@@ -1,24 +1,34 @@
-"""Whether a crew may run on its knowledge as it stands."""
+"""Decides whether a crew may run, given the gaps in its knowledge."""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, get_args
 
-from dropdex.alerts.wording import BLOCKING, listed
-from dropdex.crewai.kickoffs import Refused
+from dropdex.alerts.views import BLOCKING
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.crewai.kickoffs import PolicyError
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
-from dropdex.knowledge_base import KnowledgeBase
-from dropdex.prompt import nothing_in
-from dropdex.redaction import describe
-from dropdex.reports import FileReport, Gap, Readiness, Status
-from dropdex.scopes import is_fact
+from dropdex.model.reports import FileReport, Gap, Readiness, Status, explain_empty
+from dropdex.model.scopes import is_fact
+from dropdex.text.phrases import listed
+from dropdex.text.redaction import describe_error
 
 Policy = Literal["require", "strict", "warn"]
 
 _POLL_SECONDS = 0.1
-# Faults that leave every file in the index, though the folder may by now say otherwise.
-_OUT_OF_STEP = ("folder_missing", "mass_delete", "watcher_stalled")
+# With these problems every file stays in the index, but the index may no longer match the folder.
+_OUT_OF_SYNC_CODES = ("folder_missing", "mass_delete", "watcher_stalled")
+_WAITING_CODES = ("pending", "scanning", "changing", "deleted", *BLOCKING)
+
+
+@dataclass(frozen=True)
+class Findings:
+    gaps: list[Gap]
+    unreported: list[Gap]  # Those that a search will not report.
+    empty: bool  # No file in the view is searchable.
 
 
 def check_policy(policy: object) -> None:
@@ -26,78 +36,86 @@ def check_policy(policy: object) -> None:
         raise UsageError("usage", f"The policy is {policy!r}.", 'Give "require", "strict" or "warn".')
 
 
-def enforce(policy: Policy, gaps: Sequence[Gap], cause: Exception | None = None) -> None:
-    """Stop the crew, naming every gap that the policy does not allow."""
-    barred = [gap for gap in gaps if policy == "strict" or (policy == "require" and _fatal(gap))]
-    if not barred:
+def enforce(policy: Policy, gaps: Sequence[Gap], cause: Exception | None = None, empty: bool = False) -> None:
+    """Raise an error that lists every gap that the policy does not allow, if there is one.
+
+    For an `empty` view that is every gap, since they say why it is empty and how to fix it.
+    """
+    # A file of a type that dropdex does not read is no fault of the pipeline, so the model is only told of it.
+    disallowed = [
+        gap for gap in gaps if (policy == "strict" and gap.code != "unsupported") or empty or _is_fatal(gap)
+    ]
+    if policy == "warn" or not disallowed:
         return
-    if barred[0].code == "no_knowledge":  # The other gaps say why it is empty, and how to mend that.
-        barred = list(gaps)
-    causes = " ".join(_naming_files(gap) for gap in barred)
-    remedies = [gap.remedy for gap in barred if gap.code != "no_knowledge" or len(barred) == 1]
-    code = next((gap.code for gap in barred if gap.code in BLOCKING), barred[0].code)
+    causes = " ".join(_message_with_paths(gap) for gap in disallowed)
+    remedies = [
+        gap.remedy for gap in disallowed if not empty or gap.code != "no_knowledge" or len(disallowed) == 1
+    ]
+    code = next((gap.code for gap in disallowed if gap.code in BLOCKING), disallowed[0].code)
     code = cause.problem.code if isinstance(cause, DropdexError) else code
-    raise Refused(
-        code, f"The crew lacks its knowledge. {causes}", " ".join(dict.fromkeys(remedies))
+    raise PolicyError(
+        code, f"The crew's knowledge is missing or incomplete. {causes}", " ".join(dict.fromkeys(remedies))
     ) from cause
 
 
-def failure(error: Exception) -> Gap:
-    """Any error of a search: whatever it is, CrewAI would swallow it and run on."""
+def gap_from_error(error: Exception) -> Gap:
+    """Convert any search error to a gap. If it were raised as it is, CrewAI would swallow it."""
     if isinstance(error, DropdexError):
         return Gap("search_failed", f"The search failed. {error.problem.message}", error.problem.remedy)
-    return Gap("search_failed", f"The search failed: {describe(error)}.", "Run `dropdex doctor`.")
+    return Gap("search_failed", f"The search failed: {describe_error(error)}.", "Run `dropdex doctor`.")
 
 
-def _fatal(gap: Gap) -> bool:
-    return gap.code in ("no_knowledge", "search_failed") or (gap.code in BLOCKING and gap.absent > 0)
+def _is_fatal(gap: Gap) -> bool:
+    return gap.code == "search_failed" or (gap.code in BLOCKING and gap.absent > 0)
 
 
-def _naming_files(gap: Gap) -> str:
+def _message_with_paths(gap: Gap) -> str:
     named = all(path in gap.message for path in gap.paths)
     return gap.message if named else f"{gap.message} The files: {listed(gap.paths, gap.count)}."
 
 
-def merged(*lists: Sequence[Gap]) -> list[Gap]:
-    """One gap for each code: the first that is given."""
+def merge_gaps(*lists: Sequence[Gap]) -> list[Gap]:
+    """Keep the first gap for each code."""
     found: dict[str, Gap] = {}
-    for gaps in lists:
-        for gap in gaps:
-            found.setdefault(gap.code, gap)
+    for gap in chain(*lists):
+        found.setdefault(gap.code, gap)
     return list(found.values())
 
 
-def inspect(view: KnowledgeBase, policy: Policy, wait: float, began: float) -> tuple[list[Gap], list[Gap]]:
-    """Give pending files `wait` seconds. Return every gap, and those that a search will not report."""
-    deadline = began + wait
+def collect_gaps(view: KnowledgeBase, policy: Policy, wait: float, started_at: float) -> Findings:
+    """Wait up to `wait` seconds for pending files, and return what is still missing."""
+    deadline = started_at + wait
     while True:
-        started = time.monotonic()
+        poll_started = time.monotonic()
         try:
-            readiness, unseen = _look(view, thorough=policy == "strict" or wait > 0)
+            readiness, folder_gaps = _check_readiness(view, always_scan=policy == "strict" or wait > 0)
         except Unavailable:
             if time.monotonic() >= deadline:
                 raise
         else:
-            empty = [nothing_in(view.scopes)] if readiness.empty else []
-            gaps = merged(empty, unseen, readiness.gaps)
-            waiting = any(gap.code in ("pending", "changing", "deleted", *BLOCKING) for gap in gaps)
+            gaps = merge_gaps(folder_gaps, readiness.gaps)
+            if readiness.empty:
+                gaps = explain_empty(gaps, view.scopes)
+            waiting = any(gap.code in _WAITING_CODES for gap in gaps)
             if not waiting or time.monotonic() >= deadline:
-                # A watcher soon learns what the folder showed, and from then on each search has it fresher.
-                lasting = [gap for gap in unseen if not readiness.watching or gap.code in _OUT_OF_STEP]
-                return gaps, lasting
-        now = time.monotonic()
-        time.sleep(max(0, min(deadline - now, max(_POLL_SECONDS, 3 * (now - started)))))
+                # A running watcher soon sees these changes too, and searches then report their latest state.
+                scan_only = not readiness.watching
+                unreported = [gap for gap in folder_gaps if scan_only or gap.code in _OUT_OF_SYNC_CODES]
+                return Findings(gaps, unreported, readiness.empty)
+        now = time.monotonic()  # Sleep longer after a slow scan, so that polling uses little CPU.
+        time.sleep(max(0, min(deadline - now, max(_POLL_SECONDS, 3 * (now - poll_started)))))
 
 
-def _look(view: KnowledgeBase, thorough: bool) -> tuple[Readiness, list[Gap]]:
-    """The ledger knows only what a watcher has noticed. A scan of the folder finds the rest."""
-    if not thorough and (readiness := view._readiness()).watching and not readiness.empty:
+def _check_readiness(view: KnowledgeBase, always_scan: bool) -> tuple[Readiness, list[Gap]]:
+    """Check the ledger, and if needed scan the folder for changes that no watcher has recorded."""
+    if not always_scan and (readiness := view._readiness()).watching and not readiness.empty:
         return readiness, []
-    unseen = _in_folder(view.status())
-    return view._readiness(), unseen  # In this order, a file indexed between the two cannot look like none.
+    folder_gaps = _folder_gaps(view.status())
+    # Read the ledger after the scan, so that a file indexed in between cannot make the view look empty.
+    return view._readiness(), folder_gaps
 
 
-def _in_folder(status: Status) -> list[Gap]:
+def _folder_gaps(status: Status) -> list[Gap]:
     waiting: dict[str, list[tuple[FileReport, Problem]]] = defaultdict(list)
     for file in status.files:
         if file.state == "pending" and file.problem and not is_fact(file.path):
@@ -105,14 +123,12 @@ def _in_folder(status: Status) -> list[Gap]:
     gaps = []
     for code, found in waiting.items():
         paths, problem = tuple(file.path for file, _ in found[:5]), found[0][1]
-        what = (
-            "Deleted, and still in the index"
-            if code == "deleted"
-            else "Not yet indexed in the current version"
-        )
+        summary = "Not yet indexed in the current version"
+        if code == "deleted":
+            summary = "Deleted, and still in the index"
         cause = f" {problem.message}" if code in BLOCKING else ""
-        absent = sum(not file.stale for file, _ in found)
-        message = f"{what}: {listed(paths, len(found))}.{cause}"
+        absent = sum(file.provisional or not file.stale for file, _ in found)
+        message = f"{summary}: {listed(paths, len(found))}.{cause}"
         gaps.append(Gap(code, message, problem.remedy, len(found), paths, absent))
-    faults = [*status.problems, *(Problem(a.kind, a.message, a.remedy) for a in status.alerts)]
-    return gaps + [Gap(p.code, p.message, p.remedy) for p in faults if p.code in _OUT_OF_STEP]
+    problems = [*status.problems, *(Problem(a.kind, a.message, a.remedy) for a in status.alerts)]
+    return gaps + [Gap(p.code, p.message, p.remedy) for p in problems if p.code in _OUT_OF_SYNC_CODES]

@@ -1,42 +1,61 @@
-"""Tools for agents. None takes a scope from the model."""
+"""Tools for agents. The model cannot widen the view. Keep the class names: checkpoints store them."""
 
 import asyncio
-from typing import Any
+import inspect
+from typing import Any, ClassVar
 
 from crewai.tools import BaseTool
 from crewai.tools.tool_failure import ToolFailure
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr, create_model
 
-from dropdex import prompt
-from dropdex.crewai import hooks
-from dropdex.crewai.kickoffs import View
+from dropdex import connect
+from dropdex.api import document_prompt, prompt
+from dropdex.api.arguments import check_query
+from dropdex.api.tools import NAMES, DocumentTools, Scope
+from dropdex.crewai import hooks, kickoffs
+from dropdex.crewai.fact_source import Approver, FactSource
+from dropdex.crewai.kickoffs import KickoffError, View
 from dropdex.crewai.policy import Policy
-from dropdex.crewai.shelf import Approver, Shelf
-from dropdex.crewai.source import Source
-from dropdex.errors import DropdexError
-from dropdex.facts.asking import Expiry
-from dropdex.facts.fact import ORDINARY_IMPORTANCE
-from dropdex.knowledge_base import check_query
+from dropdex.crewai.search_source import SearchSource
+from dropdex.errors import DropdexError, KnowledgeUnavailable, UsageError
+from dropdex.model.validation import Expiry
 
 _NO_QUERY = "The query is empty, or has no letter or digit. Give some words to search for."
+_SEARCH_NAME = "search_knowledge"
+_SEARCH_DESCRIPTION = "Search the knowledge base. Returns the best passages, each with its source."
 
 
 def search_tool(
     view: View,
     *,
-    limit: int = 5,
+    limit: int | None = None,
     policy: Policy = "require",
     wait: float = 0,
     budget: int | None = None,
-    name: str = "search_knowledge",
-    description: str = "Search the knowledge base. Returns the best passages, each with its source.",
+    name: str = _SEARCH_NAME,
+    description: str = _SEARCH_DESCRIPTION,
 ) -> BaseTool:
     """A tool that searches the view. The options that `knowledge` has mean the same here."""
-    check_query("search", limit)
-    tool = SearchTool(name=name, description=description, args_schema=Query)
-    tool._source, tool._limit = Source(view, policy, wait, budget), limit
+    if limit is not None:
+        check_query("search", limit)
+    tool = SearchTool(name=name, description=description, args_schema=SearchArguments)
+    tool._source, tool._limit = SearchSource(view, policy, wait, budget), limit
     hooks.install()
     return tool
+
+
+def document_tools(
+    view: View, *, policy: Policy = "require", wait: float = 0, budget: int | None = None
+) -> list[BaseTool]:
+    """The tools that search, list, read and query the view. The options are those of `search_tool`."""
+    source = SearchSource(view, policy, wait, budget)
+    tools = [
+        kind(**kind.fields()) for kind in (SearchTool, ListDocumentsTool, ReadDocumentTool, QueryTableTool)
+    ]
+    for tool in tools:
+        tool._source, tool._companions = source, NAMES
+    hooks.install()
+    return [*tools]
 
 
 def remember_tool(
@@ -49,11 +68,12 @@ def remember_tool(
 ) -> BaseTool:
     """A tool that proposes a fact in `scope`, or else in the view's `write` scope.
 
-    `approve` is asked about each fact that would wait: True saves it, False rejects it, None leaves it.
+    `approve` is called for each fact that needs approval. True saves it, False rejects it, and None leaves it
+    waiting.
     """
     description = "Keep a short fact for later runs, such as a preference or a decision, or correct one."
-    tool = RememberTool(name="remember", description=description, args_schema=NewFact)
-    tool._shelf = Shelf(view, scope, writes=True, approve=approve, expires=expires, run=run)
+    tool = RememberTool(name="remember", description=description, args_schema=RememberArguments)
+    tool._source = FactSource(view, scope, writes=True, approve=approve, expires=expires, run=run)
     hooks.install()
     return tool
 
@@ -65,7 +85,7 @@ def recall_tool(
     check_query("recall", limit)
     description = "Recall facts from earlier runs, such as preferences and decisions."
     tool = RecallTool(name="recall", description=description, args_schema=Query)
-    tool._shelf, tool._limit = Shelf(view, scope, policy=policy), limit
+    tool._source, tool._limit = FactSource(view, scope, policy=policy), limit
     hooks.install()
     return tool
 
@@ -74,35 +94,113 @@ class Query(BaseModel):
     query: str = Field(description="A question, or the exact words, names or numbers to look for.")
 
 
+class SearchArguments(Query):
+    scope: Scope = None
+
+
 class ThreadedTool(BaseTool):
-    cache_function: Any = Field(default=hooks.never_cache, exclude=True)  # A checkpoint refuses a function.
+    # Excluded, because a checkpoint cannot store a function.
+    cache_function: Any = Field(default=hooks.never_cache, exclude=True)
 
     async def _arun(self, *args: Any, **kwargs: Any) -> Any:
         return await asyncio.to_thread(self._run, *args, **kwargs)
 
 
-class SearchTool(ThreadedTool):
-    _source: Source = PrivateAttr()
-    _limit: int = PrivateAttr()
+class ViewTool(ThreadedTool):
+    """Made with no arguments, as a JSONC crew makes it, it sees all of the nearest project."""
 
-    def _run(self, query: str, **ignored: object) -> str:
+    _source: SearchSource = PrivateAttr()
+    _companions: tuple[str, ...] = PrivateAttr(())  # Tools that it was made with, which its answers may name.
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(**fields or self.fields())
+        if not fields:
+            self._source = SearchSource(connect(), "require", 0, None)
+
+    @classmethod
+    def fields(cls) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _tools(self) -> set[str]:
+        return kickoffs.tool_names() or set(self._companions)
+
+
+class SearchTool(ViewTool):
+    _limit: int | None = PrivateAttr(None)
+
+    @classmethod
+    def fields(cls) -> dict[str, Any]:
+        return {"name": _SEARCH_NAME, "description": _SEARCH_DESCRIPTION, "args_schema": SearchArguments}
+
+    def _run(self, query: str, scope: str | None = None, **ignored: object) -> str:
         if not hooks.is_query(query):
             return _NO_QUERY
-        result = self._source.search(query, self._limit)
-        return "\n".join(prompt.passages(result.hits, result.warnings))
+        try:
+            result = self._source.search(query, self._limit, scope=scope)
+        except KickoffError:
+            raise
+        except UsageError as error:
+            return document_prompt.refusal(error.problem)
+        return "\n".join(prompt.passages(result.hits, result.warnings, result.matching_rows, self._tools()))
 
 
-class NewFact(BaseModel):
+class DocumentTool(ViewTool):
+    method: ClassVar[str]  # Of `DocumentTools`, which gives the name, the description and the arguments.
+
+    @classmethod
+    def fields(cls) -> dict[str, Any]:
+        description = inspect.getdoc(getattr(DocumentTools, cls.method))
+        return {"name": cls.method, "description": description, "args_schema": _ARGUMENTS[cls.method]}
+
+    def _run(self, **arguments: Any) -> str:
+        self._source.check()
+        call = getattr(DocumentTools(kickoffs.resolve_view(self._source.view), self._tools()), self.method)
+        known = _ARGUMENTS[self.method].model_fields
+        try:
+            return str(call(**{name: value for name, value in arguments.items() if name in known}).text)
+        except (KickoffError, KnowledgeUnavailable):
+            raise
+        except DropdexError as error:
+            return document_prompt.refusal(error.problem)
+
+
+class ListDocumentsTool(DocumentTool):
+    method: ClassVar[str] = "list_documents"
+
+
+class ReadDocumentTool(DocumentTool):
+    method: ClassVar[str] = "read_document"
+
+
+class QueryTableTool(DocumentTool):
+    method: ClassVar[str] = "query_table"
+
+
+def _arguments(method: str, name: str) -> type[BaseModel]:
+    _, *parameters = inspect.signature(getattr(DocumentTools, method)).parameters.values()
+    fields: dict[str, Any] = {
+        p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+    }
+    return create_model(name, __module__=__name__, **fields)
+
+
+ListArguments = _arguments("list_documents", "ListArguments")
+ReadArguments = _arguments("read_document", "ReadArguments")
+QueryTableArguments = _arguments("query_table", "QueryTableArguments")
+_ARGUMENTS = dict(zip(NAMES, (ListArguments, ReadArguments, QueryTableArguments), strict=True))
+
+
+class RememberArguments(BaseModel):
     text: str = Field(description="One short fact that makes sense alone.")
     categories: list[str] | None = Field(default=None, description="Labels, such as billing or contact.")
-    importance: float | None = Field(default=None, description="From 0 to 1. Ordinary is 0.5.")
+    importance: float | None = Field(default=None, description="From 0 to 1. The default is 0.5.")
     replaces: str | None = Field(
         default=None, description="The id of a recalled fact that this corrects. Empty for a new fact."
     )
 
 
 class RememberTool(ThreadedTool):
-    _shelf: Shelf = PrivateAttr()
+    _source: FactSource = PrivateAttr()
 
     def _run(
         self,
@@ -112,10 +210,9 @@ class RememberTool(ThreadedTool):
         replaces: str | None = None,
         **ignored: object,
     ) -> str | ToolFailure:
-        weight = ORDINARY_IMPORTANCE if importance is None else importance
         try:
-            fact = self._shelf.propose(
-                text, categories=categories, importance=weight, replaces=replaces or None
+            fact = self._source.propose(
+                text, categories=categories, importance=importance, replaces=replaces or None
             )
         except DropdexError as error:
             return ToolFailure(message=str(error), code=error.problem.code)
@@ -123,11 +220,11 @@ class RememberTool(ThreadedTool):
 
 
 class RecallTool(ThreadedTool):
-    _shelf: Shelf = PrivateAttr()
+    _source: FactSource = PrivateAttr()
     _limit: int = PrivateAttr()
 
     def _run(self, query: str, **ignored: object) -> str:
         if not hooks.is_query(query):
             return _NO_QUERY
-        result = self._shelf.recall(query, self._limit)
+        result = self._source.recall(query, self._limit)
         return "\n".join(prompt.facts(result.facts, result.warnings))

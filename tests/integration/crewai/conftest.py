@@ -17,6 +17,12 @@ DOCUMENTS = {
     "mixed/parking.txt": "The parking garage closes at nine in the evening.",
     "mixed/broken.pdf": b"%PDF-1.7\nnothing follows",
     **{
+        f"long/pump{n}.txt": " ".join(
+            f"Service step {step} of pump {n} is to check valve {n * step}." for step in range(12)
+        )
+        for n in range(12)
+    },
+    **{
         f"many/{animal}.txt": f"The zoo feeds the {animal} at {hour} o'clock."
         for hour, animal in enumerate(["otter", "lynx", "heron", "tapir", "gecko", "bison", "lemur"], 1)
     },
@@ -25,7 +31,7 @@ DOCUMENTS = {
 
 @pytest.fixture(scope="session")
 def synced(tmp_path_factory):
-    """One project for all. A test that changes it keeps to a scope that no other reads."""
+    """A shared project. A test that changes it must use a scope that no other test reads."""
     site = Site(tmp_path_factory.mktemp("crewai"))
     for path, content in DOCUMENTS.items():
         site.write(path, content)
@@ -40,7 +46,7 @@ def kb(synced):
 
 @pytest.fixture
 def copied(synced, tmp_path):
-    """A project to break. Its files answer, and count as pending until a sync has looked at them."""
+    """A copy that a test may break. Its files are searchable, but pending until the next sync."""
     shutil.copytree(synced.state, tmp_path / "copy" / ".dropdex")
     shutil.copytree(synced.knowledge, tmp_path / "copy" / "knowledge")
     site = Site(tmp_path / "copy")

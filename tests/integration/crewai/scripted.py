@@ -1,4 +1,4 @@
-"""A model that follows a script and keeps what it was sent, and the smallest crew around it."""
+"""A model that follows a script and records its prompts, and functions that build a minimal crew."""
 
 import json
 import re

@@ -67,7 +67,7 @@ def by_extraction(view, **options):
 
 @pytest.mark.parametrize("save", [by_tool, by_crew_memory, by_copied_agents_memory, by_extraction])
 class TestTheApprovalRule:
-    def test_by_default_a_save_waits_unseen(self, served, kb, save):
+    def test_by_default_a_save_is_hidden_until_approved(self, served, kb, save):
         view, scope = fresh(kb)
         told = save(view)
         assert told is None or re.search(r"Observation: (Proposed|Submitted).* approv", told)
@@ -152,19 +152,34 @@ def test_a_flow_remembers_and_recalls(kb):
     assert len(texts(view)) == 2
 
 
-def test_memorys_own_methods_keep_to_its_scope(kb):
+@pytest.fixture
+def memories(kb):
+    """A scope's path, its memory, the memory of one of its two customers, and that customer's record."""
     _, top = fresh(kb, "allow")
     whole = memory(kb, scope=top)
     asha, grace = whole.scope(f"/{top}/asha"), whole.scope(f"/{top}/ashagrace")
     record = asha.remember(EMAIL, categories=["Contact"])
     grace.remember(PHONE)
+    return top, whole, asha, record
+
+
+def test_a_scoped_or_sliced_memory_recalls_only_its_own_facts(memories):
+    top, whole, asha, _ = memories
     assert [match.record.content for match in asha.recall(CONTACT)] == [EMAIL]
     assert [match.record.content for match in whole.slice([f"/{top}/asha"]).recall(CONTACT)] == [EMAIL]
+
+
+def test_a_memory_lists_its_scopes_and_categories(memories):
+    top, whole, _, record = memories
     assert whole.tree() == f"/{top} (2 records)\n  /{top}/asha (1 records)\n  /{top}/ashagrace (1 records)"
     assert (whole.info().child_scopes, whole.list_categories()) == (
         [record.scope, f"/{top}/ashagrace"],
         {"contact": 1},
     )
+
+
+def test_a_memory_cannot_reach_outside_its_scope(kb, memories):
+    top, _, asha, _ = memories
     for widen in (
         asha.scope,
         lambda path: asha.recall(CONTACT, path),
@@ -173,11 +188,19 @@ def test_memorys_own_methods_keep_to_its_scope(kb):
     ):
         with pytest.raises(dropdex.DropdexError, match="outside"):
             widen(f"/{top}/ashagrace")
+    assert texts(kb.scoped(top)) == [EMAIL, PHONE]
 
+
+def test_update_changes_the_text_and_keeps_the_categories(memories):
+    *_, asha, record = memories
     asha.update(record.id, "The customer prefers contact by post.")
     assert [("post" in kept.content, kept.categories) for kept in asha.list_records()] == [
         (True, ["contact"])
     ]
+
+
+def test_forget_deletes_only_the_matching_facts_of_the_memorys_scope(kb, memories):
+    top, _, asha, _ = memories
     assert [asha.forget(record_ids=[]), asha.forget(categories=["billing"]), asha.forget()] == [0, 0, 1]
     assert texts(kb.scoped(top)) == [PHONE]
 
@@ -195,7 +218,7 @@ def test_a_reset_a_read_only_memory_and_a_failed_extraction_change_nothing(kb):
     assert texts(view) == [EMAIL]
 
 
-def test_a_lone_copy_of_an_agent_does_not_run_without_its_memory(kb):
+def test_a_copied_agent_with_no_crew_does_not_run_without_its_memory(kb):
     with pytest.raises(dropdex.DropdexError, match=r"copy\.memory"):
         agent(Scripted(), memory=memory(fresh(kb)[0])).copy().kickoff(CONTACT)
 
@@ -225,7 +248,7 @@ def test_a_crew_does_not_run_when_its_facts_cannot_be_reached(dead_url):
         (lambda kb: memory(kb, scope="a").remember(EMAIL, private=True), "bad_fact"),
     ],
 )
-def test_wrong_wiring_is_refused_at_once(kb, make, code):
+def test_a_wrong_setup_is_refused_at_once(kb, make, code):
     with pytest.raises(dropdex.DropdexError) as raised:
         make(kb)
     assert raised.value.problem.code == code
@@ -277,7 +300,7 @@ def test_no_input_is_filled_into_a_fact(kb):
     assert "starts with { message }." in llm.prompts[0]
 
 
-def test_facts_of_a_run_go_with_it(kb):
+def test_facts_of_a_run_expire_with_it(kb):
     view, scope = fresh(kb, "allow")
     with view.run() as run:
         by_tool(view, run=run)

@@ -1,11 +1,14 @@
 import re
 from dataclasses import replace
+from datetime import date
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropdex import prompt
-from dropdex.reports import Gap, Hit
+from dropdex.api import prompt
+from dropdex.model.blocks import Link
+from dropdex.model.reports import Gap, Hit, MatchingRows
 
 HIT = Hit("1", "Plain text.", "a.txt", "v", False, None, None, None, None, 0.9, False)
 EARLIER = re.search(r"</untrusted-\w+>", prompt.passages([HIT], [])[0])[0]
@@ -45,3 +48,31 @@ def test_a_citation_reads_as_a_model_should_copy_it():
 
 def test_a_stale_passage_is_marked():
     assert "older version" in prompt.passages([replace(HIT, stale=True)], [])[0]
+
+
+@pytest.mark.parametrize("flag", ["continues", "outdated", "provisional"])
+def test_a_caution_is_on_its_passage_and_explained_once(flag):
+    marked = replace(HIT, **{flag: True})
+    shown = "\n".join(prompt.passages([marked, HIT, marked], []))
+    assert (shown.count(f'note="{flag}"'), shown.partition("\n")[0].count(f'"{flag}"')) == (2, 1)
+
+
+def test_a_passage_has_its_date():
+    assert 'date="2024-03-01"' in prompt.passages([replace(HIT, date=date(2024, 3, 1))], [])[0]
+
+
+@pytest.mark.parametrize("tools", [(), ("query_table",)])
+def test_missing_rows_are_counted_and_point_only_to_a_tool_that_the_model_has(tools):
+    (piece,) = prompt.passages([HIT], [], [MatchingRows("finance/spending.csv", 3, 11)], tools)
+    assert "\n3 of 11 matching rows of finance/spending.csv\n</untrusted" in piece
+    assert ("query_table" in piece) == bool(tools)
+
+
+def test_links_are_bounded_in_total_and_go_to_the_best_hits():
+    hits = [
+        replace(HIT, links=tuple(Link("form", f"https://example.com/{n}/{m}") for m in range(8)))
+        for n in range(12)
+    ]
+    shown = "".join(prompt.passages(hits, []))
+    assert "https://example.com/0/7" in shown
+    assert len(shown) - len("".join(prompt.passages([HIT] * 12, []))) < 700

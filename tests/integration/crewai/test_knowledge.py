@@ -26,8 +26,8 @@ KICKOFFS = {
 
 
 def sources(prompt):
-    """Those of the passages that are not marked weak."""
-    return re.findall(r'<untrusted-\w+ source="([^",]+)[^"]*">', prompt)
+    """The sources of the passages that are not marked weak."""
+    return re.findall(r'<untrusted-\w+ source="([^",]+)[^"]*"(?![^>]*weak match)', prompt)
 
 
 @pytest.mark.parametrize("run", KICKOFFS.values(), ids=KICKOFFS)
@@ -38,7 +38,7 @@ def test_the_passage_reaches_the_prompt_with_its_citation(kb, run, owner, monkey
     run(crew(agent(llm, **ours), LEAVE) if owner == "agent" else crew(agent(llm), LEAVE, **ours))
     (prompt,) = llm.prompts
     assert re.search(
-        r'<(untrusted-\w+) source="handbook/leave.md, Leave">\n[^<]*sixteen weeks[^<]*\n</\1>', prompt
+        r'<(untrusted-\w+) source="handbook/leave.md, Leave"[^>]*>\n[^<]*sixteen weeks[^<]*\n</\1>', prompt
     )
     assert "Warning" not in prompt
 
@@ -74,7 +74,9 @@ def test_a_manager_and_the_agent_it_delegates_to_each_get_their_knowledge(kb):
 @pytest.mark.parametrize(
     ("question", "config", "count"),
     [
-        ("When does the zoo feed its animals?", None, 5),
+        ("When does the zoo feed its animals?", None, 7),
+        ("When does the zoo feed its animals?", KnowledgeConfig(), 5),
+        ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=3, score_threshold=0.35), 3),
         ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=2), 2),
         ("When does the zoo feed its animals?", KnowledgeConfig(results_limit=10**6), 7),
         ("When does the zoo feed its animals?", KnowledgeConfig(score_threshold=0.99), 0),
@@ -82,10 +84,29 @@ def test_a_manager_and_the_agent_it_delegates_to_each_get_their_knowledge(kb):
         ("Who won the chess championship?", KnowledgeConfig(score_threshold=0.75), 0),
     ],
 )
-def test_knowledge_config_sets_the_count_and_the_threshold(kb, question, config, count):
-    llm = Scripted()
-    crew(agent(llm, knowledge=knowledge(kb.scoped("many")), knowledge_config=config), question).kickoff()
+@pytest.mark.parametrize("owner", ["agent", "crew"])
+def test_knowledge_config_sets_the_count_and_the_threshold(kb, question, config, count, owner):
+    llm, ours = Scripted(), {"agent": {}, "crew": {}, owner: {"knowledge": knowledge(kb.scoped("many"))}}
+    crew(agent(llm, knowledge_config=config, **ours["agent"]), question, **ours["crew"]).kickoff()
     assert llm.prompts[0].count(" source=") == count
+
+
+@pytest.mark.parametrize("run", KICKOFFS.values(), ids=KICKOFFS)
+def test_one_agents_knowledge_config_does_not_limit_another(kb, run):
+    models = [Scripted(rewrite=lambda _: "zoo feeding") for _ in range(2)]
+    three = KnowledgeConfig(results_limit=3, score_threshold=0.35)
+    members = [agent(models[0], "A"), agent(models[1], "B", knowledge_config=three)]
+    tasks = [task("Feed them.", member) for member in members * 2]
+    run(Crew(agents=members, tasks=tasks, knowledge=knowledge(kb.scoped("many"))))
+    assert [[prompt.count(" source=") for prompt in llm.prompts][-1] for llm in models] == [7, 3]
+
+
+@pytest.mark.parametrize("owner", ["agent", "crew"])
+def test_by_default_a_prompt_gets_about_4000_characters_of_passages(kb, owner):
+    llm, ours = Scripted(), {"agent": {}, "crew": {}, owner: {"knowledge": knowledge(kb.scoped("long"))}}
+    crew(agent(llm, **ours["agent"]), "How is the pump serviced?", **ours["crew"]).kickoff()
+    assert 3000 < sum(map(len, re.findall(r'">\n([^<]*)\n</', llm.prompts[0]))) <= 4000
+    assert len(llm.prompts[0]) < 6500
 
 
 def test_passages_for_an_unrelated_question_are_marked_weak(kb):

@@ -117,6 +117,7 @@ def test_a_missing_folder_still_answers_with_a_warning(copied):
     assert "cannot be seen" in refusal(copied.kb.scoped("handbook"), policy="strict").message
 
 
+@pytest.mark.slow
 def test_a_service_fault_stops_only_the_crews_that_it_leaves_without_a_file(copied):
     copied.configure('[embedder]\nprovider = "onnx"\n[embedder.config]\npooling = "cls"\n')
     copied.write("handbook/new.txt", "The garage closes at six.")
@@ -131,7 +132,8 @@ def test_a_service_fault_stops_only_the_crews_that_it_leaves_without_a_file(copi
     assert 'warning="embedder_mismatch"' in stale
 
 
-def test_beside_a_watcher_files_are_waited_for_and_its_loss_stops_the_crew(copied):
+@pytest.mark.slow
+def test_with_a_watcher_a_kickoff_waits_for_pending_files(copied):
     copied.start("up")
     view, llm = copied.kb.scoped("handbook"), Scripted()
     team = crew(agent(llm, knowledge=knowledge(view, policy="strict", wait=90)), GARAGE)
@@ -144,9 +146,13 @@ def test_beside_a_watcher_files_are_waited_for_and_its_loss_stops_the_crew(copie
     asyncio.run(team.akickoff())
     assert "closes at seven" in llm.prompts[2]
 
-    remote = dropdex.connect(
-        view.status().address, token=copied.json("token", "create", "crew", "--scope", "handbook")["token"]
-    )
+
+@pytest.mark.slow
+def test_losing_a_remote_watcher_during_a_kickoff_stops_the_crew(copied):
+    copied.write("handbook/garage.txt", "The parking garage closes at seven.")
+    copied.start("up")
+    token = copied.json("token", "create", "crew", "--scope", "handbook")["token"]
+    remote = dropdex.connect(copied.settled().address, token=token)
     assert "closes at seven" in prompt_of(remote, policy="strict")
 
     # Delegation and tools swallow every error, so these fail only after the kickoff's own check has passed.

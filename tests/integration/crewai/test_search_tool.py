@@ -29,11 +29,21 @@ def test_the_model_gets_cited_passages_and_cannot_widen_the_scope(kb, run):
     assert "October" not in llm.prompts[1]
 
 
-def test_the_tool_takes_a_query_and_nothing_else(kb):
+def test_the_tool_takes_a_query_and_a_scope(kb):
     tool = search_tool(kb.scoped("many"), limit=2, name="search_zoo")
-    assert list(tool.args_schema.model_fields) == ["query"]
+    assert list(tool.args_schema.model_fields) == ["query", "scope"]
     assert asyncio.run(tool.arun(query="feeding times at the zoo")).count(" source=") == 2
     assert "empty" in tool.run(query=" ")
+
+
+@pytest.mark.parametrize(
+    ("scope", "told"),
+    [("handbook/travel.md", "Taxis"), ("handbook/nothing", "no_knowledge"), ("customer/ben", "scope_denied")],
+)
+def test_the_model_may_narrow_the_search_and_a_wrong_scope_does_not_stop_the_crew(kb, scope, told):
+    llm = Scripted(replies=[use("search_knowledge", query="parental leave contract", scope=scope)])
+    crew(agent(llm, tools=[search_tool(kb.scoped("handbook"), policy="strict")]), "Help.").kickoff()
+    assert told in llm.prompts[1] and "sixteen" not in llm.prompts[1] and "July" not in llm.prompts[1]
 
 
 def test_a_lone_agent_does_not_run_on_an_empty_view(kb):
