@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem
-    from dropdex.facts.fact import Fact, RecallResult
-    from dropdex.knowledge_base import KnowledgeBase, connect
-    from dropdex.reports import Hit, SearchResult, Status
+from dropdex.version import __version__ as __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from dropdex.api.knowledge_base import KnowledgeBase, connect
+    from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem
+    from dropdex.model.facts import Fact, RecallResult
+    from dropdex.model.reports import Hit, SearchResult, Status
+
 __all__ = [
     "DropdexError",
     "Fact",
@@ -27,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Load the API when it is first used, which keeps `dropdex --help` and each worker's start quick."""
     if name in __all__:
-        for module in ("errors", "reports", "facts.fact", "knowledge_base"):
+        for module in ("errors", "model.reports", "model.facts", "api.knowledge_base"):
             if found := getattr(import_module(f"dropdex.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'dropdex' has no attribute {name!r}")

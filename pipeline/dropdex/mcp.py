@@ -12,26 +12,33 @@ from mcp.server.fastmcp.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
 
-from dropdex import __version__, prompt
+from dropdex.api import document_prompt, prompt, tools
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.api.tools import Answer, DocumentTools, Query, Since, Where
 from dropdex.errors import DropdexError, Problem
-from dropdex.facts.asking import required
-from dropdex.facts.fact import ORDINARY_IMPORTANCE, tree
-from dropdex.knowledge_base import KnowledgeBase
-from dropdex.redaction import printable
+from dropdex.model import delivery
+from dropdex.model.facts import DEFAULT_IMPORTANCE, tree
+from dropdex.model.filters import from_pairs
+from dropdex.model.reports import explain_empty
+from dropdex.model.validation import require_scope
+from dropdex.text.redaction import printable
+from dropdex.version import __version__
 
-_LISTED = 100  # All that a tool returns goes into a prompt.
+_MAX_LISTED = 100  # All that a tool returns goes into a prompt.
 
 _READS = ToolAnnotations(readOnlyHint=True, openWorldHint=False)
 
-Query = Annotated[str, Field(description="A question, or the exact words, names or numbers to find.")]
 Categories = Annotated[list[str] | None, Field(description="Labels, such as billing or contact.")]
 Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return.")]
-Narrower = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
+PassageLimit = Annotated[
+    int | None, Field(ge=1, le=50, description="The most passages. Omit it for about 4,000 characters.")
+]
+Subscope = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
 
 
 class _Server(FastMCP):
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
-        """Every refusal is a problem. A null is an argument left out, as models write it."""
+        """Report errors as a `Problem`. Models send null for an omitted argument, so drop nulls."""
         try:
             return await super().call_tool(name, {k: v for k, v in arguments.items() if v is not None})
         except ToolError as error:
@@ -42,11 +49,14 @@ class _Server(FastMCP):
                 problem = Problem("usage", wrong, "Call the tool again, as its schema says.")
             else:
                 raise
-            return _reply({"error": problem}, printable(str(problem)), failed=True)
+            quotes_files = name in tools.NAMES and problem.code != "usage"
+            text = document_prompt.refusal(problem) if quotes_files else printable(str(problem))
+            return _reply({"error": problem}, text, failed=True)
 
 
 def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
     """With `write`, the client may propose facts in that scope. It can never approve one."""
+    view = replace(view, _opened_here=False)
     where = f" It covers {', '.join(view.scopes)}." if view.scopes else ""
     server = _Server(
         "dropdex",
@@ -56,57 +66,69 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
     server._mcp_server.version = __version__  # FastMCP has no argument for it, and reports the SDK's.
 
     @_tool(server, _READS)
-    def search(query: Query, limit: Limit = 5, scope: Narrower = None) -> CallToolResult:
+    def search(
+        query: Query,
+        limit: PassageLimit = None,
+        scope: Subscope = None,
+        where: Where = None,
+        since: Since = None,
+    ) -> Answer:
         """Find passages in the documents, each with its source. Warnings name the files left out."""
         searched = view if scope is None else view.scoped(scope)
-        result = searched.search(query, limit=limit)
+        limit, budget = delivery.bounds(limit, None)
+        result = view.search(
+            query, scopes=scope, limit=limit, budget=budget, where=from_pairs(where), since=since or None
+        )
         if not result.hits and searched._readiness().empty:
-            result = replace(result, warnings=[prompt.nothing_in(searched.scopes), *result.warnings])
-        return _reply(result, "\n".join(prompt.passages(result.hits, result.warnings)))
+            result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
+        return tools.search_answer(result, tools.NAMES)
+
+    for name in tools.NAMES:
+        _tool(server, _READS)(getattr(DocumentTools(view, tools.NAMES), name))
 
     @_tool(server, _READS)
-    def status(path: Narrower = None) -> CallToolResult:
+    def status(path: Subscope = None) -> CallToolResult:
         """Tell which files are searchable, and why any other is not. Lists up to 100, troubled first."""
         report = view.status(path)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
-        return _reply(replace(report, files=files[:_LISTED]))
+        return _reply(replace(report, files=files[:_MAX_LISTED]))
 
-    _add_reading_of_facts(server, view)
+    _add_fact_read_tools(server, view)
     if write is not None:
-        _add_writing_of_facts(server, view, write)
+        _add_fact_write_tools(server, view, write)
     return server
 
 
-def _add_reading_of_facts(server: FastMCP, view: KnowledgeBase) -> None:
+def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
     @_tool(server, _READS)
     def recall(
-        query: Query, scope: Narrower = None, limit: Limit = 5, categories: Categories = None
+        query: Query, scope: Subscope = None, limit: Limit = 5, categories: Categories = None
     ) -> CallToolResult:
         """Recall remembered facts, such as preferences and decisions. Give a scope if the server has none."""
-        scopes = required(view.scopes if scope is None else scope)
+        scopes = require_scope(view.scopes if scope is None else scope)
         result = view.recall(query, scope=scopes, limit=limit, categories=categories or ())
         return _reply(result, "\n".join(prompt.facts(result.facts, result.warnings)))
 
     @_tool(server, _READS)
-    def facts(scope: Narrower = None, offset: Annotated[int, Field(ge=0)] = 0) -> CallToolResult:
+    def facts(scope: Subscope = None, offset: Annotated[int, Field(ge=0)] = 0) -> CallToolResult:
         """List the saved facts, 100 at a time, with a count for each scope."""
-        required(view.scopes if scope is None else scope)
+        require_scope(view.scopes if scope is None else scope)
         found = view.facts(scope)  # Never the proposed: until it is approved, no agent may read one.
-        page = found[offset : offset + _LISTED]
+        page = found[offset : offset + _MAX_LISTED]
         lines = prompt.facts(page)
-        if offset + _LISTED < len(found):
-            lines.append(f"There are {len(found):,} in all. Go on with offset={offset + _LISTED}.")
-        branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_LISTED]]
+        if offset + _MAX_LISTED < len(found):
+            lines.append(f"There are {len(found):,} in all. Go on with offset={offset + _MAX_LISTED}.")
+        branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_MAX_LISTED]]
         return _reply({"facts": page, "count": len(found), "tree": branches}, "\n".join(lines))
 
 
-def _add_writing_of_facts(server: FastMCP, view: KnowledgeBase, write: str) -> None:
+def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> None:
     @_tool(server, ToolAnnotations(destructiveHint=False, idempotentHint=True, openWorldHint=False))
     def remember(
         text: Annotated[str, Field(description="One short fact that makes sense alone.")],
         scope: Annotated[str, Field(description=f"{write}, or a folder inside it.")] = write,
         categories: Categories = None,
-        importance: Annotated[float, Field(ge=0, le=1)] = ORDINARY_IMPORTANCE,
+        importance: Annotated[float, Field(ge=0, le=1)] = DEFAULT_IMPORTANCE,
         source: Annotated[str, Field(description="The task or document that it came from.")] = "",
         replaces: Annotated[str, Field(description="The id of a fact that this corrects.")] = "",
         expires: Annotated[str, Field(description="For a short-lived fact: 12h, 30d or a date.")] = "",
@@ -130,13 +152,16 @@ def _add_writing_of_facts(server: FastMCP, view: KnowledgeBase, write: str) -> N
         return _reply({"id": id, "state": "forgotten"}, "Forgotten.")
 
 
-def _tool(server: FastMCP, hints: ToolAnnotations) -> Callable[[Callable[..., CallToolResult]], None]:
-    def add(function: Callable[..., CallToolResult]) -> None:
+def _tool(
+    server: FastMCP, hints: ToolAnnotations
+) -> Callable[[Callable[..., CallToolResult | Answer]], None]:
+    def add(function: Callable[..., CallToolResult | Answer]) -> None:
         @wraps(function)
         async def call(**arguments: Any) -> CallToolResult:
-            return await asyncio.to_thread(function, **arguments)  # A slow call holds up no other.
+            result = await asyncio.to_thread(function, **arguments)  # A slow call holds up no other.
+            return _reply(result.structured, result.text) if isinstance(result, Answer) else result
 
-        server.add_tool(call, annotations=hints)
+        server.add_tool(call, annotations=hints, structured_output=False)
 
     return add
 

@@ -1,4 +1,4 @@
-"""The `dropdex` command: one module for each subcommand, loaded only when it is asked for."""
+"""The `dropdex` command: one module for each subcommand, imported only when that subcommand is run."""
 
 import os
 import sys
@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from dropdex.cli import output
-from dropdex.errors import DropdexError, Problem, UsageError
+from dropdex.errors import DropdexError, Problem, UsageError, needs_posix
 
 INTERRUPTED = 130
 
-# Each command, with the function or the Typer group that the module of its name has for it.
+# Maps each command to its function or Typer group, in the module that has the command's name.
 COMMANDS = {
     **{name: name for name in ("init", "up", "sync", "watch", "worker", "status", "search", "preview")},
+    **{name: name for name in ("ls", "outline", "read", "query")},
     "alerts": "app",
     **{name: name for name in ("retry", "doctor", "reindex")},
     "eval": "evaluate",
@@ -27,9 +28,9 @@ COMMANDS = {
 }
 
 
-def _version(asked: bool) -> None:
-    if asked:
-        from dropdex import __version__
+def _version(requested: bool) -> None:
+    if requested:
+        from dropdex.version import __version__
 
         print(f"dropdex {__version__}")
         raise typer.Exit
@@ -38,15 +39,22 @@ def _version(asked: bool) -> None:
 def _options(
     ctx: typer.Context,
     directory: Annotated[
-        Path, typer.Option("-C", "--directory", metavar="DIR", help="The project folder.", show_default=False)
+        Path,
+        typer.Option(
+            "-C",
+            "--directory",
+            metavar="DIR",
+            help="The project folder. By default, the nearest one.",
+            show_default=False,
+        ),
     ] = Path(),
     url: Annotated[
-        str | None, typer.Option(envvar="DROPDEX_URL", help="Ask the watcher at this address, not a folder.")
+        str | None, typer.Option(envvar="DROPDEX_URL", help="Use the watcher at this URL, not a folder.")
     ] = None,
     token: Annotated[str | None, typer.Option(envvar="DROPDEX_TOKEN", help="The token for --url.")] = None,
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the release.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
-    """Drop files into knowledge/. Each becomes searchable, or is named with a cause and a remedy."""
+    """Drop files into knowledge/. Each file becomes searchable, or is reported with a cause and a remedy."""
     ctx.obj = output.Target(directory, url, token)
 
 
@@ -78,7 +86,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = bool({"--json", "--format=json"} & {*options, *map("=".join, pairwise(options))})
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Extra OpenBLAS threads only slow down start-up.
     output.prepare_streams()
     try:
         code = build(_subcommand(options))(arguments, prog_name="dropdex", standalone_mode=False)
@@ -87,11 +95,11 @@ def main() -> None:
         code = 2 if isinstance(error, UsageError) else 3
     except (KeyboardInterrupt, typer.Abort):
         code = INTERRUPTED
-    except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
+    except BrokenPipeError:  # For example with `| head`. The redirect prevents a second error at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 141
     except Exception as error:
-        code = _refuse(error, as_json)
+        code = _report_error(error, as_json)
     if code == INTERRUPTED and as_json:
         output.fail(
             Problem("interrupted", "The command was stopped.", "Run it again: nothing is lost."), as_json
@@ -99,8 +107,11 @@ def main() -> None:
     sys.exit(code)
 
 
-def _refuse(error: Exception, as_json: bool) -> int:
-    # Typer's usage errors have no public root.
+def _report_error(error: Exception, as_json: bool) -> int:
+    if isinstance(error, ImportError) and error.name in ("fcntl", "grp", "pwd", "resource"):
+        output.fail(needs_posix().problem, as_json)
+        return 2
+    # Typer's usage errors have no public base class.
     if hasattr(error, "format_message") and hasattr(error, "show"):
         if as_json:
             output.fail(Problem("usage", error.format_message(), "See `dropdex --help`."), as_json)
@@ -109,11 +120,12 @@ def _refuse(error: Exception, as_json: bool) -> int:
         return 2
     import traceback
 
-    from dropdex.redaction import describe, printable, scrub
+    from dropdex.text.redaction import describe_error, printable, scrub
 
-    if not isinstance(error, OSError):  # That is the machine's doing. Anything else is a fault of ours.
+    if not isinstance(error, OSError):  # Any other error is a bug in dropdex, so show the traceback.
         print(printable(scrub(traceback.format_exc()), keep="\n"), file=sys.stderr)
     output.fail(
-        Problem("internal_error", f"The command failed: {describe(error)}.", "Run `dropdex doctor`."), as_json
+        Problem("internal_error", f"The command failed: {describe_error(error)}.", "Run `dropdex doctor`."),
+        as_json,
     )
     return 3

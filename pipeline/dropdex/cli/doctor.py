@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -7,26 +8,34 @@ from dropdex.cli import output
 
 def doctor(
     ctx: typer.Context,
-    repair: Annotated[bool, typer.Option("--repair", help="Mend what can be mended first.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Repair faults before checking.")] = False,
     compact: Annotated[
-        bool, typer.Option("--compact", help="Write the store and the ledger anew, with no deleted text.")
+        bool, typer.Option("--compact", help="Rewrite the store and the ledger to erase deleted text.")
     ] = False,
     as_json: output.Json = False,
 ) -> None:
-    """Audit the folder against the ledger against Chroma, and check the model, the broker and the disk."""
-    from dropdex import state
+    """Compare the folder, the ledger and Chroma, and check the model, the broker and the disk."""
     from dropdex.cli import syncing
+    from dropdex.config import state_dir
     from dropdex.errors import Unavailable
-    from dropdex.ledger.requests import Audit, Compact, Look
-    from dropdex_workers.doctor import examine
-    from dropdex_workers.waiting import Goal
+    from dropdex.ledger import Ledger, LedgerDamaged, observations
+    from dropdex.ledger.requests import Audit, Compact, Scan
+    from dropdex_workers.doctor import changed_unnoticed, examine
+    from dropdex_workers.sync_wait import SyncRequest
 
     settings = output.project_settings(ctx)
-    state.make_state(settings.state)
-    # Compacting comes after a look, so that it forgets what was deleted a moment ago.
-    goals = [Goal((Look(), Audit(deep=repair)))] * (repair or compact) + [Goal((Compact(),))] * compact
-    for goal in goals:
-        if problem := syncing.run(settings, goal).problem:
+    state_dir.make_state(settings.state)
+    if repair:
+        with suppress(LedgerDamaged):  # The sync below replaces such a ledger.
+            names = changed_unnoticed(settings, ledger := Ledger(settings.state))
+            with ledger.transaction() as db:
+                observations.forget_stamps(db, names)
+    # Scan before compacting, so that the text of files deleted a moment ago is erased too.
+    requests = [SyncRequest((Scan(), Audit(deep=repair)))] if repair or compact else []
+    if compact:
+        requests.append(SyncRequest((Compact(),)))
+    for request in requests:
+        if problem := syncing.run(settings, request).problem:
             raise Unavailable(problem.code, problem.message, problem.remedy)
     checks = examine(settings)
     healthy = all(check.ok for check in checks)

@@ -8,7 +8,7 @@ import typer
 from dropdex.cli import output
 from dropdex.cli.search import ScopeOption, warn
 from dropdex.errors import UsageError
-from dropdex.redaction import counted
+from dropdex.text.phrases import counted
 
 _MISSES_SHOWN = 20
 
@@ -22,8 +22,10 @@ def evaluate(
     """Measure retrieval on your own questions."""
     from rich.progress import track
 
-    from dropdex.reports import Gap
-    from dropdex.search.evaluation import LIMIT, Evaluation, Miss, judge, read_questions
+    from dropdex.api import prompt
+    from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
+    from dropdex.model.reports import Gap
+    from dropdex.search.evaluation import LIMIT, Evaluation, Miss, answers, judge, read_questions
 
     questions = read_questions(file)
     view = output.connect(ctx)
@@ -32,16 +34,19 @@ def evaluate(
     if not any(question.file in states for question in questions):
         raise UsageError(
             "bad_questions",
-            f"None of the files that {file} names, such as {questions[0].file}, is among those searched.",
-            'Give each "file" as `dropdex status` shows it: its whole path under knowledge/.',
+            f"None of the files listed in {file}, such as {questions[0].file}, is in the searched scope.",
+            'Give each "file" as `dropdex status` shows it: its full path under knowledge/.',
         )
 
-    misses = []
+    misses, by_default, characters = [], 0, 0
     warnings: dict[str, Gap] = {}
     console = output.console(stderr=True)
     for question in track(
         questions, "Asking", console=console, transient=True, disable=not console.is_terminal
     ):
+        given = view.search(question.question, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)
+        by_default += answers(question, given.hits)
+        characters += len("\n".join(prompt.passages(given.hits, given.warnings, given.matching_rows)))
         result = view.search(question.question, limit=LIMIT)
         warnings |= {warning.code: warning for warning in result.warnings}
         if reason := judge(question, result.hits):
@@ -53,11 +58,16 @@ def evaluate(
 
     answered = len(questions) - len(misses)
     share = round(answered / len(questions), 4)
+    default = round(by_default / len(questions), 4), round(characters / len(questions))
     if as_json:
-        output.emit(Evaluation(share, len(questions), answered, misses, list(warnings.values())))
+        output.emit(Evaluation(share, len(questions), answered, misses, list(warnings.values()), *default))
         return
     output.say(
         (f"answered@4k {share:.3f}", "bold"), f"  {answered:,} of {counted(len(questions), 'question')}"
+    )
+    output.say(
+        (f"by default  {default[0]:.3f}", "bold"),
+        f"  {by_default:,} in what a crew receives, {default[1]:,} characters on average with citations",
     )
     for miss in misses[:_MISSES_SHOWN]:
         output.say((f"line {miss.line}: ", "dim"), miss.question)

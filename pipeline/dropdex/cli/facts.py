@@ -7,36 +7,36 @@ import typer
 from dropdex.cli import output
 from dropdex.cli.remember import one_scope, show_saved
 from dropdex.errors import UsageError
-from dropdex.redaction import counted
+from dropdex.text.phrases import counted
 
 if TYPE_CHECKING:
-    from dropdex.facts.fact import Fact
+    from dropdex.model.facts import Fact
 
 app = typer.Typer(
     help="List the facts, approve or reject proposed ones, or purge a scope.", rich_markup_mode=None
 )
 
-Within = Annotated[
-    list[str] | None, typer.Option("--scope", metavar="PATH", help="Only this folder and those in it.")
+FolderOption = Annotated[
+    list[str] | None, typer.Option("--scope", metavar="PATH", help="Only this folder and its subfolders.")
 ]
-Proposed = Annotated[bool, typer.Option("--proposed", help="Only those that wait for approval.")]
+Proposed = Annotated[bool, typer.Option("--proposed", help="Only facts that wait for approval.")]
 
 
 @app.callback(invoke_without_command=True)
 def facts(
-    ctx: typer.Context, scope: Within = None, proposed: Proposed = False, as_json: output.Json = False
+    ctx: typer.Context, scope: FolderOption = None, proposed: Proposed = False, as_json: output.Json = False
 ) -> None:
     if not ctx.invoked_subcommand:
-        listing(ctx, scope, proposed, as_json)
-    elif scope or proposed or as_json:  # A scope that was passed over would mean every scope.
-        raise UsageError("usage", "An option stands before the subcommand.", "Put it after.")
+        list_facts(ctx, scope, proposed, as_json)
+    elif scope or proposed or as_json:  # Ignoring --scope here would make the subcommand use every scope.
+        raise UsageError("usage", "An option comes before the subcommand.", "Put it after the subcommand.")
 
 
 @app.command("list")
-def listing(
-    ctx: typer.Context, scopes: Within = None, proposed: Proposed = False, as_json: output.Json = False
+def list_facts(
+    ctx: typer.Context, scopes: FolderOption = None, proposed: Proposed = False, as_json: output.Json = False
 ) -> None:
-    """List the facts, and last those that wait for approval."""
+    """List the saved facts, then the facts that wait for approval."""
     kb, scope = output.connect(ctx), one_scope(scopes)
     waiting = kb.facts(scope, proposed=True)
     found = waiting if proposed else kb.facts(scope) + waiting
@@ -54,17 +54,17 @@ def listing(
 
 
 @app.command()
-def tree(ctx: typer.Context, scope: Within = None, as_json: output.Json = False) -> None:
-    """Show each scope, with how many facts are in it and below it."""
-    branches = output.connect(ctx).fact_tree(one_scope(scope))
+def tree(ctx: typer.Context, scope: FolderOption = None, as_json: output.Json = False) -> None:
+    """Show each scope, with the number of facts in it and in its subfolders."""
+    counts = output.connect(ctx).fact_tree(one_scope(scope))
     if as_json:
-        output.emit({"scopes": branches})
+        output.emit({"scopes": counts})
         return
-    for branch in branches:
-        *above, name = branch.scope.split("/")
-        waiting = f", {branch.proposed:,} proposed" * bool(branch.proposed)
-        output.say("  " * len(above), (name, "bold"), f"  {branch.saved:,}", (waiting, "yellow"))
-    if not branches:
+    for count in counts:
+        *parents, name = count.scope.split("/")
+        waiting = f", {count.proposed:,} proposed" * bool(count.proposed)
+        output.say("  " * len(parents), (name, "bold"), f"  {count.saved:,}", (waiting, "yellow"))
+    if not counts:
         output.say("No facts.")
 
 
@@ -86,10 +86,10 @@ def reject(ctx: typer.Context, id: str, as_json: output.Json = False) -> None:
 def purge(
     ctx: typer.Context,
     path: Annotated[str | None, typer.Argument(metavar="[SCOPE]", help="The folder.")] = None,
-    scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="The same, as an option.")] = None,
+    scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="The same as SCOPE.")] = None,
     as_json: output.Json = False,
 ) -> None:
-    """Delete every fact in a scope and below it, saved or proposed. Documents stay."""
+    """Delete all saved and proposed facts in a scope and its subfolders. Documents are kept."""
     given = [each for each in (path, *(scope or ())) if each is not None]
     if len(given) != 1:
         raise UsageError("bad_scope", "Purge takes one scope.", "Name a folder, such as customer/asha.")
@@ -100,7 +100,7 @@ def purge(
 
 
 def show(fact: "Fact", note: str | None) -> None:
-    about = [
+    details = [
         f"{fact.time:%Y-%m-%d}",
         ", ".join(fact.categories),
         fact.source and f"from {fact.source}",
@@ -111,7 +111,7 @@ def show(fact: "Fact", note: str | None) -> None:
         (fact.id, "bold cyan"),
         f"  {fact.scope}",
         ("  proposed" * (fact.state == "proposed"), "yellow"),
-        *((f"  {part}", "dim") for part in about if part),
+        *((f"  {part}", "dim") for part in details if part),
     )
     for line in filter(None, fact.text.splitlines()):
         output.say("   ", line)

@@ -10,7 +10,7 @@ from dropdex.cli.remember import one_scope
 
 def forget(
     ctx: typer.Context,
-    id: Annotated[str, typer.Argument(help="As `recall` and `facts` show it.")],
+    id: Annotated[str, typer.Argument(help="The fact's id, as `recall` and `facts` show it.")],
     scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Look only in this folder.")] = None,
     as_json: output.Json = False,
 ) -> None:

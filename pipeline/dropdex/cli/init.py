@@ -1,4 +1,4 @@
-from pathlib import Path
+from dataclasses import replace
 
 import typer
 
@@ -7,13 +7,13 @@ from dropdex.cli import output
 TEMPLATE = """\
 # Every setting has a default, and a DROPDEX_* variable that overrides this file.
 
-# Who is told when something fails: http(s) URLs get JSON, any other scheme goes to Apprise.
+# Where alerts are sent: a chat's webhook URL, an Apprise URL, or any other http(s) URL, which gets JSON.
 # alert_urls = ["https://example.com/hooks/dropdex", "mailtos://user:password@example.com"]
 
 # Files and folders to leave out, besides hidden and temporary ones.
 # ignore = ["drafts", "*.log"]
 
-# Servers in place of the embedded ones.
+# External servers to use instead of the embedded ones.
 # broker_url = "redis://localhost:6379/0"
 # chroma_url = "http://localhost:8000"
 
@@ -23,12 +23,15 @@ TEMPLATE = """\
 
 
 def init(ctx: typer.Context, as_json: output.Json = False) -> None:
-    """Make this folder a project. What is there already is left as it is."""
+    """Make this folder a project. Existing files are not changed."""
+    from dropdex.config.loader import FILE_NAME
     from dropdex.errors import UsageError
-    from dropdex.settings_file import FILE_NAME
 
     try:
-        Path(ctx.obj.directory).expanduser().mkdir(parents=True, exist_ok=True)
+        ctx.obj = replace(
+            ctx.obj, directory=ctx.obj.directory.expanduser().absolute()
+        )  # Here, and not a project above.
+        ctx.obj.directory.mkdir(parents=True, exist_ok=True)
         settings = output.settings(ctx)
         file = settings.root / FILE_NAME
         created = [path for path in (settings.knowledge, file) if not path.exists()]
@@ -37,7 +40,7 @@ def init(ctx: typer.Context, as_json: output.Json = False) -> None:
             file.write_text(TEMPLATE)
     except OSError as error:
         raise UsageError(
-            "cannot_init", f"{error.filename} cannot be made: {error.strerror}.", "Choose another folder."
+            "cannot_init", f"{error.filename} cannot be created: {error.strerror}.", "Choose another folder."
         ) from None
     if as_json:
         output.emit({"project": str(settings.root), "created": list(map(str, created))})

@@ -20,7 +20,7 @@ def mcp(
         str | None, typer.Option(metavar="PATH", help="Let the client propose facts in this folder.")
     ] = None,
 ) -> None:
-    """Serve search, status and facts to an MCP client, over standard input and output."""
+    """Serve documents, status and facts to an MCP client, over standard input and output."""
     if find_spec("mcp") is None:
         raise UsageError(
             "missing_extra",

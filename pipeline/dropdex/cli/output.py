@@ -1,4 +1,4 @@
-"""What every command shares: its project, and the ways to print."""
+"""Shared by all commands: opening the project, and printing."""
 
 import io
 import os
@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dropdex.errors import Problem, UsageError
-from dropdex.redaction import printable
+from dropdex.text.redaction import DIRECTION_MARKS, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-    from dropdex.knowledge_base import KnowledgeBase
-    from dropdex.settings import Settings
+    from dropdex.api.knowledge_base import KnowledgeBase
+    from dropdex.config.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -31,8 +31,8 @@ class Target:
 
 
 def settings(ctx: typer.Context) -> "Settings":
-    """The settings of the project folder, for commands that only work there."""
-    from dropdex.settings_file import load_settings
+    """The settings of the project folder, for commands that do not support --url."""
+    from dropdex.config.loader import find_project, load_settings
 
     target: Target = ctx.obj
     if target.url:
@@ -41,18 +41,18 @@ def settings(ctx: typer.Context) -> "Settings":
             f"`{ctx.command_path}` works on a project folder, not on a URL.",
             "Run it on the watcher's host, without --url or DROPDEX_URL.",
         )
-    return load_settings(target.directory)
+    return load_settings(find_project(target.directory))
 
 
 def project_settings(ctx: typer.Context) -> "Settings":
-    from dropdex.project import require_project
+    from dropdex.api.local import require_project
 
     require_project(found := settings(ctx))
     return found
 
 
 def scope_of(ctx: typer.Context, path: str | None) -> str | None:
-    """A path as a shell completes it, knowledge/hr/, as the scope that it means."""
+    """Convert a path from shell completion, such as knowledge/hr/, to its scope, hr."""
     target: Target = ctx.obj
     if path is None or target.url:
         return path
@@ -60,12 +60,17 @@ def scope_of(ctx: typer.Context, path: str | None) -> str | None:
     if (
         path
         and (given + "/").startswith(folder + "/")
-        and (given != folder or not os.path.lexists(f"{folder}/{path}"))
+        and ((given != folder and os.path.lexists(given)) or not os.path.lexists(f"{folder}/{path}"))
     ):
         path = given[len(folder) + 1 :] or None
-    from dropdex.folder import path_of
+    from dropdex.folder.scan import path_of
 
     return path and path_of(os.fsencode(path.removesuffix("/") or path))
+
+
+def scopes_of(ctx: typer.Context, paths: list[str] | None) -> list[str]:
+    """`scope_of` for --exclude, where a scope that matches nothing would go unnoticed."""
+    return [scope_of(ctx, path) or path for path in paths or ()]
 
 
 def connect(ctx: typer.Context) -> "KnowledgeBase":
@@ -74,7 +79,7 @@ def connect(ctx: typer.Context) -> "KnowledgeBase":
     target: Target = ctx.obj
     if not target.url:
         return dropdex.connect(target.directory)
-    if not target.url.lower().startswith(("http://", "https://")):  # It would be taken for a folder.
+    if not target.url.lower().startswith(("http://", "https://")):  # connect() would treat it as a folder.
         raise UsageError(
             "usage", "The watcher's URL has no http:// or https://.", "Correct --url or DROPDEX_URL."
         )
@@ -95,7 +100,7 @@ def console(stderr: bool = False) -> "Console":
 
 
 def text(*parts: str | tuple[str, str]) -> "Text":
-    """Strings, or (string, style) pairs, as one line in which nothing is markup or an escape code."""
+    """Join strings or (string, style) pairs into one line. Markup and escape codes are shown as text."""
     from rich.text import Text
 
     pairs = [(part, "") if isinstance(part, str) else part for part in parts]
@@ -104,6 +109,11 @@ def text(*parts: str | tuple[str, str]) -> "Text":
 
 def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
     console(stderr).print(text(*parts))
+
+
+def without_direction_marks(passage: str) -> str:
+    """In a document's text they are no disguise, and `say` would print them as escapes."""
+    return passage.translate(dict.fromkeys(map(ord, DIRECTION_MARKS)))
 
 
 def emit(report: object) -> None:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dropdex.blocks import Chunk
 from dropdex.cli import output
 from dropdex.errors import Problem, Unreadable, UsageError
-from dropdex.redaction import counted, printable
+from dropdex.model.blocks import Chunk, Properties
+from dropdex.text.phrases import counted
+from dropdex.text.redaction import printable
 
 if TYPE_CHECKING:
-    from dropdex.settings import Settings
+    from dropdex.config.settings import Settings
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Preview:
     warnings: list[Problem] = field(default_factory=list)
     format: str | None = None
     details: dict[str, str] = field(default_factory=dict)
+    properties: Properties = field(default_factory=Properties)
 
 
 def preview(
@@ -32,13 +34,17 @@ def preview(
     as_json: output.Json = False,
 ) -> None:
     """Show how a file would be read and chunked. Exits 1 if it would not be indexed."""
-    from dropdex.settings_file import load_settings
+    from dropdex.config.loader import find_project, load_settings
 
-    settings = load_settings(ctx.obj.directory)
+    settings = load_settings(find_project(ctx.obj.directory))
     name = printable(os.fsencode(file).decode(errors="backslashreplace"))
-    # As with git -C, a relative path starts at the project; one completed in the shell works too.
-    places = (settings.root / file, Path(file), settings.knowledge / file)
-    report = _preview(next(filter(os.path.lexists, places), Path(file)), name, settings)
+    # As with git -C, a relative path starts at the project. The other two allow for shell completion.
+    candidates = (
+        ctx.obj.directory.expanduser() / file,
+        Path(file),
+        settings.knowledge / file,
+    )
+    report = _preview(next(filter(os.path.lexists, candidates), Path(file)), name, settings)
     report.problem = report.problem and report.problem.about(name)
     report.warnings = [warning.about(name) for warning in report.warnings]
     if as_json:
@@ -57,7 +63,7 @@ def _preview(file: Path, name: str, settings: "Settings") -> Preview:
         status = file.stat()
         if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for a writer.
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, a socket or a device"
-            raise UsageError("not_a_file", f"{name} is {kind}.", "Name one ordinary file.")
+            raise UsageError("not_a_file", f"{name} is {kind}.", "Give one regular file.")
         if problem := readers.refusal(path, status.st_size, settings.reading):
             return Preview(problem=problem)
         data = file.read_bytes()
@@ -68,16 +74,20 @@ def _preview(file: Path, name: str, settings: "Settings") -> Preview:
         raise UsageError("cannot_open", message, "Check the path and its permissions.") from None
     try:
         document = readers.read(data, path, settings.reading)
-        chunks = list(chunk(document.blocks, embedders.ruler(embedders.describe(settings), settings)))
+        chunks = list(chunk(document.blocks, embedders.token_counter(embedders.describe(settings), settings)))
     except Unreadable as error:
         return Preview(problem=error.problem)
     return Preview(
-        chunks, *readers.conclude(len(chunks), document.notices), document.format, document.details
+        chunks,
+        *readers.conclude(len(chunks), document.notices),
+        document.format,
+        document.details,
+        document.properties,
     )
 
 
 def _within_knowledge(file: Path, settings: "Settings") -> str:
-    """The path that [[files]] rules would see. A file elsewhere is taken as dropped at the top."""
+    """The path to match [[files]] rules against. For a file outside knowledge/, this is its name."""
     import unicodedata
 
     here, knowledge = Path(os.path.realpath(file.parent), file.name), os.path.realpath(settings.knowledge)
@@ -87,8 +97,17 @@ def _within_knowledge(file: Path, settings: "Settings") -> str:
 
 def _show(report: Preview, name: str) -> None:
     for number, chunk in enumerate(report.chunks, 1):
-        output.say((" · ".join([f"#{number}", *_place(chunk)]), "bold cyan"))
-        print(printable(chunk.text, keep="\n"), end="\n\n")
+        output.say((" · ".join([f"#{number}", *_location(chunk)]), "bold cyan"))
+        print(printable(chunk.text, keep="\n"))
+        for link in chunk.links:
+            output.say((f"[{link.text}]: {link.url}", "dim"))
+        print()
+    properties = report.properties
+    for key, value in dict.fromkeys(
+        (("title", properties.title), ("date", properties.date), *properties.metadata)
+    ):
+        if value:
+            output.say((f"{key}: ", "bold"), value)
     if report.problem:
         output.say((f"{report.problem.code}: ", "bold red"), str(report.problem))
     else:
@@ -100,8 +119,14 @@ def _show(report: Preview, name: str) -> None:
         output.say(("warning: ", "bold yellow"), str(warning))
 
 
-def _place(chunk: Chunk) -> list[str]:
+def _location(chunk: Chunk) -> list[str]:
     first, last = chunk.rows or (None, None)
     rows = first and (f"row {first}" if first == last else f"rows {first}-{last}")
-    parts = chunk.page and f"page {chunk.page}", chunk.sheet and f"sheet {chunk.sheet}", rows, chunk.heading
+    parts = (
+        chunk.part,
+        chunk.page and f"page {chunk.page}",
+        chunk.sheet and f"sheet {chunk.sheet}",
+        rows,
+        chunk.heading,
+    )
     return [part for part in parts if part]

@@ -14,14 +14,14 @@ def recall(
     ctx: typer.Context,
     query: Annotated[str, typer.Argument(help="A question, or words to find.")],
     scope: Annotated[list[str], typer.Option(metavar="PATH", help="The folder to look in. May be repeated.")],
-    limit: Annotated[int, typer.Option(metavar="N", help="The most facts to give.")] = 5,
+    limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of facts.")] = 5,
     category: Categories = None,
     weights: Annotated[
         tuple[float, float, float] | None,
-        typer.Option(metavar="N N N", help="Of relevance, recency and importance."),
+        typer.Option(metavar="N N N", help="The weights of relevance, recency and importance."),
     ] = None,
     half_life_days: Annotated[
-        float | None, typer.Option(metavar="N", help="The age at which recency is a half.")
+        float | None, typer.Option(metavar="N", help="The age at which the recency score falls to 0.5.")
     ] = None,
     as_json: output.Json = False,
 ) -> None:
@@ -43,5 +43,5 @@ def recall(
         )
         show(fact, f"score {fact.score:.2f}: {parts}" + "; its file has changed since" * fact.stale)
     if not result.facts:
-        output.say(f"No fact in {', '.join(scope)} bears on that.")
+        output.say(f"No fact in {', '.join(scope)} matches the query.")
     warn(result.warnings)

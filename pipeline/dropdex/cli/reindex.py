@@ -8,21 +8,21 @@ from dropdex.cli.sync import Timeout
 
 def reindex(
     ctx: typer.Context,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much it would embed.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show how much would be embedded.")] = False,
     timeout: Timeout = None,
     as_json: output.Json = False,
 ) -> None:
-    """Move the index to the configured embedder. Search goes on meanwhile, and a second run resumes."""
-    from dropdex import moving
+    """Rebuild the index with the configured embedder. Search keeps working. Run it again to resume."""
     from dropdex.cli import syncing
     from dropdex.errors import Unavailable, UsageError
     from dropdex.ledger import Ledger, indexes
-    from dropdex.redaction import counted
-    from dropdex_workers.waiting import Goal
+    from dropdex.reindex import begin_reindex, plan_reindex
+    from dropdex.text.phrases import counted
+    from dropdex_workers.sync_wait import SyncRequest
 
     settings = output.project_settings(ctx)
     ledger = Ledger(settings.state)
-    plan = moving.plan(settings, ledger)
+    plan = plan_reindex(settings, ledger)
     report = {"from": plan.source.label, "to": plan.target.label, "moved": False}
     report |= {"chunks": plan.chunks, "tokens": plan.tokens, "reread": len(plan.reread)}
     if not plan.needed:
@@ -35,15 +35,18 @@ def reindex(
     if plan.needed and not dry_run:
         output.say(summary, stderr=True)
         old = ledger.read(indexes.active)[0]
-        moving.begin(settings, ledger, plan)
-        done = syncing.run(settings, Goal(move=True, timeout=timeout))
+        begin_reindex(settings, ledger, plan)
+        done = syncing.run(settings, SyncRequest(reindex=True, timeout=timeout))
         if problem := done.problem:
-            raise Unavailable(problem.code, f"{problem.message} The old index still answers.", problem.remedy)
+            raise Unavailable(
+                problem.code, f"{problem.message} Search still uses the old index.", problem.remedy
+            )
         if ledger.read(indexes.active)[0].id == old.id:
-            message = "The running watcher gave the move up, since its settings name another embedder."
+            message = "The running watcher cancelled the reindex, because its settings name another embedder."
             raise UsageError(
                 "embedder_mismatch", message, "Put [embedder] in dropdex.toml, or restart the watcher."
             )
         report |= {"moved": True, "parsed": done.parsed, "embedded": done.embedded, "seconds": done.seconds}
-        summary = f"Moved to {plan.target.label}: {counted(done.embedded, 'chunk')} embedded in {done.seconds:.1f} s."
+        embedded = counted(done.embedded, "chunk")
+        summary = f"Reindexed with {plan.target.label}: {embedded} embedded in {done.seconds:.1f} s."
     output.emit(report) if as_json else output.say(summary)

@@ -9,7 +9,7 @@ from dropdex.cli import output
 from dropdex.errors import Unreadable, UsageError
 
 if TYPE_CHECKING:
-    from dropdex.facts.fact import Remembered
+    from dropdex.model.facts import Remembered
 
 Categories = Annotated[
     list[str] | None, typer.Option("--category", metavar="NAME", help="A category. May be repeated.")
@@ -24,7 +24,7 @@ def remember(
     ],
     category: Categories = None,
     importance: Annotated[
-        float | None, typer.Option(metavar="N", help="From 0 to 1; 0.5 if left out.")
+        float | None, typer.Option(metavar="N", help="From 0 to 1. The default is 0.5.")
     ] = None,
     source: Annotated[str | None, typer.Option(help="The run, task or document that it came from.")] = None,
     replaces: Annotated[str | None, typer.Option(metavar="ID", help="The fact that it corrects.")] = None,
@@ -38,14 +38,14 @@ def remember(
     as_json: output.Json = False,
 ) -> None:
     """Save a fact, and wait until `recall` finds it."""
-    from dropdex.facts.fact import ORDINARY_IMPORTANCE
-    from dropdex.redaction import counted
+    from dropdex.model.facts import DEFAULT_IMPORTANCE
+    from dropdex.text.phrases import counted
 
     for_facts = any(
         option is not None for option in (category or None, importance, source, replaces, expires, run)
     )
     if for_facts if document else name is not None or overwrite:
-        message = "--name and --overwrite go with --document, and the options of a fact go without it."
+        message = "--name and --overwrite need --document. Options for facts cannot be used with --document."
         raise UsageError("usage", message, "See `dropdex remember --help`.")
     scope = one_scope(scopes) or ""
     kb, text = output.connect(ctx), _standard_input() if text == "-" else text
@@ -57,7 +57,7 @@ def remember(
         text,
         scope=scope,
         categories=category or (),
-        importance=ORDINARY_IMPORTANCE if importance is None else importance,
+        importance=DEFAULT_IMPORTANCE if importance is None else importance,
         source=source,
         replaces=replaces,
         expires=expires,
@@ -67,14 +67,14 @@ def remember(
 
 
 def one_scope(given: list[str] | None) -> str | None:
-    """`recall` and `search` take several, so a second is likely here too, and must not be passed over."""
+    """Refuse a second --scope instead of ignoring it. Users may expect several, as in `search`."""
     if given and len(given) > 1:
         raise UsageError("bad_scope", "This command takes one scope.", "Run it once for each.")
     return given[0] if given else None
 
 
 def show_saved(fact: "Remembered") -> None:
-    correction = f", in place of {fact.replaces}" if fact.replaces and fact.new else ""
+    correction = f", replacing {fact.replaces}" if fact.replaces and fact.new else ""
     output.say(
         "Saved as " if fact.new else "Already saved as ",
         (fact.id, "bold cyan"),
@@ -87,7 +87,7 @@ def show_saved(fact: "Remembered") -> None:
 
 
 def _standard_input() -> str:
-    from dropdex.facts.reader import decode
+    from dropdex.readers.fact import decode
 
     try:
         return decode(sys.stdin.buffer.read())

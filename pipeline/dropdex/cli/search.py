@@ -7,11 +7,25 @@ import typer
 from dropdex.cli import output
 
 if TYPE_CHECKING:
-    from dropdex.reports import Gap, Hit
+    from collections.abc import Iterable
+
+    from dropdex.errors import Problem
+    from dropdex.model.reports import Hit
 
 ScopeOption = Annotated[
     list[str] | None,
     typer.Option("--scope", metavar="PATH", help="Search only this folder or file. May be repeated."),
+]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option("--where", metavar="KEY=VALUE", help="Only documents with this metadata. May be repeated."),
+]
+SinceOption = Annotated[
+    str | None, typer.Option("--since", metavar="DATE", help="Only documents dated this day or later.")
+]
+ExcludeOption = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="PATH", help="Leave out this folder or file. May be repeated."),
 ]
 
 
@@ -19,12 +33,27 @@ def search(
     ctx: typer.Context,
     query: Annotated[str, typer.Argument(help="A question, or words to find.")],
     scope: ScopeOption = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="The most passages to give.")] = 5,
-    budget: Annotated[int | None, typer.Option(metavar="N", help="The most characters to give.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of passages.")] = 5,
+    budget: Annotated[int | None, typer.Option(metavar="N", help="Maximum characters in total.")] = None,
+    expand: Annotated[bool, typer.Option(help="Give passages, or else bare chunks.")] = True,
+    where: WhereOption = None,
+    since: SinceOption = None,
+    exclude: ExcludeOption = None,
     as_json: output.Json = False,
 ) -> None:
     """Find passages, with their sources."""
-    result = output.connect(ctx).search(query, scopes=scope or None, limit=limit, budget=budget)
+    from dropdex.model.filters import from_pairs
+
+    result = output.connect(ctx).search(
+        query,
+        scopes=scope or None,
+        limit=limit,
+        budget=budget,
+        expand=expand,
+        where=from_pairs(where),
+        since=since,
+        exclude=output.scopes_of(ctx, exclude),
+    )
     if as_json:
         output.emit(result)
         return
@@ -34,22 +63,29 @@ def search(
         output.say(f"No passages found in {', '.join(scope)}." if scope else "No passages found.")
     elif all(hit.weak for hit in result.hits):
         output.say(("Every hit is weak: the documents may not cover this.", "yellow"))
+    for table in result.matching_rows:
+        rows = f"{table.shown:,} of {table.total:,} matching rows of {table.source}"
+        output.say((f"{rows} are shown. `dropdex query` can list or total them all.", "yellow"))
     warn(result.warnings)
 
 
-def warn(warnings: "list[Gap]") -> None:
+def warn(warnings: "Iterable[Problem]") -> None:
     for warning in warnings:
         output.say(("warning: ", "bold yellow"), str(warning), stderr=True)
 
 
 def _show(number: int, hit: "Hit") -> None:
     marks = ["weak"] * hit.weak + ["stale: the file has changed since"] * hit.stale
+    marks += ["outdated"] * hit.outdated + ["provisional"] * hit.provisional
+    marks += [f"continues: read --start {hit.position}"] * hit.continues
     output.say(
         (f"{number}. ", "dim"),
         (hit.citation, "bold cyan"),
         (f"  {hit.score:.2f}", "dim"),
         *((f"  {mark}", "yellow") for mark in marks),
     )
-    for line in filter(str.strip, hit.text.expandtabs(4).splitlines()):
+    for line in filter(str.strip, output.without_direction_marks(hit.text).expandtabs(4).splitlines()):
         output.say("   ", (line, "dim" if hit.weak else ""))
+    for link in hit.links:
+        output.say("   ", (f"[{link.text}]: {link.url}", "dim"))
     output.say()

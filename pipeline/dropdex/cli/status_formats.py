@@ -1,11 +1,13 @@
-"""The status report as CSV and as Markdown. In both, a file's name stays text."""
+"""The status report as CSV and as Markdown. Both escape file names."""
 
 import csv
 import io
 import re
+from collections.abc import Sequence
 
-from dropdex.redaction import printable
-from dropdex.reports import FileReport, Status
+from dropdex.model.report_text import describe_alert, describe_context, describe_period
+from dropdex.model.reports import Changes, FileReport, Status
+from dropdex.text.redaction import printable
 
 _COLUMNS = ("path", "state", "stale", "chunks", "indexed_at", "code", "message", "remedy", "warnings")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$@#!]|(?<=\w):(?=//)|(?<=www)\.")
@@ -13,25 +15,51 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$@#!]|(?<=\w):(?=//)|(?<=www)\.")
 
 def as_csv(status: Status) -> str:
     buffer = io.StringIO()
+    rows = _with_changes(status, status.changes) if status.changes else [_COLUMNS, *map(_cells, status.files)]
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    rows = [
-        [f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") else cell for cell in _cells(file)]
-        for file in status.files
-    ]
-    csv.writer(buffer, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([_COLUMNS, *rows])
+    safe = ([f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") else cell for cell in row] for row in rows)
+    csv.writer(buffer, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(safe)
     return buffer.getvalue()
 
 
 def as_markdown(status: Status) -> str:
     lines = [f"# {_escaped(status.project)}", "", f"**{_escaped(status.verdict)}**", ""]
+    lines += [_escaped(describe_context(status)), ""]
     lines += [
         f"- **{_escaped(alert.kind)}** ({alert.severity}): {_escaped(f'{alert.message} {alert.remedy}')}"
         for alert in status.alerts
     ]
     lines += [f"- {_escaped(str(problem))}" for problem in (*status.problems, *status.notices)]
+    if changes := status.changes:
+        lines += ["", f"## {_escaped(describe_period(changes))}", ""]
+        lines += [
+            f"- {kind}: {_escaped(path)}" for kind, paths in changes.by_kind().items() for path in paths
+        ]
+        lines += [f"- alert {_escaped(describe_alert(alert))}" for alert in changes.alerts]
+        lines += ["", "## Files"]
     ordered = sorted(status.files, key=lambda file: (file.state == "indexed", not file.warnings))
     rows = [_COLUMNS, ["---"] * len(_COLUMNS), *(map(_escaped, _cells(file)) for file in ordered)]
     return "\n".join([*lines, "", *(f"| {' | '.join(row)} |" for row in rows), ""])
+
+
+def _with_changes(status: Status, changes: Changes) -> list[Sequence[str]]:
+    """A further column says what happened to each file. Removed files, alerts and the summary get rows."""
+
+    def row(state: str, path: str = "", code: str = "", message: str = "") -> list[str]:
+        cells = {"path": path, "state": state, "code": code, "message": message}
+        return [printable(cells.get(column, "")) for column in _COLUMNS]
+
+    kinds = {kind: set(paths) for kind, paths in changes.by_kind().items()}
+    gone = sorted(set().union(*kinds.values()) - {file.path for file in status.files})
+    files = [(file.path, _cells(file)) for file in status.files] + [
+        (path, row("removed", path)) for path in gone
+    ]
+    return [
+        [*_COLUMNS, "changes"],
+        *([*cells, " ".join(kind for kind in kinds if path in kinds[kind])] for path, cells in files),
+        *([*row("alert", code=alert.kind, message=describe_alert(alert)), ""] for alert in changes.alerts),
+        [*row("report", message=f"{describe_period(changes)} {describe_context(status)}"), ""],
+    ]
 
 
 def _cells(file: FileReport) -> list[str]:

@@ -1,13 +1,15 @@
-"""The status report for a terminal: the verdict, then what needs attention, in a screenful at any size."""
+"""The status report for a terminal: the verdict, then what needs attention. It stays short for any project."""
 
+import shlex
 from collections import defaultdict
 
 from dropdex.cli.output import say
 from dropdex.errors import Problem
-from dropdex.redaction import counted
-from dropdex.reports import Alert, FileReport, Progress, Status
+from dropdex.model.report_text import NOT_WATCHING, describe_alert, describe_period, describe_scope
+from dropdex.model.reports import Alert, Changes, FileReport, Progress, Status
+from dropdex.text.phrases import counted, duration, listed
 
-_SHOWN = 5  # Files for each cause.
+_FILES_PER_CAUSE = 5
 _STYLES = {
     "failed": "red",
     "pending": "yellow",
@@ -17,8 +19,10 @@ _STYLES = {
 }
 
 
-def show(status: Status, everything: bool) -> None:
+def show(status: Status, show_all: bool) -> None:
     say((status.verdict, "bold green" if status.healthy else "bold red"))
+    if status.scopes:
+        say((describe_scope(status), "dim"))
     if status.progress:
         say(describe_progress(status.progress))
     for alert in status.alerts:
@@ -32,24 +36,24 @@ def show(status: Status, everything: bool) -> None:
     if len(status.files) == 1 and status.files[0].details is not None:
         _show_file(status.files[0])
     else:
-        _show_causes(status, everything)
-        if everything:
+        _show_causes(status, show_all)
+        if show_all:
             say()
             for file in status.files:
                 if file.state == "indexed":
                     say(("indexed", "green"), f" {file.path}", (f"  {counted(file.chunks, 'chunk')}", "dim"))
+    if status.changes:
+        _show_changes(status.changes, show_all)
     say()
     say((f"{counted(status.chunks, 'chunk')}, embedded by {status.embedder}.", "dim"))
     if status.watching:
         workers = ", ".join(
             f"{worker.name}{' (refused)' if worker.problem else ''}" for worker in status.workers
         )
-        say(
-            (
-                f"Watching. Status page: {status.address or 'starting'}{f'  Workers: {workers}' if workers else ''}",
-                "dim",
-            )
-        )
+        line = f"Watching. Status page: {status.address or 'starting'}"
+        say((f"{line}  Workers: {workers}" if workers else line, "dim"))
+    else:
+        say((NOT_WATCHING, "dim"))
     for notice in status.notices:
         say((str(notice), "yellow"))
 
@@ -63,19 +67,31 @@ def show_alert(alert: Alert) -> None:
 
 def describe_progress(progress: Progress) -> str:
     line = f"{counted(progress.files_left, 'file')} and about {counted(progress.chunks_left, 'chunk')} to go"
+    if progress.files_to_read:
+        line += (
+            f" ({progress.files_to_read:,} to read, {progress.files_provisional:,} searchable by keywords)"
+        )
+    elif progress.files_provisional:
+        line += f" ({progress.files_provisional:,} searchable by keywords)"
     if (seconds := progress.seconds_left) is None:
         return line
-    left = (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
-    return f"{line}, {progress.chunks_per_second:,.0f} chunks/s, {left} left"
+    return f"{line}, {progress.chunks_per_second:,.0f} chunks/s, {duration(seconds)} left"
 
 
-def _show_causes(status: Status, everything: bool) -> None:
+def _show_changes(changes: Changes, show_all: bool) -> None:
+    say()
+    say((describe_period(changes), "bold"))
+    for kind, paths in changes.by_kind().items():
+        if paths:
+            say(
+                f"  {kind} {len(paths):,}: ",
+                listed(paths, len(paths), len(paths) if show_all else _FILES_PER_CAUSE),
+            )
+    for alert in changes.alerts:
+        say(f"  alert {describe_alert(alert)}")
+
+
+def _show_causes(status: Status, show_all: bool) -> None:
     causes: dict[tuple[str, str], list[tuple[FileReport, Problem]]] = defaultdict(list)
     for file in status.files:
         if file.problem:
@@ -86,23 +102,17 @@ def _show_causes(status: Status, everything: bool) -> None:
     for (state, code), found in sorted(
         causes.items(), key=lambda item: (order.index(item[0][0]), item[0][1])
     ):
-        shown = found if everything else found[:_SHOWN]
+        shown = found if show_all else found[:_FILES_PER_CAUSE]
         lines = [
             (problem.message if file.path in problem.message else file.path)
-            + (" An older version answers." if file.stale and state == "failed" else "")
+            + (" Search uses an older version." if file.stale and state == "failed" else "")
             for file, problem in shown
         ]
         if len(found) > len(shown):
             lines.append(f"and {len(found) - len(shown):,} more (--all lists them)")
-        alert = next(
-            (
-                a
-                for a in status.alerts
-                if a.severity != "critical" and any(f.path in a.paths for f, _ in found)
-            ),
-            None,
-        )
-        named = (
+        paths = {file.path for file, _ in found}
+        alert = next((a for a in status.alerts if a.severity != "critical" and paths & set(a.paths)), None)
+        alert_note = (
             f", alert {alert.id}{' acknowledged' if alert.state == 'acknowledged' else ''}"
             if alert and state != "pending"
             else ""
@@ -110,14 +120,14 @@ def _show_causes(status: Status, everything: bool) -> None:
         say()
         say(
             (state if state == code else f"{state}: {code}", _STYLES.get(state, "")),
-            (f"  {counted(len(found), 'file')}{named}", "dim"),
+            (f"  {counted(len(found), 'file')}{alert_note}", "dim"),
         )
-        _explain(lines, " ".join(dict.fromkeys(problem.remedy for _, problem in shown)))
+        _explain(lines, *dict.fromkeys(problem.remedy for _, problem in shown))
 
 
 def _show_file(file: FileReport) -> None:
     say()
-    stale = ", and an older version answers" if file.stale else ""
+    stale = ", and search uses an older version" if file.stale else ""
     say(
         (file.path, "bold"),
         " is ",
@@ -128,13 +138,16 @@ def _show_file(file: FileReport) -> None:
         _explain([f"{problem.code}: {problem.message}"], problem.remedy)
     for key, value in (file.details or {}).items():
         say((f"  {key}: ", "dim"), value)
+    if file.chunks or file.warnings:
+        argument = shlex.quote(f"./{file.path}" if file.path.startswith("-") else file.path)
+        say((f"  To see how it is read, run: dropdex preview {argument}", "dim"))
     say()
     for event in file.history:
         say((f"  {event.at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim"), f"{event.event:<8} {event.detail}")
 
 
-def _explain(lines: list[str], remedy: str) -> None:
+def _explain(lines: list[str], *remedies: str) -> None:
     for line in lines:
         say(f"  {line}")
-    if remedy:
+    for remedy in filter(None, remedies):
         say((f"  → {remedy}", "cyan"))

@@ -6,22 +6,22 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dropdex import logs
 from dropdex.cli import output
 from dropdex.cli.status_text import describe_progress
-from dropdex.reports import Progress, SyncReport
-from dropdex.settings import Settings
+from dropdex.config import logs
+from dropdex.config.settings import Settings
+from dropdex.model.reports import Progress, SyncReport
 from dropdex_workers.sync import sync
-from dropdex_workers.waiting import Goal
+from dropdex_workers.sync_wait import SyncRequest
 
 _LINE_SECONDS = 5
 
 
-def run(settings: Settings, goal: Goal) -> SyncReport:
+def run(settings: Settings, request: SyncRequest) -> SyncReport:
     logs.start(settings.log_format, logs.NOTICE)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _progress() as show:
-        return sync(settings, goal, show)
+        return sync(settings, request, show)
 
 
 @contextmanager

@@ -9,38 +9,40 @@ from dropdex.cli import output
 from dropdex.errors import UsageError
 
 if TYPE_CHECKING:
-    from dropdex.tokens import Grant, Tokens
+    from dropdex.web.tokens import Grant, TokenStore
 
-app = typer.Typer(help="Make, list and revoke tokens for the API.", no_args_is_help=True)
+app = typer.Typer(help="Create, list and revoke tokens for the API.", no_args_is_help=True)
 
 
 @app.command()
 def create(
     ctx: typer.Context,
-    name: Annotated[str, typer.Argument(help="Whose it is, such as support-crew.")],
+    name: Annotated[str, typer.Argument(help="A name for its user, such as support-crew.")],
     scope: Annotated[
         list[str] | None, typer.Option(metavar="S", help="Read only this scope. Repeat for more.")
     ] = None,
     write: Annotated[
         list[str] | None, typer.Option(metavar="S", help="Also write in this scope. Repeat for more.")
     ] = None,
-    write_all: Annotated[bool, typer.Option("--write-all", help="Also write wherever it reads.")] = False,
+    write_all: Annotated[
+        bool, typer.Option("--write-all", help="Also write in every scope it can read.")
+    ] = False,
     as_json: output.Json = False,
 ) -> None:
-    """Make a token and print it, this once. From then on the API asks everyone for one."""
+    """Create a token and print it once. After the first token is created, the API always requires one."""
     if write and write_all:
-        raise UsageError("usage", "--write and --write-all disagree.", "Give one of them.")
+        raise UsageError("usage", "--write and --write-all cannot be used together.", "Give one of them.")
     token, grant = _tokens(ctx).create(name, scope or None, None if write_all else write or ())
     if as_json:
         output.emit({"token": token, **asdict(grant)})
         return
-    print(token, flush=True)  # Alone on standard output, for $(...).
-    output.say((name, "bold"), f" {_rights(grant)}. Keep the token: it is not shown again.", stderr=True)
+    print(token, flush=True)  # Nothing else goes to standard output, so that $(...) captures the token.
+    output.say((name, "bold"), f" {_permissions(grant)}. Keep the token: it is not shown again.", stderr=True)
 
 
 @app.command("list")
 def list_tokens(ctx: typer.Context, as_json: output.Json = False) -> None:
-    """List the tokens, with what each may do."""
+    """List the tokens, with their permissions."""
     tokens = _tokens(ctx)
     grants = tokens.grants()
     if as_json:
@@ -48,10 +50,12 @@ def list_tokens(ctx: typer.Context, as_json: output.Json = False) -> None:
         return
     width = max((len(grant.name) for grant in grants), default=0)
     for grant in grants:
-        output.say((grant.name.ljust(width), "bold"), (f"  {grant.created_at:%F}  ", "dim"), _rights(grant))
+        output.say(
+            (grant.name.ljust(width), "bold"), (f"  {grant.created_at:%F}  ", "dim"), _permissions(grant)
+        )
     if not grants:
-        effect = "admits nobody" if tokens.ever_made() else "is open on loopback, and closed elsewhere"
-        output.say(f"There are no tokens, so the API {effect}. `dropdex token create NAME` makes one.")
+        effect = "refuses all clients" if tokens.ever_made() else "is open on loopback, and closed elsewhere"
+        output.say(f"There are no tokens, so the API {effect}. `dropdex token create NAME` creates one.")
 
 
 @app.command()
@@ -60,7 +64,7 @@ def revoke(
     name: Annotated[str, typer.Argument(help="The token's name, or the token itself.")],
     as_json: output.Json = False,
 ) -> None:
-    """End a token, at once."""
+    """Revoke a token immediately."""
     grant = _tokens(ctx).revoke(name)
     if as_json:
         output.emit({"revoked": grant})
@@ -68,16 +72,13 @@ def revoke(
     output.say(f"Revoked {grant.name}.")
 
 
-def _tokens(ctx: typer.Context) -> "Tokens":
-    from dropdex.project import require_project
-    from dropdex.tokens import Tokens
+def _tokens(ctx: typer.Context) -> "TokenStore":
+    from dropdex.web.tokens import TokenStore
 
-    settings = output.settings(ctx)
-    require_project(settings)
-    return Tokens(settings.state)
+    return TokenStore(output.project_settings(ctx).state)
 
 
-def _rights(grant: "Grant") -> str:
+def _permissions(grant: "Grant") -> str:
     reads = ", ".join(grant.scopes or ["everything"])
     if grant.write == grant.scopes:
         return f"reads and writes {reads}"

@@ -7,15 +7,13 @@ def up(ctx: typer.Context) -> None:
     """Run the watcher and a worker until stopped."""
     import threading
 
-    from dropdex import logs
+    from dropdex.config import logs
     from dropdex_workers import supervisor
-    from dropdex_workers.opening import prepare_embedder, take_lock
-    from dropdex_workers.processes import stop_on_signals
+    from dropdex_workers.runtime.processes import stop_on_signals
+    from dropdex_workers.watcher.startup import prepare_embedder, take_lock
 
     settings = output.project_settings(ctx)
     logs.start(settings.log_format)
     with take_lock(settings, "up", threading.Event()):  # Refuses a second watcher before anything starts.
         prepare_embedder(settings)
-    stopping = stop_on_signals()
-    children = [supervisor.start_worker(settings), supervisor.start_watcher(settings)]
-    raise typer.Exit(supervisor.supervise(children, stopping))
+    raise typer.Exit(supervisor.supervise_project(settings, stop_on_signals()))

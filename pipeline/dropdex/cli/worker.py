@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -13,16 +14,19 @@ def worker(
     ] = False,
 ) -> None:
     """Run a worker until stopped. On another host it needs only broker_url."""
-    from dropdex import logs, state
+    from dropdex.config import logs, state_dir
     from dropdex_workers import supervisor
-    from dropdex_workers.processes import stop_on_signals
+    from dropdex_workers.runtime.processes import joined_markers, stop_on_signals
 
     if check:
-        marker = supervisor.joined_marker()
-        raise typer.Exit(0 if marker.exists() and time.time() - marker.stat().st_mtime < 15 else 1)
+        for marker in joined_markers():
+            with suppress(OSError):
+                if abs(time.time() - marker.stat().st_mtime) < 15:  # The clock may have been set back.
+                    return
+        raise typer.Exit(1)
     settings = output.settings(ctx)
     if not settings.broker_url:  # The embedded broker is in the state folder.
-        state.make_state(output.project_settings(ctx).state)
+        state_dir.make_state(output.project_settings(ctx).state)
     logs.start(settings.log_format)
     stopping = stop_on_signals()
     raise typer.Exit(supervisor.supervise([supervisor.start_worker(settings)], stopping))
