@@ -26,19 +26,24 @@ def test_a_figure_has_three_digits_and_no_exponent(value, shown):
     assert number(value) == shown
 
 
-def test_a_target_is_judged_before_rounding_and_only_at_full_size():
+def test_a_target_is_judged_before_rounding():
     assert "MISSES" in Figure("ratio", 2.4999, at_least=2.5).line()
     assert "meets" in Figure("errors", 0, at_most=0).line()
     assert "MISSES" in Figure("errors", 1, at_most=0).line()
+
+
+def test_a_target_is_judged_only_at_full_size():
     assert "MISSES" not in Figure("errors", 1, at_most=0).line(judged=False)
 
 
-def test_generated_inputs_have_their_size_and_repeat_nothing(tmp_path):
+def test_generated_notes_have_their_size_and_repeat_nothing(tmp_path):
     inputs.write_notes(tmp_path / "notes", WORDS, 200, 50)
     notes = {path.read_text() for path in (tmp_path / "notes").rglob("*.txt")}
     assert len(notes) == 200
     assert {len(note.split()) for note in notes} == {50}
 
+
+def test_a_generated_csv_has_its_size_and_repeats_no_row(tmp_path):
     inputs.write_csv(tmp_path / "t.csv", WORDS, 100_000)
     rows = list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))
     assert 100_000 <= (tmp_path / "t.csv").stat().st_size < 101_000

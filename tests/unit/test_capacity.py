@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dropdex_workers.capacity import default_workers
+from dropdex_workers.worker.capacity import default_workers
 
 
 @pytest.mark.parametrize(

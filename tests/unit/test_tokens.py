@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dropdex.errors import Unavailable, UsageError
-from dropdex.tokens import Tokens
+from dropdex.web.tokens import TokenStore
 
 
 @pytest.fixture
 def tokens(tmp_path):
-    return Tokens(tmp_path / "state")
+    return TokenStore(tmp_path / "state")
 
 
 def test_a_token_reads_everything_and_writes_nothing_unless_made_otherwise(tokens):

@@ -1,4 +1,4 @@
-"""The watcher's own Chroma server, for projects that set no chroma_url."""
+"""The embedded Chroma server, for projects that set no chroma_url."""
 
 import fcntl
 import hashlib
@@ -7,14 +7,13 @@ import os
 import shutil
 import socket
 import sys
-import threading
 import time
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from dropdex_workers.processes import Child, die_with_parent
+from dropdex_workers.runtime.processes import ChildProcess, die_with_parent
 
 
 class ChromaServer:
@@ -22,22 +21,23 @@ class ChromaServer:
         self.folder, self.log = state / "chroma", state / "chroma.log"
         self.url: str | None = None
         self._state, self._marker = state, self.folder / "server-version"
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
+        self._port = 0
 
     @property
-    def runs(self) -> bool:
+    def is_running(self) -> bool:
         return (child := self._child) is not None and child.exit_code is None
 
-    def computes(self) -> bool:
-        """Tells a server that is busy from one that hangs."""
+    def is_busy(self) -> bool:
+        """Whether it is using the CPU, which a hung server does not."""
         import psutil
 
         with suppress(psutil.Error):
             return self._child is not None and psutil.Process(self._child.pid).cpu_percent(0.5) > 5
         return False
 
-    def misfit(self) -> str | None:
-        """Why the data on disk cannot be served as it is."""
+    def unusable(self) -> str | None:
+        """Why the data on disk cannot be used, if it cannot."""
         try:
             made_by = self._marker.read_text(errors="replace")
         except OSError:
@@ -47,7 +47,7 @@ class ChromaServer:
         return None if made_by == _version() else "another version of Chroma wrote it"
 
     def stamp(self) -> str:
-        """Differs once anything has touched the data, or Chroma has been upgraded."""
+        """A hash that changes when any data file changes, or Chroma is upgraded."""
         found = [
             (str(path), (stat := path.stat()).st_size, stat.st_ctime_ns)
             for path in sorted(self.folder.rglob("*"))
@@ -56,7 +56,7 @@ class ChromaServer:
 
     def wipe(self) -> None:
         self.stop()
-        self._end_leftover()
+        self._kill_leftover()
         if self.folder.is_dir():
             for path in self.folder.iterdir():  # The folder itself may be a mount.
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
@@ -65,35 +65,31 @@ class ChromaServer:
             self.folder.mkdir()
         self._marker.write_text(_version())
 
-    def start(self) -> str:
-        """Start it on a free port, and return its URL without waiting."""
+    def start(self) -> None:
+        """Start it on a free port, without waiting. `check_listening` says when it is ready."""
         self.stop()
-        self._end_leftover()
+        self._kill_leftover()
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+            self._port = probe.getsockname()[1]
         config = self._state / "chroma.yaml"
-        values = {"port": port, "listen_address": "127.0.0.1", "persist_path": str(self.folder)}
+        values = {"port": self._port, "listen_address": "127.0.0.1", "persist_path": str(self.folder)}
         config.write_text(json.dumps(values, ensure_ascii=False))
         with self.log.open("wb") as output:
-            self._child = Child(__name__, str(config), str(self._state / "chroma.lock"), output=output)
-        return f"http://127.0.0.1:{port}"
+            self._child = ChildProcess(__name__, str(config), str(self._state / "chroma.lock"), output=output)
 
-    def answers(self, url: str, deadline: float, stopping: threading.Event) -> bool:
-        """Wait until the server that was started listens, or has died."""
-        while self.runs and time.time() < deadline and not stopping.is_set():
-            with suppress(OSError), socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 1):
-                self.url = url
-                return True
-            time.sleep(0.02)
-        return False
+    def check_listening(self) -> bool:
+        """Set `url` if the server accepts connections now."""
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._port), 1):
+            self.url = f"http://127.0.0.1:{self._port}" if self.is_running else None
+        return self.url is not None
 
     def stop(self) -> None:
         child, self._child, self.url = self._child, None, None
         if child:
-            child.stop(patience=1)
+            child.stop(timeout=1)
 
-    def _end_leftover(self) -> None:
-        """Two servers would corrupt one store. One that outlived its watcher holds this lock."""
+    def _kill_leftover(self) -> None:
+        """Kill a server that outlived its watcher and still holds the lock. Two would corrupt the store."""
         with suppress(FileNotFoundError), open(self._state / "chroma.lock") as lock:
             for _ in range(250):
                 try:
@@ -104,7 +100,7 @@ class ChromaServer:
 
                     with suppress(ValueError, psutil.Error):
                         holder = psutil.Process(int(os.pread(lock.fileno(), 20, 0)))
-                        # The id may be an earlier holder's, and in use again.
+                        # The id may be stale, and now belong to another program.
                         if __name__ in holder.cmdline():
                             holder.kill()
                     time.sleep(0.02)
@@ -125,7 +121,7 @@ def serve(config: str, lock_path: str) -> None:
     os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)
     for name in [name for name in os.environ if name.startswith("CHROMA_")]:  # They would override the file.
         del os.environ[name]
-    import chromadb_rust_bindings  # The server alone: `chromadb` takes a second to import.
+    import chromadb_rust_bindings  # Only the server, because `chromadb` takes a second to import.
 
     chromadb_rust_bindings.cli(["chroma", "run", config])
 

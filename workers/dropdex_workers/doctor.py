@@ -1,24 +1,30 @@
-"""Examines each part of a project, and changes none."""
+"""The checks of `dropdex doctor`."""
 
 import shutil
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from dropdex import embedders, state
-from dropdex.audit import audit
+from dropdex import embedders
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, Problem, Unavailable
-from dropdex.ledger import Ledger, indexes, notes, records
-from dropdex.redaction import counted, public_url
-from dropdex.settings import Settings
+from dropdex.folder.scan import path_of
+from dropdex.ledger import Ledger, files, indexes, keyvalue, records
 from dropdex.status import build_status
-from dropdex.store import Store, store_url
-from dropdex_workers import disk
-from dropdex_workers.broker import Broker
+from dropdex.store.audit import audit
+from dropdex.store.client import ChromaClient, store_url
+from dropdex.store.errors import shared_id_remedy
+from dropdex.text.phrases import counted, listed
+from dropdex.text.redaction import public_url
 from dropdex_workers.chroma_server import ChromaServer
+from dropdex_workers.messaging.broker import Broker
+from dropdex_workers.runtime import disk
+from dropdex_workers.scanner.hashing import digest_of
 
+_REBUILD_SECONDS = 60
 _REPAIR = "Run `dropdex doctor --repair`."
 
 
@@ -49,9 +55,17 @@ def examine(settings: Settings) -> list[Check]:
     return checks
 
 
+def changed_unnoticed(settings: Settings, ledger: Ledger) -> list[bytes]:
+    """The files whose size and times are as the ledger has them, and whose content is not. It hashes every file."""
+    with ledger.snapshot() as db:
+        index = indexes.live(db)
+        known = files.digests(db, index.id) if index else []
+    return [name for name, stamp, digest in known if digest_of(settings, name, stamp) not in (None, digest)]
+
+
 def _ledger(_: Settings, ledger: Ledger) -> str:
     ledger.check()
-    return "Every page is sound." if ledger.inode() else "There is none yet."
+    return "Every page is intact." if ledger.inode() else "There is none yet."
 
 
 def _folder(settings: Settings, ledger: Ledger) -> str:
@@ -59,35 +73,73 @@ def _folder(settings: Settings, ledger: Ledger) -> str:
     if not status.healthy:
         remedy = next((problem.remedy for problem in status.problems), "See `dropdex status`.")
         raise Unavailable("unhealthy", status.verdict, remedy)
+    if names := changed_unnoticed(settings, ledger):
+        paths = listed(sorted(map(path_of, names)), len(names))
+        raise Unavailable(
+            "content_differs", f"The index has other content than the folder for {paths}.", _REPAIR
+        )
     return status.verdict
 
 
 def _store(settings: Settings, ledger: Ledger) -> str:
+    """A running watcher may replace the collection during the audit, which would look like damage."""
+    deadline = time.monotonic() + _REBUILD_SECONDS
+    while True:
+        before = _store_state(ledger)
+        try:
+            return _audit_store(settings, ledger)
+        except Unavailable:
+            after = _store_state(ledger)
+            replaced = after != before or (after.rebuilding and state_dir.lock_owner(settings.state))
+            if not replaced or time.monotonic() > deadline:
+                raise
+        time.sleep(0.5)
+
+
+class _StoreState(NamedTuple):
+    collections: list[tuple[str, bool]]
+    url: str | None
+    rebuilding: bool | None
+    deletes: int | None
+
+
+def _store_state(ledger: Ledger) -> _StoreState:
+    with ledger.snapshot() as db:
+        collections = [(index.collection, index.is_live) for index in indexes.every(db)]
+        return _StoreState(
+            collections, keyvalue.CHROMA.get(db), keyvalue.REBUILDING.get(db), keyvalue.STORE_DELETES.get(db)
+        )
+
+
+def _audit_store(settings: Settings, ledger: Ledger) -> str:
     with ledger.snapshot() as db:
         index = indexes.live(db)
         stored = records.count_stored(db, index.id) if index else 0
     if not (index and stored) and not settings.chroma_url:
         return "Nothing is stored yet."
     with _served(settings, ledger) as url:
-        store = Store(
-            url, index.collection if index else "", settings.chroma_timeout, settings.chroma_headers
-        )
+        store = ChromaClient(settings, url, index.collection if index else "")
         store.heartbeat()
         if not (index and stored):
             return "Chroma answers. Nothing is stored yet."
         found = audit(store, ledger, index.id, deep=True)
     if found.damage or found.extra:
-        raise _damaged(found.damage or f"it has {counted(len(found.extra), 'chunk')} that no file has")
+        shared = (
+            f" {shared_id_remedy(state_dir.project_id(settings.state) or '')}" if settings.chroma_url else ""
+        )
+        raise _damaged(
+            found.damage or f"it has {counted(len(found.extra), 'chunk')} that no file has", shared
+        )
     return f"Chroma has all {counted(found.stored, 'chunk')} as the ledger has them, and a query finds them."
 
 
 @contextmanager
 def _served(settings: Settings, ledger: Ledger) -> Iterator[str]:
-    """Chroma's address. With no watcher, the embedded one runs for just this long."""
+    """Chroma's address. If no watcher runs, the embedded server is started for the block."""
     with ExitStack() as stack:
         if not settings.chroma_url:
-            with suppress(state.AlreadyWatched):
-                stack.enter_context(state.hold_lock(settings.state, "doctor"))
+            with suppress(state_dir.AlreadyWatched):
+                stack.enter_context(state_dir.hold_lock(settings.state, "doctor"))
                 yield _start(stack, ChromaServer(settings.state))
                 return
         if (url := store_url(settings, ledger)) is None:
@@ -98,16 +150,20 @@ def _served(settings: Settings, ledger: Ledger) -> Iterator[str]:
 
 
 def _start(stack: ExitStack, server: ChromaServer) -> str:
-    if misfit := server.misfit():
-        raise _damaged(misfit)
+    if reason := server.unusable():
+        raise _damaged(reason)
     stack.callback(server.stop)
-    if not server.answers(url := server.start(), time.time() + 60, threading.Event()):
-        raise _damaged("the server cannot open it")
-    return url
+    server.start()
+    deadline = time.monotonic() + 60
+    while not server.check_listening():
+        if not server.is_running or time.monotonic() > deadline:
+            raise _damaged("the server cannot open it")
+        time.sleep(0.02)
+    return server.url or ""
 
 
-def _damaged(how: str) -> Unavailable:
-    return Unavailable("index_damaged", f"The Chroma store is damaged: {how}.", _REPAIR)
+def _damaged(how: str, more: str = "") -> Unavailable:
+    return Unavailable("index_damaged", f"The Chroma store is damaged: {how}.", _REPAIR + more)
 
 
 def _model(settings: Settings, ledger: Ledger) -> str:
@@ -124,11 +180,15 @@ def _model(settings: Settings, ledger: Ledger) -> str:
 
 
 def _broker(settings: Settings, ledger: Ledger) -> str:
-    Broker(settings).announcements(state.project_id(settings.state) or "-")
-    where = f"Redis at {public_url(settings.broker_url)} answers" if settings.broker_url else "It is embedded"
+    Broker(settings).announcements(state_dir.project_id(settings.state) or "-")
+    where = (
+        f"Redis at {public_url(settings.broker_url)} answers"
+        if settings.broker_url
+        else "The broker is embedded"
+    )
     with ledger.snapshot() as db:
-        pulse = notes.PULSE.get(db) if state.holder(settings.state) else None
-    return f"{where}; {counted(len(pulse.workers), 'worker')} joined." if pulse else f"{where}."
+        watcher = keyvalue.WATCHER_STATUS.get(db) if state_dir.lock_owner(settings.state) else None
+    return f"{where}; {counted(len(watcher.workers), 'worker')} joined." if watcher else f"{where}."
 
 
 def _disk(settings: Settings, _: Ledger) -> str:

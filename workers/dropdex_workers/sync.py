@@ -1,42 +1,48 @@
-"""`sync`: have a watcher, ours or one that runs already, catch up with the folder, and wait for it."""
+"""`sync`: waits until a watcher has caught up with the folder. If none is running, it runs one itself."""
 
 import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from dropdex import embedders, state
+from dropdex import embedders
 from dropdex.alerts import outbox
-from dropdex.alerts.wording import FILE_KINDS
-from dropdex.audit import audit
-from dropdex.changes import MASS_DELETE_SECONDS, compare
+from dropdex.alerts.views import FILE_KINDS
+from dropdex.config import state_dir
+from dropdex.config.loader import LiveSettings
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.facts import expiry
+from dropdex.folder.changes import MASS_DELETE_SECONDS, compare
 from dropdex.ledger import (
     Ledger,
     LedgerDamaged,
     alerts,
     files,
+    headings,
     history,
     indexes,
-    notes,
-    standing,
+    keyvalue,
+    queries,
     versions,
 )
-from dropdex.reports import Progress, SyncReport
-from dropdex.settings import Settings
-from dropdex.settings_file import LiveSettings
-from dropdex.status import mismatch, survey_or_give_up
-from dropdex.store import Store, StoreError
-from dropdex_workers import courier
+from dropdex.model.reports import Progress, SyncReport
+from dropdex.status import mismatch, scan_with_timeout
+from dropdex.store.audit import audit
+from dropdex.store.client import ChromaClient
+from dropdex.store.errors import StoreError
 from dropdex_workers.chroma_server import ChromaServer
-from dropdex_workers.opening import open_ledger, prepare_embedder, restart
+from dropdex_workers.runtime.clock import Clock
+from dropdex_workers.runtime.context import WatcherContext
+from dropdex_workers.runtime.restart import Handover, restart, take_handover
 from dropdex_workers.supervisor import start_worker
-from dropdex_workers.waiting import Goal, awaits_ocr, store_waits, wait
+from dropdex_workers.sync_wait import SyncRequest, awaits_ocr, has_store_backlog, wait
+from dropdex_workers.watcher import notifier
+from dropdex_workers.watcher.startup import open_ledger, prepare_embedder
 
 
 class NothingToDo(SyncReport):
-    """The report of a run that has just found the folder as the ledger has it."""
+    """The report of a run whose scan found no difference between the folder and the ledger."""
 
 
 class _WatcherLeft(Exception):
@@ -44,33 +50,33 @@ class _WatcherLeft(Exception):
 
 
 def sync(
-    settings: Settings, goal: Goal, show: Callable[[Progress | None], None] = lambda _: None
+    settings: Settings, request: SyncRequest, show: Callable[[Progress | None], None] = lambda _: None
 ) -> SyncReport:
-    began = time.time()
-    deadline = began + goal.timeout if goal.timeout else float("inf")
-    ledger, idle = Ledger(settings.state), False
+    began = time.monotonic()
+    deadline = began + request.timeout if request.timeout else float("inf")
+    ledger, idle, handover = Ledger(settings.state), False, take_handover() or Handover()
     while True:
         try:
-            with state.hold_lock(settings.state, "sync"):
-                ledger = open_ledger(settings, check=not ledger.is_sealed())
+            with state_dir.hold_lock(settings.state, "sync"):
+                ledger = open_ledger(settings, check=not ledger.is_sealed(), damage=handover.damage)
                 before = ledger.read(history.totals)
-                expiry.sweep(settings, ledger, time.time())
-                if idle := goal.requests == Goal.requests and _nothing_to_do(settings, ledger):
+                usual = SyncRequest.requests[: 1 if request.until_searchable else None]
+                if idle := request.requests == usual and _nothing_to_do(settings, ledger):
                     with ledger.transaction() as db:
                         versions.sweep(db, time.time() - MASS_DELETE_SECONDS)
-                problem = None if idle else _run_own_watcher(settings, ledger, goal, deadline, show)
-                courier.flush(ledger, settings)
+                problem = None if idle else _run_own_watcher(settings, ledger, request, deadline, show)
+                notifier.flush(ledger, settings)
                 ledger.seal()
                 break
         except LedgerDamaged as damage:
-            restart(damage)
-        except state.AlreadyWatched:
+            restart(Handover(damage=damage.problem.message))
+        except state_dir.AlreadyWatched:
             try:
                 before = ledger.read(history.totals)
-                problem = wait(settings, ledger, goal, deadline, show, lambda: _expect_watcher(settings))
+                problem = wait(settings, ledger, request, deadline, show, lambda: _expect_watcher(settings))
                 _await_delivery(settings, ledger)
                 break
-            except (_WatcherLeft, LedgerDamaged):  # Take its place, or see what it makes of the ledger.
+            except (_WatcherLeft, LedgerDamaged):  # Take over, or wait for it to restart.
                 time.sleep(0.2)
     totals = ledger.read(history.totals)
     done = {name: round(max(0, totals.get(name, 0) - before.get(name, 0))) for name in totals}
@@ -83,43 +89,60 @@ def sync(
         max(0, published - embedded),
         removed,
         failed,
-        round(time.time() - began, 2),
+        round(time.monotonic() - began, 2),
         problem,
     )
 
 
 def _run_own_watcher(
-    settings: Settings, ledger: Ledger, goal: Goal, deadline: float, show: Callable[[Progress | None], None]
+    settings: Settings,
+    ledger: Ledger,
+    request: SyncRequest,
+    deadline: float,
+    show: Callable[[Progress | None], None],
 ) -> Problem | None:
     with ExitStack() as stack:
-        worker = start_worker(settings, logging.WARNING)  # First, so that it starts while we do.
+        worker = start_worker(settings, logging.WARNING)  # First, so that it starts in parallel.
         stack.callback(worker.stop)
         prepare_embedder(settings)
-        from dropdex_workers.watcher import Watcher
+        from dropdex_workers.messaging.broker import Broker
+        from dropdex_workers.watcher.watcher import Watcher
 
-        watcher = Watcher(LiveSettings(settings), ledger, stays=False, has_own_worker=True)
+        context = WatcherContext(LiveSettings(settings, skip_empty=True), ledger, Clock(), is_daemon=False)
+        watcher = Watcher(context, Broker(settings), has_own_worker=True, follow_events=False)
         stack.enter_context(watcher.running())
         stack.callback(worker.stop)
 
-        def look_after() -> None:
+        def check_watcher() -> None:
             worker.keep_alive()
-            if watcher.run.damage:
-                raise watcher.run.damage
+            if context.damage:
+                raise context.damage
 
-        return wait(settings, ledger, goal, deadline, show, look_after)
+        return wait(settings, ledger, request, deadline, show, check_watcher)
 
 
 def _nothing_to_do(settings: Settings, ledger: Ledger) -> bool:
-    """Whether folder, ledger and store agree, as far as can be told without starting a child."""
-    found = survey_or_give_up(settings)
-    with ledger.snapshot() as db:
+    """Whether folder, ledger and store agree, as far as that can be checked without starting a process."""
+    try:
+        expiry.sweep(settings, ledger, time.time())
+    except Exception:  # The watcher's own sweep turns it into an alert.
+        return False
+    found = scan_with_timeout(settings)
+    with ledger.transaction() as db:
         index, *others = indexes.every(db)
-        changes = compare(found, files.known(db, index.id), index.pin, settings.reading)
-        if others or changes.changed or changes.unopened or changes.gone or changes.blind:
+        made_up = bool(keyvalue.MADE_UP_INODES.get(db))
+        changes = compare(
+            found, files.known(db, index.id), index.pin, settings.reading, made_up_inodes=made_up
+        )
+        keyvalue.MADE_UP_INODES.set(db, changes.made_up_inodes or None)
+        if keyvalue.SCANNING.get(db) is not None or keyvalue.REBUILDING.get(db):
+            return False
+        if others or changes.changed or changes.recheck or changes.gone or changes.unreachable:
             return False
         if (
-            standing.backlog(db, index.id).files
-            or store_waits(db, index.id)
+            queries.backlog(db, index.id).files
+            or has_store_backlog(db, index.id)
+            or headings.any_waiting(db, index.id)
             or files.anything_due(db, float("inf"))
         ):
             return False
@@ -128,30 +151,28 @@ def _nothing_to_do(settings: Settings, ledger: Ledger) -> bool:
         if settings.embedder and mismatch(db, index, embedders.describe(settings)):
             return False
         if not settings.chroma_url:
-            return notes.STORE_STAMP.get(db) == ChromaServer(settings.state).stamp()
+            return keyvalue.STORE_STAMP.get(db) == ChromaServer(settings.state).stamp()
     try:
-        store = Store(
-            settings.chroma_url, index.collection, min(settings.chroma_timeout, 3), settings.chroma_headers
-        )
-        findings = audit(store, ledger, index.id, deep=False)
+        store = ChromaClient(settings, settings.chroma_url, index.collection, timeout=3)
+        result = audit(store, ledger, index.id, deep=False)
     except StoreError:
         return False
-    return not (findings.damage or findings.extra)
+    return not (result.damage or result.extra)
 
 
 def _expect_watcher(settings: Settings) -> None:
-    if not state.holder(settings.state):
+    if not state_dir.lock_owner(settings.state):
         raise _WatcherLeft
 
 
 def _await_delivery(settings: Settings, ledger: Ledger) -> None:
-    """The watcher delivers. Give it the moment that it needs, unless a channel is failing."""
-    if not outbox.owes(ledger, settings):
+    """Wait briefly for the running watcher to send its notifications, unless a channel is failing."""
+    if not outbox.has_undelivered(ledger, settings):
         return
-    deadline = time.time() + 8
+    deadline = time.monotonic() + 8
     with ledger.transaction() as db:
-        notes.FLUSH_UNTIL.set(db, deadline)
-    while time.time() < deadline and outbox.owes(ledger, settings):
+        keyvalue.FLUSH_UNTIL.set(db, time.time() + 8)
+    while time.monotonic() < deadline and outbox.has_undelivered(ledger, settings):
         time.sleep(0.1)
     with ledger.transaction() as db:
-        notes.FLUSH_UNTIL.set(db, None)
+        keyvalue.FLUSH_UNTIL.set(db, None)

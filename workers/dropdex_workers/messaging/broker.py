@@ -1,4 +1,4 @@
-"""The Celery app and its broker: Redis where a URL is set, and else the spool in the state folder."""
+"""The Celery app and its broker: Redis if broker_url is set, or else the spool in the state folder."""
 
 import os
 import socket
@@ -11,14 +11,16 @@ from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 from celery import Celery
+from celery.signals import setup_logging
 from kombu import Exchange, Queue
 
-from dropdex import state
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
 from dropdex.errors import Unavailable
-from dropdex.redaction import describe, public_url
-from dropdex.settings import Settings
-from dropdex_workers import spool
-from dropdex_workers.messages import Announcement, AnyReport, Report
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.text.redaction import describe_error, public_url
+from dropdex_workers.messaging import celery_internals, spool
+from dropdex_workers.messaging.messages import Announcement, AnyReport, Report, Task
 
 T = TypeVar("T")
 
@@ -26,6 +28,13 @@ TIMEOUT_SECONDS = 4
 _ANNOUNCED_SECONDS = 15
 _KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3}
 _reports: msgspec.json.Decoder[AnyReport] = msgspec.json.Decoder(AnyReport)
+_announcements = msgspec.json.Decoder(Announcement)
+_CLUSTER = "it runs in cluster mode"
+
+
+@setup_logging.connect  # type: ignore[untyped-decorator]
+def _keep_our_logging(**_: object) -> None:
+    """Unless this signal has a receiver, Celery replaces the log's handlers in each pool process."""
 
 
 def queue_name(project_id: str, *parts: str) -> str:
@@ -33,8 +42,19 @@ def queue_name(project_id: str, *parts: str) -> str:
 
 
 def _queue(name: str) -> Any:
-    # The nameless exchange needs no binding, which a flush of Redis would lose. Leases stand in for acks.
-    return Queue(name, Exchange(""), routing_key=name, no_ack=True)
+    # The default exchange needs no binding, which a flush of Redis would lose. Leases replace acks.
+    # Celery gives the queue an exchange anyway, and declaring that would leave a `_kombu.binding` key in Redis.
+    return Queue(name, Exchange(""), routing_key=name, no_ack=True, no_declare=True)
+
+
+def _decode_each(bodies: list[bytes], decoder: msgspec.json.Decoder[T], what: str) -> list[T]:
+    decoded = []
+    for body in bodies:
+        try:
+            decoded.append(decoder.decode(body))
+        except spool.MALFORMED as error:
+            spool.log_undecodable(what, error)
+    return decoded
 
 
 class Broker:
@@ -42,7 +62,7 @@ class Broker:
         self._url = settings.broker_url
         self._state, self._spool = settings.state, settings.state / "spool"
         self._local = threading.local()
-        # Celery would take these over what it is told here, and they may be meant for the user's own app.
+        # These would override the settings below, and may be meant for the user's own Celery app.
         for name in [name for name in os.environ if name.startswith("CELERY_")]:
             del os.environ[name]
         self.app = Celery("dropdex", set_as_current=False, fixups=[])
@@ -56,19 +76,19 @@ class Broker:
             broker_connection_retry_on_startup=False,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=0,  # The watcher decides how many jobs a worker holds.
-            worker_pool_putlocks=False,  # Or jobs would wait in the broker, where no pulse names them.
+            worker_pool_putlocks=False,  # Otherwise jobs wait in the broker, and no heartbeat lists them.
             worker_disable_rate_limits=True,
         )
 
     def _connection_settings(self) -> dict[str, Any]:
         if not self._url:
             return {
-                "broker_url": "memory://",
-                "broker_transport": "dropdex_workers.spool:Transport",
+                "broker_url": "memory://localhost",
+                "broker_transport": "dropdex_workers.messaging.spool:Transport",
                 "broker_transport_options": {"folder": str(self._spool), "max_retries": 0},
             }
         url, parts = self._url, urlsplit(self._url)
-        # Left to itself kombu would accept any certificate.
+        # By default kombu accepts any certificate.
         if parts.scheme == "rediss" and "ssl_cert_reqs" not in parse_qs(parts.query):
             url += f"{'&' if parts.query else '?'}ssl_cert_reqs=required"
         options = {
@@ -79,29 +99,31 @@ class Broker:
                 getattr(socket, name): value for name, value in _KEEPALIVE.items() if hasattr(socket, name)
             },
             "max_retries": 0,
+            # It uses keys that every Celery app on the database shares, and would redeliver their long tasks.
+            "ack_emulation": False,
+            "priority_steps": [0],  # One key for each queue.
         }
         return {"broker_url": url, "broker_transport_options": options}
 
-    def define(self, task: str, shape: type[T], run: Callable[[T], None]) -> None:
+    def define(self, task: Task, shape: type[T], run: Callable[[T], None]) -> None:
         def call(body: object) -> None:
             run(msgspec.convert(body, shape))
 
-        self.app.task(name=task, shared=False)(call)
+        self.app.task(name=task.value, shared=False, lazy=False)(call)
 
     def worker(self, queue: str, **options: Any) -> Any:
         """A Celery worker of one queue. It stops when its connection breaks."""
-        self.app.set_default()  # Celery looks a task up in the default app, whichever took its message.
+        self.app.set_default()  # Celery looks tasks up in the default app.
         self.app.conf.task_queues = [_queue(queue)]
         self.app.conf.task_default_queue = queue
-        for cached in ("queues", "router"):
-            self.app.amqp.__dict__.pop(cached, None)
+        celery_internals.forget_queues(self.app)
         quiet = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
         return self.app.WorkController(queues=[queue], use_eventloop=False, **quiet, **options)
 
-    def send_job(self, queue: str, task: str, job_id: str, job: object) -> None:
+    def send_job(self, queue: str, task: Task, job_id: str, job: object) -> None:
         with self._producer() as producer:
             message = self.app.amqp.as_task_v2(
-                job_id, task, [msgspec.to_builtins(job)], argsrepr="", ignore_result=True
+                job_id, task.value, [msgspec.to_builtins(job)], argsrepr="", ignore_result=True
             )
             producer.publish(
                 message.body,
@@ -119,57 +141,72 @@ class Broker:
             )
 
     def receive(self, queue: str, take: Callable[[AnyReport], None], go_on: Callable[[], bool]) -> None:
-        """Hand over each report in order, while `go_on` says so."""
+        """Pass each report to `take`, in order, until `go_on` returns False."""
 
-        def on_message(message: Any) -> None:
-            with suppress(msgspec.DecodeError, TypeError):
-                take(_reports.decode(message.body))
-
-        with self._translated(), self.app.connection_for_read() as connection:
-            connection.Consumer([_queue(queue)], on_message=on_message, no_ack=True).consume()
+        bodies: list[bytes] = []
+        with self._as_unavailable(), self.app.connection_for_read() as connection:
+            self._refuse_cluster(connection)
+            consumer = connection.Consumer(
+                [_queue(queue)], on_message=lambda message: bodies.append(message.body), no_ack=True
+            )
+            consumer.consume()
             while go_on():
-                with suppress(TimeoutError):
+                try:
                     connection.drain_events(timeout=1)
+                except TimeoutError:
+                    pass
+                except spool.MALFORMED as error:
+                    spool.log_undecodable("a message", error)
+                for report in _decode_each(bodies, _reports, "a report"):
+                    take(report)
+                bodies.clear()
+
+    def probe(self, project_id: str) -> None:
+        """Raise `Unavailable` if a queue cannot be used, as on a full disk or with too narrow an ACL."""
+        queue = queue_name(project_id, "probe")
+        with self._as_unavailable():
+            if self._url:
+                self._redis.lpush(queue, b"")
+                self._redis.brpop([queue], timeout=1)
+            else:
+                spool.make_queue(self._spool / queue)
 
     def announce(self, announcement: Announcement) -> None:
         body = msgspec.json.encode(announcement)
-        with self._translated():
+        with self._as_unavailable():
             if self._url:
                 self._redis.set(f"dropdex.watcher.{announcement.project_id}", body, ex=_ANNOUNCED_SECONDS)
             elif self.announcements(announcement.project_id) != [announcement]:
                 self._spool.mkdir(exist_ok=True)
-                (self._spool / "watcher.draft").write_bytes(body)
-                (self._spool / "watcher.draft").rename(self._spool / "watcher")
+                (self._spool / "watcher.tmp").write_bytes(body)
+                (self._spool / "watcher.tmp").rename(self._spool / "watcher")
 
     def announcements(self, project_id: str | None = None) -> list[Announcement]:
         """The watchers that run on this broker: all, or the one of a project."""
         bodies = []
-        with self._translated():
+        with self._as_unavailable():
             if self._url:
                 keys = [f"dropdex.watcher.{project_id}"] if project_id else self._keys("dropdex.watcher.*")
                 bodies = [body for key in keys if (body := self._redis.get(key))]
-            elif state.holder(self._state):
+            elif state_dir.lock_owner(self._state):
                 with suppress(FileNotFoundError):
                     bodies = [(self._spool / "watcher").read_bytes()]
-        try:
-            return [msgspec.json.decode(body, type=Announcement) for body in bodies]
-        except msgspec.DecodeError:
-            return []
+        return _decode_each(bodies, _announcements, "a watcher's announcement")
 
     def withdraw(self, project_id: str) -> None:
-        """Take back the announcement, and drop every message of the project."""
-        with self._translated():
+        """Remove the announcement, and drop every message of the project."""
+        with self._as_unavailable():
             if self._url:
                 self._redis.delete(f"dropdex.watcher.{project_id}")
             else:
                 (self._spool / "watcher").unlink(missing_ok=True)
-        self.tidy(project_id, ())
+        self.purge_stale_queues(project_id, ())
 
-    def tidy(self, project_id: str, in_use: Collection[str]) -> None:
-        """Drop the messages of the project's other queues: users' text that nobody will read."""
-        with self._translated():
+    def purge_stale_queues(self, project_id: str, in_use: Collection[str]) -> None:
+        """Empty the project's queues that are not in use. They hold users' text, and nobody will read them."""
+        with self._as_unavailable():
             if not self._url:
-                spool.tidy(self._spool, in_use)
+                spool.purge_stale_queues(self._spool, in_use)
             elif left := [
                 key for key in self._keys(queue_name(project_id, "*")) if key.decode() not in in_use
             ]:
@@ -180,21 +217,30 @@ class Broker:
 
     @property
     def _redis(self) -> Any:
-        return self._connection().default_channel.client
+        return celery_internals.redis_client(self._connection())
 
     def _connection(self) -> Any:
-        """One for each thread and process, made anew after any fault."""
+        """One for each thread and process, opened again after any error."""
         if getattr(self._local, "pid", None) != os.getpid():
-            self._local.connection, self._local.pid = self.app.connection_for_write(), os.getpid()
+            self._local.connection = self.app.connection_for_write()
+            self._refuse_cluster(self._local.connection)
+            self._local.pid = os.getpid()
         return self._local.connection
+
+    def _refuse_cluster(self, connection: Any) -> None:
+        """A cluster would serve some of our keys and refuse others. Unlike INFO, HELLO needs no permission."""
+        if self._url:
+            hello = celery_internals.redis_client(connection).execute_command("HELLO")
+            if b"cluster" in (hello.values() if isinstance(hello, dict) else hello):  # RESP3 or RESP2.
+                raise self.unreachable(_CLUSTER)
 
     @contextmanager
     def _producer(self) -> Iterator[Any]:
-        with self._translated():
+        with self._as_unavailable():
             yield self._connection().Producer(auto_declare=False)
 
     @cached_property
-    def _faults(self) -> tuple[type[BaseException], ...]:
+    def _errors(self) -> tuple[type[BaseException], ...]:
         from kombu.exceptions import KombuError
 
         if not self._url:
@@ -204,20 +250,31 @@ class Broker:
         return (OSError, KombuError, RedisError)
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _as_unavailable(self) -> Iterator[None]:
         try:
             yield
-        except self._faults as error:
+        except self._errors as error:
             self._local.pid = None
-            raise self.unreachable(describe(error)) from None
+            raise self.unreachable(describe_error(error)) from None
 
     def unreachable(self, reason: str) -> Unavailable:
-        if self._url:
-            message = f"The broker at {public_url(self._url)} cannot be used: {reason}."
+        if not self._url:
+            remedy = "Check that the state folder's disk has room."
+            if not os.path.isdir(self._state):
+                reason = f"the state folder {self._state} is gone"
+                remedy = "Put it back, or restart dropdex where the project is now."
+        elif "cluster mode" in reason:  # Redis's own refusal of a database number also says this.
+            reason = _CLUSTER
+            remedy = "dropdex does not support Redis Cluster. Set broker_url to a Redis without cluster mode."
+        elif "no permissions" in reason.lower():
             remedy = (
-                "Check that Redis runs and that broker_url is right. Nothing is lost; dropdex keeps trying."
+                "Allow this Redis user the keys dropdex.* and the commands that docs/operations.md lists."
             )
         else:
-            message = f"The embedded broker cannot be used: {reason}."
-            remedy = "Check that the state folder's disk has room. Nothing is lost; dropdex keeps trying."
-        return Unavailable("broker_unreachable", message, remedy)
+            remedy = "Check that Redis runs and that broker_url is right."
+        name = f"The broker at {public_url(self._url)}" if self._url else "The embedded broker"
+        return Unavailable(
+            AlertKind.BROKER_UNREACHABLE,
+            f"{name} cannot be used: {reason}.",
+            f"{remedy} Nothing is lost; dropdex keeps trying.",
+        )

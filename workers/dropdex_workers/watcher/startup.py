@@ -1,53 +1,55 @@
-"""Makes the ledger ready for a watcher: created, migrated, or set aside where it is damaged."""
+"""What comes before a watcher runs: the lock, the ledger and the embedder's files."""
 
-import os
 import sys
 import threading
 import time
 from contextlib import AbstractContextManager, suppress
-from typing import NoReturn
 
-from dropdex import embedders, state
+from dropdex import embedders
+from dropdex.config import state_dir
+from dropdex.config.logs import log
+from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes
-from dropdex.logs import log
-from dropdex.settings import Settings
-from dropdex_workers import disk
-
-_DAMAGE = "DROPDEX_LEDGER_DAMAGE"
+from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes, keyvalue, records
+from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex_workers.runtime import disk
 
 
 def take_lock(settings: Settings, command: str, stopping: threading.Event) -> AbstractContextManager[None]:
-    """The lock for a daemon, which lets a `sync` or `doctor` that has it end first."""
+    """Take the project's lock for a daemon. If a `sync` or `doctor` holds it, wait for that to end."""
     awaited: set[int] = set()
 
-    def wait(first: state.Holder) -> None:
+    def wait(first: state_dir.LockOwner) -> None:
         if first.pid not in awaited:
             awaited.add(first.pid)
             log("waiting", f"Waiting for `dropdex {first.command}`, process {first.pid}, to end.")
         if stopping.wait(0.2):
             sys.exit(0)
 
-    return state.hold_lock(settings.state, command, wait)
+    return state_dir.hold_lock(settings.state, command, wait)
 
 
-def open_ledger(settings: Settings, *, check: bool) -> Ledger:
-    """Needs the project's lock. `check` reads the whole file, where else damage shows only when it is met."""
+def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -> Ledger:
+    """Create or migrate the ledger, or replace a damaged one. The caller must hold the project's lock.
+
+    With `check` the whole file is read. Otherwise damage is found only when a query reads that page.
+    """
     ledger = Ledger(settings.state)
+    reserve = settings.state / disk.RESERVE_FILE
     if disk.low_disk(settings):
-        disk.keep_reserve(settings, False)
-    damage = os.environ.pop(_DAMAGE, None)
+        with suppress(OSError):
+            reserve.unlink()
     try:
         if check and not damage:
             ledger.check()
-        if not damage:
-            with ledger.snapshot() as db:
-                if indexes.live(db):
-                    return ledger
+        if not damage and ledger.read(indexes.live):
+            if settings.chroma_url:
+                _follow_project_id(ledger, state_dir.project_id(settings.state) or "")
+            return ledger
     except LedgerDamaged as error:
         damage = error.problem.message
-    if damage is None and (settings.state / "reserve").exists():  # A watcher has run here before.
+    if damage is None and reserve.exists():  # A watcher has run here before.
         damage = "The ledger is damaged: it is gone or empty."
     pin = embedders.describe(settings)
     if damage:
@@ -55,32 +57,38 @@ def open_ledger(settings: Settings, *, check: bool) -> Ledger:
         damage += f" It was set aside as {aside.name}." if aside.exists() else ""
     ledger.create()
     with ledger.transaction() as db:
-        indexes.add(db, pin, state.project_id(settings.state) or "")
+        indexes.add(db, pin, state_dir.project_id(settings.state) or "")
+        keyvalue.SCANNING.set(db, "")
         if damage:
-            remedy = "Nothing, unless it happens again: then check the disk. Files answer again as they are indexed."
-            problem = Problem(
-                "index_damaged", f"{damage} The index is being rebuilt from the folder.", remedy
+            remedy = (
+                "No action is needed: files return as they are indexed. If it happens again, check the disk."
             )
-            alerts.open_fault(db, problem, time.time(), cause="ledger", paths=())
+            problem = Problem(
+                AlertKind.INDEX_DAMAGED, f"{damage} The index is being rebuilt from the folder.", remedy
+            )
+            alerts.open_fault(db, problem, time.time(), cause=AlertCause.LEDGER, paths=())
     return ledger
 
 
-def prepare_embedder(settings: Settings) -> None:
-    """Before any work: refuse wrong settings, and download what is missing where a person sees the progress.
+def _follow_project_id(ledger: Ledger, project_id: str) -> None:
+    """A copy of a project that was given a new id fills its own collections, from the vectors in its ledger."""
+    for index in ledger.read(indexes.active):
+        if not index.collection.startswith(indexes.collection_prefix(project_id)):
+            with ledger.transaction() as db:
+                indexes.rename_collection(db, index.id, project_id)
+                records.write_again(db, index.id)
+                keyvalue.REBUILDING.set(db, True)
 
-    A model that cannot be had now is no reason to stop: workers go on trying, and the watcher alerts.
+
+def prepare_embedder(settings: Settings) -> None:
+    """Refuse wrong settings, and download the model in the foreground, where a person sees the progress.
+
+    If the download fails, the command goes on: the workers keep trying, and the watcher opens an alert.
     """
     pins: list[Pin] = []
     with suppress(Unavailable), Ledger(settings.state).snapshot() as db:
         pins = [i.pin for i in indexes.active(db) if not i.is_live or indexes.has_vectors(db, i.id)]
     with suppress(Unavailable):
-        wanted = embedders.describe(settings) if settings.embedder or not pins else pins[0]
+        wanted = embedders.describe(settings).for_indexes(pins) if settings.embedder or not pins else pins[0]
         if not pins or wanted.fingerprint in {pin.fingerprint for pin in pins}:
             embedders.prepare(wanted, settings)
-
-
-def restart(damage: LedgerDamaged | None) -> NoReturn:
-    """Run this command again in this process, which is the one sure way to end every thread and connection."""
-    sys.stdout.flush()
-    env = {**os.environ, **({_DAMAGE: damage.problem.message} if damage else {})}
-    os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], env)

@@ -1,4 +1,4 @@
-"""How many worker children this process can really afford, container limits included."""
+"""How many worker children this process has CPUs and memory for, within a container's limits."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 MEGABYTES_PER_CHILD = 400
 MEGABYTES_FOR_THE_REST = 500
-MOST = 8  # More would only wait for Chroma.
+MAX_CHILDREN = 8  # More would only wait for Chroma.
 
 
 def default_workers(cgroups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
@@ -23,11 +23,11 @@ def default_workers(cgroups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/p
             memory, *_numbers(folder / "memory.max"), *_numbers(folder / "memory.limit_in_bytes"), math.inf
         )
     fit = int((memory / 1e6 - MEGABYTES_FOR_THE_REST) // MEGABYTES_PER_CHILD)
-    return max(1, min(math.ceil(cpus), fit, MOST))
+    return max(1, min(math.ceil(cpus), fit, MAX_CHILDREN))
 
 
 def _folders(cgroups: Path, own: Path) -> set[Path]:
-    """This process's control groups and all above them, in version 1 or 2: any may hold the limit."""
+    """This process's control groups and their parents, in cgroup v1 or v2. Any of them may set the limit."""
     folders = set()
     with suppress(OSError):
         for line in own.read_text().splitlines():

@@ -1,4 +1,4 @@
-"""What a worker child does: read files into chunks, and embed texts. It knows neither ledger nor Chroma."""
+"""The work of the two jobs: reading files into chunks, and embedding texts."""
 
 import hashlib
 import logging
@@ -10,28 +10,26 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from dropdex import embedders, readers
-from dropdex.blocks import Block, Chunk
 from dropdex.chunking import chunk
+from dropdex.config.logs import log
+from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
+from dropdex.embedders.tokens import TokenCounter
 from dropdex.errors import DropdexError, Problem, Unavailable, Unreadable
-from dropdex.folder import path_of
-from dropdex.logs import log
-from dropdex.redaction import describe
-from dropdex.settings import Settings
-from dropdex_workers.messages import EmbedJob, FileToRead, Job, Part, ReadJob
+from dropdex.folder.scan import path_of
+from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.blocks import Block, Chunk
+from dropdex.text.redaction import describe_error
+from dropdex_workers.messaging.messages import OUT_OF_MEMORY, EmbedJob, FileToRead, Job, Part, ReadJob
 
 PART_CHARACTERS = 400_000  # Keeps a message to about a megabyte.
-BATCH_SECONDS = 1  # After this a job starts on no further file, and the rest go back to the ledger.
-SLICE_SECONDS = 3  # After this a paged file pauses, so that a long scan holds up no other.
-
-OUT_OF_MEMORY = Problem(
-    "too_large", "needs more memory than a job may use.", "Split it, or raise job_memory_mb under [limits]."
-)
+BATCH_SECONDS = 1  # After this a job starts no further file. The scheduler sends the rest again.
+SLICE_SECONDS = 3  # After this a paged file pauses, so that a long one does not delay other files.
 
 
 @dataclass(frozen=True)
 class _Key:
-    """Caches by pin and by the settings in force, neither of which can be hashed."""
+    """A cache key. Neither a pin nor the settings can be hashed directly."""
 
     pin: Pin
     settings: Settings
@@ -46,56 +44,58 @@ def _embedder(key: _Key) -> embedders.Embedder:
 
 
 @lru_cache(maxsize=2)
-def _ruler(key: _Key) -> embedders.Ruler:
-    return embedders.ruler(key.pin, key.settings)
+def _token_counter(key: _Key) -> TokenCounter:
+    return embedders.token_counter(key.pin, key.settings)
 
 
 def _key(job: Job, settings: Settings) -> _Key:
     if job.pin.fingerprint != job.fingerprint:
         raise Unavailable(
-            "embedder_mismatch",
+            AlertKind.EMBEDDER_MISMATCH,
             f"This worker would not compute the index's vectors for {job.pin.label}.",
             "Install the watcher's release of dropdex on it.",
         )
     return _Key(job.pin, settings)
 
 
-def embed(job: EmbedJob, settings: Settings) -> bytes:
-    return _embedder(_key(job, settings)).embed(job.texts).astype("<f4").tobytes()
+def embed(
+    job: EmbedJob, settings: Settings, progress: Callable[[], None]
+) -> tuple[bytes, dict[int, Problem]]:
+    """The vectors end to end, and the problems of the texts that the embedder refuses, by position."""
+    vectors, refused = _embedder(_key(job, settings)).embed_or_refuse(job.texts, progress)
+    return vectors.astype("<f4").tobytes(), refused
 
 
 def read(job: ReadJob, settings: Settings, progress: Callable[[], None]) -> Iterator[Part]:
-    ruler, began = _ruler(_key(job, settings)), time.monotonic()
+    counter, began = _token_counter(_key(job, settings)), time.monotonic()
     for file in job.files:
         progress()
         try:
-            data = _bytes(settings, file, job.reading.limits.file_mb)
+            data = _bytes(settings, file)
         except OSError as error:
-            yield Part(file.version, file.first_chunk, [], ends=True, missed=error.strerror or str(error))
+            yield Part(
+                version=file.version, start=file.first_chunk, ends=True, missed=error.strerror or str(error)
+            )
         else:
-            yield from _parts(job, file, data, ruler, progress)
+            yield from _parts(job, file, data, counter, progress)
             del data
         if time.monotonic() - began > BATCH_SECONDS:
             return
 
 
-def _bytes(settings: Settings, file: FileToRead, limit_mb: float) -> bytes:
-    """The very bytes that the watcher saw. Parsing them from memory, no later change can get in."""
+def _bytes(settings: Settings, file: FileToRead) -> bytes:
+    """The bytes that the watcher hashed. They are parsed from memory, so a later change has no effect."""
     path = os.path.join(os.fsencode(settings.knowledge), file.name)
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as handle:
-        found = os.fstat(handle.fileno())
-        data = (
-            handle.read(found.st_size)
-            if stat.S_ISREG(found.st_mode) and found.st_size <= limit_mb * 1e6
-            else b""
-        )
+        # A log may have grown meanwhile, and still begin with those bytes.
+        data = handle.read(file.size) if stat.S_ISREG(os.fstat(handle.fileno()).st_mode) else b""
     if hashlib.sha256(data).hexdigest() != file.digest:
-        raise OSError("Its content there is not what the watcher sees")
+        raise OSError("Its content there differs from what the watcher sees")
     return data
 
 
 def _parts(
-    job: ReadJob, file: FileToRead, data: bytes, ruler: embedders.Ruler, progress: Callable[[], None]
+    job: ReadJob, file: FileToRead, data: bytes, counter: TokenCounter, progress: Callable[[], None]
 ) -> Iterator[Part]:
     began, start, size = time.monotonic(), file.first_chunk, 0
     chunks: list[Chunk] = []
@@ -105,19 +105,19 @@ def _parts(
         progress()
         return time.monotonic() - began > SLICE_SECONDS
 
-    def watched(blocks: Iterator[Block]) -> Iterator[Block]:
+    def with_progress(blocks: Iterator[Block]) -> Iterator[Block]:
         for block in blocks:
             progress()
             yield block
 
     try:
         document = readers.read(data, path_of(file.name), job.reading, file.first_page)
-        document.pause = pause
-        for piece in chunk(watched(document.blocks), ruler):
+        document.pause, document.last_page = pause, file.last_page
+        for piece in chunk(with_progress(document.blocks), counter):
             progress()
             chunks.append(piece)
-            if (size := size + len(piece.text) + len(piece.heading or "") + 80) > PART_CHARACTERS:
-                yield Part(file.version, start, chunks)
+            if (size := size + piece.weight) > PART_CHARACTERS:
+                yield Part(version=file.version, start=start, chunks=chunks)
                 start, chunks, size = start + len(chunks), [], 0
     except Unreadable as error:
         problem = error.problem
@@ -129,17 +129,18 @@ def _parts(
         log("reader_error", f"A reader failed on {path_of(file.name)}.", logging.ERROR, trace=True)
         problem = Problem(
             "crashed",
-            f"made its reader fail: {describe(error)}.",
+            f"made its reader fail: {describe_error(error)}.",
             "Save a fresh copy, or run `dropdex retry`.",
         )
     yield Part(
-        file.version,
-        start,
-        [] if problem else chunks,
+        version=file.version,
+        start=start,
+        chunks=[] if problem else chunks,
         ends=True,
         format=document.format or None,
         next_page=document.next_page,
         notices=document.notices,
         details=document.details,
+        properties=document.properties,
         problem=problem,
     )

@@ -1,0 +1,1 @@
+"""Writes to Chroma, and keeps it running and equal to the ledger."""

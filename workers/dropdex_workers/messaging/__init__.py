@@ -1,0 +1,1 @@
+"""The Celery app, its brokers, and the messages between watcher and workers."""

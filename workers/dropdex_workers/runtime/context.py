@@ -1,0 +1,83 @@
+"""What the watcher's parts share: the settings, the ledger, the clock, and the way to open an alert."""
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from dropdex.config import state_dir
+from dropdex.config.loader import LiveSettings
+from dropdex.config.logs import log
+from dropdex.config.settings import Settings
+from dropdex.errors import DropdexError, Problem
+from dropdex.ledger import Ledger, LedgerDamaged, alerts
+from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.text.redaction import describe_error
+from dropdex_workers.runtime.clock import LONG_AGO, Clock
+from dropdex_workers.runtime.disk import DiskMonitor
+
+_REFRESH_SECONDS = 2  # How often an open alert is written again while its fault lasts.
+
+
+class WatcherContext:
+    def __init__(self, settings: LiveSettings, ledger: Ledger, clock: Clock, *, is_daemon: bool) -> None:
+        self.live_settings, self.ledger, self.clock = settings, ledger, clock
+        self.project_id = state_dir.project_id(self.settings.state) or ""
+        self.is_daemon = is_daemon  # False under `sync`.
+        self.disk = DiskMonitor()
+        self.stopping = threading.Event()
+        self.wake_scheduler = threading.Event()
+        self.damage: LedgerDamaged | None = None  # Once it is set, the watcher must restart.
+        # What was last written for each (kind, cause), and when. The problem is None once it is resolved.
+        self._written: dict[tuple[str, str], tuple[Problem | None, float]] = {}
+        self._failing: set[str] = set()  # The steps whose error has been logged.
+
+    @property
+    def settings(self) -> Settings:
+        return self.live_settings.current()
+
+    def open_alert(
+        self, problem: Problem, cause: str = AlertCause.NONE, paths: Iterable[str] | None = None
+    ) -> None:
+        """Open the alert whose kind is the problem's code. It is cheap to call this in every step."""
+        key, now = (problem.code, cause), self.clock.monotonic()
+        written, at = self._written.get(key, (None, LONG_AGO))
+        if problem != written or now - at >= _REFRESH_SECONDS:
+            with self.ledger.transaction() as db:
+                alerts.open_fault(db, problem, self.clock.now(), cause=cause, paths=paths)
+            self._written[key] = problem, now
+
+    def resolve_alert(self, kind: AlertKind, cause: str = AlertCause.NONE) -> None:
+        if self._written.get((kind, cause)) != (None, LONG_AGO):
+            with self.ledger.transaction() as db:
+                alerts.resolve(db, kind, self.clock.now(), cause)
+            self._written[kind, cause] = None, LONG_AGO
+
+    @contextmanager
+    def alert_on_error(self, name: str) -> Iterator[None]:
+        """Turn an exception in the block into an alert. The next success under this name resolves it."""
+        # If the alert cannot be written either, the step will fail again and make another attempt.
+        with suppress(Exception):
+            try:
+                try:
+                    yield
+                    self.resolve_alert(AlertKind.INTERNAL_ERROR, name)
+                    self._failing.discard(name)
+                except LedgerDamaged:
+                    raise
+                except Exception as error:
+                    self._report(name, error)
+            except LedgerDamaged as damage:
+                self.damage = damage
+
+    def _report(self, name: str, error: Exception) -> None:
+        if self.stopping.is_set() or self.disk.is_low:  # A full disk has its own alert.
+            return
+        if self.ledger.inode() is None:  # A missing ledger reads as an empty one, which no step expects.
+            raise LedgerDamaged("it was deleted or replaced while in use")
+        message = f"The watcher's {name} failed: {describe_error(error)}."
+        if name not in self._failing:
+            self._failing.add(name)
+            log(AlertKind.INTERNAL_ERROR, message, logging.ERROR, trace=not isinstance(error, DropdexError))
+        remedy = error.problem.remedy if isinstance(error, DropdexError) else "See the watcher's log."
+        self.open_alert(Problem(AlertKind.INTERNAL_ERROR, message, remedy), name)

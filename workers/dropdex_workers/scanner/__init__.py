@@ -1,0 +1,1 @@
+"""Finds changes in the knowledge folder and records them in the ledger."""

@@ -1,0 +1,1 @@
+"""Sends jobs to workers, tracks their leases and records their results."""

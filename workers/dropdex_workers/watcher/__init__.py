@@ -1,0 +1,1 @@
+"""Starts the watcher, wires its parts together and runs their threads."""
