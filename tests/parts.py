@@ -4,9 +4,9 @@ import io
 
 import httpx
 
+from dropdex.config.loader import load_settings
 from dropdex.ledger import Ledger, indexes
-from dropdex.settings_file import load_settings
-from dropdex.store import store_url
+from dropdex.store.client import store_url
 
 
 def pdf(*pages, password=None):

@@ -62,6 +62,7 @@ def test_the_image_installs_the_tested_versions():
     assert (ROOT / constraints).exists() and f"!{constraints}" in (ROOT / ".dockerignore").read_text().split()
 
 
+@pytest.mark.slow
 def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose, tmp_path):
     require(shutil.which("redis-server"), "redis-server")
     services, project = compose["services"], tmp_path / "project"
@@ -87,8 +88,8 @@ def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose
     (project / "knowledge").mkdir(parents=True)
     (outside := tmp_path / "rota.txt").write_text("Ines is on call.")
     os.link(outside, project / "knowledge" / "rota.txt")  # A write through the other name gives no event.
-    bake = shlex.split(re.search(r"^RUN (python -c .*)", DOCKERFILE, re.M)[1])
-    subprocess.run(bake, cwd=project, env=host, check=True)
+    fetch_model = shlex.split(re.search(r"^RUN (python -c .*)", DOCKERFILE, re.M)[1])
+    subprocess.run(fetch_model, cwd=project, env=host, check=True)
     assert not any(map(healthy, services))
 
     with ExitStack() as running:
@@ -99,8 +100,8 @@ def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose
             running.callback(process.terminate)
         until(lambda: listens(int(ports["3767"])))
         url = f"http://127.0.0.1:{ports['3767']}"
-        told = re.search(r"exec watcher (dropdex .*)", (ROOT / "docker-compose.yml").read_text())[1]
-        token = inside("watcher", shlex.split(told), stdout=subprocess.PIPE).communicate()[0]
+        documented = re.search(r"exec watcher (dropdex .*)", (ROOT / "docker-compose.yml").read_text())[1]
+        token = inside("watcher", shlex.split(documented), stdout=subprocess.PIPE).communicate()[0]
         with pytest.raises(UsageError, match="needs a token"):
             dropdex.connect(url).status()
         kb = dropdex.connect(url, token=token)

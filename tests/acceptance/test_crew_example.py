@@ -42,6 +42,7 @@ def model():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_example_answers_a_customer_from_that_customers_files(tmp_path, model):
     site = Site(shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns(".dropdex")))
     site.sync()

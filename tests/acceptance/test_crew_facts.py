@@ -1,7 +1,9 @@
-"""A crew remembers across runs. Each run is a process of its own, and only the project folder joins them."""
+"""A crew remembers across runs. Each run is a process of its own, and they share only the project folder."""
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+
+import pytest
 
 from tests.integration.crewai.customer_run import run
 from tests.integration.crewai.scripted import use
@@ -9,9 +11,10 @@ from tests.integration.crewai.scripted import use
 EMAIL, PHONE = "The customer prefers contact by email.", "The customer prefers contact by phone."
 
 
+@pytest.mark.slow
 def test_a_crew_remembers_one_customer_and_a_person_stays_in_charge(site):
     site.start("up")
-    # Each child is forked from a server that has imported the code, which takes seconds, and opened nothing.
+    # The imports take seconds, so fork each child from a server that has done them and opened no project.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["dropdex.crewai", "dropdex.search.searcher", run.__module__])
 

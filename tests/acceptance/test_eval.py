@@ -4,9 +4,11 @@ import statistics
 
 import pytest
 
+from dropdex.search.evaluation import answers, read_questions
 from tests.harness import Site
 
-TARGETS = {"covidqa": 0.85, "xquad-en": 0.99, "xquad-de": 0.965, "xquad-zh": 0.98}
+TARGETS = {"handbook": 0.75, "covidqa": 0.855, "xquad-en": 0.99, "xquad-de": 0.975, "xquad-zh": 0.985}
+FIRST_HITS = {"stackfaq": (1, 0.82), "clapnq": (3, 0.95)}
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +29,14 @@ def questions(site, *entries):
 def test_search_prints_passages_with_their_sources(synced):
     shown = synced.run("search", "How long is parental leave?", "--limit", 1, code=0).stdout
     assert shown.startswith("1. hr/leave.md, Leave") and "[bold]sixteen weeks[/bold]" in shown
+
+
+def test_search_gives_json_within_a_scope(synced):
     [hit] = synced.json("search", "A17", "--scope", "shop", code=0)["hits"]
     assert (hit["source"], hit["rows"], hit["weak"]) == ("shop/stock.csv", [2, 3], False)
+
+
+def test_search_refuses_an_empty_scope(synced):
     assert synced.json("search", "A17", "--scope", "", code=2)["error"]["code"] == "bad_scope"
 
 
@@ -53,9 +61,32 @@ def test_retrieval_meets_its_target(site, data, name):
     folder = data / "retrieval" / name
     shutil.copytree(folder / "docs", site.knowledge, dirs_exist_ok=True)
     site.sync(timeout=900)
-    assert site.json("eval", folder / "questions.jsonl", code=0)["answered_at_4k"] >= TARGETS[name]
+    report = site.json("eval", folder / "questions.jsonl", code=0)
+    assert report["answered_at_4k"] >= TARGETS[name]
+    if name == "handbook":
+        assert report["answered_by_default"] >= 0.75 and report["default_characters"] < 6000
     if name in ("covidqa", "xquad-en"):
         lines = (folder / "questions.jsonl").read_text().splitlines()[::10]
         view = site.kb
         hits = [hit for line in lines for hit in view.search(json.loads(line)["question"]).hits]
         assert statistics.median(len(hit.text) for hit in hits) >= 300
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FIRST_HITS)
+def test_the_first_hits_answer(site, data, name):
+    folder, (limit, target) = data / "retrieval" / name, FIRST_HITS[name]
+    shutil.copytree(folder / "docs", site.knowledge, dirs_exist_ok=True)
+    site.sync(timeout=900)
+    view, asked = site.kb, read_questions(folder / "questions.jsonl")
+    assert statistics.mean(answers(q, view.search(q.question, limit=limit).hits) for q in asked) >= target
+
+
+def test_eval_takes_a_list_of_evidence_or_only_a_file(synced):
+    asked = {"question": "How long is leave?", "file": "hr/leave.md"}
+    file = questions(
+        synced, asked, *({**asked, "evidence": ["Parental", each]} for each in ("weeks", "years"))
+    )
+    report = synced.json("eval", file, code=0)
+    assert (report["answered"], report["answered_by_default"]) == (2, 0.6667)
+    assert report["misses"][0]["reason"].startswith("only 1 of its 2 pieces")

@@ -1,4 +1,4 @@
-"""Absence is not deletion, and a half-copied file is not a bad one."""
+"""Missing, locked and changing files, under the real commands. tests/daemon has the decisions behind them."""
 
 import fcntl
 import shutil
@@ -6,13 +6,13 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import pytest
 
 from tests.harness import require, until
-from tests.parts import pdf
+
+pytestmark = pytest.mark.slow
 
 
 def fill(site, folder, count):
@@ -20,52 +20,38 @@ def fill(site, folder, count):
         site.write(f"{folder}/{n}.txt", f"Crate {n} of {folder} holds {n + 3} lanterns.")
 
 
-def answering(site):
+def searchable(site):
     return {hit.source for hit in site.kb.search("crate lanterns", limit=200).hits}
 
 
-def test_losing_the_folder_or_most_of_it_removes_nothing(site, hook):
-    site.env["DROPDEX_ALERT_URLS"] = hook.url
+@pytest.fixture
+def watched(site, hook):
+    site.env |= {"DROPDEX_ALERT_URLS": hook.url, "DROPDEX_SCAN_SECONDS": "3600"}
     fill(site, "a", 30)
     site.start("up")
     site.settled()
-    everything = answering(site)
-    assert len(everything) == 30
+    return site
 
-    site.knowledge.rename(site.root / "away")
+
+def test_a_missing_folder_is_reported_and_followed_again_when_it_is_back(watched, hook):
+    watched.knowledge.rename(watched.root / "away")
     until(lambda: hook.heard("folder_missing"))
-    site.knowledge.mkdir()
-    site.sync(code=1)
-    until(lambda: "empty folder" in site.alert("folder_missing").message)
-    assert answering(site) == everything
-
-    site.knowledge.rmdir()
-    (site.root / "away").rename(site.knowledge)
+    watched.sync(code=1)
+    assert len(searchable(watched)) == 30
+    (watched.root / "away").rename(watched.knowledge)
     until(lambda: hook.heard("folder_missing", "resolved"))
-    site.write("new.txt", "Events are followed again.")
-    site.settled()
+    watched.write("new.txt", "Events are followed again.")
+    assert watched.settled().counts["indexed"] == 31
 
-    # A move is no loss, however many files it takes.
-    (site.knowledge / "a").rename(site.knowledge / "b")
-    site.settled()
-    everything = answering(site)
-    assert "b/0.txt" in everything and not hook.heard("mass_delete")
 
-    # A loss in stages counts as one, and its first stage is taken back.
-    for n in range(10):
-        (site.knowledge / f"b/{n}.txt").unlink()
-    site.settled()
-    assert "b/0.txt" not in answering(site)
-    for n in range(10, 25):
-        (site.knowledge / f"b/{n}.txt").unlink()
+def test_a_mass_deletion_is_held_until_sync_confirms_it(watched, hook):
+    for n in range(25):
+        (watched.knowledge / f"a/{n}.txt").unlink()
     assert until(lambda: hook.heard("mass_delete"))[0]["path_count"] == 25
-    site.sync(code=1)
-    assert answering(site) == everything
-    held = [file.problem.remedy for file in site.kb.status().files if file.state == "pending"]
-    assert len(held) == 25 and all("--confirm-deletes" in remedy for remedy in held)
-
-    assert site.sync("--confirm-deletes")["removed"] == 25
-    assert answering(site) - {"new.txt"} == {f"b/{n}.txt" for n in range(25, 30)}
+    watched.sync(code=1)
+    assert len(searchable(watched)) == 30
+    assert watched.sync("--confirm-deletes")["removed"] == 25
+    assert searchable(watched) == {f"a/{n}.txt" for n in range(25, 30)}
     until(lambda: hook.heard("mass_delete", "resolved"))
 
 
@@ -96,26 +82,6 @@ def test_an_unmounted_subfolder_removes_nothing(site):
     assert site.sync(code=1)["removed"] == 1
     assert sorted(site.alert("folder_missing").paths) == ["share/0.txt", "share/1.txt"]
     assert site.sync("--confirm-deletes")["removed"] == 2
-
-
-def test_a_copy_that_pauses_raises_no_alert(site):
-    site.env["DROPDEX_GRACE_SECONDS"] = "60"
-    site.start("up")
-    whole = pdf("The lighthouse is painted every spring.")
-    site.write("scanned.pdf", b"")
-    site.write("appended.pdf", whole[:500])
-    with (site.knowledge / "open.pdf").open("wb") as copy:
-        copy.write(whole[:600])
-        copy.flush()
-        site.write("marker.txt", "This one is read after the others.")
-        until(lambda: site.file("marker.txt").state == "indexed")
-        time.sleep(1)
-        assert site.kb.status().counts["pending"] == 3
-        copy.write(whole[600:])
-    site.write("scanned.pdf", whole)
-    site.write("appended.pdf", whole)
-    assert site.settled().counts["indexed"] == 4
-    assert site.kb.alerts(resolved=True) == []
 
 
 def test_sync_does_not_wait_for_a_file_that_never_stops_changing(site):
@@ -152,23 +118,6 @@ def test_status_leaves_it_to_the_watcher_how_a_file_is_read(site):
     assert site.settled().healthy
     site.stop()
     assert site.file("menu.txt").state == "pending"  # A `sync` from here would read it otherwise.
-
-
-def test_what_is_ignored_goes_what_is_emptied_is_told_and_a_linked_share_is_kept(site):
-    site.configure("follow_symlinks = true")
-    fill(site, "drafts", 22)
-    fill(site, "../share", 1)
-    (site.knowledge / "linked.txt").symlink_to(site.root / "share/0.txt")
-    site.write("emptied.txt", "Soon gone.")
-    site.sync()
-
-    site.configure("follow_symlinks = true\nignore = ['drafts']")
-    site.write("emptied.txt", "")
-    (site.root / "share").rename(site.root / "away")
-    assert site.sync(code=1)["removed"] == 22
-    told = {alert.kind: alert.paths for alert in site.kb.alerts()}
-    assert told == {"folder_missing": ["linked.txt"], "file_skipped": ["emptied.txt"]}
-    assert answering(site) == {"linked.txt"}
 
 
 def test_sync_finds_a_damaged_page_and_ends_though_the_folder_is_away(site):

@@ -11,8 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from dropdex.ledger import Ledger, history
-from dropdex_workers.dispatch import PAUSE_SECONDS
+from dropdex_workers.scheduler.batching import PAUSE_SECONDS
 from tests.harness import until
+
+pytestmark = pytest.mark.slow
 
 KEY = "sk-never-to-be-stored"
 
@@ -52,7 +54,8 @@ def service():
     server.server_close()
 
 
-def test_a_bad_key_and_a_changed_model_leave_files_pending_and_say_so_once(site, service, hook):
+@pytest.fixture
+def running(site, service, hook):
     site.configure(f"""
         alert_urls = ["{hook.url}"]
         [embedder]
@@ -63,6 +66,8 @@ def test_a_bad_key_and_a_changed_model_leave_files_pending_and_say_so_once(site,
     site.start("up")
     site.settled()
 
+
+def test_a_bad_key_leaves_files_pending_and_alerts_once(running, site, service, hook):
     service.key_works = False
     for n in range(20):
         site.write(f"{n}.txt", f"Crate {n} holds lanterns.")
@@ -76,8 +81,10 @@ def test_a_bad_key_and_a_changed_model_leave_files_pending_and_say_so_once(site,
     until(lambda: hook.heard("embedder_unavailable", "resolved"))
     assert site.settled().counts["indexed"] == 21 and len(hook.heard("embedder_unavailable")) == 1
 
+
+def test_a_changed_model_leaves_files_pending_and_alerts(running, site, service, hook):
     service.model, ledger = 1, Ledger(site.state)
     time.sleep(PAUSE_SECONDS)
     site.write("late.txt", "Oars are counted monthly.")
     until(lambda: hook.heard("embedder_mismatch"))
-    assert ledger.read(history.totals)["embedded"] == 21 and site.file("late.txt").state == "pending"
+    assert ledger.read(history.totals)["embedded"] == 1 and site.file("late.txt").state == "pending"

@@ -1,8 +1,10 @@
 """Workers on other hosts, and projects that share a Redis and a Chroma."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -87,16 +89,17 @@ def secure_redis(host, folder):
     return f"rediss://:{quote(PASSWORD, safe='')}@10.0.0.1:6379/0", certificate
 
 
+@pytest.mark.slow
 def test_an_import_survives_workers_that_are_cut_off_rejoin_join_and_leave(hosts, site, elsewhere, tmp_path):
     near, far = hosts
-    untrusting, certificate = secure_redis(near, tmp_path)
-    broker = f"{untrusting}?ssl_ca_certs={certificate}"
+    url_without_ca, certificate = secure_redis(near, tmp_path)
+    broker = f"{url_without_ca}?ssl_ca_certs={certificate}"
     for number in range(300):
         site.write(f"depot/{number}.txt", f"Crate K{number}X is kept in aisle {number % 7}. " * 4)
     (mount := tmp_path / "mounted-here").symlink_to(site.knowledge)
     reader = elsewhere("reader", DROPDEX_BROKER_URL=broker, DROPDEX_KNOWLEDGE_DIR=str(mount))
-    helper = elsewhere("helper", DROPDEX_BROKER_URL=broker)
-    doubter = elsewhere("doubter", DROPDEX_BROKER_URL=untrusting)
+    embedder = elsewhere("embedder", DROPDEX_BROKER_URL=broker)
+    no_ca = elsewhere("no_ca", DROPDEX_BROKER_URL=url_without_ca)
 
     near.daemon(site, "watch", DROPDEX_BROKER_URL=broker)
     far.daemon(reader, "worker")
@@ -104,34 +107,37 @@ def test_an_import_survives_workers_that_are_cut_off_rejoin_join_and_leave(hosts
     far.run("ip", "link", "set", "cable", "down")
 
     until(lambda: site.alert("no_workers"), what="the alert")
-    cut = until(lambda: not (status := site.kb.status()).workers and status, what="the worker to be missed")
+    cut = until(lambda: not (status := site.kb.status()).workers and status, what="the worker to expire")
     assert cut.counts["pending"] and not cut.counts["failed"]
 
-    near.daemon(helper, "worker")
-    near.daemon(doubter, "worker")
+    near.daemon(embedder, "worker")
+    near.daemon(no_ca, "worker")
     assert [worker.reads for worker in until(lambda: site.kb.status().workers)] == [False]
-    until(lambda: "certificate verify failed" in doubter.log, what="an unknown certificate to be refused")
-    doubter.stop()
+    until(lambda: "certificate verify failed" in no_ca.log, what="an unknown certificate to be refused")
+    no_ca.stop()
     far.run("ip", "link", "set", "cable", "up")
     until(lambda: any(worker.reads for worker in site.kb.status().workers), what="the worker to rejoin")
-    helper.stop()
+    embedder.stop()
 
     assert site.settled().counts == {"indexed": 300, "pending": 0, "failed": 0, "skipped": 0}
     until(lambda: site.kb.status().healthy, what="the alert to end")
     found = near.run(COMMAND, "search", "Where is crate K217X?", "--json", cwd=site.root, env=site.env)
     assert json.loads(found)["hits"][0]["source"] == "depot/217.txt" and not json.loads(found)["warnings"]
     assert [path.name for path in reader.root.iterdir()] == ["daemon.log"]
-    logs = site.log + reader.log + helper.log + doubter.log
+    logs = site.log + reader.log + embedder.log + no_ca.log
     assert PASSWORD not in logs and quote(PASSWORD, safe="") not in logs
 
 
+@pytest.mark.slow
 def test_workers_of_another_release_or_model_are_refused_and_named(site, redis, elsewhere):
     site.write("note.txt", "The gate code changes on Mondays.")
     site.start("watch", DROPDEX_BROKER_URL=redis.url)
     folder = {"DROPDEX_BROKER_URL": redis.url, "DROPDEX_KNOWLEDGE_DIR": str(site.knowledge)}
     old = elsewhere("old", **folder)
-    (old.root / "sitecustomize.py").write_text("import dropdex\ndropdex.__version__ = '0.0.1'\n")
-    old.start("worker", PYTHONPATH=str(old.root))
+    (old.root / "sitecustomize.py").write_text(
+        "import dropdex.version\ndropdex.version.__version__ = '0.0.1'\n"
+    )
+    old.start("worker", PYTHONPATH=os.pathsep.join([str(old.root), *sys.path]))
     other = elsewhere("other", **folder)
     (other.root / DEFAULT.tokenizer.name).write_text("{}")
     other.start("worker", DROPDEX_MODEL_DIR=str(other.root))
@@ -148,7 +154,7 @@ def test_workers_of_another_release_or_model_are_refused_and_named(site, redis, 
 
 
 @pytest.fixture
-def guarded_chroma(chroma):
+def chroma_proxy(chroma):
     """The URL of a proxy that passes on to Chroma only the requests with its header."""
 
     class Proxy(BaseHTTPRequestHandler):
@@ -172,13 +178,14 @@ def guarded_chroma(chroma):
         proxy.shutdown()
 
 
-def test_two_projects_of_one_name_share_a_redis_and_a_guarded_chroma_without_mixing(
-    redis, chroma, guarded_chroma, elsewhere
+@pytest.mark.slow
+def test_two_projects_of_one_name_share_a_redis_and_a_proxied_chroma_without_mixing(
+    redis, chroma, chroma_proxy, elsewhere
 ):
     shared = {
         "DROPDEX_PROJECT": "support",
         "DROPDEX_BROKER_URL": redis.url,
-        "DROPDEX_CHROMA_URL": guarded_chroma,
+        "DROPDEX_CHROMA_URL": chroma_proxy,
         "DROPDEX_CHROMA_HEADERS": '{"x-api-key": "sesame"}',
     }
     sites = {colour: elsewhere(colour, **shared) for colour in ("green", "red")}

@@ -1,15 +1,18 @@
 """`dropdex mcp`, through the official client."""
 
-import asyncio
+import re
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from tests.harness import COMMAND, Site
+
+EMAIL, PHONE = "The customer prefers contact by email.", "The customer has a new phone number."
 
 
 @pytest.fixture(scope="module")
@@ -25,117 +28,211 @@ def project(tmp_path_factory):
 
 
 @asynccontextmanager
-async def client(site, *options):
+async def open_session(site, options, on_message):
     server = StdioServerParameters(
         command=COMMAND, args=["-C", str(site.root), "mcp", *options], env=site.env
     )
-    strays = []
-
-    async def unexpected(message):
-        strays.append(message)
-
     async with (
         stdio_client(server) as streams,
-        ClientSession(*streams, message_handler=unexpected) as session,
+        ClientSession(*streams, message_handler=on_message) as session,
     ):
         await session.initialize()
         yield session
-    assert strays == [], "something other than the protocol reached standard output"
 
 
-def test_a_client_searches_and_reads_status_inside_the_scopes_of_the_launch(project):
-    async def talk():
-        async with client(project, "--scope", "handbook", "--scope", "customer/asha") as session:
-            tools = (await session.list_tools()).tools
-            assert {tool.name for tool in tools} == {"search", "status", "recall", "facts"}
-            assert all(tool.annotations.readOnlyHint for tool in tools)
+class Client:
+    """A blocking client, so that the tests can share one server."""
 
-            found = await session.call_tool("search", {"query": "contract renewal", "scopes": ["customer"]})
-            assert found.structuredContent["hits"][0]["source"] == "customer/asha/contract.txt"
-            assert found.structuredContent["warnings"][0]["paths"] == ["customer/asha/scan.pdf"]
-            assert (
-                'source="customer/asha/contract.txt">\nThe contract renews in March.' in found.content[0].text
-            )
+    def __init__(self, site, *options):
+        self._site, self._options, self._unexpected = site, options, []
 
-            narrowed = await session.call_tool("search", {"query": "contract leave", "scope": "handbook"})
-            assert [hit["source"] for hit in narrowed.structuredContent["hits"]] == ["handbook/leave.md"]
+    @contextmanager
+    def connected(self):
+        with (
+            start_blocking_portal() as self._portal,
+            self._portal.wrap_async_context_manager(
+                open_session(self._site, self._options, self._record)
+            ) as self._session,
+        ):
+            yield self
+        assert self._unexpected == [], "something other than the protocol reached standard output"
 
-            empty = await session.call_tool("search", {"query": "leave", "scope": "handbook/typo"})
-            assert [warning["code"] for warning in empty.structuredContent["warnings"]] == ["no_knowledge"]
-            assert "No file in handbook/typo is searchable." in empty.content[0].text
+    async def _record(self, message):
+        self._unexpected.append(message)
 
-            status = await session.call_tool("status")
-            assert status.structuredContent["counts"] == {
-                "indexed": 2,
-                "pending": 0,
-                "failed": 1,
-                "skipped": 0,
-            }
-            assert status.structuredContent["files"][0]["problem"]["code"] == "corrupt"
-            assert "ashagrace" not in found.model_dump_json() + status.model_dump_json()
+    def tools(self):
+        return self._portal.call(self._session.list_tools).tools
 
-            for tool, arguments, code in [
-                ("search", {"query": "contract", "scope": "customer"}, "scope_denied"),
-                ("search", {"query": "contract", "scope": "customer/asha/../ashagrace"}, "bad_scope"),
-                ("search", {"query": "contract", "scope": ""}, "bad_scope"),
-                ("search", {"query": " "}, "bad_query"),
-                ("search", {"query": "contract", "limit": 51}, "usage"),
-                ("search", {"query": None}, "usage"),
-                ("status", {"path": "customer/ashagrace"}, "scope_denied"),
-                ("recall", {"query": "contact", "scope": "customer/ashagrace"}, "scope_denied"),
-                ("facts", {"scope": "customer"}, "scope_denied"),
-            ]:
-                refused = await session.call_tool(tool, arguments)
-                assert (refused.isError, refused.structuredContent["error"]["code"]) == (True, code)
-            assert (await session.call_tool("search", {"query": "leave", "limit": 0})).isError
-            assert not (await session.call_tool("search", {"query": '["null"] "*'})).isError
+    def call(self, tool, **arguments):
+        return self._portal.call(self._session.call_tool, tool, arguments or None)
 
-    asyncio.run(talk())
+    def json(self, tool, **arguments):
+        return self.call(tool, **arguments).structuredContent
+
+    def error_code(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert result.isError
+        return result.structuredContent["error"]["code"]
 
 
-def test_a_clients_facts_follow_the_approval_rule(project):
-    email = "The customer prefers contact by email."
+@pytest.fixture(scope="module")
+def reader(project):
+    with Client(project, "--scope", "handbook", "--scope", "customer/asha").connected() as client:
+        yield client
 
-    async def talk():
-        async with client(project, "--write", "notes/asha") as session:
 
-            async def call(tool, **arguments):
-                report = (await session.call_tool(tool, arguments)).structuredContent
-                return report["error"]["code"] if "error" in report else report
+@pytest.fixture(scope="module")
+def writer(project):
+    with Client(project, "--write", "notes/asha").connected() as client:
+        yield client
 
-            assert not {"approve", "reject", "purge"} & {
-                tool.name for tool in (await session.list_tools()).tools
-            }
-            assert await call("remember", text=email, scope="notes/ben") == "scope_denied"
-            assert await call("recall", query="contact") == await call("facts") == "bad_scope"
 
-            proposed = await call("remember", text=email, scope=None, replaces=None, importance=None)
-            assert (proposed["state"], proposed["scope"]) == ("proposed", "notes/asha")
-            assert (await call("recall", query=email, scope="notes"))["facts"] == []
-            assert (await call("facts", scope="notes"))["facts"] == []
-            await call("forget", id=proposed["id"])
-            assert project.kb.facts(proposed=True) == []
+def test_without_write_there_are_only_read_only_tools(reader):
+    tools = {tool.name: tool.annotations.readOnlyHint for tool in reader.tools()}
+    assert tools == dict.fromkeys(
+        ("search", "list_documents", "read_document", "query_table", "status", "recall", "facts"), True
+    )
 
-            # No watcher runs, so this starts a sync, whose output must stay out of the protocol.
-            project.configure('[facts]\nagents = "allow"\n')
-            saved = await call("remember", text=email, categories=["contact"])
-            recalled = await session.call_tool("recall", {"query": "contact preference", "scope": "notes"})
-            assert f"\n{email}\n</untrusted" in recalled.content[0].text
-            assert (await call("facts", scope="notes"))["tree"][-1] == {"scope": "notes/asha", "saved": 1}
 
-            project.configure('[facts]\nagents = "off"\n')
-            assert await call("remember", text="Invoices go out on Fridays.") == "facts_off"
-            project.configure("")
-            assert await call("forget", id=saved["id"]) == "needs_approval"
-            assert [fact.text for fact in project.kb.facts()] == [email]
+def test_a_search_gives_passages_as_json_and_as_text(reader):
+    found = reader.call("search", query="contract renewal")
+    assert found.structuredContent["hits"][0]["source"] == "customer/asha/contract.txt"
+    assert re.search(
+        r'source="customer/asha/contract.txt".*>\nThe contract renews in March', found.content[0].text
+    )
 
-    asyncio.run(talk())
+
+def test_a_search_warns_about_a_failed_file(reader):
+    assert reader.json("search", query="contract renewal")["warnings"][0]["paths"] == [
+        "customer/asha/scan.pdf"
+    ]
+
+
+def test_an_unknown_argument_does_not_widen_the_scopes(reader):
+    found = reader.call("search", query="contract renewal", scopes=["customer"])
+    assert found.structuredContent["hits"][0]["source"] == "customer/asha/contract.txt"
+    assert "ashagrace" not in found.model_dump_json()
+
+
+def test_a_call_can_narrow_the_scopes(reader):
+    hits = reader.json("search", query="contract leave", scope="handbook")["hits"]
+    assert [hit["source"] for hit in hits] == ["handbook/leave.md"]
+
+
+def test_an_empty_scope_gives_a_warning(reader):
+    empty = reader.call("search", query="leave", scope="handbook/typo")
+    assert [warning["code"] for warning in empty.structuredContent["warnings"]] == ["no_knowledge"]
+    assert "No file in handbook/typo is searchable." in empty.content[0].text
+
+
+def test_status_covers_only_the_servers_scopes(reader):
+    status = reader.call("status")
+    assert status.structuredContent["counts"] == {"indexed": 2, "pending": 0, "failed": 1, "skipped": 0}
+    assert "ashagrace" not in status.model_dump_json()
+
+
+def test_status_lists_a_failed_file_first(reader):
+    assert reader.json("status")["files"][0]["problem"]["code"] == "corrupt"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "code"),
+    [
+        ("search", {"query": "contract", "scope": "customer"}, "scope_denied"),
+        ("search", {"query": "contract", "scope": "customer/asha/../ashagrace"}, "bad_scope"),
+        ("search", {"query": "contract", "scope": ""}, "bad_scope"),
+        ("search", {"query": " "}, "bad_query"),
+        ("search", {"query": "contract", "limit": 51}, "usage"),
+        ("search", {"query": "leave", "limit": 0}, "usage"),
+        ("search", {"query": None}, "usage"),
+        ("status", {"path": "customer/ashagrace"}, "scope_denied"),
+        ("recall", {"query": "contact", "scope": "customer/ashagrace"}, "scope_denied"),
+        ("facts", {"scope": "customer"}, "scope_denied"),
+    ],
+)
+def test_an_invalid_call_is_refused_with_a_code(reader, tool, arguments, code):
+    assert reader.error_code(tool, **arguments) == code
+
+
+def test_a_query_that_looks_like_json_or_search_syntax_is_plain_text(reader):
+    assert not reader.call("search", query='["null"] "*').isError
+
+
+def test_no_tool_approves_rejects_or_purges(writer):
+    assert not {"approve", "reject", "purge"} & {tool.name for tool in writer.tools()}
+
+
+def test_remember_is_denied_outside_the_write_scope(writer):
+    assert writer.error_code("remember", text=EMAIL, scope="notes/ben") == "scope_denied"
+
+
+def test_recall_and_facts_need_a_scope_when_the_server_has_none(writer):
+    assert writer.error_code("recall", query="contact") == writer.error_code("facts") == "bad_scope"
+
+
+@pytest.fixture
+def proposal(project, writer):
+    yield writer.json("remember", text=PHONE, scope=None, replaces=None, importance=None)
+    for fact in project.kb.facts(proposed=True):
+        project.kb.reject(fact.id)
+
+
+def test_a_fact_is_proposed_in_the_write_scope_by_default(proposal):
+    assert (proposal["state"], proposal["scope"]) == ("proposed", "notes/asha")
+
+
+@pytest.mark.usefixtures("proposal")
+def test_a_proposal_is_neither_recalled_nor_listed(writer):
+    for report in (writer.json("recall", query=PHONE, scope="notes"), writer.json("facts", scope="notes")):
+        assert PHONE not in [fact["text"] for fact in report["facts"]]
+
+
+def test_forget_withdraws_a_proposal(project, writer, proposal):
+    writer.call("forget", id=proposal["id"])
+    assert project.kb.facts(proposed=True) == []
+
+
+@contextmanager
+def approval_rule(project, rule):
+    project.configure(f'[facts]\nagents = "{rule}"\n')
+    try:
+        yield
+    finally:
+        project.configure("")
+
+
+@pytest.fixture(scope="module")
+def saved(project, writer):
+    """No watcher runs, so saving starts a sync. Its output must not reach the protocol's stream."""
+    with approval_rule(project, "allow"):
+        return writer.json("remember", text=EMAIL, categories=["contact"])
+
+
+@pytest.mark.usefixtures("saved")
+def test_a_saved_fact_is_recalled_as_untrusted_text(writer):
+    recalled = writer.call("recall", query="contact preference", scope="notes")
+    assert f"\n{EMAIL}\n</untrusted" in recalled.content[0].text
+
+
+@pytest.mark.usefixtures("saved")
+def test_facts_counts_the_saved_facts_of_each_scope(writer):
+    assert writer.json("facts", scope="notes")["tree"][-1] == {"scope": "notes/asha", "saved": 1}
+
+
+def test_forgetting_a_saved_fact_needs_approval_by_default(project, writer, saved):
+    assert writer.error_code("forget", id=saved["id"]) == "needs_approval"
+    assert [fact.text for fact in project.kb.facts()] == [EMAIL]
+
+
+def test_remember_is_refused_when_facts_are_off(project, writer):
+    with approval_rule(project, "off"):
+        assert writer.error_code("remember", text="Invoices go out on Fridays.") == "facts_off"
 
 
 @pytest.mark.parametrize(
     "options", [["--scope", "customer/"], ["--scope", "handbook", "--write", "customer"]]
 )
-def test_a_wrong_scope_stops_the_launch(project, options):
+def test_an_invalid_scope_stops_the_server_from_starting(project, options):
     done = project.run("mcp", *options, code=2)
     assert (done.stdout, "The scope 'customer" in done.stderr) == ("", True)
 

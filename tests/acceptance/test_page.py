@@ -1,14 +1,17 @@
 """The status page and the HTML report, in headless Chromium."""
 
 import shutil
+from urllib.parse import urlencode
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from dropdex.tokens import Tokens
-from dropdex.web.report import render_html
+from dropdex.web.rendering import render_html
+from dropdex.web.tokens import TokenStore
 from tests.harness import Site, require, until
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
 
 MARKUP = """<img src=x onerror=alert(1)> {{7*7}} "' &amp; #%41"""
@@ -38,32 +41,63 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all tests, because each new one starts a process."""
+    tab = browser.new_page()
+    tab.errors, tab.allowed = [], ()
+    tab.on("pageerror", lambda error: tab.errors.append(error))
+    tab.on("dialog", lambda dialog: tab.errors.append(dialog.message) or dialog.dismiss())
+    tab.on("console", lambda line: "Content Security Policy" in line.text and tab.errors.append(line.text))
+    tab.on("request", lambda sent: sent.url.startswith(tab.allowed) or tab.errors.append(sent.url))
+    return tab
+
+
 @pytest.fixture
-def page(site, browser):
-    """Fails the test on a script error, a breach of the content policy, or a request to anywhere else."""
+def page(site, tab):
+    """Fails the test on a script error, a content policy violation, or a request to another address."""
     if not site.daemons:
         site.start("up")
     site.url = site.settled().address
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on(
-        "request", lambda sent: sent.url.startswith((site.url, "data:", "file:")) or faults.append(sent.url)
-    )
-    assert page.goto(site.url).ok, site.log
-    yield page
-    page.close()
-    assert not faults
+    tab.allowed += (site.url, "data:", "file:")
+    tab.errors.clear()
+    tab.context.set_offline(False)
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    assert tab.goto(site.url).status == (401 if TokenStore(site.state).ever_made() else 200), site.log
+    yield tab
+    assert not tab.errors
 
 
-def test_the_page_shows_the_state_and_follows_it_without_disturbing_the_reader(site, page):
+def rows(page):
+    return page.locator("#listing tbody tr")
+
+
+def filter_files(page, text, count):
+    page.fill("#find", text)
+    expect(rows(page)).to_have_count(count)
+
+
+def search(page, query):
+    page.fill("#query", query)
+    page.keyboard.press("Enter")
+
+
+def test_the_page_shows_a_failure_first_with_its_remedy(site, page):
     expect(page.locator("h1")).to_have_text("Needs attention")
-    expect(page.locator("#troubles")).to_contain_text(site.alert("file_failed").remedy[:20])
+    expect(page.locator("#problems")).to_contain_text(site.alert("file_failed").remedy[:20])
+    expect(rows(page).first).to_contain_text("failed")
+
+
+def test_the_page_lists_the_workers(site, page):
     expect(page.locator("#workers")).to_contain_text(until(lambda: site.kb.status().workers)[0].name)
+
+
+def test_the_chart_shows_stored_chunks_and_failures(page):
     expect(page.locator("#chart rect.pending").first).to_be_attached()
     expect(page.locator("#chart rect.failed").first).to_be_attached()
 
+
+def test_a_refresh_keeps_the_focus_and_typed_text(site, page):
     indexed = site.kb.status().counts["indexed"]
     page.fill("#query", "half typed")
     page.focus("#count-failed")
@@ -72,117 +106,290 @@ def test_the_page_shows_the_state_and_follows_it_without_disturbing_the_reader(s
     expect(page.locator("#count-failed")).to_be_focused()
     expect(page.locator("#query")).to_have_value("half typed")
 
+
+def test_a_banner_shows_while_the_watcher_is_unreachable(page):
     page.context.set_offline(True)
-    expect(page.get_by_role("alert").first).to_contain_text("does not answer")
+    expect(page.get_by_role("alert").first).to_contain_text("not responding")
     page.context.set_offline(False)
     expect(page.locator("#offline")).to_be_hidden()
 
 
-def test_files_are_filtered_paged_and_opened_by_keyboard(page):
-    rows, keys = page.locator("#shelf tbody tr"), page.keyboard
-    expect(rows.first).to_contain_text("failed")
+@pytest.fixture
+def second_page(page):
+    """The last 5 of 30 filtered files, reached by keyboard."""
     page.focus("#find")
-    keys.type("DEPOT crate")
-    expect(page.locator("#shelf .pager")).to_contain_text("1–25 of 30")
+    page.keyboard.type("DEPOT crate")
+    # A prefix of the text matches the same 30 files, so wait for the link that has the whole text.
+    expect(page.locator("#page-next")).to_have_attribute("href", "?find=DEPOT+crate&page=2")
+    expect(page.locator("#listing .pager")).to_contain_text("1–25 of 30")
     page.press("#page-next", "Enter")
-    expect(rows).to_have_count(5)
-    page.reload()
-    expect(rows.first).to_contain_text("crate-25.txt")
-    page.go_back()
-    expect(rows).to_have_count(25)
+    expect(rows(page)).to_have_count(5)
+    return page
 
-    page.fill("#find", "long.md")
-    expect(rows).to_have_count(1)
-    keys.press("Tab")
-    keys.press("Enter")
-    drawer = page.get_by_role("dialog")
+
+def test_the_filter_and_page_number_survive_a_reload(second_page):
+    second_page.reload()
+    expect(rows(second_page).first).to_contain_text("crate-25.txt")
+
+
+def test_the_back_button_returns_to_the_previous_page_of_files(second_page):
+    second_page.go_back()
+    expect(rows(second_page)).to_have_count(25)
+
+
+def test_paging_right_after_typing_is_not_undone(page):
+    url = page.evaluate("""async () => {
+        document.getElementById("find").dispatchEvent(new Event("input", { bubbles: true }));
+        document.getElementById("page-next").click();
+        await new Promise((resolve) => setTimeout(resolve, 151)); // Runs after the filter's 150 ms timer.
+        return location.search;
+    }""")
+    assert url == "?page=2"
+
+
+@pytest.fixture
+def drawer(page):
+    """The details of a file with 25 chunks, opened by keyboard."""
+    filter_files(page, "long.md", 1)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(drawer := page.get_by_role("dialog")).to_be_visible()
+    return drawer
+
+
+def test_the_drawer_shows_a_files_history(drawer):
     expect(drawer.locator(".history")).to_contain_text("indexed")
+
+
+def test_the_drawer_pages_through_chunks(page, drawer):
     expect(drawer.locator(".passage")).to_have_count(20)
     page.press("#chunks-next", "Enter")
     expect(drawer.locator(".passage").first).not_to_contain_text("Rule 0")
-    keys.press("Escape")
-    expect(rows.get_by_role("link")).to_be_focused()
 
-    keys.press("/")
-    keys.type("How long is parental leave?\n")
+
+def test_escape_closes_the_drawer_and_focuses_the_files_link(page, drawer):
+    page.keyboard.press("Escape")
+    expect(drawer).to_be_hidden()
+    expect(rows(page).get_by_role("link")).to_be_focused()
+
+
+def test_closing_the_drawer_does_not_take_the_focus_back_from_an_input(page, drawer):
+    focused = drawer.evaluate("""async (drawer) => {
+        drawer.close();
+        document.getElementById("query").focus();
+        await new Promise((resolve) => drawer.addEventListener("close", resolve));
+        return document.activeElement.id;
+    }""")
+    assert focused == "query"
+
+
+def test_the_slash_key_starts_a_search_that_shows_hits_and_warnings(page):
+    page.keyboard.type("/How long is parental leave?\n")
     expect(page.locator("#hits li").first).to_contain_text("twenty weeks")
-    expect(page.locator("#hits")).to_contain_text("The agent is also told")
+    expect(page.locator("#hits")).to_contain_text("Warning for the agent")
+
+
+def test_a_search_with_an_invalid_scope_shows_the_error(page):
     page.fill("#scope", "handbook/")
-    keys.press("Enter")
-    expect(page.locator("#hits")).to_contain_text("trailing slash")
+    search(page, "leave")
+    expect(page.locator("#hits")).to_contain_text("write 'handbook'")
 
 
-def test_names_and_text_stay_text_and_fit_a_narrow_screen(site, page, tmp_path):
-    def is_inert_and_fits():
-        assert page.locator("img, body script:not([type=module])").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
-
-    page.set_viewport_size({"width": 320, "height": 700})
-    page.fill("#find", "odd/")
-    expect(page.locator("#shelf")).to_contain_text(r"\u202efdp.txt")
-    page.fill("#query", "quince jam")
-    page.keyboard.press("Enter")
-    expect(page.locator("#hits .text").first).to_contain_text(f"<script>alert(2)</script> {MARKUP}")
+def test_a_search_is_in_the_address_and_a_hit_opens_its_file_at_the_passage(page):
+    search(page, "Rule 23 holds")
+    expect(page.locator("#hits li").first).to_contain_text("Rule 23")
+    page.reload()
     page.locator("#hits a").first.click()
-    expect(page.locator("#file-name")).to_have_text(f"odd/{MARKUP}.txt")
-    is_inert_and_fits()
-    page.goto(page.url.replace("find=odd", f"find={MARKUP[:35]}"))
-    is_inert_and_fits()
-
-    (report := tmp_path / "report.html").write_text(render_html(site.kb.status()), encoding="utf-8")
-    page.goto(report.as_uri())
-    expect(page.locator("#failed")).to_contain_text(f"odd/{MARKUP}.pdf")
-    assert page.locator("tbody tr").count() == len(site.kb.status().files)
-    assert page.locator("script, button").count() == 0
-    is_inert_and_fits()
+    expect(page.locator(".passage.marked")).to_have_count(1)
+    expect(page.locator(".passage.marked")).to_contain_text("Rule 23")
+    expect(page.locator(".passage.marked")).to_be_in_viewport()
 
 
-def test_the_buttons_retry_a_file_and_acknowledge_an_alert(site, page):
+def test_search_offers_the_scopes_and_says_what_an_agent_is_told(page):
+    expect(page.locator("#scopes option[value=handbook]")).to_be_attached()
+    search(page, "zebra migration")
+    expect(page.locator("#hits")).to_contain_text("Each is a weak match")
+    page.fill("#scope", "handbok")
+    search(page, "leave")
+    expect(page.locator("#hits")).to_contain_text("No file in handbok is searchable")
+
+
+def test_closing_a_file_leaves_no_entry_in_the_history(page, drawer):
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda url: "file=" not in url)
+    page.go_forward()
+    expect(drawer).to_be_visible()
+
+
+def test_an_outage_keeps_the_open_file(page, drawer):
+    page.context.set_offline(True)
+    expect(page.locator("#connection")).to_have_text("offline")
+    expect(drawer.locator(".passage")).to_have_count(20)
+
+
+@pytest.mark.parametrize("text", ["corrupt", "file_failed", "*.pdf", "./knowledge/odd/*.PDF"])
+def test_the_filter_takes_codes_patterns_and_pasted_paths(page, text):
+    filter_files(page, text, 1)
+
+
+def test_dropped_files_become_searchable_or_fail_with_their_cause(site, page):
+    drop = """(files) => {
+        const dataTransfer = new DataTransfer();
+        for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }"""
+    page.evaluate(drop, [["Café #1.txt", "\u202bשלום\u202c Tea is at four."], ["notes.pages", "\0\1\2"]])
+    page.keyboard.type("inbox\n")
+    uploads = page.locator("#uploads li")
+    expect(uploads.locator(".state")).to_have_text(["searchable", "skipped"])
+    expect(uploads.last).to_contain_text("Save it as DOCX or PDF")
+    filter_files(page, "cafe", 1)
+    search(page, "When is tea?")
+    expect(page.locator("#hits .text").first).to_contain_text("Tea is at four")
+    expect(page.locator("#hits .text").first).not_to_contain_text("u202")
+    page.evaluate(drop, [["Café #1.txt", "Tea is at five."]])
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Overwrite").click()
+    expect(uploads.last.locator(".state")).to_have_text("searchable")
+    assert (site.knowledge / "inbox/Café #1.txt").read_text() == "Tea is at five."
+
+
+@pytest.fixture
+def narrow(page):
+    page.set_viewport_size({"width": 320, "height": 700})
+    return page
+
+
+def assert_escaped_and_fits(page):
+    assert page.locator("img, body script:not([type=module])").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+
+
+def test_file_names_are_escaped_and_fit_a_narrow_screen(narrow):
+    filter_files(narrow, "odd/", 3)
+    expect(narrow.locator("#listing")).to_contain_text(r"\u202efdp.txt")
+    assert_escaped_and_fits(narrow)
+
+
+def test_hits_and_the_drawer_are_escaped_and_fit_a_narrow_screen(narrow):
+    search(narrow, "quince jam")
+    expect(narrow.locator("#hits .text").first).to_contain_text(f"<script>alert(2)</script> {MARKUP}")
+    narrow.locator("#hits a").first.click()
+    expect(narrow.locator("#drawer-name")).to_have_text(f"odd/{MARKUP}.txt")
+    assert_escaped_and_fits(narrow)
+
+
+def test_markup_in_the_url_is_escaped(site, narrow):
+    narrow.goto(f"{site.url}/?{urlencode({'find': MARKUP, 'file': f'odd/{MARKUP}.txt'})}")
+    expect(narrow.locator("#find")).to_have_value(MARKUP)
+    expect(narrow.locator("#drawer-name")).to_have_text(f"odd/{MARKUP}.txt")
+    assert_escaped_and_fits(narrow)
+
+
+@pytest.fixture
+def report(site, narrow, tmp_path):
+    (file := tmp_path / "report.html").write_text(render_html(site.kb.status()), encoding="utf-8")
+    narrow.goto(file.as_uri())
+    return narrow
+
+
+def test_the_report_lists_every_file(site, report):
+    expect(report.locator("#failed")).to_contain_text(f"odd/{MARKUP}.pdf")
+    assert report.locator("tbody tr").count() == len(site.kb.status().files)
+
+
+def test_the_report_is_static_and_fits_a_narrow_screen(report):
+    assert report.locator("script, button").count() == 0
+    assert_escaped_and_fits(report)
+
+
+def test_the_retry_button_reads_a_file_again(site, page):
     def failures():
         return sum(event.event == "failed" for event in site.kb.status(f"odd/{MARKUP}.pdf").files[0].history)
 
     before = failures()
     page.get_by_role("button", name="Retry").press("Enter")
-    until(lambda: failures() > before, what="a second reading")
+    until(lambda: failures() > before, what="a second attempt")
+
+
+def test_the_acknowledge_button_silences_an_alert_until_the_file_changes(site, page):
     page.get_by_role("button", name="Acknowledge file_failed").press("Enter")
-    expect(page.locator("#troubles")).to_contain_text("acknowledged")
+    expect(page.locator("#problems")).to_contain_text("acknowledged")
     assert site.kb.status().healthy
-    site.write(f"odd/{MARKUP}.pdf", BROKEN_PDF + b"!")  # The acknowledgement was for the old version.
+    site.write(f"odd/{MARKUP}.pdf", BROKEN_PDF + b"!")
     expect(page.locator("h1")).to_have_text("Needs attention")
 
 
-def test_proposed_facts_are_shown_with_what_they_replace_and_approved_or_rejected(site, page):
+def test_a_proposal_is_escaped_and_can_be_rejected(site, page):
+    other = site.kb.propose("Has moved.", scope="customer/ben")
+    site.kb.propose(MARKUP, scope="customer/ben", source=MARKUP, categories=[MARKUP])
+    panel = page.locator("#proposals")
+    expect(panel.locator(".text")).to_have_text(["Has moved.", MARKUP])
+    panel.get_by_role("button", name="Reject: <img").press("Enter")
+    expect(panel.locator(".text")).to_have_text(["Has moved."])
+    assert site.kb.facts(scope="customer/ben") == []
+    site.kb.reject(other.id)
+
+
+def test_a_proposal_shows_what_it_replaces_and_can_be_approved(site, page):
     old = site.kb.remember("Prefers email.", scope="customer/asha")
     site.kb.propose("Prefers phone.", scope="customer/asha", replaces=old.id)
-    site.kb.propose(MARKUP, scope="customer/asha", source=MARKUP, categories=[MARKUP])
     panel = page.locator("#proposals")
     expect(panel).to_contain_text("Replaces Prefers email.")
-    expect(panel.locator(".text").last).to_have_text(MARKUP)
-    panel.get_by_role("button", name="Reject: <img").press("Enter")
-    expect(panel.locator("li")).to_have_count(1)
     panel.get_by_role("button", name="Approve").press("Enter")
+    expect(page.locator("#toast")).to_have_text("Approved: Prefers phone.")
     expect(panel).to_be_hidden()
     until(lambda: [fact.text for fact in site.kb.facts()] == ["Prefers phone."])
 
 
-@pytest.fixture
-def tokens(site):
-    yield (tokens := Tokens(site.state))
-    tokens.path.unlink()  # Only that and a restart open the page again.
-    site.stop()
+class TestWithTokens:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def tokens(site):
+        yield (tokens := TokenStore(site.state))
+        tokens.path.unlink()  # Tokens stay required until the file is deleted and the watcher restarts.
+        site.stop()
 
+    @pytest.fixture
+    def token(self, page, tokens):
+        """A read-only token for odd/. The page shows the sign-in form."""
+        token, _ = tokens.create(f"guest-{uuid4().hex[:8]}", ["odd"])
+        expect(page.locator("#token")).to_be_focused()
+        yield token
+        page.evaluate("sessionStorage.clear()")
 
-def test_a_token_is_asked_for_and_shows_only_its_scopes(page, tokens):
-    token, _ = tokens.create("guest", ["odd"])
-    expect(page.locator("#token")).to_be_focused()
-    assert "crate" not in page.content()
-    page.keyboard.type("ddx_wrong\n")
-    expect(page.locator("#refused")).to_contain_text("unknown")
-    page.keyboard.type(f"{token}\n")
-    expect(page.locator("#shelf tbody tr")).to_have_count(3)
-    assert page.reload().status == 401  # The tab still has the token, and the address never does.
-    expect(page.locator("#viewer")).to_contain_text("read-only")
-    assert page.locator("[data-post], #chart").count() == 0 and token not in page.url
-    tokens.revoke("guest")
-    expect(page.locator("#refused")).to_contain_text("revoked")
-    expect(page.locator("#shelf")).to_have_count(0)
+    @pytest.fixture
+    def signed_in(self, page, token):
+        page.keyboard.type(f"{token}\n")
+        expect(rows(page).first).to_be_visible()
+        return page
+
+    @pytest.mark.usefixtures("token")
+    def test_the_page_hides_the_files_and_asks_for_a_token(self, page):
+        assert "crate" not in page.content()
+
+    @pytest.mark.usefixtures("token")
+    @pytest.mark.parametrize("address", ["", "?file=handbook/leave.md"])
+    def test_a_wrong_token_is_refused(self, site, page, address):
+        page.goto(f"{site.url}/{address}")
+        page.focus("#token")
+        page.keyboard.type("ddx_wrong\n")
+        expect(page.locator("#refused")).to_contain_text("unknown")
+
+    def test_a_scoped_token_shows_only_its_files_and_no_chart(self, signed_in):
+        expect(rows(signed_in)).to_have_count(3)
+        assert signed_in.locator("#chart").count() == 0
+
+    def test_a_read_only_token_gets_no_action_buttons(self, signed_in):
+        expect(signed_in.locator("#viewer")).to_contain_text("read-only")
+        assert signed_in.locator("[data-post]").count() == 0
+
+    def test_the_token_survives_a_reload_and_is_not_in_the_url(self, signed_in, token):
+        assert signed_in.reload().status == 401  # Only the page's script can send the token.
+        expect(rows(signed_in)).to_have_count(3)
+        assert token not in signed_in.url
+
+    def test_revoking_the_token_signs_the_page_out(self, signed_in, tokens, token):
+        tokens.revoke(token)
+        expect(signed_in.locator("#refused")).to_contain_text("revoked")
+        expect(signed_in.locator("#listing")).to_have_count(0)

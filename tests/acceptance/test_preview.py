@@ -5,27 +5,45 @@ import sys
 
 import pytest
 
+from dropdex import cli
+
 
 @pytest.fixture
-def preview(tmp_path):
+def preview(tmp_path, monkeypatch, capfd):
+    """Runs the command in this process, which saves a second of start-up for each test."""
+
     def preview(*arguments):
-        command = [sys.executable, "-m", "dropdex", "preview", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, check=False)
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["dropdex", "preview", *arguments])
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # The command sets it; this undoes that afterwards.
+        with pytest.raises(SystemExit) as caught:
+            cli.main()
+        return subprocess.CompletedProcess(sys.argv, caught.value.code or 0, *capfd.readouterr())
 
     return preview
 
 
-def test_a_table_is_shown_with_its_rows_and_nothing_is_written(preview, tmp_path):
-    (tmp_path / "stock.csv").write_bytes("item;price\ncafé;4,50\ntea;007\n".encode("cp1252"))
+def test_a_table_is_shown_with_its_rows(preview, tmp_path):
+    table = "item;price\nLe café préféré des élèves;4,50\nLa crème brûlée de la journée;007\n"
+    (tmp_path / "stock.csv").write_bytes(table.encode("cp1252"))
     result = preview("stock.csv", "--json")
     report = json.loads(result.stdout)
     [chunk] = report["chunks"]
-    assert (result.returncode, report["problem"], report["warnings"]) == (0, None, [])
+    assert (result.returncode, report["problem"]) == (0, None)
+    assert [warning["code"] for warning in report["warnings"]] == [
+        "doubtful_encoding"
+    ]  # Too short to be sure.
     assert (chunk["rows"], chunk["page"], chunk["heading"]) == ([2, 3], None, None)
-    assert "item: café" in chunk["text"]
+    assert "item: Le café préféré des élèves" in chunk["text"]
     assert "price: 007" in chunk["text"]
     assert report["details"] == {"encoding": "cp1252 (guessed)", "delimiter": "semicolon"}
-    assert os.listdir(tmp_path) == ["stock.csv"]
+
+
+def test_the_real_command_writes_nothing(tmp_path):
+    (tmp_path / "a.txt").write_text("Hello.")
+    command = [sys.executable, "-m", "dropdex", "preview", "a.txt"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=300, check=True)
+    assert os.listdir(tmp_path) == ["a.txt"]
 
 
 def test_text_and_names_are_printed_as_they_are(preview, tmp_path):

@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import shutil
+import socket
 import stat
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -20,7 +22,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import dropdex
 from dropdex.errors import DropdexError
-from dropdex.tokens import Tokens
+from dropdex.web.tokens import TokenStore
 from tests.harness import Site, require, until
 
 RULES = Path(__file__).parents[2] / "deploy" / "prometheus-rules.yml"
@@ -48,8 +50,13 @@ def site(tmp_path_factory):
 
 
 def client(site, token):
+    # The URL is plain HTTP, and `verify=False` saves loading the CA certificates for each client.
     return httpx.Client(
-        base_url=site.url, headers={"authorization": f"Bearer {token}"}, timeout=70, trust_env=False
+        base_url=site.url,
+        headers={"authorization": f"Bearer {token}"},
+        timeout=70,
+        trust_env=False,
+        verify=False,
     )
 
 
@@ -61,35 +68,66 @@ def outcome(call, kb):
     return replace(result, workers=[], progress=None) if isinstance(result, dropdex.Status) else result
 
 
-def test_a_url_gives_the_same_answers_and_errors_as_the_folder(site):
-    site.settled()
-    remote = pickle.loads(pickle.dumps(copy.deepcopy(dropdex.connect(f"{site.url}/", token=site.admin))))
-    assert site.admin not in repr(remote)
+@pytest.fixture(scope="module")
+def remote(site):
+    """A client that has been copied and pickled."""
+    return pickle.loads(pickle.dumps(copy.deepcopy(dropdex.connect(f"{site.url}/", token=site.admin))))
+
+
+def test_a_copied_and_pickled_client_searches(remote):
     assert remote.search("How long is parental leave?").hits[0].source == "handbook/leave.md"
-    for call in [
-        lambda kb: kb.search("Who renews?", limit=2, budget=30),
-        lambda kb: kb.scoped("customer/asha", ODD).search("Who renews? \ud800"),
-        lambda kb: kb.status(),
-        lambda kb: kb.status(ODD),
-        lambda kb: kb.status("no/such"),
-        lambda kb: kb.scoped("customer/asha").alerts(resolved=True),
-        lambda kb: kb.scoped("customer")._readiness(),
-        lambda kb: kb.retry("handbook"),
-        lambda kb: kb.acknowledge("no?such"),
-        lambda kb: kb.acknowledge("../../retry"),
-    ]:
-        assert outcome(call, remote) == outcome(call, site.kb)
 
 
-def test_the_commands_work_from_another_host(site, tmp_path):
-    away = Site(tmp_path, DROPDEX_URL=site.url)
-    assert away.json("status", code=2)["error"]["code"] == "token_required"
-    assert away.json("search", "bicycles", DROPDEX_TOKEN=site.admin, code=0)["hits"][0]["source"] == ODD
-    assert "scan.pdf" in away.run("--token", site.admin, "status", "--format", "html", code=1).stdout
-    assert "http://" in away.run("--url", site.url.removeprefix("http://"), "status", code=2).stderr
+def test_the_repr_of_a_client_hides_its_token(site, remote):
+    assert site.admin not in repr(remote)
 
 
-def test_status_comes_in_pages_that_hold_each_file_once(site):
+CALLS = {
+    "search": lambda kb: kb.search("Who renews?", limit=2, budget=30),
+    "scoped search": lambda kb: kb.scoped("customer/asha", ODD).search("Who renews? \ud800"),
+    "status": lambda kb: kb.status(),
+    "status of a file": lambda kb: kb.status(ODD),
+    "status of a missing path": lambda kb: kb.status("no/such"),
+    "alerts": lambda kb: kb.scoped("customer/asha").alerts(resolved=True),
+    "readiness": lambda kb: kb.scoped("customer")._readiness(),
+    "retry": lambda kb: kb.retry("handbook"),
+    "alert id with a question mark": lambda kb: kb.acknowledge("no?such"),
+    "alert id with slashes": lambda kb: kb.acknowledge("../../retry"),
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_url_gives_the_same_result_or_error_as_the_folder(site, remote, call):
+    site.settled()
+    assert outcome(call, remote) == outcome(call, site.kb)
+
+
+@pytest.fixture
+def other_host(site, tmp_path):
+    return Site(tmp_path, DROPDEX_URL=site.url)
+
+
+@pytest.mark.slow
+def test_a_remote_command_needs_a_token(other_host):
+    assert other_host.json("status", code=2)["error"]["code"] == "token_required"
+
+
+@pytest.mark.slow
+def test_a_remote_search_takes_its_token_from_the_environment(site, other_host):
+    assert other_host.json("search", "bicycles", DROPDEX_TOKEN=site.admin, code=0)["hits"][0]["source"] == ODD
+
+
+@pytest.mark.slow
+def test_a_remote_status_writes_the_html_report(site, other_host):
+    assert "scan.pdf" in other_host.run("--token", site.admin, "status", "--format", "html", code=1).stdout
+
+
+@pytest.mark.slow
+def test_a_url_without_a_scheme_is_refused_with_the_right_form(site, other_host):
+    assert "http://" in other_host.run("--url", site.url.removeprefix("http://"), "status", code=2).stderr
+
+
+def test_the_pages_of_a_status_list_each_file_once(site):
     paths, query = [], {"limit": 2}
     with client(site, site.admin) as http:
         while (page := http.get("/v1/status", params=query).json())["next"]:
@@ -99,77 +137,138 @@ def test_status_comes_in_pages_that_hold_each_file_once(site):
     assert paths + [file["path"] for file in page["files"]] == [file.path for file in site.kb.status().files]
 
 
-def test_a_bound_token_learns_nothing_of_other_scopes(site):
+@pytest.fixture(scope="module")
+def asha(site):
+    """An HTTP client whose token reads and writes only customer/asha."""
     made = site.json("token", "create", "asha", "--scope", "customer/asha", "--write", "customer/asha")
-    skipped = site.alert("file_skipped").id
     with client(site, made["token"]) as http:
-        status = http.get("/v1/status").json()
-        assert (status["counts"], status["chunks"]) == (
-            {"indexed": 1, "pending": 0, "failed": 1, "skipped": 0},
-            1,
-        )
-        assert [alert["path_count"] for alert in status["alerts"]] == [1]
-        assert (status["workers"], status["progress"]) == ([], None)
-        pages = ["/", "/page/board?find=.", "/v1/status", "/v1/alerts?resolved=true", "/v1/readiness"]
-        answers = [http.get(page) for page in pages]
-        answers += [http.post(to, json={"query": "Grace's merger"}) for to in ("/v1/search", "/page/search")]
-        for answer in answers:
-            assert answer.status_code == 200
-            assert not re.search("grace|merger|handbook|chunks? stored", answer.text, re.I), answer.url
+        yield http
 
-        # A refusal reads the same whether or not the thing is there.
-        for there, absent, ask in [
-            ("ashagrace", "nobody", lambda name: http.get(f"/v1/status?path=customer/{name}")),
-            ("ashagrace", "nobody", lambda name: http.get(f"/v1/alerts?scope=customer/{name}")),
-            ("ashagrace", "nobody", lambda name: http.get(f"/page/file?path=customer/{name}/merger.txt")),
-            (
-                "ashagrace",
-                "nobody",
-                lambda name: http.post("/v1/retry", json={"scopes": [f"customer/{name}"]}),
-            ),
-            (
-                "handbook",
-                "nobody",
-                lambda name: http.post("/v1/search", json={"query": "a", "scopes": [name]}),
-            ),
-            (skipped, "0000", lambda id: http.post(f"/v1/alerts/{id}/acknowledge")),
-        ]:
-            assert ask(there).status_code in (403, 404)
-            assert ask(there).text.replace(there, absent) == ask(absent).text
-        assert http.get("/metrics").status_code == 403
 
-        assert (
-            http.post(f"/v1/alerts/{status['alerts'][0]['id']}/acknowledge").json()["state"] == "acknowledged"
-        )
-        assert site.alert("file_failed").state == "open"  # Grace's file is not Asha's to settle.
-        assert http.post("/v1/retry").json() == {"paths": ["customer/asha/scan.pdf"]}
+def test_a_scoped_status_counts_only_its_own_files(site, asha):
+    site.settled()
+    status = asha.get("/v1/status").json()
+    assert status["counts"] == {"indexed": 1, "pending": 0, "failed": 1, "skipped": 0}
+    assert status["chunks"] == 1
+    assert [alert["path_count"] for alert in status["alerts"]] == [1]
 
-        assert {"admin", "asha"} <= {token["name"] for token in site.json("token", "list")["tokens"]}
-        site.run("token", "revoke", "asha", code=0)
+
+def test_a_scoped_status_has_no_workers_or_progress(asha):
+    status = asha.get("/v1/status").json()
+    assert (status["workers"], status["progress"]) == ([], None)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/",
+        "/page/dashboard?find=.",
+        "/v1/status",
+        "/v1/alerts?resolved=true",
+        "/v1/readiness",
+        "/v1/search",
+        "/page/search",
+    ],
+)
+def test_a_scoped_token_sees_nothing_from_other_scopes(asha, path):
+    response = asha.post(path, json={"query": "Grace's merger"}) if "search" in path else asha.get(path)
+    assert response.status_code == 200
+    assert not re.search("grace|merger|handbook|chunks? stored", response.text, re.I)
+
+
+REQUESTS = {
+    "status": ("ashagrace", lambda http, name: http.get(f"/v1/status?path=customer/{name}")),
+    "alerts": ("ashagrace", lambda http, name: http.get(f"/v1/alerts?scope=customer/{name}")),
+    "file": ("ashagrace", lambda http, name: http.get(f"/page/file?path=customer/{name}/merger.txt")),
+    "retry": ("ashagrace", lambda http, name: http.post("/v1/retry", json={"scopes": [f"customer/{name}"]})),
+    "search": ("handbook", lambda http, name: http.post("/v1/search", json={"query": "a", "scopes": [name]})),
+}
+
+
+@pytest.mark.parametrize(("existing", "send"), REQUESTS.values(), ids=REQUESTS)
+def test_a_refusal_does_not_reveal_whether_a_path_exists(asha, existing, send):
+    refusal = send(asha, existing)
+    assert refusal.status_code in (403, 404)
+    assert refusal.text.replace(existing, "nobody") == send(asha, "nobody").text
+
+
+def test_a_refusal_does_not_reveal_whether_an_alert_exists(site, asha):
+    existing = site.alert("file_skipped").id
+    refusal = asha.post(f"/v1/alerts/{existing}/acknowledge")
+    assert refusal.status_code in (403, 404)
+    assert refusal.text.replace(existing, "0000") == asha.post("/v1/alerts/0000/acknowledge").text
+
+
+def test_a_scoped_token_gets_no_metrics(asha):
+    assert asha.get("/metrics").status_code == 403
+
+
+def test_a_scoped_token_acknowledges_an_alert_only_for_its_own_files(site, asha):
+    alert = asha.get("/v1/alerts").json()["alerts"][0]
+    assert asha.post(f"/v1/alerts/{alert['id']}/acknowledge").json()["state"] == "acknowledged"
+    assert site.alert("file_failed").state == "open"  # It still covers Grace's file.
+
+
+def test_a_scoped_token_retries_only_its_own_files(site, asha):
+    assert asha.post("/v1/retry").json() == {"paths": ["customer/asha/scan.pdf"]}
+    site.settled()
+
+
+@pytest.mark.usefixtures("asha")
+def test_tokens_are_listed_by_name(site):
+    assert {"admin", "asha"} <= {token["name"] for token in site.json("token", "list")["tokens"]}
+
+
+def test_a_revoked_token_stops_working_at_once(site):
+    with client(site, TokenStore(site.state).create("guest")[0]) as http:
+        assert http.get("/v1/status").status_code == 200
+        site.run("token", "revoke", "guest", code=0)
         assert http.get("/v1/status").status_code == 401
 
 
-def test_metrics_agree_with_the_report_and_hold_all_that_the_rules_use(site):
-    counts = site.settled().counts
+def test_healthz_is_ok_despite_failed_files(site):
+    assert site.settled().counts["failed"]
+    assert httpx.get(f"{site.url}/healthz", trust_env=False).status_code == 200
+
+
+@pytest.fixture
+def metrics(site):
+    site.settled()
     with client(site, site.admin) as http:
-        text = http.get("/metrics").text
-        # In spite of bad files.
-        assert http.get("/healthz", headers={"authorization": ""}).status_code == 200
-    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
-    value = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
+        return http.get("/metrics").text
+
+
+def samples(metrics):
+    families = text_string_to_metric_families(metrics)
+    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+
+
+def test_the_gauges_agree_with_the_report(site, metrics):
+    value, counts = samples(metrics), site.kb.status().counts
     assert {state: value["dropdex_files", state] for state in counts} == counts
-    assert all(value["dropdex_stage_seconds_total", stage] > 0 for stage in ("read", "embed", "upsert"))
     assert (value["dropdex_open_alerts", "warning"], value["dropdex_backlog_files",]) == (1, 0)
-    assert set(re.findall(r"dropdex_\w+", RULES.read_text())) <= {sample.name for sample in samples}
+
+
+def test_the_metrics_count_time_in_every_stage(metrics):
+    value = samples(metrics)
+    assert all(value["dropdex_stage_seconds_total", stage] > 0 for stage in ("read", "embed", "upsert"))
+
+
+def test_the_alerting_rules_use_only_metrics_that_exist(metrics):
+    assert set(re.findall(r"dropdex_\w+", RULES.read_text())) <= {name for name, *_ in samples(metrics)}
+
+
+def test_promtool_accepts_the_metrics_and_the_rules(metrics):
     promtool = require(shutil.which("promtool"), "promtool")
-    subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)
+    subprocess.run([promtool, "check", "metrics"], input=metrics, text=True, check=True)
     subprocess.run([promtool, "check", "rules", RULES], check=True)
 
 
+@pytest.mark.slow
 def test_twenty_clients_search_during_an_import_without_an_error(site):
     kb, done = dropdex.connect(site.url, token=site.admin), threading.Event()
 
-    def ask(_):
+    def search_until_done(_):
         results = []
         while not done.wait(0.3):
             results.append(kb.search("How long is parental leave?"))
@@ -178,95 +277,199 @@ def test_twenty_clients_search_during_an_import_without_an_error(site):
     for number in range(100):
         site.write(f"depot/{number}.txt", f"Crate K{number}X is kept in aisle {number % 7}. " * 8)
     with ThreadPoolExecutor(20) as pool:
-        asking = pool.map(ask, range(20))
+        running = pool.map(search_until_done, range(20))
         try:
             assert site.settled() and site.kb.status("depot").counts["indexed"] == 100
         finally:
             done.set()
-        results = [result for some in asking for result in some]
+        results = [result for some in running for result in some]
     assert {result.hits[0].source for result in results} == {"handbook/leave.md"}
     assert (
         {"pending"}
-        <= {gap.code for result in results for gap in result.warnings}
-        <= {"pending", "changing", "corrupt"}
+        <= {warning.code for result in results for warning in result.warnings}
+        <= {"pending", "scanning", "changing", "corrupt"}
     )
 
 
-def test_facts_and_documents_go_through_a_token_that_reads_more_than_it_writes(site):
-    token, _ = Tokens(site.state).create("crew", ["handbook", "customer/asha"], ["customer/asha"])
-    kb, asha = dropdex.connect(site.url, token=token), {"scope": "customer/asha"}
-    theirs = site.kb.remember("Grace prefers letters.", scope="customer/ashagrace")
-    waiting = site.kb.propose("Grace has moved.", scope="customer/ashagrace")
-    shared = site.kb.remember("Offices close at six.", scope="handbook")
+ASHA = "customer/asha"
 
-    def recalled(query="How does she prefer to be contacted? By email or phone?"):
-        return [fact.text for fact in kb.recall(query, **asha, weights=(1, 0, 0), half_life_days=9).facts]
 
-    first = kb.remember("Prefers email.", **asha, categories="contact", expires=timedelta(days=1))
-    correction = kb.propose("Prefers phone.", **asha, replaces=first.id)
-    assert (correction.state, recalled()) == ("proposed", ["Prefers email."])
-    assert kb.facts(proposed=True) == site.kb.facts(**asha, proposed=True)
-    assert (kb.approve(correction.id).state, recalled()) == ("saved", ["Prefers phone."])
-    assert kb.propose("Is rude.", **asha, approve=lambda fact: False).state == "rejected"
-    with kb.run() as run:
-        kb.remember("Is on ticket 4711.", **asha, run=run)
-        assert recalled("ticket 4711") == ["Is on ticket 4711."]
-    assert {fact.text for fact in kb.facts()} == {"Prefers phone.", shared.text}
-    added = kb.add("Asha's invoices go to the Leeds office.", **asha, name="billing")
-    assert kb.search("Where do invoices go?").hits[0].source == added.path
+@pytest.fixture(scope="module")
+def crew_token(site):
+    return TokenStore(site.state).create("crew", ["handbook", ASHA], [ASHA])[0]
 
-    for call, code in [
-        (lambda kb: kb.remember("Offices close at five.", scope="handbook"), "scope_denied"),
-        (lambda kb: kb.add("Text.", scope="customer/ashagrace"), "scope_denied"),
-        (lambda kb: kb.purge("customer"), "scope_denied"),
-        (lambda kb: kb.recall("letters", scope="customer"), "scope_denied"),
-        (lambda kb: kb.forget(shared.id), "no_such_fact"),
-        (lambda kb: kb.forget(theirs.id), "no_such_fact"),
-        (lambda kb: kb.remember("Prefers post.", **asha, replaces=theirs.id), "no_such_fact"),
-        (lambda kb: kb.approve(waiting.id), "no_such_fact"),
-        (lambda kb: kb.reject(waiting.id), "no_such_fact"),
-        (lambda kb: kb.retract(correction.id), "needs_approval"),
-    ]:
-        assert outcome(call, kb)[1].code == code
-    with client(site, token) as http:
-        for page in ("/page/board", "/v1/facts", "/v1/facts?proposed=true", "/v1/facts/tree"):
-            assert "grace" not in http.get(page).raise_for_status().text.lower()
-    assert (kb.purge("customer/asha"), len(site.kb.facts())) == (1, 2)
+
+@pytest.fixture(scope="module")
+def others(site):
+    """Facts in scopes that the crew's token cannot write."""
+    return SimpleNamespace(
+        hidden=site.kb.remember("Grace prefers letters.", scope="customer/ashagrace"),
+        proposed=site.kb.propose("Grace has moved.", scope="customer/ashagrace"),
+        readable=site.kb.remember("Offices close at six.", scope="handbook"),
+    )
+
+
+@pytest.fixture
+def crew(site, crew_token, others):
+    """A client that reads handbook and customer/asha, and writes only the latter."""
+    yield dropdex.connect(site.url, token=crew_token)
+    site.kb.purge(ASHA)
+
+
+def recalled(kb, query="How does she prefer to be contacted? By email or phone?"):
+    return [fact.text for fact in kb.recall(query, scope=ASHA, weights=(1, 0, 0), half_life_days=9).facts]
+
+
+def test_a_proposed_correction_replaces_a_fact_only_when_approved(crew):
+    first = crew.remember("Prefers email.", scope=ASHA, categories="contact", expires=timedelta(days=1))
+    correction = crew.propose("Prefers phone.", scope=ASHA, replaces=first.id)
+    assert (correction.state, recalled(crew)) == ("proposed", ["Prefers email."])
+    assert (crew.approve(correction.id).state, recalled(crew)) == ("saved", ["Prefers phone."])
+    assert [fact.text for fact in crew.facts(scope=ASHA)] == ["Prefers phone."]
+
+
+def test_a_token_lists_only_the_proposals_in_its_scopes(site, crew):
+    crew.propose("Prefers phone.", scope=ASHA)
+    assert crew.facts(proposed=True) == site.kb.facts(scope=ASHA, proposed=True) != []
+
+
+def test_a_token_lists_the_facts_of_every_scope_that_it_reads(crew, others):
+    crew.remember("Prefers phone.", scope=ASHA)
+    assert {fact.text for fact in crew.facts()} == {"Prefers phone.", others.readable.text}
+
+
+def test_an_approval_callback_rejects_a_remote_proposal(crew):
+    assert crew.propose("Is rude.", scope=ASHA, approve=lambda fact: False).state == "rejected"
+    assert crew.facts(scope=ASHA) == crew.facts(proposed=True) == []
+
+
+def test_a_fact_of_a_remote_run_lasts_until_the_run_ends(crew):
+    with crew.run() as run:
+        crew.remember("Is on ticket 4711.", scope=ASHA, run=run)
+        assert recalled(crew, "ticket 4711") == ["Is on ticket 4711."]
+    assert crew.facts(scope=ASHA) == []
+
+
+def test_an_agent_cannot_retract_an_approved_fact(crew):
+    saved = crew.approve(crew.propose("Prefers phone.", scope=ASHA).id)
+    assert outcome(lambda kb: kb.retract(saved.id), crew)[1].code == "needs_approval"
+
+
+def test_an_added_document_is_searchable_at_once(site, crew):
+    added = crew.add("Asha's invoices go to the Leeds office.", scope=ASHA, name="billing")
+    assert crew.search("Where do invoices go?").hits[0].source == added.path
     (site.knowledge / added.path).unlink()
-    assert (site.kb.purge("customer"), site.kb.purge("handbook")) == (2, 1)
-    site.settled()
 
 
-def test_the_log_is_json_and_the_state_is_private(site):
+DENIED = {
+    "remember": lambda kb: kb.remember("Offices close at five.", scope="handbook"),
+    "add": lambda kb: kb.add("Text.", scope="customer/ashagrace"),
+    "purge": lambda kb: kb.purge("customer"),
+    "recall": lambda kb: kb.recall("letters", scope="customer"),
+}
+
+
+@pytest.mark.parametrize("call", DENIED.values(), ids=DENIED)
+def test_a_scope_that_the_token_does_not_allow_is_denied(crew, call):
+    assert outcome(call, crew)[1].code == "scope_denied"
+
+
+NOT_FOUND = {
+    "forget a readable fact": lambda kb, facts: kb.forget(facts.readable.id),
+    "forget": lambda kb, facts: kb.forget(facts.hidden.id),
+    "replace": lambda kb, facts: kb.remember("Prefers post.", scope=ASHA, replaces=facts.hidden.id),
+    "approve": lambda kb, facts: kb.approve(facts.proposed.id),
+    "reject": lambda kb, facts: kb.reject(facts.proposed.id),
+}
+
+
+@pytest.mark.parametrize("call", NOT_FOUND.values(), ids=NOT_FOUND)
+def test_a_fact_that_the_token_cannot_write_is_not_found(crew, others, call):
+    assert outcome(lambda kb: call(kb, others), crew)[1].code == "no_such_fact"
+
+
+@pytest.mark.usefixtures("others")
+@pytest.mark.parametrize(
+    "path", ["/page/dashboard", "/v1/facts", "/v1/facts?proposed=true", "/v1/facts/tree"]
+)
+def test_a_scoped_token_sees_no_facts_from_other_scopes(site, crew_token, path):
+    with client(site, crew_token) as http:
+        assert "grace" not in http.get(path).raise_for_status().text.lower()
+
+
+def test_a_remote_purge_deletes_only_the_facts_in_its_scope(site, crew):
+    crew.remember("Prefers phone.", scope=ASHA)
+    assert (crew.purge(ASHA), len(site.kb.facts()), len(site.kb.facts(proposed=True))) == (1, 2, 1)
+
+
+def test_a_purge_counts_saved_and_proposed_facts_below_its_scope(site):
+    site.kb.remember("Ships on Mondays.", scope="supplier/kim")
+    site.kb.propose("Has moved.", scope="supplier/kim")
+    assert site.kb.purge("supplier") == 2
+
+
+def test_every_log_line_is_a_json_record(site):
     records = [json.loads(line) for line in site.log.splitlines()]
     assert all({"time", "level", "event", "message"} <= record.keys() for record in records)
-    assert any(site.url in record["message"] for record in records)
+
+
+def test_the_log_gives_the_address(site):
+    assert any(site.url in json.loads(line)["message"] for line in site.log.splitlines())
+
+
+def test_the_log_has_no_token(site, remote):
+    remote.status()
     assert site.admin not in site.log
+
+
+def test_the_state_folder_is_private(site):
     assert stat.S_IMODE(site.state.stat().st_mode) == 0o700
 
 
 def test_the_client_loads_no_server_code():
     check = "import sys, dropdex; dropdex.connect('http://127.0.0.1:1'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
-    assert not {"fastapi", "starlette", "uvicorn", "jinja2", "sqlite3", "numpy"} & set(loaded)
+    assert not {"fastapi", "pydantic", "starlette", "uvicorn", "jinja2", "sqlite3", "numpy"} & set(loaded)
 
 
-def test_a_rebuilt_ledger_keeps_the_tokens_and_a_fault_turns_healthz_off(tmp_path):
-    site = Site(tmp_path)
+@pytest.fixture(scope="module")
+def stalled(tmp_path_factory):
+    """A watcher with no worker, which found its ledger damaged and rebuilt it."""
+    site = Site(tmp_path_factory.mktemp("stalled"))
     site.write("note.txt", "The gate code changes on Mondays.")
-    token, _ = Tokens(site.state).create("crew")
+    site.token, _ = TokenStore(site.state).create("crew")
     (site.state / "ledger.sqlite3").write_bytes(b"not a database" * 999)
     try:
         with (site.root / "daemon.log").open("w") as log:
-            command = [sys.executable, "-m", "dropdex", "watch"]  # With no worker.
+            command = [sys.executable, "-m", "dropdex", "watch"]
             site.daemons.append(subprocess.Popen(command, cwd=site.root, env=site.env, stderr=log))
         site.url = until(lambda: re.search(r"http://[\d.:]+\d", site.log))[0]
         until(lambda: site.alert("no_workers"))
-        with client(site, token) as http:
-            assert http.get("/v1/status", headers={"authorization": ""}).status_code == 401
-            assert http.get("/healthz").status_code == 503
-            assert re.search(r"^dropdex_oldest_pending_seconds [1-9]", http.get("/metrics").text, re.M)
+        yield site
     finally:
         site.stop()
-    with pytest.raises(dropdex.DropdexError, match="did not answer"):
-        dropdex.connect(site.url, token=token).status()
+
+
+@pytest.mark.slow
+def test_tokens_survive_a_ledger_rebuild(stalled):
+    with client(stalled, stalled.token) as http:
+        assert http.get("/v1/status", headers={"authorization": ""}).status_code == 401
+        assert http.get("/v1/status").status_code == 200
+
+
+@pytest.mark.slow
+def test_healthz_fails_without_a_worker(stalled):
+    assert httpx.get(f"{stalled.url}/healthz", trust_env=False).status_code == 503
+
+
+@pytest.mark.slow
+def test_the_metrics_show_how_long_a_file_has_waited(stalled):
+    with client(stalled, stalled.token) as http:
+        assert samples(http.get("/metrics").text)["dropdex_oldest_pending_seconds",] >= 1
+
+
+def test_a_client_raises_when_nothing_listens_at_the_url():
+    with socket.socket() as reserved, pytest.raises(DropdexError) as error:
+        reserved.bind(("127.0.0.1", 0))
+        dropdex.connect(f"http://127.0.0.1:{reserved.getsockname()[1]}").status()
+    assert error.value.problem.code == "unreachable"

@@ -1,4 +1,4 @@
-"""A project under test: seeded changes to its folder, kills, and the proof that its index is whole."""
+"""A project under test: seeded changes to its folder, kills, and the proof that its index is right."""
 
 import random
 import sqlite3
@@ -12,10 +12,10 @@ from dropdex import DropdexError
 from tests.faults import contents
 from tests.harness import Site, until
 
-PATIENCE = 150  # Seconds. It only bounds a failing test.
+TIMEOUT = 150  # Seconds. It only bounds a failing test.
 CHEAP_EMBEDDER = """[embedder]
 provider = "custom"
-config.embedding_callable = "tests.faults.word_embedder:embed"
+config.embedding_callable = "tests.word_embedder:embed"
 """
 _HERE = Path(__file__).parent
 _WORDS = [
@@ -91,13 +91,13 @@ class Rig:
             self.create()
         for command in commands or ["up"]:
             self.site.start(command)
-        self.whole()
+        self.wait_until_consistent()
 
     def process(self, role):
         def living():
             return [process for process in self.site.processes(role) if runs(process)]
 
-        found = until(living, PATIENCE, role)
+        found = until(living, TIMEOUT, role)
         return found[int(self.random.random() * len(found))]  # One draw, however many there are just now.
 
     def kill(self, target):
@@ -116,15 +116,15 @@ class Rig:
         """Give a child a job that lasts until `gate` is removed."""
         self.gate.touch()
         self.write(self.new_path("held-up"), self.prose())
-        mark = until(lambda: next(self.site.root.glob("busy-*"), None), PATIENCE, "a busy child")
+        mark = until(lambda: next(self.site.root.glob("busy-*"), None), TIMEOUT, "a busy child")
         mark.unlink()
         return psutil.Process(int(mark.name.removeprefix("busy-")))
 
     def ledger(self):
         return contents.in_ledger(self.site.state)
 
-    def flaw(self):
-        """What keeps the index from being whole now, if anything."""
+    def inconsistency(self):
+        """The first difference between folder, ledger and Chroma, or None."""
         try:
             ledger = self.ledger()
             if odd := ledger.files.keys() ^ self.folder.keys():
@@ -145,18 +145,18 @@ class Rig:
         except (OSError, sqlite3.Error, DropdexError) as error:
             return repr(error)
 
-    def whole(self):
-        """Wait until folder, ledger, keywords and Chroma agree and every fault's alert is resolved."""
-        deadline = time.monotonic() + PATIENCE
-        while flaw := self.flaw():
-            assert time.monotonic() < deadline, flaw
+    def wait_until_consistent(self):
+        """Wait until folder, ledger, keywords and Chroma agree, and no service alert is open."""
+        deadline = time.monotonic() + TIMEOUT
+        while inconsistency := self.inconsistency():
+            assert time.monotonic() < deadline, inconsistency
             time.sleep(0.25)
         indexed = {path: text for path, text in self.folder.items() if path not in self.failing}
         self._checked.append((indexed, self.ledger()))
 
     def equals_a_clean_run(self):
-        """Compare each state that `whole` has seen with one undisturbed `sync` of all that they held."""
-        self.whole()
+        """Compare each consistent state that was seen with one undisturbed `sync` of the same files."""
+        self.wait_until_consistent()
         self.site.stop()
         clean = Site(self.site.root.with_name("clean"), PYTHONPATH=self.site.env["PYTHONPATH"])
         clean.env["FAULT_GATE"] = str(clean.root / "gate")
@@ -175,20 +175,20 @@ class Rig:
             for path in (path for path, text in folder.items() if place(path, text) == path):
                 assert found.keywords[path] == wanted.keywords[path]
 
-    def told(self, kind, state="open", times=1):
-        """Wait until the webhook has heard so many notices of the kind, and return the last."""
-        until(lambda: len(self.hook.heard(kind, state)) >= times, PATIENCE, f"{kind} {state}")
+    def notified(self, kind, state="open", times=1):
+        """Wait until the webhook has received this many notifications of the kind, and return the last."""
+        until(lambda: len(self.hook.heard(kind, state)) >= times, TIMEOUT, f"{kind} {state}")
         return self.hook.heard(kind, state)[-1]
 
     def opened(self, kind, since):
-        """Wait until the alert has been opened. The webhook is spared the notices of one that flaps."""
+        """Wait until the alert has been opened. The webhook is not notified each time that an alert flaps."""
 
         def found():
             with suppress(DropdexError):
                 alerts = self.kb.alerts(resolved=True)
                 return next((a for a in alerts if a.kind == kind and a.opened_at.timestamp() >= since), None)
 
-        return until(found, PATIENCE, kind)
+        return until(found, TIMEOUT, kind)
 
 
 def runs(process):

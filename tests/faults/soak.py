@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from tests.faults.rig import PATIENCE, Rig
+from tests.faults.rig import TIMEOUT, Rig
 from tests.harness import Site, redis_server, until
 from tests.hook import Hook
 
@@ -30,11 +30,11 @@ def indexed(rig, path):
 def resumes(rig, killed_at):
     """Seconds until a file that is written after the kill has been read, embedded, stored and made live."""
     path = rig.create(paragraphs=1)
-    until(lambda: indexed(rig, path), PATIENCE, path)
+    until(lambda: indexed(rig, path), TIMEOUT, path)
     return time.monotonic() - killed_at
 
 
-def strike(rig, redis, target):
+def kill_target(rig, redis, target):
     """Returns when the kill was."""
     if target not in ("redis", "all"):
         rig.process(target)  # It may still be coming back from the last one.
@@ -48,7 +48,7 @@ def strike(rig, redis, target):
 
 
 def soak(root, name, kills, seed):
-    """Returns the kills and the seconds until work resumed, each by target, and any flaw."""
+    """Returns the kills and the seconds until work resumed, each by target, and any inconsistency."""
     counts, seconds = Counter(), defaultdict(list)
     with ExitStack() as stack:
         hook, site, redis = Hook(), Site(root / name / "project"), None
@@ -67,14 +67,14 @@ def soak(root, name, kills, seed):
                     rig.create(paragraphs=rig.random.randint(1, 20))
                 time.sleep(rig.random.uniform(0, 1))
                 target = rig.random.choice(TARGETS + ("redis",) * bool(redis))
-                killed_at = strike(rig, redis, target)
+                killed_at = kill_target(rig, redis, target)
                 counts[target] += 1
                 # Otherwise the next hits the recovery.
                 if rig.random.random() < 0.8 or counts.total() == kills:
                     seconds[target].append(resumes(rig, killed_at))
                 if counts.total() % CHECK_EVERY == 0:
-                    rig.whole()
-                    print(f"{name}: whole after {counts.total()} kills", file=sys.stderr)
+                    rig.wait_until_consistent()
+                    print(f"{name}: consistent after {counts.total()} kills", file=sys.stderr)
             rig.equals_a_clean_run()
         except AssertionError as error:
             return counts, seconds, str(error) or "it differs"
@@ -99,12 +99,12 @@ def main():
         runs = {name: pool.submit(soak, root, name, kills, options.seed) for name, kills in shares.items()}
     counts, seconds, passed = Counter(), defaultdict(list), True
     for name, run in runs.items():
-        killed, took, flaw = run.result()
+        killed, took, inconsistency = run.result()
         counts += killed
         for target, times in took.items():
             seconds[target] += times
-        passed &= not flaw
-        verdict = f"FAILED: {flaw}" if flaw else "the index equals a clean run's"
+        passed &= not inconsistency
+        verdict = f"FAILED: {inconsistency}" if inconsistency else "the index equals a clean run's"
         print(f"{name}, {killed.total()} kills: {verdict}")
     every = [value for times in seconds.values() for value in times]
     print(

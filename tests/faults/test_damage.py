@@ -4,8 +4,10 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from tests.faults import contents
-from tests.faults.cuts import cases, quick_on
+from tests.faults.cuts import on_both_brokers
 from tests.harness import chroma_server
 
 ENOUGH_TO_FLUSH = 1_100  # Chroma writes its vector index to disk after 1,000 records.
@@ -56,26 +58,30 @@ def damage_store(rig, how):
 
 def rebuilt_with_no_embedding(rig, since, embedded):
     assert "no embedding" in rig.opened("index_damaged", since).message
-    rig.whole()
+    rig.wait_until_consistent()
     assert rig.ledger().embedded == embedded
 
 
-@cases("kinds", quick=[("deleted", "other_version", "corrupted", "emptied")], slow=[("truncated",)])
-def test_a_store_damaged_while_running_is_rebuilt_from_the_ledger(any_broker, rig, kinds):
+@on_both_brokers()
+@pytest.mark.parametrize(
+    "kinds", [("deleted", "other_version", "corrupted", "emptied"), ("truncated",)], ids="-".join
+)
+def test_a_store_damaged_while_running_is_rebuilt(any_broker, rig, kinds):
     rig.start()
     for how in kinds:
         since, embedded = time.time(), rig.ledger().embedded
         damage_store(rig, how)
         rebuilt_with_no_embedding(rig, since, embedded)
-    rig.told("index_damaged", "resolved")
+    rig.notified("index_damaged", "resolved")
     rig.change()
     rig.equals_a_clean_run()
 
 
-@cases(
+@on_both_brokers()
+@pytest.mark.parametrize(
     "how",
-    quick=["corrupted"],
-    slow=[
+    [
+        "corrupted",
         "deleted",
         "emptied",
         "truncated",
@@ -85,7 +91,6 @@ def test_a_store_damaged_while_running_is_rebuilt_from_the_ledger(any_broker, ri
         "scribbled_vectors",
         "lost_vectors",
     ],
-    quick_broker="redis",
 )
 def test_a_store_damaged_between_runs_is_rebuilt_by_the_next_sync(any_broker, rig, how):
     rig.create(paragraphs=ENOUGH_TO_FLUSH if how.endswith("vectors") else 3)
@@ -97,16 +102,17 @@ def test_a_store_damaged_between_runs_is_rebuilt_by_the_next_sync(any_broker, ri
         "open",
         "resolved",
     ]
-    server = chroma_server(rig.site.state / "chroma")  # No watcher, which could mend what `sync` left.
+    server = chroma_server(rig.site.state / "chroma")  # No watcher, which could repair what `sync` left.
     try:
         rig.chroma_url = server.url
-        assert rig.flaw() is None
+        assert rig.inconsistency() is None
         rig.equals_a_clean_run()
     finally:
         server.stop()
 
 
-@cases("how", quick=[], slow=["replaced", "emptied", "lost_vectors"])
+@on_both_brokers()
+@pytest.mark.parametrize("how", ["replaced", "emptied", "lost_vectors"])
 def test_an_external_store_that_is_damaged_is_rebuilt(any_broker, rig, external, tmp_path, how):
     rig.create(paragraphs=ENOUGH_TO_FLUSH if how == "lost_vectors" else 3)
     rig.start()
@@ -117,12 +123,12 @@ def test_an_external_store_that_is_damaged_is_rebuilt(any_broker, rig, external,
         external.stop()
         if how == "replaced":
             shutil.rmtree(tmp_path / "chroma")
-        # Files that are cut short would at times crash Chroma itself, which only its owner can mend.
+        # Files that are cut short would at times crash Chroma itself, which only its owner can repair.
         for path in list((tmp_path / "chroma").glob("*/header.bin")):
             shutil.rmtree(path.parent)
         external.start()
     rebuilt_with_no_embedding(rig, since, ledger.embedded)
-    rig.told("index_damaged", "resolved")
+    rig.notified("index_damaged", "resolved")
     rig.equals_a_clean_run()
 
 
@@ -137,19 +143,21 @@ def damage_ledger(rig, how):
             scribble(path, start=8_192 if how == "corrupted_inside" else 0)
 
 
-@cases("kinds", quick=[("corrupted", "deleted")], slow=[("truncated", "corrupted_inside")])
+@on_both_brokers()
+@pytest.mark.parametrize("kinds", [("corrupted", "deleted"), ("truncated", "corrupted_inside")], ids="-".join)
 def test_a_ledger_damaged_while_running_is_rebuilt_from_the_folder(any_broker, rig, kinds):
     rig.start()
     for times, how in enumerate(kinds, 1):
         damage_ledger(rig, how)
-        assert "ledger" in rig.told("index_damaged", times=times)["message"]
-        rig.told("index_damaged", "resolved", times=times)
+        assert "ledger" in rig.notified("index_damaged", times=times)["message"]
+        rig.notified("index_damaged", "resolved", times=times)
         rig.change()
-        rig.whole()
+        rig.wait_until_consistent()
     rig.equals_a_clean_run()
 
 
-@cases("how", quick=[], slow=["corrupted", "corrupted_inside", "truncated", "deleted"])
+@on_both_brokers()
+@pytest.mark.parametrize("how", ["corrupted", "corrupted_inside", "truncated", "deleted"])
 def test_a_ledger_damaged_between_runs_is_set_aside_by_the_next_sync(any_broker, rig, external, how):
     rig.create()
     rig.site.sync()
@@ -163,8 +171,8 @@ def test_a_ledger_damaged_between_runs_is_set_aside_by_the_next_sync(any_broker,
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
-def test_the_whole_state_folder_deleted_while_running_is_made_anew(any_broker, rig):
+@on_both_brokers()
+def test_the_whole_state_folder_deleted_while_running_is_recreated(any_broker, rig):
     rig.start()
     rig.site.state.rename(rig.site.root / "gone")
     shutil.rmtree(rig.site.root / "gone", ignore_errors=True)

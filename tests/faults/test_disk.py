@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.faults.cuts import quick_on
-from tests.faults.rig import PATIENCE
+from tests.faults.cuts import on_both_brokers
+from tests.faults.rig import TIMEOUT
 from tests.harness import require, until
 
 
@@ -27,27 +27,27 @@ def fill(path):
             pass
 
 
-@quick_on("embedded")
+@on_both_brokers()
 def test_a_full_disk_pauses_indexing_and_search_goes_on(any_broker, filler, rig):
     rig.write("policy.md", "## Leave\n\nParental leave lasts twenty weeks.")
     rig.start()
     fill(filler)
     rig.create()
-    assert "Free at least" in rig.told("disk_low")["remedy"]
+    assert "Free at least" in rig.notified("disk_low")["remedy"]
     assert rig.site.sources("parental leave")[0] == "policy.md"
     filler.unlink()
-    rig.told("disk_low", "resolved")
-    rig.whole()
+    rig.notified("disk_low", "resolved")
+    rig.wait_until_consistent()
 
     rig.create(paragraphs=400)  # Now in the middle of a write.
-    until(lambda: len(rig.ledger().files) == len(rig.folder), PATIENCE)
+    until(lambda: len(rig.ledger().files) == len(rig.folder), TIMEOUT)
     fill(filler)
-    rig.told("disk_low", times=2)
+    rig.notified("disk_low", times=2)
     filler.unlink()
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 def test_a_watcher_starts_on_a_full_disk_and_sync_exits_3(any_broker, filler, rig):
     rig.create()
     rig.site.sync()
@@ -57,5 +57,5 @@ def test_a_watcher_starts_on_a_full_disk_and_sync_exits_3(any_broker, filler, ri
     assert rig.hook.heard("disk_low")
     rig.site.start("up")
     filler.unlink()
-    rig.told("disk_low", "resolved")
+    rig.notified("disk_low", "resolved")
     rig.equals_a_clean_run()

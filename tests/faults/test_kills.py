@@ -7,19 +7,20 @@ import time
 import psutil
 import pytest
 
-from tests.faults.cuts import quick_on
-from tests.faults.rig import PATIENCE, kill, runs
+from tests.faults.cuts import on_both_brokers
+from tests.faults.rig import TIMEOUT, kill, runs
 from tests.harness import free_port, listens, until
 
 
+@on_both_brokers(quick="embedded")
 def test_kill_9_of_any_process_loses_nothing(any_broker, rig):
     rig.start()
     kill(rig.busy_child())
     rig.gate.unlink()
-    rig.whole()
+    rig.wait_until_consistent()
     kill(rig.process("child"))  # Idle, so it may hold the pool's lock.
     rig.change()
-    rig.whole()
+    rig.wait_until_consistent()
     for target in ("worker", "chroma", "watcher", "all"):
         family = [rig.process("chroma")] * (target == "watcher") + rig.site.processes("child") * (
             target == "worker"
@@ -29,22 +30,22 @@ def test_kill_9_of_any_process_loses_nothing(any_broker, rig):
         rig.kill(target)
         until(lambda family=family: not any(map(runs, family)), what="children to end with their parent")
         rig.edit()
-        rig.whole()
+        rig.wait_until_consistent()
     rig.equals_a_clean_run()
 
 
-@quick_on("redis")
+@on_both_brokers(quick="redis")
 def test_a_job_under_way_survives_its_worker_and_its_watcher(any_broker, rig):
     rig.start()
     for target in ("worker", "watcher"):
         rig.busy_child()
         rig.kill(target)
         rig.gate.unlink()
-        rig.whole()
+        rig.wait_until_consistent()
     rig.equals_a_clean_run()
 
 
-@quick_on("embedded")
+@on_both_brokers()
 def test_a_chroma_left_by_a_killed_watcher_does_not_block_the_next(any_broker, rig):
     site = rig.site
     rig.start("watch", "worker")
@@ -64,7 +65,7 @@ def test_a_chroma_left_by_a_killed_watcher_does_not_block_the_next(any_broker, r
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 def test_up_outlasts_a_sync_that_took_its_killed_watchers_place(any_broker, rig):
     rig.start()
     up = psutil.Process(rig.site.daemons[0].pid)
@@ -73,12 +74,12 @@ def test_up_outlasts_a_sync_that_took_its_killed_watchers_place(any_broker, rig)
     with open(rig.site.state / "watcher.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         up.resume()
-        until(lambda: rig.site.log.count("already runs") >= 2, PATIENCE, "a second try")
+        until(lambda: rig.site.log.count("already runs") >= 2, TIMEOUT, "a second try")
     rig.change()
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 @pytest.mark.parametrize("role", ["child", "chroma"])
 def test_a_process_that_freezes_is_replaced(any_broker, rig, role):
     rig.configure("chroma_timeout = 4")
@@ -86,28 +87,28 @@ def test_a_process_that_freezes_is_replaced(any_broker, rig, role):
     frozen = rig.process(role)
     frozen.suspend()
     rig.change()
-    until(lambda: not runs(frozen), PATIENCE)
+    until(lambda: not runs(frozen), TIMEOUT)
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 def test_a_frozen_worker_is_reported_and_taken_back(any_broker, rig):
     rig.start()
     worker = rig.process("worker")
     worker.suspend()
     rig.change()
-    rig.told("no_workers")
+    rig.notified("no_workers")
     worker.resume()
-    rig.told("no_workers", "resolved")
+    rig.notified("no_workers", "resolved")
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 def test_a_killed_sync_leaves_no_process_and_the_next_completes(any_broker, rig):
     rig.gate.touch()
     rig.write("held-up.md", rig.prose())
     sync = psutil.Process(rig.site.start("sync").pid)
-    until(lambda: rig.site.processes("chroma") and list(rig.site.root.glob("busy-*")), PATIENCE)
+    until(lambda: rig.site.processes("chroma") and list(rig.site.root.glob("busy-*")), TIMEOUT)
     family = sync.children(recursive=True)
     kill(sync)
     until(lambda: not any(map(runs, family)))

@@ -2,8 +2,8 @@ import re
 import threading
 
 from tests.faults import contents
-from tests.faults.cuts import quick_on
-from tests.faults.rig import PATIENCE
+from tests.faults.cuts import on_both_brokers
+from tests.faults.rig import TIMEOUT
 from tests.harness import until
 
 SECTIONS = 8
@@ -17,7 +17,7 @@ def edition(number):
     )
 
 
-@quick_on("redis")
+@on_both_brokers()
 def test_no_search_mixes_two_versions_of_a_file_that_is_rewritten_continually(any_broker, rig):
     rig.configure("settle_seconds = 0.05")
     rig.write("tariff.md", edition(0))
@@ -41,7 +41,7 @@ def test_no_search_mixes_two_versions_of_a_file_that_is_rewritten_continually(an
     writer = threading.Thread(target=rewrite)
     writer.start()
     try:
-        until(search, PATIENCE, "ten editions")
+        until(search, TIMEOUT, "ten editions")
     finally:
         stop.set()
         writer.join()

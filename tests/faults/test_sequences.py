@@ -3,10 +3,13 @@
 import time
 from functools import partial
 
-from tests.faults.cuts import cases
+import pytest
+
+from tests.faults.cuts import on_both_brokers
 
 
-@cases("seed", quick=[1], slow=[2, 3, 4, 5])
+@on_both_brokers()
+@pytest.mark.parametrize("seed", [1, 2, 3, 4, 5])
 def test_the_index_follows_any_sequence_of_changes_and_crashes(any_broker, rig, seed):
     rig.random.seed(seed)
     rig.start()
@@ -29,7 +32,7 @@ def test_the_index_follows_any_sequence_of_changes_and_crashes(any_broker, rig, 
                 rig.create()
             past += rig.folder.items()
             step()
-        rig.whole()
+        rig.wait_until_consistent()
         for path, text in rig.folder.items():
             hits = rig.kb.search(text[:200], scopes=path, limit=20).hits
             assert hits and all(not hit.stale and hit.text.splitlines()[-1] in text for hit in hits)

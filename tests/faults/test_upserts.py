@@ -1,7 +1,7 @@
 import pytest
 
-from tests.faults.cuts import cases, quick_on
-from tests.faults.rig import PATIENCE
+from tests.faults.cuts import on_both_brokers
+from tests.faults.rig import TIMEOUT
 from tests.harness import until
 
 CAUSES = {
@@ -15,10 +15,10 @@ CAUSES = {
 
 def fail_and_heal(rig, proxy, mode, times):
     rig.write("policy.md", f"## Leave\n\nParental leave lasts until edition{times}old.")
-    rig.whole()
+    rig.wait_until_consistent()
     proxy.mode = mode
     rig.write("policy.md", f"## Leave\n\nParental leave lasts until edition{times}new.")
-    alert = rig.told("upsert_failed", times=times)
+    alert = rig.notified("upsert_failed", times=times)
     assert (alert["severity"], alert["paths"]) == ("critical", ["policy.md"])
     assert CAUSES[mode] in alert["message"] and alert["remedy"]
 
@@ -28,21 +28,28 @@ def fail_and_heal(rig, proxy, mode, times):
     assert rig.site.sync(code=3)["problem"]["code"] == "upsert_failed"
 
     proxy.mode = None
-    assert rig.told("upsert_failed", "resolved", times=times)["id"] == alert["id"]
+    assert rig.notified("upsert_failed", "resolved", times=times)["id"] == alert["id"]
     assert len(rig.hook.heard("upsert_failed")) == times
-    rig.whole()
+    rig.wait_until_consistent()
 
 
-@cases("modes", quick=[("drops", "loses_reply")], slow=[("babbles",)])
-def test_a_write_that_goes_astray_is_told_and_heals(any_broker, rig, proxy, modes):
+@on_both_brokers(quick="embedded")
+def test_a_write_that_is_acknowledged_and_dropped_is_reported_and_retried(any_broker, rig, proxy):
     rig.start()
-    for times, mode in enumerate(modes, 1):
+    fail_and_heal(rig, proxy, "drops", 1)
+    rig.equals_a_clean_run()
+
+
+@on_both_brokers()
+def test_a_lost_or_garbled_reply_is_reported_and_retried(any_broker, rig, proxy):
+    rig.start()
+    for times, mode in enumerate(("loses_reply", "babbles"), 1):
         fail_and_heal(rig, proxy, mode, times)
     rig.equals_a_clean_run()
 
 
-@quick_on("redis")
-def test_a_store_that_refuses_or_hangs_is_told_and_heals(any_broker, rig, proxy):
+@on_both_brokers()
+def test_a_store_that_refuses_or_hangs_is_reported_and_retried(any_broker, rig, proxy):
     rig.configure("chroma_timeout = 3")
     rig.start()
     for times, mode in enumerate(("refuses", "hangs"), 1):
@@ -51,7 +58,7 @@ def test_a_store_that_refuses_or_hangs_is_told_and_heals(any_broker, rig, proxy)
     rig.equals_a_clean_run()
 
 
-@quick_on(None)
+@on_both_brokers()
 def test_sync_alone_delivers_the_alert_before_it_exits_3(any_broker, rig, external):
     path = rig.create()
     rig.site.sync()
@@ -70,9 +77,9 @@ def test_a_write_that_lands_after_its_file_was_deleted_never_answers_and_is_remo
     rig.start()
     proxy.mode = "delays"
     rig.write("late.md", "## Late\n\nA zebra arrives late.")
-    until(lambda: proxy.held, PATIENCE)
+    until(lambda: proxy.held, TIMEOUT)
     rig.delete("late.md")
-    rig.whole()
+    rig.wait_until_consistent()
     proxy.mode = None
     proxy.deliver()
     assert "late.md" not in rig.site.sources("zebra arrives late")

@@ -10,9 +10,9 @@ def misbehave(words):
     if "poison-hangs" in words:
         time.sleep(3_600)
     if "poison-eats" in words:
-        hoard = []
-        while len(hoard) < 60:
-            hoard.append(b"x" * 10_000_000)
+        blocks = []
+        while len(blocks) < 60:
+            blocks.append(b"x" * 10_000_000)
         time.sleep(3_600)
     if "poison-kills" in words:
         os.kill(os.getpid(), 9)
