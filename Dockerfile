@@ -1,4 +1,4 @@
-# Chroma's own image runs as root. This is the same server under a plain user.
+# Chroma's own image runs as root. This is the same server run as an unprivileged user.
 FROM chromadb/chroma:1.5.9 AS chroma
 USER root
 RUN mkdir -p /data && chown 10001:10001 /data
@@ -15,15 +15,17 @@ RUN python -m venv /opt/dropdex \
 
 FROM python:3.12.12-slim-bookworm AS dropdex
 # This user reads knowledge/, and writes facts to it. Give it the id of the folder's owner.
+# The id may be one that the base image already has, such as 0.
 ARG USER_ID=1000
-RUN useradd --create-home --no-log-init --uid "$USER_ID" dropdex \
+RUN useradd --create-home --no-log-init --non-unique --uid "$USER_ID" dropdex \
     && install -d -o dropdex -g dropdex -m 700 /project /project/.dropdex /project/knowledge
 COPY --from=build /opt/dropdex /opt/dropdex
-ENV PATH=/opt/dropdex/bin:$PATH PYTHONUNBUFFERED=1
+# With a shared id, HOME would otherwise be the other user's.
+ENV HOME=/home/dropdex PATH=/opt/dropdex/bin:$PATH PYTHONUNBUFFERED=1
 USER dropdex
 WORKDIR /project
 # Fetch the default model into the user's cache and build its graph, so that a start needs no network.
-RUN python -c "from dropdex import embedders as e; from dropdex.settings_file import load_settings; \
+RUN python -c "from dropdex import embedders as e; from dropdex.config.loader import load_settings; \
 s = load_settings(); pin = e.describe(s); e.prepare(pin, s); e.load(pin, s)"
 ENV DROPDEX_LISTEN=0.0.0.0:3767
 EXPOSE 3767

@@ -2,8 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Their latest versions have no wheel for Intel Macs or macOS 13, so there pip takes the latest that has one.
+UNPINNED_ON_MAC := bcrypt|cryptography|google-re2|lancedb|onnxruntime|opencv-python-headless
 
-.PHONY: run test test-slow lint soak bench constraints
+.PHONY: run test test-slow test-release lint soak bench constraints
 
 run: $(VENV)/.run ## Watch the sample files in knowledge/.
 	$(BIN)/dropdex up
@@ -12,7 +14,10 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 3 --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/.dev ## The full document sets, OCR and every fault.
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not release"
+
+test-release: $(VENV)/.dev ## What earlier releases stored, and programs written for them, still work.
+	$(BIN)/pytest -m release tests/release
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -29,13 +34,15 @@ bench: $(VENV)/.dev
 constraints: $(BIN)/python ## Pin today's versions, for every supported Python and system.
 	$(BIN)/python -m pip install -q uv
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate --upgrade -o constraints.txt
+		--no-header --no-annotate --upgrade \
+		| sed -E "s/^($(UNPINNED_ON_MAC))==[^ ]+$$/& ; sys_platform != 'darwin'/" > constraints.txt
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("dropdex needs Python 3.11 to 3.13, and $(PYTHON) is %d.%d. Name another, as in: make run PYTHON=python3.12" % sys.version_info[:2])'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -c constraints.txt -e ".$(if $(filter %.dev,$@),[dev])"
+	$(BIN)/python -m pip install -q --no-compile --prefer-binary -c constraints.txt -e ".$(if $(filter %.dev,$@),[dev])"
 	@# On every core, where pip would use one. Some packages ship files that are not meant to compile.
 	@$(BIN)/python -W ignore -m compileall -qq -j 0 pipeline workers $(VENV)/lib || true
 	touch $@

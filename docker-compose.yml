@@ -2,7 +2,7 @@
 # docker compose exec watcher dropdex token create admin --write-all
 #
 # Then open http://127.0.0.1:3767, give it that token, and drop files into ./knowledge.
-# Settings go in .env, as DROPDEX_* variables. docs/operations.md has the rest.
+# Settings go in .env, as DROPDEX_* variables. See docs/operations.md for details.
 
 x-service: &service
   restart: unless-stopped
@@ -38,6 +38,7 @@ services:
     environment:
       <<: *environment
       DROPDEX_CHROMA_URL: http://chroma:8000
+      DROPDEX_CHROMA_BATCH: "5000" # A single Chroma server has no quotas.
       DROPDEX_STATE_DIR: /project/.dropdex
       DROPDEX_LISTEN: 0.0.0.0:3767
       # Some bind mounts give no file events, and then only a scan finds a change.
@@ -47,7 +48,7 @@ services:
     volumes:
       - ${DROPDEX_FOLDER:-./knowledge}:/project/knowledge
       - state:/project/.dropdex
-    # Started, not healthy: if either is down, the watcher has to run in order to say so.
+    # Don't wait for these to be healthy: if one is down, the watcher must run to send the alert.
     depends_on: [redis, chroma]
     healthcheck:
       test:
@@ -85,7 +86,7 @@ services:
     <<: *service
     image: redis:7.2.11-alpine
     user: redis
-    # It keeps nothing: the backlog is in the ledger, and a lost job is sent again.
+    # Persistence is off: the backlog is in the ledger, and a lost job is sent again.
     command: [redis-server, --bind, 0.0.0.0, --port, "6379", --protected-mode, "no", --save, ""]
     tmpfs: [/data]
     networks: [private]

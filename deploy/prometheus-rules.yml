@@ -23,7 +23,7 @@ groups:
           summary: Chroma keeps refusing or losing writes.
 
       - alert: DropdexBacklogStuck
-        # An import may run for hours, so age alone is no fault.
+        # An import may run for hours, so old pending files alone are not a fault.
         expr: >-
           dropdex_oldest_pending_seconds > 900
           unless sum without (stage) (increase(dropdex_stage_seconds_total[15m])) > 0
@@ -43,7 +43,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: The alerts of dropdex do not reach one of their channels.
+          summary: dropdex cannot deliver notifications to one of its alert channels.
 
       - alert: DropdexWorkerRefused
         expr: dropdex_workers{state="refused"} > 0
