@@ -1,1 +1,1 @@
-"""dropdex beside its baselines. `python -m benchmarks --help` lists the rows."""
+"""Compares dropdex with its baselines. `python -m benchmarks --help` lists the rows."""

@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks import machine
-from benchmarks.bench import Bench, Spoiled
+from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
-from benchmarks.rows import crowd, daemon, edits, large, scale, starts, throughput
+from benchmarks.rows import crowd, daemon, edits, large, remote, scale, starts, throughput
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "cold": throughput.cold,
+    "keywords": throughput.keywords,
+    "filings": throughput.filings,
     "pdf": throughput.pdf,
     "small": throughput.small,
     "daemon": daemon.daemon,
@@ -23,7 +25,10 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "edits": edits.edits,
     "starts": starts.starts,
     "scale": scale.scale,
+    "million": scale.million,
     "large": large.large,
+    "sql": large.sql,
+    "remote": remote.remote,
 }
 
 
@@ -31,10 +36,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog="rows:\n" + "\n".join(f"  {name:8}{row.__doc__}" for name, row in ROWS.items()),
+        epilog="rows:\n" + "\n".join(f"  {name:10}{row.__doc__}" for name, row in ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to run (default: all)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to run (default: all but million)")
     parser.add_argument("--size", type=float, default=1, help="scale every input; targets apply at 1 only")
     options = parser.parse_args()
     data = Path(os.environ.get("DROPDEX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -45,26 +50,26 @@ def main() -> int:
     if not (data / "retrieval" / "covidqa").is_dir():
         parser.error(f"there is no test data at {data}; set DROPDEX_TEST_DATA")
 
-    # Before anything is imported or started that would read them.
+    # Set the variables before importing or starting anything that reads them.
     for name in [name for name in os.environ if name.startswith("DROPDEX_")]:
         del os.environ[name]
     os.environ.update(ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that each row stops its daemons.
 
     print(machine.describe(), flush=True)
-    spoiled = False
-    for name in options.rows or ROWS:
+    invalid = False
+    for name in options.rows or [name for name in ROWS if name != "million"]:
         print(f"\n{name}: {ROWS[name].__doc__} Load average {os.getloadavg()[0]:.1f}.", flush=True)
         began = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="dropdex-bench-") as folder:
             try:
                 for figure in ROWS[name](Bench(data.resolve(), Path(folder), options.size)):
                     print(f"  {figure.line(judged=options.size == 1)}", flush=True)
-            except Spoiled as error:
+            except InvalidRun as error:
                 print(f"  NOT MEASURED: {error}", flush=True)
-                spoiled = True
+                invalid = True
         print(f"  ({time.monotonic() - began:.0f} s)", flush=True)
-    return int(spoiled)
+    return int(invalid)
 
 
 if __name__ == "__main__":

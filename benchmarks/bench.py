@@ -1,4 +1,4 @@
-"""What a row is given: the public data, a folder of its own, and the size to run at."""
+"""The inputs of a benchmark row: the public data, a temporary folder, and a scale factor."""
 
 import json
 import subprocess
@@ -14,8 +14,8 @@ T = TypeVar("T")
 REPOSITORY = Path(__file__).parents[1]
 
 
-class Spoiled(Exception):
-    """The work was not done, so its time would mean nothing."""
+class InvalidRun(Exception):
+    """The work did not complete, so its timing is not valid."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Bench:
 
     @cached_property
     def words(self) -> list[str]:
-        """The papers' words in order, so that any run of them tokenises as real prose does."""
+        """The papers' words in order, so that any slice of them tokenises like real text."""
         return [word for paper in self.papers for word in paper.read_text("utf-8").split()]
 
     @cached_property
@@ -48,7 +48,7 @@ def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -
     done = subprocess.run(command, cwd=REPOSITORY, env=env, capture_output=True, text=True)
     if done.returncode:
         words = " ".join(map(str, command[1:]))
-        raise Spoiled(f"`{words}` exited {done.returncode}.\n{done.stdout[-1000:]}{done.stderr[-2000:]}")
+        raise InvalidRun(f"`{words}` exited {done.returncode}.\n{done.stdout[-1000:]}{done.stderr[-2000:]}")
     return time.monotonic() - began, done.stdout
 
 
@@ -56,6 +56,6 @@ def until(condition: Callable[[], T | None], what: str, every: float = 0.1) -> T
     deadline = time.monotonic() + 120
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise Spoiled(f"Gave up waiting for {what}.")
+            raise InvalidRun(f"Gave up waiting for {what}.")
         time.sleep(every)
     return value

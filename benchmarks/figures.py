@@ -34,12 +34,12 @@ def number(value: float) -> str:
 
 
 def percentile(values: Iterable[float], percent: int) -> float:
-    """By nearest rank: the least value that this share of the values does not exceed."""
+    """By nearest rank: the smallest value that at least `percent` percent of the values do not exceed."""
     ordered = sorted(values)
     return ordered[max(1, math.ceil(len(ordered) * percent / 100)) - 1]
 
 
 def share_embedded(token_counts: Iterable[int], window: int) -> float:
-    """The percentage of the pieces' tokens that a model sees which stops reading at its window."""
+    """The percentage of tokens that are embedded when each piece is truncated to the model's window."""
     counts = list(token_counts)
     return 100 * sum(min(count, window) for count in counts) / sum(counts)

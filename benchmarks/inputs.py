@@ -1,4 +1,4 @@
-"""Seeded files made of real prose. No two chunks are alike, or the pipeline would embed only one."""
+"""Seeded files made of real prose. All chunks differ, because the pipeline embeds equal chunks only once."""
 
 import csv
 import random
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def prose(words: Sequence[str], count: int, rng: random.Random) -> str:
-    """Runs of twenty words from anywhere, as paragraphs of about a hundred."""
+    """Random slices of twenty words, joined into paragraphs of about a hundred words."""
     text = []
     for done in range(0, count, 20):
         start = rng.randrange(len(words) - 20)
@@ -16,7 +16,7 @@ def prose(words: Sequence[str], count: int, rng: random.Random) -> str:
 
 
 def write_notes(folder: Path, words: Sequence[str], files: int, words_each: int) -> None:
-    """Text files, dealt out to group-0/team-0 … group-9/team-9."""
+    """Text files, spread evenly over group-0/team-0 … group-9/team-9."""
     rng = random.Random(f"{folder.name} {files} {words_each}")
     for number in range(files):
         path = folder / f"group-{number % 10}" / f"team-{number // 10 % 10}" / f"note-{number}.txt"
@@ -25,7 +25,7 @@ def write_notes(folder: Path, words: Sequence[str], files: int, words_each: int)
 
 
 def tickets(words: Sequence[str], rng: random.Random) -> Iterator[list[str]]:
-    """A header, and then rows without end."""
+    """A header, then an unlimited number of rows."""
     yield ["id", "opened", "amount", "note"]
     while True:
         day = f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"

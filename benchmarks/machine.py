@@ -1,4 +1,4 @@
-"""Names the hardware, which every figure depends on."""
+"""Describes the hardware, which every figure depends on."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from dropdex_workers.capacity import default_workers
+from dropdex_workers.worker.capacity import default_workers
 
 
 def describe() -> str:
@@ -22,7 +22,7 @@ def describe() -> str:
 
 
 def instructions() -> str:
-    """The best that the CPU has for int8 products."""
+    """The CPU's best instruction set for int8 matrix products."""
     flags = _cpuinfo().get("flags", "").split()
     if "avx512_vnni" in flags or "avx_vnni" in flags:
         return "VNNI"

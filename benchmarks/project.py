@@ -10,21 +10,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.bench import Spoiled, timed, until
+from benchmarks.bench import InvalidRun, timed, until
 from benchmarks.usage import Usage
 from dropdex import embedders
-from dropdex.knowledge_base import connect
-from dropdex.ledger import Ledger, history, indexes, standing
-from dropdex.settings import Settings
+from dropdex.api.knowledge_base import connect
+from dropdex.config.settings import Settings
+from dropdex.ledger import Ledger, history, indexes, provisional, queries
 
 COMMAND = Path(sys.executable).parent / "dropdex"
-_AT_REST_SECONDS = 3  # A file younger than this is first watched for further changes.
+_SETTLE_SECONDS = 3  # The watcher waits for further changes to a file that is newer than this.
 
 
 @dataclass(frozen=True)
 class Import:
     seconds: float  # From the command's start to its exit.
-    working_seconds: float  # From the first job's result until the last file answers.
+    working_seconds: float  # From the first job's result until the last file is searchable.
     chunks: int
     usage: Usage
 
@@ -44,7 +44,9 @@ class Project:
             (root / "dropdex.toml").write_text(
                 '[embedder]\nprovider = "custom"\nconfig.embedding_callable = "stand_in:StandIn"\n'
             )
-        embedders.prepare(embedders.describe(settings), settings)  # No row times a download.
+        embedders.prepare(
+            embedders.describe(settings), settings
+        )  # Download the model outside the timed part.
         self.kb, self._ledger, self._log = connect(root), Ledger(settings.state), root / "log"
 
     def run(self, *arguments: str) -> tuple[float, str]:
@@ -55,18 +57,24 @@ class Project:
         with self._ledger.snapshot() as db:
             return round(history.totals(db).get(name, 0))
 
+    def answering(self) -> int:
+        """How many files a search can return, by keywords at least."""
+        with self._ledger.snapshot() as db:
+            index = indexes.live(db)
+            return provisional.count(db, index.id) + self.total("indexed") if index else 0
+
     def texts(self) -> list[str]:
         """Every distinct chunk."""
         paths = [file.path for file in self.kb.status().files]
         with self._ledger.snapshot() as db:
             (index,) = indexes.active(db)
-            return list({c.text: 0 for path in paths for c in standing.chunks(db, index.id, path, 0, -1)})
+            return list({c.text: 0 for path in paths for c in queries.chunks(db, index.id, path, 0, -1)})
 
     def first_sync(self) -> Import:
         files = [path for path in self.knowledge.rglob("*") if path.is_file()]
-        time.sleep(max(0, max(path.stat().st_ctime for path in files) + _AT_REST_SECONDS - time.time()))
+        time.sleep(max(0, max(path.stat().st_ctime for path in files) + _SETTLE_SECONDS - time.time()))
         began, first, last = time.monotonic(), None, None
-        with self._started("sync") as process:
+        with self.started("sync") as process:
             usage = Usage(process.pid)
             while process.poll() is None:
                 usage.sample()
@@ -82,22 +90,22 @@ class Project:
                         break
             ended = time.monotonic()
         if process.returncode or not first or self.total("indexed") != len(files):
-            raise Spoiled(f"`sync` exited {process.returncode}.\n{self._log.read_text()[-2000:]}")
+            raise InvalidRun(f"`sync` exited {process.returncode}.\n{self._log.read_text()[-2000:]}")
         return Import(ended - began, (last or ended) - first, self.total("embedded"), usage)
 
     @contextmanager
     def up(self) -> Iterator[Usage]:
-        with self._started("up") as process:
+        with self.started("up") as process:
             usage = Usage(process.pid)
             until(lambda: (status := self.kb.status()).address and status.workers, "`up` to start", 0.5)
             self.run("sync")
             yield usage
 
     @contextmanager
-    def _started(self, command: str) -> Iterator["subprocess.Popen[bytes]"]:
+    def started(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
         with self._log.open("wb") as log:
             process = subprocess.Popen(
-                [COMMAND, "-C", self.root, command], env=self.env, stdout=log, stderr=log
+                [COMMAND, "-C", self.root, *arguments], env=self.env, stdout=log, stderr=log
             )
         with process:
             try:

@@ -1,6 +1,6 @@
-"""A custom embedder that costs next to nothing, so that a row measures the rest of the pipeline.
+"""A custom embedder that takes almost no time, so that a row measures the rest of the pipeline.
 
-It is copied into a project. Queries run the real model, so a search costs what it would.
+It is copied into a project. Queries run the real model, so search times are realistic.
 """
 
 import hashlib
@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dropdex import embedders
-from dropdex.settings import Settings
+from dropdex.config.settings import Settings
 
-# Real vectors vary in few of their 384 dimensions. Plain noise would be far harder on Chroma's graph.
+# Real vectors vary in few of their 384 dimensions. Plain noise would make Chroma's index much slower.
 _BASIS = np.random.default_rng(0).standard_normal((32, 384), np.float32)
 
 

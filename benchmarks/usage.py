@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-_YOUNG_SECONDS, _LIST_SECONDS = 4, 5  # Listing the processes is dear, and they start early.
+_STARTUP_SECONDS, _LIST_SECONDS = 4, 5  # Listing processes is slow, and most of them start early.
 
 
 class Usage:
@@ -20,7 +20,7 @@ class Usage:
 
     def sample(self) -> None:
         now = time.monotonic()
-        if now - self._listed > (0.5 if now - self._began < _YOUNG_SECONDS else _LIST_SECONDS):
+        if now - self._listed > (0.5 if now - self._began < _STARTUP_SECONDS else _LIST_SECONDS):
             self._listed = now
             with suppress(psutil.Error):
                 for process in (self._top, *self._top.children(recursive=True)):
@@ -38,7 +38,7 @@ class Usage:
         return ", ".join(f"{role} {self.seconds(role) / self.seconds():.0%}" for role in roles)
 
     def total_mb(self) -> float:
-        """PSS now, which counts a shared page once. macOS has only USS, which leaves such pages out."""
+        """The current PSS, which counts a shared page once. macOS has only USS, which leaves such pages out."""
         found = [process.memory_full_info() for process in (self._top, *self._top.children(recursive=True))]
         return sum(getattr(memory, "pss", memory.uss) for memory in found) / 1e6
 

@@ -9,8 +9,8 @@ from multiprocessing.synchronize import Barrier
 from pathlib import Path
 
 from dropdex import embedders
-from dropdex.settings import Settings
-from dropdex_workers.capacity import default_workers
+from dropdex.config.settings import Settings
+from dropdex_workers.worker.capacity import default_workers
 
 
 @cache

@@ -8,7 +8,7 @@ from statistics import median
 import httpx
 
 from benchmarks import inputs
-from benchmarks.bench import Bench, Spoiled, until
+from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure, percentile
 from benchmarks.project import Project
 
@@ -32,7 +32,7 @@ def crowd(bench: Bench) -> Iterator[Figure]:
             answers = [answer for answers in asked for answer in answers]
         rate = (project.total("embedded") - embedded) / seconds
         if not project.kb.status().counts["pending"]:
-            raise Spoiled("The import ended before the searches did.")
+            raise InvalidRun("The import ended before the searches did.")
     waits = [1000 * wait for wait, _ in answers]
     yield Figure("Errors", sum(not good for _, good in answers), "", f"of {len(waits):,} searches", at_most=0)
     yield Figure("Search, median", median(waits), "ms", f"{len(waits) / seconds:.0f} searches/s")

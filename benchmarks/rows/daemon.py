@@ -1,4 +1,4 @@
-"""What a running `up` costs at rest, and how soon it answers for a new file."""
+"""What a running `up` uses when idle, and how soon a new file becomes searchable."""
 
 import random
 import time
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import inputs
-from benchmarks.bench import Bench, Spoiled, until
+from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure, number
 from benchmarks.project import Project
 
-_IDLE_SECONDS = 31  # Long enough to hold a scan of the folder and three audits of the store.
+_IDLE_SECONDS = 31  # Long enough to include a scan of the folder and three audits of the store.
 
 
 def daemon(bench: Bench) -> Iterator[Figure]:
-    """`up` with a dropped file, behind a backlog, and at rest."""
+    """`up` with a dropped file, with a backlog, and idle."""
     project, rng = Project(bench.folder / "project"), random.Random(1)
     (project.knowledge / "first.txt").write_text(inputs.prose(bench.words, 2_000, rng), "utf-8")
     backlog = bench.scaled(1_000)
@@ -31,7 +31,7 @@ def daemon(bench: Bench) -> Iterator[Figure]:
         while project.total("indexed") - indexed < 0.8 * backlog:
             waits.append(_drop(bench, project, rng))
         if not waits:
-            raise Spoiled("The backlog was gone before a file could be dropped.")
+            raise InvalidRun("The backlog was gone before a file could be dropped.")
         yield Figure(f"The same behind {backlog:,} files", median(waits), "s", _spread(waits), at_most=2)
 
         project.run("sync")
@@ -40,18 +40,18 @@ def daemon(bench: Bench) -> Iterator[Figure]:
         time.sleep(bench.scaled(_IDLE_SECONDS, 10))
         usage.sample()
         busy = (usage.seconds() - before) / (time.monotonic() - began)
-        yield Figure("At rest after that: CPU", 100 * busy, "% core", at_most=2)
-        yield Figure("At rest after that: memory of all processes", usage.total_mb(), "MB", at_most=600)
+        yield Figure("Idle after that: CPU", 100 * busy, "% core", at_most=1)
+        yield Figure("Idle after that: memory of all processes", usage.total_mb(), "MB", at_most=600)
 
 
 def _drop(bench: Bench, project: Project, rng: random.Random) -> float:
-    time.sleep(rng.uniform(0.2, 0.7))  # So that drops fall on no one phase of the daemon's timers.
+    time.sleep(rng.uniform(0.2, 0.7))  # Avoid staying in step with the daemon's timers.
     word = "".join(rng.choices("bcdfghklmnprtvz", k=12))
     path, text = f"{word}.txt", f"The password is {word}. {inputs.prose(bench.words, 100, rng)}"
     began = time.monotonic()
     (project.knowledge / path).write_text(text, "utf-8")
-    # A search of an empty scope is cheap, so asking often takes little from the daemon.
-    until(lambda: project.kb.search(word, scopes=path).hits, f"{path} to answer", every=0.02)
+    # A search of an empty scope is cheap, so frequent polling takes little CPU from the daemon.
+    until(lambda: project.kb.search(word, scopes=path).hits, f"{path} to be searchable", every=0.02)
     return time.monotonic() - began
 
 

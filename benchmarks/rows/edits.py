@@ -11,13 +11,13 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks import inputs
-from benchmarks.bench import Bench, Spoiled
+from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
 from benchmarks.project import Project
 from dropdex import embedders, readers
 from dropdex.chunking import chunk
+from dropdex.config.settings import ReaderSettings, Settings
 from dropdex.embedders.pin import DEFAULT
-from dropdex.settings import Reading, Settings
 
 _SENTENCE_END = re.compile(r"(?<=[a-z]{2}\. )(?=[A-Z][a-z])")
 _Edit = tuple[str, str, str]  # A file's name, and its text before and after.
@@ -25,11 +25,13 @@ _Edit = tuple[str, str, str]  # A file's name, and its text before and after.
 
 def edits(bench: Bench) -> Iterator[Figure]:
     """One sentence put into a long paper, or one row into a CSV of 1,000."""
-    rng, ruler = random.Random(1), embedders.ruler(DEFAULT, Settings(Path()))
+    rng, counter = random.Random(1), embedders.token_counter(DEFAULT, Settings(Path()))
     project, last_edits = Project(bench.folder / "project", stand_in=True), {}
 
     def texts(name: str, text: str) -> set[str]:
-        return {piece.text for piece in chunk(readers.read(text.encode(), name, Reading()).blocks, ruler)}
+        return {
+            piece.text for piece in chunk(readers.read(text.encode(), name, ReaderSettings()).blocks, counter)
+        }
 
     for what, made in (("sentence", _sentences(bench, rng)), ("row", _rows(bench, rng))):
         costs, known = [], {}
@@ -48,7 +50,7 @@ def edits(bench: Bench) -> Iterator[Figure]:
         (project.knowledge / name).write_text(after, "utf-8")
     embedded = json.loads(project.run("sync", "--json")[1])["embedded"]
     if embedded != (counted := sum(cost for _, cost in last_edits.values())):
-        raise Spoiled(f"A sync embedded {embedded} chunks where {counted} were counted.")
+        raise InvalidRun(f"A sync embedded {embedded} chunks where {counted} were counted.")
     yield Figure(f"A real sync of {len(last_edits)} of those edits", embedded, "chunks", "as counted")
 
 
@@ -56,7 +58,7 @@ def _sentences(bench: Bench, rng: random.Random) -> Iterator[_Edit]:
     texts = {paper.name: paper.read_text("utf-8") for paper in bench.papers}
     longest = sorted(texts, key=lambda name: -len(texts[name]))
     runs = (run for name in longest[10:] for run in _SENTENCE_END.split(texts[name]))
-    pool = [run for run in runs if not re.search(r"\n|[.?!] .", run)]  # Those that are one sentence.
+    pool = [run for run in runs if not re.search(r"\n|[.?!] .", run)]  # Keep only single sentences.
     for number in range(bench.scaled(200)):
         text = texts[name := longest[number % 10]]
         at = rng.choice([end.start() for end in _SENTENCE_END.finditer(text)])

@@ -1,13 +1,15 @@
 """One large file at a time, through the whole pipeline."""
 
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.bench import Bench, Spoiled
+from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
 from benchmarks.project import Project
+from benchmarks.usage import Usage
 
 _KINDS = (
     ("tickets.csv", inputs.write_csv, 50_000_000, "CSV of {:,} bytes"),
@@ -16,16 +18,16 @@ _KINDS = (
 
 
 def large(bench: Bench) -> Iterator[Figure]:
-    """A 50 MB CSV and a 2,000-page PDF, each beside a tenth of it. Stand-in vectors."""
+    """A 50 MB CSV and a 2,000-page PDF, each compared with a tenth of its size. Stand-in vectors."""
     for name, write, full, label in _KINDS:
         seconds = []
         for size in (bench.scaled(full // 10), bench.scaled(full, 10)):
             project = Project(bench.folder / f"{size}-{name}", stand_in=True)
             write(project.knowledge / name, bench.words, size)
-            sizes = _tap(project)
+            sizes = _record_message_sizes(project)
             done = project.first_sync()
             if not sizes.exists():
-                raise Spoiled("No message to the broker was seen.")
+                raise InvalidRun("No message to the broker was seen.")
             seconds.append(done.seconds)
             role = max(peaks := done.usage.peak_mb, key=peaks.__getitem__)
             others = ", ".join(f"{other} {peak:.0f}" for other, peak in peaks.items() if other != role)
@@ -35,8 +37,26 @@ def large(bench: Bench) -> Iterator[Figure]:
         yield Figure("  time against the tenth", seconds[1] / seconds[0], "times")
 
 
-def _tap(project: Project) -> Path:
-    """Have every process note its messages' sizes in the file that is returned."""
+def sql(bench: Bench) -> Iterator[Figure]:
+    """`dropdex query` sums a column of a 50 MB CSV, twice."""
+    project = Project(bench.folder / "project", stand_in=True)
+    inputs.write_csv(project.knowledge / "tickets.csv", bench.words, bench.scaled(50_000_000))
+    project.run("sync", "--until", "searchable")
+    for which, target in (("first", 15), ("second", 1)):
+        began = time.monotonic()
+        with project.started("query", "tickets.csv", "SELECT sum(amount) FROM t1") as process:
+            usage = Usage(process.pid)
+            while process.poll() is None:
+                usage.sample()
+                time.sleep(0.02)
+        if process.returncode:
+            raise InvalidRun(f"`query` exited {process.returncode}.")
+        yield Figure(f"The {which} sum", time.monotonic() - began, "s", at_most=target)
+        yield Figure("  largest process", max(usage.peak_mb.values()), "MB", at_most=1_000)
+
+
+def _record_message_sizes(project: Project) -> Path:
+    """Make every process record its messages' sizes in the file that is returned."""
     sizes, tap = project.root / "message-sizes", Path(__file__).parents[1] / "tap"
     project.env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(tap), project.env.get("PYTHONPATH"))))
     project.env["BENCHMARK_MESSAGE_SIZES"] = str(sizes)

@@ -1,11 +1,13 @@
-"""The pipeline without the model's cost: how it grows, what one watcher can take, and search in the result."""
+"""The pipeline without the model's cost: its scaling, one watcher's maximum rate, and search times."""
 
 import time
 from collections.abc import Iterator
 from statistics import median
 
+import psutil
+
 from benchmarks import inputs
-from benchmarks.bench import Bench, Spoiled
+from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure, number, percentile
 from benchmarks.project import Import, Project
 
@@ -13,7 +15,7 @@ _SCOPES = {"no scope": None, "a tenth in scope": "group-3", "a hundredth in scop
 
 
 def scale(bench: Bench) -> Iterator[Figure]:
-    """An import of 100,000 chunks beside a tenth of it, and searches in it. Stand-in vectors."""
+    """An import of 100,000 chunks compared with a tenth of it, and searches in it. Stand-in vectors."""
     imports = []
     for files in (bench.scaled(265, 10), bench.scaled(2_650, 100)):
         project = Project(bench.folder / str(files), stand_in=True)
@@ -37,12 +39,35 @@ def scale(bench: Bench) -> Iterator[Figure]:
         yield from _searches(bench, project, questions, "beside `up`")
 
 
+def million(bench: Bench) -> Iterator[Figure]:
+    """Searches in a million chunks, beside `up`. Stand-in vectors. It runs only when it is named."""
+    project = Project(bench.folder / "project", stand_in=True)
+    inputs.write_notes(project.knowledge, bench.words, bench.scaled(26_000, 100), 2_000)
+    done = project.first_sync()
+    yield Figure(f"Import of {done.chunks:,} chunks", done.rate, "chunks/s")
+    yield from beside_up(bench, project)
+
+
+def beside_up(bench: Bench, project: Project) -> Iterator[Figure]:
+    with project.up() as usage:
+        yield from _searches(bench, project, iter(bench.questions), "beside `up`", target=150)
+        usage.sample()
+    yield Figure(
+        "Memory: the searching process", psutil.Process().memory_info().rss / 1e6, "MB", at_most=1_000
+    )
+    for role in ("watcher", "workers"):
+        yield Figure(f"Peak memory: {role}", usage.peak_mb[role], "MB", at_most=1_000)
+    yield Figure("Peak memory: Chroma", usage.peak_mb["Chroma"], "MB")
+
+
 def _cost(done: Import, role: str | None = None) -> float:
     return 1000 * done.usage.seconds(role) / done.chunks
 
 
-def _searches(bench: Bench, project: Project, questions: Iterator[str], how: str) -> Iterator[Figure]:
-    """No question is asked twice. The first search of each scope fills its caches, and is shown apart."""
+def _searches(
+    bench: Bench, project: Project, questions: Iterator[str], how: str, target: int = 40
+) -> Iterator[Figure]:
+    """No question is asked twice. The first search of each scope fills its caches, and is shown separately."""
     for what, scope in _SCOPES.items():
         waits = []
         for _ in range(min(100, bench.scaled(100, 10))):
@@ -50,6 +75,6 @@ def _searches(bench: Bench, project: Project, questions: Iterator[str], how: str
             result = project.kb.search(next(questions), scopes=scope)
             waits.append(1000 * (time.monotonic() - began))
             if result.warnings or not result.hits:
-                raise Spoiled(f"A search gave {len(result.hits)} hits, and {result.warnings}.")
+                raise InvalidRun(f"A search gave {len(result.hits)} hits, and {result.warnings}.")
         note = f"median {number(median(waits[1:]))}, first {number(waits[0])}"
-        yield Figure(f"Search p95, {how}, {what}", percentile(waits[1:], 95), "ms", note, at_most=50)
+        yield Figure(f"Search p95, {how}, {what}", percentile(waits[1:], 95), "ms", note, at_most=target)
