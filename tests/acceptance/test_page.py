@@ -63,6 +63,7 @@ def page(site, tab):
     tab.errors.clear()
     tab.context.set_offline(False)
     tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.mouse.move(0, 0)
     assert tab.goto(site.url).status == (401 if TokenStore(site.state).ever_made() else 200), site.log
     yield tab
     assert not tab.errors
@@ -165,6 +166,40 @@ def test_the_drawer_pages_through_chunks(page, drawer):
     expect(drawer.locator(".passage")).to_have_count(20)
     page.press("#chunks-next", "Enter")
     expect(drawer.locator(".passage").first).not_to_contain_text("Rule 0")
+
+
+def test_the_next_chunks_start_in_view_and_have_the_focus(page, drawer):
+    page.click("#chunks-next")
+    expect(drawer.locator(".passage")).to_have_count(5)
+    expect(page.locator("#chunks")).to_be_focused()
+    expect(page.locator("#chunks")).to_be_in_viewport()
+    expect(drawer.locator(".passage").first).to_be_in_viewport()
+
+
+def test_an_open_file_that_shrinks_still_shows_its_chunks(site, page):
+    site.write("handbook/shrinks.md", (site.knowledge / "handbook/long.md").read_text())
+    site.settled()
+    page.goto(f"{site.url}/?file=handbook/shrinks.md")
+    page.press("#chunks-next", "Enter")
+    expect(page.locator("#drawer .passage")).to_have_count(5)
+    site.write("handbook/shrinks.md", "One line is left.")
+    expect(page.locator("#drawer .text")).to_have_text(["One line is left."])
+
+
+def test_a_link_to_a_missing_file_says_so(site, page):
+    page.goto(f"{site.url}/?file=handbook/gone.md")
+    expect(page.get_by_role("dialog")).to_contain_text("There is no file handbook/gone.md")
+
+
+@pytest.mark.parametrize("name", ["head", "chunks"])
+def test_a_files_name_does_not_collide_with_an_id_of_the_page(site, page, name):
+    site.write(name, "Text.")
+    page.goto(f"{site.url}/?file=handbook/long.md&find={name}")
+    expect(rows(page)).to_have_count(1)
+    expect(page.locator("#drawer .passage")).to_have_count(20)
+    ids = page.eval_on_selector_all("[id]", "(all) => all.map(({ id }) => id)")
+    assert len(ids) == len(set(ids))
+    (site.knowledge / name).unlink()
 
 
 def test_escape_closes_the_drawer_and_focuses_the_files_link(page, drawer):
@@ -340,6 +375,79 @@ def test_a_proposal_shows_what_it_replaces_and_can_be_approved(site, page):
     expect(page.locator("#toast")).to_have_text("Approved: Prefers phone.")
     expect(panel).to_be_hidden()
     until(lambda: [fact.text for fact in site.kb.facts()] == ["Prefers phone."])
+
+
+@pytest.fixture
+def propose(site):
+    """Proposes facts in a scope of its own, and removes them afterwards."""
+    yield lambda *texts, **more: [site.kb.propose(text, scope="desk", **more) for text in texts]
+    site.kb.purge("desk")
+
+
+def point_at(page, selector):
+    """Returns a function that gives the id of what is under the pointer."""
+    page.hover(selector)
+    box = page.locator(selector).bounding_box()
+    centre = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+    return lambda: page.evaluate("(centre) => document.elementFromPoint(...centre).id", centre)
+
+
+def test_proposals_are_paged_and_the_page_number_is_in_the_address(page, propose):
+    propose(*(f"Seat {number} is free." for number in range(12)))
+    expect(page.locator("#proposals .pager")).to_contain_text("1–10 of 12")
+    page.click("#proposals-next")
+    expect(page.locator("#proposals .text")).to_have_text(["Seat 10 is free.", "Seat 11 is free."])
+    page.reload()
+    expect(page.locator("#proposals .pager")).to_contain_text("11–12 of 12")
+
+
+def test_a_proposal_shows_a_saved_fact_that_it_may_conflict_with(site, page, propose):
+    site.kb.remember("The discount is 10 percent.", scope="desk")
+    propose("The discount is 15 percent.", "Parking is behind the station.")
+    expect(page.locator(".proposal")).to_have_count(2)
+    expect(page.locator(".proposal .conflict q")).to_have_text(["The discount is 10 percent."])
+
+
+def test_a_second_correction_shows_the_first_as_what_it_replaces(site, page, propose):
+    old = site.kb.remember("Sits by the door.", scope="desk")
+    first, _ = propose("Sits upstairs.", "Sits at home.", replaces=old.id)
+    expect(page.get_by_text("Another proposal corrects the same fact")).to_have_count(2)
+    page.click(f"#approve-{first.id}")
+    expect(page.locator(".proposal del")).to_have_text(["Sits upstairs."])
+
+
+def test_a_list_waits_while_a_change_would_move_the_button_under_the_pointer(site, page, propose):
+    first, second, third = propose("One.", "Two.", "Three.")
+    pointed = point_at(page, f"#approve-{second.id}")
+    site.kb.reject(first.id)
+    expect(page.locator("#connection")).to_contain_text("paused")
+    assert pointed() == f"approve-{second.id}"
+    page.mouse.move(0, 0)
+    expect(page.locator("#proposals .text")).to_have_text([second.text, third.text])
+    expect(page.locator("#connection")).to_have_text("live")
+
+
+def test_what_arrives_above_and_below_the_pointer_is_shown_and_moves_nothing(site, page, propose):
+    (first,) = propose("One.")
+    pointed = point_at(page, f"#approve-{first.id}")
+    propose("Two.")
+    site.write("depot/locked.pdf", BROKEN_PDF + b"?")
+    expect(page.locator("#problems")).to_contain_text("depot/locked.pdf")
+    expect(page.locator("#proposals .text")).to_have_count(2)
+    assert pointed() == f"approve-{first.id}"
+    (site.knowledge / "depot/locked.pdf").unlink()
+
+
+def test_an_approval_does_not_move_the_button_that_the_pointer_went_on_to(page, propose):
+    first, second, _ = propose("One.", "Two.", "Three.")
+    sent = []
+    page.route("**/v1/facts/approve", lambda route: sent.append(route), times=1)
+    page.click(f"#approve-{first.id}")
+    pointed = point_at(page, f"#approve-{second.id}")
+    sent[0].continue_()
+    expect(page.locator(".proposal.done .text")).to_have_text("One.")
+    expect(page.locator("#connection")).to_contain_text("paused")
+    assert pointed() == f"approve-{second.id}"
 
 
 class TestWithTokens:

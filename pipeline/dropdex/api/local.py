@@ -163,6 +163,9 @@ class LocalBackend:
     def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
         return self._fact_store.list_facts(scopes, proposed)
 
+    def similar_facts(self, fact: Fact) -> list[Fact]:
+        return self._recaller.similar(fact)
+
     def approve(self, id: str, scopes: Scopes) -> Remembered:
         return self._remembered(self._fact_store.approve(id, scopes))
 
@@ -206,4 +209,4 @@ class LocalBackend:
             if name
             else nullcontext()
         ):
-            return Remembered(**vars(fact), new=new, similar=self._recaller.similar(fact))
+            return Remembered(**vars(fact), new=new, similar=self.similar_facts(fact))

@@ -211,10 +211,22 @@ class FactStore:
             writer.write(self._settings, change.name, content.encode())
         # Remove the old fact now. Until the new one is indexed, recall warns that it is pending.
         if change.replaced_file:
+            self._redirect_proposals(change.replaced_file, change.fact)
             files.remove(self._settings, self._ledger, [change.replaced_file])
         if (proposal := self._proposal(change.fact.id, None)) and not proposal.replaces:
             proposals.drop(self._settings, proposal.id)
         return Outcome(change.fact, not change.current, change.name)
+
+    def _redirect_proposals(self, replaced_file: bytes, correction: Fact) -> None:
+        """Other proposals to correct the same fact now correct its correction, so only one can hold."""
+        for other in proposals.waiting(self._settings, None):
+            scopes = (other.scope,)
+            if other.replaces != _id(replaced_file) or not within(_scope(replaced_file), scopes):
+                continue
+            if other.id == correction.id:
+                proposals.drop(self._settings, other.id)
+            elif within(correction.scope, scopes):
+                proposals.put(self._settings, replace(other, replaces=correction.id))
 
 
 def _scope(name: bytes) -> str:

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 from starlette.responses import HTMLResponse
 
 from dropdex.alerts import views
@@ -20,6 +20,7 @@ from dropdex.status import STATES
 from dropdex.web import view_models
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
+from dropdex.web.proposals import ProposalPages
 from dropdex.web.rendering import content_policy, render
 from dropdex.web.status_cache import DashboardCache
 
@@ -31,19 +32,28 @@ def sign_in(problem: Problem) -> HTMLResponse:
     return _page(401, status=None, problem=problem)
 
 
+def _page_query(
+    state: str = "", find: str = "", page: str = "", proposals: str = ""
+) -> view_models.PageQuery:
+    """People edit the address, so a wrong value in it gives the default and no error."""
+    numbers = (int(text) if text.isdecimal() and len(text) < 10 else 1 for text in (page, proposals))
+    return view_models.PageQuery(state if state in STATES else "", find, *numbers)
+
+
+CurrentQuery = Annotated[view_models.PageQuery, Depends(_page_query)]
+
+
 def routes(project: LocalBackend) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    cache = DashboardCache(project)
+    cache, proposals = DashboardCache(project), ProposalPages(project)
 
-    def context(caller: Caller, state: str, find: str, page: str, fresh: bool = False) -> dict[str, object]:
+    def context(caller: Caller, query: view_models.PageQuery, fresh: bool = False) -> dict[str, object]:
         status, chart, now = cache.status(caller.view, fresh), None, time.time()
         if caller.view.scopes is None:  # The chart and the workers cover every scope.
             with project.ledger.snapshot() as db:
                 chart = view_models.chart(history.by_minute(db, now - view_models.CHART_MINUTES * 60), now)
                 if heartbeat := keyvalue.WATCHER_STATUS.get(db):
                     status = replace(status, workers=heartbeat.workers, progress=heartbeat.progress)
-        number = int(page) if page.isdecimal() and len(page) < 10 else 1
-        query = view_models.PageQuery(state if state in STATES else "", find, number)
         scopes = [folder for folder in view_models.folders(status.files) if caller.view._can_read(folder)]
         return {
             "scopes": scopes,
@@ -56,18 +66,16 @@ def routes(project: LocalBackend) -> APIRouter:
             "listing": view_models.file_page(status.files, query),
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
-            "proposals": cache.proposals(caller.view, fresh),
+            "proposals": proposals.get(caller.view, query.proposals, fresh),
         }
 
     @router.api_route("/", methods=["GET", "HEAD"])
-    def full_page(caller: CurrentCaller, state: str = "", find: str = "", page: str = "") -> HTMLResponse:
-        return _page(200, problem=None, **context(caller, state, find, page))
+    def full_page(caller: CurrentCaller, query: CurrentQuery) -> HTMLResponse:
+        return _page(200, problem=None, **context(caller, query))
 
     @router.get("/page/dashboard")
-    def dashboard(
-        caller: CurrentCaller, state: str = "", find: str = "", page: str = "", fresh: bool = False
-    ) -> HTMLResponse:
-        return HTMLResponse(render("dashboard.html", **context(caller, state, find, page, fresh)))
+    def dashboard(caller: CurrentCaller, query: CurrentQuery, fresh: bool = False) -> HTMLResponse:
+        return HTMLResponse(render("dashboard.html", **context(caller, query, fresh)))
 
     @router.get("/page/file")
     def file_details(

@@ -28,8 +28,8 @@ def render(template: str, **values: object) -> str:
 @cache
 def content_policy(script: bool) -> str:
     """A Content-Security-Policy that allows only the page's own style and script, by their hashes."""
-    policy = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_hash('page.css')}"
-    live = f"; script-src {_hash('page.js')}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    policy = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_hash(_asset('page.css'))}"
+    live = f"; script-src {_hash(_script())}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
     return policy + live if script else policy
 
 
@@ -54,7 +54,7 @@ def _environment() -> Environment:
         time=_time,
     )
     environment.globals.update(
-        asset=_asset, content_policy=content_policy, release=__version__, wording=report_text
+        asset=_asset, script=_script, content_policy=content_policy, release=__version__, wording=report_text
     )
     return environment
 
@@ -65,8 +65,12 @@ def _asset(name: str) -> Markup:
     return Markup((_FOLDER / name).read_text(encoding="utf-8"))
 
 
-def _hash(name: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}'"
+def _script() -> Markup:
+    return _asset("live.js") + _asset("page.js")
+
+
+def _hash(asset: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(asset.encode()).digest()).decode()}'"
 
 
 def _escape_invisible(value: object) -> object:

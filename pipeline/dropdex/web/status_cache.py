@@ -13,13 +13,11 @@ from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
 from dropdex.ledger import history, indexes, keyvalue, queries
 from dropdex.model.reports import Status
-from dropdex.model.scopes import Scopes
 from dropdex.status import build_status
-from dropdex.web import view_models
 
 _MAX_AGE_SECONDS = 30
 _MAX_REPORTS = 8
-_CPU_SHARE = 0.03  # The fraction of one core that refreshing a page may use.
+CPU_SHARE = 0.03  # The fraction of one core that refreshing a page may use.
 _path = attrgetter("path")
 
 
@@ -81,10 +79,9 @@ class DashboardCache(_Cache):
     def __init__(self, project: LocalBackend) -> None:
         super().__init__()
         self._project = project
-        self._proposals: dict[Scopes, tuple[float, view_models.Proposals]] = {}
 
     def status(self, kb: KnowledgeBase, fresh: bool) -> Status:
-        """Reuse a report while the ledger is unchanged, or while rebuilding it would exceed `_CPU_SHARE`."""
+        """Reuse a report while the ledger is unchanged, or while rebuilding it would exceed `CPU_SHARE`."""
         ledger = self._project.ledger
         with ledger.snapshot() as db:
             index = indexes.live(db)
@@ -102,25 +99,10 @@ class DashboardCache(_Cache):
 
         def valid(entry: _Entry) -> bool:
             unchanged = entry.fingerprint == fingerprint
-            max_age = max(entry.cpu_seconds / _CPU_SHARE, _MAX_AGE_SECONDS if unchanged else 0)
+            max_age = max(entry.cpu_seconds / CPU_SHARE, _MAX_AGE_SECONDS if unchanged else 0)
             return not fresh and time.monotonic() - entry.started_at < max_age
 
         return self._get(kb.scopes, build, valid, fingerprint)
-
-    def proposals(self, kb: KnowledgeBase, fresh: bool) -> view_models.Proposals:
-        """Listing reads one file per proposal, so it is also limited to `_CPU_SHARE`."""
-        expires_at, found = self._proposals.get(kb.scopes, (0, None))
-        if found is None or fresh or time.monotonic() >= expires_at:
-            before = time.thread_time()
-            waiting = sorted(kb.facts(proposed=True), key=attrgetter("time"))
-            shown = waiting[: view_models.PROPOSALS_SHOWN]
-            scopes = [fact.scope for fact in shown if fact.replaces]
-            saved = {fact.id: fact.text for fact in kb._reading(scopes).facts()} if scopes else {}
-            found = view_models.Proposals(
-                [(fact, saved.get(fact.replaces or "")) for fact in shown], len(waiting)
-            )
-            self._proposals[kb.scopes] = time.monotonic() + (time.thread_time() - before) / _CPU_SHARE, found
-        return found
 
 
 def _encode_cursor(path: str) -> str:

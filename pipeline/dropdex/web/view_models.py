@@ -4,30 +4,31 @@ import fnmatch
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from dropdex.ledger.files import INCOMPLETE
 from dropdex.model.blocks import Chunk
-from dropdex.model.facts import Fact
 from dropdex.model.reports import FileReport
 from dropdex.model.scopes import ancestors
 from dropdex.text.terms import normal, plain
 
 FILES_SHOWN = 25
-PROPOSALS_SHOWN = 10
 CHART_MINUTES = 30
 _FOLDERS_OFFERED = 200
 _STATE_ORDER = {"failed": 0, "pending": 1, "skipped": 2, "indexed": 3}
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class PageQuery:
-    """The current filter and page number. They are the query string, so a view can be bookmarked."""
+    """The current filter and page numbers. They are the query string, so a view can be bookmarked."""
 
     state: str = ""
     find: str = ""
     page: int = 1
+    proposals: int = 1
 
     def link(self, file: str = "", mark: str = "", **changes: Any) -> str:
         to = replace(self, **changes)
@@ -35,6 +36,7 @@ class PageQuery:
             "state": to.state,
             "find": to.find,
             "page": to.page > 1 and to.page,
+            "proposals": to.proposals > 1 and to.proposals,
             "file": file,
             "mark": mark,
         }
@@ -42,19 +44,21 @@ class PageQuery:
 
 
 @dataclass(frozen=True)
-class FilePage:
-    files: list[FileReport]
-    counts: Counter[str]  # The files that match the filter text, by state.
-    total: int  # The files that match both the text and the state.
-    first: int
-    page: int
+class Page:
+    """The place of one page in a list. Pages and items are counted from 1."""
+
+    number: int
     pages: int
+    first: int
+    last: int
+    total: int
 
 
 @dataclass(frozen=True)
-class Proposals:
-    oldest: list[tuple[Fact, str | None]]  # Each with the text of the fact that it would replace.
-    count: int
+class FilePage:
+    page: Page
+    files: list[FileReport]
+    counts: Counter[str]  # The files that match the filter text, by state.
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,16 @@ def file_page(files: list[FileReport], query: PageQuery) -> FilePage:
     counts = Counter[str](file.state for file in files)
     shown = [file for file in files if query.state in ("", file.state)]
     shown.sort(key=lambda file: (_STATE_ORDER[file.state], not file.warnings))
-    pages = max(1, math.ceil(len(shown) / FILES_SHOWN))
-    page = min(max(query.page, 1), pages)
-    start = (page - 1) * FILES_SHOWN
-    return FilePage(shown[start : start + FILES_SHOWN], counts, len(shown), start + 1, page, pages)
+    return FilePage(*paginate(shown, query.page, FILES_SHOWN), counts)
+
+
+def paginate(items: list[T], number: int, size: int) -> tuple[Page, list[T]]:
+    """A number past the end gives the last page."""
+    pages = max(1, math.ceil(len(items) / size))
+    number = min(max(number, 1), pages)
+    start = (number - 1) * size
+    shown = items[start : start + size]
+    return Page(number, pages, start + 1, start + len(shown), len(items)), shown
 
 
 def chart(totals: dict[int, dict[str, float]], now: float) -> Chart:

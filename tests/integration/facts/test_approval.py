@@ -31,6 +31,32 @@ def test_repeating_an_approved_correction_changes_nothing(kb, scope):
     assert (replay.state, replay.importance, kb.facts(scope, proposed=True)) == ("saved", 0.5, [])
 
 
+def test_of_several_corrections_of_one_fact_only_the_last_approved_holds(kb, scope):
+    old = kb.remember("Prefers email.", scope=scope, categories="contact")
+    ways = ("phone", "post", "fax")
+    phone, post, fax = (kb.propose(f"Prefers {way}.", scope=scope, replaces=old.id) for way in ways)
+    kb.approve(post.id)
+    assert {each.replaces for each in kb.facts(scope, proposed=True)} == {post.id}
+    kb.approve(fax.id)
+    assert kb.approve(phone.id).replaces == fax.id
+    assert [(each.text, each.categories) for each in kb.facts(scope)] == [("Prefers phone.", ("contact",))]
+
+
+def test_a_person_who_makes_a_proposed_correction_settles_the_proposal(kb, scope):
+    old = kb.remember("Prefers email.", scope=scope)
+    kb.propose("Prefers phone.", scope=scope, replaces=old.id)
+    kb.remember("Prefers phone.", scope=scope, replaces=old.id)
+    assert kb.facts(scope, proposed=True) == []
+
+
+def test_a_proposal_never_comes_to_replace_a_fact_outside_its_scope(kb, scope):
+    old = kb.remember("Prefers email.", scope=f"{scope}/asha")
+    proposal = kb.propose("Prefers phone.", scope=old.scope, replaces=old.id)
+    kb.remember("Everyone prefers post.", scope=scope, replaces=old.id)
+    assert kb.approve(proposal.id).replaces == old.id
+    assert len(kb.facts(scope)) == 2
+
+
 def test_an_agent_needs_approval_to_delete_a_fact(kb, scope):
     fact = kb.remember("Is on leave.", scope=scope)
     with refused("needs_approval"):

@@ -26,7 +26,7 @@ def test_files_with_problems_come_first_and_the_filter_matches_words_and_codes()
 def test_a_page_number_past_the_end_gives_the_last_page():
     files = [FileReport(f"{number:03}", "pending") for number in range(FILES_SHOWN + 1)]
     last = file_page(files, PageQuery(page=9))
-    assert (last.page, last.first, last.files) == (2, FILES_SHOWN + 1, files[-1:])
+    assert (last.page.number, last.page.first, last.files) == (2, FILES_SHOWN + 1, files[-1:])
 
 
 def test_the_chart_has_every_minute_and_a_rounded_y_axis():
@@ -55,6 +55,18 @@ def test_the_page_offers_to_acknowledge_only_what_the_token_can(served):
     assert offered("admin", None, None) == ["no_workers", "file_failed"]
     assert offered("hr", ["hr"], None) == ["file_failed"]
     assert offered("notes", None, ["notes"]) == offered("reader") == []
+
+
+def test_open_alerts_come_before_acknowledged_ones_and_link_to_their_file(served):
+    with served.transaction() as db:
+        alerts.open_fault(db, Problem("no_workers", "", ""), 1)
+        alerts.acknowledge(db, alerts.select(db)[0].id, None, 2)
+        alerts.set_file(db, "hr/b.pdf", 3, ("file_failed", LOCKED, "version"))
+    problems = (
+        served.http.get("/page/dashboard").text.partition('id="problems"')[2].partition("</section>")[0]
+    )
+    assert re.findall(r"<code>(\w+)</code>", problems) == ["file_failed", "no_workers"]
+    assert 'href="?file=hr/b.pdf"' in problems
 
 
 def test_later_pages_reuse_the_report_and_a_first_page_is_current(served):

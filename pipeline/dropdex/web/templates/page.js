@@ -1,8 +1,7 @@
-// The server renders and escapes all HTML. This script polls for it, and replaces the parts that changed.
+// The server renders and escapes all HTML. This script polls for it, and acts on the user's input.
+// It follows live.js in one module.
 const REFRESH_MS = 2000;
-const $ = (id) => document.getElementById(id);
 const element = (tag, className = "", textContent = "") => Object.assign(document.createElement(tag), { className, textContent });
-const rendered = new WeakMap(); // Each live part's HTML as received, before showTimes() changed it.
 const newest = {}; // The last request of each kind, so that a slow response never replaces a later one.
 let token = sessionStorage.getItem("token");
 let chunkStart = null; // Null shows the marked passage, or else the beginning.
@@ -34,49 +33,22 @@ async function fetchLatest(kind, ...request) {
   return newest[kind] === ticket ? outcome : {};
 }
 
-function fill(container, html) {
-  if (html !== undefined) container.innerHTML = html;
-  for (const part of container.querySelectorAll("[data-live]")) rendered.set(part, part.outerHTML);
-}
-
 function showError(container, error) {
   container.replaceChildren(element("p", "empty", errorText(error)));
-}
-
-/** Replace the parts that changed, keeping the focus and open <details>. A poll skips parts with selected text. */
-function update(container, html, byUser) {
-  const next = Object.assign(document.createElement("template"), { innerHTML: html }).content;
-  const parts = [...next.querySelectorAll("[data-live]")];
-  if (!parts.every((part) => $(part.id))) return fill(container, html);
-  const selection = getSelection();
-  for (const part of parts) {
-    const old = $(part.id);
-    if (rendered.get(old) === part.outerHTML) continue;
-    const selected = !selection.isCollapsed && old.contains(selection.anchorNode) && old.id !== "summary";
-    if (!byUser && (selected || old.matches(":active"))) continue;
-    rendered.set(part, part.outerHTML);
-    const focused = old.contains(document.activeElement) && document.activeElement;
-    const expanded = [...old.querySelectorAll("details[open]")];
-    old.replaceWith(part);
-    for (const { id } of expanded) $(id)?.setAttribute("open", "");
-    if (focused) {
-      $(focused.id)?.focus({ preventScroll: true });
-      if (!part.contains(document.activeElement)) Object.assign(part, { tabIndex: -1 }).focus({ preventScroll: true });
-    }
-  }
 }
 
 async function refresh({ byUser = false, fresh = false } = {}) {
   const query = new URLSearchParams(location.search);
   if (fresh) query.set("fresh", "1");
   const [{ html, error }] = await Promise.all([fetchLatest("dashboard", `page/dashboard?${query}`, null, 15), showFile(byUser)]);
+  let paused = false;
   if (html) {
     $("sign-in").hidden = true;
     lastResponseAt = new Date();
-    update($("dashboard"), html, byUser);
+    paused = !update($("dashboard"), html, byUser);
     showSearch();
   }
-  if ((html || error) && $("summary")) showConnection(error);
+  if ((html || error) && $("summary")) showConnection(error, paused);
   else if (error && token) $("refused").textContent = errorText(error);
   showTimes();
 }
@@ -101,11 +73,12 @@ async function showFile(byUser) {
   }
 }
 
-function showConnection(error) {
+function showConnection(error, paused) {
   const message = error ? `${errorText(error)} Last updated at ${lastResponseAt.toLocaleTimeString()}.` : "";
   if ($("offline").textContent !== message) $("offline").textContent = message;
   $("offline").hidden = !error;
-  Object.assign($("connection"), { className: `state ${error ? "failed" : "indexed"}`, textContent: error ? "offline" : "live" });
+  const [state, label] = error ? ["failed", "offline"] : paused ? ["pending", "paused at the pointer"] : ["indexed", "live"];
+  Object.assign($("connection"), { className: `state ${state}`, textContent: label });
   document.title = error ? "Offline · dropdex" : $("summary").dataset.title;
   const colour = getComputedStyle(document.querySelector(error ? "#connection" : ".verdict")).getPropertyValue("--state-colour");
   const dot = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="3" fill="${colour}"/></svg>`;
@@ -140,7 +113,7 @@ function setFilter(query) {
   $("find").value = query.get("find") ?? "";
 }
 
-async function postAction(button) {
+async function postAction(button, byKeyboard) {
   const { post, scope, fact, done } = button.dataset;
   button.setAttribute("aria-busy", "true");
   const body = { id: fact, scopes: scope && [decodeURIComponent(scope)] };
@@ -150,7 +123,11 @@ async function postAction(button) {
   toast.togglePopover(true);
   clearTimeout(toast.timer);
   toast.timer = setTimeout(() => toast.togglePopover(false), message === done ? 2500 : 8000);
-  await refresh({ byUser: true, fresh: true });
+  // By now the mouse may be on another row's button, which must stay where it is.
+  const row = $(button.id)?.closest("li, tr");
+  row?.classList.add("done");
+  await refresh({ byUser: byKeyboard || !row, fresh: true });
+  if (message !== done) row?.classList.remove("done");
   button.removeAttribute("aria-busy");
 }
 
@@ -226,7 +203,7 @@ document.addEventListener("click", async (event) => {
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (control.id === "sign-out") signOut("");
   // Ignore the second click of a double click: by then, another row's button may be under the pointer.
-  else if (control.dataset.post) event.detail < 2 && !control.ariaBusy && postAction(control);
+  else if (control.dataset.post) event.detail < 2 && !control.ariaBusy && postAction(control, !event.detail);
   else if (control.dataset.start) {
     chunkStart = control.dataset.start;
     await showFile(true);
@@ -235,7 +212,7 @@ document.addEventListener("click", async (event) => {
   } else if (control.href) {
     event.preventDefault();
     const to = new URL(control.href).searchParams;
-    const keys = "file" in control.dataset ? ["file", "mark"] : ["state", "find", "page"];
+    const keys = "file" in control.dataset ? ["file", "mark"] : ["state", "find", "page", "proposals"];
     if ("file" in control.dataset) $("drawer").opener = control.id;
     else setFilter(to);
     await navigate(Object.fromEntries(keys.map((key) => [key, to.get(key)])));
