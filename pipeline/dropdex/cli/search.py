@@ -21,7 +21,10 @@ WhereOption = Annotated[
     typer.Option("--where", metavar="KEY=VALUE", help="Only documents with this metadata. May be repeated."),
 ]
 SinceOption = Annotated[
-    str | None, typer.Option("--since", metavar="DATE", help="Only documents dated this day or later.")
+    str | None,
+    typer.Option(
+        "--since", metavar="WHEN", help="Only documents dated since then, such as 2026-03-01 or 7d."
+    ),
 ]
 ExcludeOption = Annotated[
     list[str] | None,

@@ -10,6 +10,7 @@ from itertools import islice
 
 from dropdex.errors import UsageError
 from dropdex.model.scopes import parse_scopes
+from dropdex.model.validation import check_since
 
 Value = str | int | float | bool | date
 Where = Mapping[str, Value | Iterable[Value]]
@@ -127,14 +128,17 @@ def _text(key: str, value: object) -> str:
 
 def _parse_day(since: date | str | None) -> date | None:
     if isinstance(since, str):
-        with suppress(ValueError):
+        try:
             since = datetime.fromisoformat(since.strip())
+        except ValueError:
+            with suppress(UsageError):
+                since = check_since(since)
     if isinstance(since, datetime):
         return since.date()
     if since is None or isinstance(since, date):
         return since
     raise UsageError(
-        "bad_filter", f"`since` is {since!r:.60}, which is not a day.", "Write it as 2026-03-01."
+        "bad_filter", f"`since` is {since!r:.60}, which is not a day.", "Write it as 2026-03-01, or as 7d."
     )
 
 
