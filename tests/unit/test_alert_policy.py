@@ -6,6 +6,7 @@ from dropdex.alerts import views
 from dropdex.alerts.policy import DeliveryState, next_notification
 from dropdex.errors import Problem
 from dropdex.ledger import Ledger, alerts
+from dropdex.readers.pdf.fallback import needs_password
 from dropdex.text.redaction import printable, public_url, scrub
 
 DOWN = Problem("upsert_failed", "Chroma is down.", "Start it.")
@@ -144,3 +145,24 @@ def test_one_bad_file_after_another_is_no_flapping(db):
         assert channel.states(now + 5) == ["open"]
         alerts.set_file(db, f"{now}.pdf", now + 10, None)
         assert channel.states(now + 10) == ["resolved"]
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_a_new_message_for_the_same_version_is_sent_unless_it_was_acknowledged(db, acknowledged):
+    channel, (locked, refused) = Listener(db), (needs_password(tried).problem for tried in (False, True))
+    alerts.set_file(db, "a.pdf", 1, ("file_failed", locked, "1"))
+    (first,) = channel.poll(10)
+    if acknowledged:
+        alerts.acknowledge(db, first.id, None, 11)
+    alerts.set_file(db, "a.pdf", 20, ("file_failed", locked, "1"))
+    assert channel.poll(30) == []
+    alerts.set_file(db, "a.pdf", 40, ("file_failed", refused, "1"))
+    told = [(alert.id, alert.remedy) for alert in channel.poll(50)]
+    assert locked.remedy != refused.remedy and told == ([] if acknowledged else [(first.id, refused.remedy)])
+
+
+def test_a_digest_has_one_remedy_which_is_that_of_its_example(db):
+    for now, name in enumerate("abc"):
+        alerts.set_file(db, name, now, ("file_failed", Problem("corrupt", "is cut.", f"Mend {name}."), "1"))
+    (digest,) = Listener(db).poll(10)
+    assert digest.message.endswith("For example, c is cut.") and digest.remedy == "Mend c."

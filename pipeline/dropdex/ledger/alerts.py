@@ -118,8 +118,12 @@ def set_file(db: Db, path: str, now: float, fault: tuple[AlertKind, Problem, str
     if fault:
         kind, problem, version = fault
         if same := [row[0] for row in earlier if tuple(row[2:]) == (kind, problem.code, version)]:
-            # The message may differ, as after a wrong password.
-            db.execute("UPDATE alert_files SET problem = ? WHERE id = ?", (dump(problem), same[0]))
+            db.execute(  # If the message differs, as after a wrong password, a new id has it sent again.
+                """REPLACE INTO alert_files (alert_id, path, version, problem, added_at, acknowledged)
+                   SELECT alert_id, path, version, ?2, ?3, acknowledged FROM alert_files
+                   WHERE id = ?1 AND problem != ?2""",
+                (same[0], dump(problem), now),
+            )
             return
         # The alert's own problem holds no file's details, since a scoped view may not see that file.
         id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code, path)

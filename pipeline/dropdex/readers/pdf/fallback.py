@@ -19,9 +19,12 @@ DAMAGED = Problem("corrupt", "is damaged, so some of its text may be missing.", 
 
 
 def needs_password(tried: bool) -> Unreadable:
-    message = "needs a password, and none in the settings opens it." if tried else "needs a password."
-    remedy = 'In dropdex.toml, add passwords = ["…"] below a line [pdf]. Or save a copy without one.'
-    return Unreadable("needs_password", message, remedy)
+    if tried:
+        message = "needs a password, and none in the settings opens it."
+        remedy = "Add the right one to `passwords`, below the line [pdf] in dropdex.toml."
+    else:
+        message, remedy = "needs a password.", 'In dropdex.toml, add passwords = ["…"] below a line [pdf].'
+    return Unreadable("needs_password", message, f"{remedy} Or save a copy without one.")
 
 
 class FallbackReader:
