@@ -48,3 +48,30 @@ def test_a_report_says_what_happened_since_a_time(watcher):
         ]
         scoped = show(report(("other",)))
         assert "covers other." in scoped and "no changes" in scoped and "broken" not in scoped
+
+
+def changes(watcher, since, *scopes):
+    since, now = datetime.fromtimestamp(since, UTC), watcher.clock.now()
+    status = build_status(watcher.context.settings, watcher.ledger, scopes or None, since=since, now=now)
+    return {kind: paths for kind, paths in status.changes.by_kind().items() if paths}
+
+
+def test_a_file_that_is_moved_out_of_a_scope_is_removed_from_it(watcher):
+    watcher.fill("hr/old", 2)
+    watcher.run(120)
+    since = watcher.clock.now()
+    watcher.move("hr/old/0.txt", "hr/new/0.txt")
+    watcher.move("hr/old/1.txt", "it/1.txt")
+    watcher.run(120)
+    assert changes(watcher, since) == {"moved": ["hr/new/0.txt", "it/1.txt"]}
+    assert changes(watcher, since, "hr") == {"moved": ["hr/new/0.txt"], "removed": ["hr/old/1.txt"]}
+    assert changes(watcher, since, "hr/old") == {"removed": ["hr/old/0.txt", "hr/old/1.txt"]}
+
+
+def test_a_file_that_new_settings_read_again_has_not_changed(watcher):
+    watcher.write("broken.pdf", "%PDF-1.7 cut")
+    watcher.run(120)
+    since = watcher.clock.now()
+    watcher.configure('[pdf]\npasswords = ["open"]')
+    watcher.run(120)
+    assert changes(watcher, since) == {"failed": ["broken.pdf"]}

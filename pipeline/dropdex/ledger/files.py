@@ -257,7 +257,7 @@ def _reread(db: Db, file_ids: Sequence[int], reading: ReaderSettings, now: float
         advance(db, file.id, now)
 
 
-def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved: bool = False) -> None:
+def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved_to: str = "") -> None:
     """The files leave search with this transaction. Unless `confirmed`, `removals.restore` can bring them back."""
     active, names = indexes.active(db), list(names)
     if not names:
@@ -275,7 +275,7 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
                     )
                 if index.is_live:
                     alerts.set_file(db, path, now, None)
-                    history.add(db, path, now, "removed", history.MOVED_AWAY if moved else "")
+                    history.add(db, path, now, "removed", moved_to and history.describe_move(path, moved_to))
                     history.tally(db, now, removed=1)
     if not confirmed:  # A file whose bytes are in another file was moved, not lost.
         db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")

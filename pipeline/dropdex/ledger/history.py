@@ -1,12 +1,13 @@
 """Each file's recent events, and counters of the work done."""
 
 from collections.abc import Iterator
+from os.path import commonpath
 
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.model.reports import HistoryEvent, to_datetime
-from dropdex.model.scopes import Scopes
+from dropdex.model.scopes import Scopes, within
 
-MOVED_AWAY = "it was moved"  # The detail of a removal.
+_MOVED = "it was moved"
 KEPT_SECONDS = 30 * 86_400  # For a file that is gone.
 _EVENTS_KEPT = 20
 _DAY = 86_400
@@ -31,6 +32,17 @@ def copy(db: Db, old_path: str, path: str) -> None:
            WHERE path = ?1 AND event != 'removed' AND ?1 != ?2 ORDER BY id""",
         (old_path, path),
     )
+
+
+def describe_move(old_path: str, path: str) -> str:
+    """The detail of the old path's removal. It names no more of the new path than the two share."""
+    shared = commonpath([old_path, path])
+    return f"{_MOVED} within {shared}" if shared else _MOVED
+
+
+def moved_within(detail: str, scopes: Scopes) -> bool:
+    """Whether the removal with this detail was a move that stayed within one of the scopes."""
+    return detail.startswith(_MOVED) and within(detail.partition(" within ")[2], scopes)
 
 
 def of_file(db: Db, path: str) -> tuple[HistoryEvent, ...]:

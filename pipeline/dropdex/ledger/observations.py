@@ -42,7 +42,9 @@ def observe(
         else None
     )
     before = db.execute(
-        "SELECT id, wanted, problem FROM files WHERE index_id = ? AND name = ?", (index.id, seen.name)
+        """SELECT id, wanted, problem, (SELECT digest FROM versions WHERE id = wanted) FROM files
+           WHERE index_id = ? AND name = ?""",
+        (index.id, seen.name),
     ).fetchone()
     if before and before[1] == wanted and (wanted or before[2] == (seen.problem and dump(seen.problem))):
         update = "UPDATE files SET stamp = ?, size = ?, origin = ? WHERE id = ?"
@@ -64,9 +66,11 @@ def observe(
     if index.is_live:
         if old_name := None if before else source or next(iter(removed), None):
             history.copy(db, path_of(old_name), path)
-        history.add(
-            db, path, now, "changed" if before else "moved" if old_name else "found", f"{entry.size:,} bytes"
-        )
+        if before and seen.digest and before[3] == seen.digest:
+            history.add(db, path, now, "reread", "the settings or the reader changed")
+        else:
+            event = "changed" if before else "moved" if old_name else "found"
+            history.add(db, path, now, event, f"{entry.size:,} bytes")
     if seen.problem:
         files.fail_or_skip(db, file_id, seen.problem, entry.stamp, now)
     else:

@@ -19,8 +19,8 @@ SHORT_HISTORY = Problem(
 def changes_since(db: Db, project: str, scopes: Scopes, since: datetime, now: float) -> Changes:
     events: dict[str, list[str]] = defaultdict(list)
     for path, event, detail in history.since(db, scopes, since.timestamp()):
-        if event == "removed" and detail == history.MOVED_AWAY:  # Its events go on under its new path.
-            events.pop(path, None)
+        if event == "removed" and history.moved_within(detail, scopes):
+            events.pop(path, None)  # They go on under its new path.
         else:
             events[path].append(event)
 

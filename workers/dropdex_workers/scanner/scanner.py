@@ -211,7 +211,7 @@ class Scanner:
                     observations.observe(db, i, seen, settings.reading, epoch, missing) for i in active
                 }
                 if old_names := {name for name in sources if name}:
-                    files.remove(db, old_names, epoch, confirmed=True, moved=True)
+                    files.remove(db, old_names, epoch, confirmed=True, moved_to=path_of(seen.name))
                     moved |= old_names
         for seen in observed:
             self._debouncer.drop(seen.name)
