@@ -36,8 +36,7 @@ def test_documents_are_listed_by_page_folder_filter_and_subject(project):
     assert (first.total, sources(first)) == (3, ["contract.pdf", "hr/old/flights.md"])
     assert sources(view.documents(cursor=first.next)) == ["hr/travel.md"]
     assert sources(view.documents("hr", where={"tags": "TRAVEL"}, since="2020-01-01")) == ["hr/travel.md"]
-    assert sources(view.documents("hr", where={"tags": "travel"}, since="2000w")) == ["hr/travel.md"]
-    assert sources(view.documents("hr", where={"tags": "travel"}, since="1d")) == []
+    assert [view.documents("hr/old", since=since).total for since in ("2000w", "52w")] == [1, 0]
     assert sources(view.documents(query="deliveries of crates"))[0] == "contract.pdf"
     [travel] = view.documents("hr/travel.md").documents
     assert (travel.title, str(travel.date), travel.metadata["tags"]) == (
