@@ -9,8 +9,9 @@ from benchmarks import inputs
 from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure, number
 from benchmarks.project import Project
+from dropdex_workers.runtime.clock import IDLE_SECONDS
 
-_IDLE_SECONDS = 31  # Long enough to include a scan of the folder and three audits of the store.
+_MEASURED_SECONDS = 61  # Long enough to include two scans of the folder and an audit of the store.
 
 
 def daemon(bench: Bench) -> Iterator[Figure]:
@@ -35,9 +36,10 @@ def daemon(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"The same behind {backlog:,} files", median(waits), "s", _spread(waits), at_most=2)
 
         project.run("sync")
+        time.sleep(IDLE_SECONDS)
         usage.sample()
         began, before = time.monotonic(), usage.seconds()
-        time.sleep(bench.scaled(_IDLE_SECONDS, 10))
+        time.sleep(bench.scaled(_MEASURED_SECONDS, 10))
         usage.sample()
         busy = (usage.seconds() - before) / (time.monotonic() - began)
         yield Figure("Idle after that: CPU", 100 * busy, "% core", at_most=1)

@@ -10,7 +10,7 @@ from dropdex_workers.indexer.connection import StoreConnection
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
 
-_AUDIT_SECONDS = 10
+_AUDIT_SECONDS, _IDLE_AUDIT_SECONDS = 10, 60
 # Chroma never reclaims the space of a deleted record, and each one slows later writes. The store is rebuilt
 # once it has had more deletes than it holds records, so each delete costs at most one more upsert.
 _MIN_DELETES_TO_REBUILD = 2_000
@@ -49,7 +49,7 @@ class StoreMaintenance:
         if connection.is_up and (pending or self._audit_due()):
             with connection.attempt(requested=bool(pending)):
                 self._maintain(pending)
-        return 1
+        return 1 if connection.failures or not connection.is_up else context.poll_seconds
 
     def _take_requests(self) -> dict[int, Request]:
         unanswered = self._context.ledger.read(requests.unanswered)
@@ -116,7 +116,8 @@ class StoreMaintenance:
         if complete and complete == self._to_verify():
             self.verified |= {complete}
         self._drop_unused_collections()
-        self._audit_at = self._clock.monotonic() + _AUDIT_SECONDS
+        interval = _IDLE_AUDIT_SECONDS if self._context.is_idle else _AUDIT_SECONDS
+        self._audit_at = self._clock.monotonic() + interval
         if not connection.backlog():  # With a backlog, only an upsert can show that upserts work.
             connection.succeeded()
         with self._context.ledger.transaction() as db:

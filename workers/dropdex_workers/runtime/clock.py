@@ -5,6 +5,7 @@ import threading
 import time
 
 LONG_AGO = -math.inf  # A monotonic time. Zero would not do, since that clock may have just started.
+IDLE_SECONDS = 15  # After this long with no work and no fault, the daemons check less often.
 _SUSPENDED_SECONDS = 5
 
 

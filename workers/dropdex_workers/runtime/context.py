@@ -13,10 +13,11 @@ from dropdex.errors import DropdexError, Problem
 from dropdex.ledger import Ledger, LedgerDamaged, alerts
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.text.redaction import describe_error
-from dropdex_workers.runtime.clock import LONG_AGO, Clock
+from dropdex_workers.runtime.clock import IDLE_SECONDS, LONG_AGO, Clock
 from dropdex_workers.runtime.disk import DiskMonitor
 
 _REFRESH_SECONDS = 2  # How often an open alert is written again while its fault lasts.
+_IDLE_POLL_SECONDS = 4
 
 
 class WatcherContext:
@@ -31,15 +32,30 @@ class WatcherContext:
         # What was last written for each (kind, cause), and when. The problem is None once it is resolved.
         self._written: dict[tuple[str, str], tuple[Problem | None, float]] = {}
         self._failing: set[str] = set()  # The steps whose error has been logged.
+        self._active_at = clock.monotonic()
 
     @property
     def settings(self) -> Settings:
         return self.live_settings.current()
 
+    @property
+    def is_idle(self) -> bool:
+        return self.clock.monotonic() - self._active_at > IDLE_SECONDS
+
+    @property
+    def poll_seconds(self) -> float:
+        """The time between routine checks. It is longer while idle, when waking up is nearly all the CPU time."""
+        return _IDLE_POLL_SECONDS if self.is_idle else 1
+
+    def note_activity(self) -> None:
+        """There is work or a fault. Any thread may call this."""
+        self._active_at = self.clock.monotonic()
+
     def open_alert(
         self, problem: Problem, cause: str = AlertCause.NONE, paths: Iterable[str] | None = None
     ) -> None:
         """Open the alert whose kind is the problem's code. It is cheap to call this in every step."""
+        self.note_activity()
         key, now = (problem.code, cause), self.clock.monotonic()
         written, at = self._written.get(key, (None, LONG_AGO))
         if problem != written or now - at >= _REFRESH_SECONDS:

@@ -75,6 +75,8 @@ class Scanner:
         with self._lock:
             self._scanning |= self._dirty
             self._dirty = set()
+        if self._scanning or self.status.pending:
+            self._context.note_activity()
         self._check_root(settings)
         if b"" in self._scanning or self._clock.monotonic() >= self._scan_at:
             self._scan_all(settings)
@@ -92,8 +94,8 @@ class Scanner:
         now = self._clock.monotonic()
         behind = self._debouncer.expects_files(now) or b"" in self._deletions.unreachable
         self.status = ScannerStatus(self._scanned_at, len(self._debouncer), not behind)
-        longest = 0.1 if self._deletions.undecided or self._requests else 1
-        return min(self._debouncer.due_at() - now, longest)
+        longest = 0.1 if self._deletions.undecided or self._requests else self._context.poll_seconds
+        return min(self._debouncer.due_at() - now, self._scan_at - now, longest)
 
     def _progress(self) -> None:
         self.progressed_at = self._clock.monotonic()

@@ -102,7 +102,9 @@ class Scheduler:
         self.workers = [worker.report() for worker in self._registry.workers.values()]
         if not context.disk.is_low and self._keywords.write(active[0]):  # Last, so that no worker waits.
             return 0
-        return 0.1 if self._upserts.due_soon else 0.5
+        if monitor.problem:
+            context.note_activity()
+        return 0.1 if self._upserts.due_soon else context.poll_seconds / 2
 
     def _allow_for_outage(self, now: float) -> None:
         """During an outage, don't expire workers or count their lost jobs as failures."""

@@ -42,7 +42,7 @@ class EmbedderCheck:
         for kind in (AlertKind.EMBEDDER_MISMATCH, AlertKind.EMBEDDER_UNAVAILABLE):
             if not (problem and problem.code == kind):
                 context.resolve_alert(kind, AlertCause.SETTINGS)
-        return 1
+        return context.poll_seconds
 
     def _describe(self, settings: Settings) -> embedders.Pin | Problem | None:
         """Every error is retried: the network may come back, or a missing file or package may be installed."""

@@ -22,7 +22,7 @@ class HeartbeatSender:
         if settings.heartbeat_url and clock.monotonic() >= self._due_at and self._pipeline_works():
             sent, interval = send_heartbeat(settings.heartbeat_url), settings.heartbeat_seconds
             self._due_at = clock.monotonic() + (interval if sent else min(interval, _RETRY_SECONDS))
-        return 1
+        return 1 if settings.heartbeat_url else self._context.poll_seconds
 
     def _pipeline_works(self) -> bool:
         with self._context.ledger.snapshot() as db:

@@ -36,8 +36,9 @@ _CLEANUP_SECONDS = 120
 @dataclass
 class PeriodicTask:
     name: str
-    run: Callable[[], float | None]  # It may return the seconds until its next run. The default is one.
-    due_at: float = LONG_AGO
+    run: Callable[[], float | None]  # It may return the seconds until its next run.
+    ran_at: float = LONG_AGO
+    delay: float | None = None
 
 
 class Housekeeping:
@@ -73,12 +74,14 @@ class Housekeeping:
         for task in self._tasks:
             if self._context.damage:  # The watcher is about to restart.
                 return 1
-            if now >= task.due_at:
-                delay = None
+            if now >= self._due_at(task):
+                task.ran_at, task.delay = now, None
                 with self._context.alert_on_error(task.name):
-                    delay = task.run()
-                task.due_at = now + (delay or 1)
-        return min(task.due_at for task in self._tasks) - self._clock.monotonic()
+                    task.delay = task.run()
+        return min(map(self._due_at, self._tasks)) - self._clock.monotonic()
+
+    def _due_at(self, task: PeriodicTask) -> float:
+        return task.ran_at + (task.delay or self._context.poll_seconds)
 
     def check_disk(self) -> None:
         if problem := self._context.disk.check(self._context.settings):
@@ -95,10 +98,11 @@ class Housekeeping:
     def _poll_requests(self) -> float:
         if (last := self._context.ledger.read(requests.last_id)) != self._last_request:
             self._last_request = last
+            self._context.note_activity()
             self._on_request()
         # `sync` posts its requests just after its watcher starts.
         starting = not self._context.is_daemon and self._clock.monotonic() - self._started_at < 5
-        return 0.03 if starting else 0.2
+        return 0.03 if starting else self._context.poll_seconds / 5
 
     def _check_scanner(self) -> None:
         if self._clock.monotonic() - self._scanner.progressed_at > _HUNG_SECONDS:

@@ -37,7 +37,7 @@ class Notifier:
             self._senders[key] = _ChannelSender(context, key)
             self._add_loop(Loop(f"alert channel {key[:4]}", self._senders[key].step))
         self._log_changes()
-        return 1
+        return context.poll_seconds
 
     def finish(self) -> None:
         """After the watcher has stopped, wait for deliveries in progress, so that `flush` repeats none."""
@@ -49,13 +49,19 @@ class Notifier:
             current = {alert.id: alert for alert in views.current(db, "", None)}
         for id, alert in current.items():
             was = self._logged.get(id)
-            if was is None or (alert.severity != "critical" and not set(alert.paths) <= set(was.paths)):
+            if was is None or (alert.severity != "critical" and _has_news(alert, was)):
                 text = f"{alert.kind}: {alert.message} {alert.remedy}"
                 log("alert_opened", text, _LEVELS[alert.severity], alert=id, kind=alert.kind)
         for id in self._logged.keys() - current.keys():
             kind = self._logged[id].kind
             log("alert_resolved", f"{kind} is resolved.", alert=id, kind=kind)
         self._logged = current
+
+
+def _has_news(alert: Alert, was: Alert) -> bool:
+    """A file has joined it, or the same files have a new message, as after a wrong password."""
+    paths, before = set(alert.paths), set(was.paths)
+    return not paths <= before or (paths == before and alert.message != was.message)
 
 
 class _ChannelSender:
@@ -74,7 +80,7 @@ class _ChannelSender:
         if channel and self._failures == 3:
             message = f"Alerts do not reach {public_url(channel.url)}; dropdex keeps trying."
             log("channel_failing", message, logging.ERROR)
-        return max(0.5, backoff(self._failures + 1))
+        return max(min(1, context.poll_seconds / 2), backoff(self._failures + 1))
 
 
 def send_without_ledger(settings: Settings, problem: Problem) -> None:

@@ -10,7 +10,7 @@ import psutil
 from dropdex_workers.messaging.celery_internals import PoolProcess, own_slot
 from dropdex_workers.messaging.messages import ExitCause, Job
 
-CHECK_SECONDS = 0.5  # The longest time between two checks while the worker runs.
+CHECK_SECONDS = 0.5  # The longest time between two checks, unless the worker is idle.
 _SUSPENDED_SECONDS = 10  # A child that alone is suspended for this long counts as crashed.
 _STUCK_SECONDS = 15  # How long the pool may hold jobs while no child runs one.
 

@@ -27,14 +27,14 @@ from dropdex_workers.messaging import celery_internals
 from dropdex_workers.messaging.broker import Broker, queue_name
 from dropdex_workers.messaging.celery_internals import PoolProcess, held_jobs
 from dropdex_workers.messaging.messages import EmbedJob, ExitCause, Heartbeat, ReadJob, Shutdown, Task
-from dropdex_workers.runtime.clock import LONG_AGO
+from dropdex_workers.runtime.clock import IDLE_SECONDS, LONG_AGO
 from dropdex_workers.runtime.processes import die_with_parent, joined_markers
 from dropdex_workers.worker.capacity import default_workers
 from dropdex_workers.worker.limits import CHECK_SECONDS, FaultDetector, JobLimits
 from dropdex_workers.worker.proxies import copy_system_proxies
 from dropdex_workers.worker.runner import JobRunner
 
-_HEARTBEAT_SECONDS = 1.5
+_HEARTBEAT_SECONDS, _IDLE_HEARTBEAT_SECONDS = 1.5, 2
 _RESTART_KEYS = ("workers", "broker_url", "state_dir", "knowledge_dir", "project", "log_format")
 
 _MESSAGES = {
@@ -57,6 +57,7 @@ class Worker:
         self._children: list[PoolProcess] = []
         self._results: str | None = None  # The watcher's queue, while one is running.
         self._has_folder = False
+        self._busy_at = time.monotonic()
 
     def run(self, stopping: threading.Event) -> NoReturn:
         celery_internals.always_fork()
@@ -116,7 +117,10 @@ class Worker:
     def _poll_seconds(self) -> float:
         if not self._results:  # Join a watcher as soon as it appears.
             return 0.02
-        return CHECK_SECONDS / 2 if held_jobs() else CHECK_SECONDS
+        if held_jobs():
+            self._busy_at = time.monotonic()
+            return CHECK_SECONDS / 2
+        return _IDLE_HEARTBEAT_SECONDS if time.monotonic() - self._busy_at > IDLE_SECONDS else CHECK_SECONDS
 
     def _find_fault(self, detector: FaultDetector) -> tuple[ExitCause, int | None] | None:
         if needs_restart(self._started_with, self._settings.current()):
