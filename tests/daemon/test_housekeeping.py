@@ -2,7 +2,7 @@ from dropdex import embedders
 from dropdex.config.loader import LiveSettings, load_settings
 from dropdex.errors import Unavailable
 from dropdex.facts import expiry
-from dropdex.ledger import history
+from dropdex.ledger import history, keywords, postings
 from dropdex_workers.runtime import disk
 
 
@@ -128,3 +128,17 @@ def test_an_open_alert_forgets_files_that_recovered_a_day_ago(watcher):
     watcher.clock.epoch += 90_000
     watcher.run(125, tick=4)
     assert watcher.ledger.db.execute("SELECT path FROM alert_files").fetchall() == [("stays.pdf",)]
+
+
+def test_the_postings_of_every_full_range_are_packed_again_after_a_change(watcher, monkeypatch):
+    monkeypatch.setattr(postings, "RANGE", 16)
+    monkeypatch.setattr(postings, "_MIN_HOLDERS", 4)
+
+    def packed():
+        return list(watcher.ledger.read(lambda db: postings.get(db, 1, keywords.scope_term(None, False))))
+
+    watcher.fill("a", 40)
+    watcher.run_until(lambda: packed() == [0, 16])
+    watcher.delete(watcher.ledger.db.execute("SELECT path FROM live_chunks WHERE id = 3").fetchone()[0])
+    watcher.run_until(lambda: packed() == [16], tick=0.1)
+    watcher.run_until(lambda: packed() == [0, 16])

@@ -6,9 +6,10 @@ not live, so every result must be checked against `live_chunks`.
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
+from dropdex.ledger import postings
 from dropdex.ledger.database import Db
 from dropdex.model.scopes import ancestors, is_fact
 from dropdex.text.terms import terms
@@ -27,9 +28,10 @@ def create(db: Db, index_id: int) -> None:
 def drop(db: Db, index_id: int) -> None:
     db.execute(f"DROP TABLE IF EXISTS {_table(index_id)}")
     db.execute("DELETE FROM notes WHERE key = ?", (_table(index_id),))
+    postings.clear(db, index_id)
 
 
-def add(db: Db, index_id: int, rows: Iterable[tuple[int, str, str, str]]) -> None:
+def add(db: Db, index_id: int, rows: Sequence[tuple[int, str, str, str]]) -> None:
     """Add (record id, path, heading, text) rows. A record that is there already is replaced."""
     added = db.executemany(
         f"INSERT OR REPLACE INTO {_table(index_id)} (rowid, terms) VALUES (?, ?)",
@@ -39,12 +41,14 @@ def add(db: Db, index_id: int, rows: Iterable[tuple[int, str, str, str]]) -> Non
         ),
     )
     if added.rowcount > 0:
+        postings.records_added(db, index_id, (row[0] for row in rows))
         _restamp(db, index_id)
 
 
-def remove(db: Db, index_id: int, record_ids: Iterable[int]) -> None:
+def remove(db: Db, index_id: int, record_ids: Sequence[int]) -> None:
     removed = db.executemany(f"DELETE FROM {_table(index_id)} WHERE rowid = ?", zip(sorted(record_ids)))
     if removed.rowcount > 0:
+        postings.records_removed(db, index_id, record_ids)
         _restamp(db, index_id)
 
 
@@ -53,6 +57,19 @@ def optimize(db: Db, index_id: int) -> None:
     table = _table(index_id)
     db.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
     db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    postings.clear(db, index_id)
+
+
+def unpacked_range(db: Db, index_id: int) -> int | None:
+    """The first id of a range whose postings can be packed."""
+    query = f"SELECT rowid FROM {_table(index_id)} ORDER BY rowid {{}} LIMIT 1"
+    first, last = (db.execute(query.format(order)).fetchone() for order in ("ASC", "DESC"))
+    return postings.first_unpacked(db, index_id, first[0], last[0]) if first else None
+
+
+def pack(db: Db, index_id: int, start: int) -> None:
+    query = f"SELECT rowid, terms FROM {_table(index_id)} WHERE rowid >= ? AND rowid < ? ORDER BY rowid"
+    postings.pack(db, index_id, start, db.execute(query, (start, start + postings.RANGE)))
 
 
 def stamp(db: Db, index_id: int) -> str:
@@ -75,11 +92,11 @@ def scope_term(scope: str | None, facts: bool) -> str:
     return "@" + digest.hexdigest()[:20]
 
 
-def holders(db: Db, index_id: int, term: str) -> str:
-    """The ids of the records that hold the term, joined by commas, which is far cheaper than a row each."""
+def holders(db: Db, index_id: int, term: str, start: int = 0, end: int = 2**62) -> str:
+    """The ids in a range that hold the term, joined by commas, which is far cheaper than a row each."""
     table = _table(index_id)
-    query = f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ?"
-    return db.execute(query, ('"' + term.replace('"', '""') + '"',)).fetchone()[0] or ""
+    query = f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ? AND rowid >= ? AND rowid < ?"
+    return db.execute(query, ('"' + term.replace('"', '""') + '"', start, end)).fetchone()[0] or ""
 
 
 def arriving(db: Db, index_id: int, chunks: int) -> list[str]:

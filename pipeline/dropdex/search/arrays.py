@@ -1,8 +1,10 @@
 """Set operations on sorted arrays of record ids."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
@@ -24,11 +26,18 @@ def common_positions(lists: Sequence[Ids], sorted_ids: Ids) -> list[NDArray[np.i
     # A lookup table over the id range is faster than binary search, unless the ids are sparse.
     if not len(sorted_ids) or sorted_ids[-1] - sorted_ids[0] > 20 * sum(map(len, lists)):
         return [positions[inside] for inside, positions in (locate(ids, sorted_ids) for ids in lists)]
-    before = sorted_ids[0] - 1
-    # The first and last entries catch ids outside the range.
-    table = np.full(sorted_ids[-1] - before + 2, -1)
-    table[sorted_ids - before] = np.arange(len(sorted_ids))
-    return [found[found >= 0] for found in (table.take(ids - before, mode="clip") for ids in lists)]
+    first, last = sorted_ids[0], sorted_ids[-1]
+    table = _position_table(sorted_ids)[1]
+    in_range = (ids[slice(*ids.searchsorted([first, last + 1]))] for ids in lists)
+    return [found[found >= 0].astype(np.intp) for found in (table.take(ids - first) for ids in in_range)]
+
+
+@cached(LRUCache(4), key=id, lock=threading.Lock())
+def _position_table(sorted_ids: Ids) -> tuple[Ids, NDArray[np.int32]]:
+    """The position of each id from the first to the last, or -1. The ids are kept so that their key stays theirs."""
+    table = np.full(sorted_ids[-1] - sorted_ids[0] + 1, -1, np.int32)
+    table[sorted_ids - sorted_ids[0]] = np.arange(len(sorted_ids), dtype=np.int32)
+    return sorted_ids, table
 
 
 def top_positions(scores: Floats, count: int) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from cachetools import LRUCache, cached
 
-from dropdex.ledger import Db, keywords
+from dropdex.ledger import Db, keywords, postings
 from dropdex.ledger.coverage import scopes_without
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.arrays import CACHE_ENTRY_BYTES, Floats, Ids, common_positions, locate
@@ -16,6 +16,10 @@ from dropdex.text.terms import Word
 
 # The weight of a term found in a neighbouring chunk. A passage often continues the previous one's subject.
 _PREVIOUS_CHUNK_WEIGHT, _NEXT_CHUNK_WEIGHT = 0.8, 0.5
+# When candidates are picked, a neighbour's term counts half of that.
+_OWN_CREDIT, _AFTER_CREDIT, _BEFORE_CREDIT = 20, 8, 5
+_MAX_SCORE = 2**16 - 1
+_SPARSE = 100  # A term is sparse if fewer than one in so many members hold it.
 
 _IDF_SMOOTHING = 20  # Added to the number of chunks, so that IDF is useful in a very small index.
 _MAX_WORDS = 12  # No passage contains all of a long query, so its 12 rarest words count as a full match.
@@ -36,7 +40,7 @@ class Keywords:
 
     def __init__(self) -> None:
         self._postings = cached(
-            LRUCache(32 << 20, getsizeof=lambda ids: ids.nbytes + CACHE_ENTRY_BYTES),
+            LRUCache(64 << 20, getsizeof=lambda ids: ids.nbytes + CACHE_ENTRY_BYTES),
             key=lambda db, index_id, stamp, term: (stamp, term),
             lock=threading.Lock(),
         )(_read_postings)
@@ -95,7 +99,18 @@ class Keywords:
 
 def _read_postings(db: Db, index_id: int, stamp: str, term: str) -> Ids:
     """The sorted ids of the records that contain the term. `stamp` serves only as part of the cache key."""
-    return np.sort(np.fromstring(keywords.holders(db, index_id, term), np.int64, sep=","), kind="stable")
+
+    def unpacked(*bounds: int) -> Ids:
+        ids = np.fromstring(keywords.holders(db, index_id, term, *bounds), np.int64, sep=",")
+        return np.sort(ids, kind="stable")
+
+    parts, done = [], 0
+    for start, offsets in postings.get(db, index_id, term).items():
+        if done < start:
+            parts.append(unpacked(done, start))
+        parts.append(np.add(np.frombuffer(offsets, "<u2"), start, dtype=np.int64))
+        done = start + postings.RANGE
+    return np.concatenate([*parts, unpacked(done)])
 
 
 def idf(holders: int, total: int) -> float:
@@ -116,14 +131,21 @@ def coverage(matches: list[Match], members: Ids, neighbours: Ids) -> Floats:
 
 def initial_scores(matches: list[Match], members: int) -> Floats:
     """A cheap score for every member, to pick candidates. It assumes that adjacent ids are adjacent chunks."""
-    scores, credit = np.zeros((2, members + 2), np.float32)
+    # Whole numbers of two bytes make a pass over a million members several times as fast as floats do.
+    scale = (_MAX_SCORE // _OWN_CREDIT - len(matches)) / (sum(match.weight for match in matches) or 1)
+    scores, credit, spread = np.zeros((3, members + 2), np.uint16)
     for match in matches:
-        places = match.places + 1
-        is_rare = 16 * len(places) < members  # Then a pass over all the members would be most of the work.
-        touched = np.concatenate([places - 1, places, places + 1]) if is_rare else slice(None)
-        credit[places - 1] = _NEXT_CHUNK_WEIGHT * match.weight / 2
-        credit[places + 1] = _PREVIOUS_CHUNK_WEIGHT * match.weight / 2
-        credit[places] = match.weight
-        scores[touched] += credit[touched]
-        credit[touched] = 0
-    return scores[1:-1]
+        places, unit = match.places, math.ceil(match.weight * scale)
+        if _SPARSE * len(places) < members:  # Then a pass over all the members would be most of the work.
+            touched = np.concatenate([places, places + 1, places + 2])
+            credit[places], credit[places + 2] = unit * _BEFORE_CREDIT, unit * _AFTER_CREDIT
+            credit[places + 1] = unit * _OWN_CREDIT
+            scores[touched] += credit[touched]
+            credit[touched] = 0
+        else:
+            credit[1:][places] = unit
+            np.maximum(credit[2:] * _BEFORE_CREDIT, credit[:-2] * _AFTER_CREDIT, out=spread[1:-1])
+            credit *= _OWN_CREDIT
+            scores += np.maximum(credit, spread, out=spread)
+            credit[:] = 0
+    return scores[1:-1].astype(np.float32)

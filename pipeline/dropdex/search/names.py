@@ -61,10 +61,9 @@ class DocumentNames:
         files: dict[str, str] = {}
         bearers: dict[str, set[str]] = {}  # The files that bear each name.
         for token in tokens:
-            found = (
-                holding(token.text) if len(token.text) > 1 and not _DATE_WORD.fullmatch(token.text) else {}
-            )
-            if len(found) > _MAX_FILES or token.text in STOPWORDS["en"]:
+            if len(token.text) < 2 or token.text in STOPWORDS["en"] or _DATE_WORD.fullmatch(token.text):
+                continue
+            if len(found := holding(token.text)) > _MAX_FILES:
                 continue
             paths = tuple(path for path, line in found.items() if token in _in_name(tokens, line))
             if (

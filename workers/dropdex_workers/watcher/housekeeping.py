@@ -13,6 +13,8 @@ from dropdex.ledger import (
     alerts,
     history,
     indexes,
+    keywords,
+    provisional,
     queries,
     reindex,
     requests,
@@ -31,6 +33,7 @@ from dropdex_workers.watcher.progress import StatusPublisher
 
 _HUNG_SECONDS = 20
 _CLEANUP_SECONDS = 120
+_PACK_SECONDS = 1.5
 
 
 @dataclass
@@ -66,6 +69,7 @@ class Housekeeping:
             PeriodicTask("ledger rebuild check", self._finish_ledger_rebuild),
             PeriodicTask("reindex check", self._finish_reindex),
             PeriodicTask("status update", StatusPublisher(context, scanner, scheduler).run),
+            PeriodicTask("keyword packing", self._pack_keywords),
             PeriodicTask("clean-up", self._clean_up),
         ]
 
@@ -145,6 +149,17 @@ class Housekeeping:
             if switched:
                 log("reindexed", f"The index now uses {building.pin.label}.", logging.WARNING)
                 self._context.wake_scheduler.set()
+
+    def _pack_keywords(self) -> float | None:
+        """Pack one range, in about a quarter of a second. New keywords go first, as they would undo that."""
+        with self._context.ledger.snapshot() as db:
+            index_id = indexes.active(db)[0].id
+            start = keywords.unpacked_range(db, index_id)
+            if start is None or self._context.disk.is_low or provisional.awaiting_keywords(db, index_id, 1):
+                return None
+        with self._context.ledger.transaction() as db:
+            keywords.pack(db, index_id, start)
+        return _PACK_SECONDS
 
     def _clean_up(self) -> float | None:
         if self._context.disk.is_low:
