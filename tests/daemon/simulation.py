@@ -19,9 +19,10 @@ from unittest import mock
 
 from dropdex.config import state_dir
 from dropdex.folder.scan import Entry
-from dropdex.ledger import files
+from dropdex.ledger import files, postings
 from dropdex.ledger.requests import Audit, Scan
-from dropdex_workers.messaging.messages import ExitCause
+from dropdex.search.keywords import Keywords
+from dropdex_workers.messaging.messages import EmbedJob, ExitCause
 from tests.daemon.stepped import SteppedWatcher
 
 FOLDERS = ("a", "b", "a/c", "d")
@@ -67,6 +68,7 @@ class Simulation:
         status, searchable = self.watcher.status(), self.watcher.searchable()
         known = [words(text) for text in self.texts]
         assert all(words(text) in known for text in searchable.values()), "a file mixes two versions"
+        self.check_keywords(status)
         assert "internal_error" not in {
             alert.kind for alert in status.alerts if "Upsert jobs" not in alert.message
         }
@@ -81,9 +83,36 @@ class Simulation:
             ):
                 assert path in reported, f"the index differs for {path}, and the status does not say so"
 
+    def check_keywords(self, status):
+        """Whatever answers can be found by keywords, and a provisional file never counts as indexed."""
+        db = self.watcher.ledger.db
+        members = Keywords().members(db, 1, None, facts=False).tolist()
+        assert members == [id for (id,) in db.execute("SELECT rowid FROM keywords_1")], (
+            "packed postings differ"
+        )
+        answering = {id for (id,) in db.execute("SELECT id FROM live_chunks")}
+        assert answering <= set(members), "a chunk answers, and is not in the keyword table"
+        marked = {file.path for file in status.files if file.provisional and file.state != "indexed"}
+        assert marked == self.watcher.provisional().keys(), "the status marks other files as provisional"
+
+    def check_outage(self):
+        """With only Chroma or the embedder down, a new file answers provisionally, and so do its edits."""
+        watcher, path = self.watcher, "late.md"
+        if self.random.random() < 0.5:
+            watcher.chroma.fault = "down"
+        else:
+            for worker in watcher.workers:
+                worker.failing = EmbedJob
+        for _ in range(2):
+            text = self.folder[self._write(path, f"It is new, and says w{1_000 + len(self.texts)}.")]
+            watcher.run_until(lambda text=text: watcher.provisional().get(path) == text, tick=2)
+            self.check_status()
+
     def finish(self):
         """Once every fault has ended, the index comes to equal the folder."""
         watcher = self.watcher
+        self.heal()
+        self.check_outage()
         self.heal()
         watcher.run_until(self._is_finished, tick=2)
         self.check_status()
@@ -274,6 +303,8 @@ class Simulation:
         watcher.sends_events, watcher.chroma.fault = True, None
         watcher.broker.is_down, watcher.broker.copies = False, lambda message: 1
         watcher.worker.is_running, watcher.worker.outcome = True, lambda job: None
+        for worker in watcher.workers:
+            worker.failing = ()
 
 
 _WITHOUT_FOLDER = (
@@ -297,7 +328,8 @@ def simulate(root, seed):
 
     simulation = Simulation(root, seed)
     try:
-        with mock.patch.object(Entry, "of", without_ctime):
+        small_ranges = mock.patch.multiple(postings, RANGE=4, _MIN_HOLDERS=2)
+        with mock.patch.object(Entry, "of", without_ctime), small_ranges:
             simulation.run()
     except AssertionError as error:
         error.add_note(f"Seed {seed}, after: {', '.join(simulation.log)}")

@@ -1,7 +1,7 @@
 import pytest
 
 from dropdex.folder import changes
-from dropdex.ledger import records
+from dropdex.ledger import provisional, records
 from dropdex_workers.scheduler import registry
 from tests.daemon.simulation import simulate
 
@@ -19,6 +19,7 @@ def test_the_index_comes_to_equal_the_folder_and_the_status_says_when_it_does_no
 PLANTED = {
     "leases never expire": (registry, "_MISSED_HEARTBEATS", 10**9),
     "old records are never retired": (records, "retire_others", lambda *_: None),
+    "no file answers provisionally": (provisional, "awaiting_keywords", lambda *_: 0),
     "a file is known by its stamp alone": (changes, "_replaced", lambda *_: ({}, False)),
 }
 
