@@ -249,3 +249,28 @@ def test_a_bold_label_is_a_section_even_in_the_first_row():
     rows = [Row(number, cells, bold=number < 3) for number, cells in enumerate(rows, 1)]
     found = shown(sheet_blocks(rows, TableLocation(numbered=True)))
     assert found[-1] == "Europe > Line: Costs | 2024: 60 | 2023: 50"
+
+
+@pytest.mark.parametrize(
+    ("below", "expected"),
+    [
+        ("/VAT rate,20/Shipping,15", ["VAT rate: 20", "Shipping: 15"]),
+        ("Source: Our own count", ["Source: Our own count"]),
+        ("* Estimated/Note: In stock", ["* Estimated", "Note: In stock"]),
+        ("/Nails,20", ["Item: Nails | Qty: 20"]),
+        (
+            "/Nails,20/Glue,1/Saw,1,9",
+            ["Item: Nails | Qty: 20", "Item: Glue | Qty: 1", "Item: Saw | Qty: 1 | Price: 9"],
+        ),
+    ],
+)
+def test_only_a_tables_own_rows_take_its_column_names(below, expected):
+    assert shown(sheet(f"Item,Qty,Price/Rope,3,12.5/Lamp,4,30/{below}"))[2:] == expected
+
+
+def test_a_result_is_not_one_of_the_expenses_and_stays_among_the_cash_flows():
+    found = sheet(
+        ",2022,2023/Expenses/Wages,4,30/Net loss,-4,-30/Operating activities/Net loss,-4,-30/Tax,1,2"
+    )
+    results = [block.headings for block in found if block.cells and block.cells[0][1] == "Net loss"]
+    assert results == [(), ("Operating activities",)]

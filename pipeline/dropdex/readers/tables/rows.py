@@ -22,6 +22,9 @@ _TOTAL = re.compile(
     r"(?:(?:grand |sub-?|sous-)?tota(?:l|ls|le|al)|(?:zwischen|gesamt)?summe|gesamt|итого)\b|[合小总][计計]",
     re.I,
 )
+_NOTE = re.compile(r"(?:sources?|notes?|quelle|fuente|fonte|hinweis|nota)\s*:\s*\S|[*†]+\s*\w", re.I)
+_COSTS = re.compile(r"\b(?:expenses?|expenditures?|costs)\b", re.I)
+_RESULT = re.compile(r"(?:net|operating|gross) \(?(?:income|loss|profit|earnings|surplus|deficit)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,8 @@ class Body:
         """A row with one filled cell is a section's label, a note or a record. `apart`: a blank row is above."""
         text = row.cells[-1]
         bold = row.bold and bool(below) and not below[0].bold
-        plain = not (apart or bold or self.sectioned or row.merges or text.endswith(":"))
+        is_note = bool(_NOTE.match(text)) and all(other.filled == 1 for other in below[:1])
+        plain = not (apart or bold or is_note or self.sectioned or row.merges or text.endswith(":"))
         if (
             plain
             or len(self._kept) < 2
@@ -136,7 +140,9 @@ class Body:
             return self.record(row)
         marked = bool(row.spans) or text.endswith(":") or ((apart or bold) and kind(text) in ("text", "year"))
         leads = any(other.filled > 1 for other in below) and not (apart and is_apart(row, below[0]))
-        if leads and self._is_label(row) and (marked or (self.sectioned and kind(text) != "number")):
+        if is_note:
+            self.end_section()
+        elif leads and self._is_label(row) and (marked or (self.sectioned and kind(text) != "number")):
             above = self._sections[-1:] if self._after_section else []
             self._enter([*above, squeeze(text).rstrip(": ")])
             self._after_section = True
@@ -165,6 +171,8 @@ class Body:
             cells = (("", cells[0][1]), cells[1])  # The label is no value of its column.
         if row.merges and row.spans:  # Columns of the same name show a merged cell once.
             cells = tuple(cell for cell, _ in groupby(cells))
+        if self._sections and _RESULT.match(cells[0][1]) and _COSTS.search(self._sections[-1]):
+            self.end_section()  # A result is not one of the costs above it.
         block = self._location.row(row.number, cells, self._head, values)
         if self._sections:
             self._after_section = False

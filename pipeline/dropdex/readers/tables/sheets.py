@@ -76,7 +76,8 @@ def _are_labelled_values(rows: Sequence[Row], above: "_Table") -> bool:
     if len(rows) > _LOOKAHEAD or any(row.bold or len(row.cells) != 2 or row.filled != 2 for row in rows):
         return False
     mixed = len({kind(row.cells[1]) == "text" for row in rows[1:]}) > 1
-    return mixed or (len(rows) == 2 and any(row.bold for row in above.header))
+    figures = all(kind(row.cells[1]) == "number" for row in rows)
+    return mixed or figures or (len(rows) == 2 and any(row.bold for row in above.header))
 
 
 class _Table:
@@ -134,6 +135,8 @@ class _Table:
     def _ends_at(self, row: Row, stream: RowStream, apart: bool) -> bool:
         """Whether another table, or its caption, begins at this row."""
         wider = apart and len(row.cells) > self._body.width
+        if apart and row.filled == 2 and self._starts_pairs([row, *stream.peek(_LOOKAHEAD)]):
+            return True
         if row.filled > 1 and not wider and not could_be_names(row.cells):
             return False
         window = [row, *stream.peek(_LOOKAHEAD)]
@@ -153,6 +156,20 @@ class _Table:
                 self.next_header = rows[at].number
                 return True
         return apart and self._has_other_shape(rows, bool(titles))
+
+    def _starts_pairs(self, window: Sequence[Row]) -> bool:
+        """Whether a block such as "VAT rate, 20" and "Shipping, 15" follows a wider table whose rows are all full."""
+        edge, width = self._body.edge, self._body.width
+        pairs = list(takewhile(lambda row: (row.start, len(row.cells)) == (edge, edge + 2), window))
+        above = [row for row in self._sample if row.number < window[0].number]
+        return (
+            width > edge + 2
+            and len(pairs) > 1
+            and len(above) > 1
+            and all(len(row.cells) == width for row in above)
+            and all(kind(row.cells[edge]) == "text" for row in pairs)
+            and all(row.filled == 1 for row in window[len(pairs) :][:1])
+        )
 
     def _is_note(self, titles: Sequence[Row], below: Row, apart: bool) -> bool:
         """Whether the first title belongs to this table, because the next one's caption follows a blank row."""
