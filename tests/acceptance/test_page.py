@@ -392,13 +392,21 @@ def point_at(page, selector):
     return lambda: page.evaluate("(centre) => document.elementFromPoint(...centre).id", centre)
 
 
-def test_proposals_are_paged_and_the_page_number_is_in_the_address(page, propose):
-    propose(*(f"Seat {number} is free." for number in range(12)))
+def test_proposals_are_paged_and_the_page_number_is_in_the_address(site, page, propose):
+    made = propose(*(f"Seat {number} is free." for number in range(12)))
     expect(page.locator("#proposals .pager")).to_contain_text("1–10 of 12")
     page.click("#proposals-next")
     expect(page.locator("#proposals .text")).to_have_text(["Seat 10 is free.", "Seat 11 is free."])
     page.reload()
     expect(page.locator("#proposals .pager")).to_contain_text("11–12 of 12")
+    page.click("#proposals-previous")
+    expect(page.locator("#proposals .text")).to_have_count(10)
+    expect(page.locator("#proposals h2")).to_be_in_viewport()
+    page.click("#proposals-next")
+    page.mouse.move(0, 0)
+    for proposal in made[-2:]:
+        site.kb.reject(proposal.id)
+    page.wait_for_url("**/?proposals=1")
 
 
 def test_a_proposal_shows_a_saved_fact_that_it_may_conflict_with(site, page, propose):
@@ -416,15 +424,46 @@ def test_a_second_correction_shows_the_first_as_what_it_replaces(site, page, pro
     expect(page.locator(".proposal del")).to_have_text(["Sits upstairs."])
 
 
-def test_a_list_waits_while_a_change_would_move_the_button_under_the_pointer(site, page, propose):
-    first, second, third = propose("One.", "Two.", "Three.")
+def test_a_withdrawn_proposal_moves_no_button_and_stays_while_it_is_under_the_pointer(site, page, propose):
+    *_, first, second, _ = propose(*(f"Seat {number} is free." for number in range(9)))
     pointed = point_at(page, f"#approve-{second.id}")
     site.kb.reject(first.id)
-    expect(page.locator("#connection")).to_contain_text("paused")
+    expect(page.locator(".proposal")).to_have_count(8)
+    assert pointed() == f"approve-{second.id}"
+    site.kb.reject(second.id)
+    expect(page.locator("#paused")).to_be_in_viewport()
     assert pointed() == f"approve-{second.id}"
     page.mouse.move(0, 0)
-    expect(page.locator("#proposals .text")).to_have_text([second.text, third.text])
-    expect(page.locator("#connection")).to_have_text("live")
+    expect(page.locator(".proposal")).to_have_count(7)
+    expect(page.locator("#paused")).to_be_hidden()
+
+
+def test_a_proposal_is_not_approved_if_it_has_come_to_replace_another_fact(site, page, propose):
+    old = site.kb.remember("The limit is 100.", scope="desk")
+    (proposal,) = propose("The limit is 300.", replaces=old.id)
+    sent = []
+    page.route("**/page/approve", lambda route: sent.append(route), times=1)
+    page.click(f"#approve-{proposal.id}")
+    site.kb.remember("The limit is 0.", scope="desk", replaces=old.id)
+    page.hover("h1")
+    sent[0].continue_()
+    expect(page.locator("#toast")).to_contain_text("not approved")
+    expect(page.locator(".proposal del")).to_have_text("The limit is 0.")
+    assert [fact.text for fact in site.kb.facts("desk")] == ["The limit is 0."]
+
+
+def test_an_edit_above_does_not_move_the_passage_under_the_pointer(site, page):
+    text = (site.knowledge / "handbook/long.md").read_text()
+    site.write("handbook/grows.md", text)
+    site.settled()
+    page.goto(f"{site.url}/?file=handbook/grows.md")
+    id = page.locator("#drawer .passage").nth(5).get_attribute("id")
+    page.hover(f"#{id}")
+    before = page.locator(f"#{id}").bounding_box()["y"]
+    site.write("handbook/grows.md", f"# New\n\n{'A new rule holds. ' * 25}\n\n{text}")
+    expect(page.locator("#drawer .passage").first).to_contain_text("A new rule")
+    assert page.locator(f"#{id}").bounding_box()["y"] == pytest.approx(before, abs=2)
+    (site.knowledge / "handbook/grows.md").unlink()
 
 
 def test_what_arrives_above_and_below_the_pointer_is_shown_and_moves_nothing(site, page, propose):
@@ -441,12 +480,12 @@ def test_what_arrives_above_and_below_the_pointer_is_shown_and_moves_nothing(sit
 def test_an_approval_does_not_move_the_button_that_the_pointer_went_on_to(page, propose):
     first, second, _ = propose("One.", "Two.", "Three.")
     sent = []
-    page.route("**/v1/facts/approve", lambda route: sent.append(route), times=1)
+    page.route("**/page/approve", lambda route: sent.append(route), times=1)
     page.click(f"#approve-{first.id}")
     pointed = point_at(page, f"#approve-{second.id}")
     sent[0].continue_()
-    expect(page.locator(".proposal.done .text")).to_have_text("One.")
-    expect(page.locator("#connection")).to_contain_text("paused")
+    expect(page.locator("#toast")).to_have_text("Approved: One.")
+    page.wait_for_function("() => !document.querySelector('#proposals [aria-busy]')")
     assert pointed() == f"approve-{second.id}"
 
 

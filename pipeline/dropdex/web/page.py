@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -15,6 +15,7 @@ from dropdex.api.local import LocalBackend
 from dropdex.errors import Problem, UsageError
 from dropdex.ledger import history, indexes, keyvalue, queries
 from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
+from dropdex.model.facts import Remembered
 from dropdex.model.reports import explain_empty
 from dropdex.status import STATES
 from dropdex.web import view_models
@@ -25,6 +26,12 @@ from dropdex.web.rendering import content_policy, render
 from dropdex.web.status_cache import DashboardCache
 
 CHUNKS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class _Approval:
+    id: str
+    replaces: str  # The id of the fact that the page showed it to replace, or "".
 
 
 def sign_in(problem: Problem) -> HTMLResponse:
@@ -104,6 +111,7 @@ def routes(project: LocalBackend) -> APIRouter:
             chunks = queries.chunks(db, index.id, path, start, CHUNKS_SHOWN)
         marked = view_models.marked(chunks, start, position, characters)
         shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
+        shown["keys"] = view_models.chunk_keys(chunks)
         return HTMLResponse(render("file.html", **shown, step=CHUNKS_SHOWN, caller=caller))
 
     @endpoint(router, replace(schema.SEARCH, path="/page/search"), concurrency_limit(2))
@@ -112,6 +120,14 @@ def routes(project: LocalBackend) -> APIRouter:
         if not result.hits and (view := kb._reading(request.scopes))._readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
+
+    @endpoint(router, replace(schema.APPROVE, path="/page/approve", request=_Approval), concurrency_limit(2))
+    def approve(kb: KnowledgeBase, request: _Approval) -> Remembered:
+        proposal = next((fact for fact in kb.facts(proposed=True) if fact.id == request.id), None)
+        if proposal and (proposal.replaces or "") != request.replaces:
+            message = "It was not approved, because it would now replace another fact than the one shown."
+            raise UsageError("bad_request", message, "Read it again.")
+        return kb.approve(request.id)
 
     return router
 

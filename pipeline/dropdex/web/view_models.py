@@ -2,6 +2,7 @@
 
 import fnmatch
 import math
+import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -121,6 +122,12 @@ def marked(chunks: list[Chunk], start: int, position: int, characters: int) -> r
         characters -= len(chunks[end - start].text) + len("\n\n")
         end += 1
     return range(position, end) if position >= start else range(0)
+
+
+def chunk_keys(chunks: list[Chunk]) -> list[str]:
+    """A key for each chunk that stays the same when an edit elsewhere moves it."""
+    sums = [zlib.crc32(f"{chunk.heading} {chunk.text}".encode(errors="replace")) for chunk in chunks]
+    return [f"{each:x}-{sums[:at].count(each)}" for at, each in enumerate(sums)]
 
 
 def _folded(text: str) -> str:

@@ -1,9 +1,10 @@
 // Replaces the [data-live] parts whose HTML has changed, without disturbing the user.
 const $ = (id) => document.getElementById(id);
 const rendered = new WeakMap(); // Each part's HTML as received, before the page's script changed it.
+const waiting = new Set(); // The containers with a part that could not be replaced yet.
 let pointer = null; // The position of the mouse, while it is over the page.
 
-for (const type of ["pointermove", "pointerdown"]) {
+for (const type of ["pointerover", "pointermove", "pointerdown"]) {
   addEventListener(type, (event) => (pointer = event.pointerType === "touch" ? null : [event.clientX, event.clientY]));
 }
 document.documentElement.addEventListener("pointerleave", () => (pointer = null));
@@ -22,28 +23,25 @@ function fill(container, html) {
 
 /**
  * Unless the user asked for the update, a part is left as it is if it has selected text, is being clicked, or would
- * move what is under the pointer. Returns whether every part is current.
+ * move what is under the pointer. A note then says so.
  */
 function update(container, html, byUser) {
   const next = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const parts = [...next.querySelectorAll("[data-live]")];
-  if (!parts.every((part) => $(part.id))) {
-    fill(container, html);
-    return true;
-  }
+  if (!parts.every((part) => $(part.id))) return fill(container, html);
   const selection = getSelection();
-  let current = true;
+  waiting.delete(container);
   for (const part of parts) {
     const old = $(part.id);
     if (rendered.get(old) === part.outerHTML) continue;
     rendered.set(part, part.outerHTML);
     const selected = !selection.isCollapsed && old.contains(selection.anchorNode) && old.id !== "summary";
     const anchor = pointedAt();
-    if (!byUser && (selected || old.matches(":active"))) current = false;
+    if (!byUser && (selected || old.matches(":active"))) waiting.add(container);
     else if (byUser || !container.contains(anchor)) swap(old, part);
-    else if (!swapInPlace(old, part, anchor)) current = false;
+    else if (!swapInPlace(old, part, anchor)) waiting.add(container);
   }
-  return current;
+  $("paused").togglePopover([...waiting].some((each) => each.firstChild));
 }
 
 /** Swap, and scroll so that the anchor stays where it is. If that is not possible, undo it and return false. */
@@ -52,7 +50,8 @@ function swapInPlace(old, part, anchor) {
   const [before, scrolled] = [anchor.getBoundingClientRect(), scroller.scrollTop];
   const moved = (side) => $(anchor.id)?.getBoundingClientRect()[side] - before[side]; // NaN if it is gone.
   swap(old, part);
-  if (!old.contains(anchor)) scroller.scrollTop += moved("top");
+  // A table sorts its rows again, and following one of them would throw the page about.
+  if (!(old.contains(anchor) && anchor.closest("tr"))) scroller.scrollTop += moved("top") || 0;
   if (Math.abs(moved("top")) <= 1 && Math.abs(moved("left")) <= 1) return true;
   swap(part, old);
   scroller.scrollTop = scrolled;

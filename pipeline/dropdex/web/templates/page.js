@@ -41,16 +41,26 @@ async function refresh({ byUser = false, fresh = false } = {}) {
   const query = new URLSearchParams(location.search);
   if (fresh) query.set("fresh", "1");
   const [{ html, error }] = await Promise.all([fetchLatest("dashboard", `page/dashboard?${query}`, null, 15), showFile(byUser)]);
-  let paused = false;
   if (html) {
     $("sign-in").hidden = true;
     lastResponseAt = new Date();
-    paused = !update($("dashboard"), html, byUser);
+    update($("dashboard"), html, byUser);
+    keepProposalsPage();
     showSearch();
   }
-  if ((html || error) && $("summary")) showConnection(error, paused);
+  if ((html || error) && $("summary")) showConnection(error);
   else if (error && token) $("refused").textContent = errorText(error);
   showTimes();
+}
+
+/** When the last page of proposals is emptied, stay on the one before, even if a new proposal fills it again. */
+function keepProposalsPage() {
+  const url = new URL(location);
+  const { pages } = $("proposals").dataset;
+  if (Number(url.searchParams.get("proposals")) > Number(pages)) {
+    url.searchParams.set("proposals", pages);
+    history.replaceState(history.state, "", url);
+  }
 }
 
 async function showFile(byUser) {
@@ -73,12 +83,11 @@ async function showFile(byUser) {
   }
 }
 
-function showConnection(error, paused) {
+function showConnection(error) {
   const message = error ? `${errorText(error)} Last updated at ${lastResponseAt.toLocaleTimeString()}.` : "";
   if ($("offline").textContent !== message) $("offline").textContent = message;
   $("offline").hidden = !error;
-  const [state, label] = error ? ["failed", "offline"] : paused ? ["pending", "paused at the pointer"] : ["indexed", "live"];
-  Object.assign($("connection"), { className: `state ${state}`, textContent: label });
+  Object.assign($("connection"), { className: `state ${error ? "failed" : "indexed"}`, textContent: error ? "offline" : "live" });
   document.title = error ? "Offline · dropdex" : $("summary").dataset.title;
   const colour = getComputedStyle(document.querySelector(error ? "#connection" : ".verdict")).getPropertyValue("--state-colour");
   const dot = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><circle cx="4" cy="4" r="3" fill="${colour}"/></svg>`;
@@ -108,15 +117,21 @@ function navigate(changes, { replace = false } = {}) {
   return refresh({ byUser: true });
 }
 
+function goTo(id) {
+  if (!$(id)) return;
+  Object.assign($(id), { tabIndex: -1 }).focus({ preventScroll: true });
+  $(id).scrollIntoView();
+}
+
 function setFilter(query) {
   clearTimeout($("find").timer); // The delayed update from earlier typing would return to page 1.
   $("find").value = query.get("find") ?? "";
 }
 
 async function postAction(button, byKeyboard) {
-  const { post, scope, fact, done } = button.dataset;
+  const { post, scope, fact, replaces, done } = button.dataset;
   button.setAttribute("aria-busy", "true");
-  const body = { id: fact, scopes: scope && [decodeURIComponent(scope)] };
+  const body = { id: fact, replaces, scopes: scope && [decodeURIComponent(scope)] };
   const message = await callApi(post, body).then(() => done, errorText);
   const toast = Object.assign($("toast"), { textContent: message });
   toast.togglePopover(false); // Showing it again puts it above the drawer.
@@ -207,8 +222,7 @@ document.addEventListener("click", async (event) => {
   else if (control.dataset.start) {
     chunkStart = control.dataset.start;
     await showFile(true);
-    $("chunks")?.focus();
-    $("chunks")?.scrollIntoView();
+    goTo("chunks");
   } else if (control.href) {
     event.preventDefault();
     const to = new URL(control.href).searchParams;
@@ -216,7 +230,7 @@ document.addEventListener("click", async (event) => {
     if ("file" in control.dataset) $("drawer").opener = control.id;
     else setFilter(to);
     await navigate(Object.fromEntries(keys.map((key) => [key, to.get(key)])));
-    if (control.dataset.show) $(control.dataset.show)?.scrollIntoView();
+    if (control.dataset.show) goTo(control.dataset.show);
   }
 });
 
