@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from dropdex.cli import status_formats
+from dropdex.model.report_text import describe_alert, describe_paths
 from dropdex.status import build_status
 from dropdex.web.rendering import render_html
 
@@ -50,10 +51,13 @@ def test_a_report_says_what_happened_since_a_time(watcher):
         assert "covers other." in scoped and "no changes" in scoped and "broken" not in scoped
 
 
-def changes(watcher, since, *scopes):
+def report_since(watcher, since, *scopes):
     since, now = datetime.fromtimestamp(since, UTC), watcher.clock.now()
-    status = build_status(watcher.context.settings, watcher.ledger, scopes or None, since=since, now=now)
-    return {kind: paths for kind, paths in status.changes.by_kind().items() if paths}
+    return build_status(watcher.context.settings, watcher.ledger, scopes or None, since=since, now=now)
+
+
+def changes(*arguments):
+    return {kind: paths for kind, paths in describe_paths(report_since(*arguments).changes).items() if paths}
 
 
 def test_a_file_that_is_moved_out_of_a_scope_is_removed_from_it(watcher):
@@ -63,8 +67,12 @@ def test_a_file_that_is_moved_out_of_a_scope_is_removed_from_it(watcher):
     watcher.move("hr/old/0.txt", "hr/new/0.txt")
     watcher.move("hr/old/1.txt", "it/1.txt")
     watcher.run(120)
-    assert changes(watcher, since) == {"moved": ["hr/new/0.txt", "it/1.txt"]}
-    assert changes(watcher, since, "hr") == {"moved": ["hr/new/0.txt"], "removed": ["hr/old/1.txt"]}
+    assert changes(watcher, since) == {"moved": ["hr/old/0.txt → hr/new/0.txt", "hr/old/1.txt → it/1.txt"]}
+    assert changes(watcher, since, "it") == {"moved": ["it/1.txt"]}
+    assert changes(watcher, since, "hr") == {
+        "moved": ["hr/old/0.txt → hr/new/0.txt"],
+        "removed": ["hr/old/1.txt"],
+    }
     assert changes(watcher, since, "hr/old") == {"removed": ["hr/old/0.txt", "hr/old/1.txt"]}
 
 
@@ -75,3 +83,35 @@ def test_a_file_that_new_settings_read_again_has_not_changed(watcher):
     watcher.configure('[pdf]\npasswords = ["open"]')
     watcher.run(120)
     assert changes(watcher, since) == {"failed": ["broken.pdf"]}
+
+
+def test_a_file_that_comes_back_elsewhere_and_moves_on_is_one_move(watcher):
+    watcher.write("a.txt", "The lantern.")
+    watcher.run(120)
+    since = watcher.clock.now()
+    watcher.delete("a.txt")
+    watcher.run(60)
+    watcher.write("b.txt", "The lantern.")
+    watcher.run(60)
+    watcher.move("b.txt", "c.txt")
+    watcher.run(60)
+    assert changes(watcher, since) == {"moved": ["a.txt → c.txt"]}
+
+
+def test_an_alert_that_opens_again_is_reported_from_its_first_opening(watcher):
+    watcher.run(5)
+    since = watcher.clock.now()
+    for _ in range(2):
+        watcher.configure("workers = -1")
+        watcher.run(60)
+        watcher.configure("")
+        watcher.run(100)
+    (alert,) = report_since(watcher, since).changes.alerts
+    assert alert.opened_at.timestamp() - since < 5 and 110 < alert.seconds < 130
+    assert "opened 2 times" in describe_alert(alert)
+
+
+def test_every_format_says_when_the_period_is_longer_than_the_history(watcher):
+    status = report_since(watcher, watcher.clock.now() - 90 * 86_400)
+    for show in (status_formats.as_csv, status_formats.as_markdown, render_html):
+        assert "kept for 30 days" in show(status)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from dropdex.model.report_text import describe_alert, describe_context, describe_period
+from dropdex.model.report_text import describe_alert, describe_context, describe_paths, describe_period
 from dropdex.model.reports import Changes, FileReport, Status
 from dropdex.text.redaction import printable
 
@@ -33,7 +33,7 @@ def as_markdown(status: Status) -> str:
     if changes := status.changes:
         lines += ["", f"## {_escaped(describe_period(changes))}", ""]
         lines += [
-            f"- {kind}: {_escaped(path)}" for kind, paths in changes.by_kind().items() for path in paths
+            f"- {kind}: {_escaped(path)}" for kind, paths in describe_paths(changes).items() for path in paths
         ]
         lines += [f"- alert {_escaped(describe_alert(alert))}" for alert in changes.alerts]
         lines += ["", "## Files"]
@@ -43,7 +43,7 @@ def as_markdown(status: Status) -> str:
 
 
 def _with_changes(status: Status, changes: Changes) -> list[Sequence[str]]:
-    """A further column says what happened to each file. Removed files, alerts and the summary get rows."""
+    """Further columns say what happened to each file. Removed files, alerts and the summary get rows."""
 
     def row(state: str, path: str = "", code: str = "", message: str = "") -> list[str]:
         cells = {"path": path, "state": state, "code": code, "message": message}
@@ -54,12 +54,16 @@ def _with_changes(status: Status, changes: Changes) -> list[Sequence[str]]:
     files = [(file.path, _cells(file)) for file in status.files] + [
         (path, row("removed", path)) for path in gone
     ]
-    return [
-        [*_COLUMNS, "changes"],
-        *([*cells, " ".join(kind for kind in kinds if path in kinds[kind])] for path, cells in files),
-        *([*row("alert", code=alert.kind, message=describe_alert(alert)), ""] for alert in changes.alerts),
-        [*row("report", message=f"{describe_period(changes)} {describe_context(status)}"), ""],
-    ]
+    summary = [describe_period(changes), describe_context(status)]
+    summary += [notice.message for notice in status.notices if notice.code == "short_history"]
+    rows: list[Sequence[str]] = [[*_COLUMNS, "changes", "moved_from"]]
+    for path, cells in files:
+        happened = " ".join(kind for kind in kinds if path in kinds[kind])
+        rows.append([*cells, happened, printable(changes.moved_from.get(path, ""))])
+    rows += (
+        [*row("alert", code=alert.kind, message=describe_alert(alert)), "", ""] for alert in changes.alerts
+    )
+    return [*rows, [*row("report", message=" ".join(summary)), "", ""]]
 
 
 def _cells(file: FileReport) -> list[str]:

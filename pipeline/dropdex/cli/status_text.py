@@ -5,7 +5,13 @@ from collections import defaultdict
 
 from dropdex.cli.output import say
 from dropdex.errors import Problem
-from dropdex.model.report_text import NOT_WATCHING, describe_alert, describe_period, describe_scope
+from dropdex.model.report_text import (
+    NOT_WATCHING,
+    describe_alert,
+    describe_paths,
+    describe_period,
+    describe_scope,
+)
 from dropdex.model.reports import Alert, Changes, FileReport, Progress, Status
 from dropdex.text.phrases import counted, duration, listed
 
@@ -81,7 +87,7 @@ def describe_progress(progress: Progress) -> str:
 def _show_changes(changes: Changes, show_all: bool) -> None:
     say()
     say((describe_period(changes), "bold"))
-    for kind, paths in changes.by_kind().items():
+    for kind, paths in describe_paths(changes).items():
         if paths:
             say(
                 f"  {kind} {len(paths):,}: ",

@@ -28,6 +28,8 @@ class AlertRow:
     seen_at: float
     acknowledged_at: float | None
     resolved_at: float | None
+    first_opened_at: float | None  # Set once it has opened again.
+    earlier_seconds: float  # How long it was open before its last opening.
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def open_alert(
     if resolved_at:
         db.execute("DELETE FROM alert_files WHERE alert_id = ?", (id,))
         db.execute(
-            """UPDATE alerts SET resolved_at = NULL, acknowledged_at = NULL, openings = openings + 1, opened_at = ?
+            """UPDATE alerts SET resolved_at = NULL, acknowledged_at = NULL, openings = openings + 1, opened_at = ?,
+                   first_opened_at = coalesce(first_opened_at, opened_at),
+                   earlier_seconds = earlier_seconds + max(0, resolved_at - opened_at)
                WHERE id = ?""",
             (now, id),
         )
@@ -168,8 +172,8 @@ def undelivered(db: Db, channel: str, since: float) -> list[AlertRow]:
 
 def _rows(db: Db, condition: str, values: tuple[object, ...]) -> list[AlertRow]:
     rows = db.execute(
-        f"""SELECT id, kind, cause, problem, openings, opened_at, seen_at, acknowledged_at, resolved_at FROM alerts
-            WHERE {condition} ORDER BY opened_at""",
+        f"""SELECT id, kind, cause, problem, openings, opened_at, seen_at, acknowledged_at, resolved_at,
+            first_opened_at, earlier_seconds FROM alerts WHERE {condition} ORDER BY opened_at""",
         values,
     )
     return [

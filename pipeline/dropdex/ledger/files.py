@@ -275,7 +275,9 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
                     )
                 if index.is_live:
                     alerts.set_file(db, path, now, None)
-                    history.add(db, path, now, "removed", moved_to and history.describe_move(path, moved_to))
+                    history.add(db, path, now, "removed", "")
+                    if moved_to:
+                        history.mark_moved(db, path, moved_to)
                     history.tally(db, now, removed=1)
     if not confirmed:  # A file whose bytes are in another file was moved, not lost.
         db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")

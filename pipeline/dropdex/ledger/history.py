@@ -1,21 +1,20 @@
 """Each file's recent events, and counters of the work done."""
 
 from collections.abc import Iterator
-from os.path import commonpath
 
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.model.reports import HistoryEvent, to_datetime
-from dropdex.model.scopes import Scopes, within
+from dropdex.model.scopes import Scopes
 
-_MOVED = "it was moved"
 KEPT_SECONDS = 30 * 86_400  # For a file that is gone.
 _EVENTS_KEPT = 20
 _DAY = 86_400
 
 
-def add(db: Db, path: str, now: float, event: str, detail: str) -> None:
+def add(db: Db, path: str, now: float, event: str, detail: str, other_path: str | None = None) -> None:
     db.execute(
-        "INSERT INTO history (path, at, event, detail) VALUES (?, ?, ?, ?)", (path, now, event, detail)
+        "INSERT INTO history (path, at, event, detail, other_path) VALUES (?, ?, ?, ?, ?)",
+        (path, now, event, detail, other_path),
     )
     db.execute(  # The last event of each kind stays, so that a busy file's arrival or failure is still reported.
         """DELETE FROM history WHERE id IN (SELECT id FROM history WHERE path = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2)
@@ -28,21 +27,20 @@ def copy(db: Db, old_path: str, path: str) -> None:
     """Give a moved file the events of its old path. That path stays out of them: it may be in another scope."""
     db.execute("DELETE FROM history WHERE path = ? AND path != ?", (path, old_path))
     db.execute(
-        """INSERT INTO history (path, at, event, detail) SELECT ?2, at, event, replace(detail, ?1, ?2) FROM history
+        """INSERT INTO history (path, at, event, detail, other_path)
+           SELECT ?2, at, event, replace(detail, ?1, ?2), other_path FROM history
            WHERE path = ?1 AND event != 'removed' AND ?1 != ?2 ORDER BY id""",
         (old_path, path),
     )
 
 
-def describe_move(old_path: str, path: str) -> str:
-    """The detail of the old path's removal. It names no more of the new path than the two share."""
-    shared = commonpath([old_path, path])
-    return f"{_MOVED} within {shared}" if shared else _MOVED
-
-
-def moved_within(detail: str, scopes: Scopes) -> bool:
-    """Whether the removal with this detail was a move that stayed within one of the scopes."""
-    return detail.startswith(_MOVED) and within(detail.partition(" within ")[2], scopes)
+def mark_moved(db: Db, old_path: str, path: str) -> None:
+    """The old path's last removal was a move."""
+    db.execute(
+        """UPDATE history SET detail = 'it was moved', other_path = ?2
+           WHERE id = (SELECT max(id) FROM history WHERE path = ?1 AND event = 'removed')""",
+        (old_path, path),
+    )
 
 
 def of_file(db: Db, path: str) -> tuple[HistoryEvent, ...]:
@@ -50,11 +48,12 @@ def of_file(db: Db, path: str) -> tuple[HistoryEvent, ...]:
     return tuple(HistoryEvent(to_datetime(at), event, detail) for at, event, detail in rows)
 
 
-def since(db: Db, scopes: Scopes, at: float) -> Iterator[tuple[str, str, str]]:
-    """The path, name and detail of each event, oldest first."""
+def since(db: Db, scopes: Scopes, at: float) -> Iterator[tuple[str, str, str | None]]:
+    """The path and name of each event, oldest first, and for a move its other path."""
     condition, values = in_scopes("path", scopes)
     return db.execute(
-        f"SELECT path, event, detail FROM history WHERE at >= ? AND {condition} ORDER BY id", (at, *values)
+        f"SELECT path, event, other_path FROM history WHERE at >= ? AND {condition} ORDER BY id",
+        (at, *values),
     )
 
 

@@ -66,11 +66,15 @@ def observe(
     if index.is_live:
         if old_name := None if before else source or next(iter(removed), None):
             history.copy(db, path_of(old_name), path)
+            if not source:  # Its removal has been recorded already.
+                history.mark_moved(db, path_of(old_name), path)
         if before and seen.digest and before[3] == seen.digest:
             history.add(db, path, now, "reread", "the settings or the reader changed")
         else:
             event = "changed" if before else "moved" if old_name else "found"
-            history.add(db, path, now, event, f"{entry.size:,} bytes")
+            history.add(
+                db, path, now, event, f"{entry.size:,} bytes", path_of(old_name) if old_name else None
+            )
     if seen.problem:
         files.fail_or_skip(db, file_id, seen.problem, entry.stamp, now)
     else:

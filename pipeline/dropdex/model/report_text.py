@@ -20,10 +20,18 @@ def describe_period(changes: Changes) -> str:
     return f"Since {changes.since.astimezone():%Y-%m-%d %H:%M}: {summary or 'no changes'}."
 
 
+def describe_paths(changes: Changes) -> dict[str, list[str]]:
+    """The paths of each kind of change. A move also has its old path."""
+    origins = changes.moved_from
+    moves = [f"{origins[path]} → {path}" if path in origins else path for path in changes.moved]
+    return changes.by_kind() | {"moved": moves}
+
+
 def describe_alert(alert: PastAlert) -> str:
-    lasted = (
-        f"resolved after {duration(alert.seconds)}"
-        if alert.resolved_at
-        else f"open for {duration(alert.seconds)}"
-    )
-    return f"{alert.kind}, opened {alert.opened_at.astimezone():%Y-%m-%d %H:%M}, {lasted}: {alert.message}"
+    opened, lasted = f"{alert.opened_at.astimezone():%Y-%m-%d %H:%M}", duration(alert.seconds)
+    if alert.openings > 1:
+        ended = "resolved" if alert.resolved_at else "still open"
+        period = f"opened {alert.openings} times from {opened}, for {lasted} in all, {ended}"
+    else:
+        period = f"opened {opened}, {'resolved after' if alert.resolved_at else 'open for'} {lasted}"
+    return f"{alert.kind}, {period}: {alert.message}"

@@ -162,7 +162,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class PastAlert(Alert):
-    seconds: float  # How long it was open, or has been so far.
+    seconds: float  # How long it was open, or has been so far, over all its openings.
+    openings: int = 1
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,7 @@ class Changes:
     removed: list[str]
     failed: list[str]
     alerts: list[PastAlert]  # Those that were open at any time since then.
+    moved_from: dict[str, str] = field(default_factory=dict)  # The old paths that are within the scopes.
 
     def by_kind(self) -> dict[str, list[str]]:
         return {kind: getattr(self, kind) for kind in ("added", "changed", "moved", "removed", "failed")}

@@ -1,13 +1,14 @@
 """What happened to the files, and which alerts were open, since a time."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 
 from dropdex.alerts import views
 from dropdex.errors import Problem
-from dropdex.ledger import Db, history
+from dropdex.ledger import Db, alerts, history
 from dropdex.model.reports import Changes, PastAlert, to_datetime
-from dropdex.model.scopes import Scopes
+from dropdex.model.scopes import Scopes, within
 
 SHORT_HISTORY = Problem(
     "short_history",
@@ -18,26 +19,36 @@ SHORT_HISTORY = Problem(
 
 def changes_since(db: Db, project: str, scopes: Scopes, since: datetime, now: float) -> Changes:
     events: dict[str, list[str]] = defaultdict(list)
-    for path, event, detail in history.since(db, scopes, since.timestamp()):
-        if event == "removed" and history.moved_within(detail, scopes):
-            events.pop(path, None)  # They go on under its new path.
+    origins: dict[str, str] = {}
+    for path, event, other_path in history.since(db, scopes, since.timestamp()):
+        other_path = other_path if other_path and within(other_path, scopes) else None
+        if event == "removed" and other_path:  # Its events go on under its new path.
+            events.pop(path, None)
+            origins.pop(path, None)
         else:
             events[path].append(event)
+            if other_path:
+                origins.setdefault(path, other_path)
 
     def having(event: str) -> list[str]:
         return sorted(path for path, its in events.items() if event in its)
 
     # A file that is back, or that a held mass deletion restored, does not count as removed.
     removed = [path for path in having("removed") if events[path][-1] == "removed"]
-    alerts = [
-        PastAlert(
-            **vars(alert),
-            seconds=round(((alert.resolved_at or to_datetime(now)) - alert.opened_at).total_seconds(), 1),
-        )
-        for alert in views.current(db, project, scopes, resolved=True)
-        if not alert.resolved_at or alert.resolved_at >= since
-    ]
-    alerts.sort(key=lambda alert: alert.opened_at)
+    past = _alerts_since(db, project, scopes, since, now)
     return Changes(
-        since, having("found"), having("changed"), having("moved"), removed, having("failed"), alerts
+        since, having("found"), having("changed"), having("moved"), removed, having("failed"), past, origins
     )
+
+
+def _alerts_since(db: Db, project: str, scopes: Scopes, since: datetime, now: float) -> list[PastAlert]:
+    """An alert that opened several times within minutes is listed once, from its first opening."""
+    found = []
+    for view in views.views(db, alerts.select(db, resolved=True), project, scopes):
+        alert, row = view.alert, view.row
+        if not alert.resolved_at or alert.resolved_at >= since:
+            seconds = ((alert.resolved_at or to_datetime(now)) - alert.opened_at).total_seconds()
+            first = replace(alert, opened_at=to_datetime(row.first_opened_at or row.opened_at))
+            seconds = round(seconds + row.earlier_seconds, 1)
+            found.append(PastAlert(**vars(first), seconds=seconds, openings=row.openings))
+    return sorted(found, key=lambda alert: alert.opened_at)
