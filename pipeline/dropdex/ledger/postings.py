@@ -36,12 +36,13 @@ def pack(db: Db, index_id: int, start: int, rows: Iterable[tuple[int, str]]) -> 
         for term in terms.split(" "):
             holders[term].append(offset)
     frequent = {term: offsets for term, offsets in holders.items() if len(offsets) >= _MIN_HOLDERS}
+    frequent[_COMPLETE] = []
     records_added(db, index_id, [start])
     db.executemany(
         "INSERT INTO postings VALUES (?, ?, ?, ?)",
         (
             (index_id, term, start // RANGE, struct.pack(f"<{len(offsets)}H", *offsets))
-            for term, offsets in (frequent | {_COMPLETE: []}).items()
+            for term, offsets in frequent.items()
         ),
     )
 

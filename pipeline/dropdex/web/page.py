@@ -121,7 +121,7 @@ def routes(project: LocalBackend) -> APIRouter:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
 
-    @endpoint(router, replace(schema.APPROVE, path="/page/approve", request=_Approval), concurrency_limit(2))
+    @endpoint(router, schema.Route("POST", "/page/approve", _Approval, Remembered), concurrency_limit(2))
     def approve(kb: KnowledgeBase, request: _Approval) -> Remembered:
         proposal = next((fact for fact in kb.facts(proposed=True) if fact.id == request.id), None)
         if proposal and (proposal.replaces or "") != request.replaces:

@@ -42,14 +42,15 @@ class ProposalPages:
         listing = self._listings.get(kb.scopes)
         if listing is None or fresh or time.monotonic() >= listing.expires_at:
             listing = self._listings[kb.scopes] = _list(kb)
-        corrections = Counter((fact.scope, fact.replaces) for fact in listing.waiting if fact.replaces)
+        corrections = Counter((fact.scope, fact.replaces) for fact in listing.waiting)
         page, shown = paginate(listing.waiting, number, PROPOSALS_SHOWN)
         proposals = []
         for fact in shown:
             saved = tuple(other for other in listing.saved if within(other.scope, (fact.scope,)))
             replaced = next((other for other in saved if other.id == fact.replaces), None)
             conflicts = self._conflicts(fact, hash(saved)) if saved else []
-            proposals.append(Proposal(fact, replaced, corrections[fact.scope, fact.replaces] > 1, conflicts))
+            contested = bool(replaced) and corrections[fact.scope, fact.replaces] > 1
+            proposals.append(Proposal(fact, replaced, contested, conflicts))
         return page, proposals
 
 
