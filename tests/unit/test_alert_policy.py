@@ -148,7 +148,7 @@ def test_one_bad_file_after_another_is_no_flapping(db):
 
 
 @pytest.mark.parametrize("acknowledged", [False, True])
-def test_a_new_message_for_the_same_version_is_sent_unless_it_was_acknowledged(db, acknowledged):
+def test_a_wrong_password_is_sent_unless_the_alert_was_acknowledged(db, acknowledged):
     channel, (locked, refused) = Listener(db), (needs_password(tried).problem for tried in (False, True))
     alerts.set_file(db, "a.pdf", 1, ("file_failed", locked, "1"))
     (first,) = channel.poll(10)
@@ -166,3 +166,11 @@ def test_a_digest_has_one_remedy_which_is_that_of_its_example(db):
         alerts.set_file(db, name, now, ("file_failed", Problem("corrupt", "is cut.", f"Mend {name}."), "1"))
     (digest,) = Listener(db).poll(10)
     assert digest.message.endswith("For example, c is cut.") and digest.remedy == "Mend c."
+
+
+def test_new_wording_for_the_same_fault_is_shown_and_not_sent(db):
+    channel = Listener(db)
+    fail(db, "a", 1)
+    channel.poll(10)
+    alerts.set_file(db, "a", 20, ("file_failed", Problem("corrupt", "is broken.", "Replace it."), "1"))
+    assert channel.poll(30) == [] and views.current(db, "p", None)[0].remedy == "Replace it."

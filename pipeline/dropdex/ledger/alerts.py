@@ -122,12 +122,7 @@ def set_file(db: Db, path: str, now: float, fault: tuple[AlertKind, Problem, str
     if fault:
         kind, problem, version = fault
         if same := [row[0] for row in earlier if tuple(row[2:]) == (kind, problem.code, version)]:
-            db.execute(  # If the message differs, as after a wrong password, a new id has it sent again.
-                """REPLACE INTO alert_files (alert_id, path, version, problem, added_at, acknowledged)
-                   SELECT alert_id, path, version, ?2, ?3, acknowledged FROM alert_files
-                   WHERE id = ?1 AND problem != ?2""",
-                (same[0], dump(problem), now),
-            )
+            _update_problem(db, same[0], problem, now)
             return
         # The alert's own problem holds no file's details, since a scoped view may not see that file.
         id = open_alert(db, kind, Problem(problem.code, "", ""), now, problem.code, path)
@@ -141,6 +136,18 @@ def set_file(db: Db, path: str, now: float, fault: tuple[AlertKind, Problem, str
         left = "SELECT 1 FROM alert_files INDEXED BY alert_files_open WHERE alert_id = ? AND ended_at IS NULL"
         if not db.execute(left, (alert_id,)).fetchone():
             resolve(db, kind, now, cause)
+
+
+def _update_problem(db: Db, row_id: int, problem: Problem, now: float) -> None:
+    """A password that turns out to be wrong is news, so a new id has it sent. A release's new wording is not."""
+    if problem.code == "needs_password":
+        db.execute(
+            """REPLACE INTO alert_files (alert_id, path, version, problem, added_at, acknowledged)
+               SELECT alert_id, path, version, ?, ?, acknowledged FROM alert_files
+               WHERE id = ? AND json_extract(problem, '$.message') != ?""",
+            (dump(problem), now, row_id, problem.message),
+        )
+    db.execute("UPDATE alert_files SET problem = ? WHERE id = ?", (dump(problem), row_id))
 
 
 def acknowledge(db: Db, alert_id: str, scopes: Scopes, now: float) -> None:
