@@ -1,5 +1,6 @@
 """The `dropdex` command: one module for each subcommand, imported only when that subcommand is run."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -87,6 +88,7 @@ def main() -> None:
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = bool({"--json", "--format=json"} & {*options, *map("=".join, pairwise(options))})
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Extra OpenBLAS threads only slow down start-up.
+    gc.set_threshold(20_000)  # Frequent collections during imports take a tenth of a short command's time.
     output.prepare_streams()
     try:
         code = build(_subcommand(options))(arguments, prog_name="dropdex", standalone_mode=False)
