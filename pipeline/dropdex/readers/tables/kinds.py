@@ -18,6 +18,15 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _CODE = re.compile(r"\d[\d\s:/+()-]+|\(\d+\)[\d\s-]+|\S+@\S+\.\w+|https?://\S+")
 _PLACEHOLDERS = frozenset(("n/a", "na", "nan", "null", "none", "tbd", "unknown"))
 _ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")  # A spreadsheet's, such as #DIV/0!.
+# Words that often end a column's name and are seldom a value, in English, German, French and Spanish.
+_USUAL_NAME = re.compile(
+    r"(?:.* )?(?:name|surname|id|code|title|role|position|department|team|owner|contact|e-?mail|phone|address|city"
+    r"|country|region|location|site|office|room|floor|building|status|type|category|description|notes?|comments?"
+    r"|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer|language|day"
+    r"|vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung|nom|prénom|rôle|ville|pays|adresse"
+    r"|nombre|cargo|ciudad|país|dirección|descripción)",
+    re.I,
+)
 
 
 def kind(cell: str) -> Kind:
@@ -43,6 +52,13 @@ def could_be_names(cells: Iterable[str]) -> bool:
         for cell in cells
         if cell and cell not in "#%$€£"
     )
+
+
+def are_usual_names(cells: Sequence[str]) -> bool:
+    """Whether at least two of the filled cells, and at least half, are words such as "City" or "Job title"."""
+    names = [cell for cell in cells[:200] if cell]
+    usual = sum(name.count(" ") < 3 and bool(_USUAL_NAME.fullmatch(name)) for name in names)
+    return usual >= max(2, len(names) / 2)
 
 
 def column(rows: Iterable[Sequence[str]], index: int) -> list[str]:

@@ -7,7 +7,7 @@ from dropdex.model.blocks import Block, TableHead
 from dropdex.readers.tables.embedded import is_form
 from dropdex.readers.tables.grid import Row, RowStream, is_apart
 from dropdex.readers.tables.headers import column_names, find_header, header_score, is_upper
-from dropdex.readers.tables.kinds import column, could_be_names, kind
+from dropdex.readers.tables.kinds import are_usual_names, column, could_be_names, kind
 from dropdex.readers.tables.regions import regions
 from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks
 
@@ -207,6 +207,8 @@ class _Table:
             return titled or (one_style and (apart or (score > 1 and words == len(self._body.figures))))
         if not apart or max(map(len, names)) > _MAX_GUESSED_NAME:
             return False
+        if are_usual_names(names) and not any(map(are_usual_names, (*sample, *(r.cells for r in below)))):
+            return True
         sections = self._sample[0].filled == 1
         return (words > 0 and (titled or len(below) > 1)) or (
             titled and not sections and not self._body.figures
