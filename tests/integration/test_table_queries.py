@@ -1,5 +1,6 @@
 import pytest
 
+from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
 from dropdex.library import tables
 from dropdex.library.tables import copies
@@ -32,6 +33,7 @@ def query(project):
         (["$1,250", "$900"], [1250, 900], None),
         (["31/01/2014", "01/02/2014"], ["2014-01-31", "2014-02-01"], None),
         (["1/31/14 2:05 PM", "2/1/14"], ["2014-01-31 14:05", "2014-02-01"], None),
+        (["5/19/2006 0:00:00", "5/20/2006 12:00 AM"], ["2006-05-19", "2006-05-20"], None),
         (["3 Mar 2014", "March 4, 2014", "05.03.2014"], ["2014-03-03", "2014-03-04", "2014-03-05"], None),
         (["007", "12"], ["007", "12"], None),
         (["12345678901234567", "5"], ["12345678901234567", "5"], None),
@@ -144,3 +146,55 @@ def test_the_remedy_for_many_totals_keeps_rows_that_only_contain_the_word(projec
     [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1").warnings
     condition = warning.remedy.partition("WHERE")[2].rstrip(".")
     assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[36]]
+
+
+LEDGER = """Day,Sent,Units,In,Out
+31/01/2014,2014-01-31 09:30,7,"£1,250.00",
+01/02/2014,2014-02-01 17:00,4,£10.00,£45.00
+"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "warning"),
+    [
+        ("sum(Units) / count(*) FROM t1", "integer_division"),
+        ("Day FROM t1 WHERE Units / 8 > 0", "integer_division"),
+        ("1.0 * sum(Units) / count(*), sum(\"In\") / 8, 'a/b' FROM t1 /* 1/2 */", None),
+        ("Units / 2 FROM t1 WHERE Units = 4", None),
+        ('sum("In" - Out) FROM t1', "empty_cells"),
+        ('sum(t1."Out" + Units) FROM t1', "empty_cells"),
+        ('sum("In" - coalesce(Out, 0)), sum("In") - sum(Out), sum("In" + Units) FROM t1', None),
+        ("count(*) FROM t1 WHERE Day = '31/01/2014'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day LIKE '%/01/2014'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day NOT LIKE '2014/%'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day BETWEEN '2014-01-01' AND '2014-2-1'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day IN ('2014-01-31', '1 Feb 2014')", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day >= '2014' AND Day LIKE '2014-01%' AND Day LIKE '%-01-%'", None),
+        ("strftime('%d/%m/%Y', Day), 'x' FROM t1 WHERE Day <= '2014-01-31' AND 'a' = 'a'", None),
+        ("count(*) FROM t1 WHERE \"In\" > '£1,000'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Units = '7' OR Units LIKE '4%'", None),
+        ("count(*) FROM t1 WHERE Sent <= '2014-01-31'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Sent >= '2014-01-31' AND Sent < '2014-02-01'", None),
+        ("count(*) FROM t1 WHERE date(Sent) = '2014-01-31'", None),
+    ],
+)
+def test_sql_that_runs_and_misleads_gives_a_warning(project, sql, warning):
+    project.put_file("a.csv", LEDGER)
+    result = project.view.query("a.csv", f"SELECT {sql}")
+    assert [each.code for each in result.warnings] == [warning] * bool(warning)
+
+
+def test_a_model_is_told_which_table_it_read_and_in_which_unit(project):
+    table = "<table><caption>{}</caption><tr><th>Shop<th>Sum<tr><td>Quay<td>${}<tr><td>Mill<td>$2</table>"
+    project.put_file("a.html", table.format("Sales", 5) + table.format("Costs (in thousands)", 7))
+    answer = DocumentTools(project.view, NAMES).query_table("a.html", 'SELECT sum("Sum") FROM t2')
+    assert answer.structured["citation"].startswith("a.html, Costs")
+    assert 'source="a.html, Costs' in answer.text and "Sales" not in answer.text
+    assert "in thousands" in answer.text and '"Sum" number $' in answer.text
+
+
+def test_the_warnings_of_a_wide_table_take_little_of_a_prompt(project):
+    rows = [[f"M{n}" for n in range(100)], *([cell] * 100 for cell in ("1", "2", "3", "missing"))]
+    project.put_file("a.csv", "\n".join(",".join([f"r{'x' * n}", *row]) for n, row in enumerate(rows)))
+    text = DocumentTools(project.view, NAMES).query_table("a.csv", "SELECT * FROM t1 LIMIT 1").text
+    assert text.count("'missing'") == 3 and "97 more of this kind" in text

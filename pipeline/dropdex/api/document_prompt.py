@@ -14,7 +14,9 @@ from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 
 _CHECK = "Warning: allow for this in your answer:"
-_OUTLINE_CHARACTERS, _TABLES_CHARACTERS = 2_500, 3_000
+_OUTLINE_CHARACTERS, _TABLES_CHARACTERS, _USED_CHARACTERS = 2_500, 3_000, 800
+_ALIKE = 3
+_SQL_REMEDIES = ("total_row", "integer_division", "empty_cells", "mismatched_value")
 
 
 def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
@@ -71,8 +73,7 @@ def reading(
         if found.next is not None and len(outline.sections) > 1:
             quotes.append((label(about="outline"), _outline(outline.sections)))
     if tables and "query_table" in tools:
-        described = [printable(describe_table(table)[: _TABLES_CHARACTERS - 1]) for table in tables]
-        quotes.append((label(about="tables"), _fitted(described, _TABLES_CHARACTERS)))
+        quotes.append((label(about="tables"), _tables(tables, _TABLES_CHARACTERS)))
         lead.append("To count, total or filter a table's rows, use query_table.")
     for passage, links in zip(found.passages, link_lines(found.passages), strict=True):
         notes = "; ".join(note for note in cautions(passage) if note != "continues")
@@ -86,34 +87,50 @@ def reading(
 
 
 def describe_table(table: Table) -> str:
-    place = [
-        table.part,
-        table.sheet and f"sheet {table.sheet}",
-        table.page and f"page {table.page}",
-        table.caption and table.caption[:150],
-        table.unit,
-        counted(table.rows, "row"),
-    ]
+    about = ", ".join([*_place(table), *filter(None, [table.unit]), counted(table.rows, "row")])
     columns = (
         '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
         for column in table.columns
     )
-    return f"{table.name} ({', '.join(part for part in place if isinstance(part, str) and part)}): " + (
-        ", ".join(columns)
-    )
+    return f"{table.name} ({about}): {', '.join(columns)}".removesuffix(": ")
+
+
+def _place(table: Table) -> list[str]:
+    sheet, page = table.sheet and f"sheet {table.sheet}", table.page and f"page {table.page}"
+    return [str(part) for part in (table.part, sheet, page, (table.caption or "")[:150]) if part]
+
+
+def _tables(tables: Sequence[Table], room: int) -> str:
+    return _fitted([printable(describe_table(table)[: room - 1]) for table in tables], room)
 
 
 def rows(result: QueryResult, source: str) -> str:
     lead = f"{counted(len(result.rows), 'row')}, after a line of column names. Cite the source."
     if result.truncated:
         lead += " There are more: use COUNT, SUM or GROUP BY, fewer columns, or LIMIT with OFFSET."
-    elif all(value is None for row in result.rows for value in row):
-        lead += " Nothing matched: look at the values with SELECT DISTINCT, or match with LIKE '%word%'."
-    text = _lines([row_text(result.columns), *map(row_text, result.rows)])
-    warnings = [
-        replace(w, message=f"{w.message} {w.remedy}") if w.code == "total_row" else w for w in result.warnings
-    ]
-    return _text([(label(source=source), text)], warnings, lead, _CHECK)
+    elif len(result.rows) < 2 and not any(value for row in result.rows for value in row):
+        lead += " If you expected a match, look at the values with SELECT DISTINCT, or use LIKE '%word%'."
+    quotes = [(label(source=citation(result, source)), _lines(map(row_text, [result.columns, *result.rows])))]
+    if result.tables:
+        quotes.append((label(about="tables and columns used"), _tables(result.tables, _USED_CHARACTERS)))
+    return _text(quotes, _condensed(result.warnings), lead, _CHECK)
+
+
+def citation(result: QueryResult, source: str) -> str:
+    """The file, and the place of the table if the query read only one."""
+    return ", ".join([source, *(_place(result.tables[0]) if len(result.tables) == 1 else ())])
+
+
+def _condensed(warnings: Sequence[Problem]) -> list[Problem]:
+    """A few of each kind, since a wide table has one for each column. A model can follow a remedy that
+    changes the SQL."""
+    kept = []
+    for code in dict.fromkeys(warning.code for warning in warnings):
+        alike = [warning for warning in warnings if warning.code == code]
+        lines = [f"{w.message} {w.remedy}" if code in _SQL_REMEDIES else w.message for w in alike]
+        more = [f"{len(lines) - _ALIKE:,} more of this kind are left out."] * (len(lines) > _ALIKE)
+        kept.append(replace(alike[0], message=" ".join([*lines[:_ALIKE], *more])))
+    return kept
 
 
 def row_text(row: Sequence[Value]) -> str:

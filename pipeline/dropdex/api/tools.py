@@ -117,13 +117,15 @@ class DocumentTools:
         """Count, total, sort or filter all the rows of a file's tables (CSV, Excel, PDF and others), in SQLite.
 
         The tables are t1, t2 and so on, with the file's own column names. read_document lists them.
+        Numbers are plain (£1,250.50 is 1250.5, 12% is 12), and dates are like '2014-01-31'.
         """
         result = self.view.query(source, sql, limit=_ROWS)
         rows = [[_cut(v, _CELL_CHARACTERS) if isinstance(v, str) else v for v in row] for row in result.rows]
         sizes = list(accumulate(len(document_prompt.row_text(row)) for row in rows))
         rows = rows[: max(1, bisect_right(sizes, _ROW_CHARACTERS))]
         result = replace(result, rows=rows, truncated=result.truncated or len(rows) < len(sizes))
-        return _answer(document_prompt.rows(result, source), result, citation=source)
+        citation = document_prompt.citation(result, source)
+        return _answer(document_prompt.rows(result, source), result, citation=citation)
 
 
 def search_answer(result: SearchResult, tools: Collection[str]) -> Answer:

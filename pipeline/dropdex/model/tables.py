@@ -8,6 +8,9 @@ from dropdex.errors import Problem
 ColumnType = Literal["text", "number", "date"]
 Value = int | float | str | None
 
+TOTAL_WORDS = r"(?:grand |sub[- ]?|sous-)?tota(?:l|ls|le|al)|(?:zwischen|gesamt)?summe|gesamt|итого|всего|[合小总][计計]"
+"""A pattern for the words that label a row of totals."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -35,3 +38,4 @@ class QueryResult:
     rows: list[list[Value]]
     truncated: bool
     warnings: list[Problem]
+    tables: list[Table]  # Those that the query read, each with only the columns that it read.

@@ -4,12 +4,13 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dropdex.errors import Problem, Unavailable, UsageError
+from dropdex.errors import Unavailable, UsageError
 from dropdex.ledger import Db, cells
-from dropdex.library.tables import sandbox
+from dropdex.library.tables import mistakes, sandbox
 from dropdex.library.tables.columns import quoted
 from dropdex.library.tables.copies import open_copy
 from dropdex.library.tables.loading import Loaded
@@ -17,8 +18,6 @@ from dropdex.model.tables import QueryResult, Table
 
 SECONDS = 10
 _TABLES_SHOWN, _COLUMNS_SHOWN = 5, 60
-_ARITHMETIC = ("+", "-", "*", "/")
-_AS_TEXT = "`outline` shows which columns are numbers."
 
 
 def describe(db: Db, state: Path, version_id: int) -> list[Table]:
@@ -33,28 +32,28 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
     path, tables = open_copy(db, state, version_id)
     texts = [(each.table.name, c.name) for each in tables for c in each.table.columns if c.type == "text"]
     answer = _run({"path": path.as_uri(), "sql": sql, "limit": limit, "texts": texts, "seconds": SECONDS})
-    tokens = [token.strip('"`[]').replace('""', '"').lower() for token in sandbox.TOKEN.findall(sql)]
+    tokens = mistakes.tokens_of(sql)
     if error := answer.get("error"):
         raise UsageError("bad_sql", f"The SQL failed: {error.rstrip('.')}.", _help(tables, tokens))
     read = {(table, column) for table, column in answer["read"]}
     read |= {(table, "") for table, _ in read}
+    used = {
+        each: [column for column in each.table.columns if (each.table.name, column.name) in read]
+        for each in tables
+        if (each.table.name, "") in read
+    }
     warnings = [
         warning
-        for each in tables
+        for each in used
         for column, found in each.warnings.items()
         if (each.table.name, column) in read
         for warning in found
     ]
-    for value in answer["skipped"]:
-        warnings.append(
-            Problem("text_as_number", f"Text, such as {value!r}, was left out of a sum or mean.", _AS_TEXT)
-        )
-    for name in _calculated({column.lower() for _, column in read.intersection(texts)}, tokens):
-        message = (
-            f"The column {quoted(name)} is text. As a number, a cell counts as 0 or as its first digits."
-        )
-        warnings.append(Problem("text_as_number", message, _AS_TEXT))
-    return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings)
+    warnings += map(mistakes.left_out, answer["skipped"])
+    warnings += mistakes.mistakes(tokens, [(each, column) for each in used for column in used[each]])
+    warnings += [mistakes.DIVISION] * answer["drops_remainder"]
+    sources = [replace(each.table, columns=columns) for each, columns in used.items()]
+    return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings, sources)
 
 
 def _run(request: dict[str, object]) -> dict[str, Any]:
@@ -68,18 +67,6 @@ def _run(request: dict[str, object]) -> dict[str, Any]:
         )
         raise Unavailable("crashed", f"The process that ran the SQL failed ({cause}).", "Try again.")
     return dict(json.loads(done.stdout))
-
-
-def _calculated(names: set[str], tokens: list[str]) -> list[str]:
-    """The named columns that the SQL calculates with, or casts."""
-    found = {}
-    for at, token in enumerate(tokens):
-        name = token if token in names else token.rpartition(".")[2]
-        before, after = tokens[max(at - 2, 0) : at], tokens[at + 1 : at + 2]
-        cast = before in (["cast", "("], ["round", "("], ["abs", "("])
-        if name in names and (cast or any(each in _ARITHMETIC for each in (*before[-1:], *after))):
-            found[name] = True
-    return list(found)
 
 
 def _help(tables: list[Loaded], tokens: list[str]) -> str:

@@ -28,6 +28,7 @@ class TypedColumn:
     def __init__(self, name: str) -> None:
         self.name = name
         self.numbers: Numbers | None = None
+        self.has_gaps = self.has_times = False
         self._order: dates.Order | None = None
         self._shapes, self._days, self._is_text = Counter[str](), Counter[str](), False
         self._doubt, self._example = "", ""
@@ -70,10 +71,13 @@ class TypedColumn:
         if self.numbers:
             values = self.numbers.convert(cells)
         elif self._order:
-            values = dates.convert(cells, self._order)
+            values = days = dates.convert(cells, self._order)
+            self.has_times = self.has_times or any(" " in day for day in set(days) if day)
         else:
             return [cell or None for cell in cells]
-        if values.count(None) > cells.count(""):
+        missing = values.count(None)
+        self.has_gaps |= missing > 0
+        if missing > cells.count(""):
             misfits = [cell for cell, value in zip(cells, values, strict=True) if cell and value is None]
             self._misfits += len(misfits)
             if len(self._misfit_examples) <= _EXAMPLES:

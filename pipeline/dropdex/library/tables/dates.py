@@ -56,11 +56,11 @@ def convert(cells: Sequence[str], order: Order) -> list[str | None]:
 def _convert(cell: str, order: Order) -> str | None:
     if not (found := _DATE.fullmatch(cell)) or not (day := _iso(found[1], order)):
         return None
-    if not found["hour"]:
-        return day
-    hour = int(found["hour"])
+    hour = int(found["hour"] or 0)
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+    if not hour and not (found["rest"] or "").strip("0:.") and not found["zone"]:
+        return day  # Exports add midnight to a plain day, which would then equal no day.
     return f"{day} {hour:02}{found['rest']}{found['zone'] or ''}"
 
 

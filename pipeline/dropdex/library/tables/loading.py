@@ -17,11 +17,13 @@ _BATCH_CHUNKS = 1_000
 _MAX_COLUMNS = 2_000  # SQLite's limit.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loaded:
     table: Table
     sample: list[Value]
     warnings: dict[str, list[Problem]]  # By column. Those under "" hold for the whole table.
+    with_gaps: list[str]  # The columns that have a NULL.
+    with_times: list[str]  # The date columns that have a time of day.
 
 
 def load(db: Db, version_id: int, copy: sqlite3.Connection) -> list[Loaded]:
@@ -65,7 +67,9 @@ def _load(
     described = [column.column for column in columns]
     caption, unit = start.head.caption or None, start.head.unit or None
     table = Table(name, place.sheet, place.page, caption, count, described, unit, place.part, start.position)
-    return Loaded(table, list(copy.execute(f"SELECT * FROM {name}").fetchone() or ()), warnings)
+    sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
+    with_gaps = [column.name for column in columns if column.has_gaps]
+    return Loaded(table, sample, warnings, with_gaps, [column.name for column in columns if column.has_times])
 
 
 def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:

@@ -9,6 +9,8 @@ import re
 import signal
 import sqlite3
 import sys
+import time
+from contextlib import suppress
 from typing import Any, ClassVar
 
 MEMORY_MB, RESULT_CHARACTERS = 400, 5_000_000
@@ -50,7 +52,7 @@ class _Average(_Sum):
         return self.total / self.count if self.count else None
 
 
-def run(path: str, sql: str, limit: int, texts: list[list[str]]) -> dict[str, Any]:
+def run(path: str, sql: str, limit: int, texts: list[list[str]], seconds: int) -> dict[str, Any]:
     """`texts` has the table and name of each text column."""
     db, read = sqlite3.connect(f"{path}?immutable=1", uri=True), set()
     db.executescript(f"PRAGMA hard_heap_limit = {MEMORY_MB << 20}; PRAGMA temp_store = memory")
@@ -76,16 +78,35 @@ def run(path: str, sql: str, limit: int, texts: list[list[str]]) -> dict[str, An
             db.create_window_function(name, 1, function)
     # Further digits are the rounding errors of floating point, which grow in a long sum.
     digits = 13 if {"sum", "total", "avg"}.intersection(map(str.lower, words)) else 15
-    cursor, rows, room = db.execute(sql), list[list[object]](), RESULT_CHARACTERS
+    started = time.monotonic()
+    names, rows, truncated = _rows(db, sql, limit, digits)
+    drops_remainder = False
+    if "/" in words:  # The same query with exact division shows whether a dropped remainder matters.
+        deadline = started + seconds * 0.9
+        db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+        exact = TOKEN.sub(lambda found: "* 1.0 /" if found[0] == "/" else found[0], sql)
+        with suppress(sqlite3.Error, MemoryError):
+            drops_remainder = _rows(db, exact, limit, digits)[1] != rows
+    return {
+        "columns": names,
+        "rows": rows,
+        "truncated": truncated,
+        "read": [*read],
+        "skipped": _Sum.skipped,
+        "drops_remainder": drops_remainder,
+    }
+
+
+def _rows(db: sqlite3.Connection, sql: str, limit: int, digits: int) -> tuple[list[str], list[object], bool]:
+    """The names of the columns, the rows, and whether there are more."""
+    cursor, rows, room = db.execute(sql), list[object](), RESULT_CHARACTERS
+    names = [column[0] for column in cursor.description]
     for row in cursor:
         room -= sum(len(value) if isinstance(value, str | bytes) else 8 for value in row)
-        if truncated := len(rows) == limit or room < 0:
-            break
+        if len(rows) == limit or room < 0:
+            return names, rows, True
         rows.append([_plain(value, digits) for value in row])
-    else:
-        truncated = False
-    names = [column[0] for column in cursor.description]
-    return {"columns": names, "rows": rows, "truncated": truncated, "read": [*read], "skipped": _Sum.skipped}
+    return names, rows, False
 
 
 def _in_backticks(token: str) -> str:
@@ -104,7 +125,7 @@ def _plain(value: object, digits: int) -> object:
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    signal.alarm(request.pop("seconds"))  # It ends the process, even if its parent is gone.
+    signal.alarm(request["seconds"])  # It ends the process, even if its parent is gone.
     try:
         print(json.dumps(run(**request)))
     except MemoryError:

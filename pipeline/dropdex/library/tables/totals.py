@@ -7,11 +7,10 @@ from collections.abc import Iterable
 
 from dropdex.errors import Problem
 from dropdex.library.tables.columns import TypedColumn, quoted
+from dropdex.model.tables import TOTAL_WORDS
 from dropdex.text.phrases import listed
 
-_WORD = (
-    r"(?:grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt\w*|zwischensumme|итого|всего|合计|合計|总计"
-)
+_WORD = rf"{TOTAL_WORDS}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
 _LABEL = re.compile(rf"^(?:(?:{_WORD})\b.{{0,60}}|.{{0,40}} (?:sub)?total:?)$", re.I | re.M)
 _MAX_LISTED = 10  # A condition names more labels than this by their words.
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress, count, groupby, pairwise, zip_longest
 
 from dropdex.model.blocks import Block, TableHead
+from dropdex.model.tables import TOTAL_WORDS
 from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.headers import MAX_NAME
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
@@ -18,10 +19,7 @@ _UNIT = re.compile(
     r"|[$€£'’]000\b|\b(?:in|en|em) (?:[$€£%]|(?-i:[A-Z]{3})\)?$)|^\(?units?:",
     re.I,
 )
-_TOTAL = re.compile(
-    r"(?:(?:grand |sub-?|sous-)?tota(?:l|ls|le|al)|(?:zwischen|gesamt)?summe|gesamt|итого)\b|[合小总][计計]",
-    re.I,
-)
+_TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?:\b|(?<=[计計]))", re.I)
 _NOTE = re.compile(r"(?:sources?|notes?|quelle|fuente|fonte|hinweis|nota)\s*:\s*\S|[*†]+\s*\w", re.I)
 _COSTS = re.compile(r"\b(?:expenses?|expenditures?|costs)\b", re.I)
 _RESULT = re.compile(r"(?:net|operating|gross) \(?(?:income|loss|profit|earnings|surplus|deficit)\b", re.I)
