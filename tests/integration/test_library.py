@@ -110,3 +110,34 @@ def test_a_key_that_no_document_has_gives_a_warning(project):
 def test_a_tool_points_only_to_tools_that_the_model_has(project):
     texts = [DocumentTools(project.view, names).read_document("hr/travel.md").text for names in (NAMES, ())]
     assert ["query_table" in text for text in texts] == [True, False]
+
+
+def test_a_document_whose_name_or_title_has_the_subject_is_listed_before_one_that_mentions_it(project):
+    project.put("tolls.md", "Travel by car costs tolls. Travel light, and travel early.")
+    project.put("travel_card.md", "Apply for the card online, and pay its balance each month.")
+    listed = sources(project.view.documents(query="travel"))
+    assert max(listed.index("hr/travel.md"), listed.index("travel_card.md")) < listed.index("tolls.md")
+
+
+def test_a_long_list_says_how_to_find_the_files_that_could_not_be_read(project):
+    for number in range(45):
+        project.put(f"notes/{number}.md", LINES[0])
+    project.put("scans/late.pdf", "It is stored, and has no version yet.", publish=False)
+    with project.ledger.transaction() as db:
+        db.execute("UPDATE files SET provisional = NULL WHERE path = 'scans/late.pdf'")
+    tools = DocumentTools(project.view, NAMES)
+    first = tools.list_documents().text
+    assert "late.pdf" not in first and '1 could not be read: list them with where=["readable=false"]' in first
+    assert "scans/late.pdf" in tools.list_documents(where=["readable=false"]).text
+    assert project.view.documents(where={"readable": True}).total == 48
+
+
+def test_a_model_is_told_the_keys_that_documents_have(project):
+    assert "tags" in DocumentTools(project.view, NAMES).list_documents(where=["topic=travel"]).text
+
+
+def test_a_list_leaves_out_metadata_that_configures_a_web_site(project):
+    front = "redirect_from: [/old/]\nsidebar: {open: true}\nowner: Finance"
+    project.put_file("site/a.md", f"---\n{front}\n---\nText.")
+    text = DocumentTools(project.view, NAMES).list_documents("site").text
+    assert "owner=Finance" in text and "redirect_from" not in text and "sidebar" not in text

@@ -22,7 +22,11 @@ _SQL_REMEDIES = ("total_row", "integer_division", "empty_cells", "mismatched_val
 def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
     if not found.documents:
         none = "No document is about that." if searched and found.total else "No document was found."
-        return _text([], found.warnings, f"{none} Leave out an argument to list more.")
+        warnings = [
+            replace(w, message=f"{w.message} {w.remedy}") if w.code == "unknown_key" else w
+            for w in found.warnings
+        ]
+        return _text([], warnings, f"{none} Leave out an argument to list more.")
     quotes = [(label(list="documents"), _lines(map(describe_document, found.documents)))]
     shown, total = len(found.documents), counted(found.total, "document")
     if searched:
@@ -34,6 +38,8 @@ def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
     if not searched and shown < found.total and found.folders:
         folders = (f"{folder.scope}: {folder.documents:,}" for folder in found.folders)
         quotes.append((label(list="the largest folders, with their counts"), _lines(folders)))
+    if sum(not document.characters for document in found.documents) < found.unreadable < found.total:
+        lead.append(f'{found.unreadable:,} could not be read: list them with where=["readable=false"].')
     if found.next:
         narrow = "" if searched else " give a scope or a query, or"
         lead.append(f"For others,{narrow} repeat the call with cursor={found.next}")

@@ -43,7 +43,10 @@ Since = Annotated[str | None, Field(description="Only documents dated this day o
 Where = Annotated[
     list[str] | None,
     BeforeValidator(_as_pairs),
-    Field(description='Only documents with this metadata, such as ["format=pdf", "tags=travel"].'),
+    Field(
+        description='Only documents with this metadata, such as ["tags=travel", "format=eml", "format=msg"]. '
+        "A format is a file extension. A repeated key means either value."
+    ),
 ]
 
 
@@ -172,11 +175,12 @@ def _tables_in(found: Reading, outline: Outline) -> list[Table]:
 
 
 def _brief(document: Document) -> Document:
-    """With only the metadata that is short, and not shown elsewhere."""
+    """With only short metadata that is not shown elsewhere. Nested keys and paths configure a web site."""
     short = (
         (key, value)
         for key, value in document.metadata.items()
-        if key.lower() != "date" and len(key) + len(str(value)) <= 70
+        if key.lower() != "date" and value != document.title and len(key) + len(str(value)) <= 70
+        if "." not in key and not "".join(value).startswith("/")
     )
     return replace(document, title=_cut(document.title, 120), metadata=dict(islice(short, 4)))
 

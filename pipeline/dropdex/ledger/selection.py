@@ -106,6 +106,8 @@ def _meets(card: Card, conditions: Conditions) -> bool:
         if key == "format":  # "md" is as good as "markdown".
             _, dot, extension = card.path.rpartition(".")
             found: Iterable[str] = (card.format, dot and extension.lower(), dot + extension.lower())
+        elif key == "readable":
+            found = ("false", "no") if card.version_id is None else ("true", "yes")
         else:
             found = _values(card.stored_properties).get(key, ())
         if not any(value in found for value in wanted):
@@ -128,7 +130,7 @@ def _values(stored_properties: str | None) -> Mapping[str, tuple[str, ...]]:
 def _keys(cards: Iterable[Card]) -> list[str]:
     """The most common first."""
     keys = Counter(key for card in cards for key in _values(card.stored_properties))
-    return ["format", *(key for key, _ in keys.most_common() if key != "format")]
+    return list(dict.fromkeys(["format", "readable", *(key for key, _ in keys.most_common())]))
 
 
 def _paths(cards: Iterable[Card]) -> list[str]:

@@ -42,7 +42,7 @@ def page(
         return DocumentList([], 0, None, [], gaps(db, None, scopes))
     selection = select_all(db, index.id, scopes, filter)
     cards = [card for card in selection.passed if not card.is_fact]
-    scores = {**_scores_by_name(query or "", cards), **scores}
+    scores = _with_names(scores, query, cards) if query else scores
     # Where two names on disk give one path, the file that answers comes last and is kept.
     by_path = {card.path: card for card in sorted(cards, key=lambda card: card.version_id is not None)}
     keys = sorted((-scores.get(path, -1), path) for path in by_path)
@@ -56,7 +56,8 @@ def page(
         if gap.code in _HELD or not gap.paths or not by_path.keys() >= {*gap.paths}
     ]
     following = _encode(shown[-1]) if start + limit < len(keys) else None
-    return DocumentList(documents, len(keys), following, _folders([*by_path]), warnings)
+    unreadable = sum(card.version_id is None for card in by_path.values())
+    return DocumentList(documents, len(keys), following, _folders([*by_path]), warnings, unreadable)
 
 
 def describe(db: Db, card: Card, score: float | None = None) -> Document:
@@ -107,14 +108,21 @@ def _score(hits: list[float]) -> float:
     return round(sum(weight * hit for weight, hit in zip(_HIT_WEIGHTS, padded, strict=False)), 4)
 
 
-def _scores_by_name(query: str, cards: Sequence[Card]) -> dict[str, float]:
-    """A file that could not be read has only its name to say what it is about."""
-    unread = [card.path for card in cards if card.version_id is None] if query else []
+def _with_names(scores: Mapping[str, float], query: str, cards: Sequence[Card]) -> dict[str, float]:
+    """A document ranks higher if its name or title has the query's words. An unread file has only its name."""
+    raised = dict(scores)
     with no_fork():  # Stemming takes a lock.
         wanted = terms(" ".join(word for word in query.split() if normal(word) not in STOPWORDS["en"])).keys()
-        names = {path: terms(path.rpartition("/")[2].replace("_", " ").replace(".", " ")) for path in unread}
-    shares = {path: len(wanted & name) / len(wanted) for path, name in names.items() if wanted & name}
-    return {path: round(0.6 * share, 4) for path, share in shares.items() if share >= 0.5}
+        starts = {term[:3] for term in wanted}
+        for card in cards:
+            name = f"{card.path.rpartition('/')[2]} {card.title}".replace("_", " ").replace(".", " ")
+            folded = normal(name)
+            if not any(start in folded for start in starts):  # Stemming every name would be slow.
+                continue
+            if (share := len(wanted & terms(name)) / len(wanted)) >= 0.5:
+                score = max(scores.get(card.path, 0), 0.6 * share)
+                raised[card.path] = round(score + (1 - score) * 0.4 * share**2, 4)
+    return raised
 
 
 def _folders(paths: list[str]) -> list[Folder]:

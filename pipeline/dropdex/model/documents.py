@@ -41,6 +41,7 @@ class DocumentList:
     next: str | None  # The cursor of the next page.
     folders: list[Folder]  # The largest folders among which the documents are divided.
     warnings: list[Gap]
+    unreadable: int = 0  # How many of the total have no text, since they failed or are not read yet.
 
 
 @dataclass(frozen=True)
