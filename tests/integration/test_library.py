@@ -1,5 +1,7 @@
 """Listing, outlining and reading documents, and the filters."""
 
+import re
+
 import pytest
 
 from dropdex.api.tools import NAMES, DocumentTools
@@ -141,3 +143,11 @@ def test_a_list_leaves_out_metadata_that_configures_a_web_site(project):
     project.put_file("site/a.md", f"---\n{front}\n---\nText.")
     text = DocumentTools(project.view, NAMES).list_documents("site").text
     assert "owner=Finance" in text and "redirect_from" not in text and "sidebar" not in text
+
+
+def test_a_long_outline_keeps_every_chapter_and_counts_what_it_leaves_out(project):
+    parts = "".join(f"### Rule number {n} of the chapter\n\nText.\n\n" for n in range(30))
+    project.put_file("rules.md", "".join(f"## Chapter {n}\n\n{parts}" for n in range(20)))
+    text = DocumentTools(project.view, NAMES).read_document("rules.md", budget=100).text
+    left_out = [int(count) for count in re.findall(r"^Chapter \d+ \+(\d+)$", text, re.M)]
+    assert len(left_out) == 20 and sum(left_out) + text.count("\n  Rule") == 600 and len(text) < 4_000

@@ -6,9 +6,10 @@ Whatever comes from a file, including its name, is inside the fence.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from dropdex.api.outline_text import outline_text
 from dropdex.api.prompt import cautions, fenced, label, link_lines
 from dropdex.errors import Problem
-from dropdex.model.documents import Document, DocumentList, Outline, Reading, Section
+from dropdex.model.documents import Document, DocumentList, Reading, Section
 from dropdex.model.tables import QueryResult, Table, Value
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
@@ -70,14 +71,19 @@ def describe_document(document: Document) -> str:
 
 
 def reading(
-    found: Reading, outline: Outline | None, tables: Sequence[Table], part: str, tools: Collection[str]
+    found: Reading,
+    document: Document | None,
+    sections: Sequence[Section],
+    tables: Sequence[Table],
+    part: str,
+    tools: Collection[str],
 ) -> str:
-    """`outline` is given on a first call. `part` is what was asked for: the document, a page or a section."""
+    """`part` is what was asked for: the document, a page or a section. Only its first call has `sections`."""
     quotes, lead = [], ["Text of the document. Cite the source of each part that you use."]
-    if outline:
-        quotes.append((label(about="document"), printable(describe_document(outline.document))))
-        if found.next is not None and len(outline.sections) > 1:
-            quotes.append((label(about="outline"), _outline(outline.sections)))
+    if document:
+        quotes.append((label(about="document"), printable(describe_document(document))))
+    if has_outline := found.next is not None and len({section.heading for section in sections} - {""}) > 1:
+        quotes.append((label(about="outline"), outline_text(sections, _OUTLINE_CHARACTERS)))
     if tables and "query_table" in tools:
         quotes.append((label(about="tables"), _tables(tables, _TABLES_CHARACTERS)))
         lead.append("To count, total or filter a table's rows, use query_table.")
@@ -88,7 +94,8 @@ def reading(
         lead.append(f"This reaches the end of the {part}.")
     else:
         lead.append(f"The {part} has more: repeat the call with start={found.next} to read on")
-        lead[-1] += ", or give a heading or a page." if outline else "."
+        others = ["a heading"] * has_outline + ["a page"] * bool(document and document.pages)
+        lead[-1] += f", or give {' or '.join(others)}." if others else "."
     return _text(quotes, found.warnings, " ".join(lead), _CHECK)
 
 
@@ -107,7 +114,12 @@ def _place(table: Table) -> list[str]:
 
 
 def _tables(tables: Sequence[Table], room: int) -> str:
-    return _fitted([printable(describe_table(table)[: room - 1]) for table in tables], room)
+    """Where there are many, the first has its columns, and the others only their places."""
+    lines = [printable(describe_table(table)[: room // min(len(tables), 2) - 1]) for table in tables]
+    if sum(len(line) + 1 for line in lines) > room:
+        lines[1:] = [printable(describe_table(replace(table, columns=[]))) for table in tables[1:]]
+        lines.insert(1, "For the columns of the others, read their page or sheet.")
+    return _fitted(lines, room + 60)
 
 
 def rows(result: QueryResult, source: str) -> str:
@@ -116,7 +128,8 @@ def rows(result: QueryResult, source: str) -> str:
         lead += " There are more: use COUNT, SUM or GROUP BY, fewer columns, or LIMIT with OFFSET."
     elif len(result.rows) < 2 and not any(value for row in result.rows for value in row):
         lead += " If you expected a match, look at the values with SELECT DISTINCT, or use LIKE '%word%'."
-    quotes = [(label(source=citation(result, source)), _lines(map(row_text, [result.columns, *result.rows])))]
+    text = _lines([row_text(result.columns), *map(row_text, result.rows)])
+    quotes = [(label(source=citation(result, source)), text)]
     if result.tables:
         quotes.append((label(about="tables and columns used"), _tables(result.tables, _USED_CHARACTERS)))
     return _text(quotes, _condensed(result.warnings), lead, _CHECK)
@@ -152,26 +165,6 @@ def refusal(problem: Problem) -> str:
     """An error can quote a file's names, columns or rows."""
     text = printable(str(problem), keep="\n")
     return _text([(label(error=problem.code), text)], (), "The call failed. Correct it, and try again.")
-
-
-def _outline(sections: Sequence[Section]) -> str:
-    """The headings as an indented tree, down to the deepest level at which it fits."""
-    for depth in range(6, 0, -1):
-        lines: list[str] = []
-        previous: list[str] = []
-        for section in sections:
-            names = [section.part, section.sheet, *section.heading.split(" > ")]
-            path = [name for name in dict.fromkeys(names) if name][:depth]
-            page = f" (page {section.page})" if section.page else ""
-            lines += [
-                "  " * level + printable(name[:100]) + page
-                for level, name in enumerate(path)
-                if path[: level + 1] != previous[: level + 1]
-            ]
-            previous = path
-        if sum(len(line) + 1 for line in lines) <= _OUTLINE_CHARACTERS:
-            break
-    return _fitted(lines, _OUTLINE_CHARACTERS)
 
 
 def _fitted(lines: Sequence[str], room: int) -> str:

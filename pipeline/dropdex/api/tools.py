@@ -13,6 +13,7 @@ from dropdex.api import document_prompt, prompt
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.model.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
 from dropdex.model.filters import from_pairs
+from dropdex.model.headings import under
 from dropdex.model.reports import Hit, SearchResult
 from dropdex.model.scopes import parse_scope, within
 from dropdex.model.tables import Table
@@ -103,14 +104,15 @@ class DocumentTools:
             found = replace(found, passages=found.passages[:most], next=Bookmark.of(rest[0]).start)
         outline = self.view.outline(source)
         is_current = all(passage.version == outline.version for passage in found.passages)
-        first = outline if is_current and not (page or heading or start) else None
-        tables = first.tables if first else _tables_in(found, outline) if is_current else []
+        is_first = is_current and not (page or start)
+        is_whole = is_first and not heading
+        sections = (under(outline.sections, heading) if heading else outline.sections) if is_first else []
+        tables = outline.tables if is_whole else _tables_in(found, outline) if is_current else []
         part = "section" if heading else "page" if page else "document"
-        text = document_prompt.reading(
-            found, first and replace(first, document=_brief(first.document)), tables, part, self.tools
-        )
-        sections = first.sections[:100] if first else []
-        return _answer(text, found, passages=_cited(found.passages), sections=sections, tables=tables[:20])
+        document = _brief(outline.document) if is_whole else None
+        text = document_prompt.reading(found, document, sections, tables, part, self.tools)
+        passages = _cited(found.passages)
+        return _answer(text, found, passages=passages, sections=sections[:100], tables=tables[:20])
 
     def query_table(
         self,

@@ -16,7 +16,7 @@ from dropdex.model.blocks import Block, Chunk
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 5
+REVISION = 6
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
@@ -24,7 +24,9 @@ _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
 
 def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
     packer, cells = Packer(counter), CellCollector()
-    for place, section in _sections(blocks):
+    for leading, section in _sections(blocks):
+        place = leading[-1]
+        opens = tuple((block.level, block.text) for block in leading if block.level is not None)
         heading = " > ".join(title[:_MAX_HEADING] for title in place.headings) or None
         for text, pieces, gap, repeated in _texts(section, packer, counter):
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
@@ -39,11 +41,16 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
                 place.part,
                 gap,
                 repeated,
+                opens,
             )
+            opens = ()
 
 
-def _sections(blocks: Iterable[Block]) -> Iterator[tuple[Block, Iterator[Block]]]:
-    """Group blocks by part, page, sheet and headings. A heading without text joins its first subsection."""
+def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], Iterator[Block]]]:
+    """Group blocks by part, page, sheet and headings. A heading without text joins its first subsection.
+
+    Each group comes with its blocks up to the first that has the group's location.
+    """
     number = 0
 
     def section_of(block: Block) -> tuple[object, ...]:
@@ -57,15 +64,15 @@ def _sections(blocks: Iterable[Block]) -> Iterator[tuple[Block, Iterator[Block]]
         rest = iter(section)
         first, second = next(rest), next(rest, None)
         if empty_headings and not _is_under(first, empty_headings[-1]):
-            yield empty_headings[-1], iter(empty_headings)
+            yield empty_headings, iter(empty_headings)
             empty_headings = []
         if second is None and first.kind == "heading":
             empty_headings.append(first)
         else:
-            yield first, chain(empty_headings, [first], [second] if second else [], rest)
+            yield [*empty_headings, first], chain(empty_headings, [first], [second] if second else [], rest)
             empty_headings = []
     if empty_headings:
-        yield empty_headings[-1], iter(empty_headings)
+        yield empty_headings, iter(empty_headings)
 
 
 def _is_under(block: Block, heading: Block) -> bool:

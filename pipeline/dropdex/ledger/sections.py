@@ -4,7 +4,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+import msgspec
+
 from dropdex.ledger.database import Db
+
+_opens = msgspec.json.Decoder(list[tuple[int, str]])
 
 
 class Run(NamedTuple):
@@ -17,16 +21,25 @@ class Run(NamedTuple):
     start: int
     stop: int
     characters: int
+    opens: tuple[tuple[int, str], ...]  # Those of its chunks.
 
 
 def runs(db: Db, version_id: int) -> list[Run]:
     rows = db.execute(
-        """SELECT part, sheet, heading, page, length(text) - repeated
+        """SELECT part, sheet, heading, page, length(text) - repeated, opens
            FROM chunks CROSS JOIN texts t ON t.id = text_id WHERE version_id = ? ORDER BY position""",
         (version_id,),
     )
     found, start = [], 0
     for place, group in groupby(rows, itemgetter(0, 1, 2, 3)):
-        lengths = [row[4] for row in group]
-        found.append(Run._make((*place, start, start := start + len(lengths), sum(lengths))))
+        lengths, opens = zip(*(row[4:] for row in group), strict=True)
+        opened = tuple(heading for each in opens if each for heading in _opens.decode(each))
+        found.append(Run._make((*place, start, start := start + len(lengths), sum(lengths), opened)))
     return found
+
+
+def with_line(db: Db, version_id: int, line: str, limit: int) -> list[tuple[int, int | None]]:
+    """The position and page of the chunks in which a line begins with this lower-case text."""
+    query = """SELECT position, page FROM chunks CROSS JOIN texts t ON t.id = text_id
+               WHERE version_id = ? AND instr(char(10) || lower(text), char(10) || ?) ORDER BY position LIMIT ?"""
+    return db.execute(query, (version_id, line, limit)).fetchall()

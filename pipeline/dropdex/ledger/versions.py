@@ -93,7 +93,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
         """INSERT INTO chunks
            SELECT ?1, ?2, t.id, ?3,
                   (SELECT coalesce(max(occurrence) + 1, 0) FROM chunks
-                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12
+                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12, ?13
            FROM texts t WHERE t.digest = ?8""",
         (
             (
@@ -108,6 +108,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
                 chunk.part,
                 chunk.gap,
                 chunk.repeated,
+                dump(chunk.opens) if chunk.opens else None,
             )
             for position, (chunk, key) in enumerate(zip(chunks, digests, strict=True), start)
         ),

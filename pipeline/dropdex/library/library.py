@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dropdex.ledger import Ledger
-from dropdex.library import listing, lookup, reading, tables
+from dropdex.library import listing, lookup, reading, sections, tables
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
 from dropdex.model.reports import SearchResult
@@ -40,7 +40,7 @@ class Library:
             return Outline(
                 listing.describe(db, found.card),
                 found.card.blank_hit().version,
-                reading.outline(db, found.version_id),
+                sections.outline(db, found.version_id),
                 tables.describe(db, self._state, found.version_id),
                 found.warnings,
             )

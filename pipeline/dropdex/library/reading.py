@@ -1,33 +1,26 @@
-"""A document's sections, and its text by page, by heading or from a position."""
+"""A document's text by page, by heading or from a position."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import groupby
 
 from dropdex.errors import Problem, UsageError
 from dropdex.ledger import Db, catalog, chunks, sections
 from dropdex.ledger.chunks import StoredChunk
 from dropdex.ledger.sections import Run
 from dropdex.library.lookup import Found
-from dropdex.model.documents import Bookmark, Reading, ReadRequest, Section, version_tag
+from dropdex.library.sections import runs as section_runs
+from dropdex.model.documents import Bookmark, Reading, ReadRequest, version_tag
 from dropdex.model.filters import fold
+from dropdex.model.headings import SEPARATOR, as_typed, name_of, under
 from dropdex.model.reports import Hit
-from dropdex.search.passages import HEADING_SEPARATOR, added_text, same_place, with_passage
+from dropdex.search.passages import added_text, same_place, with_passage
 from dropdex.text.phrases import counted, listed
 
 _BATCH = 64
+_LINES_NAMED = 5
 _LAST_WORD = re.compile(r"\s+\S*\Z")
-
-
-def outline(db: Db, version_id: int) -> list[Section]:
-    found = []
-    for _, group in groupby(sections.runs(db, version_id), lambda run: (run.part, run.sheet, run.heading)):
-        first, *rest = group
-        characters = sum(run.characters for run in (first, *rest))
-        found.append(Section(_name(first), first.page, first.start, characters, first.sheet, first.part))
-    return found
 
 
 def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
@@ -44,7 +37,11 @@ def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
         warnings.insert(0, Problem("document_changed", message, "Read it from its beginning."))
     ranges = [(0, size.chunks)]
     if heading or (page and (page > 1 or size.pages)):  # A file without pages is one page.
-        runs = _selected(sections.runs(db, found.version_id), blank.source, page, heading, size.pages)
+        runs = section_runs(db, found.version_id)
+        if heading:
+            runs = _under(db, found, runs, heading)
+        if page:
+            runs = _on_page(runs, blank.source, page, size.pages)
         ranges = [(run.start, run.stop) for run in runs]
         if not runs:
             where = f" under {heading!r}" if heading else ""
@@ -55,43 +52,29 @@ def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
     return Reading(passages, rest and rest._replace(tag=tag).start, warnings)
 
 
-def _name(run: Run) -> str:
-    return run.heading or run.sheet or run.part or ""
-
-
-def _selected(
-    runs: list[Run], source: str, page: int | None, heading: str | None, pages: int | None
-) -> list[Run]:
-    if heading:
-        runs = _under(runs, source, heading)
-    if not page:
-        return runs
-    last = max(pages or 1, *(run.page or 1 for run in runs))
+def _on_page(runs: list[Run], source: str, page: int, pages: int | None) -> list[Run]:
+    last = max([pages or 1, *(run.page or 1 for run in runs)])
     if page > last:
         has = counted(last, "page") if pages else "no pages"
         raise UsageError("no_such_page", f"{source} has {has}, so no page {page:,}.", "Leave the page out.")
     return [run for run in runs if (run.page or 1) == page]
 
 
-def _under(runs: list[Run], source: str, heading: str) -> list[Run]:
-    """The sections, sheets or parts of this name, with their subsections. The most exact matches win."""
-    between = HEADING_SEPARATOR
-    wanted = fold(heading.replace("\u203a", ">")).lstrip("# ")  # As a prompt or Markdown writes it.
-    paths = [fold(between.join(filter(None, (run.part, run.sheet, run.heading)))) for run in runs]
-    for matches in (
-        lambda run, path: (fold(run.heading) + between).startswith(wanted + between),
-        lambda run, path: between + wanted + between in between + path + between,
-        lambda run, path: re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", path),
-        lambda run, path: wanted in path,
-    ):
-        if found := [run for run, path in zip(runs, paths, strict=True) if matches(run, path)]:
-            return found
-    names = {fold(name): name for run in runs for name in _name(run).split(between) if name}
-    near = [names[name] for name in get_close_matches(wanted[:100], [*names][:2_000], n=5)] or [
-        *names.values()
-    ]
+def _under(db: Db, found: Found, runs: list[Run], heading: str) -> list[Run]:
+    if selected := under(runs, heading):
+        return selected
+    wanted, message = as_typed(heading), f"{found.card.path} has no heading {heading[:100]!r}."
+    # In plain text, a scan or a PDF in one font, a heading is a line like any other.
+    if lines := sections.with_line(db, found.version_id, wanted, _LINES_NAMED):
+        starts = (f"start={position}" + f" (page {page})" * bool(page) for position, page in lines)
+        remedy = (
+            f"A line begins with these words. Leave the heading out, and read from {' or '.join(starts)}."
+        )
+        raise UsageError("no_such_heading", message, remedy)
+    names = {fold(name): name for run in runs for name in name_of(run).split(SEPARATOR) if name}
+    close = get_close_matches(wanted[:100], [*names][:2_000], n=5)
+    near = [names[name] for name in close] or [*names.values()]
     remedy = f"Use a heading such as {listed([*map(repr, near[:20])], len(near), 20)}."
-    message = f"{source} has no heading {heading[:100]!r}."
     raise UsageError("no_such_heading", message, remedy if names else "It has no headings: leave it out.")
 
 

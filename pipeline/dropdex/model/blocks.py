@@ -46,6 +46,9 @@ class Block:
     )
     links: tuple[Link, ...] = ()  # The links in the text. Their addresses are stored, and not embedded.
     part: str | None = None  # The attachment, message or archive member that it comes from.
+    level: int | None = (
+        None  # Of a heading whose section may go on after its page, where `headings` lacks it.
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,7 @@ class Chunk:
     # or a table, and anything else inside a paragraph or a row.
     gap: str = "\n\n"
     repeated: int = 0  # How many of its first characters repeat the previous chunk, such as a header line.
+    opens: tuple[tuple[int, str], ...] = ()  # The level and text of its heading blocks that have a `level`.
 
     @property
     def weight(self) -> int:

@@ -46,7 +46,8 @@ class DocumentList:
 
 @dataclass(frozen=True)
 class Section:
-    heading: str  # As in a hit. Text under no heading has the name of its sheet or part, or else "".
+    # With those that enclose it. Text under no heading has the name of its sheet or part, or else "".
+    heading: str
     page: int | None
     position: int
     characters: int  # Without its subsections.

@@ -9,9 +9,8 @@ import msgspec
 
 from dropdex.ledger.chunks import StoredChunk
 from dropdex.model.blocks import Link
+from dropdex.model.headings import SEPARATOR
 from dropdex.model.reports import Hit
-
-HEADING_SEPARATOR = " > "
 
 _STEP = re.compile(r"(?:step|schritt|[eé]tap[ea]|pas+o|stap|шаг) ?\d", re.I)
 _links = msgspec.json.Decoder(tuple[Link, ...])
@@ -33,20 +32,20 @@ def same_place(one: StoredChunk, other: StoredChunk) -> bool:
 
 def in_section(chunk: StoredChunk, heading: str) -> bool:
     """Whether the chunk is under this heading, or under one of its subheadings."""
-    return chunk.heading == heading or chunk.heading.startswith(heading + HEADING_SEPARATOR)
+    return chunk.heading == heading or chunk.heading.startswith(heading + SEPARATOR)
 
 
 def in_one_procedure(one: StoredChunk, other: StoredChunk) -> bool:
     """Whether the second chunk is under a heading such as "Step 3", after an earlier step or their introduction."""
-    parent, _, title = other.heading.rpartition(HEADING_SEPARATOR)
-    above, _, earlier = one.heading.rpartition(HEADING_SEPARATOR)
+    parent, _, title = other.heading.rpartition(SEPARATOR)
+    above, _, earlier = one.heading.rpartition(SEPARATOR)
     return bool(_STEP.match(title) and (one.heading == parent or (above == parent and _STEP.match(earlier))))
 
 
 def common_heading(chunks: Sequence[StoredChunk]) -> str:
-    paths = [chunk.heading.split(HEADING_SEPARATOR) for chunk in chunks]
+    paths = [chunk.heading.split(SEPARATOR) for chunk in chunks]
     shared = takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))
-    return HEADING_SEPARATOR.join(level[0] for level in shared)
+    return SEPARATOR.join(level[0] for level in shared)
 
 
 def with_passage(hit: Hit, chunks: Sequence[StoredChunk], following: StoredChunk | None) -> Hit:

@@ -36,7 +36,7 @@ def left_out(value: str) -> Problem:
 
 def mistakes(tokens: list[str], used: Sequence[tuple[Loaded, Column]]) -> list[Problem]:
     """`used` has the columns that the query read."""
-    found, with_gaps = [], {}
+    found, with_gaps = [], dict[str, None]()
     by_name = {column.name.lower(): (loaded, column) for loaded, column in used}
     for at, token in enumerate(tokens):
         if (pair := by_name.get(token) or by_name.get(token.rpartition(".")[2])) is None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dropdex.readers.layout.columns import regions
-from dropdex.readers.layout.paragraphs import TextBlock, text_blocks
-from dropdex.readers.layout.pieces import Piece, Word, group_lines
+from dropdex.readers.layout.paragraphs import text_blocks
+from dropdex.readers.layout.pieces import Piece, TextBlock, Word, group_lines
 from dropdex.readers.layout.side_by_side import by_block
 
 __all__ = ["Piece", "TextBlock", "Word", "arrange"]

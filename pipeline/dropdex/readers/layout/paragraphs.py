@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
-from typing import Literal
 
+from dropdex.readers.layout.headings import LARGER, with_headings
 from dropdex.readers.layout.pieces import (
     HYPHENS,
     Line,
     Piece,
+    TextBlock,
     bounding_box,
     continues_sentence,
     join_lines,
@@ -29,14 +29,6 @@ _NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
 _THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
-_LARGER = 1.15
-
-
-@dataclass(frozen=True)
-class TextBlock:
-    kind: Literal["heading", "paragraph", "line"]
-    text: str
-    size: float
 
 
 def body_size(pieces: Iterable[Piece]) -> float:
@@ -50,7 +42,7 @@ def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
     pieces = [piece for region in regions for line in region for piece in line]
     body = body_size(pieces)
     page = " ".join(piece.text for piece in pieces).lower()[:50_000]
-    groups: list[tuple[bool, list[Piece]]] = []
+    groups: list[tuple[int, list[Piece]]] = []  # The cells of a table's row or else 0, and the lines.
     for region in regions:
         rows = [bounding_box(line, " ".join(piece.text for piece in line)) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
@@ -60,32 +52,26 @@ def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
                 line, row.text, [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
             )
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
-                groups[-1] = False, groups[-1][1]
+                groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
             else:
-                groups.append((tabular, [row]))
-    found = (_text_block(tabular, rows, body, page) for tabular, rows in groups)
-    return [text_block for text_block in found if text_block.text]
+                groups.append((max(len(line), 2) if tabular else 0, [row]))
+    found = (_text_block(cells, rows, page) for cells, rows in groups)
+    return with_headings([text_block for text_block in found if text_block.text], body)
 
 
-def _text_block(tabular: bool, rows: list[Piece], body: float, page: str) -> TextBlock:
+def _text_block(cells: int, rows: list[Piece], page: str) -> TextBlock:
     text = join_lines([row.text for row in rows], page).replace("~~ ~~", " ")
     if ".." in text or ". ." in text:
         text = _LEADER.sub(" … ", text)
     if not text.isascii():
         text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
         text = text.translate(_LIGATURES)
-    text, size = squeeze(text), rows[0].size
-    if (
-        size > _LARGER * body
-        and sum(map(str.isalpha, text[:200])) > max(2, len(text) / 2)
-        and not tabular
-        and len(text) <= 150
-        and not text.endswith((".", ",", ";", *HYPHENS))
-        and not text.startswith(_MARKS)
-    ):
-        return TextBlock("heading", text, size)
-    return TextBlock("line" if tabular or _is_item(text) else "paragraph", text, size)
+    text, first = squeeze(text), rows[0]
+    bold = all(row.bold for row in rows)
+    return TextBlock(
+        "line" if cells or _is_item(text) else "paragraph", text, first.size, bold, first.italic, cells
+    )
 
 
 def _is_item(text: str) -> bool:
@@ -110,7 +96,7 @@ def _mostly_figures(text: str) -> bool:
 
 
 def _continues(
-    group: tuple[bool, list[Piece]], row: Piece, tabular: bool, pitch: float | None, body: float
+    group: tuple[int, list[Piece]], row: Piece, tabular: bool, pitch: float | None, body: float
 ) -> bool:
     """Whether the row belongs to the paragraph before it. `pitch` is None at the top of a column."""
     was_tabular, rows = group
@@ -132,9 +118,13 @@ def _continues(
         return False
     if row.text.removeprefix("~~")[:1].islower():
         return True
-    if (row.size > _LARGER * body) != (last.size > _LARGER * body):
+    if (row.size > LARGER * body) != (last.size > LARGER * body):
         return False
-    if last.size > _LARGER * body and not ended:
+    if row.bold and not last.bold and ended:
+        return False
+    if last.bold and not row.bold and len(rows) == 1 and last.right < row.right - row.size:
+        return False
+    if last.size > LARGER * body and not ended:
         return alike
     first_word = 1 if is_unspaced(row.text[0]) else len(row.text.partition(" ")[0])
     backwards = right_to_left([last])

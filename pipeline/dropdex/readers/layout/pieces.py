@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dropdex.text.cleaning import is_unspaced, line_separator
 
@@ -38,6 +38,8 @@ class Piece:
     words: list[Word] = field(default_factory=list, compare=False)
     # Pieces with the same number form a card or a panel, which is read by itself and is no part of a table.
     block: int = 0
+    bold: bool = False  # All of it.
+    italic: bool = False  # Known only for bold text.
 
     def rewrite(self, words: list[Word]) -> None:
         self.words, self.text = words, " ".join(word.text for word in words)
@@ -69,6 +71,17 @@ class Piece:
 Line = list[Piece]
 
 
+@dataclass(frozen=True)
+class TextBlock:
+    kind: Literal["heading", "paragraph", "line"]
+    text: str
+    size: float
+    bold: bool = False
+    italic: bool = False
+    cells: int = 0  # Of a line that looks like a table's row.
+    level: int = 0  # Of a heading. It encloses the headings with a higher number that follow it.
+
+
 def right_to_left(pieces: Iterable[Piece]) -> bool:
     text = "".join(piece.text for piece in pieces)
     return not text.isascii() and len(RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
@@ -88,12 +101,21 @@ def is_wrapped_prose(pieces: Sequence[Piece]) -> bool:
 
 
 def bounding_box(pieces: Sequence[Piece], text: str = "") -> Piece:
-    if len(pieces) == 1:
-        return Piece(text, (one := pieces[0]).left, one.top, one.right, one.bottom, one.size, one.order)
-    left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
-    top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)
-    size = max(pieces, key=lambda piece: len(piece.text)).size
-    return Piece(text, left, top, right, bottom, size, pieces[0].order)
+    first = pieces[0]
+    left, top, right, bottom, size, bold = (
+        first.left,
+        first.top,
+        first.right,
+        first.bottom,
+        first.size,
+        first.bold,
+    )
+    if len(pieces) > 1:
+        left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
+        top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)
+        size = max(pieces, key=lambda piece: len(piece.text)).size
+        bold = bold and all(piece.bold for piece in pieces)
+    return Piece(text, left, top, right, bottom, size, first.order, bold=bold, italic=first.italic)
 
 
 def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Line]:

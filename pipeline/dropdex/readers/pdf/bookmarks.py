@@ -1,8 +1,12 @@
-"""Finds a PDF's headings. Bookmarks apply across pages; a heading in a large font applies to its page only."""
+"""Finds a PDF's headings. Bookmarks apply across pages.
+
+A heading that is known only by its font labels the rest of its page, so that a wrong guess labels little.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pypdfium2
 
@@ -42,7 +46,8 @@ class Headings:
             for level, title in starts.pop(index, ()):
                 self._outline.enter(level, title)
             if text_block.kind == "heading" and not self._marks:
-                yield self._outline.enter(-round(text_block.size), text_block.text, page)
+                heading = self._outline.enter(text_block.level, text_block.text, page)
+                yield replace(heading, level=text_block.level)
             elif self.headings[-1:] == (text_block.text,):
                 yield Block("heading", text_block.text, headings=self.headings, page=page)
             else:

@@ -13,6 +13,7 @@ from dropdex.readers.pdf.geometry import Box, upright
 
 _RECTANGLE = struct.Struct("4f")  # Left, top, right, bottom.
 _MATRIX = struct.Struct("4f")  # The first four of its six numbers.
+_NAME_BYTES = ctypes.c_ulong(128)
 
 
 class Glyphs:
@@ -23,6 +24,7 @@ class Glyphs:
         self.count: int = text_page.count_chars()
         self._buffer = ctypes.create_string_buffer(24)
         self._to_buffer = ctypes.byref(self._buffer)
+        self._name = ctypes.create_string_buffer(_NAME_BYTES.value)
         self._numbers = [ctypes.c_double() for _ in range(4)]
         self._to_numbers = list(map(ctypes.byref, self._numbers))
 
@@ -67,9 +69,18 @@ class Glyphs:
         return (-y, x, y, -x)[turn]
 
     def font(self, index: int) -> str:
-        name = ctypes.create_string_buffer(128)
-        pdfium.FPDFText_GetFontInfo(self._page, index, name, len(name), None)
-        return name.value.decode("latin-1")
+        self._name[0] = b"\0"  # It stays as it is if the character has no font, or the name is too long.
+        calls.font_info(self._handle, index, self._name, _NAME_BYTES, None)
+        return self._name.value.decode("latin-1")
+
+    def font_file(self, index: int) -> bytes:
+        """Empty if the character's font is not embedded."""
+        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._page, index))
+        if not font or pdfium.FPDFFont_GetIsEmbedded(font) != 1:
+            return b""
+        pdfium.FPDFFont_GetFontData(font, None, 0, size := ctypes.c_size_t())
+        pdfium.FPDFFont_GetFontData(font, data := (ctypes.c_uint8 * size.value)(), size.value, size)
+        return bytes(data)
 
     def is_generated(self, index: int) -> bool:
         """Whether PDFium added the character, a space or a line break, and the page does not have it."""

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -17,6 +17,7 @@ from dropdex.readers.layout.spacing import close_up
 from dropdex.readers.pdf import right_to_left, symbols
 from dropdex.readers.pdf.annotations import areas
 from dropdex.readers.pdf.drawings import Rule, drawings
+from dropdex.readers.pdf.fonts import mark_bold
 from dropdex.readers.pdf.geometry import Box, upright
 from dropdex.readers.pdf.glyphs import Glyphs
 from dropdex.readers.pdf.strikes import mark_struck
@@ -56,6 +57,7 @@ def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
         text, lost = symbols.identify(glyphs, glyphs.text())
         rest, backwards = right_to_left.take_lines(glyphs, text)
         words = Words(glyphs, rest)
+        mark_bold(chain.from_iterable(words.turns.values()), glyphs, words.starts)
         for turn, pieces in backwards.items():
             words.turns[turn] = sorted(words.turns[turn] + pieces, key=lambda piece: piece.order)
         by_amount = sorted(words.turns.items(), key=lambda item: -sum([len(piece.text) for piece in item[1]]))

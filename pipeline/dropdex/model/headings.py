@@ -1,0 +1,51 @@
+"""Finds the section that a caller means by a heading."""
+
+import re
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+from dropdex.model.filters import fold
+
+SEPARATOR = " > "
+
+
+class Place(Protocol):
+    @property
+    def part(self) -> str | None: ...
+    @property
+    def sheet(self) -> str | None: ...
+    @property
+    def heading(self) -> str: ...
+
+
+P = TypeVar("P", bound=Place)
+
+
+def name_of(place: Place) -> str:
+    return place.heading or place.sheet or place.part or ""
+
+
+def as_typed(heading: str) -> str:
+    """Folded, and without what a prompt or Markdown adds."""
+    return fold(heading.replace("\u203a", ">")).lstrip("# ")
+
+
+def under(places: Sequence[P], heading: str) -> list[P]:
+    """The sections, sheets or parts of this name, with their subsections. The most exact matches win."""
+    wanted = as_typed(heading)
+    paths = [fold(SEPARATOR.join(filter(None, (each.part, each.sheet, each.heading)))) for each in places]
+    letters = _letters(wanted)
+    for matches in (
+        lambda place, path: (fold(place.heading) + SEPARATOR).startswith(wanted + SEPARATOR),
+        lambda place, path: SEPARATOR + wanted + SEPARATOR in SEPARATOR + path + SEPARATOR,
+        lambda place, path: re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", path),
+        lambda place, path: wanted in path,
+        lambda place, path: letters and letters in _letters(path),  # A PDF may have a space inside a word.
+    ):
+        if found := [place for place, path in zip(places, paths, strict=True) if matches(place, path)]:
+            return found
+    return []
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^\w>]+", "", text)

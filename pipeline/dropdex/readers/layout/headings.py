@@ -1,0 +1,87 @@
+"""Decides which of a page's paragraphs are headings, and at which level."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dropdex.readers.layout.pieces import HYPHENS, TextBlock
+
+LARGER = 1.15
+_MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
+_LONG_PARAGRAPH = 300
+_MAX_STACKED = 3  # More bold lines in a row are an address or a title page.
+_COUNT = r" ?(?:\d+[A-Za-z]?|[IVXL]+|[A-Z])\b(?!\.\d)"
+# Headings of one size rank in this order. Those that match nothing come after them.
+_NUMBERING = [
+    re.compile(rf"(?i:part|chapter|annex|appendix|teil|kapitel|anhang|partie|chapitre|annexe) {_COUNT}"),
+    re.compile(rf"(?i:item|article|artikel|artículo|clause) {_COUNT}"),
+    re.compile(rf"(?i:section |abschnitt |note |§){_COUNT}"),
+    re.compile(r"(?:\d\d?\.?|[IVX]+\.) +[^\W\d]"),
+    re.compile(r"(?i:section |clause )?\d\d?\.\d\d?\.? +[^\W\d]"),
+    re.compile(r"(?i:section |clause )?\d\d?(?:\.\d\d?){2,}\.? +[^\W\d]"),
+]
+_MAIN, _BOLD, _ITALIC = 3, 6, 7
+_UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
+_CAPTION = re.compile(
+    r"(?:tab(?:le|elle|leau|la|\.)|fig(?:ure|ura|\.)|chart|graph|exhibit|abbildung) ?\S*\d", re.I
+)
+_CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
+
+
+def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
+    """`body` is the page's most common size, which on a page of footnotes is less than that of its prose."""
+    prose = [block for block in blocks if len(block.text) > _LONG_PARAGRAPH and not block.bold]
+    bold_page = 2 * sum(len(b.text) for b in blocks if b.bold) > sum(len(b.text) for b in blocks)
+    found = list(blocks)
+    for at, block in enumerate(blocks):
+        if not _may_be_heading(block):
+            continue
+        rank = _rank(block.text)
+        if block.size > LARGER * body and _is_large_heading(block, prose):
+            rank = _MAIN if rank is None else rank
+        elif block.bold and block.size > 0.95 * body and _is_bold_heading(blocks, at, rank, bold_page):
+            rank = (
+                (_MAIN if block.text.isupper() else _ITALIC if block.italic else _BOLD)
+                if rank is None
+                else rank
+            )
+        else:
+            continue
+        found[at] = replace(block, kind="heading", level=rank - 10 * round(block.size))
+    return found
+
+
+def _may_be_heading(block: TextBlock) -> bool:
+    text = block.text
+    return (
+        len(text) <= (_MAX_BOLD_CHARACTERS if block.bold else _MAX_CHARACTERS)
+        and sum(map(str.isalpha, text)) > max(2, len(text) / 2)
+        and not text.endswith((",", ";", *HYPHENS))
+        and not text.startswith(("•", "☐", "☒", "☑"))
+    )
+
+
+def _is_large_heading(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
+    like_prose = not block.bold and any(abs(other.size - block.size) < 0.03 * block.size for other in prose)
+    return not (like_prose or block.cells > 1 or block.text.endswith("."))
+
+
+def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bold_page: bool) -> bool:
+    """Bold also marks captions, labels and warnings. A heading is numbered, or has running text below it."""
+    block, text = blocks[at], blocks[at].text
+    if text[0].islower() or not text[0].isalnum() or _CAPTION.match(text) or _CONTENTS_LINE.search(text):
+        return False
+    if rank is not None and rank < _MAIN:
+        return block.cells <= 2
+    if bold_page or text.endswith((".", ":", "!")) or block.cells > 1 + (rank is not None):
+        return False
+    below = next((other for other in blocks[at + 1 : at + 1 + _MAX_STACKED] if not other.bold), None)
+    if below is None or below.cells > 1:
+        return False
+    return rank is not None or (len(below.text) > 40 and not below.text[0].islower())
+
+
+def _rank(text: str) -> int | None:
+    if _UNNUMBERED.fullmatch(text):
+        return _MAIN
+    return next((rank for rank, pattern in enumerate(_NUMBERING) if pattern.match(text)), None)
