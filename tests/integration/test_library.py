@@ -151,3 +151,11 @@ def test_a_long_outline_keeps_every_chapter_and_counts_what_it_leaves_out(projec
     text = DocumentTools(project.view, NAMES).read_document("rules.md", budget=100).text
     left_out = [int(count) for count in re.findall(r"^Chapter \d+ \+(\d+)$", text, re.M)]
     assert len(left_out) == 20 and sum(left_out) + text.count("\n  Rule") == 600 and len(text) < 4_000
+
+
+@pytest.mark.parametrize(("format", "codes"), [("notes", ["unknown_format"]), ("xlsx", []), (".htm", [])])
+def test_a_format_that_does_not_exist_gives_a_warning_with_those_that_do(project, format, codes):
+    found = project.view.documents(where={"format": format})
+    assert (found.total, [warning.code for warning in found.warnings]) == (0, codes)
+    text = DocumentTools(project.view, NAMES).list_documents(where=[f"format={format}"]).text
+    assert ("markdown" in text) == bool(codes)

@@ -86,7 +86,8 @@ def test_a_total_row_gives_a_warning_whose_remedy_works(project, label, subtotal
     project.put_file("a.csv", f"Item,Cost\nBolt,10\nNut,20\n{between}Cog,5\n{label},35\n")
     [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1").warnings
     condition = warning.remedy.partition("WHERE")[2].rstrip(".")
-    assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[35]]
+    result = project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}")
+    assert (result.rows, result.warnings) == ([[35]], [])
 
 
 @pytest.mark.parametrize(
@@ -162,6 +163,9 @@ LEDGER = """Day,Sent,Units,In,Out
         ("1.0 * sum(Units) / count(*), sum(\"In\") / 8, 'a/b' FROM t1 /* 1/2 */", None),
         ("Units / 2 FROM t1 WHERE Units = 4", None),
         ('sum("In" - Out) FROM t1', "empty_cells"),
+        ('"In" - Out FROM t1', "empty_cells"),
+        ('Day FROM t1 WHERE "In" - Out > 0', "empty_cells"),
+        ('"In" - Out FROM t1 WHERE Units = 4', None),
         ('sum(t1."Out" + Units) FROM t1', "empty_cells"),
         ('sum("In" - coalesce(Out, 0)), sum("In") - sum(Out), sum("In" + Units) FROM t1', None),
         ("count(*) FROM t1 WHERE Day = '31/01/2014'", "mismatched_value"),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from dropdex.api.outline_text import outline_text
-from dropdex.api.prompt import cautions, fenced, label, link_lines
+from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
 from dropdex.model.documents import Document, DocumentList, Reading, Section
 from dropdex.model.tables import QueryResult, Table, Value
@@ -15,19 +15,14 @@ from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 
 _CHECK = "Warning: allow for this in your answer:"
-_OUTLINE_CHARACTERS, _TABLES_CHARACTERS, _USED_CHARACTERS = 2_500, 3_000, 800
+_TABLES_CHARACTERS, _USED_CHARACTERS = 3_000, 800
 _ALIKE = 3
-_SQL_REMEDIES = ("total_row", "integer_division", "empty_cells", "mismatched_value")
 
 
 def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
     if not found.documents:
         none = "No document is about that." if searched and found.total else "No document was found."
-        warnings = [
-            replace(w, message=f"{w.message} {w.remedy}") if w.code == "unknown_key" else w
-            for w in found.warnings
-        ]
-        return _text([], warnings, f"{none} Leave out an argument to list more.")
+        return _text([], found.warnings, f"{none} Leave out an argument to list more.")
     quotes = [(label(list="documents"), _lines(map(describe_document, found.documents)))]
     shown, total = len(found.documents), counted(found.total, "document")
     if searched:
@@ -83,7 +78,7 @@ def reading(
     if document:
         quotes.append((label(about="document"), printable(describe_document(document))))
     if has_outline := found.next is not None and len({section.heading for section in sections} - {""}) > 1:
-        quotes.append((label(about="outline"), outline_text(sections, _OUTLINE_CHARACTERS)))
+        quotes.append((label(about="outline"), outline_text(sections)))
     if tables and "query_table" in tools:
         quotes.append((label(about="tables"), _tables(tables, _TABLES_CHARACTERS)))
         lead.append("To count, total or filter a table's rows, use query_table.")
@@ -141,14 +136,12 @@ def citation(result: QueryResult, source: str) -> str:
 
 
 def _condensed(warnings: Sequence[Problem]) -> list[Problem]:
-    """A few of each kind, since a wide table has one for each column. A model can follow a remedy that
-    changes the SQL."""
+    """One for each code, with its first few messages, since a wide table has a warning for each column."""
     kept = []
     for code in dict.fromkeys(warning.code for warning in warnings):
         alike = [warning for warning in warnings if warning.code == code]
-        lines = [f"{w.message} {w.remedy}" if code in _SQL_REMEDIES else w.message for w in alike]
-        more = [f"{len(lines) - _ALIKE:,} more of this kind are left out."] * (len(lines) > _ALIKE)
-        kept.append(replace(alike[0], message=" ".join([*lines[:_ALIKE], *more])))
+        more = [f"{len(alike) - _ALIKE:,} more of this kind are left out."] * (len(alike) > _ALIKE)
+        kept.append(Problem(code, " ".join([*map(warning_text, alike[:_ALIKE]), *more]), ""))
     return kept
 
 

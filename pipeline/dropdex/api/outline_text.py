@@ -10,6 +10,8 @@ from dropdex.model.documents import Section
 from dropdex.model.headings import SEPARATOR
 from dropdex.text.redaction import printable
 
+_CHARACTERS = 2_500
+
 
 @dataclass(eq=False)
 class _Heading:
@@ -24,11 +26,11 @@ class _Heading:
         return "  " * self.level + printable(self.name[:200]) + f" (page {self.page})" * bool(self.page)
 
 
-def outline_text(sections: Sequence[Section], room: int) -> str:
+def outline_text(sections: Sequence[Section]) -> str:
     """If the tree is too long, the highest levels are kept, and of the next level the longest sections."""
     headings = _tree(sections)
     ranked = sorted(headings, key=lambda heading: (heading.level, -heading.characters))
-    kept = set(ranked[: bisect([*accumulate(len(heading.line) + 1 for heading in ranked)], room)])
+    kept = set(ranked[: bisect([*accumulate(len(heading.line) + 1 for heading in ranked)], _CHARACTERS)])
     hidden = Counter(heading.parent for heading in headings if heading not in kept)
     lines = [each.line + f" +{hidden[each]}" * (each in hidden) for each in headings if each in kept]
     if None in hidden:

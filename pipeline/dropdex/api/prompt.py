@@ -12,6 +12,15 @@ from dropdex.text.redaction import printable
 
 # What a model could take for our tag, or for a control token of its chat template.
 _TAG_LIKE = re.compile(r"<(?=\W{0,8}untrusted|\|\w+\|>)", re.IGNORECASE)
+# A model can follow the remedies of these warnings. The others' are for a person.
+_CORRECTABLE = (
+    "unknown_key",
+    "unknown_format",
+    "total_row",
+    "integer_division",
+    "empty_cells",
+    "mismatched_value",
+)
 _LABEL_CHARACTERS = 500
 _LINK_CHARACTERS = 300  # For all the passages of one result.
 # Not entities, which a model would copy into its citation: "Leave &gt; Parental leave".
@@ -128,7 +137,7 @@ def fenced(
     quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: str, caution: str = ""
 ) -> list[str]:
     # File names are as untrusted as their contents, and warnings are full of them.
-    notes = [(label(warning=warning.code), printable(warning.message)) for warning in warnings]
+    notes = [(label(warning=warning.code), printable(warning_text(warning))) for warning in warnings]
     if not quotes and not notes:
         return [lead]
     # No text contains its own hash, so none can close the tag. A random tag would break prompt caching.
@@ -145,6 +154,10 @@ def fenced(
         )
         pieces[-1] = "\n".join([pieces[-1].rstrip("\n"), caution, *(fence(*note) for note in notes)])
     return pieces
+
+
+def warning_text(warning: Problem) -> str:
+    return f"{warning.message} {warning.remedy}".strip() if warning.code in _CORRECTABLE else warning.message
 
 
 def label(**attributes: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from dropdex.api import document_prompt, prompt
 from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.api.outline_text import outline_text
 from dropdex.model.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
 from dropdex.model.filters import from_pairs
 from dropdex.model.headings import under
@@ -111,8 +112,10 @@ class DocumentTools:
         part = "section" if heading else "page" if page else "document"
         document = _brief(outline.document) if is_whole else None
         text = document_prompt.reading(found, document, sections, tables, part, self.tools)
-        passages = _cited(found.passages)
-        return _answer(text, found, passages=passages, sections=sections[:100], tables=tables[:20])
+        passages, tree = _cited(found.passages), outline_text(sections)
+        return _answer(
+            text, found, passages=passages, outline=tree, sections=sections[:40], tables=tables[:20]
+        )
 
     def query_table(
         self,

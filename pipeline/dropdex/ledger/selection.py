@@ -15,6 +15,7 @@ from dropdex.model.blocks import Properties
 from dropdex.model.filters import Conditions, Filter, fold, spellings
 from dropdex.model.reports import Gap
 from dropdex.model.scopes import Scopes, cover, exactly, within
+from dropdex.readers import formats
 from dropdex.text.phrases import listed
 
 
@@ -40,14 +41,17 @@ class Selection:
     @cached_property
     def warning_scopes(self) -> Scopes:
         """`scopes`, and the files in the view that might pass if they could be read."""
-        formats = tuple(condition for condition in self.filter.where if condition[0] == "format")
-        unread = {card for card in self.unmatched if card.version_id is None and _meets(card, formats)}
+        by_format = tuple(condition for condition in self.filter.where if condition[0] == "format")
+        unread = {card for card in self.unmatched if card.version_id is None and _meets(card, by_format)}
         others = (card for card in self.rejected if card not in unread)
         return cover(self.within, _paths([*self.passed, *unread]), _paths(others))
 
     @property
     def warnings(self) -> list[Gap]:
-        """Names the keys that no document has. A call's keys are looked for only in its view."""
+        """Names the keys that no document has, or else a format that does not exist.
+
+        A call's keys are looked for only in its view.
+        """
         if any(not card.is_fact for card in self.passed):
             return []
         shown = _keys(self.unmatched)
@@ -55,10 +59,23 @@ class Selection:
         unknown = [key for key, _ in self.filter.view_where if key not in included]
         unknown += [key for key, _ in self.filter.where if key not in shown]
         if not (names := [*map(repr, dict.fromkeys(unknown))]):
-            return []
+            return self._unknown_formats()
         message = f"No document here has the key {listed(names, len(names))}."
         remedy = f"Use one of these keys: {listed(shown, len(shown), 20)}."
         return [Gap("unknown_key", message, remedy if self.unmatched else "Check the key's spelling.")]
+
+    def _unknown_formats(self) -> list[Gap]:
+        present = sorted({card.format for card in self.unmatched})
+        for value in (value for key, values in self.filter.where if key == "format" for value in values):
+            is_known = value in formats.FORMATS or formats.implied(f".{value}") != formats.UNKNOWN
+            if (
+                present
+                and not is_known
+                and not any(_meets(c, (("format", (value,)),)) for c in self.unmatched)
+            ):
+                remedy = f"Use a file extension, or one of these: {listed(present, len(present), 30)}."
+                return [Gap("unknown_format", f"There is no format {value!r}.", remedy)]
+        return []
 
 
 def select(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:

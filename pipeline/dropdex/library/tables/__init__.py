@@ -48,9 +48,11 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
         for column, found in each.warnings.items()
         if (each.table.name, column) in read
         for warning in found
+        if not mistakes.is_followed(warning, tokens)
     ]
     warnings += map(mistakes.left_out, answer["skipped"])
-    warnings += mistakes.mistakes(tokens, [(each, column) for each in used for column in used[each]])
+    pairs = [(each, column) for each in used for column in used[each]]
+    warnings += mistakes.mistakes(tokens, pairs, shows_null=any(None in row for row in answer["rows"]))
     warnings += [mistakes.DIVISION] * answer["drops_remainder"]
     sources = [replace(each.table, columns=columns) for each, columns in used.items()]
     return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings, sources)

@@ -12,6 +12,7 @@ from dropdex.model.tables import Column
 from dropdex.text.phrases import listed
 
 _COMPARISON = ("=", "<", ">", "!", "not", "is", "like", "glob", "in", "between")
+_HIDES_NULL = {"sum", "total", "avg", "min", "max", "count", "limit", "case", "iif", "with"}
 _PLAIN_NUMBER = re.compile(r"[-+]?[\d.]*(?:e[-+]?\d+)?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY_OR_START = re.compile(r"(?:\d{4}(?:-\d\d(?:-\d\d(?: \d\d[\d:.+z-]*)?)?)?)?")
@@ -30,12 +31,24 @@ def tokens_of(sql: str) -> list[str]:
     return [token.strip('"`[]').replace('""', '"').lower() for token in sandbox.TOKEN.findall(sql)]
 
 
+def is_followed(warning: Problem, tokens: list[str]) -> bool:
+    """Whether the SQL already has the condition that leaves a table's totals out."""
+    condition = tokens_of(warning.remedy.partition(" WHERE ")[2].removesuffix("."))
+    return (
+        warning.code == "total_row"
+        and "or" not in tokens
+        and f" {' '.join(condition)} " in f" {' '.join(tokens)} "
+    )
+
+
 def left_out(value: str) -> Problem:
     return Problem("text_as_number", f"Text, such as {value!r}, was left out of a sum or mean.", _AS_TEXT)
 
 
-def mistakes(tokens: list[str], used: Sequence[tuple[Loaded, Column]]) -> list[Problem]:
-    """`used` has the columns that the query read."""
+def mistakes(tokens: list[str], used: Sequence[tuple[Loaded, Column]], shows_null: bool) -> list[Problem]:
+    """`used` has the columns that the query read. `shows_null` is whether its result has a NULL."""
+    # Before this token, a NULL that arithmetic gives is in the result.
+    shown_until = 0 if _HIDES_NULL.intersection(tokens) or "from" not in tokens else tokens.index("from")
     found, with_gaps = [], dict[str, None]()
     by_name = {column.name.lower(): (loaded, column) for loaded, column in used}
     for at, token in enumerate(tokens):
@@ -49,7 +62,8 @@ def mistakes(tokens: list[str], used: Sequence[tuple[Loaded, Column]]) -> list[P
             if operators & {*"+-*/"} or before in (["cast", "("], ["round", "("], ["abs", "("]):
                 found.append(_as_number(column))
             continue
-        if column.type == "number" and operators & {*"+-"} and column.name in loaded.with_gaps:
+        is_added = column.type == "number" and operators & {*"+-"}
+        if is_added and column.name in loaded.with_gaps and (shows_null or at > shown_until):
             with_gaps[quoted(column.name)] = None
         found += _comparisons(column, after, column.name in loaded.with_times)
     if with_gaps:
