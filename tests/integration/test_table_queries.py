@@ -1,9 +1,12 @@
+import itertools
+import random
+
 import pytest
 
 from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
 from dropdex.library import tables
-from dropdex.library.tables import copies
+from dropdex.library.tables import copies, sums
 from tests.unit.search.indexed_project import IndexedProject, embed
 
 
@@ -45,6 +48,11 @@ def query(project):
         (["$5", "5 €"], ["$5", "5 €"], "ambiguous_column"),
         (["£2.5m", "£0.75m"], [2.5, 0.75], None),
         (["$1.2 M", "$300 K"], ["$1.2 M", "$300 K"], "ambiguous_column"),
+        (["100 million", "100 000", "500"], [None, 100000, 500], "unreadable_cells"),
+        (["2 million", "3.5 million", "500"], [2, 3.5, None], "unreadable_cells"),
+        (["8", "7.5", "30 min"], [8, 7.5, None], "unreadable_cells"),
+        (["$8", "7.5", "31"], [8, 7.5, 31], None),
+        (["**12,760.5", "*2.5", "–243†"], [12760.5, 2.5, -243], None),
         (["10%", "0.2", "35%"], [10, 0.2, 35], "ambiguous_column"),
         (["10", "20", "30", "VAT 20%"], [10, 20, 30, None], "unreadable_cells"),
         (["10", "20", "30", "see note", "n/a"], [10, 20, 30, None, None], "unreadable_cells"),
@@ -149,9 +157,9 @@ def test_the_remedy_for_many_totals_keeps_rows_that_only_contain_the_word(projec
     assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[36]]
 
 
-LEDGER = """Day,Sent,Units,In,Out
-31/01/2014,2014-01-31 09:30,7,"£1,250.00",
-01/02/2014,2014-02-01 17:00,4,£10.00,£45.00
+LEDGER = """Day,Sent,Units,In,Out,Name,Paid,Code
+31/01/2014,2014-01-31 09:30,7,"£1,250.00",,ALLEN,TRUE,007
+01/02/2014,2014-02-01 17:00,4,£10.00,£45.00,MÜLLER,FALSE,12
 """
 
 
@@ -180,6 +188,23 @@ LEDGER = """Day,Sent,Units,In,Out
         ("count(*) FROM t1 WHERE Sent <= '2014-01-31'", "mismatched_value"),
         ("count(*) FROM t1 WHERE Sent >= '2014-01-31' AND Sent < '2014-02-01'", None),
         ("count(*) FROM t1 WHERE date(Sent) = '2014-01-31'", None),
+        ("count(*) FROM t1 WHERE strftime('%Y', Day) = 2014", "mismatched_value"),
+        ("count(*) FROM t1 WHERE strftime('%Y', Day) = '2014' AND length(substr(Day, 1, 4)) = 4", None),
+        ("count(*) FROM t1 WHERE CAST(strftime('%m', Day) AS INTEGER) = 1", None),
+        ("count(*) FROM t1 WHERE Day >= 2014-01-01", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day <= '2014-01'", "mismatched_value"),
+        ("max(Day) - min(Day) FROM t1", "mismatched_value"),
+        ("julianday(max(Day)) - julianday(min(Day)), max(Out) - min(Out) FROM t1", None),
+        ("Name, sum(Units) s FROM t1 GROUP BY 1 HAVING s > '5'", "mismatched_value"),
+        ("Name, sum(Units) AS s FROM t1 GROUP BY 1 HAVING s > 5 AND Name = 'ALLEN'", None),
+        ("count(*) FROM t1 WHERE Name = 'Allen'", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Name IN ('ALLEN', 'Müller')", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Name = 'Allen' COLLATE NOCASE OR lower(Name) = 'allen'", None),
+        ("count(*) FROM t1 WHERE Name = 'Nobody' OR Code = 12 OR Paid = 'TRUE'", None),
+        ("count(*) FROM t1 WHERE Paid = TRUE", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Paid", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Code = 7", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Code > 9", "text_as_number"),
     ],
 )
 def test_sql_that_runs_and_misleads_gives_a_warning(project, sql, warning):
@@ -202,3 +227,72 @@ def test_the_warnings_of_a_wide_table_take_little_of_a_prompt(project):
     project.put_file("a.csv", "\n".join(",".join([f"r{'x' * n}", *row]) for n, row in enumerate(rows)))
     text = DocumentTools(project.view, NAMES).query_table("a.csv", "SELECT * FROM t1 LIMIT 1").text
     assert text.count("'missing'") == 3 and "97 more of this kind" in text
+
+
+@pytest.mark.parametrize("condition", ["Name LIKE '%müller%'", "lower(Name) = 'müller'"])
+def test_case_is_ignored_in_any_alphabet(project, condition):
+    project.put_file("a.csv", LEDGER)
+    assert project.view.query("a.csv", f"SELECT Units FROM t1 WHERE {condition}").rows == [[4]]
+
+
+def test_a_percent_sign_on_the_first_row_only_is_the_unit_of_a_column_of_percentages(project):
+    project.put_file("a.csv", "Area,Percent change\nNorth,10.9%\nSouth,(5.8)\nEast,1.5\nWest,2.5\n")
+    assert project.view.query("a.csv", 'SELECT max("Percent change") FROM t1').rows == [[10.9]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("Health,14953 Drugs,52563 Devices,27427 Worldwide,94943", 94943),
+        ("Nation,94943 Health,14953 Drugs,52563 Devices,27427", 94943),
+        ("US,16961 Abroad,20712 Care,37673 US,73751 Abroad,57883 Drugs,131634 World,169307", 169307),
+    ],
+)
+def test_a_total_is_found_by_its_figures_whatever_its_label(project, rows, total):
+    project.put_file("a.csv", "\n".join(["Segment,Sales", *rows.split()]))
+    [warning] = project.view.query("a.csv", "SELECT sum(Sales) FROM t1").warnings
+    condition = warning.remedy.partition("WHERE")[2].rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Sales) FROM t1 WHERE {condition}").rows == [[total]]
+
+
+@pytest.mark.parametrize(
+    "cells", [["10", "20", "30"], ["26718", "26718", "53436"], ["120", "45", "165", "7"]]
+)
+def test_a_sum_that_may_be_chance_is_no_total(query, cells):
+    assert query(cells, "SELECT sum(V) FROM t1").warnings == []
+
+
+def test_random_tables_have_no_totals():
+    generator = random.Random(17)
+    for rows, columns, largest in itertools.product((5, 60, 200), (1, 4, 18), (50, 100_000)):
+        figures = ([generator.randrange(largest) for _ in range(columns)] for _ in range(rows))
+        assert sums.sum_rows([sums.Row(n, row, ()) for n, row in enumerate(figures)]).totals == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "codes"),
+    [
+        ("sum(Age) FROM t1 WHERE Name <> 'total' COLLATE NOCASE", []),
+        ("Age FROM t1 WHERE Name = 'Bo'", []),
+        ("max(Age) FROM t1", ["total_row"]),
+        ("count(*) FROM t1 WHERE Name <> 'Total'", ["note_row"]),
+    ],
+)
+def test_totals_and_notes_give_a_warning_only_if_they_change_the_result(project, sql, codes):
+    project.put_file(
+        "a.csv", "Name,Job,Age\nAl,cook,31\nBo,chef,42\nCy,cook,27\nTotal,all,100\nAges are guessed,,\n"
+    )
+    assert [each.code for each in project.view.query("a.csv", f"SELECT {sql}").warnings] == codes
+
+
+def test_in_a_budget_the_remedy_keeps_only_the_lowest_level(project):
+    lines, total = ["Group,Item,Amount"], 0
+    for group, amounts in enumerate([(43687.9, 15701.3), (1190.3, 21471.1), (7361.6, 5732.7), (81.4, 9.3)]):
+        lines += [f"G{group},,{sum(amounts) + (group == 3) * 0.1:.1f}", *(f",Item {a},{a}" for a in amounts)]
+        total += sum(amounts)
+    project.put_file("a.csv", "\n".join(lines))
+    [warning] = project.view.query("a.csv", "SELECT sum(Amount) FROM t1").warnings
+    condition = warning.remedy.partition("WHERE")[2].rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Amount) FROM t1 WHERE {condition}").rows == [
+        [round(total, 1)]
+    ]

@@ -17,6 +17,7 @@ _CORRECTABLE = (
     "unknown_key",
     "unknown_format",
     "total_row",
+    "note_row",
     "integer_division",
     "empty_cells",
     "mismatched_value",

@@ -2,9 +2,12 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,8 @@ from dropdex.library.tables import mistakes, sandbox
 from dropdex.library.tables.columns import quoted
 from dropdex.library.tables.copies import open_copy
 from dropdex.library.tables.loading import Loaded
-from dropdex.model.tables import QueryResult, Table
+from dropdex.library.tables.totals import MAX_CHECKED_ROWS
+from dropdex.model.tables import Column, QueryResult, Table
 
 SECONDS = 10
 _TABLES_SHOWN, _COLUMNS_SHOWN = 5, 60
@@ -31,8 +35,14 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
         raise UsageError("bad_sql", "The document has no tables.", "Read or search it instead.")
     path, tables = open_copy(db, state, version_id)
     texts = [(each.table.name, c.name) for each in tables for c in each.table.columns if c.type == "text"]
-    answer = _run({"path": path.as_uri(), "sql": sql, "limit": limit, "texts": texts, "seconds": SECONDS})
-    tokens = mistakes.tokens_of(sql)
+    others = [
+        (each.table.name, odd.others)
+        for each in tables
+        for odd in each.odd_rows
+        if each.table.rows <= MAX_CHECKED_ROWS
+    ]
+    request = {"path": path.as_uri(), "sql": sql, "limit": limit, "texts": texts, "others": others}
+    answer, tokens = _run({**request, "seconds": SECONDS}), mistakes.tokens_of(sql)
     if error := answer.get("error"):
         raise UsageError("bad_sql", f"The SQL failed: {error.rstrip('.')}.", _help(tables, tokens))
     read = {(table, column) for table, column in answer["read"]}
@@ -48,14 +58,33 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
         for column, found in each.warnings.items()
         if (each.table.name, column) in read
         for warning in found
-        if not mistakes.is_followed(warning, tokens)
+    ]
+    warnings += [
+        odd.warning
+        for each in used
+        for odd in each.odd_rows
+        if [each.table.name, odd.others] not in answer["without_effect"]
+        if odd.warning.code == "total_row" or "count" in tokens
     ]
     warnings += map(mistakes.left_out, answer["skipped"])
     pairs = [(each, column) for each in used for column in used[each]]
-    warnings += mistakes.mistakes(tokens, pairs, shows_null=any(None in row for row in answer["rows"]))
+    shows_null, is_empty = any(None in row for row in answer["rows"]), not any(map(any, answer["rows"]))
+    warnings += mistakes.mistakes(tokens, pairs, shows_null, partial(_spellings, path, is_empty))
     warnings += [mistakes.DIVISION] * answer["drops_remainder"]
     sources = [replace(each.table, columns=columns) for each, columns in used.items()]
     return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings, sources)
+
+
+def _spellings(path: Path, is_empty: bool, loaded: Loaded, column: Column, value: str) -> list[str]:
+    """The cells that differ from the value only in case or leading zeros, or that are a word for 1 or 0."""
+    if loaded.table.rows > MAX_CHECKED_ROWS and not is_empty:
+        return []
+    name, word = quoted(column.name), {"1": "true", "0": "false"}.get(value, value)
+    forms = json.dumps([word, word.lower(), word.upper(), word.title(), word.capitalize()])
+    query = f"""SELECT DISTINCT {name} FROM {loaded.table.name} WHERE {name} <> ?1 AND (
+                {name} COLLATE NOCASE IN (SELECT value FROM json_each(?2)) OR ltrim({name}, '0') = ?1) LIMIT 2"""
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as copy:
+        return [cell[:40] for (cell,) in copy.execute(query, (value, forms))]
 
 
 def _run(request: dict[str, object]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from dropdex.model.tables import Column, Value
 from dropdex.text.phrases import counted, listed
 
 _PLACEHOLDER = re.compile(
-    r"[-–—−.?*$€£% ]+|n/?a|n\.a\.|nan|nil|null|none|tb[acd]|unknown|#[a-z/01]+[!?]?", re.I
+    r"[-–—−.?*$€£% ]+|n/?a|n\.a\.|nan|nil|null|none|tb[acd]|unknown|\(x\)|#[a-z/01]+[!?]?", re.I
 )
 _MAX_SHAPES = 5_000  # Beyond this, a column in which most shapes are no number is text.
 _EXAMPLES = 3
@@ -56,7 +56,7 @@ class TypedColumn:
             else:
                 like = " and ".join(dates.doubtful(self._days, mixed=order == "mixed"))
                 self._doubt = f"is text, since day and month cannot be told apart in dates like {like}"
-        elif (found := numbers.infer(filled, usual)) == "mixed":
+        elif (found := numbers.infer(filled, usual, self.name)) == "mixed":
             self._doubt = "mixes units or decimal marks, so it is text"
         elif isinstance(found, Numbers):
             self.numbers = found
@@ -100,6 +100,7 @@ class TypedColumn:
             found.append(Problem("ambiguous_column", f"{start} {self._doubt}.", _LOOK))
         if self._misfits:
             examples = listed([*self._misfit_examples], len(self._misfit_examples), _EXAMPLES)
-            message = f"{start} has {counted(self._misfits, 'cell')} with no {self.column.type} ({examples})"
+            kind = " in ".join(filter(None, (self.column.type, self.column.unit)))
+            message = f"{start} has {counted(self._misfits, 'cell')} with no plain {kind} ({examples})"
             found.append(Problem("unreadable_cells", f"{message}. Each is NULL, and is in no total.", _LOOK))
         return found

@@ -3,13 +3,14 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice, zip_longest
+from itertools import chain, groupby, islice, takewhile, zip_longest
 
 from dropdex.errors import Problem
 from dropdex.ledger import Db, cells
 from dropdex.ledger.cells import StoredRows
 from dropdex.library.tables.columns import TypedColumn, quoted
-from dropdex.library.tables.totals import total_labels, total_rows
+from dropdex.library.tables.totals import OddRows, note_rows, total_labels, total_rows
+from dropdex.model.headings import SEPARATOR
 from dropdex.model.tables import Table, Value
 from dropdex.text.phrases import counted
 
@@ -22,6 +23,7 @@ class Loaded:
     table: Table
     sample: list[Value]
     warnings: dict[str, list[Problem]]  # By column. Those under "" hold for the whole table.
+    odd_rows: list[OddRows]
     with_gaps: list[str]  # The columns that have a NULL.
     with_times: list[str]  # The date columns that have a time of day.
 
@@ -61,15 +63,20 @@ def _load(
             if labels := total_labels(texts):
                 totals.setdefault(column.name, []).extend(labels)
     warnings = {column.name: column.warnings(name) for column in columns}
-    warnings[""] = total_rows(copy, name, columns, totals, count)
+    odd_rows = total_rows(copy, name, columns, totals, count) + note_rows(copy, name, columns, count)
     if place.sheet is None and place.page is None:
-        warnings[""] += _long_rows(copy, name, columns, count)
+        warnings[""] = _long_rows(copy, name, columns, count)
     described = [column.column for column in columns]
     caption, unit = start.head.caption or None, start.head.unit or None
+    if place.page and not caption:  # A title that is also a heading is not repeated as the caption.
+        above = list(takewhile(lambda heading: heading != unit, place.heading.split(SEPARATOR)))
+        caption = "".join(above[-1:]) or None
     table = Table(name, place.sheet, place.page, caption, count, described, unit, place.part, start.position)
     sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
     with_gaps = [column.name for column in columns if column.has_gaps]
-    return Loaded(table, sample, warnings, with_gaps, [column.name for column in columns if column.has_times])
+    return Loaded(
+        table, sample, warnings, odd_rows, with_gaps, [column.name for column in columns if column.has_times]
+    )
 
 
 def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:

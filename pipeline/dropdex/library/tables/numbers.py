@@ -15,11 +15,12 @@ Mark = Literal[".", ","]  # The decimal mark.
 _SHAPE = str.maketrans("23456789０１２３４５６７８９", "111111110111111111")
 _SIGN = r"[$€£¥₹₩₽₺₪₫฿]|[A-Z]{1,2}\$|[A-Z]{3}|kr\.?|zł|Fr\.|Rs\.?|Kč"
 _NUMBER = re.compile(
-    rf"(?P<before>[-+−–( ]*(?P<sign>{_SIGN})?[-+−–( ]*)"
+    rf"[*†‡]*(?P<before>[-+−–( ]*(?P<sign>{_SIGN})?[-+−–( ]*)"
     r"(?P<digits>[.,]?[01](?:[01.,'’ \u00a0\u202f]*[01])?(?:[eE][-+]?[01]{1,2})?)"
-    r"(?P<after>[ )]*(?P<unit>%|[$€£¥₹₩₽₺₪₫฿]|(?<= )[^\W\d]{1,7}\.?|°[CF]?|kg|km|cm|mm|g|m|h|[kKM]|bn)?[ )-]*)"
+    r"(?P<after>[ )]*(?P<unit>%|[$€£¥₹₩₽₺₪₫฿]|(?<= )[^\W\d]{1,8}\.?|°[CF]?|kg|km|cm|mm|g|m|h|[kKM]|bn)?[ )-]*)[*†‡]*"
 )
-_SCALE = re.compile(r"[kmb]|[bm]n|mm|mio\.?|mrd\.?|[bm]illion", re.I)
+_SCALE = re.compile(r"[kmb]|[bm]n|mm|mio\.?|mrd\.?|[bm]illion|thousand", re.I)
+_PERCENT = re.compile(r"%|percent|per cent|prozent", re.I)
 _CODES = {".": ",", ",": "."}
 _DIGITS = {
     mark: re.compile(
@@ -53,7 +54,10 @@ class Numbers:
     shown_by_cells: bool
 
     def fits(self, shape: Shape | None) -> bool:
-        return shape is not None and self.mark in shape.marks and shape.unit in ("", self.unit)
+        """A statement prints its currency on a few rows only. A cell without "million" is not in millions."""
+        if shape is None or self.mark not in shape.marks:
+            return False
+        return shape.unit == self.unit or not (shape.unit or _SCALE.fullmatch(self.unit.rpartition(" ")[2]))
 
     def convert(self, cells: Sequence[str]) -> list[float | None]:
         outlines, plain = shapes(cells), _PLAIN[self.mark]
@@ -91,7 +95,7 @@ def is_bare_fraction(shape: str) -> bool:
     return re.fullmatch(r"-?0[.,]0*1[01]*", shape) is not None
 
 
-def infer(counts: Counter[str], usual: Mark | None) -> Numbers | Literal["mixed"] | None:
+def infer(counts: Counter[str], usual: Mark | None, name: str) -> Numbers | Literal["mixed"] | None:
     """`counts` has the shapes of the filled cells. `usual` is the mark of the table's other columns."""
     parsed = {text: shape for text in counts if (shape := parse(text))}
     total = sum(counts[text] for text in parsed)
@@ -109,8 +113,12 @@ def infer(counts: Counter[str], usual: Mark | None) -> Numbers | Literal["mixed"
         votes.update(dict.fromkeys(shape.marks, counts[text]) if len(shape.marks) == 1 else {})
     if codes > 1 and codes > _MINORITY * total:  # Such as 12, 14A and 15.
         return None
-    # A statement has a few rows of percentages among its amounts.
-    named = ["%"] if 2 * units["%"] >= total else [unit for unit in units if unit not in ("", "%")]
+    # A statement has a few rows of percentages among its amounts, or a % on a few rows of a column of them.
+    named = [unit for unit in units if unit not in ("", "%")]
+    if 2 * units["%"] >= total or (units["%"] and not named and _PERCENT.search(name)):
+        named = ["%"]
+    elif len(named) == 1 and 2 * units[named[0]] < total and not re.fullmatch(_SIGN, named[0]):
+        named = []  # A word on a few cells, as in "100 million" or "30 min", is not the unit of the others.
     if len(named) > 1 or (len(votes) > 1 and min(votes.values()) > _MINORITY * votes.total()):
         return "mixed"
     unit = named[0] if named else ""

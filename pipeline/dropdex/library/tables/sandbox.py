@@ -10,7 +10,9 @@ import signal
 import sqlite3
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any, ClassVar
 
 MEMORY_MB, RESULT_CHARACTERS = 400, 5_000_000
@@ -52,8 +54,13 @@ class _Average(_Sum):
         return self.total / self.count if self.count else None
 
 
-def run(path: str, sql: str, limit: int, texts: list[list[str]], seconds: int) -> dict[str, Any]:
-    """`texts` has the table and name of each text column."""
+def run(
+    path: str, sql: str, limit: int, texts: list[list[str]], others: list[list[str]], seconds: int
+) -> dict[str, Any]:
+    """`texts` has the table and name of each text column.
+
+    `others` has tables, each with a condition on its rows. The answer names those that would not change the result.
+    """
     db, read = sqlite3.connect(f"{path}?immutable=1", uri=True), set()
     db.executescript(f"PRAGMA hard_heap_limit = {MEMORY_MB << 20}; PRAGMA temp_store = memory")
     db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * RESULT_CHARACTERS)
@@ -76,17 +83,30 @@ def run(path: str, sql: str, limit: int, texts: list[list[str]], seconds: int) -
     if not read.isdisjoint(map(tuple, texts)):
         for name, function in (("sum", _Sum), ("total", _Sum), ("avg", _Average)):
             db.create_window_function(name, 1, function)
+    if any(word[0] == "'" and not word.isascii() for word in words):  # SQLite knows the case of A to Z only.
+        db.create_function("like", 2, _like(sqlite3.connect(":memory:")), deterministic=True)
+        for name, change in (("lower", str.lower), ("upper", str.upper)):
+            db.create_function(name, 1, partial(_in_case, change), deterministic=True)
     # Further digits are the rounding errors of floating point, which grow in a long sum.
     digits = 13 if {"sum", "total", "avg"}.intersection(map(str.lower, words)) else 15
     started = time.monotonic()
     names, rows, truncated = _rows(db, sql, limit, digits)
-    drops_remainder = False
-    if "/" in words:  # The same query with exact division shows whether a dropped remainder matters.
-        deadline = started + seconds * 0.9
-        db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        exact = TOKEN.sub(lambda found: "* 1.0 /" if found[0] == "/" else found[0], sql)
-        with suppress(sqlite3.Error, MemoryError):
+    deadline = started + seconds * 0.9
+    db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+    drops_remainder, without_effect = False, []
+    with suppress(sqlite3.Error, MemoryError):
+        if "/" in words:
+            exact = TOKEN.sub(lambda found: "* 1.0 /" if found[0] == "/" else found[0], sql)
             drops_remainder = _rows(db, exact, limit, digits)[1] != rows
+        for table, condition in (each for each in others if each[0] in {table for table, _ in read}):
+            db.set_authorizer(None)
+            db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table}")  # It hides the original.
+            db.execute(f"DELETE FROM temp.{table} WHERE NOT ({condition})")
+            db.set_authorizer(authorize)
+            if _rows(db, sql, limit, digits)[1] == rows:
+                without_effect.append([table, condition])
+            db.set_authorizer(None)
+            db.execute(f"DROP TABLE temp.{table}")
     return {
         "columns": names,
         "rows": rows,
@@ -94,19 +114,33 @@ def run(path: str, sql: str, limit: int, texts: list[list[str]], seconds: int) -
         "read": [*read],
         "skipped": _Sum.skipped,
         "drops_remainder": drops_remainder,
+        "without_effect": without_effect,
     }
 
 
 def _rows(db: sqlite3.Connection, sql: str, limit: int, digits: int) -> tuple[list[str], list[object], bool]:
     """The names of the columns, the rows, and whether there are more."""
-    cursor, rows, room = db.execute(sql), list[object](), RESULT_CHARACTERS
-    names = [column[0] for column in cursor.description]
-    for row in cursor:
-        room -= sum(len(value) if isinstance(value, str | bytes) else 8 for value in row)
-        if len(rows) == limit or room < 0:
-            return names, rows, True
-        rows.append([_plain(value, digits) for value in row])
+    rows, room = list[object](), RESULT_CHARACTERS
+    with closing(db.execute(sql)) as cursor:
+        names = [column[0] for column in cursor.description]
+        for row in cursor:
+            room -= sum(len(value) if isinstance(value, str | bytes) else 8 for value in row)
+            if len(rows) == limit or room < 0:
+                return names, rows, True
+            rows.append([_plain(value, digits) for value in row])
     return names, rows, False
+
+
+def _like(plain: sqlite3.Connection) -> Callable[[object, object], Any]:
+    def like(pattern: object, value: object) -> Any:
+        lowered = _in_case(str.lower, value), _in_case(str.lower, pattern)
+        return plain.execute("SELECT ? LIKE ?", lowered).fetchone()[0]
+
+    return like
+
+
+def _in_case(change: Callable[[str], str], value: Any) -> Any:
+    return change(value) if isinstance(value, str) else value
 
 
 def _in_backticks(token: str) -> str:

@@ -1,18 +1,27 @@
-"""Finds the rows of a loaded table that look like totals, and a condition that leaves them all out."""
+"""Finds the rows of a loaded table that look like totals or notes, and a condition that leaves them out."""
 
 import math
 import re
 import sqlite3
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from dropdex.errors import Problem
+from dropdex.library.tables import sums
 from dropdex.library.tables.columns import TypedColumn, quoted
 from dropdex.model.tables import TOTAL_WORDS
-from dropdex.text.phrases import listed
+from dropdex.text.phrases import counted, listed
 
 _WORD = rf"{TOTAL_WORDS}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
 _LABEL = re.compile(rf"^(?:(?:{_WORD})\b.{{0,60}}|.{{0,40}} (?:sub)?total:?)$", re.I | re.M)
+MAX_CHECKED_ROWS = 50_000  # A longer table is not read again only to refine a warning.
 _MAX_LISTED = 10  # A condition names more labels than this by their words.
+
+
+@dataclass(frozen=True)
+class OddRows:
+    warning: Problem
+    others: str  # The SQL condition that all other rows meet.
 
 
 def total_labels(cells: Iterable[str]) -> list[str]:
@@ -21,7 +30,7 @@ def total_labels(cells: Iterable[str]) -> list[str]:
 
 def total_rows(
     copy: sqlite3.Connection, name: str, columns: list[TypedColumn], labels: dict[str, list[str]], count: int
-) -> list[Problem]:
+) -> list[OddRows]:
     """`labels` has the results of `total_labels`, by column."""
     figures = [quoted(column.name) for column in columns if column.numbers]
     if not figures or count < 3:
@@ -29,14 +38,59 @@ def total_rows(
     found = {column: list(dict.fromkeys(labels[column.name])) for column in columns if column.name in labels}
     names = [repr(label) for some in found.values() for label in some]
     tests = [_without(column, some) for column, some in found.items()]
-    if _ends_with_sum(copy, name, figures, " AND ".join(tests) or "1", count):
+    kept = " AND ".join(tests) or "1"
+    numbers, lowest = _sum_rows(copy, name, figures, kept) if count <= sums.MAX_ROWS else ([], None)
+    if numbers and lowest is not None:
+        names.insert(0, f"those with no {quoted(columns[lowest].name)}")
+        tests.append(f"{quoted(columns[lowest].name)} IS NOT NULL")
+    elif numbers in ([], [count]) and (numbers or _ends_with_sum(copy, name, figures, kept, count)):
         names.append("the last row")
         tests.append(f"rowid < {count}")
+    elif numbers:
+        names.insert(0, f"{counted(len(numbers), 'row')} with the sum of the rows beside it")
+        tests.append(f"rowid NOT IN ({', '.join(map(str, numbers))})")
     if not tests:
         return []
     message = f"{name} has rows that look like totals: {listed(names, len(names))}."
-    remedy = f"Leave them out with WHERE {' AND '.join(tests)}."
-    return [Problem("total_row", f"{message} If they are, a sum that includes them counts twice.", remedy)]
+    message += " If they are, a sum that includes them counts twice."
+    others = " AND ".join(tests)
+    return [OddRows(Problem("total_row", message, f"Leave them out with WHERE {others}."), others)]
+
+
+def note_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> list[OddRows]:
+    """A few rows with one filled cell, in a table whose other rows have several."""
+    if not 2 < len(columns) <= 200 or count > MAX_CHECKED_ROWS:
+        return []
+    filled = " + ".join(f"({quoted(column.name)} NOT NULL)" for column in columns)
+    numbers = [number for (number,) in copy.execute(f"SELECT rowid FROM {name} WHERE {filled} < 2")]
+    if not 0 < len(numbers) <= min(count / 3, 50):
+        return []
+    others = f"rowid NOT IN ({', '.join(map(str, numbers))})"
+    message = (
+        f"{name} has {counted(len(numbers), 'row')} with at most one value, which may be a note or a label."
+    )
+    return [OddRows(Problem("note_row", message, f"Leave them out of a count with WHERE {others}."), others)]
+
+
+def _sum_rows(
+    copy: sqlite3.Connection, name: str, figures: list[str], kept: str
+) -> tuple[list[int], int | None]:
+    """Those that `kept` does not leave out already, and a column that only the addends fill.
+
+    A budget has such a column for its lowest level. It also marks the totals that rounding hides.
+    """
+    width = len(figures := figures[:20])
+    found = copy.execute(f"SELECT rowid, {kept}, {', '.join(figures)}, * FROM {name}").fetchall()
+    rows = [
+        sums.Row(row[0], row[2 : 2 + width], [cell is not None for cell in row[2 + width :]]) for row in found
+    ]
+    totals, addends = sums.sum_rows(rows)
+    lowest = (
+        at
+        for at in range(len(rows[0].filled) if len(totals) > 2 else 0)
+        if not any(row.filled[at] for row in totals) and all(row.filled[at] for row in addends)
+    )
+    return [row.number for row in totals if found[row.number - 1][1]], next(lowest, None)
 
 
 def _without(column: TypedColumn, labels: list[str]) -> str:
@@ -61,12 +115,13 @@ def _literal(text: str) -> str:
 
 
 def _ends_with_sum(copy: sqlite3.Connection, name: str, figures: list[str], kept: str, count: int) -> bool:
-    """A total without a label leaves cells empty. `kept` is the condition for the rows that are no totals."""
+    """In a short table, a small total must also leave cells empty. `kept` leaves the other totals out."""
     last = copy.execute(f"SELECT * FROM {name} WHERE rowid = ? AND {kept}", (count,)).fetchone()
-    for figure in figures[:20] if last and None in last else ():
-        own = f"SELECT {figure} FROM {name} WHERE rowid = ?1"
-        query = f"SELECT total({figure}), ({own}) FROM {name} WHERE rowid < ?1 AND {kept}"
-        others, value = copy.execute(query, (count,)).fetchone()
-        if value and math.isclose(value, others, rel_tol=1e-6):
-            return True
-    return False
+    if not last or (None not in last and count <= sums.MAX_ROWS):
+        return False
+    values = copy.execute(
+        f"SELECT {', '.join(figures[:20])} FROM {name} WHERE rowid = ?", (count,)
+    ).fetchone()
+    totals = ", ".join(f"total({figure})" for figure in figures[:20])
+    above = copy.execute(f"SELECT {totals} FROM {name} WHERE rowid < ? AND {kept}", (count,)).fetchone()
+    return any(a and math.isclose(a, b, rel_tol=1e-6) for a, b in zip(values, above, strict=True))
