@@ -1,5 +1,6 @@
 """Where each page and section of a version begins and ends."""
 
+import re
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -38,8 +39,11 @@ def runs(db: Db, version_id: int) -> list[Run]:
     return found
 
 
-def with_line(db: Db, version_id: int, line: str, limit: int) -> list[tuple[int, int | None]]:
-    """The position and page of the chunks in which a line begins with this lower-case text."""
-    query = """SELECT position, page FROM chunks CROSS JOIN texts t ON t.id = text_id
-               WHERE version_id = ? AND instr(char(10) || lower(text), char(10) || ?) ORDER BY position LIMIT ?"""
-    return db.execute(query, (version_id, line, limit)).fetchall()
+def with_words(db: Db, version_id: int, words: str) -> list[tuple[int, int | None, str]]:
+    """The position, page and text of the first chunks in which a line may begin with these lower-case words.
+
+    SQLite knows the case of A to Z only, so any other character matches any.
+    """
+    query = """SELECT position, page, text FROM chunks CROSS JOIN texts t ON t.id = text_id
+               WHERE version_id = ? AND char(10) || text LIKE ? ORDER BY position LIMIT 200"""
+    return db.execute(query, (version_id, f"%\n{re.sub('[^a-z0-9 ]', '_', words[:200])}%")).fetchall()

@@ -63,12 +63,31 @@ def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf):
         ["Figure 3 Pallets by month"],
         ["Table 2-1. Fuel savings"],
         ["Payment and refunds 12"],
+        ["56.7 million people had a disability in that year"],
+        ["Years ended December 31"],
         ["and the carrier signs for it"],
     ],
 )
 def test_other_bold_text_is_no_heading(read, pdf, lines):
     data = pdf(page(prose("first"), *((line, BOLD) for line in lines), prose("second")))
     assert headings(read(data, "a.pdf")) == []
+
+
+@pytest.mark.parametrize("title", ["Untitled", "117-128.pdf"])
+def test_a_bookmark_that_a_program_made_up_is_no_heading(read, pdf, title):
+    def mark(canvas):
+        canvas.bookmarkPage("first")
+        canvas.addOutlineEntry(title, "first")
+
+    result = read(pdf([mark, *page(("Refunds", BOLD), prose("refund"))]), "a.pdf")
+    assert {block.headings for block in result.blocks} == {("Refunds",)}
+
+
+def test_a_heading_is_not_joined_to_a_shorter_line_below_it(read, pdf):
+    first = page(prose("first"), ("Item 4. Mine Safety Disclosures", BOLD))
+    assert headings(read(pdf([*first, (72, 622, "None.")]), "a.pdf")) == [
+        ("Item 4. Mine Safety Disclosures",)
+    ]
 
 
 def test_a_line_of_prose_is_no_heading_on_a_page_that_is_mostly_footnotes(read, pdf):
@@ -137,3 +156,33 @@ def test_a_heading_in_the_plain_font_is_found_as_a_line(contract):
         contract.read("a.pdf", heading="governing law")
     [start] = re.findall(r"start=(\d+) \(page 3\)", caught.value.problem.remedy)
     assert "Governing law" in contract.read("a.pdf", start=int(start)).passages[0].text
+
+
+@pytest.fixture
+def report(tmp_path, pdf):
+    def section(title, font):
+        rows = [["Shop", "2025", "2026"], ["Quay", "1,204", "1,311"], ["Mill", "870", "902"]]
+        table = [
+            (72 + 150 * x, 660 - 14 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)
+        ]
+        below = [
+            (72, 590 - 12 * y, line) for y, line in enumerate(textwrap.wrap(prose(title.split()[0]), 90))
+        ]
+        return [*page((title, font)), *table, *below]
+
+    project = IndexedProject(tmp_path, lambda text: embed("any"))
+    last = page(("Outlook", BOLD), prose("outlook"), ("Retail sales", "Helvetica-Oblique"), prose("later"))
+    project.put_file("a.pdf", pdf(section("Retail sales:", BOLD), last, section("Online sales", "Helvetica")))
+    return project.view
+
+
+def test_a_bold_title_above_a_table_heads_the_text_after_it_too(report):
+    assert subjects(report.read("a.pdf", heading="Retail sales")) == ["Retail"]
+    assert report.outline("a.pdf").tables[0].caption.startswith("Retail sales")
+
+
+@pytest.mark.parametrize(("heading", "subject"), [("Retail sales", "later"), ("Online sales", "Online")])
+def test_a_reader_is_told_where_a_section_may_have_more(report, heading, subject):
+    [warning] = report.read("a.pdf", heading=heading).warnings
+    [start] = re.findall(r"start=(\d+)", warning.message)
+    assert subject in subjects(report.read("a.pdf", start=int(start), budget=600))

@@ -291,3 +291,18 @@ def test_a_label_and_a_group_name_above_a_full_rule_belong_to_the_header(read, p
     assert rows_of(result)[0].startswith(
         "Full Year Region: North | 2022: 12,516 | 2021: 12,163 | Change Rate"
     )
+
+
+def test_a_header_that_names_new_columns_begins_another_table_in_the_same_frame(read):
+    upper = [["Result", "", "2025", "2026"], ["Sales", "", "14,544", "14,694"], ["Rating", "", "AA", "A"]]
+    upper += [["Income", "", "805", "1,048"]]
+    lower = [
+        ["Adjusted", "Before", "After", "Change"],
+        ["EBIT", "1,701", "1,608", "(5)"],
+        ["EPS", "80", "73", "(9)"],
+    ]
+    assert rows_of(read(built(Table(upper + lower, style=GRID)), "a.pdf"))[2:] == [
+        "Result: Income | 2025: 805 | 2026: 1,048",
+        "Adjusted: EBIT | Before: 1,701 | After: 1,608 | Change: (5)",
+        "Adjusted: EPS | Before: 80 | After: 73 | Change: (9)",
+    ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dropdex.readers.layout.pieces import HYPHENS, TextBlock
+from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, TextBlock
 
 LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
@@ -16,15 +16,17 @@ _NUMBERING = [
     re.compile(rf"(?i:part|chapter|annex|appendix|teil|kapitel|anhang|partie|chapitre|annexe) {_COUNT}"),
     re.compile(rf"(?i:item|article|artikel|artículo|clause) {_COUNT}"),
     re.compile(rf"(?i:section |abschnitt |note |§){_COUNT}"),
-    re.compile(r"(?:\d\d?\.?|[IVX]+\.) +[^\W\d]"),
-    re.compile(r"(?i:section |clause )?\d\d?\.\d\d?\.? +[^\W\d]"),
-    re.compile(r"(?i:section |clause )?\d\d?(?:\.\d\d?){2,}\.? +[^\W\d]"),
+    re.compile(r"(?:\d\d?\.?|[IVX]+\.) +[^\W\da-z]"),
+    re.compile(r"(?i:section |clause )?\d\d?\.\d\d?\.? +[^\W\da-z]"),
+    re.compile(r"(?i:section |clause )?\d\d?(?:\.\d\d?){2,}\.? +[^\W\da-z]"),
 ]
 _MAIN, _BOLD, _ITALIC = 3, 6, 7
 _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
 _CAPTION = re.compile(
     r"(?:tab(?:le|elle|leau|la|\.)|fig(?:ure|ura|\.)|chart|graph|exhibit|abbildung) ?\S*\d", re.I
 )
+_PERIOD = re.compile(r"^(?:as (?:of|at)|at) |\b(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
+_AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
 _CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
 
 
@@ -67,18 +69,27 @@ def _is_large_heading(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
 
 
 def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bold_page: bool) -> bool:
-    """Bold also marks captions, labels and warnings. A heading is numbered, or has running text below it."""
+    """Bold also marks captions, labels and warnings. A heading is numbered, or has prose or a table below it."""
     block, text = blocks[at], blocks[at].text
-    if text[0].islower() or not text[0].isalnum() or _CAPTION.match(text) or _CONTENTS_LINE.search(text):
+    if (
+        not text[0].isalnum()
+        or text[0].islower()
+        or _AMOUNT.match(text)
+        or _CAPTION.match(text)
+        or _CONTENTS_LINE.search(text)
+    ):
         return False
     if rank is not None and rank < _MAIN:
         return block.cells <= 2
-    if bold_page or text.endswith((".", ":", "!")) or block.cells > 1 + (rank is not None):
+    is_label = text.endswith((".", "!")) or (text.endswith(":") and " " not in text) or _PERIOD.search(text)
+    if is_label or block.cells > 1 + (rank is not None):
         return False
     below = next((other for other in blocks[at + 1 : at + 1 + _MAX_STACKED] if not other.bold), None)
     if below is None or below.cells > 1:
         return False
-    return rank is not None or (len(below.text) > 40 and not below.text[0].islower())
+    if below.text[0] >= FIRST_TABLE_MARK:
+        return True
+    return not bold_page and (rank is not None or (len(below.text) > 40 and not below.text[0].islower()))
 
 
 def _rank(text: str) -> int | None:

@@ -122,7 +122,8 @@ def _continues(
         return False
     if row.bold and not last.bold and ended:
         return False
-    if last.bold and not row.bold and len(rows) == 1 and last.right < row.right - row.size:
+    may_wrap = last.right > row.right - row.size and (last.size > LARGER * body or len(last.text) > 90)
+    if last.bold and not row.bold and len(rows) == 1 and not may_wrap:
         return False
     if last.size > LARGER * body and not ended:
         return alike

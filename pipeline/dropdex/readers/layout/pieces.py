@@ -14,6 +14,7 @@ _DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
 # A line of a cell that may continue on the next line.
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
 WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
+FIRST_TABLE_MARK = "\U00100000"  # From here on, in a plane for private use, a character stands for a table.
 HYPHENS = ("-", "\u2010", "\xad")
 
 

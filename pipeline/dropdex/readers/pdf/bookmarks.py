@@ -17,6 +17,7 @@ from dropdex.text.cleaning import squeeze
 
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
 _MAX_TITLE = 200
+_PLACEHOLDER = re.compile(r"untitled|blank page|\S+\.pdf", re.I)
 _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)")
 
 
@@ -26,7 +27,7 @@ class Headings:
         for mark in pdf.get_toc():
             target = mark.get_dest()
             index = target.get_index() if target else None
-            if index is not None and (title := squeeze(mark.get_title())) and not _is_body_text(title):
+            if index is not None and (title := squeeze(mark.get_title())) and _is_title(title):
                 self._marks[index + 1].append((mark.level, title))
         self._outline = Outline()
         self._entered = 0
@@ -76,11 +77,10 @@ class Headings:
         return starts
 
 
-def _is_body_text(title: str) -> bool:
-    """Programs make a bookmark of any paragraph that has a heading's style."""
-    return len(title) > _MAX_TITLE or (
-        len(title) > _MAX_TITLE / 2 and _SENTENCE_END.search(title) is not None
-    )
+def _is_title(text: str) -> bool:
+    """Programs make a bookmark of any paragraph that has a heading's style, and of each file that they merge."""
+    is_prose = len(text) > _MAX_TITLE or (len(text) > _MAX_TITLE / 2 and _SENTENCE_END.search(text))
+    return not (is_prose or _PLACEHOLDER.fullmatch(text))
 
 
 def _key(text: str) -> str:

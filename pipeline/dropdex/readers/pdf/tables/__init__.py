@@ -10,6 +10,7 @@ from dropdex.readers.pdf.tables.folding import unfolded
 from dropdex.readers.pdf.tables.found import FoundTable
 from dropdex.readers.pdf.tables.page import PageTables, find_tables
 from dropdex.readers.pdf.tables.placement import in_reading_order
+from dropdex.readers.pdf.tables.stacking import unstacked
 from dropdex.text.cleaning import squeeze
 
 __all__ = [
@@ -40,8 +41,8 @@ def table_blocks(table: FoundTable, headings: tuple[str, ...], page: int) -> Ite
                 "line", squeeze(line), headings=headings, page=page, header_line=squeeze(table.header_line)
             )
         return
-    table = unfolded(table)
-    model = tables.Table(
-        [*table.header, *table.body], len(table.header), caption, table.unit, table.earlier_pages > 0
-    )
-    yield from tables.blocks(model, tables.TableLocation(headings=headings, page=page))
+    for part in unstacked(unfolded(table)):
+        model = tables.Table(
+            [*part.header, *part.body], len(part.header), caption, part.unit, part.earlier_pages > 0
+        )
+        yield from tables.blocks(model, tables.TableLocation(headings=headings, page=page))

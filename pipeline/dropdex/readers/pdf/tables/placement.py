@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import count
 
 from dropdex.readers.layout import Piece, TextBlock, Word, arrange
+from dropdex.readers.layout.pieces import FIRST_TABLE_MARK
 from dropdex.readers.pdf.tables.found import FoundTable
 from dropdex.readers.pdf.tables.page import PageTables
-
-_FIRST_MARK = 0x100000  # A plane for private use.
 
 
 def in_reading_order(page: PageTables) -> list[TextBlock | FoundTable]:
@@ -20,7 +19,7 @@ def in_reading_order(page: PageTables) -> list[TextBlock | FoundTable]:
     if not tables:
         return [block for pieces in turns for block in arrange(pieces, in_draw_order=True)]
     text = "".join(piece.text for pieces in turns for piece in pieces)
-    unused = (mark for mark in map(chr, count(_FIRST_MARK)) if mark not in text)
+    unused = (mark for mark in map(chr, count(ord(FIRST_TABLE_MARK))) if mark not in text)
     marked = dict(zip(unused, tables, strict=False))
     turns[0] += [_stand_in(mark, table, page) for mark, table in marked.items()]
     turns[0].sort(key=lambda piece: piece.order)
