@@ -159,3 +159,15 @@ def test_a_format_that_does_not_exist_gives_a_warning_with_those_that_do(project
     assert (found.total, [warning.code for warning in found.warnings]) == (0, codes)
     text = DocumentTools(project.view, NAMES).list_documents(where=[f"format={format}"]).text
     assert ("markdown" in text) == bool(codes)
+
+
+def test_a_list_shows_each_sender_once(project):
+    headers = "From: Alexandra Example <alexandra.example@example.com>\nTo: bo@example.com\nSubject: Rates"
+    project.put_file("mail/a.eml", f"{headers}\n\nThe rates are up.")
+    text = DocumentTools(project.view, NAMES).list_documents("mail").text
+    assert "from=Alexandra Example <alexandra.example@example.com>; to=bo@example.com" in text
+
+
+def test_a_model_is_told_the_path_of_a_folder_that_it_named_only_if_it_is_in_its_view(project):
+    assert "Did you mean hr/old?" in DocumentTools(project.view, NAMES).list_documents("old").text
+    assert "hr/old" not in DocumentTools(project.view.scoped("old"), NAMES).list_documents().text

@@ -15,7 +15,7 @@ from dropdex.api.outline_text import outline_text
 from dropdex.model.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
 from dropdex.model.filters import from_pairs
 from dropdex.model.headings import under
-from dropdex.model.reports import Hit, SearchResult
+from dropdex.model.reports import Gap, Hit, SearchResult
 from dropdex.model.scopes import parse_scope, within
 from dropdex.model.tables import Table
 
@@ -84,7 +84,13 @@ class DocumentTools:
         found = replace(
             found, documents=shown, next=found.next if len(shown) == len(found.documents) else None
         )
+        found = replace(found, warnings=[self._with_nearest(gap) for gap in found.warnings])
         return _answer(document_prompt.listing(found, searched, self.tools), found)
+
+    def _with_nearest(self, gap: Gap) -> Gap:
+        """The remedy may name folders outside the view, and is not shown to a model."""
+        nearest = [scope for scope in gap.nearest if within(scope, self.view.scopes)]
+        return replace(gap, message=f"{gap.message} Did you mean {' or '.join(nearest)}?") if nearest else gap
 
     def read_document(
         self,
@@ -181,13 +187,26 @@ def _tables_in(found: Reading, outline: Outline) -> list[Table]:
 
 def _brief(document: Document) -> Document:
     """With only short metadata that is not shown elsewhere. Nested keys and paths configure a web site."""
+    pairs = ((key, _without_repeats(value)) for key, value in document.metadata.items())
     short = (
         (key, value)
-        for key, value in document.metadata.items()
-        if key.lower() != "date" and value != document.title and len(key) + len(str(value)) <= 70
+        for key, value in pairs
+        if key.lower() != "date" and value != document.title
         if "." not in key and not "".join(value).startswith("/")
+        if len(key) + len(str(value)) <= (140 if key == "from" else 70)
     )
     return replace(document, title=_cut(document.title, 120), metadata=dict(islice(short, 4)))
+
+
+def _without_repeats(value: str | list[str]) -> str | list[str]:
+    """A mail header also has each name and address alone, for filters."""
+    if isinstance(value, str):
+        return value
+    return [
+        item
+        for item in value[:20]
+        if not any(other.startswith(f"{item} <") or f"<{item}>" in other for other in value[:20])
+    ]
 
 
 def _cut(text: str, length: int) -> str:

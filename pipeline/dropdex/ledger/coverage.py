@@ -30,6 +30,15 @@ def names_in(db: Db, index_id: int, prefix: str, start: str) -> Iterator[str]:
         start = name + ("0" if slash else "\x01")  # "0" follows "/", so this skips the folder's content.
 
 
+def folder_named(db: Db, index_id: int, name: str) -> str | None:
+    """The path of a folder that has this name, at any depth."""
+    query = (
+        "SELECT path FROM files WHERE index_id = ? AND instr(path, ?) AND NOT is_fact ORDER BY path LIMIT 1"
+    )
+    found = db.execute(query, (index_id, f"/{name}/")).fetchone()
+    return found and f"{found[0].partition(f'/{name}/')[0]}/{name}"
+
+
 def held_files(db: Db, index_id: int, alert_id: str, scopes: Scopes, facts: bool) -> tuple[int, list[str]]:
     """How many documents, or facts, in the scopes an alert still names, and the first five."""
     condition, values = in_scopes("a.path", scopes)

@@ -25,7 +25,9 @@ def empty_scopes(db: Db, index_id: int, scopes: Sequence[str], scanning: str | N
     if not empty:
         return []
     unknown = coverage.scopes_without(db, index_id, empty[:5], skipped=True, facts=True)
-    nearest = filter(None, (_nearest(db, index_id, scope) for scope in unknown))
+    nearest = filter(
+        None, (_nearest(db, index_id, each) or coverage.folder_named(db, index_id, each) for each in unknown)
+    )
     return [replace(no_knowledge(empty), nearest=tuple(dict.fromkeys(nearest)))]
 
 
