@@ -26,7 +26,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
     packer, cells = Packer(counter), CellCollector()
     for leading, section in _sections(blocks):
         place = leading[-1]
-        opens = tuple((block.level, block.text) for block in leading if block.level is not None)
+        opens = tuple((block.level, block.headings[-1]) for block in leading if block.level is not None)
         heading = " > ".join(title[:_MAX_HEADING] for title in place.headings) or None
         for text, pieces, gap, repeated in _texts(section, packer, counter):
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))

@@ -3,23 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
 from dropdex.errors import Problem, UsageError
 from dropdex.ledger import Db, catalog, chunks, sections
 from dropdex.ledger.chunks import StoredChunk
 from dropdex.ledger.sections import Run
+from dropdex.library import by_heading
 from dropdex.library.lookup import Found
-from dropdex.library.sections import selected
 from dropdex.model.documents import Bookmark, Reading, ReadRequest, version_tag
-from dropdex.model.filters import fold
-from dropdex.model.headings import SEPARATOR, as_typed, name_of
 from dropdex.model.reports import Hit
 from dropdex.search.passages import added_text, same_place, with_passage
-from dropdex.text.phrases import counted, listed
+from dropdex.text.phrases import counted
 
 _BATCH = 64
-_LINES_NAMED, _REST_OF_LINE = 5, 60
 _LAST_WORD = re.compile(r"\s+\S*\Z")
 
 
@@ -37,9 +33,9 @@ def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
         warnings.insert(0, Problem("document_changed", message, "Read it from its beginning."))
     ranges = [(0, size.chunks)]
     if heading or (page and (page > 1 or size.pages)):  # A file without pages is one page.
-        runs = _under(db, found, heading) if heading else sections.runs(db, found.version_id)
+        runs = by_heading.runs_under(db, found, heading) if heading else sections.runs(db, found.version_id)
         if heading and size.pages and not (page or wanted.start):
-            warnings += _elsewhere(db, found, runs, heading, size.chunks)
+            warnings += by_heading.elsewhere(db, found, runs, heading, size.chunks)
         if page:
             runs = _on_page(runs, blank.source, page, size.pages)
         ranges = [(run.start, run.stop) for run in runs]
@@ -58,58 +54,6 @@ def _on_page(runs: list[Run], source: str, page: int, pages: int | None) -> list
         has = counted(last, "page") if pages else "no pages"
         raise UsageError("no_such_page", f"{source} has {has}, so no page {page:,}.", "Leave the page out.")
     return [run for run in runs if (run.page or 1) == page]
-
-
-def _elsewhere(db: Db, found: Found, runs: list[Run], heading: str, chunks_in_file: int) -> list[Problem]:
-    """A page has no marks for its headings, so the reader may have missed one, or taken it for a caption."""
-    inside = {position for run in runs for position in range(run.start, run.stop)}
-    near = {runs[0].start - 1, *inside}  # A caption's own line comes before its table.
-    places = [place for place in _lines(db, found, heading) if place[0] not in near]
-    sentences = [f"A line also begins with these words at {_starts(places)}."] * bool(places)
-    ends = (chunks.between(db, found.version_id, at, at + 1)[0] for at in (runs[0].start, runs[-1].stop - 1))
-    if (
-        not any(run.opens for run in runs)
-        and all(chunk.has_rows for chunk in ends)
-        and runs[-1].stop < chunks_in_file
-    ):
-        sentences.append(f"These are rows of a table. What follows them is at start={runs[-1].stop}.")
-    message = " ".join([f"{found.card.path} may have more under {heading[:100]!r}.", *sentences])
-    return [Problem("more_elsewhere", message, "Leave the heading out to read from there.")] * bool(sentences)
-
-
-def _lines(db: Db, found: Found, heading: str) -> list[tuple[int, int | None]]:
-    """The position and page of each chunk with a short line that begins with the heading."""
-    wanted = as_typed(heading)
-    return [
-        (position, page)
-        for position, page, text in sections.with_words(db, found.version_id, wanted)
-        if any(
-            fold(line).startswith(wanted) and len(line) < len(wanted) + _REST_OF_LINE
-            for line in text.split("\n")
-        )
-    ]
-
-
-def _starts(places: list[tuple[int, int | None]]) -> str:
-    return " or ".join(
-        f"start={position}" + f" (page {page})" * bool(page) for position, page in places[:_LINES_NAMED]
-    )
-
-
-def _under(db: Db, found: Found, heading: str) -> list[Run]:
-    if runs := selected(db, found.version_id, heading):
-        return runs
-    wanted, message = as_typed(heading), f"{found.card.path} has no heading {heading[:100]!r}."
-    # In plain text, a scan or a PDF in one font, a heading is a line like any other.
-    if places := _lines(db, found, heading):
-        remedy = f"A line begins with these words. Leave the heading out, and read from {_starts(places)}."
-        raise UsageError("no_such_heading", message, remedy)
-    runs = sections.runs(db, found.version_id)
-    names = {fold(name): name for run in runs for name in name_of(run).split(SEPARATOR) if name}
-    close = get_close_matches(wanted[:100], [*names][:2_000], n=5)
-    near = [names[name] for name in close] or [*names.values()]
-    remedy = f"Use a heading such as {listed([*map(repr, near[:20])], len(near), 20)}."
-    raise UsageError("no_such_heading", message, remedy if names else "It has no headings: leave it out.")
 
 
 def _chunks(db: Db, version_id: int, ranges: list[tuple[int, int]], position: int) -> Iterator[StoredChunk]:

@@ -32,20 +32,21 @@ def as_typed(heading: str) -> str:
 
 def under(places: Sequence[P], heading: str) -> list[P]:
     """The sections, sheets or parts of this name, with their subsections. The most exact matches win."""
-    wanted = as_typed(heading)
+    wanted, words = as_typed(heading), as_words(heading)
     paths = [fold(SEPARATOR.join(filter(None, (each.part, each.sheet, each.heading)))) for each in places]
-    letters = _letters(wanted)
     for matches in (
         lambda place, path: (fold(place.heading) + SEPARATOR).startswith(wanted + SEPARATOR),
         lambda place, path: SEPARATOR + wanted + SEPARATOR in SEPARATOR + path + SEPARATOR,
         lambda place, path: re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", path),
+        lambda place, path: words.search(path),
         lambda place, path: wanted in path,
-        lambda place, path: letters and letters in _letters(path),  # A PDF may have a space inside a word.
     ):
         if found := [place for place, path in zip(places, paths, strict=True) if matches(place, path)]:
             return found
     return []
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[^\w>]+", "", text)
+def as_words(heading: str) -> re.Pattern[str]:
+    """Finds the heading in folded text, whatever its punctuation. A PDF may have a space inside a word."""
+    letters = re.findall(r"\w", as_typed(heading)[:200])
+    return re.compile(r"(?<!\w){}(?!\w)".format(r"\W{0,3}".join(letters)) if letters else "(?!)")

@@ -90,6 +90,13 @@ def test_a_heading_is_not_joined_to_a_shorter_line_below_it(read, pdf):
     ]
 
 
+def test_a_unit_is_kept_in_the_text_and_is_no_part_of_the_heading(read, pdf):
+    result = read(
+        pdf(page(("REVENUES", BOLD), prose("a"), ("FEES (In thousands)", BOLD), prose("b"))), "a.pdf"
+    )
+    assert headings(result) == [("REVENUES",), ("FEES",)] and "FEES (In thousands)" in result.texts
+
+
 def test_a_line_of_prose_is_no_heading_on_a_page_that_is_mostly_footnotes(read, pdf):
     notes = [(prose("footnote", 5), "Helvetica", 7)] * 3
     data = pdf(page(prose("main", 3), "These effects include a warning and", *notes))
@@ -186,3 +193,22 @@ def test_a_reader_is_told_where_a_section_may_have_more(report, heading, subject
     [warning] = report.read("a.pdf", heading=heading).warnings
     [start] = re.findall(r"start=(\d+)", warning.message)
     assert subject in subjects(report.read("a.pdf", start=int(start), budget=600))
+
+
+def test_a_reader_is_told_of_another_heading_with_the_same_words(tmp_path, pdf):
+    project = IndexedProject(tmp_path, lambda text: embed("any"))
+    pages = (
+        page(("Item 3. Legal Proceeding s", BOLD), prose("court")),
+        page(("Item 8. Notes", BOLD), ("Legal Proceedings", BOLD), prose("cost")),
+    )
+    project.put_file("a.pdf", pdf(*pages))
+    reading = project.view.read("a.pdf", heading="Legal Proceedings")
+    assert (
+        subjects(reading) == ["cost"]
+        and "'Item 3. Legal Proceeding s' (page 1)" in reading.warnings[0].message
+    )
+
+
+def test_an_abbreviation_does_not_enclose_the_headings_after_it(read, pdf):
+    data = pdf(page(("AWS", BOLD), prose("cloud"), ("Retail", BOLD), prose("shop")))
+    assert headings(read(data, "a.pdf")) == [("AWS",), ("Retail",)]

@@ -25,7 +25,8 @@ _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|ref
 _CAPTION = re.compile(
     r"(?:tab(?:le|elle|leau|la|\.)|fig(?:ure|ura|\.)|chart|graph|exhibit|abbildung) ?\S*\d", re.I
 )
-_PERIOD = re.compile(r"^(?:as (?:of|at)|at) |\b(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
+_PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
+_REMARK = re.compile(r" \([^()]*\b(?:unaudited|continued|thousands|millions|billions)\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
 _CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
 
@@ -34,7 +35,7 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
     """`body` is the page's most common size, which on a page of footnotes is less than that of its prose."""
     prose = [block for block in blocks if len(block.text) > _LONG_PARAGRAPH and not block.bold]
     bold_page = 2 * sum(len(b.text) for b in blocks if b.bold) > sum(len(b.text) for b in blocks)
-    found = list(blocks)
+    found, previous = list(blocks), ""
     for at, block in enumerate(blocks):
         if not _may_be_heading(block):
             continue
@@ -42,15 +43,17 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
         if block.size > LARGER * body and _is_large_heading(block, prose):
             rank = _MAIN if rank is None else rank
         elif block.bold and block.size > 0.95 * body and _is_bold_heading(blocks, at, rank, bold_page):
-            rank = (
-                (_MAIN if block.text.isupper() else _ITALIC if block.italic else _BOLD)
-                if rank is None
-                else rank
-            )
+            rank = _rank_by_style(block, previous) if rank is None else rank
         else:
             continue
         found[at] = replace(block, kind="heading", level=rank - 10 * round(block.size))
+        previous = label_of(block.text)
     return found
+
+
+def label_of(heading: str) -> str:
+    """Without a final colon, or a remark such as "(in millions)"."""
+    return _REMARK.sub("", heading)
 
 
 def _may_be_heading(block: TextBlock) -> bool:
@@ -81,7 +84,7 @@ def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bol
         return False
     if rank is not None and rank < _MAIN:
         return block.cells <= 2
-    is_label = text.endswith((".", "!")) or (text.endswith(":") and " " not in text) or _PERIOD.search(text)
+    is_label = text.endswith((".", "!")) or (text.endswith(":") and " " not in text) or _PERIOD.match(text)
     if is_label or block.cells > 1 + (rank is not None):
         return False
     below = next((other for other in blocks[at + 1 : at + 1 + _MAX_STACKED] if not other.bold), None)
@@ -90,6 +93,14 @@ def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bol
     if below.text[0] >= FIRST_TABLE_MARK:
         return True
     return not bold_page and (rank is not None or (len(below.text) > 40 and not below.text[0].islower()))
+
+
+def _rank_by_style(block: TextBlock, previous: str) -> int:
+    """A short word in capitals, such as "AWS", is an abbreviation unless the heading before it is in capitals."""
+    label = label_of(block.text)
+    if label.isupper() and (sum(map(str.isalpha, label)) > 4 or previous.isupper()):
+        return _MAIN
+    return _ITALIC if block.italic else _BOLD
 
 
 def _rank(text: str) -> int | None:

@@ -12,6 +12,7 @@ import pypdfium2
 
 from dropdex.model.blocks import Block
 from dropdex.readers.layout import TextBlock
+from dropdex.readers.layout.headings import label_of
 from dropdex.readers.outline import Outline
 from dropdex.text.cleaning import squeeze
 
@@ -47,8 +48,8 @@ class Headings:
             for level, title in starts.pop(index, ()):
                 self._outline.enter(level, title)
             if text_block.kind == "heading" and not self._marks:
-                heading = self._outline.enter(text_block.level, text_block.text, page)
-                yield replace(heading, level=text_block.level)
+                heading = self._outline.enter(text_block.level, label_of(text_block.text), page)
+                yield replace(heading, text=text_block.text, level=text_block.level)
             elif self.headings[-1:] == (text_block.text,):
                 yield Block("heading", text_block.text, headings=self.headings, page=page)
             else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dropdex.errors import Problem
 from dropdex.model.blocks import Block
 from dropdex.readers import tables
+from dropdex.readers.layout.headings import label_of
 from dropdex.readers.pdf.tables.continuation import Continuation
 from dropdex.readers.pdf.tables.folding import unfolded
 from dropdex.readers.pdf.tables.found import FoundTable
@@ -31,7 +32,7 @@ UNCLEAR = Problem(
 
 
 def table_blocks(table: FoundTable, headings: tuple[str, ...], page: int) -> Iterator[Block]:
-    caption = "" if squeeze(table.caption).casefold() in " ".join(headings).casefold() else table.caption
+    caption = "" if _repeats(table.caption, headings) else table.caption
     if table.unit_line:
         yield Block("line", squeeze(table.unit_line), headings=headings, page=page)
     if table.lines:
@@ -46,3 +47,10 @@ def table_blocks(table: FoundTable, headings: tuple[str, ...], page: int) -> Ite
             [*part.header, *part.body], len(part.header), caption, part.unit, part.earlier_pages > 0
         )
         yield from tables.blocks(model, tables.TableLocation(headings=headings, page=page))
+
+
+def _repeats(caption: str, headings: tuple[str, ...]) -> bool:
+    """Whether the headings have the caption, or the last one is most of it."""
+    title = label_of(squeeze(caption)).casefold()
+    last = "".join(headings[-1:]).casefold()
+    return title in " ".join(headings).casefold() or (last in title and len(last) > 0.6 * len(title))
