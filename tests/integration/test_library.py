@@ -171,3 +171,10 @@ def test_a_list_shows_each_sender_once(project):
 def test_a_model_is_told_the_path_of_a_folder_that_it_named_only_if_it_is_in_its_view(project):
     assert "Did you mean hr/old?" in DocumentTools(project.view, NAMES).list_documents("old").text
     assert "hr/old" not in DocumentTools(project.view.scoped("old"), NAMES).list_documents().text
+
+
+def test_a_folder_that_a_filter_hides_looks_like_one_that_does_not_exist(project):
+    tools = DocumentTools(project.view.scoped("hr", where={"tags": "money"}), NAMES)
+    hidden, missing = (tools.list_documents(f"hr/{name}").structured["warnings"] for name in ("old", "new"))
+    assert str(hidden).replace("hr/old", "hr/new") == str(missing)
+    assert "'tag'" in project.view.scoped("hr", where={"tag": "money"}).documents().warnings[-1].message

@@ -14,7 +14,7 @@ from dropdex.errors import UsageError, needs_posix
 from dropdex.model import validation
 from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
-from dropdex.model.filters import NO_FILTER, Filter, Where
+from dropdex.model.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
 from dropdex.model.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
 from dropdex.model.scopes import Scopes, narrow, overlaps, parse_scope, within
 from dropdex.model.tables import QueryResult
@@ -108,7 +108,7 @@ class KnowledgeBase:
         result = self._backend.search(
             arguments.encodable(query), narrow(self.scopes, scopes), filter, limit, budget, bool(expand)
         )
-        return replace(result, warnings=self._suggesting(result.warnings))
+        return replace(result, warnings=self._shown(result.warnings, scopes))
 
     def documents(
         self,
@@ -126,7 +126,7 @@ class KnowledgeBase:
         query, cursor = arguments.optional_text("query", query), arguments.optional_text("cursor", cursor)
         filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
         found = self._backend.documents(narrow(self.scopes, scope), filter, query, limit, cursor)
-        return replace(found, warnings=self._suggesting(found.warnings))
+        return replace(found, warnings=self._shown(found.warnings, scope))
 
     def outline(self, source: str) -> Outline:
         """A document's sections, and its tables with their columns."""
@@ -367,6 +367,10 @@ class KnowledgeBase:
             return True
         other_case = scope.casefold() in map(str.casefold, self.scopes or ())
         return self._opened_here and ("/" not in scope or other_case)
+
+    def _shown(self, gaps: list[Gap], asked: object) -> list[Gap]:
+        """For a scope that the call chose, a warning about the view's keys would show whether it hides files."""
+        return self._suggesting([gap for gap in gaps if asked is None or gap.code != UNKNOWN_VIEW_KEY])
 
     def _suggesting(self, gaps: list[Gap]) -> list[Gap]:
         """Keep the nearest scopes that may be shown. They go in the remedy, since a model reads the message."""

@@ -12,11 +12,13 @@ from dropdex.ledger import indexes
 from dropdex.ledger.catalog import Card, cards_in
 from dropdex.ledger.database import Db
 from dropdex.model.blocks import Properties
-from dropdex.model.filters import Conditions, Filter, fold, spellings
+from dropdex.model.filters import UNKNOWN_VIEW_KEY, Conditions, Filter, fold, spellings
 from dropdex.model.reports import Gap
 from dropdex.model.scopes import Scopes, cover, exactly, within
 from dropdex.readers import formats
 from dropdex.text.phrases import listed
+
+_SPELLING = "Check the key's spelling."
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,15 @@ class Selection:
             return []
         shown = _keys(self.unmatched)
         included = _keys(card for card in self.rejected if not within(card.path, self.filter.exclude))
-        unknown = [key for key, _ in self.filter.view_where if key not in included]
-        unknown += [key for key, _ in self.filter.where if key not in shown]
-        if not (names := [*map(repr, dict.fromkeys(unknown))]):
-            return self._unknown_formats()
-        message = f"No document here has the key {listed(names, len(names))}."
-        remedy = f"Use one of these keys: {listed(shown, len(shown), 20)}."
-        return [Gap("unknown_key", message, remedy if self.unmatched else "Check the key's spelling.")]
+        remedy = f"Use one of these keys: {listed(shown, len(shown), 20)}." if self.unmatched else _SPELLING
+        found = []
+        for code, conditions, known in (
+            (UNKNOWN_VIEW_KEY, self.filter.view_where, included),
+            ("unknown_key", self.filter.where, shown),
+        ):
+            if names := [repr(key) for key in dict(conditions) if key not in known]:
+                found.append(Gap(code, f"No document here has the key {listed(names, len(names))}.", remedy))
+        return found + self._unknown_formats()
 
     def _unknown_formats(self) -> list[Gap]:
         present = sorted({card.format for card in self.unmatched})

@@ -18,6 +18,7 @@ Conditions = tuple[tuple[str, tuple[str, ...]], ...]
 """A document must have one of the values of each key. A key may come twice."""
 
 MAX_VALUES = 1_000
+UNKNOWN_VIEW_KEY = "unknown_view_key"  # The code of a warning.
 _MAX_CHARACTERS = 1_000
 _LISTS = frozenset(("tags", "keywords", "categories", "labels", "to", "cc"))  # Often written as "a, b".
 _ADDRESS = re.compile(r'"?([^<>]*?)"? ?<([^<>\s]+)>')
