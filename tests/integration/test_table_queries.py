@@ -53,6 +53,9 @@ def query(project):
         (["8", "7.5", "30 min"], [8, 7.5, None], "unreadable_cells"),
         (["$8", "7.5", "31"], [8, 7.5, 31], None),
         (["**12,760.5", "*2.5", "–243†"], [12760.5, 2.5, -243], None),
+        (["****1234", "****5678"], ["****1234", "****5678"], None),
+        (["3.597", "847", "12"], [3597, 847, 12], "ambiguous_column"),
+        (["25/04/65", "30/11/88"], ["2065-04-25", "1988-11-30"], "ambiguous_column"),
         (["10%", "0.2", "35%"], [10, 0.2, 35], "ambiguous_column"),
         (["10", "20", "30", "VAT 20%"], [10, 20, 30, None], "unreadable_cells"),
         (["10", "20", "30", "see note", "n/a"], [10, 20, 30, None, None], "unreadable_cells"),
@@ -205,6 +208,13 @@ LEDGER = """Day,Sent,Units,In,Out,Name,Paid,Code
         ("count(*) FROM t1 WHERE Paid", "mismatched_value"),
         ("count(*) FROM t1 WHERE Code = 7", "mismatched_value"),
         ("count(*) FROM t1 WHERE Code > 9", "text_as_number"),
+        ("sum('Units') FROM t1", "mismatched_value"),
+        ("count(*) FROM t1 WHERE strftime('%m', date(Day)) = '1'", "mismatched_value"),
+        ("strftime('%b', Day) FROM t1", "mismatched_value"),
+        ("count(*) FROM t1 WHERE Day <= '2014' || '-12-31' AND Code <> ''", None),
+        ("count(*) FROM t1 WHERE Out <> 45", "empty_cells"),
+        ("count(*) FROM t1 WHERE (Out <> 45 OR Out IS NULL) AND Units <> 7", None),
+        ('Name, sum("In") - sum(Out) FROM t1 GROUP BY 1', "empty_cells"),
     ],
 )
 def test_sql_that_runs_and_misleads_gives_a_warning(project, sql, warning):
@@ -296,3 +306,48 @@ def test_in_a_budget_the_remedy_keeps_only_the_lowest_level(project):
     assert project.view.query("a.csv", f"SELECT sum(Amount) FROM t1 WHERE {condition}").rows == [
         [round(total, 1)]
     ]
+
+
+@pytest.mark.parametrize(
+    ("sql", "warned"), [("sum(2025)", True), ("2025 - 2024", True), ('sum("2025")', False)]
+)
+def test_a_year_that_names_a_column_needs_quotes(project, sql, warned):
+    project.put_file(
+        "a.md", "| Line | 2024 | 2025 |\n|--|--|--|\n| Wages | 400 | 470 |\n| Rent | 100 | 110 |"
+    )
+    assert bool(project.view.query("a.md", f"SELECT {sql} FROM t1").warnings) == warned
+
+
+@pytest.mark.parametrize(
+    ("cells", "warned"),
+    [
+        (["8:15", "10:45"], True),
+        (["Mar-25", "Apr-25"], True),
+        (["£85.50", "£120.00", "Due", "VAT"], True),
+        (["Al", "B2"], False),
+    ],
+)
+def test_text_that_stands_for_figures_is_not_sorted_in_silence(query, cells, warned):
+    assert bool(query(cells, "SELECT Item FROM t1 ORDER BY V").warnings) == warned
+
+
+@pytest.mark.parametrize("header", ["RowID,Item", "rowid,OID"])
+def test_a_column_may_have_the_name_of_sqlites_row_number(project, header):
+    project.put_file("a.csv", f"{header},Cost\n101,Bolt,14953\n102,Nut,52563\n103,Cog,27427\n,All,94943\n")
+    [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1").warnings
+    condition = warning.remedy.partition("WHERE")[2].rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {condition}").rows == [[94943]]
+
+
+def test_a_supplier_named_total_is_no_total(project):
+    rows = "2025-01-03,Total Gas,1200\n2025-01-15,Staples,45\n2025-01-16,Birch,7\n,Total January,1252\n"
+    project.put_file("a.csv", f"Day,Supplier,Paid\n{rows}")
+    [warning] = project.view.query("a.csv", "SELECT sum(Paid) FROM t1").warnings
+    assert "Total January" in warning.remedy and "Gas" not in warning.remedy
+
+
+def test_a_label_on_the_first_row_of_its_group_gives_a_warning_whose_remedy_works(project):
+    project.put_file("a.csv", "Dept,Item,Cost\nHR,Ads,110\n,Desks,75\n,Tea,200\nIT,Disks,90\n,Cables,31\n")
+    [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1 WHERE Dept = 'HR'").warnings
+    label = warning.remedy.removeprefix("That label is ").rstrip(".")
+    assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {label} = 'HR'").rows == [[385]]

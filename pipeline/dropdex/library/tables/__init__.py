@@ -70,6 +70,7 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
     pairs = [(each, column) for each in used for column in used[each]]
     shows_null, is_empty = any(None in row for row in answer["rows"]), not any(map(any, answer["rows"]))
     warnings += mistakes.mistakes(tokens, pairs, shows_null, partial(_spellings, path, is_empty))
+    warnings += mistakes.unquoted(sql, [each.table for each in used])
     warnings += [mistakes.DIVISION] * answer["drops_remainder"]
     sources = [replace(each.table, columns=columns) for each, columns in used.items()]
     return QueryResult(answer["columns"], answer["rows"], answer["truncated"], warnings, sources)
@@ -77,7 +78,7 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
 
 def _spellings(path: Path, is_empty: bool, loaded: Loaded, column: Column, value: str) -> list[str]:
     """The cells that differ from the value only in case or leading zeros, or that are a word for 1 or 0."""
-    if loaded.table.rows > MAX_CHECKED_ROWS and not is_empty:
+    if not value or (loaded.table.rows > MAX_CHECKED_ROWS and not is_empty):
         return []
     name, word = quoted(column.name), {"1": "true", "0": "false"}.get(value, value)
     forms = json.dumps([word, word.lower(), word.upper(), word.title(), word.capitalize()])

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dropdex.errors import Problem
 from dropdex.library.tables import dates, numbers
@@ -12,6 +13,9 @@ from dropdex.text.phrases import counted, listed
 
 _PLACEHOLDER = re.compile(
     r"[-–—−.?*$€£% ]+|n/?a|n\.a\.|nan|nil|null|none|tb[acd]|unknown|\(x\)|#[a-z/01]+[!?]?", re.I
+)
+_TIME_OR_MONTH = re.compile(
+    r"1:[01]{2}(?::[01]{2})?|(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[- ][01]+", re.I
 )
 _MAX_SHAPES = 5_000  # Beyond this, a column in which most shapes are no number is text.
 _EXAMPLES = 3
@@ -53,6 +57,8 @@ class TypedColumn:
         if order := dates.infer(self._days, filled.total()):
             if order == "dmy" or order == "mdy":
                 self._order = order
+                if late := dates.far_ahead(self._days, order):
+                    self._doubt = f"has years of two digits: {late[0]} was taken as {late[1]}"
             else:
                 like = " and ".join(dates.doubtful(self._days, mixed=order == "mixed"))
                 self._doubt = f"is text, since day and month cannot be told apart in dates like {like}"
@@ -62,7 +68,9 @@ class TypedColumn:
             self.numbers = found
             if not found.certain:
                 value = found.convert([self._example])[0]
+                other = replace(found, mark="," if found.mark == "." else ".").convert([self._example])[0]
                 self._doubt = f"can be read in two ways: {self._example} was taken as {value or 0:.15g}"
+                self._doubt += f", not {other:.15g}" if other else ""
             elif found.unit == "%" and any(numbers.is_bare_fraction(shape) for shape in filled):
                 self._doubt = "has percentages and plain fractions, and 0.2 is taken as 0.2%"
 
@@ -74,6 +82,7 @@ class TypedColumn:
             values = days = dates.convert(cells, self._order)
             self.has_times = self.has_times or any(" " in day for day in set(days) if day)
         else:
+            self.has_gaps = self.has_gaps or "" in cells
             return [cell or None for cell in cells]
         missing = values.count(None)
         self.has_gaps |= missing > 0
@@ -94,6 +103,14 @@ class TypedColumn:
     def affinity(self) -> str:
         return "TEXT" if not self.numbers else "INTEGER" if self.numbers.whole else "REAL"
 
+    @property
+    def sorts_wrongly(self) -> bool:
+        """Whether it is text of which much is amounts, times or months."""
+        if self.column.type != "text":
+            return False
+        figures = sum(count for shape, count in self._shapes.items() if _is_ordered(shape))
+        return 3 * figures > self._shapes.total() - self._shapes[""]
+
     def warnings(self, table: str) -> list[Problem]:
         start, found = f'The column "{self.name}" of {table}', []
         if self._doubt:
@@ -104,3 +121,14 @@ class TypedColumn:
             message = f"{start} has {counted(self._misfits, 'cell')} with no plain {kind} ({examples})"
             found.append(Problem("unreadable_cells", f"{message}. Each is NULL, and is in no total.", _LOOK))
         return found
+
+
+def rowid_of(columns: Sequence[TypedColumn]) -> str:
+    """SQLite's name for a row's number. A column of the same name hides it."""
+    taken = {column.name.lower() for column in columns}
+    return next((name for name in ("rowid", "oid") if name not in taken), "_rowid_")
+
+
+def _is_ordered(shape: str) -> bool:
+    number = numbers.parse(shape)
+    return bool((number and (number.unit or number.has_separator)) or _TIME_OR_MONTH.fullmatch(shape))

@@ -48,6 +48,13 @@ def doubtful(days: Iterable[str], *, mixed: bool) -> list[str]:
     return list(examples.values())
 
 
+def far_ahead(days: Iterable[str], order: Order) -> tuple[str, str] | None:
+    """A day whose year of two digits may be in the last century, and how it is read."""
+    limit = str(date.today().year + 5)
+    short = ((text, _iso(text, order) or "") for text in days if not re.search(r"\d{4}", text))
+    return next((pair for pair in short if pair[1] > limit), None)
+
+
 def convert(cells: Sequence[str], order: Order) -> list[str | None]:
     converted = {cell: _convert(cell, order) for cell in set(cells)}
     return [converted[cell] for cell in cells]

@@ -8,8 +8,8 @@ from itertools import chain, groupby, islice, takewhile, zip_longest
 from dropdex.errors import Problem
 from dropdex.ledger import Db, cells
 from dropdex.ledger.cells import StoredRows
-from dropdex.library.tables.columns import TypedColumn, quoted
-from dropdex.library.tables.totals import OddRows, note_rows, total_labels, total_rows
+from dropdex.library.tables.columns import TypedColumn, quoted, rowid_of
+from dropdex.library.tables.totals import MAX_CHECKED_ROWS, OddRows, note_rows, total_labels, total_rows
 from dropdex.model.headings import SEPARATOR
 from dropdex.model.tables import Table, Value
 from dropdex.text.phrases import counted
@@ -25,6 +25,7 @@ class Loaded:
     warnings: dict[str, list[Problem]]  # By column. Those under "" hold for the whole table.
     odd_rows: list[OddRows]
     with_gaps: list[str]  # The columns that have a NULL.
+    unordered: list[str]  # The text columns of amounts, times or months.
     with_times: list[str]  # The date columns that have a time of day.
 
 
@@ -63,6 +64,7 @@ def _load(
             if labels := total_labels(texts):
                 totals.setdefault(column.name, []).extend(labels)
     warnings = {column.name: column.warnings(name) for column in columns}
+    warnings[columns[0].name] += _group_labels(copy, name, columns, count)
     odd_rows = total_rows(copy, name, columns, totals, count) + note_rows(copy, name, columns, count)
     if place.sheet is None and place.page is None:
         warnings[""] = _long_rows(copy, name, columns, count)
@@ -74,9 +76,9 @@ def _load(
     table = Table(name, place.sheet, place.page, caption, count, described, unit, place.part, start.position)
     sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
     with_gaps = [column.name for column in columns if column.has_gaps]
-    return Loaded(
-        table, sample, warnings, odd_rows, with_gaps, [column.name for column in columns if column.has_times]
-    )
+    unordered = [column.name for column in columns if column.sorts_wrongly]
+    with_times = [column.name for column in columns if column.has_times]
+    return Loaded(table, sample, warnings, odd_rows, with_gaps, unordered, with_times)
 
 
 def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
@@ -127,3 +129,24 @@ def _long_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], 
         f"{name} has {counted(long, 'row')} longer than its header, so values may be in the wrong column."
     )
     return [Problem("ambiguous_column", message, f"See them with WHERE {extra} IS NOT NULL.")]
+
+
+def _group_labels(
+    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int
+) -> list[Problem]:
+    """A report often has a group's label, in its first column, on the group's first row only."""
+    if (
+        len(columns) < 3
+        or columns[0].column.type != "text"
+        or not columns[0].has_gaps
+        or count > MAX_CHECKED_ROWS
+    ):
+        return []
+    label, rowid = quoted(columns[0].name), rowid_of(columns)
+    query = f"""SELECT count({label}), count(DISTINCT {label}), min(iif({label} IS NULL, NULL, {rowid})) FROM {name}"""
+    filled, distinct, first = copy.execute(query).fetchone()
+    if first != 1 or filled != distinct or not 1 < filled <= count * 2 / 3:
+        return []
+    message = f"The column {label} of {name} is NULL in {count - filled:,} rows, which may belong to the label above."
+    above = f"SELECT a.{label} FROM {name} a WHERE a.{rowid} <= {name}.{rowid} AND a.{label} NOT NULL"
+    return [Problem("empty_cells", message, f"That label is ({above} ORDER BY a.{rowid} DESC).")]

@@ -9,13 +9,14 @@ from dropdex.errors import Problem
 from dropdex.library.tables import sandbox
 from dropdex.library.tables.columns import quoted
 from dropdex.library.tables.loading import Loaded
-from dropdex.model.tables import Column
+from dropdex.model.tables import Column, Table
 from dropdex.text.phrases import listed
 
 _COMPARISON = ("=", "<", ">", "!", "not", "is", "like", "glob", "in", "between")
 _GIVES_TEXT = ("strftime", "substr", "substring", "date")
 _GIVES_NUMBER = ("sum", "total", "avg", "count", "round")
-_HIDES_NULL = {"sum", "total", "avg", "min", "max", "count", "limit", "case", "iif", "with"}
+_AGGREGATES = {"sum", "total", "avg", "min", "max", "count"}
+_HIDES_NULL = {*_AGGREGATES, "limit", "case", "iif", "with"}
 _NUMBER = re.compile(r"[-+]?[\d.]+(?:e[-+]?\d+)?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY_OR_START = re.compile(r"(?:\d{4}(?:-\d\d(?:-\d\d(?: \d\d[\d:.+z-]*)?)?)?)?", re.I)
@@ -42,6 +43,11 @@ class _Comparison(NamedTuple):
         return "like" in self.operator or "glob" in self.operator
 
     @property
+    def is_negative(self) -> bool:
+        is_unequal = self.operator in (["<", ">"], ["!", "="]) or self.operator[:1] == ["not"]
+        return is_unequal and any(self.texts + self.numbers)
+
+    @property
     def is_order(self) -> bool:
         return self.operator != ["<", ">"] and not {"<", ">", "between"}.isdisjoint(self.operator)
 
@@ -56,13 +62,25 @@ def left_out(value: str) -> Problem:
     return Problem("text_as_number", f"Text, such as {value!r}, was left out of a sum or mean.", _AS_TEXT)
 
 
+def unquoted(sql: str, tables: Sequence[Table]) -> list[Problem]:
+    """A column's name that SQLite takes for a value: 2025 without quotes, or 'Amount' in single ones."""
+    names = {column.name.lower(): column.name for table in tables for column in table.columns}
+    tokens, found = ["", *map(str.lower, sandbox.TOKEN.findall(sql))], {}
+    for at, token in enumerate(tokens[1:], 1):
+        is_year = token.isdecimal() and len(token) == 4 and tokens[at - 1] in ("select", "by", ",", *"(+-*/")
+        is_argument = token[0] == "'" and tokens[at - 1] == "(" and tokens[at - 2] in _AGGREGATES
+        if (is_year or is_argument) and (name := names.get(token.strip("'"))):
+            found[name] = _mismatch(f"{token} is a value here, not the column.", f"Write {quoted(name)}.")
+    return list(found.values())
+
+
 def mistakes(
     tokens: list[str], used: Sequence[tuple[Loaded, Column]], shows_null: bool, spellings: Spellings
 ) -> list[Problem]:
     """`used` has the columns that the query read. `shows_null` is whether its result has a NULL."""
     # Before this token, a NULL that arithmetic gives is in the result.
     shown_until = 0 if _HIDES_NULL.intersection(tokens) or "from" not in tokens else tokens.index("from")
-    found, with_gaps = list(_calls(tokens)), dict[str, None]()
+    found, with_gaps = list(_calls(tokens, shows_null)), dict[str, None]()
     by_name = {column.name.lower(): (loaded, column) for loaded, column in used}
     for at, token in enumerate(tokens):
         if (pair := by_name.get(token) or by_name.get(token.rpartition(".")[2])) is None:
@@ -74,6 +92,13 @@ def mistakes(
             start, end = start - 2, end + 1
         before, after = tokens[max(start - 1, 0) : start], tokens[end : end + 1]
         is_added, compared = bool({*before, *after} & {*"+-"}), _comparison(tokens, end)
+        if column.name in loaded.with_gaps and compared.is_negative and "null" not in tokens[end:][:12]:
+            message = f"The column {quoted(column.name)} has NULLs, and <> or NOT leaves their rows out too."
+            found.append(
+                Problem("empty_cells", message, f"To keep them, add OR {quoted(column.name)} IS NULL.")
+            )
+        if column.name in loaded.unordered and (is_extreme or call == ["order", "by"]):
+            found.append(_as_letters(column))
         if column.type == "text":
             if {*before, *after} & {*"+-*/"} or call in (["cast", "("], ["round", "("], ["abs", "("]):
                 found.append(_as_number(column))
@@ -115,19 +140,25 @@ def _comparison(tokens: list[str], start: int) -> _Comparison:
         return token[:1] == "'" or token in (*joint, "true", "false") or bool(_NUMBER.fullmatch(token))
 
     operands = list(takewhile(is_operand, after[len(operator) :]))
-    is_plain = operator and after[len(operator) + len(operands) :][:1] != ["collate"]
+    is_plain = operator and after[len(operator) + len(operands) :][:1] not in (["collate"], ["|"])
     values = [each for each in operands if is_plain and each not in joint]
     texts = [value[1:-1].replace("''", "'") for value in values if value[0] == "'"]
     return _Comparison(operator, texts, [value for value in values if value[0] != "'"])
 
 
-def _calls(tokens: list[str]) -> Iterator[Problem]:
+def _calls(tokens: list[str], shows_null: bool) -> Iterator[Problem]:
     """SQLite converts a value to the type of a column that it is compared with, but not to that of a function."""
-    opened, numbers = [], set()
+    opened, starts, numbers = [], list[int](), set()
     for at, token in enumerate(tokens):
         if token == "(":
             opened.append(tokens[at - 1] if at else "")
+            starts += [at - 1] * (opened[-1] == "strftime")
         function = opened.pop() if token == ")" and opened else ""
+        if function == "sum" and shows_null and tokens[at + 1 : at + 3] in (["-", "sum"], ["+", "sum"]):
+            message = "The sum of only NULLs is NULL, and so is anything that is added to it."
+            yield Problem("empty_cells", message, "Write total() for sum(): it gives 0.")
+        if function == "strftime":
+            yield from _strftime(tokens[starts.pop() + 2], _comparison(tokens, at + 1).texts)
         if function in _GIVES_NUMBER:
             numbers.update(tokens[at + 1 : at + 2 + (tokens[at + 1 : at + 2] == ["as"])][-1:])  # Its alias.
         if function in _GIVES_TEXT and (values := _comparison(tokens, at + 1).numbers):
@@ -140,15 +171,19 @@ def _calls(tokens: list[str]) -> Iterator[Problem]:
             )
 
 
+def _strftime(form: str, values: list[str]) -> Iterator[Problem]:
+    if unknown := re.search("%[aAbBy]", form):
+        yield _mismatch(f"strftime() has no {unknown[0]}, and gives NULL.", "Use %Y, %m, %d or %w.")
+    elif form in ("'%m'", "'%d'") and (short := [value for value in values if len(value) == 1]):
+        yield _mismatch(f"strftime({form}) gives two digits.", f"Write '0{short[0]}'.")
+
+
 def _of_text(
     loaded: Loaded, column: Column, compared: _Comparison, spellings: Spellings
 ) -> Iterator[Problem]:
     if compared.is_order:
         if compared.numbers:
-            message = (
-                f"The column {quoted(column.name)} is text, so it is compared letter by letter: '9' > '10'."
-            )
-            yield Problem("text_as_number", message, _AS_TEXT)
+            yield _as_letters(column)
     elif not compared.is_pattern:
         for value in [*compared.texts, *compared.numbers][:5]:
             is_word = value in ("true", "false") and value in compared.numbers  # SQLite makes 1 or 0 of it.
@@ -186,6 +221,11 @@ def _as_number(column: Column) -> Problem:
     message = (
         f"The column {quoted(column.name)} is text. As a number, a cell counts as 0 or as its first digits."
     )
+    return Problem("text_as_number", message, _AS_TEXT)
+
+
+def _as_letters(column: Column) -> Problem:
+    message = f"The column {quoted(column.name)} is text, so it is ordered letter by letter: '9' > '10'."
     return Problem("text_as_number", message, _AS_TEXT)
 
 

@@ -15,7 +15,7 @@ Mark = Literal[".", ","]  # The decimal mark.
 _SHAPE = str.maketrans("23456789０１２３４５６７８９", "111111110111111111")
 _SIGN = r"[$€£¥₹₩₽₺₪₫฿]|[A-Z]{1,2}\$|[A-Z]{3}|kr\.?|zł|Fr\.|Rs\.?|Kč"
 _NUMBER = re.compile(
-    rf"[*†‡]*(?P<before>[-+−–( ]*(?P<sign>{_SIGN})?[-+−–( ]*)"
+    rf"[*†‡]{{0,2}}(?P<before>[-+−–( ]*(?P<sign>{_SIGN})?[-+−–( ]*)"
     r"(?P<digits>[.,]?[01](?:[01.,'’ \u00a0\u202f]*[01])?(?:[eE][-+]?[01]{1,2})?)"
     r"(?P<after>[ )]*(?P<unit>%|[$€£¥₹₩₽₺₪₫฿]|(?<= )[^\W\d]{1,8}\.?|°[CF]?|kg|km|cm|mm|g|m|h|[kKM]|bn)?[ )-]*)[*†‡]*"
 )
@@ -125,7 +125,9 @@ def infer(counts: Counter[str], usual: Mark | None, name: str) -> Numbers | Lite
     stated = (
         votes.most_common(1)[0][0] if votes else "." if unit.partition(" ")[0] in _POINT_CURRENCIES else usual
     )
-    mark: Mark = stated or ("," if unit == "€" and not any("," in text for text in parsed) else ".")
+    # Among whole numbers, 3.597 is more likely to be whole too.
+    is_whole = unit == "€" or 4 * sum(counts[text] for text in parsed if text.isdecimal()) >= total
+    mark: Mark = stated or ("," if is_whole and not any("," in text for text in parsed) else ".")
     separated = [text for text, shape in parsed.items() if shape.has_separator]
     whole = not unit and not any(mark in text or "e" in text.lower() for text in separated)
     certain = bool(stated) or not any(re.search("[.,]", text) for text in separated)

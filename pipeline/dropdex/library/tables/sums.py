@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 MAX_ROWS = 500  # In a longer table, too many rows equal some sum by chance.
 _MAX_ADDENDS = 100
+_ROUNDING = 2e-5
 
 
 class Row(NamedTuple):
@@ -28,10 +29,19 @@ def sum_rows(rows: Sequence[Row]) -> Sums:
 
 def _sums(rows: Sequence[Row], digits: float) -> Sums:
     """A total takes the place of its addends, so that a total of totals is found too."""
+    import numpy as np  # Only a table's first query needs it.
+
     above: list[Row] = []
     totals, repeats, addends = [], [], []
+    running = np.zeros(
+        (len(rows) + 1, len(rows[0].figures) if rows else 0)
+    )  # Sums of the first rows of `above`.
     for row in rows:
-        if count := _addends(row, above[: -_MAX_ADDENDS - 1 : -1], digits):
+        figures, end = np.array([figure or 0 for figure in row.figures]), len(above)
+        sums = running[end] - running[max(end - _MAX_ADDENDS, 0) : end][::-1]
+        is_equal = (abs(sums - figures) <= _ROUNDING * abs(figures)) & (figures != 0)
+        counts = (is_equal.any(axis=1).nonzero()[0] + 1).tolist()
+        if count := next((n for n in counts if _equal_digits(row, _added(above[-n:])) >= digits), 0):
             totals.append(row)
             addends += above[-count:]
             del above[-count:]
@@ -39,29 +49,21 @@ def _sums(rows: Sequence[Row], digits: float) -> Sums:
             repeats.append(row)  # The total of a group of one.
             del above[-1]
         above.append(row)
+        running[len(above)] = running[len(above) - 1] + figures
     totals += repeats * (len(totals) > 2)
     return Sums(sorted(totals), [row for row in addends if row not in totals])
 
 
-def _addends(row: Row, nearest_first: Sequence[Row], digits: float) -> int:
-    """How many of the rows it is the sum of, or 0."""
-    sums, seen = [0.0] * len(row.figures), [set[float]() for _ in row.figures]
-    for count, other in enumerate(nearest_first, 1):
-        for at, figure in enumerate(other.figures):
-            if figure:
-                sums[at] += figure
-                seen[at].add(figure)
-        # In a list of payments, one amount often comes twice, and so does its double.
-        of_several = [total if len(figures) > 1 else None for total, figures in zip(sums, seen, strict=True)]
-        if _equal_digits(row, of_several) >= digits:
-            return count
-    return 0
+def _added(rows: Sequence[Row]) -> list[float | None]:
+    """The sum of each column of several amounts. In a list of payments, one often comes twice, as does its double."""
+    columns = (list(filter(None, column)) for column in zip(*(row.figures for row in rows), strict=True))
+    return [sum(column) if len(set(column)) > 1 else None for column in columns]
 
 
 def _equal_digits(row: Row, sums: Sequence[float | None]) -> int:
     """The significant digits of the row's figures that equal their sums. A large one may have been rounded."""
     pairs = [(figure, total) for figure, total in zip(row.figures, sums, strict=True) if figure and total]
-    equal = {abs(figure) for figure, total in pairs if math.isclose(figure, total, rel_tol=2e-5)}
+    equal = {abs(figure) for figure, total in pairs if math.isclose(figure, total, rel_tol=_ROUNDING)}
     digits = [min(len(f"{figure:.12g}".replace(".", "").strip("0")), 6) for figure in equal]
     # Of many columns, a few agree by chance.
     return sum(digits) if 2 * len(equal) >= len(pairs) else max(digits, default=0)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from dropdex.errors import Problem
 from dropdex.library.tables import sums
-from dropdex.library.tables.columns import TypedColumn, quoted
+from dropdex.library.tables.columns import TypedColumn, quoted, rowid_of
 from dropdex.model.tables import TOTAL_WORDS
 from dropdex.text.phrases import counted, listed
 
 _WORD = rf"{TOTAL_WORDS}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
 _LABEL = re.compile(rf"^(?:(?:{_WORD})\b.{{0,60}}|.{{0,40}} (?:sub)?total:?)$", re.I | re.M)
+_NAME = re.compile(rf"(?:{_WORD}) (?!(?:for|of|due|amount)\b)[^\W\d]", re.I)
 MAX_CHECKED_ROWS = 50_000  # A longer table is not read again only to refine a warning.
 _MAX_LISTED = 10  # A condition names more labels than this by their words.
 
@@ -35,20 +36,25 @@ def total_rows(
     figures = [quoted(column.name) for column in columns if column.numbers]
     if not figures or count < 3:
         return []
-    found = {column: list(dict.fromkeys(labels[column.name])) for column in columns if column.name in labels}
+    rowid, dates = rowid_of(columns), [quoted(each.name) for each in columns if each.column.type == "date"]
+    found = {
+        column: own
+        for column in columns
+        if column.name in labels and (own := _without_names(copy, name, column, labels[column.name], dates))
+    }
     names = [repr(label) for some in found.values() for label in some]
     tests = [_without(column, some) for column, some in found.items()]
     kept = " AND ".join(tests) or "1"
-    numbers, lowest = _sum_rows(copy, name, figures, kept) if count <= sums.MAX_ROWS else ([], None)
+    numbers, lowest = _sum_rows(copy, name, rowid, figures, kept) if count <= sums.MAX_ROWS else ([], None)
     if numbers and lowest is not None:
         names.insert(0, f"those with no {quoted(columns[lowest].name)}")
         tests.append(f"{quoted(columns[lowest].name)} IS NOT NULL")
-    elif numbers in ([], [count]) and (numbers or _ends_with_sum(copy, name, figures, kept, count)):
+    elif numbers in ([], [count]) and (numbers or _ends_with_sum(copy, name, rowid, figures, kept, count)):
         names.append("the last row")
-        tests.append(f"rowid < {count}")
+        tests.append(f"{rowid} < {count}")
     elif numbers:
         names.insert(0, f"{counted(len(numbers), 'row')} with the sum of the rows beside it")
-        tests.append(f"rowid NOT IN ({', '.join(map(str, numbers))})")
+        tests.append(f"{rowid} NOT IN ({', '.join(map(str, numbers))})")
     if not tests:
         return []
     message = f"{name} has rows that look like totals: {listed(names, len(names))}."
@@ -61,26 +67,38 @@ def note_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], c
     """A few rows with one filled cell, in a table whose other rows have several."""
     if not 2 < len(columns) <= 200 or count > MAX_CHECKED_ROWS:
         return []
+    rowid = rowid_of(columns)
     filled = " + ".join(f"({quoted(column.name)} NOT NULL)" for column in columns)
-    numbers = [number for (number,) in copy.execute(f"SELECT rowid FROM {name} WHERE {filled} < 2")]
+    numbers = [number for (number,) in copy.execute(f"SELECT {rowid} FROM {name} WHERE {filled} < 2")]
     if not 0 < len(numbers) <= min(count / 3, 50):
         return []
-    others = f"rowid NOT IN ({', '.join(map(str, numbers))})"
+    others = f"{rowid} NOT IN ({', '.join(map(str, numbers))})"
     message = (
         f"{name} has {counted(len(numbers), 'row')} with at most one value, which may be a note or a label."
     )
     return [OddRows(Problem("note_row", message, f"Leave them out of a count with WHERE {others}."), others)]
 
 
+def _without_names(
+    copy: sqlite3.Connection, name: str, column: TypedColumn, labels: list[str], dates: list[str]
+) -> list[str]:
+    """On a row with a date, a label such as "Total Gas & Power" is a name."""
+    if dates and column.column.type == "text":
+        query = f"SELECT {quoted(column.name)} FROM {name} WHERE {dates[0]} IS NULL"
+        undated = {label for (label,) in copy.execute(query)}
+        labels = [label for label in labels if label in undated or not _NAME.match(label)]
+    return list(dict.fromkeys(labels))
+
+
 def _sum_rows(
-    copy: sqlite3.Connection, name: str, figures: list[str], kept: str
+    copy: sqlite3.Connection, name: str, rowid: str, figures: list[str], kept: str
 ) -> tuple[list[int], int | None]:
     """Those that `kept` does not leave out already, and a column that only the addends fill.
 
     A budget has such a column for its lowest level. It also marks the totals that rounding hides.
     """
     width = len(figures := figures[:20])
-    found = copy.execute(f"SELECT rowid, {kept}, {', '.join(figures)}, * FROM {name}").fetchall()
+    found = copy.execute(f"SELECT {rowid}, {kept}, {', '.join(figures)}, * FROM {name}").fetchall()
     rows = [
         sums.Row(row[0], row[2 : 2 + width], [cell is not None for cell in row[2 + width :]]) for row in found
     ]
@@ -114,14 +132,16 @@ def _literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
-def _ends_with_sum(copy: sqlite3.Connection, name: str, figures: list[str], kept: str, count: int) -> bool:
+def _ends_with_sum(
+    copy: sqlite3.Connection, name: str, rowid: str, figures: list[str], kept: str, count: int
+) -> bool:
     """In a short table, a small total must also leave cells empty. `kept` leaves the other totals out."""
-    last = copy.execute(f"SELECT * FROM {name} WHERE rowid = ? AND {kept}", (count,)).fetchone()
+    last = copy.execute(f"SELECT * FROM {name} WHERE {rowid} = ? AND {kept}", (count,)).fetchone()
     if not last or (None not in last and count <= sums.MAX_ROWS):
         return False
     values = copy.execute(
-        f"SELECT {', '.join(figures[:20])} FROM {name} WHERE rowid = ?", (count,)
+        f"SELECT {', '.join(figures[:20])} FROM {name} WHERE {rowid} = ?", (count,)
     ).fetchone()
     totals = ", ".join(f"total({figure})" for figure in figures[:20])
-    above = copy.execute(f"SELECT {totals} FROM {name} WHERE rowid < ? AND {kept}", (count,)).fetchone()
+    above = copy.execute(f"SELECT {totals} FROM {name} WHERE {rowid} < ? AND {kept}", (count,)).fetchone()
     return any(a and math.isclose(a, b, rel_tol=1e-6) for a, b in zip(values, above, strict=True))
