@@ -40,10 +40,10 @@ def runs(db: Db, version_id: int) -> list[Run]:
 
 
 def with_words(db: Db, version_id: int, words: str) -> list[tuple[int, int | None, str]]:
-    """The position, page and text of the first chunks in which a line may begin with these lower-case words.
+    """The position, page and text of the first chunks that may have these lower-case words.
 
     SQLite knows the case of A to Z only, so any other character matches any.
     """
     query = """SELECT position, page, text FROM chunks CROSS JOIN texts t ON t.id = text_id
-               WHERE version_id = ? AND char(10) || text LIKE ? ORDER BY position LIMIT 200"""
-    return db.execute(query, (version_id, f"%\n{re.sub('[^a-z0-9 ]', '_', words[:200])}%")).fetchall()
+               WHERE version_id = ? AND text LIKE ? ORDER BY position LIMIT 2000"""
+    return db.execute(query, (version_id, f"%{re.sub('[^a-z0-9 ]', '_', words[:200])}%")).fetchall()

@@ -1,5 +1,6 @@
 """Selects a document's section by its heading, and says where else the caller may find what it means."""
 
+import re
 from difflib import get_close_matches
 
 from dropdex.errors import Problem, UsageError
@@ -19,7 +20,7 @@ def runs_under(db: Db, found: Found, heading: str) -> list[Run]:
         return runs
     wanted, message = as_typed(heading), f"{found.card.path} has no heading {heading[:100]!r}."
     # In plain text, a scan or a PDF in one font, a heading is a line like any other.
-    if places := _lines(db, found, heading):
+    if places := _lines(db, found, heading, _REST_OF_LINE) or _lines(db, found, heading, 10_000):
         remedy = f"A line begins with these words. Leave the heading out, and read from {_starts(places)}."
         raise UsageError("no_such_heading", message, remedy)
     runs = sections.runs(db, found.version_id)
@@ -34,7 +35,7 @@ def elsewhere(db: Db, found: Found, runs: list[Run], heading: str, chunks_in_fil
     """A page has no marks for its headings, so the reader may have missed one, or taken it for a caption."""
     inside = {position for run in runs for position in range(run.start, run.stop)}
     near = {runs[0].start - 1, *inside}  # A caption's own line comes before its table.
-    places = [place for place in _lines(db, found, heading) if place[0] not in near]
+    places = [place for place in _lines(db, found, heading, _REST_OF_LINE) if place[0] not in near]
     sentences = [f"A line also begins with these words at {_starts(places)}."] * bool(places)
     words, others = as_words(heading), dict[str, int | None]()
     for run in sections.runs(db, found.version_id):
@@ -54,16 +55,17 @@ def elsewhere(db: Db, found: Found, runs: list[Run], heading: str, chunks_in_fil
     return [Problem("more_elsewhere", message, "Leave the heading out to read from there.")] * bool(sentences)
 
 
-def _lines(db: Db, found: Found, heading: str) -> list[tuple[int, int | None]]:
-    """The position and page of each chunk with a short line that begins with the heading."""
+def _lines(db: Db, found: Found, heading: str, rest: int) -> list[tuple[int, int | None]]:
+    """The position and page of each chunk with a line that has the heading, after a number at most.
+
+    `rest` is how many more characters the line may have.
+    """
     wanted = as_typed(heading)
+    line = re.compile(rf"(?:\d[\d.]* )?{re.escape(wanted)}(?!\w).{{0,{rest}}}")
     return [
         (position, page)
         for position, page, text in sections.with_words(db, found.version_id, wanted)
-        if any(
-            fold(line).startswith(wanted) and len(line) < len(wanted) + _REST_OF_LINE
-            for line in text.split("\n")
-        )
+        if any(line.fullmatch(fold(each)) for each in text.split("\n"))
     ]
 
 

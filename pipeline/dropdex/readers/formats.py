@@ -18,7 +18,7 @@ FORMATS = {
     "text": Format("text", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
     "markdown": Format("markdown", 4, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("delimited", 4, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf", 9, "a PDF", "pdf"),
+    "pdf": Format("pdf", 10, "a PDF", "pdf"),
     "docx": Format("docx", 4, "a Word document", "docx docm dotx"),
     "pptx": Format("pptx", 4, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),

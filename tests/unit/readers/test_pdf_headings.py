@@ -65,6 +65,7 @@ def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf):
         ["Payment and refunds 12"],
         ["56.7 million people had a disability in that year"],
         ["Years ended December 31"],
+        ["THE SUPPLIER IS NOT LIABLE FOR INDIRECT LOSS"],
         ["and the carrier signs for it"],
     ],
 )
@@ -97,6 +98,35 @@ def test_a_unit_is_kept_in_the_text_and_is_no_part_of_the_heading(read, pdf):
     assert headings(result) == [("REVENUES",), ("FEES",)] and "FEES (In thousands)" in result.texts
 
 
+def test_a_contracts_clauses_have_their_numbers_in_the_margin(read, pdf):
+    def clause(y, number, title):
+        def draw(canvas):
+            canvas.setFont(BOLD, 10)
+            canvas.drawString(72, y, f"{number}.")
+            canvas.drawString(120, y, title)
+
+        lines = textwrap.wrap(prose("next"), 80)
+        return [
+            draw,
+            (72, y - 22, f"{number}.1"),
+            *((120, y - 22 - 12 * n, line) for n, line in enumerate(lines)),
+        ]
+
+    data = pdf([*clause(680, 11, "Payment."), *clause(580, 12, "Notices"), clause(480, 13, "Law")[0]])
+    assert headings(read(data, "a.pdf")) == [("11. Payment.",), ("12. Notices",), ("13. Law",)]
+
+
+def test_a_schedule_encloses_its_clauses_and_a_clause_a_line_in_capitals(read, pdf):
+    titles = ["7. Liability", "EXCLUDED LOSSES", "Schedule 1", "1. Availability"]
+    data = pdf(page(*(part for title in titles for part in ((title, BOLD), prose("next")))))
+    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 1, 2]
+
+
+def test_a_heading_in_the_style_of_an_earlier_one_needs_no_prose_below_it(read, pdf):
+    data = pdf(page(("PROFILE", BOLD), prose("first"), ("SKILLS", BOLD), "Excel, SQL."))
+    assert headings(read(data, "a.pdf")) == [("PROFILE",), ("SKILLS",)]
+
+
 def test_a_line_of_prose_is_no_heading_on_a_page_that_is_mostly_footnotes(read, pdf):
     notes = [(prose("footnote", 5), "Helvetica", 7)] * 3
     data = pdf(page(prose("main", 3), "These effects include a warning and", *notes))
@@ -121,7 +151,12 @@ def contract(tmp_path, pdf):
     pages = [
         page(("Article 1 Goods", BOLD), prose("goods"), ("Article 2 Pay ment", BOLD), prose("price")),
         page(prose("currency"), ("Late invoices", BOLD), prose("interest")),
-        page(prose("reminder"), ("Article 3 Notice", BOLD), prose("notice"), "Governing law", prose("law")),
+        page(
+            prose("reminder"),
+            ("Article 3 Notice", BOLD),
+            prose("notice"),
+            "5.2 Governing law. " + prose("law"),
+        ),
     ]
     project.put_file("a.pdf", pdf(*pages))
     return project.view
@@ -158,9 +193,10 @@ def test_a_long_section_comes_with_its_own_outline(contract):
     assert "Late invoices (page 2)" in text and "Article 3" not in text
 
 
-def test_a_heading_in_the_plain_font_is_found_as_a_line(contract):
+@pytest.mark.parametrize("heading", ["governing law", "Governing", "5.2"])
+def test_a_heading_in_the_plain_font_is_found_as_a_line(contract, heading):
     with pytest.raises(UsageError) as caught:
-        contract.read("a.pdf", heading="governing law")
+        contract.read("a.pdf", heading=heading)
     [start] = re.findall(r"start=(\d+) \(page 3\)", caught.value.problem.remedy)
     assert "Governing law" in contract.read("a.pdf", start=int(start)).passages[0].text
 

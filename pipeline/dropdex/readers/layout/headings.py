@@ -11,16 +11,17 @@ _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
 _LONG_PARAGRAPH = 300
 _MAX_STACKED = 3  # More bold lines in a row are an address or a title page.
 _COUNT = r" ?(?:\d+[A-Za-z]?|[IVXL]+|[A-Z])\b(?!\.\d)"
+_PARTS = "part|chapter|annex|appendix|schedule|exhibit|attachment|teil|kapitel|anhang|partie|chapitre|annexe"
 # Headings of one size rank in this order. Those that match nothing come after them.
 _NUMBERING = [
-    re.compile(rf"(?i:part|chapter|annex|appendix|teil|kapitel|anhang|partie|chapitre|annexe) {_COUNT}"),
+    re.compile(rf"(?i:{_PARTS}) {_COUNT}"),
     re.compile(rf"(?i:item|article|artikel|artículo|clause) {_COUNT}"),
     re.compile(rf"(?i:section |abschnitt |note |§){_COUNT}"),
     re.compile(r"(?:\d\d?\.?|[IVX]+\.) +[^\W\da-z]"),
     re.compile(r"(?i:section |clause )?\d\d?\.\d\d?\.? +[^\W\da-z]"),
     re.compile(r"(?i:section |clause )?\d\d?(?:\.\d\d?){2,}\.? +[^\W\da-z]"),
 ]
-_MAIN, _BOLD, _ITALIC = 3, 6, 7
+_MAIN, _CAPITALS, _BOLD, _ITALIC = 3, 6, 7, 8
 _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
 _CAPTION = re.compile(
     r"(?:tab(?:le|elle|leau|la|\.)|fig(?:ure|ura|\.)|chart|graph|exhibit|abbildung) ?\S*\d", re.I
@@ -28,6 +29,10 @@ _CAPTION = re.compile(
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
 _REMARK = re.compile(r" \([^()]*\b(?:unaudited|continued|thousands|millions|billions)\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
+_CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
+_STATEMENT = re.compile(
+    r"\b(?:IS|ARE|SHALL|WILL|MUST|DO|DOES) NOT\b"
+)  # Contracts set such terms in capitals.
 _CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
 
 
@@ -35,19 +40,23 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
     """`body` is the page's most common size, which on a page of footnotes is less than that of its prose."""
     prose = [block for block in blocks if len(block.text) > _LONG_PARAGRAPH and not block.bold]
     bold_page = 2 * sum(len(b.text) for b in blocks if b.bold) > sum(len(b.text) for b in blocks)
-    found, previous = list(blocks), ""
+    found, after_capitals = list(blocks), False
     for at, block in enumerate(blocks):
         if not _may_be_heading(block):
             continue
         rank = _rank(block.text)
         if block.size > LARGER * body and _is_large_heading(block, prose):
             rank = _MAIN if rank is None else rank
-        elif block.bold and block.size > 0.95 * body and _is_bold_heading(blocks, at, rank, bold_page):
-            rank = _rank_by_style(block, previous) if rank is None else rank
+        elif (
+            block.bold
+            and block.size > 0.95 * body
+            and _is_bold_heading(blocks, at, rank, bold_page, after_capitals)
+        ):
+            rank = _rank_by_style(block, after_capitals) if rank is None else rank
         else:
             continue
         found[at] = replace(block, kind="heading", level=rank - 10 * round(block.size))
-        previous = label_of(block.text)
+        after_capitals |= rank == _CAPITALS
     return found
 
 
@@ -60,7 +69,7 @@ def _may_be_heading(block: TextBlock) -> bool:
     text = block.text
     return (
         len(text) <= (_MAX_BOLD_CHARACTERS if block.bold else _MAX_CHARACTERS)
-        and sum(map(str.isalpha, text)) > max(2, len(text) / 2)
+        and sum(map(str.isalpha, text)) > max(2, len(text.lstrip("0123456789. ")) / 2)
         and not text.endswith((",", ";", *HYPHENS))
         and not text.startswith(("•", "☐", "☒", "☑"))
     )
@@ -71,7 +80,9 @@ def _is_large_heading(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
     return not (like_prose or block.cells > 1 or block.text.endswith("."))
 
 
-def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bold_page: bool) -> bool:
+def _is_bold_heading(
+    blocks: Sequence[TextBlock], at: int, rank: int | None, bold_page: bool, after_capitals: bool
+) -> bool:
     """Bold also marks captions, labels and warnings. A heading is numbered, or has prose or a table below it."""
     block, text = blocks[at], blocks[at].text
     if (
@@ -84,22 +95,27 @@ def _is_bold_heading(blocks: Sequence[TextBlock], at: int, rank: int | None, bol
         return False
     if rank is not None and rank < _MAIN:
         return block.cells <= 2
-    is_label = text.endswith((".", "!")) or (text.endswith(":") and " " not in text) or _PERIOD.match(text)
-    if is_label or block.cells > 1 + (rank is not None):
-        return False
     below = next((other for other in blocks[at + 1 : at + 1 + _MAX_STACKED] if not other.bold), None)
-    if below is None or below.cells > 1:
+    is_sentence = text.endswith((".", "!")) or _STATEMENT.search(text)
+    if rank is not None:  # A clause's number, like its heading's, may stand apart as if it were a cell.
+        in_table = block.cells > 2 or (
+            below is not None and below.cells > 1 and not _CLAUSE.match(below.text)
+        )
+        return not (in_table or (is_sentence and text.count(" ") > 6) or (bold_page and below is None))
+    if is_sentence or (text.endswith(":") and " " not in text) or _PERIOD.match(text):
         return False
-    if below.text[0] >= FIRST_TABLE_MARK:
-        return True
-    return not bold_page and (rank is not None or (len(below.text) > 40 and not below.text[0].islower()))
+    if below is None or block.cells or (below.cells and not _CLAUSE.match(below.text)):
+        return False
+    is_prose = len(below.text) > 40 and not below.text[0].islower()
+    is_like_earlier = text.isupper() and after_capitals
+    return below.text[0] >= FIRST_TABLE_MARK or ((is_prose or is_like_earlier) and not bold_page)
 
 
-def _rank_by_style(block: TextBlock, previous: str) -> int:
-    """A short word in capitals, such as "AWS", is an abbreviation unless the heading before it is in capitals."""
+def _rank_by_style(block: TextBlock, after_capitals: bool) -> int:
+    """A short word in capitals, such as "AWS", is an abbreviation unless an earlier heading is in capitals."""
     label = label_of(block.text)
-    if label.isupper() and (sum(map(str.isalpha, label)) > 4 or previous.isupper()):
-        return _MAIN
+    if label.isupper() and (sum(map(str.isalpha, label)) > 4 or after_capitals):
+        return _CAPITALS
     return _ITALIC if block.italic else _BOLD
 
 
