@@ -6,7 +6,7 @@ import pytest
 
 from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
-from dropdex.model.blocks import Block
+from dropdex.model.blocks import Block, TableHead
 from tests.unit.search.indexed_project import IndexedProject
 
 LINES = [
@@ -178,3 +178,20 @@ def test_a_folder_that_a_filter_hides_looks_like_one_that_does_not_exist(project
     hidden, missing = (tools.list_documents(f"hr/{name}").structured["warnings"] for name in ("old", "new"))
     assert str(hidden).replace("hr/old", "hr/new") == str(missing)
     assert "'tag'" in project.view.scoped("hr", where={"tag": "money"}).documents().warnings[-1].message
+
+
+def test_a_list_tells_a_documents_own_date_from_its_files(project):
+    lines = DocumentTools(project.view, NAMES).list_documents().text.splitlines()
+    assert [line.partition(" |")[0] for line in lines if "file modified" in line] == ["contract.pdf"]
+
+
+def test_a_table_is_cited_with_all_of_its_pages(project):
+    head = TableHead(("Depot", "Pallets"))
+    rows = [(f"Depot {page}", str(page * 7)) for page in (3, 4, 5)]
+    blocks = [
+        Block("row", cells=tuple(zip(head.columns, row, strict=True)), page=page, table=head, values=row)
+        for page, row in enumerate(rows, 3)
+    ]
+    project.put("depots.pdf", blocks)
+    answer = DocumentTools(project.view, NAMES).query_table("depots.pdf", "SELECT sum(Pallets) FROM t1")
+    assert answer.structured["citation"] == "depots.pdf, pages 3-5"

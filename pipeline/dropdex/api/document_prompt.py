@@ -53,7 +53,7 @@ def describe_document(document: Document) -> str:
     parts = [
         document.source,
         not document.source.endswith(document.title) and document.title,
-        str(document.date),
+        f"{'' if document.has_own_date else 'file modified '}{document.date}",
         document.pages and counted(document.pages, "page"),
         document.characters and f"{document.characters:,} characters",
         "; ".join(metadata),
@@ -105,6 +105,8 @@ def describe_table(table: Table) -> str:
 
 def _place(table: Table) -> list[str]:
     sheet, page = table.sheet and f"sheet {table.sheet}", table.page and f"page {table.page}"
+    if table.last_page != table.page:
+        page = f"pages {table.page}-{table.last_page}"
     return [str(part) for part in (table.part, sheet, page, (table.caption or "")[:150]) if part]
 
 

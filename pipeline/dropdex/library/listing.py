@@ -77,6 +77,7 @@ def describe(db: Db, card: Card, score: float | None = None) -> Document:
         outdated=card.outdated,
         problem=card.problem,
         score=score,
+        has_own_date=card.own_date is not None,
     )
 
 

@@ -26,6 +26,7 @@ class Document:
     outdated: bool = False
     problem: Problem | None = None  # Why it is failed or skipped.
     score: float | None = None  # Set if it is about the query.
+    has_own_date: bool = True  # If not, `date` is the day on which its file was modified.
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Table:
     unit: str | None = None  # Such as "Dollars in millions".
     part: str | None = None
     position: int = 0  # Where the table starts in its file.
+    last_page: int | None = None
 
 
 @dataclass(frozen=True)

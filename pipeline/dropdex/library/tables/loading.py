@@ -52,8 +52,9 @@ def _load(
     definitions = ", ".join(f"{quoted(column.name)} {column.affinity}" for column in columns)
     copy.execute(f"CREATE TABLE {name} ({definitions})")
     count, totals = 0, dict[str, list[str]]()
-    for _, batch in _batches(second):
-        rows = len(batch[0])
+    end = start.position
+    for _, batch, position in _batches(second):
+        rows, end = len(batch[0]), position
         batch += [("",) * rows] * (len(columns) - len(batch))
         values = [column.convert(texts) for column, texts in zip(columns, batch, strict=False)]
         copy.executemany(
@@ -68,12 +69,18 @@ def _load(
     odd_rows = total_rows(copy, name, columns, totals, count) + note_rows(copy, name, columns, count)
     if place.sheet is None and place.page is None:
         warnings[""] = _long_rows(copy, name, columns, count)
-    described = [column.column for column in columns]
-    caption, unit = start.head.caption or None, start.head.unit or None
-    if place.page and not caption:  # A title that is also a heading is not repeated as the caption.
-        above = list(takewhile(lambda heading: heading != unit, place.heading.split(SEPARATOR)))
-        caption = "".join(above[-1:]) or None
-    table = Table(name, place.sheet, place.page, caption, count, described, unit, place.part, start.position)
+    table = Table(
+        name=name,
+        sheet=place.sheet,
+        page=place.page,
+        caption=start.head.caption or _title(place, start),
+        rows=count,
+        columns=[column.column for column in columns],
+        unit=start.head.unit or None,
+        part=place.part,
+        position=start.position,
+        last_page=cells.place(db, version_id, end).page,
+    )
     sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
     with_gaps = [column.name for column in columns if column.has_gaps]
     unordered = [column.name for column in columns if column.sorts_wrongly]
@@ -81,9 +88,16 @@ def _load(
     return Loaded(table, sample, warnings, odd_rows, with_gaps, unordered, with_times)
 
 
+def _title(place: cells.Place, start: StoredRows) -> str | None:
+    """On a page, a title that is a heading is not repeated as the caption. The unit and a row's label follow it."""
+    after = (start.head.unit, "".join(chain.from_iterable(start.rows[:1])).rstrip(": "))
+    headings = list(takewhile(lambda heading: heading not in after, place.heading.split(SEPARATOR)))
+    return headings[-1] if place.page and headings else None
+
+
 def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
     columns = [TypedColumn("column1")]
-    for names, batch in _batches(parts):
+    for names, batch, _ in _batches(parts):
         unique = _unique([*names, *[""] * (len(batch) - len(names))][:_MAX_COLUMNS])
         columns += map(TypedColumn, unique[len(columns) :])
         for column, name, texts in zip(columns, unique, chain(batch, [()] * len(unique)), strict=False):
@@ -98,11 +112,11 @@ def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
     return columns
 
 
-def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[Sequence[str], list[tuple[str, ...]]]]:
-    """The column names so far, and the cells of some rows, by column."""
+def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[Sequence[str], list[tuple[str, ...]], int]]:
+    """The column names so far, the cells of some rows by column, and the position of the last row."""
     while some := list(islice(parts, _BATCH_CHUNKS)):
         rows = (row for part in some for row in part.rows)
-        yield some[-1].head.columns, list(zip_longest(*rows, fillvalue="")) or [()]
+        yield some[-1].head.columns, list(zip_longest(*rows, fillvalue="")) or [()], some[-1].position
 
 
 def _unique(names: Sequence[str]) -> list[str]:
