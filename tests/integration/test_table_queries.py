@@ -351,3 +351,9 @@ def test_a_label_on_the_first_row_of_its_group_gives_a_warning_whose_remedy_work
     [warning] = project.view.query("a.csv", "SELECT sum(Cost) FROM t1 WHERE Dept = 'HR'").warnings
     label = warning.remedy.removeprefix("That label is ").rstrip(".")
     assert project.view.query("a.csv", f"SELECT sum(Cost) FROM t1 WHERE {label} = 'HR'").rows == [[385]]
+
+
+def test_a_table_may_have_as_many_columns_as_sqlite_allows(project):
+    rows = [[f"M{n}" for n in range(2_000)], *([cell] * 2_000 for cell in ("1", "5", "9"))]
+    project.put_file("a.csv", "\n".join(map(",".join, rows)))
+    assert project.view.query("a.csv", "SELECT sum(M1999) FROM t1").rows == [[15]]

@@ -45,7 +45,7 @@ def total_rows(
     names = [repr(label) for some in found.values() for label in some]
     tests = [_without(column, some) for column, some in found.items()]
     kept = " AND ".join(tests) or "1"
-    numbers, lowest = _sum_rows(copy, name, rowid, figures, kept) if count <= sums.MAX_ROWS else ([], None)
+    numbers, lowest = _sum_rows(copy, name, columns, kept) if count <= sums.MAX_ROWS else ([], None)
     if numbers and lowest is not None:
         names.insert(0, f"those with no {quoted(columns[lowest].name)}")
         tests.append(f"{quoted(columns[lowest].name)} IS NOT NULL")
@@ -91,24 +91,25 @@ def _without_names(
 
 
 def _sum_rows(
-    copy: sqlite3.Connection, name: str, rowid: str, figures: list[str], kept: str
+    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], kept: str
 ) -> tuple[list[int], int | None]:
     """Those that `kept` does not leave out already, and a column that only the addends fill.
 
     A budget has such a column for its lowest level. It also marks the totals that rounding hides.
     """
-    width = len(figures := figures[:20])
-    found = copy.execute(f"SELECT {rowid}, {kept}, {', '.join(figures)}, * FROM {name}").fetchall()
+    places = [at for at, column in enumerate(columns) if column.numbers][:20]
     rows = [
-        sums.Row(row[0], row[2 : 2 + width], [cell is not None for cell in row[2 + width :]]) for row in found
+        sums.Row(number, [row[at] for at in places], [cell is not None for cell in row])
+        for number, row in enumerate(copy.execute(f"SELECT * FROM {name}"), 1)
     ]
+    remaining = {number for (number,) in copy.execute(f"SELECT {rowid_of(columns)} FROM {name} WHERE {kept}")}
     totals, addends = sums.sum_rows(rows)
     lowest = (
         at
         for at in range(len(rows[0].filled) if len(totals) > 2 else 0)
         if not any(row.filled[at] for row in totals) and all(row.filled[at] for row in addends)
     )
-    return [row.number for row in totals if found[row.number - 1][1]], next(lowest, None)
+    return [row.number for row in totals if row.number in remaining], next(lowest, None)
 
 
 def _without(column: TypedColumn, labels: list[str]) -> str:
