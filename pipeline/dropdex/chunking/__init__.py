@@ -13,6 +13,7 @@ from dropdex.chunking.links import with_links
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.rows import CellCollector, header_label, render, split_row
 from dropdex.model.blocks import Block, Chunk
+from dropdex.model.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
 
@@ -27,7 +28,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
     for leading, section in _sections(blocks):
         place = leading[-1]
         opens = tuple((block.level, block.headings[-1]) for block in leading if block.level is not None)
-        heading = " > ".join(title[:_MAX_HEADING] for title in place.headings) or None
+        heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
         for text, pieces, gap, repeated in _texts(section, packer, counter):
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
             yield Chunk(

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterable
 
 from dropdex.ledger.database import Db
+from dropdex.model.headings import SEPARATOR
 from dropdex.model.metadata import title_of
 
 _MAX_CHARACTERS = 200  # These fit any embedder's window. The innermost headings are kept.
@@ -54,5 +55,5 @@ def dequeue(db: Db, index_id: int, text_ids: Iterable[int]) -> int:
 
 
 def _text(title: str, heading: str) -> str:
-    levels = dict.fromkeys(filter(None, [title, *heading.split(" > ")]))
+    levels = dict.fromkeys(filter(None, [title, *heading.split(SEPARATOR)]))
     return ". ".join(levels)[-_MAX_CHARACTERS:]

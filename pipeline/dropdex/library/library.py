@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dropdex.ledger import Ledger
+from dropdex.ledger.sections import runs
 from dropdex.library import listing, lookup, reading, sections, tables
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
@@ -40,7 +41,7 @@ class Library:
             return Outline(
                 listing.describe(db, found.card),
                 found.card.blank_hit().version,
-                sections.outline(db, found.version_id),
+                sections.outline(runs(db, found.version_id)),
                 tables.describe(db, self._state, found.version_id),
                 found.warnings,
             )

@@ -33,9 +33,10 @@ def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
         warnings.insert(0, Problem("document_changed", message, "Read it from its beginning."))
     ranges = [(0, size.chunks)]
     if heading or (page and (page > 1 or size.pages)):  # A file without pages is one page.
-        runs = by_heading.runs_under(db, found, heading) if heading else sections.runs(db, found.version_id)
+        all_runs = sections.runs(db, found.version_id)
+        runs = by_heading.runs_under(db, found, all_runs, heading) if heading else all_runs
         if heading and size.pages and not (page or wanted.start):
-            warnings += by_heading.elsewhere(db, found, runs, heading, size.chunks)
+            warnings += by_heading.elsewhere(db, found, all_runs, runs, heading)
         if page:
             runs = _on_page(runs, blank.source, page, size.pages)
         ranges = [(run.start, run.stop) for run in runs]

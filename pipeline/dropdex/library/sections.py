@@ -3,38 +3,38 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from dropdex.ledger import Db, sections
 from dropdex.ledger.sections import Run
 from dropdex.model.documents import Section
 from dropdex.model.headings import SEPARATOR, name_of, under
 
 
-def outline(db: Db, version_id: int) -> list[Section]:
+def outline(runs: list[Run]) -> list[Section]:
     found = []
-    for _, group in groupby(runs(db, version_id), lambda run: (run.part, run.sheet, run.heading)):
+    for _, group in groupby(_nested(runs), lambda run: (run.part, run.sheet, run.heading)):
         first, *rest = group
         characters = sum(run.characters for run in (first, *rest))
         found.append(Section(name_of(first), first.page, first.start, characters, first.sheet, first.part))
     return found
 
 
-def runs(db: Db, version_id: int) -> list[Run]:
+def selected(runs: list[Run], heading: str) -> list[Run]:
+    """In a PDF, a heading is preferred to a table's caption or row label, which has only rows under it."""
+    headed = [
+        run._replace(heading=SEPARATOR.join(above)) for run, above in _carried(runs) if above and not run.part
+    ]
+    return under(headed, heading) or under(_nested(runs), heading)
+
+
+def _nested(runs: list[Run]) -> list[Run]:
     """Each with the headings from earlier pages that enclose it."""
     return [
         run._replace(heading=_with_carried(run.heading, above)) if above else run
-        for run, above in _carried(sections.runs(db, version_id))
+        for run, above in _carried(runs)
     ]
 
 
-def selected(db: Db, version_id: int, heading: str) -> list[Run]:
-    """In a PDF, a heading is preferred to a table's caption or row label, which has only rows under it."""
-    carried = _carried(sections.runs(db, version_id))
-    headed = [run._replace(heading=SEPARATOR.join(above)) for run, above in carried if above and not run.part]
-    return under(headed, heading) or under(runs(db, version_id), heading)
-
-
-def _carried(found: list[Run]) -> Iterator[tuple[Run, list[str]]]:
-    for _, part in groupby(found, lambda run: run.part):
+def _carried(runs: list[Run]) -> Iterator[tuple[Run, list[str]]]:
+    for _, part in groupby(runs, lambda run: run.part):
         above: list[tuple[int, str]] = []
         for run in part:
             for level, text in run.opens:

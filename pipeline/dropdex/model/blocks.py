@@ -46,9 +46,8 @@ class Block:
     )
     links: tuple[Link, ...] = ()  # The links in the text. Their addresses are stored, and not embedded.
     part: str | None = None  # The attachment, message or archive member that it comes from.
-    level: int | None = (
-        None  # Of a heading whose section may go on after its page, where `headings` lacks it.
-    )
+    # Of a heading whose section may go on after its page, where `headings` lacks it.
+    level: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,14 +35,24 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
         raise UsageError("bad_sql", "The document has no tables.", "Read or search it instead.")
     path, tables = open_copy(db, state, version_id)
     texts = [(each.table.name, c.name) for each in tables for c in each.table.columns if c.type == "text"]
-    others = [
-        (each.table.name, odd.others)
+    tokens = mistakes.tokens_of(sql)
+    odd_rows = [
+        (each.table, odd)
         for each in tables
         for odd in each.odd_rows
-        if each.table.rows <= MAX_CHECKED_ROWS
+        if odd.warning.code == "total_row" or "count" in tokens
     ]
-    request = {"path": path.as_uri(), "sql": sql, "limit": limit, "texts": texts, "others": others}
-    answer, tokens = _run({**request, "seconds": SECONDS}), mistakes.tokens_of(sql)
+    others = [(table.name, odd.others) for table, odd in odd_rows if table.rows <= MAX_CHECKED_ROWS]
+    answer = _run(
+        {
+            "path": path.as_uri(),
+            "sql": sql,
+            "limit": limit,
+            "texts": texts,
+            "others": others,
+            "seconds": SECONDS,
+        }
+    )
     if error := answer.get("error"):
         raise UsageError("bad_sql", f"The SQL failed: {error.rstrip('.')}.", _help(tables, tokens))
     read = {(table, column) for table, column in answer["read"]}
@@ -61,10 +71,8 @@ def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryRe
     ]
     warnings += [
         odd.warning
-        for each in used
-        for odd in each.odd_rows
-        if [each.table.name, odd.others] not in answer["without_effect"]
-        if odd.warning.code == "total_row" or "count" in tokens
+        for table, odd in odd_rows
+        if (table.name, "") in read and [table.name, odd.others] not in answer["without_effect"]
     ]
     warnings += map(mistakes.left_out, answer["skipped"])
     pairs = [(each, column) for each in used for column in used[each]]

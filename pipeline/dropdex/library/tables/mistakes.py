@@ -13,6 +13,8 @@ from dropdex.model.tables import Column, Table
 from dropdex.text.phrases import listed
 
 _COMPARISON = ("=", "<", ">", "!", "not", "is", "like", "glob", "in", "between")
+_BEFORE_CONDITION = (["where"], ["and"], ["when"], ["not"])
+_AFTER_CONDITION: tuple[list[str], ...] = ([], ["and"], ["then"], [";"])
 _GIVES_TEXT = ("strftime", "substr", "substring", "date")
 _GIVES_NUMBER = ("sum", "total", "avg", "count", "round")
 _AGGREGATES = {"sum", "total", "avg", "min", "max", "count"}
@@ -102,12 +104,7 @@ def mistakes(
         if column.type == "text":
             if {*before, *after} & {*"+-*/"} or call in (["cast", "("], ["round", "("], ["abs", "("]):
                 found.append(_as_number(column))
-            elif before in (["where"], ["and"], ["when"], ["not"]) and after in (
-                [],
-                ["and"],
-                ["then"],
-                [";"],
-            ):
+            elif before in _BEFORE_CONDITION and after in _AFTER_CONDITION:
                 compared = _Comparison(["="], [], ["true"])
             found += _of_text(loaded, column, compared, spellings)
         elif column.type == "date":
@@ -148,17 +145,17 @@ def _comparison(tokens: list[str], start: int) -> _Comparison:
 
 def _calls(tokens: list[str], shows_null: bool) -> Iterator[Problem]:
     """SQLite converts a value to the type of a column that it is compared with, but not to that of a function."""
-    opened, starts, numbers = [], list[int](), set()
+    opened, numbers = list[int](), set[str]()
     for at, token in enumerate(tokens):
         if token == "(":
-            opened.append(tokens[at - 1] if at else "")
-            starts += [at - 1] * (opened[-1] == "strftime")
-        function = opened.pop() if token == ")" and opened else ""
+            opened.append(at)
+        start = opened.pop() if token == ")" and opened else 0
+        function = tokens[start - 1] if start else ""
         if function == "sum" and shows_null and tokens[at + 1 : at + 3] in (["-", "sum"], ["+", "sum"]):
             message = "The sum of only NULLs is NULL, and so is anything that is added to it."
             yield Problem("empty_cells", message, "Write total() for sum(): it gives 0.")
         if function == "strftime":
-            yield from _strftime(tokens[starts.pop() + 2], _comparison(tokens, at + 1).texts)
+            yield from _strftime(tokens[start + 1], _comparison(tokens, at + 1).texts)
         if function in _GIVES_NUMBER:
             numbers.update(tokens[at + 1 : at + 2 + (tokens[at + 1 : at + 2] == ["as"])][-1:])  # Its alias.
         if function in _GIVES_TEXT and (values := _comparison(tokens, at + 1).numbers):

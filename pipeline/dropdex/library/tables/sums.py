@@ -33,9 +33,8 @@ def _sums(rows: Sequence[Row], digits: float) -> Sums:
 
     above: list[Row] = []
     totals, repeats, addends = [], [], []
-    running = np.zeros(
-        (len(rows) + 1, len(rows[0].figures) if rows else 0)
-    )  # Sums of the first rows of `above`.
+    # The sums of the first rows of `above`.
+    running = np.zeros((len(rows) + 1, len(rows[0].figures) if rows else 0))
     for row in rows:
         figures, end = np.array([figure or 0 for figure in row.figures]), len(above)
         sums = running[end] - running[max(end - _MAX_ADDENDS, 0) : end][::-1]

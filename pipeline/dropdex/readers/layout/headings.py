@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, TextBlock
+from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LIST_MARKS, TextBlock
 
 LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
@@ -30,9 +30,8 @@ _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quart
 _REMARK = re.compile(r" \([^()]*\b(?:unaudited|continued|thousands|millions|billions)\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
 _CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
-_STATEMENT = re.compile(
-    r"\b(?:IS|ARE|SHALL|WILL|MUST|DO|DOES) NOT\b"
-)  # Contracts set such terms in capitals.
+# Contracts set such terms in capitals.
+_STATEMENT = re.compile(r"\b(?:IS|ARE|SHALL|WILL|MUST|DO|DOES) NOT\b")
 _CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
 
 
@@ -71,7 +70,7 @@ def _may_be_heading(block: TextBlock) -> bool:
         len(text) <= (_MAX_BOLD_CHARACTERS if block.bold else _MAX_CHARACTERS)
         and sum(map(str.isalpha, text)) > max(2, len(text.lstrip("0123456789. ")) / 2)
         and not text.endswith((",", ";", *HYPHENS))
-        and not text.startswith(("•", "☐", "☒", "☑"))
+        and not text.startswith(LIST_MARKS)
     )
 
 

@@ -9,6 +9,7 @@ from statistics import median_low
 from dropdex.readers.layout.headings import LARGER, with_headings
 from dropdex.readers.layout.pieces import (
     HYPHENS,
+    LIST_MARKS,
     Line,
     Piece,
     TextBlock,
@@ -28,7 +29,6 @@ _LEADER = re.compile(r"(?: ?\.){5,}+")
 _NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
 _THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
-_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 
 
 def body_size(pieces: Iterable[Piece]) -> float:
@@ -75,7 +75,7 @@ def _text_block(cells: int, rows: list[Piece], page: str) -> TextBlock:
 
 
 def _is_item(text: str) -> bool:
-    return text.startswith(_MARKS) or LIST_ITEM.match(text) is not None
+    return text.startswith(LIST_MARKS) or LIST_ITEM.match(text) is not None
 
 
 def _is_table_row(line: Line, text: str, neighbours: Sequence[Line]) -> bool:

@@ -15,6 +15,7 @@ _DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
 WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
 FIRST_TABLE_MARK = "\U00100000"  # From here on, in a plane for private use, a character stands for a table.
+LIST_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 HYPHENS = ("-", "\u2010", "\xad")
 
 
@@ -103,14 +104,8 @@ def is_wrapped_prose(pieces: Sequence[Piece]) -> bool:
 
 def bounding_box(pieces: Sequence[Piece], text: str = "") -> Piece:
     first = pieces[0]
-    left, top, right, bottom, size, bold = (
-        first.left,
-        first.top,
-        first.right,
-        first.bottom,
-        first.size,
-        first.bold,
-    )
+    left, top, right, bottom = first.left, first.top, first.right, first.bottom
+    size, bold = first.size, first.bold
     if len(pieces) > 1:
         left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
         top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)

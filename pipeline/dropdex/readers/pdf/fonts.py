@@ -11,9 +11,8 @@ from dropdex.readers.pdf.glyphs import Glyphs
 
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(?:ital)?$|-bd|cmbx|sfbx", re.I)
 _ITALIC = re.compile(r"ital|oblique|it$|cmbxti", re.I)
-_NUMBERED = re.compile(
-    r"(?:\w+\+)?[A-Z]{1,2}\w{0,8}\d\w{0,4}"
-)  # Print drivers write names such as CIDFont+F2.
+# Print drivers write names such as CIDFont+F2.
+_NUMBERED = re.compile(r"(?:\w+\+)?[A-Z]{1,2}\w{0,8}\d\w{0,4}")
 _TRUETYPE = (b"\0\1\0\0", b"true", b"OTTO")
 
 
