@@ -1,5 +1,6 @@
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -71,6 +72,20 @@ def test_a_state_folder_on_a_share_is_refused(tmp_path, monkeypatch):
         state_dir.make_state(tmp_path / "nas" / "project" / ".dropdex")
     state_dir.make_state(tmp_path / "nasal")
     assert (tmp_path / "nasal").stat().st_mode & 0o777 == 0o700
+
+
+def test_threads_that_create_the_state_folder_together_get_one_id(tmp_path):
+    together = threading.Barrier(8)
+
+    def create(folder):
+        together.wait()
+        state_dir.make_state(folder)
+        return state_dir.project_id(folder)
+
+    with ThreadPoolExecutor(8) as pool:
+        for folder in (tmp_path / str(number) for number in range(50)):
+            assert len(set(pool.map(create, [folder] * 8)) - {None}) == 1
+            assert sorted(os.listdir(folder)) == [".gitignore", "id"]
 
 
 def test_a_moved_file_is_not_lost():

@@ -57,10 +57,10 @@ def make_state(folder: Path) -> None:
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
         if project_id(folder) is None:
-            temporary = folder / f"id.{os.getpid()}"
-            temporary.write_text(uuid.uuid4().hex[:12])
             with _lock_folder(folder):
-                temporary.unlink() if project_id(folder) else temporary.replace(folder / "id")
+                if project_id(folder) is None:
+                    (temporary := folder / "id.new").write_text(uuid.uuid4().hex[:12])
+                    temporary.replace(folder / "id")
     except OSError as error:
         raise UsageError(
             "state_unwritable",
