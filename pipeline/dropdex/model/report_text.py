@@ -3,7 +3,7 @@
 from dropdex.model.reports import Changes, PastAlert, Status
 from dropdex.text.phrases import counted, duration, listed
 
-NOT_WATCHING = "No watcher is running, so changes wait for `dropdex sync` or `dropdex up`."
+NOT_WATCHING = "The folder is not being watched, so new changes wait for `dropdex sync` or `dropdex up`."
 
 
 def describe_scope(status: Status) -> str:
