@@ -53,7 +53,7 @@ def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -
 
 
 def until(condition: Callable[[], T | None], what: str, every: float = 0.1) -> T:
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise InvalidRun(f"Gave up waiting for {what}.")
