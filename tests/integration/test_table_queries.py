@@ -135,6 +135,20 @@ def test_anything_but_one_bounded_select_is_refused_with_the_columns_and_a_row(q
     assert '"V" number' in caught.value.problem.remedy and '["item 0", 5]' in caught.value.problem.remedy
 
 
+@pytest.mark.parametrize(
+    "sql", ['SELECT sum("Cost 8") FROM t1', "SELECT t.[cost 8] FROM t1 AS t", 'SELECT "Cost 8" FROM costs']
+)
+def test_an_error_shows_the_table_that_has_the_column(project, sql):
+    project.put_file(
+        "a.md", "\n".join(f"| Item | Cost {n} |\n|--|--|\n| pen | {n} |\n" for n in range(1, 10))
+    )
+    with pytest.raises(UsageError) as caught:
+        project.view.query("a.md", sql)
+    remedy = caught.value.problem.remedy
+    assert 't8 has "Item" text, "Cost 8" number' in remedy and "t9 has" not in remedy
+    assert ("t1 has" in remedy) == ("t1" in sql)
+
+
 def test_the_result_is_limited(query):
     assert [query(["1", "2", "3"], limit=limit).truncated for limit in (2, 3)] == [True, False]
 
@@ -269,6 +283,18 @@ def test_a_total_is_found_by_its_figures_whatever_its_label(project, rows, total
     "cells", [["10", "20", "30"], ["26718", "26718", "53436"], ["120", "45", "165", "7"]]
 )
 def test_a_sum_that_may_be_chance_is_no_total(query, cells):
+    assert query(cells, "SELECT sum(V) FROM t1").warnings == []
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["125437.19", "1.50", "125437.19", "60"],
+        ["1234.56", "500", "-500", "1234.56", "60"],
+        ["48211701", "111", "48211702", "60"],
+    ],
+)
+def test_a_figure_that_only_repeats_another_is_no_total(query, cells):
     assert query(cells, "SELECT sum(V) FROM t1").warnings == []
 
 

@@ -110,8 +110,13 @@ def _run(request: dict[str, object]) -> dict[str, Any]:
 
 
 def _help(tables: list[Loaded], tokens: list[str]) -> str:
-    """The tables that the SQL names, or else the first ones, so that a model can correct itself."""
-    shown = ([each for each in tables if each.table.name in tokens] or tables)[:_TABLES_SHOWN]
+    """The tables that the SQL names, and those with its other columns, so that a model can correct itself."""
+    columns_of = {each: {column.name.lower() for column in each.table.columns} for each in tables}
+    named = [each for each in tables if each.table.name in tokens]
+    missing = set(tokens).difference(*map(columns_of.__getitem__, named))
+    others = [each for each in tables if missing & columns_of[each]]
+    others.sort(key=lambda each: -len(columns_of[each].intersection(tokens)))
+    shown = (named + others or tables)[:_TABLES_SHOWN]
     names = "The only table is t1" if len(tables) == 1 else f"The tables are t1 to t{len(tables)}"
     lines = [
         f"Send one SQLite SELECT, with column names in double quotes and text in single quotes. {names}."
@@ -119,7 +124,6 @@ def _help(tables: list[Loaded], tokens: list[str]) -> str:
     for each in shown:
         columns = ", ".join(f"{quoted(c.name)} {c.type}" for c in each.table.columns[:_COLUMNS_SHOWN])
         sample = [value[:60] if isinstance(value, str) else value for value in each.sample[:_COLUMNS_SHOWN]]
-        lines.append(
-            f"{each.table.name} has {columns}. Its first row is {json.dumps(sample, ensure_ascii=False)}."
-        )
+        name = each.table.name + (f" (page {each.table.page})" if each.table.page else "")
+        lines.append(f"{name} has {columns}. Its first row is {json.dumps(sample, ensure_ascii=False)}.")
     return " ".join(lines)

@@ -40,7 +40,7 @@ def _sums(rows: Sequence[Row], digits: float) -> Sums:
         sums = running[end] - running[max(end - _MAX_ADDENDS, 0) : end][::-1]
         is_equal = (abs(sums - figures) <= _ROUNDING * abs(figures)) & (figures != 0)
         counts = (is_equal.any(axis=1).nonzero()[0] + 1).tolist()
-        if count := next((n for n in counts if _equal_digits(row, _added(above[-n:])) >= digits), 0):
+        if count := next((n for n in counts if _equal_digits(row, _added(above[-n:], row)) >= digits), 0):
             totals.append(row)
             addends += above[-count:]
             del above[-count:]
@@ -53,16 +53,26 @@ def _sums(rows: Sequence[Row], digits: float) -> Sums:
     return Sums(sorted(totals), [row for row in addends if row not in totals])
 
 
-def _added(rows: Sequence[Row]) -> list[float | None]:
-    """The sum of each column of several amounts. In a list of payments, one often comes twice, as does its double."""
+def _added(rows: Sequence[Row], total: Row) -> list[float | None]:
+    """The sum of each column of several amounts, none of which `total` repeats.
+
+    In a list of payments, one often comes twice, as does its double.
+    """
     columns = (list(filter(None, column)) for column in zip(*(row.figures for row in rows), strict=True))
-    return [sum(column) if len(set(column)) > 1 else None for column in columns]
+    return [
+        sum(column) if len(set(column)) > 1 and not any(_is_equal(figure or 0, x) for x in column) else None
+        for figure, column in zip(total.figures, columns, strict=True)
+    ]
+
+
+def _is_equal(figure: float, other: float) -> bool:
+    return math.isclose(figure, other, rel_tol=_ROUNDING)
 
 
 def _equal_digits(row: Row, sums: Sequence[float | None]) -> int:
     """The significant digits of the row's figures that equal their sums. A large one may have been rounded."""
     pairs = [(figure, total) for figure, total in zip(row.figures, sums, strict=True) if figure and total]
-    equal = {abs(figure) for figure, total in pairs if math.isclose(figure, total, rel_tol=_ROUNDING)}
+    equal = {abs(figure) for figure, total in pairs if _is_equal(figure, total)}
     digits = [min(len(f"{figure:.12g}".replace(".", "").strip("0")), 6) for figure in equal]
     # Of many columns, a few agree by chance.
     return sum(digits) if 2 * len(equal) >= len(pairs) else max(digits, default=0)
