@@ -43,7 +43,7 @@ def test_a_report_says_what_happened_since_a_time(watcher):
     assert (rows["gone.txt"], rows["busy.txt"], rows["kept.txt"]) == ("removed", "added changed", "")
     for show in (status_formats.as_csv, status_formats.as_markdown, render_html):
         assert "gone.txt" in show(status) and "open for" in show(status)
-        assert ["No watcher" in show(replace(status, watching=each)) for each in (False, True)] == [
+        assert ["not being watched" in show(replace(status, watching=each)) for each in (False, True)] == [
             True,
             False,
         ]
