@@ -12,7 +12,7 @@ from dropdex.errors import Problem, Unavailable
 from dropdex.store.errors import CollectionMissing, StoreError
 from dropdex.version import __version__
 from dropdex_workers.messaging.broker import queue_name
-from dropdex_workers.messaging.messages import AnyReport, Done, Heartbeat, ReadJob, Shutdown, Started
+from dropdex_workers.messaging.messages import READERS, AnyReport, Done, Heartbeat, ReadJob, Shutdown, Started
 from dropdex_workers.runtime.clock import Clock
 from dropdex_workers.worker.runner import JobRunner
 
@@ -171,7 +171,7 @@ class FakeWorker:
 
     def __init__(self, name, broker, settings, clock):
         self._name, self._broker, self._settings, self._clock = name, broker, settings, clock
-        self.release, self.has_folder = __version__, True
+        self.release, self.readers, self.has_folder = __version__, READERS, True
         self.is_running = True  # False makes it silent, as if it were suspended or cut off.
         self.outcome = lambda job: (
             None
@@ -213,6 +213,7 @@ class FakeWorker:
             supervisor=self._name,
             label=self._name,
             release=self.release,
+            readers=self.readers,
             slots=2,
             reads=self.has_folder,
             ocr=False,

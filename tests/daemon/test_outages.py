@@ -55,6 +55,13 @@ def test_a_worker_of_another_release_gets_no_job(watcher):
     assert "0.0.1" in watcher.alerts()["no_workers"].message and not watcher.broker.jobs
 
 
+def test_a_worker_of_this_version_with_other_readers_gets_no_job(watcher):
+    watcher.worker.readers = "1/t1"
+    watcher.write("a.txt", "Some text.")
+    opens(watcher, "no_workers")
+    assert "other readers" in watcher.alerts()["no_workers"].message and not watcher.broker.jobs
+
+
 def test_workers_without_the_folder_get_no_read_job(watcher):
     watcher.worker.has_folder = False
     watcher.write("a.txt", "Some text.")

@@ -7,15 +7,13 @@ from pathlib import Path
 import pytest
 
 from tests.release.installation import Installation, install
-
-RELEASES = {  # Version and commit. Every test in this folder runs once for each line.
-    "0.1.0": "d96b60e0b51edeb2b7cd3c30a7710e1a974ce312",
-}
+from tests.release.releases import RELEASES
 
 
-@pytest.fixture(scope="session", params=RELEASES)
+@pytest.fixture(scope="session", params=RELEASES, ids=lambda commit: commit[:7])
 def release(request, tmp_path_factory):
-    return install(RELEASES[request.param], tmp_path_factory.mktemp("release"))
+    """Every test in this folder runs once for each release."""
+    return install(request.param, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,9 @@ SCRIPTS = Path(__file__).parent / "scripts"
 
 
 class Installation:
-    def __init__(self, programs, env):
-        self.programs = programs
+    def __init__(self, programs, env, commit=None):
+        self.programs, self.commit = programs, commit
+        self.has_documents = not (commit or "").startswith("d96b60e")  # It lists, reads, queries and uploads.
         self.env = {key: value for key, value in env.items() if not key.startswith("DROPDEX_")}
 
     def json(self, project, *arguments, codes=(0,)):
@@ -73,7 +74,7 @@ def install(commit, folder):
 
     shutil.copy(SCRIPTS / "import_log.py", packages)
     (packages / "import_log.pth").write_text("import import_log")
-    return Installation(prefix / "bin", env)
+    return Installation(prefix / "bin", env, commit)
 
 
 def _run(command, codes=(0,), **options):

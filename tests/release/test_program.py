@@ -7,8 +7,8 @@ from tests.release.sample_project import BROKEN_PDF, write
 
 pytestmark = [pytest.mark.release, pytest.mark.slow]
 
-TIMES = {"time", "at", "indexed_at", "opened_at", "created_at", "expires", "seconds"}
-NAMES = {"id", "version", "token", "address", "next", "name", "release"}
+TIMES = {"time", "at", "indexed_at", "opened_at", "created_at", "expires", "seconds", "date"}
+NAMES = {"id", "version", "token", "address", "next", "position", "name", "release"}
 MEASURES = {"score", "relevance", "recency", "jobs", "tokens"}
 VARYING = WORDING | TIMES | NAMES | MEASURES
 GROWING = {"checks", "notices", "history", "metrics", "columns"}
@@ -24,7 +24,15 @@ def run_program(client, server, mode, folder):
     token = server.json(project, "token", "create", "program", "--write-all")["token"]
     with server.serving(project) as url:
         server.json(project, "sync", codes=[1])
-        return client.script(project if mode == "folder" else elsewhere, "program.py", url, token, mode)
+        names = ["program.py", *["documents_program.py"] * client.has_documents]
+        runs = {
+            name: client.script(project if mode == "folder" else elsewhere, name, url, token, mode)
+            for name in names
+        }
+    return {
+        part: {f"{name} {key}": value for name in names for key, value in runs[name][part].items()}
+        for part in runs["program.py"]
+    }
 
 
 @pytest.fixture(scope="module")

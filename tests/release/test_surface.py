@@ -1,10 +1,12 @@
 """Every name, argument, field, flag, route and MCP tool of a release still exists."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.release.installation import CHECKOUT
+from tests.release.releases import RELEASES
 
 pytestmark = [pytest.mark.release, pytest.mark.slow]
 
@@ -15,17 +17,18 @@ SAMPLES = {  # One deep line of each part, to show that the description reaches 
     "mcp": "mcp remember.text can be of type string",
 }
 
-# With no limit, a search for a model now fills a budget of characters. A limit that is given works as before.
-CHANGED_DEFAULTS = {
+CHANGED = {  # CHANGELOG.md has each of these.
     "python dropdex.crewai.search_tool() defaults limit to 5",
     "mcp search.limit defaults to 5",
+    "route POST /v1/search body application/json.expand can be of type null",
 }
 
 
 def describe(installation, project):
     (project / "knowledge").mkdir()
+    token = installation.json(project, "token", "create", "reader")["token"]
     with installation.serving(project, "watch") as url:
-        return installation.script(project, "surface.py", url)
+        return installation.script(project, "surface.py", url, token)
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +41,11 @@ def new(today, tmp_path_factory):
     return describe(today, tmp_path_factory.mktemp("surface"))
 
 
+def test_the_list_of_releases_has_the_version_that_this_one_gives(release):
+    said = subprocess.run([release.programs / "dropdex", "--version"], capture_output=True, env=release.env)
+    assert said.stdout.split()[-1].decode() == RELEASES[release.commit]
+
+
 def test_the_release_is_compared_with_this_checkout(release, old, new):
     assert Path(old["file"]).is_relative_to(release.programs.parent)
     assert Path(new["file"]).is_relative_to(CHECKOUT)
@@ -47,7 +55,7 @@ def test_the_release_is_compared_with_this_checkout(release, old, new):
 def test_all_that_the_release_offered_is_still_offered(old, new, part):
     offered = {line for line in old["offers"] if line.startswith(part)}
     assert SAMPLES[part] in offered
-    assert sorted(offered - set(new["offers"]) - CHANGED_DEFAULTS) == []
+    assert sorted(offered - set(new["offers"]) - CHANGED) == []
 
 
 def test_no_call_requires_a_new_argument(old, new):

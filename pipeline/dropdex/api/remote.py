@@ -69,7 +69,7 @@ class HttpBackend:
             scopes=scopes,
             limit=limit,
             budget=budget,
-            expand=None if expand else False,
+            expand=expand,
             where=dict(filter.where) or None,
             since=filter.since,
         )
@@ -162,7 +162,7 @@ class HttpBackend:
     def _call(self, route: schema.Route[Any, T], filter: Filter = NO_FILTER, /, **fields: object) -> T:
         if filter.hides:
             fields["view"] = _view(filter)
-        # Unset fields are left out, so that a newer client can talk to an older watcher.
+        # A query string has no null.
         given = {name: value for name, value in vars(route.request(**fields)).items() if value is not None}
         request: dict[str, Any] = {"params": given}
         if route.method == "POST":

@@ -104,7 +104,7 @@ class Search(Within):
     query: str
     limit: int = 5
     budget: int | None = _field(None, "The maximum number of characters in all hits together.")
-    expand: bool | None = _field(None, "False gives bare chunks instead of passages.")
+    expand: bool = _field(True, "False gives bare chunks instead of passages.")
     where: dict[str, Any] | None = _field(None, "Metadata keys, each with a value or a list of values.")
     since: str | None = _field(None, _SINCE)
     exclude: str | list[str] | None = _field(None, _EXCLUDE)

@@ -17,7 +17,7 @@ from dropdex.model.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 6
+REVISION = 7
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.

@@ -1,4 +1,4 @@
-"""Small typed values about the pipeline, stored as JSON. The keys and the field names never change."""
+"""Small typed values about the pipeline, stored as JSON. Renaming a key or a field takes a migration."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -57,17 +57,17 @@ class ChannelHealth:
     problem: Problem | None = None
 
 
-WATCHER_STATUS = Key("pulse", WatcherStatus)
+WATCHER_STATUS = Key("watcher_status", WatcherStatus)
 ADDRESS = Key("address", str)  # Of the status page.
 CHROMA = Key("chroma", str)  # The address of the embedded Chroma.
 STORE_STAMP = Key("store_stamp", str)  # Of the embedded store's files, at its last clean stop.
 REBUILDING = Key("rebuilding", bool)  # Chroma lacks live vectors, so search must not use it.
-FOLDER_IDENTITY = Key("ground", FolderIdentity)
-FILES_BEFORE_DELETE = Key("held_against", int)  # The count before a held mass deletion.
+FOLDER_IDENTITY = Key("folder_identity", FolderIdentity)
+FILES_BEFORE_DELETE = Key("files_before_delete", int)  # The count before a held mass deletion.
 DELETE_BEGAN_AT = Key("delete_began_at", float)  # When the first file of a held mass deletion was missed.
 MADE_UP_INODES = Key("made_up_inodes", bool)  # The folder's inodes have changed for no reason.
 STORE_DELETES = Key("store_deletes", int)  # Records deleted from Chroma since it was last rebuilt.
-CHANGING = Key("unsettled", list[str])  # Paths that are still being written.
+CHANGING = Key("changing", list[str])  # Paths that are still being written.
 SCANNING = Key("scanning", str)  # A folder ("" for all) that has files which are not in the ledger yet.
 FLUSH_UNTIL = Key("flush_until", float)  # Until then a command waits, so digests are sent at once.
 CHANNELS = Key("channels", dict[str, ChannelHealth])

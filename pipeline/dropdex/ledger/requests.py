@@ -6,7 +6,7 @@ from dropdex.ledger.database import Db
 from dropdex.ledger.keyvalue import dump
 
 
-class Scan(msgspec.Struct, tag="Look", frozen=True):
+class Scan(msgspec.Struct, tag=True, frozen=True):
     """Scan the folder now. It is answered once the ledger has all that the scan found."""
 
     paths: tuple[str, ...] | None = None  # Files that are known to be complete; None for the whole folder.

@@ -37,7 +37,7 @@ def _add_file_routes(router: APIRouter) -> None:
     @endpoint(router, schema.SEARCH, concurrency_limit(MAX_CONCURRENT_SEARCHES))
     def search(kb: KnowledgeBase, request: schema.Search) -> SearchResult:
         """The best passages, and warnings about the files that could not be searched."""
-        return kb.search(**_arguments(request, "expand"), expand=request.expand is not False)
+        return kb.search(**_arguments(request))
 
     @endpoint(router, schema.STATUS, concurrency_limit(8))
     def status(kb: KnowledgeBase, request: schema.StatusParameters) -> Status:

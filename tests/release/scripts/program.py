@@ -1,4 +1,4 @@
-"""A user's program, written from the manual of release 0.1.0. It must keep running unchanged.
+"""A user's program, written from the manual of release d96b60e. It must keep running unchanged.
 
     program.py URL TOKEN folder    uses the project in this folder, and its watcher's routes
     program.py URL TOKEN remote    uses only the watcher

@@ -24,6 +24,10 @@ from mcp.client.stdio import stdio_client
 offers, requires = set(), {}
 
 
+def name_of(value):
+    return getattr(value, "__name__", str(value))  # A function's text has its address.
+
+
 def describe_module(name):
     module = import_module(name)
     for export in module.__all__:
@@ -63,7 +67,7 @@ def describe_call(function, at):
         if parameter.default is parameter.empty:
             requires[at].append(name)
         else:
-            offers.add(f"{at}() defaults {name} to {json.dumps(parameter.default, default=str)}")
+            offers.add(f"{at}() defaults {name} to {json.dumps(parameter.default, default=name_of)}")
     describe_result(signature.return_annotation, f"{at}()")
 
 
@@ -139,8 +143,10 @@ def describe_schema(schema, document, at, is_input, outer=()):
         describe_schema(part, document, place, is_input, outer)
 
 
-def describe_routes(url):
-    document = httpx.get(f"{url}/openapi.json", timeout=60, trust_env=False).raise_for_status().json()
+def describe_routes(url, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    reply = httpx.get(f"{url}/openapi.json", headers=headers, timeout=60, trust_env=False)
+    document = reply.raise_for_status().json()
     for path, methods in document["paths"].items():
         for method, route in methods.items() if not path.startswith("/page/") else ():
             offers.add(at := f"route {method.upper()} {path}")
@@ -168,6 +174,6 @@ async def describe_mcp_tools():
 describe_module("dropdex")
 describe_module("dropdex.crewai")
 describe_command(root_command(), "command dropdex")
-describe_routes(sys.argv[1])
+describe_routes(*sys.argv[1:])
 asyncio.run(describe_mcp_tools())
 print(json.dumps({"file": import_module("dropdex").__file__, "offers": sorted(offers), "requires": requires}))

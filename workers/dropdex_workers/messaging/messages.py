@@ -1,18 +1,22 @@
 """The JSON messages that cross the broker: jobs for a worker, and its reports to the watcher.
 
-Every release must be able to read `Announcement` and `Heartbeat`, so that a watcher can name a worker of
-another release. Their tags and field names therefore never change.
+A watcher names a worker of another release by its `Heartbeat`, and that worker finds it by its `Announcement`.
+So a field that is added to either needs a default.
 """
 
 from enum import StrEnum
 
 import msgspec
 
+from dropdex import chunking
 from dropdex.config.settings import ReaderSettings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem
 from dropdex.model.blocks import Chunk, Properties
-from dropdex.readers import Notice
+from dropdex.readers import Notice, formats
+
+# What turns bytes into chunks here. Two checkouts between releases have one version, and may differ in this.
+READERS = f"{chunking.REVISION}/{formats.REVISION}"
 
 OUT_OF_MEMORY = Problem(
     "too_large", "needs more memory than a job may use.", "Split it, or raise job_memory_mb under [limits]."
@@ -33,7 +37,7 @@ class ExitCause(StrEnum):
     TIMED_OUT = "timed_out"
     OUT_OF_MEMORY = "out_of_memory"
     STUCK = "stuck"  # The pool holds jobs, and no child starts one.
-    SETTINGS_CHANGED = "rewired"
+    SETTINGS_CHANGED = "settings_changed"
 
 
 class Announcement(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,19 +96,20 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     worker: str
 
 
-class Heartbeat(Report, frozen=True, kw_only=True, tag="Pulse"):
+class Heartbeat(Report, frozen=True, kw_only=True):
     """Shows that a worker is alive, and renews the lease of each job that it lists."""
 
-    supervisor: str = msgspec.field(name="seat")  # An id that stays the same when the worker restarts.
+    supervisor: str  # An id that stays the same when the worker restarts.
     label: str
     release: str
+    readers: str  # Its `READERS`.
     slots: int
     reads: bool  # Whether it has the knowledge folder.
     ocr: bool
     jobs: list[str]
 
 
-class Shutdown(Report, frozen=True, kw_only=True, tag="Farewell"):
+class Shutdown(Report, frozen=True, kw_only=True):
     """A worker stops or restarts."""
 
     cause: ExitCause = ExitCause.STOPPED
@@ -130,7 +135,7 @@ class Done(Report, frozen=True, kw_only=True):
     problem: Problem | None = None  # Why this worker cannot use the job's embedder.
 
 
-class Ping(Report, frozen=True, kw_only=True, tag="Echo"):
+class Ping(Report, frozen=True, kw_only=True):
     """Sent by the watcher to itself. When it arrives, the broker works and all earlier reports have been read."""
 
     at: float  # On the watcher's monotonic clock.

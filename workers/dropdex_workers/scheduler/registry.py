@@ -10,7 +10,7 @@ from dropdex.ledger.versions import Unread
 from dropdex.model.backoff import backoff
 from dropdex.model.reports import WorkerReport
 from dropdex.version import __version__
-from dropdex_workers.messaging.messages import Heartbeat, Part
+from dropdex_workers.messaging.messages import READERS, Heartbeat, Part
 from dropdex_workers.runtime.clock import LONG_AGO
 
 _SILENT_SECONDS = 10  # A worker that sends nothing for this long is taken to be dead.
@@ -70,8 +70,8 @@ class WorkerState:
 
     @property
     def is_compatible(self) -> bool:
-        # Another release may read or chunk differently, and its chunks would be stored under our recipe.
-        return self.heartbeat.release == __version__
+        # What a worker makes is stored under the watcher's recipe, so it must read and chunk in the same way.
+        return (self.heartbeat.release, self.heartbeat.readers) == (__version__, READERS)
 
     @property
     def capacity(self) -> int:
@@ -86,7 +86,10 @@ class WorkerState:
         beat = self.heartbeat
         problem = next((health.problem for health in self.embedders.values() if health.problem), None)
         if not self.is_compatible:
-            message = f"The worker {beat.label} runs dropdex {beat.release}, and the watcher {__version__}."
+            other = " with other readers" if beat.release == __version__ else ""
+            message = (
+                f"The worker {beat.label} runs dropdex {beat.release}{other}, and the watcher {__version__}."
+            )
             problem = Problem("worker_refused", message, "Install the same release on both.")
         return WorkerReport(beat.label, beat.release, beat.slots, len(self.leases), beat.reads, problem)
 

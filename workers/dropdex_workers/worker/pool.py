@@ -26,7 +26,15 @@ from dropdex.version import __version__
 from dropdex_workers.messaging import celery_internals
 from dropdex_workers.messaging.broker import Broker, queue_name
 from dropdex_workers.messaging.celery_internals import PoolProcess, held_jobs
-from dropdex_workers.messaging.messages import EmbedJob, ExitCause, Heartbeat, ReadJob, Shutdown, Task
+from dropdex_workers.messaging.messages import (
+    READERS,
+    EmbedJob,
+    ExitCause,
+    Heartbeat,
+    ReadJob,
+    Shutdown,
+    Task,
+)
 from dropdex_workers.runtime.clock import IDLE_SECONDS, LONG_AGO
 from dropdex_workers.runtime.processes import die_with_parent, joined_markers
 from dropdex_workers.worker.capacity import default_workers
@@ -144,6 +152,7 @@ class Worker:
             supervisor=self._supervisor,
             label=f"{socket.gethostname()}:{os.getppid()}",
             release=__version__,
+            readers=READERS,
             slots=self._slots,
             reads=self._has_folder,
             ocr=readers.ocr_installed(),
