@@ -1,6 +1,7 @@
 """Small real files, and a look into Chroma from outside."""
 
 import io
+import zipfile
 
 import httpx
 
@@ -18,6 +19,14 @@ def pdf(*pages, password=None):
         canvas.drawString(72, 500, text)
         canvas.showPage()
     canvas.save()
+    return buffer.getvalue()
+
+
+def zip_of(members):
+    """The same members always give the same bytes."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
     return buffer.getvalue()
 
 

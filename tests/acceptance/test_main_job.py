@@ -212,9 +212,10 @@ def damaged(tmp_path_factory):
     return site
 
 
-def test_search_uses_the_last_good_version_of_a_damaged_file(damaged):
-    hit = damaged.kb.search("parental leave").hits[0]
-    assert (hit.source, hit.stale, damaged.file("policy.pdf").stale) == ("policy.pdf", True, True)
+def test_search_names_a_damaged_file_and_does_not_use_its_earlier_version(damaged):
+    result = damaged.kb.search("parental leave")
+    assert "policy.pdf" not in {hit.source for hit in result.hits} and not damaged.file("policy.pdf").stale
+    assert [(warning.code, warning.paths) for warning in result.warnings] == [("corrupt", ("policy.pdf",))]
 
 
 def test_the_status_of_one_file_has_its_history(damaged, command):

@@ -1,6 +1,7 @@
 """Seeded runs of the real scanner, scheduler and writer through random changes and faults.
 
 `python -m tests.daemon.simulation --seeds 10000` runs many. The model is a dict of each path's text.
+After every step, no answer may hold text that the model lacks, ignores or has outside the answer's view.
 """
 
 import argparse
@@ -18,28 +19,52 @@ from pathlib import Path
 from unittest import mock
 
 from dropdex.config import state_dir
+from dropdex.errors import DropdexError
 from dropdex.folder.scan import Entry
 from dropdex.ledger import files, postings
 from dropdex.ledger.requests import Audit, Scan
 from dropdex.search.keywords import Keywords
 from dropdex_workers.messaging.messages import EmbedJob, ExitCause
 from tests.daemon.stepped import SteppedWatcher
+from tests.parts import zip_of
 
 FOLDERS = ("a", "b", "a/c", "d")
 CORRUPT = "%PDF-1.4 is all that there is"
+ARCHIVE = "ZIP "  # A text that begins so is written as a zip, with a member for each section.
 STEPS = 30
+IGNORES = {  # Each pattern, and what it means for a path in which an archive counts as a folder.
+    "nothing": lambda path: False,
+    "d": lambda path: "d" in path.split("/"),
+    "1.md": lambda path: "1.md" in path.split("/"),
+    "secret*": lambda path: "/secret" in path,
+    "a/**/secret*": lambda path: path.startswith("a/") and "/secret" in path,
+}
+VIEWS = {  # Each view, and which paths it may show.
+    "all": (lambda kb: kb, lambda path: True),
+    "a": (lambda kb: kb.scoped("a"), lambda path: path.startswith("a/")),
+    "b and a/c": (lambda kb: kb.scoped("b", "a/c"), lambda path: path.startswith(("b/", "a/c/"))),
+    "not a": (lambda kb: kb.scoped(exclude="a"), lambda path: not path.startswith("a/")),
+}
 
 
 def words(text):
     return re.findall(r"w\d+", text)
 
 
+def members(text):
+    sections = re.findall(r"## [^#]*", text)
+    return {f"{'secret' if at % 2 else 'open'}{at}.md": section for at, section in enumerate(sections)}
+
+
 class Simulation:
-    def __init__(self, root, seed):
-        self.random = random.Random(seed)
+    def __init__(self, root, seed, *, basic=False):
+        """`basic` leaves out archives, facts, ignore rules and stops of the watcher."""
+        self.random, self._asking, self._basic = random.Random(seed), random.Random(seed), basic
+        self.ignore = "nothing"
         self.watcher = SteppedWatcher(root)
         self.folder = {}  # The model.
         self.texts = []  # Every text that any file has had.
+        self.paths = []  # Every path that a file has been written to or moved to.
         self.log = []
         self._away = self._has_twins = False
 
@@ -52,21 +77,70 @@ class Simulation:
             self.kill_worker: 1, self.dying_jobs: 1, self.toggle_worker: 0.7, self.slow_jobs: 1, self.add_worker: 0.3,
             self.restart_watcher: 0.7, self.sleep: 0.7, self.set_clock: 0.7, self.heal: 2,
         }  # fmt: skip
+        if not self._basic:
+            operations |= {
+                self.write_archive: 4,
+                self.write_fact: 3,
+                self.set_ignore: 2.5,
+                self.toggle_watcher: 1.5,
+            }
         for operation in self.random.choices(list(operations), list(operations.values()), k=STEPS):
             if not self._away or operation.__name__ in _WITHOUT_FOLDER:
                 self.log.append(operation.__name__)
                 operation()
+                self.check_answers()
             if seconds := self.random.choice([0, 0, 0.3, 0.3, 1, 1, 4]):
                 self.watcher.run(seconds, tick=min(seconds, 2))
                 self.check_status()
+                self.check_answers()
         self.finish()
 
     # What must hold
+
+    def expected(self, path):
+        """The words that may be served from a path now."""
+        text, is_ignored = self.folder.get(path, ""), IGNORES[self.ignore]
+        if text.startswith(ARCHIVE):
+            text = "".join(part for name, part in members(text).items() if not is_ignored(f"{path}/{name}"))
+        return [] if is_ignored(path) else words(text)
+
+    def check_answers(self):
+        make_view, shows = VIEWS[self._asking.choice(list(VIEWS))]
+        for path, text in self._answers(make_view(self.watcher.kb)):
+            assert shows(path), f"an answer has {path}, which is outside its view"
+            assert not IGNORES[self.ignore](path), f"an answer has {path}, which is ignored"
+            if not self._away:  # A folder that cannot be reached says nothing of its files.
+                assert path in self.folder, f"an answer has {path}, which is gone"
+                assert {*words(text)} <= {*self.expected(path)}, f"an answer has withdrawn text of {path}"
+
+    def _answers(self, view):
+        """The path and text of all that a search gives, and one other call."""
+        source = self._asking.choice(self.paths or ["none"])
+        others = [
+            lambda: [(hit.source, hit.citation + hit.text) for hit in view.read(source).passages],
+            lambda: [(source, section.heading) for section in view.outline(source).sections],
+            lambda: [(each.source, each.title) for each in view.documents(limit=3).documents],
+            lambda: [(f.path, f.text) for f in view.recall("It says", scope=view.scopes or FOLDERS).facts],
+            lambda: [(fact.path, fact.text) for fact in view.facts()],
+        ]
+
+        def search():
+            hits = view.search("It says", limit=self._asking.choice([2, 50])).hits
+            return [(hit.source, hit.citation + hit.text) for hit in hits]
+
+        for call in (search, self._asking.choice(others)):
+            try:
+                yield from call()
+            except DropdexError as error:
+                assert error.problem.code in _REFUSALS, error
 
     def check_status(self):
         """Wherever the index differs from the folder, the status says so."""
         status, searchable = self.watcher.status(), self.watcher.searchable()
         known = [words(text) for text in self.texts]
+        known += [
+            words("".join([*members(text).values()][::2])) for text in self.texts if text.startswith(ARCHIVE)
+        ]
         assert all(words(text) in known for text in searchable.values()), "a file mixes two versions"
         self.check_keywords(status)
         assert "internal_error" not in {
@@ -77,23 +151,25 @@ class Simulation:
             return
         reported = {file.path for file in status.files if file.state != "indexed" and file.problem}
         for path in self.folder.keys() | searchable.keys():
-            if (
-                words(searchable.get(path, "")) != words(self.folder.get(path, ""))
-                or self.folder.get(path) == CORRUPT
-            ):
+            is_corrupt = self.folder.get(path) == CORRUPT and not IGNORES[self.ignore](path)
+            if is_corrupt or words(searchable.get(path, "")) != self.expected(path):
                 assert path in reported, f"the index differs for {path}, and the status does not say so"
 
     def check_keywords(self, status):
         """Whatever answers can be found by keywords, and a provisional file never counts as indexed."""
         db = self.watcher.ledger.db
-        members = Keywords().members(db, 1, None, facts=False).tolist()
+        members = sorted(
+            id for facts in (False, True) for id in Keywords().members(db, 1, None, facts).tolist()
+        )
         assert members == [id for (id,) in db.execute("SELECT rowid FROM keywords_1")], (
             "packed postings differ"
         )
         answering = {id for (id,) in db.execute("SELECT id FROM live_chunks")}
         assert answering <= set(members), "a chunk answers, and is not in the keyword table"
         marked = {file.path for file in status.files if file.provisional and file.state != "indexed"}
-        assert marked == self.watcher.provisional().keys(), "the status marks other files as provisional"
+        provisional = self.watcher.provisional()
+        assert marked <= provisional.keys(), "the status marks other files as provisional"
+        assert not any(file.state == "indexed" and file.path in provisional for file in status.files)
 
     def check_outage(self):
         """With only Chroma or the embedder down, a new file answers provisionally, and so do its edits."""
@@ -107,6 +183,9 @@ class Simulation:
             text = self.folder[self._write(path, f"It is new, and says w{1_000 + len(self.texts)}.")]
             watcher.run_until(lambda text=text: watcher.provisional().get(path) == text, tick=2)
             self.check_status()
+            self.check_answers()
+            assert [file.provisional for file in watcher.kb.status(path).files] == [True]
+            assert watcher.kb.read(path).passages[0].text == text
 
     def finish(self):
         """Once every fault has ended, the index comes to equal the folder."""
@@ -120,9 +199,13 @@ class Simulation:
         for path, state in watcher.states().items():
             text = self.folder[path]
             assert state == {CORRUPT: "corrupt", "": "skipped"}.get(text, "indexed"), (path, state)
-            assert text == CORRUPT or words(searchable.get(path, "")) == words(text), path
-        assert watcher.states().keys() == self.folder.keys()
-        corrupt = {path for path, text in self.folder.items() if text == CORRUPT}
+            assert words(searchable.get(path, "")) == self.expected(path), path
+        present = {path for path in self.folder if not IGNORES[self.ignore](path)}
+        assert watcher.states().keys() == present
+        listed = {each.source for each in watcher.kb.documents(limit=1_000).documents if each.characters}
+        listed |= {fact.path for fact in watcher.kb.facts()}
+        assert listed == searchable.keys(), "a file is withheld for nothing"
+        corrupt = {path for path in present if self.folder[path] == CORRUPT}
         named = watcher.alerts().get("file_failed")
         assert set(named.paths if named else ()) == corrupt, (
             "the alert names other files than those that failed"
@@ -166,12 +249,14 @@ class Simulation:
         return f"{self.random.choice(FOLDERS)}/{self.random.randrange(6)}.md"
 
     def _some_path(self):
-        return self.random.choice(sorted(self.folder)) if self.folder else self.create()
+        documents = sorted(path for path in self.folder if "_facts" not in path)
+        return self.random.choice(documents) if documents else self.create()
 
     def _write(self, path, text):
         self.texts.append(text)
         self.folder[path] = text
-        self.watcher.write(path, text)
+        self.paths.append(path)
+        self.watcher.write(path, zip_of(members(text)) if text.startswith(ARCHIVE) else text)
         return path
 
     def _rename(self, old, new):
@@ -180,6 +265,7 @@ class Simulation:
         self.watcher.move(old, new)
         for path in [path for path in self.folder if f"{path}/".startswith(f"{old}/")]:
             self.folder[new + path[len(old) :]] = self.folder.pop(path)
+            self.paths.append(new + path[len(old) :])
 
     def _top_folders(self):
         return sorted(os.listdir(self.watcher.knowledge))
@@ -188,6 +274,23 @@ class Simulation:
         return self._write(
             self._new_path(), "".join(self._section() for _ in range(self.random.randint(1, 3)))
         )
+
+    def write_archive(self):
+        self._write(
+            self._new_path(), ARCHIVE + "".join(self._section() for _ in range(self.random.randint(2, 3)))
+        )
+
+    def write_fact(self):
+        path = f"{self.random.choice(FOLDERS)}/_facts/{self.random.randrange(2)}.md"
+        if path in self.folder and self.random.random() < 0.3:
+            self.watcher.delete(path)
+            del self.folder[path]
+        else:
+            self._write(path, f"It says w{self.random.randrange(100, 999)}.")
+
+    def set_ignore(self):
+        self.ignore = self.random.choice(list(IGNORES))
+        self.watcher.configure(f'ignore = ["{self.ignore}"]')
 
     def edit(self):
         sections = re.findall(r"## [^#]*", self.folder[path := self._some_path()]) or [""]
@@ -287,6 +390,10 @@ class Simulation:
     def add_worker(self):
         self.watcher.add_worker()
 
+    def toggle_watcher(self):
+        self.watcher.is_stopped = not self.watcher.is_stopped
+        self.watcher.restart()
+
     def restart_watcher(self):
         self.watcher.restart()
 
@@ -300,6 +407,8 @@ class Simulation:
         watcher = self.watcher
         if self._away:
             self.toggle_folder()
+        if watcher.is_stopped:
+            self.toggle_watcher()
         watcher.sends_events, watcher.chroma.fault = True, None
         watcher.broker.is_down, watcher.broker.copies = False, lambda message: 1
         watcher.worker.is_running, watcher.worker.outcome = True, lambda job: None
@@ -307,7 +416,17 @@ class Simulation:
             worker.failing = ()
 
 
+_REFUSALS = (
+    "no_such_document",
+    "not_indexed",
+    "unknown_exclude",
+    "corrupt",
+    "empty",
+    "crashed",
+    "unreadable",
+)
 _WITHOUT_FOLDER = (
+    "set_ignore",
     "toggle_folder",
     "heal",
     "restart_watcher",
@@ -318,7 +437,7 @@ _WITHOUT_FOLDER = (
 )
 
 
-def simulate(root, seed):
+def simulate(root, seed, *, basic=False):
     """Raises AssertionError, with the seed and the operations, if something does not hold."""
     real = Entry.of
 
@@ -326,7 +445,7 @@ def simulate(root, seed):
         entry = real(*arguments, **options)
         return replace(entry, stamp=entry.stamp.rpartition(":")[0])
 
-    simulation = Simulation(root, seed)
+    simulation = Simulation(root, seed, basic=basic)
     try:
         small_ranges = mock.patch.multiple(postings, RANGE=4, _MIN_HOLDERS=2)
         with mock.patch.object(Entry, "of", without_ctime), small_ranges:

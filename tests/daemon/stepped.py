@@ -5,6 +5,8 @@ from collections import defaultdict
 from contextlib import ExitStack
 
 from dropdex.alerts import views
+from dropdex.api.knowledge_base import KnowledgeBase
+from dropdex.api.local import LocalBackend
 from dropdex.config import state_dir
 from dropdex.config.loader import LiveSettings, load_settings
 from dropdex.ledger import alerts, requests
@@ -23,7 +25,7 @@ class SteppedWatcher:
         self.root, self.knowledge = root, root / "knowledge"
         self.knowledge.mkdir(parents=True)
         self.clock, self.broker, self.chroma = FakeClock(), FakeBroker(), FakeChroma()
-        self.sends_events = True
+        self.sends_events, self.is_stopped = True, False
         self.configure(toml)
         self.settings = LiveSettings(load_settings(root), skip_empty=True)
         self._stack = ExitStack()
@@ -38,6 +40,7 @@ class SteppedWatcher:
         if self.ledger:
             self.ledger.close()
         self.ledger = open_ledger(self.settings.current(), check=False)
+        self.kb = KnowledgeBase(LocalBackend(self.settings, self.ledger), _opened_here=True)
         self.context = WatcherContext(self.settings, self.ledger, self.clock, is_daemon=True)
         self.watcher = Watcher(
             self.context, self.broker, self.chroma.client, has_own_worker=True, follow_events=False
@@ -62,6 +65,8 @@ class SteppedWatcher:
 
     def step(self):
         """Step each part that is due or woken, until none is."""
+        if self.is_stopped:
+            return
         for _ in range(10_000):
             busy = [self._step(loop) for loop in list(self.watcher.loops)]
             if not any([*busy, *(worker.step() for worker in self.workers)]):
@@ -150,7 +155,7 @@ class SteppedWatcher:
         }
 
     def searchable(self, condition="1"):
-        """Each file that a search can return, with its text."""
+        """Each file that has a version in the index, with its text. An answer also checks the folder."""
         texts = defaultdict(list)
         query = f"""SELECT path, text FROM live_chunks JOIN texts t ON t.id = text_id
                     WHERE {condition} ORDER BY position"""

@@ -42,9 +42,13 @@ def test_a_growing_log_piles_up_no_versions(log):
     assert log.watcher.ledger.db.execute("SELECT count(*) FROM versions").fetchone()[0] <= 6
 
 
-def test_searches_are_warned_while_a_newer_version_waits(log):
-    log.grow(6)
-    assert log.watcher.ledger.read(keyvalue.CHANGING.get) == ["app.txt"]
+def test_a_growing_log_answers_with_its_earlier_lines_and_a_warning(log):
+    log.grow(15)
+    for _ in range(10):
+        log.grow(1)
+        result = log.watcher.kb.search("Line")
+        assert result.hits[0].stale and "Line 0." in " ".join(hit.text for hit in result.hits)
+        assert [warning.paths for warning in result.warnings] == [("app.txt",)]
 
 
 def test_sync_waits_for_a_version_as_new_as_its_start(log):

@@ -53,11 +53,11 @@ def test_a_file_that_comes_back_elsewhere_a_minute_later_keeps_its_history(watch
     assert history(watcher, "b.txt") == ["found", "indexed", "moved", "indexed"]
 
 
-def test_a_moved_file_that_failed_keeps_its_last_good_version(watcher):
+def test_a_moved_file_that_failed_is_named_at_its_new_path_and_has_no_text(watcher):
     watcher.write("old/a.json", '{"colour": "green"}')
     watcher.settle()
     watcher.write("old/a.json", b"%PDF-1.4 and nothing else")
     watcher.settle()
     watcher.move("old", "new")
     watcher.settle()
-    assert list(watcher.searchable()) == watcher.alerts()["file_failed"].paths == ["new/a.json"]
+    assert watcher.alerts()["file_failed"].paths == ["new/a.json"] and not watcher.searchable()

@@ -76,13 +76,13 @@ def test_workers_that_die_loading_the_model_open_an_alert(watcher):
     assert "die while they load" in watcher.alerts()["embedder_unavailable"].message
 
 
-def test_refused_upserts_open_an_alert_and_the_old_version_stays_searchable(watcher):
+def test_refused_upserts_open_an_alert_and_an_edit_answers_by_keywords(watcher):
     watcher.write("a.txt", "The old text.")
     watcher.settle()
     watcher.chroma.fault = "refuses"
     watcher.write("a.txt", "The new text.")
     assert opens(watcher, "upsert_failed") <= 4
-    assert watcher.searchable() == {"a.txt": "The old text."}
+    assert watcher.provisional() == {"a.txt": "The new text."}
 
 
 def test_upserts_back_off_to_five_seconds_and_resume_within_that(watcher):

@@ -64,14 +64,14 @@ def test_a_worker_that_cannot_read_for_lack_of_the_tokenizer_backs_off(watcher):
     watcher.settle()
 
 
-def test_an_edit_of_a_live_file_and_a_fact_wait_for_their_vectors(watcher):
+def test_an_edit_of_a_live_file_answers_by_keywords_and_a_fact_waits_for_its_vector(watcher):
     watcher.write("a.txt", "The first text.")
     watcher.settle()
     watcher.worker.failing = EmbedJob
     watcher.write("a.txt", "The second text.")
     watcher.write("asha/_facts/tea.md", "Asha drinks tea.")
     watcher.run(10)
-    assert watcher.searchable() == watcher.live() == {"a.txt": "The first text."}
+    assert watcher.searchable() == watcher.provisional() == {"a.txt": "The second text."}
     assert set(watcher.states().values()) == {"pending"}
 
 

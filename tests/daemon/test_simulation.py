@@ -1,7 +1,9 @@
 import pytest
 
+from dropdex import readers
 from dropdex.folder import changes
-from dropdex.ledger import provisional, records
+from dropdex.freshness.inspection import Inspection
+from dropdex.ledger import provisional, records, selection
 from dropdex_workers.scheduler import registry
 from tests.daemon.simulation import simulate
 
@@ -9,11 +11,18 @@ FOUND_FAULTS = (953, 1090, 1372, 2108)  # A worker misses a file that is then de
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(30), FOUND_FAULTS, pytest.param(range(30, 400), marks=pytest.mark.slow)], ids=str
+    "seeds",
+    [range(12), *(pytest.param(range(n, n + 100), marks=pytest.mark.slow) for n in (12, 112, 212))],
+    ids=str,
 )
-def test_the_index_comes_to_equal_the_folder_and_the_status_says_when_it_does_not(tmp_path, seeds):
+def test_the_index_comes_to_equal_the_folder_and_no_answer_holds_withdrawn_text(tmp_path, seeds):
     for seed in seeds:
         simulate(tmp_path / "project", seed)
+
+
+def test_the_runs_that_once_found_a_fault_pass(tmp_path):
+    for seed in FOUND_FAULTS:
+        simulate(tmp_path / "project", seed, basic=True)
 
 
 PLANTED = {
@@ -21,6 +30,10 @@ PLANTED = {
     "old records are never retired": (records, "retire_others", lambda *_: None),
     "no file answers provisionally": (provisional, "awaiting_keywords", lambda *_: 0),
     "a file is known by its stamp alone": (changes, "_replaced", lambda *_: ({}, False)),
+    "answers are not compared with the folder": (Inspection, "_judge", lambda *_, **__: ()),
+    "ignored members are not looked for": (Inspection, "_has_ignored_member", lambda *_: False),
+    "copies of an archive share their members": (readers, "depends_on", lambda *_: False),
+    "an exclude is not applied": (selection, "is_hidden", lambda *_: False),
 }
 
 

@@ -59,3 +59,21 @@ def test_a_watcher_starts_on_a_full_disk_and_sync_exits_3(any_broker, filler, ri
     filler.unlink()
     rig.notified("disk_low", "resolved")
     rig.equals_a_clean_run()
+
+
+@pytest.mark.parametrize("is_watched", [pytest.param(True, marks=pytest.mark.slow), False])
+def test_on_a_completely_full_disk_withdrawn_text_does_not_answer(filler, rig, is_watched):
+    for name in ("kept", "edited", "deleted", "ignored"):
+        rig.write(f"{name}.md", f"Refunds take thirty days, says the {name} file.")
+    rig.start() if is_watched else rig.site.sync()
+    kb = rig.site.kb
+    assert kb.search("refunds").hits  # It needs room to open the ledger.
+    fill(filler)
+    (rig.site.state / "reserve").unlink(missing_ok=True)  # So that not even the alert can be written.
+    fill(filler)
+    rig.write("edited.md", "Refunds take fourteen days.")
+    (rig.site.knowledge / "deleted.md").unlink()
+    rig.configure('ignore = ["ignored.md"]')
+    result = kb.search("refunds")
+    assert [hit.source for hit in result.hits if "Refunds" in hit.text] == ["kept.md"]
+    assert {path for warning in result.warnings for path in warning.paths} == {"edited.md", "deleted.md"}

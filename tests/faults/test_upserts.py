@@ -23,7 +23,7 @@ def fail_and_heal(rig, proxy, mode, times):
     assert CAUSES[mode] in alert["message"] and alert["remedy"]
 
     result = rig.kb.search("parental leave", scopes="policy.md")
-    assert [(f"edition{times}old" in hit.text, hit.stale) for hit in result.hits] == [(True, True)]
+    assert [(f"edition{times}new" in hit.text, hit.provisional) for hit in result.hits] == [(True, True)]
     assert [(gap.code, gap.paths) for gap in result.warnings] == [("upsert_failed", ("policy.md",))]
     assert rig.site.sync(code=3)["problem"]["code"] == "upsert_failed"
 

@@ -185,11 +185,11 @@ def test_files_outside_the_scope_change_no_score(project):
     assert project.hits("refunds paid late", scopes="shop") == before
 
 
-def test_the_old_version_answers_until_the_new_one_is_published(project):
+def test_an_edited_file_is_named_and_left_out_until_its_new_version_answers(project):
     project.hits("refunds")
     project.put_chunks("shop/refunds.md", filler(150, "Refunds take {} days."), publish=False)
     result = project.view.search("refunds take days")
-    assert [(hit.text, hit.stale) for hit in result.hits] == [(REFUND, True), (LEAVE, False)]
+    assert {hit.text for hit in result.hits} >= {LEAVE} and REFUND not in str(result)
     assert [warning.paths for warning in result.warnings] == [("shop/refunds.md",)]
     assert project.view.search("refunds", scopes="hr").warnings == []
 

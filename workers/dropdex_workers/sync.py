@@ -14,6 +14,7 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.facts import expiry
 from dropdex.folder.changes import MASS_DELETE_SECONDS, compare
+from dropdex.folder.timeouts import scan_with_timeout
 from dropdex.ledger import (
     Ledger,
     LedgerDamaged,
@@ -27,7 +28,7 @@ from dropdex.ledger import (
     versions,
 )
 from dropdex.model.reports import Progress, SyncReport
-from dropdex.status import mismatch, scan_with_timeout
+from dropdex.status import mismatch
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient
 from dropdex.store.errors import StoreError

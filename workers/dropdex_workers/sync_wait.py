@@ -26,7 +26,6 @@ from dropdex.ledger.requests import Audit, Request, Scan
 from dropdex.ledger.states import RecordState
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.model.reports import Progress
-from dropdex.status import STALLED_SECONDS
 from dropdex_workers.runtime.clock import Clock
 
 _DOWN_SECONDS = 4  # How long a service's alert stays open before the run gives up.
@@ -98,7 +97,7 @@ def wait(
                 return None
             if watcher != last_status:
                 last_status, last_status_at = watcher, clock.monotonic()
-            if clock.monotonic() - last_status_at > STALLED_SECONDS * 5:
+            if clock.monotonic() - last_status_at > keyvalue.STALLED_SECONDS * 5:
                 return Problem(
                     "watcher_stalled", "The watcher does not respond.", "See its log, and restart it."
                 )

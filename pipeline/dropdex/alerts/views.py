@@ -13,7 +13,7 @@ from dropdex.text.phrases import counted, listed
 
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 
-# An alert of any other kind is about a service, and critical.
+# An alert of any other kind is about a service.
 FILE_KINDS: dict[str, tuple[Severity, str]] = {
     AlertKind.FILE_FAILED: ("warning", "failed"),
     AlertKind.FILE_INCOMPLETE: ("info", "are indexed only in part"),
@@ -34,7 +34,7 @@ BLOCKING = (
 # The full messages of these kinds may name or count files anywhere, so a scope sees these instead.
 _SCOPED_MESSAGES: dict[str, str] = {
     AlertKind.FOLDER_MISSING: "A part of the knowledge folder cannot be seen, so nothing in it is removed.",
-    AlertKind.MASS_DELETE: "Many files vanished at once, so none of them is removed.",
+    AlertKind.MASS_DELETE: "Many files vanished at once. They do not answer, and their data is kept.",
     AlertKind.INDEX_DAMAGED: "The index was damaged and is being rebuilt.",
     AlertKind.INTERNAL_ERROR: "The watcher had an unexpected error.",
 }
@@ -48,7 +48,9 @@ class ScopedAlert:
 
 
 def severity(kind: str) -> Severity:
-    return FILE_KINDS[kind][0] if kind in FILE_KINDS else "critical"
+    if kind in FILE_KINDS:
+        return FILE_KINDS[kind][0]
+    return "warning" if kind == AlertKind.TOKENS_WAITING else "critical"
 
 
 def views(
@@ -81,7 +83,7 @@ def blocking_fault(db: Db) -> Problem | None:
 
 def pipeline_works(db: Db) -> bool:
     """For /healthz and the heartbeat. Alerts about single files do not count."""
-    return all(row.kind in FILE_KINDS for row in alerts.select(db))
+    return all(severity(row.kind) != "critical" for row in alerts.select(db))
 
 
 def harms_health(alert: Alert) -> bool:

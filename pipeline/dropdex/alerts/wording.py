@@ -20,6 +20,7 @@ _RESOLVED: dict[str, str] = {
     AlertKind.INTERNAL_ERROR: "The part of the watcher that had an error works again.",
     AlertKind.MASS_DELETE: "The files are back, or their removal was confirmed.",
     AlertKind.NO_WORKERS: "Indexing no longer waits for a worker.",
+    AlertKind.TOKENS_WAITING: "No token waits any more.",
     AlertKind.UPSERT_FAILED: "Chroma works again.",
 }
 

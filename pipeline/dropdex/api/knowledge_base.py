@@ -16,7 +16,15 @@ from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, 
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
 from dropdex.model.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
 from dropdex.model.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
-from dropdex.model.scopes import Scopes, narrow, overlaps, parse_scope, within
+from dropdex.model.scopes import (
+    Scopes,
+    excluded_error,
+    narrow,
+    overlaps,
+    parse_scope,
+    unknown_exclude,
+    within,
+)
 from dropdex.model.tables import QueryResult
 from dropdex.model.validation import Expiry, NewFact, RecallQuery
 
@@ -40,12 +48,13 @@ class Backend(Protocol):
     def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]: ...
     def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert: ...
     def retry(self, scopes: Scopes, filter: Filter) -> list[str]: ...
-    def remember(self, draft: NewFact, agent: bool) -> Remembered: ...
+    def excluded(self, exclude: tuple[str, ...]) -> tuple[str, ...]: ...
+    def remember(self, draft: NewFact, filter: Filter, agent: bool) -> Remembered: ...
     def recall(self, question: RecallQuery, filter: Filter) -> RecallResult: ...
-    def forget(self, id: str, scopes: Scopes, agent: bool) -> None: ...
-    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]: ...
-    def approve(self, id: str, scopes: Scopes) -> Remembered: ...
-    def reject(self, id: str, scopes: Scopes) -> None: ...
+    def forget(self, id: str, scopes: Scopes, filter: Filter, agent: bool) -> None: ...
+    def facts(self, scopes: Scopes, filter: Filter, proposed: bool) -> list[Fact]: ...
+    def approve(self, id: str, scopes: Scopes, filter: Filter) -> Remembered: ...
+    def reject(self, id: str, scopes: Scopes, filter: Filter) -> None: ...
     def purge(self, scope: str) -> int: ...
     def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport: ...
     def upload(
@@ -104,7 +113,7 @@ class KnowledgeBase:
         check_query(query, limit)
         if budget is not None:
             arguments.check_budget(budget)
-        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
+        filter = self._narrowed(exclude, where, since)
         result = self._backend.search(
             arguments.encodable(query), narrow(self.scopes, scopes), filter, limit, budget, bool(expand)
         )
@@ -124,7 +133,7 @@ class KnowledgeBase:
         """One page of the files, by path. With `query`, those about it come first, and have a `score`."""
         arguments.check_number("limit", limit, 1, MAX_LIMIT)
         query, cursor = arguments.optional_text("query", query), arguments.optional_text("cursor", cursor)
-        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
+        filter = self._narrowed(exclude, where, since)
         found = self._backend.documents(narrow(self.scopes, scope), filter, query, limit, cursor)
         return replace(found, warnings=self._shown(found.warnings, scope))
 
@@ -206,7 +215,7 @@ class KnowledgeBase:
         draft = validation.new_fact(
             text, self._write_scope(scope), categories, importance, source, replaces, expires, run
         )
-        return self._backend.remember(draft, False)
+        return self._backend.remember(draft, self._filter, False)
 
     def propose(
         self,
@@ -228,7 +237,7 @@ class KnowledgeBase:
         draft = validation.new_fact(
             text, self._write_scope(scope), categories, importance, source, replaces, expires, run
         )
-        fact = self._backend.remember(draft, True)
+        fact = self._backend.remember(draft, self._filter, True)
         decision = approve(fact) if approve and fact.state == "proposed" else None
         if decision is None:
             return fact
@@ -239,7 +248,7 @@ class KnowledgeBase:
             message = f"The approval callback returned a {type(decision).__name__}, so the fact still waits."
             raise UsageError("usage", message, "Return True, False or None.")
         # The callback may have taken long, and "off" acts at once.
-        fact = self._backend.remember(draft, True)
+        fact = self._backend.remember(draft, self._filter, True)
         return self.approve(fact.id) if fact.state == "proposed" else fact
 
     def recall(
@@ -277,8 +286,7 @@ class KnowledgeBase:
 
     def facts(self, scope: str | None = None, *, proposed: bool = False) -> list[Fact]:
         """The saved facts, or else those that wait for approval: by scope, and the oldest first."""
-        found = self._backend.facts(narrow(self.scopes, scope), proposed)
-        return [fact for fact in found if not within(fact.path, self._filter.exclude)]
+        return self._backend.facts(narrow(self.scopes, scope), self._filter, proposed)
 
     def fact_tree(self, scope: str | None = None) -> list[ScopeCount]:
         """Each scope that holds facts, with how many are in it and below it."""
@@ -295,8 +303,8 @@ class KnowledgeBase:
     def purge(self, scope: str) -> int:
         """Delete every fact in the scope and below it, saved or proposed, and count them. Documents stay."""
         scope = self._write_scope(scope)
-        if overlaps(scope, self._filter.exclude):
-            raise _excluded(scope)
+        if overlaps(scope, self._excluded()):
+            raise excluded_error(scope)
         return self._backend.purge(scope)
 
     def run(self) -> AbstractContextManager[str]:
@@ -316,9 +324,24 @@ class KnowledgeBase:
         where: Where | None = None,
         since: date | str | None = None,
     ) -> "KnowledgeBase":
-        return replace(
-            self, _filter=self._filter.narrowed(exclude=exclude, where=where, since=since).for_view()
-        )
+        return replace(self, _filter=self._narrowed(exclude, where, since).for_view())
+
+    def _narrowed(
+        self, exclude: str | Iterable[str] | None, where: Where | None, since: date | str | None
+    ) -> Filter:
+        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
+        # The backend would tell whether a scope exists. To a token, one that it may not read does not.
+        for scope in () if self._opened_here or exclude is None else filter.exclude:
+            if scope not in self._filter.exclude and not overlaps(scope, self.scopes):
+                raise unknown_exclude(scope)
+        return filter
+
+    def _excluded(self) -> tuple[str, ...]:
+        return self._filter.exclude and self._backend.excluded(self._filter.exclude)
+
+    @property
+    def _sees_everything(self) -> bool:
+        return self.scopes is None and not self._filter.hides
 
     def _writing(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
         """A view that writes only inside these scopes. None keeps the current write scopes."""
@@ -328,7 +351,8 @@ class KnowledgeBase:
         return within(path, self.scopes) and not within(path, self._filter.exclude)
 
     def _can_write_any(self, paths: Iterable[str]) -> bool:
-        return self._writes is None or any(within(path, self._writes) for path in paths)
+        anywhere = self._writes is None and not self._filter.hides
+        return anywhere or any(within(path, self._writes) for path in paths)
 
     def _upload(
         self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
@@ -337,13 +361,13 @@ class KnowledgeBase:
         return self._backend.upload(pieces, size, path, bool(overwrite), bool(wait))
 
     def _forget(self, id: str, scopes: str | Iterable[str] | None, agent: bool) -> None:
-        self._backend.forget(validation.check_id(id), self._writable(scopes), agent)
+        self._backend.forget(validation.check_id(id), self._writable(scopes), self._filter, agent)
 
     def _approve(self, id: str, scopes: Iterable[str] | None) -> Remembered:
-        return self._backend.approve(validation.check_id(id), self._writable(scopes))
+        return self._backend.approve(validation.check_id(id), self._writable(scopes), self._filter)
 
     def _reject(self, id: str, scopes: Iterable[str] | None) -> None:
-        self._backend.reject(validation.check_id(id), self._writable(scopes))
+        self._backend.reject(validation.check_id(id), self._writable(scopes), self._filter)
 
     def _lease_run(self, key: str, first: bool) -> None:
         self._writable(None)
@@ -387,14 +411,11 @@ class KnowledgeBase:
         if self._writes == ():
             raise UsageError("read_only", "This view may not write.", "Give it a `write` scope.")
         scopes = narrow(self._writes, scope)
-        for each in scopes if scopes and scope is not None else ():
-            if within(each, self._filter.exclude):
-                raise _excluded(each)
+        if scopes and scope is not None and (excluded := self._excluded()):
+            for each in scopes:
+                if within(each, excluded):
+                    raise excluded_error(each)
         return scopes
-
-
-def _excluded(scope: str) -> UsageError:
-    return UsageError("scope_denied", f"This view excludes {scope!r}, or a part of it.", "Use another scope.")
 
 
 def connect(project: str | os.PathLike[str] = ".", *, token: str | None = None) -> KnowledgeBase:

@@ -17,13 +17,15 @@ from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
 from dropdex.facts import expiry, leases, runs
 from dropdex.facts.store import FactStore, Outcome
-from dropdex.ledger import Ledger, alerts, files, indexes, queries
+from dropdex.freshness import Freshness, exclusions
+from dropdex.freshness.findings import Findings
+from dropdex.ledger import Db, Ledger, alerts, files, indexes, queries
 from dropdex.ledger.selection import select, shown_scopes
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
-from dropdex.model.filters import Filter
+from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.scopes import Scopes
+from dropdex.model.scopes import Scopes, within
 from dropdex.model.tables import QueryResult
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.search.filter_gaps import filter_gaps
@@ -52,6 +54,7 @@ def require_project(settings: Settings) -> None:
 class LocalBackend:
     def __init__(self, settings: LiveSettings, ledger: Ledger) -> None:
         self.settings, self.ledger = settings, ledger
+        self._cached_freshness: tuple[Settings, Freshness] | None = None
         self._cached_searcher: tuple[Settings, Searcher] | None = None
         self._cached_recaller: tuple[Searcher, Recaller] | None = None
 
@@ -62,6 +65,13 @@ class LocalBackend:
 
     def __repr__(self) -> str:
         return f"Project({str(self.settings.current().root)!r})"
+
+    @property
+    def freshness(self) -> Freshness:
+        settings = self.settings.current()
+        if self._cached_freshness is None or self._cached_freshness[0] is not settings:
+            self._cached_freshness = settings, Freshness(settings, self.ledger)
+        return self._cached_freshness[1]
 
     @property
     def searcher(self) -> "Searcher":
@@ -80,100 +90,113 @@ class LocalBackend:
         if self._cached_recaller is None or self._cached_recaller[0] is not searcher:
             self._cached_recaller = (
                 searcher,
-                Recaller(self.settings.current(), self.ledger, searcher.embedder),
+                Recaller(self.settings.current(), self.ledger, searcher.embedder, searcher.freshness),
             )
         return self._cached_recaller[1]
-
-    @property
-    def _fact_store(self) -> FactStore:
-        return FactStore(self.settings.current(), self.ledger)
 
     @cached_property
     def _library(self) -> "Library":
         from dropdex.library.library import Library
 
-        return Library(self.ledger, lambda: self.searcher)
+        return Library(self.ledger, lambda: self.freshness, lambda: self.searcher)
+
+    def excluded(self, exclude: tuple[str, ...]) -> tuple[str, ...]:
+        return exclude and exclusions.excluded(self.settings.current(), self.ledger, exclude)
+
+    def resolved(self, filter: Filter) -> Filter:
+        """The filter that hides today what this one was meant to hide. Every method applies it."""
+        return replace(filter, exclude=self.excluded(filter.exclude))
 
     def search(
         self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
     ) -> SearchResult:
         return self.searcher.search(
-            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=filter
+            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=self.resolved(filter)
         )
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
     ) -> DocumentList:
-        return self._library.documents(scopes, filter, query, limit, cursor)
+        return self._library.documents(scopes, self.resolved(filter), query, limit, cursor)
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
-        return self._library.outline(source, scopes, filter)
+        return self._library.outline(source, scopes, self.resolved(filter))
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
-        return self._library.read(source, scopes, filter, wanted)
+        return self._library.read(source, scopes, self.resolved(filter), wanted)
 
     def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
-        return self._library.query(source, scopes, filter, sql, limit)
+        return self._library.query(source, scopes, self.resolved(filter), sql, limit)
 
     def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:
-        return build_status(self.settings.current(), self.ledger, scopes, detail, filter=filter, since=since)
+        settings, filter = self.settings.current(), self.resolved(filter)
+        return build_status(settings, self.ledger, scopes, detail, filter=filter, since=since)
 
     def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
         watching = state_dir.lock_owner(self.settings.current().state) is not None
-        with self.ledger.snapshot() as db:
-            if index := indexes.live(db):
-                selection = select(db, index.id, scopes, filter)
-                empty = not queries.has_live_files(db, index.id, selection.scopes)
-                return Readiness(empty, filter_gaps(db, index.id, selection), watching)
-            return Readiness(True, [SCANNING] if watching else gaps(db, None, scopes), watching)
+        filter = self.resolved(filter)
+
+        def attempt(db: Db, findings: Findings) -> tuple[Readiness, list[str]]:
+            if (index := indexes.live(db)) is None:
+                return Readiness(True, [SCANNING] if watching else gaps(db, None, scopes), watching), []
+            selection = select(db, index.id, scopes, filter)
+            paths = queries.answering_paths(db, index.id, selection.scopes, len(findings) + 1)
+            one = [path for path in paths if not findings.withholds(path)][:1]
+            return Readiness(not one, filter_gaps(db, index.id, selection), watching), one
+
+        with self.freshness.checked(scopes, attempt) as (_, readiness, _):
+            return readiness
 
     def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]:
+        filter = self.resolved(filter)
         with self.ledger.snapshot() as db:
-            scopes = shown_scopes(db, scopes, filter)
-            return views.current(db, self.settings.current().name, scopes, resolved=resolved)
+            return self._alerts(db, shown_scopes(db, scopes, filter), resolved)
 
     def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert:
+        filter = self.resolved(filter)
         with self.ledger.transaction() as db:
-            if all(alert.id != alert_id for alert in self.alerts(scopes, filter, True)):
+            scopes = shown_scopes(db, scopes, filter)
+            if all(alert.id != alert_id for alert in self._alerts(db, scopes, True)):
                 raise UsageError(
                     "no_such_alert", f"There is no alert {alert_id!r}.", "`dropdex alerts` lists them."
                 )
-            alerts.acknowledge(db, alert_id, shown_scopes(db, scopes, filter), time.time())
-            return next(alert for alert in self.alerts(scopes, filter, True) if alert.id == alert_id)
+            alerts.acknowledge(db, alert_id, scopes, time.time())
+            return next(alert for alert in self._alerts(db, scopes, True) if alert.id == alert_id)
 
     def retry(self, scopes: Scopes, filter: Filter) -> list[str]:
+        filter = self.resolved(filter)
         with self.ledger.transaction() as db:
             scopes = shown_scopes(db, scopes, filter)
             return files.retry(db, scopes, self.settings.current().reading, time.time())
 
-    def remember(self, draft: NewFact, agent: bool) -> Remembered:
-        return self._remembered(self._fact_store_for(agent).remember(draft, agent))
+    def remember(self, draft: NewFact, filter: Filter, agent: bool) -> Remembered:
+        return self._remembered(self._fact_store(filter, agent).remember(draft, agent), filter)
 
     def recall(self, question: RecallQuery, filter: Filter) -> RecallResult:
-        if filter.exclude:
+        if exclude := self.excluded(filter.exclude):
             with self.ledger.snapshot() as db:
-                question = replace(
-                    question, scopes=shown_scopes(db, question.scopes, Filter(filter.exclude)) or ()
-                )
+                question = replace(question, scopes=shown_scopes(db, question.scopes, Filter(exclude)) or ())
         return self._recaller.recall(question)
 
-    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
-        self._fact_store_for(agent).forget(id, scopes, agent)
+    def forget(self, id: str, scopes: Scopes, filter: Filter, agent: bool) -> None:
+        self._fact_store(filter, agent).forget(id, scopes, agent)
 
-    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
-        return self._fact_store.list_facts(scopes, proposed)
+    def facts(self, scopes: Scopes, filter: Filter, proposed: bool) -> list[Fact]:
+        store = self._fact_store(filter)
+        return store.proposed(scopes) if proposed else store.saved(scopes, self.freshness)
 
-    def similar_facts(self, fact: Fact) -> list[Fact]:
-        return self._recaller.similar(fact)
+    def similar_facts(self, fact: Fact, filter: Filter) -> list[Fact]:
+        exclude = self.excluded(filter.exclude)
+        return [other for other in self._recaller.similar(fact) if not within(other.path, exclude)]
 
-    def approve(self, id: str, scopes: Scopes) -> Remembered:
-        return self._remembered(self._fact_store.approve(id, scopes))
+    def approve(self, id: str, scopes: Scopes, filter: Filter) -> Remembered:
+        return self._remembered(self._fact_store(filter).approve(id, scopes), filter)
 
-    def reject(self, id: str, scopes: Scopes) -> None:
-        self._fact_store.reject(id, scopes)
+    def reject(self, id: str, scopes: Scopes, filter: Filter) -> None:
+        self._fact_store(filter).reject(id, scopes)
 
     def purge(self, scope: str) -> int:
-        return self._fact_store.purge(scope)
+        return self._fact_store(NO_FILTER).purge(scope)
 
     def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
         path = documents.path_for(text, scope, name)
@@ -195,18 +218,21 @@ class LocalBackend:
         runs.end(self.settings.current(), leases.id_of(key))
         expiry.sweep(self.settings.current(), self.ledger, time.time())
 
-    def _fact_store_for(self, agent: bool) -> FactStore:
-        store = self._fact_store
+    def _alerts(self, db: Db, scopes: Scopes, resolved: bool) -> list[Alert]:
+        return views.current(db, self.settings.current().name, scopes, resolved=resolved)
+
+    def _fact_store(self, filter: Filter, agent: bool = False) -> FactStore:
+        store = FactStore(self.settings.current(), self.ledger, self.excluded(filter.exclude))
         # Don't use the last valid settings: the edit that broke the file may have turned agents' writes off.
         if agent and (problem := self.settings.problem):
             raise UsageError(problem.code, problem.message, problem.remedy)
         return store
 
-    def _remembered(self, outcome: Outcome) -> Remembered:
+    def _remembered(self, outcome: Outcome, filter: Filter) -> Remembered:
         fact, new, name = outcome
         with (
             index_wait.wait_until_indexed(self.settings.current(), self.ledger, name)
             if name
             else nullcontext()
         ):
-            return Remembered(**vars(fact), new=new, similar=self.similar_facts(fact))
+            return Remembered(**vars(fact), new=new, similar=self.similar_facts(fact, filter))

@@ -115,24 +115,28 @@ class HttpBackend:
     def retry(self, scopes: Scopes, filter: Filter) -> list[str]:
         return self._call(schema.RETRY, filter, scopes=scopes).paths
 
-    def remember(self, draft: NewFact, agent: bool) -> Remembered:
-        return self._call(schema.REMEMBER, **vars(draft), agent=agent)
+    def excluded(self, exclude: tuple[str, ...]) -> tuple[str, ...]:
+        self.readiness(None, Filter(exclude))  # It fails if one of them names nothing.
+        return exclude
+
+    def remember(self, draft: NewFact, filter: Filter, agent: bool) -> Remembered:
+        return self._call(schema.REMEMBER, filter, **vars(draft), agent=agent)
 
     def recall(self, question: RecallQuery, filter: Filter) -> RecallResult:
         fields = {("scope" if name == "scopes" else name): value for name, value in vars(question).items()}
         return self._call(schema.RECALL, filter, **fields)
 
-    def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
-        self._call(schema.FORGET, id=id, scopes=scopes, agent=agent)
+    def forget(self, id: str, scopes: Scopes, filter: Filter, agent: bool) -> None:
+        self._call(schema.FORGET, filter, id=id, scopes=scopes, agent=agent)
 
-    def facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
-        return self._call(schema.FACTS, scope=scopes, proposed=proposed).facts
+    def facts(self, scopes: Scopes, filter: Filter, proposed: bool) -> list[Fact]:
+        return self._call(schema.FACTS, filter, scope=scopes, proposed=proposed).facts
 
-    def approve(self, id: str, scopes: Scopes) -> Remembered:
-        return self._call(schema.APPROVE, id=id, scopes=scopes)
+    def approve(self, id: str, scopes: Scopes, filter: Filter) -> Remembered:
+        return self._call(schema.APPROVE, filter, id=id, scopes=scopes)
 
-    def reject(self, id: str, scopes: Scopes) -> None:
-        self._call(schema.REJECT, id=id, scopes=scopes)
+    def reject(self, id: str, scopes: Scopes, filter: Filter) -> None:
+        self._call(schema.REJECT, filter, id=id, scopes=scopes)
 
     def purge(self, scope: str) -> int:
         return self._call(schema.PURGE, scope=scope).purged

@@ -118,7 +118,7 @@ class Query(Within):
 
 
 @dataclass(kw_only=True)
-class Remember:
+class Remember(InView):
     text: str
     scope: str
     categories: list[str] | None = None

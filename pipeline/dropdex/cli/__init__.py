@@ -20,7 +20,7 @@ COMMANDS = {
     **{name: name for name in ("init", "up", "sync", "watch", "worker", "status", "search", "preview")},
     **{name: name for name in ("ls", "outline", "read", "query")},
     "alerts": "app",
-    **{name: name for name in ("retry", "doctor", "reindex")},
+    **{name: name for name in ("retry", "allow", "doctor", "reindex")},
     "eval": "evaluate",
     **{name: name for name in ("remember", "recall", "forget")},
     "facts": "app",

@@ -41,7 +41,7 @@ def recall(
         parts = (
             f"relevance {fact.relevance:.2f}, recency {fact.recency:.2f}, importance {fact.importance:.2f}"
         )
-        show(fact, f"score {fact.score:.2f}: {parts}" + "; its file has changed since" * fact.stale)
+        show(fact, f"score {fact.score:.2f}: {parts}" + "; its file waits to be read again" * fact.stale)
     if not result.facts:
         output.say(f"No fact in {', '.join(scope)} matches the query.")
     warn(result.warnings)

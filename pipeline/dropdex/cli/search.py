@@ -78,7 +78,7 @@ def warn(warnings: "Iterable[Problem]") -> None:
 
 
 def _show(number: int, hit: "Hit") -> None:
-    marks = ["weak"] * hit.weak + ["stale: the file has changed since"] * hit.stale
+    marks = ["weak"] * hit.weak + ["stale: the file waits to be read again"] * hit.stale
     marks += ["outdated"] * hit.outdated + ["provisional"] * hit.provisional
     marks += [f"continues: read --start {hit.position}"] * hit.continues
     output.say(

@@ -56,7 +56,7 @@ def show(status: Status, show_all: bool) -> None:
         workers = ", ".join(
             f"{worker.name}{' (refused)' if worker.problem else ''}" for worker in status.workers
         )
-        line = f"Watching. Status page: {status.address or 'starting'}"
+        line = f"Watching. Status page: {status.address or 'starting'} (`dropdex open` signs you in)"
         say((f"{line}  Workers: {workers}" if workers else line, "dim"))
     else:
         say((NOT_WATCHING, "dim"))
@@ -111,7 +111,7 @@ def _show_causes(status: Status, show_all: bool) -> None:
         shown = found if show_all else found[:_FILES_PER_CAUSE]
         lines = [
             (problem.message if file.path in problem.message else file.path)
-            + (" Search uses an older version." if file.stale and state == "failed" else "")
+            + (" Its text, as it was read before, still answers." if file.stale and state == "failed" else "")
             for file, problem in shown
         ]
         if len(found) > len(shown):
@@ -133,7 +133,7 @@ def _show_causes(status: Status, show_all: bool) -> None:
 
 def _show_file(file: FileReport) -> None:
     say()
-    stale = ", and search uses an older version" if file.stale else ""
+    stale = ", and answers as it was read before" if file.stale else ""
     say(
         (file.path, "bold"),
         " is ",

@@ -24,7 +24,7 @@ def sync(
     timeout: Timeout = None,
     confirm_deletes: Annotated[
         bool,
-        typer.Option("--confirm-deletes", help="Remove the missing files that dropdex has kept searchable."),
+        typer.Option("--confirm-deletes", help="Remove the missing files whose data dropdex has kept."),
     ] = False,
     until: Annotated[
         Until, typer.Option(help="With searchable, stop once every file answers, by keywords at least.")

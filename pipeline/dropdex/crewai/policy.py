@@ -19,9 +19,9 @@ from dropdex.text.redaction import describe_error
 Policy = Literal["require", "strict", "warn"]
 
 _POLL_SECONDS = 0.1
-# With these problems every file stays in the index, but the index may no longer match the folder.
+# With these problems the index may no longer match the folder, and no single file shows it.
 _OUT_OF_SYNC_CODES = ("folder_missing", "mass_delete", "watcher_stalled")
-_WAITING_CODES = ("pending", "scanning", "changing", "deleted", *BLOCKING)
+_WAITING_CODES = ("pending", "scanning", "changing", "changed", "deleted", *BLOCKING)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def gap_from_error(error: Exception) -> Gap:
 
 
 def _is_fatal(gap: Gap) -> bool:
-    return gap.code == "search_failed" or (gap.code in BLOCKING and gap.absent > 0)
+    return gap.code in ("search_failed", "mass_delete") or (gap.code in BLOCKING and gap.absent > 0)
 
 
 def _message_with_paths(gap: Gap) -> str:
@@ -125,9 +125,9 @@ def _folder_gaps(status: Status) -> list[Gap]:
         paths, problem = tuple(file.path for file, _ in found[:5]), found[0][1]
         summary = "Not yet indexed in the current version"
         if code == "deleted":
-            summary = "Deleted, and still in the index"
+            summary = "Deleted or moved, so left out"
         cause = f" {problem.message}" if code in BLOCKING else ""
-        absent = sum(file.provisional or not file.stale for file, _ in found)
+        absent = sum(not (file.indexed_at and (file.stale or file.provisional)) for file, _ in found)
         message = f"{summary}: {listed(paths, len(found))}.{cause}"
         gaps.append(Gap(code, message, problem.remedy, len(found), paths, absent))
     problems = [*status.problems, *(Problem(a.kind, a.message, a.remedy) for a in status.alerts)]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Problem, UsageError
 from dropdex.facts import expiry, files, relevance
 from dropdex.facts.relevance import ChunkScores
+from dropdex.freshness import Freshness
+from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger, facts, indexes, retrieval
 from dropdex.ledger.forks import no_fork
 from dropdex.model.facts import Fact, Recalled, RecallResult
@@ -23,6 +26,8 @@ from dropdex.search.keywords import Keywords
 from dropdex.search.query import Query, parse
 from dropdex.search.query_vector import QueryEmbedder, QueryVector
 
+F = TypeVar("F", bound=Fact)
+
 _SECONDS_PER_DAY = 86_400
 _MAX_SIMILAR, _MAX_COMPARED = 3, 20
 
@@ -32,7 +37,6 @@ class _Comparison:
     facts: list[tuple[Fact, bool]]  # (fact, is stale)
     fact_indexes: Ids  # For each chunk, its fact's index in `facts`. Most facts have one chunk.
     scores: list[ChunkScores]
-    warnings: list[Gap]
 
     def by_fact(self, by_chunk: Floats) -> Floats:
         best = np.zeros(len(self.facts), np.float32)
@@ -41,58 +45,32 @@ class _Comparison:
 
 
 class Recaller:
-    """Thread-safe. It never accesses the knowledge folder, and filters facts before it ranks them."""
+    """Thread-safe. It filters facts before it ranks them."""
 
-    def __init__(self, settings: Settings, ledger: Ledger, embedder: QueryEmbedder) -> None:
-        self._settings, self._ledger, self._embedder = settings, ledger, embedder
+    def __init__(
+        self, settings: Settings, ledger: Ledger, embedder: QueryEmbedder, freshness: Freshness
+    ) -> None:
+        self._settings, self._ledger, self._embedder, self._freshness = settings, ledger, embedder, freshness
         self._keywords = Keywords()
 
     def recall(self, request: RecallQuery) -> RecallResult:
         weights, wanted = request.weights or self._default_weights(), set(request.categories)
         half_life = (request.half_life_days or self._settings.facts.half_life_days) * _SECONDS_PER_DAY
         with no_fork():  # Stemming takes a lock.
-            texts, scopes = relevance.parts(request.query), request.scopes
-        found = self._compare(texts, scopes, lambda f: not (wanted and wanted.isdisjoint(f.categories)))
-        if not found.scores:
-            return RecallResult([], found.warnings)
-        fact_texts = [found.facts[position][0].text for position in found.fact_indexes.tolist()]
-        with no_fork():
-            part_scores = [
-                relevance.score_chunks(*each, fact_texts, len(texts))
-                for each in zip(texts, found.scores, strict=True)
-            ]
-        relevances, now, scored = found.by_fact(np.max(part_scores, axis=0)), time.time(), []
-        for position in np.flatnonzero(relevances).tolist():
-            fact = found.facts[position][0]
-            recency = 0.5 ** (max(0, now - fact.time.timestamp()) / half_life)
-            parts = float(relevances[position]), recency, fact.importance
-            score = sum(weight * part for weight, part in zip(weights, parts, strict=True)) / sum(weights)
-            scored.append((score, parts, position))
-        best = [
-            Recalled(
-                **vars(found.facts[position][0]),
-                score=round(score, 4),
-                relevance=round(parts[0], 4),
-                recency=round(parts[1], 4),
-                stale=found.facts[position][1],
-            )
-            for score, parts, position in sorted(scored, reverse=True)[: request.limit]
-        ]
-        return RecallResult(best, found.warnings)
+            texts = relevance.parts(request.query)
+
+        def keep(fact: Fact) -> bool:
+            return not (wanted and wanted.isdisjoint(fact.categories))
+
+        choose = partial(_best, texts, weights, half_life, request.limit)
+        return RecallResult(*self._choose(texts, request.scopes, keep, choose))
 
     def similar(self, fact: Fact) -> list[Fact]:
         """Return the fact's near duplicates in the same scope, most similar first."""
         folder = (f"{fact.scope}/{FACTS_FOLDER}",)
-        found = self._compare([fact.text], folder, lambda other: other.id not in (fact.id, fact.replaces))
-        if not found.scores:
-            return []
-        scores = found.scores[0]
-        closeness, trust = found.by_fact(scores.closeness), scores.trust
-        nearest = np.argsort(-closeness * trust - found.by_fact(scores.word_share()))[:_MAX_COMPARED].tolist()
-        others = ((found.facts[position][0], float(closeness[position])) for position in nearest)
-        is_duplicate = partial(relevance.is_near_duplicate, scores.query, trust=trust)
-        with no_fork():
-            return [other for other, close in others if is_duplicate(parse(other.text), close)][:_MAX_SIMILAR]
+        return self._choose([fact.text], folder, lambda f: f.id not in (fact.id, fact.replaces), _duplicates)[
+            0
+        ]
 
     def _default_weights(self) -> tuple[float, float, float]:
         defaults = self._settings.facts
@@ -101,39 +79,52 @@ class Recaller:
             raise UsageError("bad_settings", "All three weights under [facts] are 0.", "Raise one of them.")
         return weights
 
-    def _compare(self, texts: list[str], scopes: Scopes, keep: Callable[[Fact], bool]) -> _Comparison:
+    def _choose(
+        self,
+        texts: list[str],
+        scopes: Scopes,
+        keep: Callable[[Fact], bool],
+        choose: Callable[[_Comparison], list[F]],
+    ) -> tuple[list[F], list[Gap]]:
+        """Compare the texts with the facts in the scopes, and choose among those whose files are unchanged."""
         with no_fork():
             queries = [parse(text) for text in texts]
-        embedded_for: str | None = None
-        query_vectors: list[QueryVector] | Problem = []
+
+        def attempt(
+            collection: str, vectors: Sequence[QueryVector | None], db: Db, findings: Findings
+        ) -> tuple[list[F] | None, list[str]]:
+            if (index := indexes.active(db)[0]).collection != collection:  # A reindex has just finished.
+                return None, []
+            kept, records, fact_indexes = self._candidates(db, scopes, keep, findings)
+            if not len(records):
+                return [], []
+            scores = self._score_chunks(db, index.id, records, list(zip(queries, vectors, strict=True)))
+            chosen = choose(_Comparison(kept, fact_indexes, scores))
+            return chosen, [fact.path for fact in chosen]
+
         while True:
             with self._ledger.snapshot() as db:
                 index = indexes.live(db)
-                warnings = gaps(db, index.id if index else None, scopes, True)
                 if index is None or not len(self._keywords.members(db, index.id, scopes, True)):
-                    return _Comparison([], np.empty(0, np.int64), [], warnings)
-                if embedded_for == index.collection:
-                    kept, records, fact_indexes = self._candidates(db, scopes, keep)
-                    usable = [None] * len(texts) if isinstance(query_vectors, Problem) else query_vectors
-                    query_pairs = list(zip(queries, usable, strict=True)) if len(records) else []
-                    scores = self._score_chunks(db, index.id, records, query_pairs)
+                    return [], gaps(db, index.id if index else None, scopes, True)
+            embedded = self._embedder.embed_queries(index, texts, queries)  # A hosted model can be slow.
+            vectors = [None] * len(texts) if isinstance(embedded, Problem) else embedded
+            with self._freshness.checked(scopes, partial(attempt, index.collection, vectors)) as checked:
+                db, chosen, findings = checked
+                if chosen is not None:
+                    warnings = findings.added_to(gaps(db, index.id, scopes, True), scopes, facts=True)
                     break
-            # Embed outside the snapshot, as a hosted model can be slow. Repeat if the live index changed.
-            query_vectors, embedded_for = (
-                self._embedder.embed_queries(index, texts, queries),
-                index.collection,
-            )
-        if isinstance(query_vectors, Problem):
-            message = f"Only keywords were compared, so some facts may be missed. {query_vectors.message}"
-            warnings.insert(0, Gap("embedder_unavailable", message, query_vectors.remedy))
-        return _Comparison(kept, fact_indexes, scores, warnings)
+        if isinstance(embedded, Problem):
+            message = f"Only keywords were compared, so some facts may be missed. {embedded.message}"
+            warnings.insert(0, Gap("embedder_unavailable", message, embedded.remedy))
+        return chosen, warnings
 
     def _candidates(
-        self, db: Db, scopes: Scopes, keep: Callable[[Fact], bool]
+        self, db: Db, scopes: Scopes, keep: Callable[[Fact], bool], findings: Findings
     ) -> tuple[list[tuple[Fact, bool]], Ids, Ids]:
         is_active = expiry.active_filter(self._settings, time.time())
-        all_facts = ((row, files.from_row(row)) for row in facts.live(db, scopes))
-        kept = [(row, fact) for row, fact in all_facts if keep(fact) and is_active(fact)]
+        rows = (row for row in facts.live(db, scopes) if not findings.withholds(row.path))
+        kept = [(row, fact) for row in rows if keep(fact := files.from_row(row)) and is_active(fact)]
         positions = {row.id: position for position, (row, _) in enumerate(kept)}
         chunks = [(record, positions[file]) for record, file in facts.records(db, list(positions))]
         records, fact_indexes = np.array(chunks, np.int64).reshape(-1, 2).T
@@ -153,3 +144,39 @@ class Recaller:
             matches = self._keywords.matches(db, index_id, query.words, records)
             found.append(ChunkScores(query, matches, closeness, trust))
         return found
+
+
+def _best(
+    texts: list[str], weights: Sequence[float], half_life: float, limit: int, found: _Comparison
+) -> list[Recalled]:
+    fact_texts = [found.facts[position][0].text for position in found.fact_indexes.tolist()]
+    part_scores = [
+        relevance.score_chunks(*each, fact_texts, len(texts))
+        for each in zip(texts, found.scores, strict=True)
+    ]
+    relevances, now, scored = found.by_fact(np.max(part_scores, axis=0)), time.time(), []
+    for position in np.flatnonzero(relevances).tolist():
+        fact = found.facts[position][0]
+        recency = 0.5 ** (max(0, now - fact.time.timestamp()) / half_life)
+        parts = float(relevances[position]), recency, fact.importance
+        score = sum(weight * part for weight, part in zip(weights, parts, strict=True)) / sum(weights)
+        scored.append((score, parts, position))
+    return [
+        Recalled(
+            **vars(found.facts[position][0]),
+            score=round(score, 4),
+            relevance=round(parts[0], 4),
+            recency=round(parts[1], 4),
+            stale=found.facts[position][1],
+        )
+        for score, parts, position in sorted(scored, reverse=True)[:limit]
+    ]
+
+
+def _duplicates(found: _Comparison) -> list[Fact]:
+    scores = found.scores[0]
+    closeness, trust = found.by_fact(scores.closeness), scores.trust
+    nearest = np.argsort(-closeness * trust - found.by_fact(scores.word_share()))[:_MAX_COMPARED].tolist()
+    others = ((found.facts[position][0], float(closeness[position])) for position in nearest)
+    is_duplicate = partial(relevance.is_near_duplicate, scores.query, trust=trust)
+    return [other for other, close in others if is_duplicate(parse(other.text), close)][:_MAX_SIMILAR]

@@ -1,6 +1,7 @@
 """Saves, approves and deletes facts. Changes take one lock, which is released before indexing."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ from dropdex.errors import UsageError
 from dropdex.facts import dedup, expiry, files, proposals, runs
 from dropdex.folder import writer
 from dropdex.folder.scan import path_of
-from dropdex.ledger import Ledger, facts
+from dropdex.freshness import Freshness
+from dropdex.freshness.findings import Findings
+from dropdex.ledger import Db, Ledger, facts
 from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
-from dropdex.model.scopes import Scopes, within
+from dropdex.model.scopes import Scopes, excluded_error, within
 from dropdex.model.validation import NewFact, no_such_fact
 from dropdex.readers import front_matter
 
@@ -46,8 +49,9 @@ class Outcome(NamedTuple):
 
 
 class FactStore:
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._settings, self._ledger = settings, ledger
+    def __init__(self, settings: Settings, ledger: Ledger, exclude: tuple[str, ...] = ()) -> None:
+        """It neither shows nor changes a fact in the scopes of `exclude`."""
+        self._settings, self._ledger, self._exclude = settings, ledger, exclude
         self._is_active = expiry.active_filter(settings, time.time())
 
     def remember(self, new_fact: NewFact, agent: bool) -> Outcome:
@@ -117,15 +121,21 @@ class FactStore:
             files.remove(self._settings, self._ledger, names)
         return len(waiting) + len(names)
 
-    def list_facts(self, scopes: Scopes, proposed: bool) -> list[Fact]:
-        """List the active facts or proposals, sorted by scope and then oldest first."""
-        if proposed:
-            found = proposals.waiting(self._settings, scopes)
-        else:
-            with self._ledger.snapshot() as db:
-                found = [files.from_row(row) for row in facts.live(db, scopes)]
-        active = filter(self._is_active, found)
-        return sorted(active, key=lambda fact: (fact.scope.split("/"), fact.time, fact.id))
+    def saved(self, scopes: Scopes, freshness: Freshness) -> list[Fact]:
+        def attempt(db: Db, findings: Findings) -> tuple[list[Fact], list[str]]:
+            rows = [row for row in facts.live(db, scopes) if not findings.withholds(row.path)]
+            return self._listed(map(files.from_row, rows)), [row.path for row in rows]
+
+        with freshness.checked(scopes, attempt) as (_, found, _):
+            return found
+
+    def proposed(self, scopes: Scopes) -> list[Fact]:
+        return self._listed(proposals.waiting(self._settings, scopes))
+
+    def _listed(self, found: Iterable[Fact]) -> list[Fact]:
+        """The active ones, sorted by scope and then oldest first."""
+        shown = (fact for fact in found if self._is_active(fact) and not within(fact.path, self._exclude))
+        return sorted(shown, key=lambda fact: (fact.scope.split("/"), fact.time, fact.id))
 
     def _allows_agent(self, *scopes: str) -> bool:
         """Whether an agent may change these scopes without approval. Raises if a scope's rule is "off"."""
@@ -140,10 +150,11 @@ class FactStore:
 
     def _proposal(self, id: str, scopes: Scopes) -> Fact | None:
         found = proposals.get(self._settings, id)
-        return found if found and within(found.scope, scopes) and self._is_active(found) else None
+        return found if found and within(found.scope, scopes) and self._listed([found]) else None
 
     def _find(self, id: str, scopes: Scopes) -> bytes | None:
         found = files.names(self._settings, self._ledger, scopes, id)
+        found = [name for name in found if not within(path_of(name), self._exclude)]
         # If a file was moved and no watcher saw it, the ledger still has the old name. Ignore that name.
         existing = [name for name in found if files.exists(self._settings, name)]
         if len(existing) > 1:
@@ -161,6 +172,8 @@ class FactStore:
         writer.check_watched(self._settings, replace(fact, id="0" * 12).path)
         scope_facts = dict(files.in_scope(self._settings, self._ledger, fact.scope))
         name, before = self._choose_file(fact, scope_facts)
+        if within(path_of(name), self._exclude):
+            raise excluded_error(fact.scope)
         fact = replace(fact, id=_id(name))
         replaced_file = self._find(fact.replaces, (fact.scope,)) if fact.replaces else None
         current = before.fact if before and before.fact and self._is_active(before.fact) else None

@@ -33,6 +33,7 @@ class KnownFile:
 @dataclass(frozen=True)
 class Changes:
     changed: dict[bytes, Entry]  # New, edited, or to be read by another recipe.
+    reread: set[bytes]  # Of `changed`: those of which only the recipe has changed.
     recheck: dict[bytes, Entry]  # Unchanged, but it could not be opened, or its origin is not recorded yet.
     gone: set[bytes]
     unreachable: dict[bytes, str]  # Files below these count as neither changed nor gone.
@@ -54,6 +55,7 @@ def compare(
 ) -> Changes:
     """Without a pin, only stamps are compared, not recipes."""
     changed: dict[bytes, Entry] = {}
+    reread: set[bytes] = set()
     recheck: dict[bytes, Entry] = {}
     other_origin: dict[bytes, Entry] = {}
     for name, entry in found.files.items():
@@ -68,6 +70,7 @@ def compare(
         if was.problem is None:
             if was.recipe != recipe(pin, reading, was.path, was.format, was.had_problems):
                 changed[name] = entry
+                reread.add(name)
         elif was.problem != (refusal := entry.problem or readers.refusal(was.path, entry.size, reading)):
             (recheck if was.problem.code == "unreadable" and not refusal else changed)[name] = entry
     replaced, made_up_inodes = _replaced(other_origin, known, made_up_inodes)
@@ -87,7 +90,7 @@ def compare(
     unreachable = found.unreachable | dict.fromkeys(away, "The link's target is missing")
     changed = {name: entry for name, entry in changed.items() if name not in unreachable}
     gone = {name for name in absent if not is_unreachable(name, unreachable)}
-    return Changes(changed, recheck, gone, unreachable, made_up_inodes)
+    return Changes(changed, reread - replaced.keys(), recheck, gone, unreachable, made_up_inodes)
 
 
 def _replaced(

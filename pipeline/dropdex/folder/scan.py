@@ -49,6 +49,8 @@ class ScanResult:
     # Links to nothing, and whether they lead outside.
     broken: dict[bytes, bool] = field(default_factory=dict)
     mounts: set[bytes] = field(default_factory=set)  # Folders on another device than their parent.
+    # The inode and ctime of each folder that was not reached through a link.
+    folders: dict[bytes, tuple[int, int]] = field(default_factory=dict)
 
 
 def path_of(name: bytes) -> str:
@@ -164,6 +166,8 @@ class _Walk:
         else:
             if target.st_dev != trail.folders[-1][0]:
                 self.found.mounts.add(name)
+            if not trail.links:
+                self.found.folders[name] = target.st_ino, target.st_ctime_ns
             self._folders.append((name, trail.into(target)))
             return
         self.found.files[name] = Entry("special", 1, found.st_ctime, problem)

@@ -85,6 +85,13 @@ class Card(NamedTuple):
             return date.fromtimestamp(min(modified, self.seen_at) if self.stale else modified)
         return date.fromtimestamp(self.seen_at)
 
+    def unread(self) -> "Card":
+        """The card of the same file with new bytes, of which nothing is known."""
+        unknown = dict.fromkeys(
+            ("version_id", "stored_format", "stored_properties", "digest", "stored_problem")
+        )
+        return self._replace(**unknown, stale=0, provisional=0, stage=Stage.READ)  # type: ignore[arg-type]
+
     def blank_hit(self) -> Hit:
         """A hit with what is known about the file, and no passage yet."""
         return Hit(
@@ -113,7 +120,7 @@ _CARDS = """SELECT f.id, f.path, f.is_fact, v.id, v.format, v.properties, f.stam
 
 
 def cards(db: Db, index_id: int, paths: Iterable[str]) -> dict[str, Card]:
-    """The files at these paths. Where two names on disk give one path, the one that answers is preferred."""
+    """The files at these paths. Where two names on disk give one path, one that answers is preferred."""
     query = f"""{_CARDS} WHERE f.index_id = ? AND f.path IN (SELECT value FROM json_each(?))
                 ORDER BY v.id IS NOT NULL, f.id DESC"""
     return {row[1]: Card._make(row) for row in db.execute(query, (index_id, json.dumps([*paths])))}

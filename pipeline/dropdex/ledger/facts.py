@@ -14,12 +14,12 @@ _LIVE_INDEX = "(SELECT id FROM indexes WHERE state = 'live')"
 _SHORT_LIVED = (
     "(json_extract(details, '$.expires') IS NOT NULL OR json_extract(details, '$.runs') IS NOT NULL)"
 )
-_SELECT = "SELECT f.id, f.name, f.path, f.stamp, f.live IS NOT f.wanted, v.details"
+_SELECT = "SELECT f.id, f.name, f.path, f.stamp, f.answering IS NOT f.wanted, v.details"
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A fact's file that has a live version."""
+    """A fact's file that has a version to answer with."""
 
     id: int
     name: bytes
@@ -38,7 +38,7 @@ class FileStage:
 
 def live(db: Db, scopes: Scopes) -> list[Row]:
     condition, values = in_scopes("f.path", scopes)
-    query = f"""{_SELECT} FROM files f CROSS JOIN versions v ON v.id = f.live
+    query = f"""{_SELECT} FROM files f CROSS JOIN versions v ON v.id = f.answering
                 WHERE f.index_id = {_LIVE_INDEX} AND f.is_fact AND v.format = 'fact' AND {condition}"""
     return [Row(*row) for row in db.execute(query, values)]
 

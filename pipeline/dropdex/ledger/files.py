@@ -13,7 +13,7 @@ from dropdex.config.settings import ReaderSettings
 from dropdex.errors import Problem
 from dropdex.folder.changes import KnownFile, recipe
 from dropdex.folder.scan import Entry, path_of
-from dropdex.ledger import alerts, headings, history, indexes, ranks, records, versions
+from dropdex.ledger import alerts, headings, history, indexes, ranks, records, skipped_before, versions
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.keyvalue import dump
 from dropdex.ledger.states import Stage
@@ -23,11 +23,16 @@ from dropdex.text.phrases import counted
 
 PENDING = "stage IN ('read', 'write')"
 ALERT_KINDS = {Stage.FAILED: AlertKind.FILE_FAILED, Stage.SKIPPED: AlertKind.FILE_SKIPPED}
-SKIPS = ("unsupported", "empty")
+SKIPS = ("unsupported", "empty", skipped_before.WAITING.code)
 _HALF_COPIED = ("corrupt", "empty", "unsupported")  # How a file may look before all of it has arrived.
 # Warnings that mean that some text is missing.
 INCOMPLETE = ("needs_ocr", "needs_password", "corrupt", "too_large")
 _RETRY_SECONDS = 30
+_NAME_CLASH = Problem(
+    "name_clash",
+    "is the name of two files with different content, which spell it in different Unicode forms.",
+    "Rename or remove one of them.",
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class _Row:
     live: int | None
     answering: int | None
     due_at: float | None
+    indexed_at: float | None
 
 
 def known(db: Db, index_id: int, under: bytes = b"") -> dict[bytes, KnownFile]:
@@ -70,7 +76,10 @@ def want(
     due_at: float | None,
     now: float,
 ) -> int:
-    """Add the file or update it, so that it waits for this version. Returns its id."""
+    """Add the file or update it, so that it waits for this version. Returns its id.
+
+    Its wait starts anew if the previous version came to answer, so `sync` does not wait for ever on a growing log.
+    """
     path = path_of(name)
     rows = db.execute(
         """INSERT INTO files (index_id, name, path, is_fact, stamp, size, stage, wanted, rank, due_at,
@@ -78,7 +87,8 @@ def want(
            VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'read', ?7, ?8, ?9, ?10, ?10, ?11)
            ON CONFLICT (index_id, name) DO UPDATE SET
                stamp = ?5, size = ?6, stage = 'read', wanted = ?7, rank = ?8, due_at = ?9, problem = NULL,
-               pending_since = coalesce(pending_since, ?10), changed_at = ?10, origin = ?11
+               pending_since = iif(provisional = wanted, ?10, coalesce(pending_since, ?10)),
+               changed_at = ?10, origin = ?11
            RETURNING id""",
         (
             index_id,
@@ -104,8 +114,12 @@ def advance(db: Db, file_id: int, now: float) -> None:
         "SELECT state, digest, problem FROM versions WHERE id = ?", (file.wanted,)
     ).fetchone()
     if problem := problem_from(stored):
+        if problem.code in SKIPS:
+            skipped_before.still_skipped(db, file.path, digest)
         if problem.code not in _HALF_COPIED or (file.due_at or 0) <= now:
             fail_or_skip(db, file_id, problem, digest, now)
+    elif state == "read" and skipped_before.holds(db, file.path, digest):
+        fail_or_skip(db, file_id, skipped_before.WAITING, digest, now)
     elif state == "read" and file.wanted:
         db.execute("UPDATE files SET stage = 'write', due_at = NULL WHERE id = ?", (file_id,))
         records.retire_others(db, file_id, file.wanted, file.answering)
@@ -159,10 +173,10 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
 
 
 def fail_or_skip(db: Db, file_id: int, problem: Problem, version: str, now: float) -> None:
-    """The file cannot be indexed. A failed one keeps its live version, but not a provisional one."""
+    """The file cannot be indexed. A failed one keeps its live version, which has the same bytes."""
     file = _row(db, file_id)
     stage = Stage.SKIPPED if problem.code in SKIPS else Stage.FAILED
-    live = file.live if stage == Stage.FAILED else None
+    live = file.live if stage == Stage.FAILED and problem != _NAME_CLASH else None
     again = now + _RETRY_SECONDS if problem.code == "unreadable" and file.wanted else None
     (size,) = db.execute(
         """UPDATE files SET stage = ?1, live = ?2, problem = ?3, pending_since = NULL, due_at = ?4,
@@ -177,10 +191,47 @@ def fail_or_skip(db: Db, file_id: int, problem: Problem, version: str, now: floa
             db,
             file.path,
             now,
-            (ALERT_KINDS[stage], problem, version) if size or file.live or stage == Stage.FAILED else None,
+            (ALERT_KINDS[stage], problem, version)
+            if size or file.indexed_at or stage == Stage.FAILED
+            else None,
         )
         history.add(db, file.path, now, stage, problem.about(file.path).message)
         history.tally(db, now, **{stage: 1})
+
+
+def check_twins(db: Db, index_id: int, path: str, now: float) -> None:
+    """Fail the files that have this path if there are several and they differ, and release them once that ends."""
+    if path.isascii() and "\\" not in path:  # Only one name gives such a path.
+        return
+    rows = db.execute(
+        """SELECT f.id, v.digest, json_extract(f.problem, '$.code') IS ? FROM files f
+           LEFT JOIN versions v ON v.id = wanted WHERE index_id = ? AND path = ?""",
+        (_NAME_CLASH.code, index_id, path),
+    ).fetchall()
+    clash = len({digest for _, digest, _ in rows}) > 1
+    for file_id, digest, has_failed in rows:
+        if clash and digest and not has_failed:
+            fail_or_skip(db, file_id, _NAME_CLASH, "", now)
+        elif has_failed and not clash:
+            _resume(db, file_id, now)
+
+
+def allow(db: Db, scopes: Scopes, now: float) -> list[str]:
+    """Index the files in the scopes that an earlier release skipped, and return their paths."""
+    waiting = skipped_before.waiting(db, scopes)
+    for file_id, path in waiting:
+        skipped_before.allow(db, path)
+        _resume(db, file_id, now)
+    return sorted({path for _, path in waiting})
+
+
+def _resume(db: Db, file_id: int, now: float) -> None:
+    """Go on with a file that was stopped by something other than its content."""
+    update = (
+        "UPDATE files SET stage = 'read', problem = NULL, changed_at = ?1, pending_since = ?1 WHERE id = ?2"
+    )
+    db.execute(update, (now, file_id))
+    advance(db, file_id, now)
 
 
 def fail_text(db: Db, index_id: int, text_id: int, problem: Problem, now: float) -> None:
@@ -255,6 +306,7 @@ def _reread(db: Db, file_ids: Sequence[int], reading: ReaderSettings, now: float
         )
         versions.release(db, [file.wanted], now)
         advance(db, file.id, now)
+        check_twins(db, file.index_id, file.path, now)
 
 
 def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved_to: str = "") -> None:
@@ -271,7 +323,7 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
                 if not confirmed:
                     db.execute(
                         "REPLACE INTO removals VALUES (?, ?, ?, ?, ?)",
-                        (index.id, name, size, answering or wanted, now),
+                        (index.id, name, size, wanted, now),
                     )
                 if index.is_live:
                     alerts.set_file(db, path, now, None)
@@ -279,6 +331,7 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
                     if moved_to:
                         history.mark_moved(db, path, moved_to)
                     history.tally(db, now, removed=1)
+                check_twins(db, index.id, path, now)
     if not confirmed:  # A file whose bytes are in another file was moved, not lost.
         db.execute("DELETE FROM removals WHERE EXISTS (SELECT 1 FROM files WHERE wanted = version_id)")
 
@@ -310,6 +363,6 @@ def problem_from(stored: str | None) -> Problem | None:
 
 
 def _row(db: Db, file_id: int) -> _Row:
-    query = """SELECT f.id, index_id, i.state = 'live', path, wanted, live, answering, due_at
+    query = """SELECT f.id, index_id, i.state = 'live', path, wanted, live, answering, due_at, indexed_at
                FROM files f JOIN indexes i ON i.id = index_id WHERE f.id = ?"""
     return _Row(*db.execute(query, (file_id,)).fetchone())

@@ -6,10 +6,13 @@ from typing import Generic, TypeVar
 import msgspec
 
 from dropdex.errors import Problem
+from dropdex.folder.mounts import FolderIdentity
 from dropdex.ledger.database import Db
 from dropdex.model.reports import Progress, WorkerReport
 
 T = TypeVar("T")
+
+STALLED_SECONDS = 60  # A watcher whose status is older than this has stalled.
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,6 @@ class WatcherStatus:
 
 
 @dataclass(frozen=True)
-class FolderIdentity:
-    """The folder's device, inode and mount points at the last complete scan."""
-
-    identity: str
-    mounts: list[str]
-
-
-@dataclass(frozen=True)
 class ChannelHealth:
     since: float  # When the channel was first configured. It is not told of alerts resolved before then.
     failures: int = 0
@@ -71,4 +66,5 @@ CHANGING = Key("changing", list[str])  # Paths that are still being written.
 SCANNING = Key("scanning", str)  # A folder ("" for all) that has files which are not in the ledger yet.
 FLUSH_UNTIL = Key("flush_until", float)  # Until then a command waits, so digests are sent at once.
 CHANNELS = Key("channels", dict[str, ChannelHealth])
+READERS = Key("readers", str)  # The revision of the readers that last ran here.
 OCR_TRIED = Key("ocr_tried", bool)  # Files that need OCR were read again after it was installed.

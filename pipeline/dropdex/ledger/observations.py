@@ -1,6 +1,6 @@
 """Records what the scanner finds: a new file, a changed one, or one that was moved."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -37,7 +37,7 @@ def observe(
     """If the file was moved here from one of the `missing` names, return that name. The caller removes it."""
     path, entry = path_of(seen.name), seen.entry
     wanted = (
-        versions.find_or_add(db, seen.digest, partial(recipe, index.pin, reading, path))
+        versions.find_or_add(db, seen.digest, entry.size, partial(recipe, index.pin, reading, path))
         if seen.digest
         else None
     )
@@ -55,6 +55,7 @@ def observe(
     file_id = files.want(db, index.id, seen.name, entry, wanted, rank, seen.grace_until, now)
     if before:
         versions.release(db, [before[1]], now, file_id)
+        _demote_if_replaced(db, file_id)
     else:
         db.execute("UPDATE files SET added_at = ? WHERE id = ?", (now, file_id))
     if source:
@@ -79,21 +80,21 @@ def observe(
         files.fail_or_skip(db, file_id, seen.problem, entry.stamp, now)
     else:
         files.advance(db, file_id, now)
+    files.check_twins(db, index.id, path, now)
     return source
 
 
-def must_finish_first(db: Db, names: Iterable[bytes], is_urgent: Callable[[bytes], bool]) -> set[bytes]:
+def must_finish_first(db: Db, names: Iterable[bytes]) -> set[bytes]:
     """The files whose version in progress may not be replaced by a newer one.
 
-    An unfinished version is replaced once, since a second save often follows the first. After that it must
-    finish, or a file that changes more quickly than it is indexed would never become searchable. For an urgent
-    file it is enough that the version answers by keywords.
+    An unfinished version is replaced once, since a second save often follows the first. After that it must come
+    to answer, by keywords at least, or a log that grows more quickly than it is read would never be searchable.
     """
-    query = """SELECT provisional IS wanted FROM files f JOIN versions v ON v.id = wanted
+    query = """SELECT 1 FROM files f JOIN versions v ON v.id = wanted
                WHERE index_id = (SELECT id FROM indexes WHERE state = 'live') AND name = ? AND stamp != ''
-               AND changed_at > pending_since AND (stage = 'write' OR stage = 'read' AND v.state = 'unread')"""
-    unfinished = [(name, answers) for name in names for (answers,) in db.execute(query, (name,))]
-    return {name for name, answers in unfinished if not (answers and is_urgent(name))}
+               AND changed_at > pending_since AND provisional IS NOT wanted
+               AND (stage = 'write' OR stage = 'read' AND v.state = 'unread')"""
+    return {name for name in names if db.execute(query, (name,)).fetchone()}
 
 
 def forget_stamps(db: Db, names: Iterable[bytes]) -> None:
@@ -107,12 +108,21 @@ def _moved_from(db: Db, index_id: int, version_id: int, missing: Collection[byte
     return next((name for (name,) in rows.fetchall() if name in missing), None)
 
 
+def _demote_if_replaced(db: Db, file_id: int) -> None:
+    """A live version has the file's bytes. One with others is kept only until the next is read or has failed.
+
+    Search and recall can still find it, and so know to wait for the next one. They do not return it.
+    """
+    update = "UPDATE files AS f SET provisional = live, live = NULL WHERE id = ? AND live IS NOT NULL"
+    db.execute(f"{update} AND {versions.REPLACED}", (file_id,))
+
+
 def _take_over(db: Db, index_id: int, file_id: int, source: bytes, rank: float) -> None:
-    """Make a moved file answer at its new path at once, from what the ledger has."""
+    """Make a moved file answer at its new path at once, if the ledger has read the bytes that it has now."""
     ((answering,),) = db.execute(
-        """UPDATE files SET (live, provisional, indexed_at, added_at) =
-               (SELECT live, iif(files.is_fact, NULL, provisional), indexed_at, added_at
-                FROM files old WHERE index_id = ? AND name = ?)
+        f"""UPDATE files SET (live, provisional, indexed_at, added_at) =
+               (SELECT live, iif(files.is_fact OR {versions.REPLACED}, NULL, provisional), indexed_at, added_at
+                FROM files f WHERE index_id = ? AND name = ?)
            WHERE id = ? RETURNING answering""",
         (index_id, source, file_id),
     ).fetchall()

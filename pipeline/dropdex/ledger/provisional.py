@@ -1,6 +1,7 @@
 """A file with no live version answers by keywords as soon as all its chunks are in the keyword table.
 
-Facts never do, because recall and the check for duplicates compare their vectors.
+That is a new file, or one whose bytes have changed. Facts never do, because recall and the check for duplicates
+compare their vectors.
 """
 
 import json

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from dropdex.errors import Problem
-from dropdex.ledger import cells, documents, keyvalue
+from dropdex.ledger import cells, documents, keyvalue, versions
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import PENDING, problem_from
 from dropdex.ledger.states import Stage
@@ -16,6 +16,8 @@ from dropdex.model.scopes import Scopes
 
 BYTES_PER_CHUNK = 450  # In prose. Used to estimate the chunks of files that are not read yet.
 _MOSTLY_NOT_TEXT = ("pdf", "pptx", "png", "jp%g", "tif%")
+# An edit that has been read lacks only the vectors of the text that changed, so it is not absent.
+_ABSENT = "live IS NULL AND (indexed_at IS NULL OR provisional IS NOT wanted)"
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ def reports(db: Db, index_id: int, scopes: Scopes) -> Iterator[tuple[bytes, File
     condition, values = in_scopes("path", scopes)
     rows = db.execute(
         f"""SELECT name, path, stage, v.id IS NOT NULL AND v.id IS NOT wanted, iif(live, v.chunks, 0),
-                   indexed_at, f.problem, coalesce(v.warnings, '[]'), provisional IS NOT NULL
-            FROM files f LEFT JOIN versions v ON v.id = answering WHERE index_id = ? AND {condition}""",
+                   indexed_at, f.problem, coalesce(v.warnings, '[]'), v.id IS NOT NULL AND live IS NULL
+            FROM files f LEFT JOIN versions v ON v.id = answering AND NOT {versions.REPLACED}
+            WHERE index_id = ? AND {condition}""",
         (index_id, *values),
     )
     for name, path, stage, stale, chunks, indexed_at, stored, noted, provisional in rows:
@@ -105,7 +108,7 @@ def unindexed(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Uninde
     for stage in (Stage.FAILED, Stage.WRITE, Stage.READ):
         values = (stage, index_id, facts, *scope_values)
         groups = db.execute(
-            f"SELECT json_extract(problem, '$.code'), count(*), count(*) - count(live) {where} GROUP BY 1",
+            f"SELECT json_extract(problem, '$.code'), count(*), sum({_ABSENT}) {where} GROUP BY 1",
             values,
         )
         for code, count, absent in groups.fetchall():
@@ -117,13 +120,13 @@ def unindexed(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Uninde
     return found
 
 
-def has_live_files(db: Db, index_id: int, scopes: Scopes, facts: bool = False) -> bool:
-    """Whether any file in the scopes answers, by keywords at least."""
+def answering_paths(db: Db, index_id: int, scopes: Scopes, limit: int) -> list[str]:
+    """Some of the documents in the scopes that answer, by keywords at least."""
     condition, values = in_scopes("path", scopes)
     query = (
-        f"SELECT 1 FROM files WHERE index_id = ? AND is_fact = ? AND answering IS NOT NULL AND {condition}"
+        f"SELECT path FROM files WHERE index_id = ? AND NOT is_fact AND answering IS NOT NULL AND {condition}"
     )
-    return db.execute(query, (index_id, facts, *values)).fetchone() is not None
+    return [path for (path,) in db.execute(f"{query} LIMIT ?", (index_id, *values, limit))]
 
 
 def backlog(db: Db, index_id: int) -> Backlog:
@@ -150,7 +153,7 @@ def waits(db: Db, index_id: int, since: float, provisional: bool = True) -> bool
 
 
 def has_unsearchable_backlog(db: Db, index_id: int) -> bool:
-    query = f"SELECT 1 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ? AND live IS NULL"
+    query = f"SELECT 1 FROM files INDEXED BY files_by_stage WHERE {PENDING} AND index_id = ? AND indexed_at IS NULL"
     return db.execute(query, (index_id,)).fetchone() is not None
 
 

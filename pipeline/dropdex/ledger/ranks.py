@@ -18,12 +18,12 @@ def of_file(seen_at: float, size: int) -> float:
 
 
 def of_embedding(db: Db, file_id: int) -> float:
-    """A file that will answer by keywords is embedded after all other work, so that reading runs ahead.
+    """A new file that will answer by keywords is embedded after all other work, so that reading runs ahead.
 
     A small file that arrives alone is not held back by an earlier import.
     """
     rank, deferrable, chunks, seen_at = db.execute(
-        f"""SELECT rank, live IS NULL AND NOT is_fact AND i.state = 'live', v.chunks, {_SEEN_AT} FROM files f
+        f"""SELECT rank, indexed_at IS NULL AND NOT is_fact AND i.state = 'live', v.chunks, {_SEEN_AT} FROM files f
            JOIN indexes i ON i.id = index_id JOIN versions v ON v.id = wanted WHERE f.id = ?""",
         (file_id,),
     ).fetchone()

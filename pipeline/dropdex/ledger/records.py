@@ -4,6 +4,7 @@ Its row is added before it is written to Chroma, and kept until it has been dele
 """
 
 import heapq
+import json
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -155,6 +156,14 @@ def unembedded_ids(db: Db, index_id: int) -> str:
     """Unsorted, and joined by commas, which is far cheaper than a row each."""
     query = f"SELECT group_concat(id) FROM {_WAITING} WHERE {_IN_STATE}"
     return db.execute(query, (index_id, RecordState.UNEMBEDDED)).fetchone()[0] or ""
+
+
+def of_paths(db: Db, index_id: int, paths: Iterable[str]) -> str:
+    """The ids of these files' records, in the form of `unembedded_ids`."""
+    query = """SELECT group_concat(r.id) FROM json_each(?) j
+               CROSS JOIN files f INDEXED BY files_by_path ON f.index_id = ? AND f.path = j.value
+               CROSS JOIN records r INDEXED BY records_by_file ON r.file_id = f.id AND r.state != 'retired'"""
+    return db.execute(query, (json.dumps([*paths]), index_id)).fetchone()[0] or ""
 
 
 def overtakes(db: Db, index_id: int) -> bool:

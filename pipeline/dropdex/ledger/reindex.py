@@ -71,9 +71,10 @@ def _copy_version(db: Db, version_id: int, made_by: str) -> int:
     if found := db.execute(f"{same} AND state = 'read'", (version_id, made_by)).fetchone():
         return int(found[0])
     (id,) = db.execute(
-        """INSERT INTO versions (digest, recipe, format, state, chunks, warnings, details, properties)
-           SELECT digest, ?, format, state, chunks, warnings, details, properties FROM versions WHERE id = ?
-           RETURNING id""",
+        """INSERT INTO versions (digest, hashed_bytes, recipe, format, state, chunks, characters, warnings, details,
+                              properties)
+           SELECT digest, hashed_bytes, ?, format, state, chunks, characters, warnings, details, properties
+           FROM versions WHERE id = ? RETURNING id""",
         (made_by, version_id),
     ).fetchall()[0]
     db.execute(

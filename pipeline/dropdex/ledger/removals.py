@@ -6,7 +6,7 @@ from itertools import product
 from dropdex.folder.scan import Entry, path_of
 from dropdex.ledger import history, indexes
 from dropdex.ledger.database import Db
-from dropdex.ledger.files import advance, want
+from dropdex.ledger.files import advance, check_twins, want
 
 
 def restore(db: Db, names: Iterable[bytes], now: float) -> None:
@@ -20,6 +20,7 @@ def restore(db: Db, names: Iterable[bytes], now: float) -> None:
             if index.is_live:
                 history.add(db, path_of(name), now, "restored", "its removal was part of a mass deletion")
             advance(db, want(db, index.id, name, Entry("", size, now), version_id, now, None, now), now)
+            check_twins(db, index.id, path_of(name), now)
 
 
 def forget_all(db: Db) -> None:

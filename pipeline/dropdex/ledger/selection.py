@@ -84,12 +84,12 @@ class Selection:
 
 def select(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:
     """Without a filter no file is looked at: the groups are empty, and the scopes stay as they are."""
-    return select_all(db, index_id, scopes, filter) if filter else Selection(scopes, filter, [], [], [])
+    return select_among(cards_in(db, index_id, scopes) if filter else (), scopes, filter)
 
 
-def select_all(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:
+def select_among(cards: Iterable[Card], scopes: Scopes, filter: Filter) -> Selection:
     selection = Selection(scopes, filter, [], [], [])
-    for card in cards_in(db, index_id, scopes):
+    for card in cards:
         if is_hidden(card, filter):
             selection.hidden.append(card)
         elif _passes(card, filter.where, filter.since):

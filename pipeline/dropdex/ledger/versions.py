@@ -16,6 +16,9 @@ Recipe = Callable[[str | None, bool], str]
 """Gives a path's current recipe from the format that was found, and whether reading it had problems."""
 
 _KEPT_PER_FILE = 3  # Enough that an undone edit is not embedded again.
+# For a row `f` of files: the version that it answers with has other bytes than it was last seen to have.
+REPLACED = """(f.answering IS NOT NULL AND f.answering IS NOT f.wanted AND
+    (SELECT digest FROM versions WHERE id = f.answering) IS NOT (SELECT digest FROM versions WHERE id = f.wanted))"""
 HAD_PROBLEMS = "(v.problem IS NOT NULL OR v.warnings != '[]')"
 
 
@@ -37,15 +40,15 @@ class Unread:
     pages: int | None = None  # Known once its first pages have been read.
 
 
-def find_or_add(db: Db, digest: str, recipe: Recipe) -> int:
+def find_or_add(db: Db, digest: str, size: int, recipe: Recipe) -> int:
     rows = db.execute(
         f"SELECT id, recipe, format, {HAD_PROBLEMS} FROM versions v WHERE digest = ?", (digest,)
     )
     for id, made_by, format, had_problems in rows.fetchall():
         if made_by == recipe(format, bool(had_problems)):
             return int(id)
-    insert = "INSERT INTO versions (digest, recipe) VALUES (?, ?) RETURNING id"
-    return int(db.execute(insert, (digest, recipe(None, False))).fetchall()[0][0])
+    insert = "INSERT INTO versions (digest, hashed_bytes, recipe) VALUES (?, ?, ?) RETURNING id"
+    return int(db.execute(insert, (digest, size, recipe(None, False))).fetchall()[0][0])
 
 
 def unread(db: Db, limit: int) -> Generator[Unread, None, None]:
@@ -186,8 +189,10 @@ def add_attempts(db: Db, version_id: int, weight: int) -> int:
 def renew(db: Db, version_id: int, recipe: Recipe) -> int:
     """A new, unread version of the same bytes. The old one is never reused, but is searched while it is live."""
     db.execute("UPDATE versions SET recipe = '' WHERE id = ?", (version_id,))
-    (digest,) = db.execute("SELECT digest FROM versions WHERE id = ?", (version_id,)).fetchone()
-    return find_or_add(db, digest, recipe)
+    digest, size = db.execute(
+        "SELECT digest, hashed_bytes FROM versions WHERE id = ?", (version_id,)
+    ).fetchone()
+    return find_or_add(db, digest, size, recipe)
 
 
 def release(db: Db, version_ids: Iterable[int | None], now: float, file_id: int | None = None) -> None:

@@ -1,16 +1,19 @@
 """Lists, reads and queries a local project's documents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dropdex.ledger import Ledger
+from dropdex.freshness import Freshness
+from dropdex.freshness.findings import Findings
+from dropdex.ledger import Db, Ledger
 from dropdex.ledger.sections import runs
 from dropdex.library import listing, lookup, reading, sections, tables
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
 from dropdex.model.reports import SearchResult
-from dropdex.model.scopes import Scopes
+from dropdex.model.scopes import Scopes, within
 from dropdex.model.tables import QueryResult
 
 if TYPE_CHECKING:
@@ -18,8 +21,10 @@ if TYPE_CHECKING:
 
 
 class Library:
-    def __init__(self, ledger: Ledger, searcher: Callable[[], "Searcher"]) -> None:
-        self._ledger, self._searcher, self._state = ledger, searcher, ledger.path.parent.absolute()
+    def __init__(
+        self, ledger: Ledger, freshness: Callable[[], Freshness], searcher: Callable[[], "Searcher"]
+    ) -> None:
+        self._freshness, self._searcher, self._state = freshness, searcher, ledger.path.parent.absolute()
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
@@ -29,15 +34,17 @@ class Library:
                 query or "", scopes=scopes, limit=hits, expand=False, filter=narrowed
             )
 
+        def attempt(db: Db, findings: Findings) -> tuple[DocumentList, list[str]]:
+            found = listing.page(db, findings, scopes, filter, query, scores, limit, cursor)
+            return found, [document.source for document in found.documents]
+
         scores, searched = listing.rank(search, filter) if query else ({}, SearchResult([], []))
-        with self._ledger.snapshot() as db:
-            found = listing.page(db, scopes, filter, query, scores, limit, cursor)
-        others = [gap for gap in searched.warnings if gap.code == "embedder_unavailable"]
-        return replace(found, warnings=found.warnings + others)
+        with self._freshness().checked(scopes, attempt, counts_files=True) as (_, found, _):
+            others = [gap for gap in searched.warnings if gap.code == "embedder_unavailable"]
+            return replace(found, warnings=found.warnings + others)
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
-        with self._ledger.snapshot() as db:
-            found = lookup.find(db, source, scopes, filter)
+        with self._open(source, scopes, filter) as (db, found):
             return Outline(
                 listing.describe(db, found.card),
                 found.card.blank_hit().version,
@@ -47,11 +54,17 @@ class Library:
             )
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
-        with self._ledger.snapshot() as db:
-            return reading.read(db, lookup.find(db, source, scopes, filter), wanted)
+        with self._open(source, scopes, filter) as (db, found):
+            return reading.read(db, found, wanted)
 
     def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
-        with self._ledger.snapshot() as db:
-            found = lookup.find(db, source, scopes, filter)
+        with self._open(source, scopes, filter) as (db, found):
             result = tables.query(db, self._state, found.version_id, sql, limit)
         return replace(result, warnings=found.warnings + result.warnings)
+
+    @contextmanager
+    def _open(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, lookup.Found]]:
+        """The file is checked first, because an error about it may quote its headings or its rows."""
+        paths = [source] if within(source, scopes) and not within(source, filter.exclude) else []
+        with self._freshness().checked(scopes, lambda db, findings: (None, paths)) as (db, _, findings):
+            yield db, lookup.find(db, findings, source, scopes, filter)

@@ -8,10 +8,11 @@ from contextlib import suppress
 from itertools import takewhile
 
 from dropdex.errors import UsageError
+from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, catalog, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
-from dropdex.ledger.selection import select_all
+from dropdex.ledger.selection import select_among
 from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.documents import Document, DocumentList, Folder
 from dropdex.model.filters import Filter
@@ -30,6 +31,7 @@ _HIT_WEIGHTS = (0.7, 0.2, 0.1)  # Of a document's best hits. One that keeps to t
 
 def page(
     db: Db,
+    findings: Findings,
     scopes: Scopes,
     filter: Filter,
     query: str | None,
@@ -40,10 +42,10 @@ def page(
     """The documents that have a score, best first, and then the others by path."""
     if (index := indexes.live(db)) is None:
         return DocumentList([], 0, None, [], gaps(db, None, scopes))
-    selection = select_all(db, index.id, scopes, filter)
+    selection = select_among(findings.amend(catalog.cards_in(db, index.id, scopes)), scopes, filter)
     cards = [card for card in selection.passed if not card.is_fact]
     scores = _with_names(scores, query, cards) if query else scores
-    # Where two names on disk give one path, the file that answers comes last and is kept.
+    # Where two names on disk give one path, one that answers comes last and is kept.
     by_path = {card.path: card for card in sorted(cards, key=lambda card: card.version_id is not None)}
     keys = sorted((-scores.get(path, -1), path) for path in by_path)
     start = bisect_right(keys, _decode(cursor)) if cursor else 0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
+from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, catalog, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.selection import is_hidden
@@ -19,18 +20,19 @@ _LIST = "Give its path under knowledge/, as a search or the list of documents sh
 class Found:
     card: Card
     version_id: int
-    warnings: list[Problem]  # The text is that of an older version, or a part of the file could not be read.
+    warnings: list[Problem]  # Such as that a part of the file could not be read.
 
 
-def find(db: Db, source: str, scopes: Scopes, filter: Filter) -> Found:
+def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Found:
     """A file outside the view gives the same error as one that does not exist."""
     index = indexes.live(db)
-    card = catalog.cards(db, index.id, [source]).get(source) if index else None
+    card = next(iter(findings.amend(catalog.cards(db, index.id, [source]).values())), None) if index else None
     if index is None or card is None or not _is_shown(card, scopes, filter):
-        others = catalog.cards_in(db, index.id, scopes) if index else []
+        others = findings.amend(catalog.cards_in(db, index.id, scopes)) if index else []
         remedy = _remedy(source, [other.path for other in others if _is_shown(other, scopes, filter)])
         raise UsageError("no_such_document", f"There is no document {source}.", remedy)
     faults = [gap for gap in gaps(db, index.id, (source,)) if gap.code not in (SCANNING.code, "no_knowledge")]
+    faults = findings.added_to(faults, (source,))
     if card.version_id is None:
         raise _unread(source, card.problem, faults[0] if faults else None)
     # A file that only waits for its vectors is read in its current version.
@@ -46,7 +48,9 @@ def _is_shown(card: Card, scopes: Scopes, filter: Filter) -> bool:
 def _unread(source: str, problem: Problem | None, fault: Problem | None) -> DropdexError:
     if problem:
         return UsageError(problem.code, problem.message, problem.remedy)
-    return Unavailable("not_indexed", f"{source} has not been read yet.", (fault or SCANNING).remedy)
+    return Unavailable(
+        "not_indexed", f"{source} has not been read in its current version.", (fault or SCANNING).remedy
+    )
 
 
 def _remedy(source: str, paths: list[str]) -> str:

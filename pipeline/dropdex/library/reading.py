@@ -102,5 +102,4 @@ def _passage(db: Db, version_id: int, blank: Hit, group: list[StoredChunk], rest
     last = group[-1].position
     after = last if rest and rest.position == last else last + 1  # A chunk that was cut follows itself.
     following = next(iter(chunks.between(db, version_id, after, after + 1)), None)
-    hit = replace(blank, id=f"{blank.version}:{group[0].position}", score=1.0)
-    return with_passage(hit, group, following)
+    return with_passage(replace(blank, score=1.0), group, following)

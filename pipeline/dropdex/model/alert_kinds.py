@@ -17,6 +17,7 @@ class AlertKind(StrEnum):
     INTERNAL_ERROR = "internal_error"
     MASS_DELETE = "mass_delete"
     NO_WORKERS = "no_workers"
+    TOKENS_WAITING = "tokens_waiting"
     UPSERT_FAILED = "upsert_failed"
 
 

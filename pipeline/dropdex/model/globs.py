@@ -21,6 +21,15 @@ def matches(pattern: str, path: str) -> bool:
     return any(map(match.fullmatch, ancestors(path) if anchored else path.split("/")))
 
 
+def depends_on(pattern: str, folder: str) -> bool:
+    """Whether the folder's path may decide if the pattern matches something inside it."""
+    anchored, _ = _compile(pattern)
+    if not anchored:
+        return matches(pattern, folder)
+    fixed = re.split(r"[*?[]", unicodedata.normalize("NFC", pattern).strip("/"))[0]
+    return bool(re.match(re.escape(fixed[: len(folder) + 1]), f"{folder}/", re.IGNORECASE))
+
+
 @cache
 def _compile(pattern: str) -> tuple[bool, re.Pattern[str]]:
     pattern = unicodedata.normalize("NFC", pattern).rstrip("/")

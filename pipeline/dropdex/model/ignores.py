@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from dropdex.model.globs import matches
 
@@ -21,3 +21,8 @@ is_litter = re.compile("|".join(map(fnmatch.translate, DEFAULT_IGNORES)), re.IGN
 
 def ignores(patterns: Iterable[str], path: str) -> bool:
     return any(map(is_litter, path.split("/"))) or any(matches(glob, path) for glob in patterns)
+
+
+def ignores_member(patterns: Collection[str], container: str, name: str) -> bool:
+    """A pattern is tried as if the container were a folder, and as if it were the knowledge folder."""
+    return ignores(patterns, name) or (bool(patterns) and ignores(patterns, f"{container}/{name}"))

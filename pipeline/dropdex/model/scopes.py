@@ -136,6 +136,18 @@ def respelt(scope: str) -> str:
     return "" if ".." in segments else "/".join(segments)
 
 
+def excluded_error(scope: str) -> UsageError:
+    return UsageError("scope_denied", f"This view excludes {scope!r}, or a part of it.", "Use another scope.")
+
+
+def unknown_exclude(scope: str) -> UsageError:
+    return UsageError(
+        "unknown_exclude",
+        f"The excluded scope {scope!r} names no folder or file, so it would hide nothing.",
+        "Correct its spelling and letter case, or give its new name. If it is still to come, create the folder.",
+    )
+
+
 def _malformed(scope: object, fault: str) -> UsageError:
     remedy = "Name a folder or a file under knowledge/, such as customer/asha."
     if isinstance(scope, str) and scope.isprintable() and (meant := respelt(scope)):

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from dropdex.config.settings import Limits, ReaderSettings
 from dropdex.errors import Problem
+from dropdex.model.globs import depends_on
 from dropdex.model.scopes import is_fact
 from dropdex.readers import formats
 from dropdex.readers.dispatch import NO_RULE, implied_format, open_document, rule_for
@@ -39,8 +40,13 @@ def recipe(path: str, format: str | None, had_problems: bool, reading: ReaderSet
     """A fingerprint of the reader and its settings. When it changes, the file must be read again."""
     known = formats.FORMATS.get(format or "")
     parts = f"{implied_format(path, reading)}:{known.revision if known else formats.REVISION}"
-    if format in formats.CONTAINERS:  # Any reader and any rule may apply to a member.
-        parts += f":{formats.REVISION}:{_digest((reading.ignore, reading.read_as_text, reading.files))}"
+    # Any reader and any rule may apply to a member. Until a file is read, it may turn out to have members.
+    if format in formats.CONTAINERS or not (format or had_problems):
+        patterns = [*reading.ignore, *reading.read_as_text, *(rule.glob for rule in reading.files)]
+        place = path if any(depends_on(pattern, path) for pattern in patterns) else ""
+        parts += (
+            f":{formats.REVISION}:{_digest((reading.ignore, reading.read_as_text, reading.files, place))}"
+        )
     if is_fact(path):
         from dropdex.readers import fact
 

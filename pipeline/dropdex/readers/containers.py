@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dropdex.errors import Unreadable
 from dropdex.model.blocks import Block
-from dropdex.model.ignores import ignores
+from dropdex.model.ignores import ignores_member
 from dropdex.readers.dispatch import implied_format, open_document, parser_errors, rule_for
 from dropdex.readers.document import Document, Notice, Source, check_unpacked, locked, too_large
 from dropdex.text.cleaning import squeeze
@@ -63,9 +63,7 @@ def part_blocks(
 
 
 def is_left_out(name: str, source: Source) -> bool:
-    """A pattern is tried as if the container were a folder, and as if it were the knowledge folder."""
-    patterns = source.reading.ignore
-    return ignores(patterns, name) or (bool(patterns) and ignores(patterns, f"{source.path}/{name}"))
+    return ignores_member(source.reading.ignore, source.path, name)
 
 
 def members(archive: zipfile.ZipFile, source: Source) -> Iterator[tuple[str, zipfile.ZipInfo]]:

@@ -17,7 +17,7 @@ SCANNING = Gap(
 )
 _HELD: dict[str, str] = {
     AlertKind.FOLDER_MISSING: "In a folder that cannot be seen, so possibly out of date",
-    AlertKind.MASS_DELETE: "Vanished with many other files, and still in the index",
+    AlertKind.MASS_DELETE: "Vanished with many other files, so left out",
 }
 
 
@@ -32,7 +32,7 @@ def gaps(db: Db, index_id: int | None, scopes: Scopes, facts: bool = False) -> l
 
 
 def _held(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Gap]:
-    """The files that are gone from the folder, and stay in the index while an alert is open."""
+    """The files that are missing from the folder, and whose data is kept while an alert is open."""
     found = []
     for alert in alerts.select(db):
         if alert.kind in _HELD:
@@ -51,7 +51,7 @@ def _unindexed(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Gap]:
         if group.problem:
             problem = group.problem.about(group.paths[0])
             more = f" The same applies to {counted(group.count - 1, 'more file')}." if group.count > 1 else ""
-            stale = " Search uses an older version." if group.absent < group.count else ""
+            stale = " Its text, as it was read before, still answers." if group.absent < group.count else ""
             message = problem.message + more + stale
             found.append(Gap(problem.code, message, problem.remedy, group.count, group.paths, group.absent))
     if waiting := [group for group in groups if not group.problem]:

@@ -58,6 +58,7 @@ def with_passage(hit: Hit, chunks: Sequence[StoredChunk], following: StoredChunk
     links = (link for chunk in chunks if chunk.links for link in _links.decode(chunk.links))
     return replace(
         hit,
+        id=f"{hit.version}:{first.position}",  # A serial number would tell how much other scopes hold.
         text=joined(chunks),
         page=first.page,
         sheet=first.sheet,

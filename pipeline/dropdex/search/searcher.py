@@ -7,7 +7,9 @@ import numpy as np
 
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.ledger import Db, Ledger, catalog, demand, indexes, retrieval
+from dropdex.freshness import Freshness
+from dropdex.freshness.findings import Findings
+from dropdex.ledger import Db, Ledger, catalog, demand, indexes, records, retrieval
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
 from dropdex.ledger.indexes import Index
@@ -43,6 +45,17 @@ class _Searched:
     index: Index
     scopes: Scopes
     members: Ids
+    findings: Findings
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A query, made ready for one index."""
+
+    collection: str
+    query: Query
+    named: Named | None
+    embedded: QueryVector | Problem | None  # None if there was nothing to search.
 
 
 class Searcher:
@@ -50,6 +63,7 @@ class Searcher:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._ledger = ledger
+        self.freshness = Freshness(settings, ledger)
         self.embedder = QueryEmbedder(settings)
         self._keywords, self._skipped, self._names = Keywords(), SkippedNames(), DocumentNames()
         self._vectors = Vectors(settings, ledger)
@@ -66,37 +80,59 @@ class Searcher:
     ) -> SearchResult:
         subject = without_instructions(query)
         with no_fork():  # Stemming takes a lock.
-            whole = parsed = parse(subject)
-        named: Named | None = None
-        embedded_for: str | None = None
-        embedded: QueryVector | Problem | None = None
-        while True:
-            with self._ledger.snapshot() as db:
-                if (index := indexes.live(db)) is None:
-                    return SearchResult([], gaps(db, None, scopes))
-                selection = select(db, index.id, scopes, filter)
-                members = self._keywords.members(db, index.id, selection.scopes, facts=False)
-                searched = _Searched(db, index, selection.scopes, members)
-                if not len(members) or not whole.words:
-                    return SearchResult([], self._warnings(searched, selection, whole))
-                if embedded_for == index.collection:
-                    vector = embedded if isinstance(embedded, QueryVector) else None
-                    result = self._answer(searched, parsed, named, vector, limit, budget, expand)
-                    warnings = self._warnings(searched, selection, whole)
-                    break
-                named = self._names.find(
-                    db, index.id, selection.scopes, subject, partial(self._share, searched)
-                )
-                parsed = replace(parse(named.rest), english=whole.english) if named else whole
-            # Embed outside the snapshot, because a hosted embedder may be slow. A reindex may finish
-            # meanwhile, so the loop checks the index again.
-            embedded = self.embedder.embed_query(index, named.rest if named else subject, parsed)
-            embedded_for = index.collection
-        if isinstance(embedded, Problem):
-            message = "Only keywords were searched, so passages with other wording may be missing."
-            warnings.insert(0, Gap("embedder_unavailable", f"{message} {embedded.message}", embedded.remedy))
-        demand.embed_first(self._ledger, {hit.source for hit in result.hits if hit.provisional})
-        return replace(result, warnings=warnings)
+            whole = parse(subject)
+
+        def attempt(
+            prepared: _Prepared, db: Db, findings: Findings
+        ) -> tuple[tuple[SearchResult, Scopes] | None, set[str]]:
+            searched, selection = self._searched(db, scopes, filter, findings)
+            if searched.index.collection != prepared.collection:  # A reindex has just finished.
+                return None, set()
+            vector = prepared.embedded if isinstance(prepared.embedded, QueryVector) else None
+            result = SearchResult([], [])
+            if len(searched.members) and whole.words:
+                result = self._answer(searched, prepared.query, prepared.named, vector, limit, budget, expand)
+            result = replace(result, warnings=self._warnings(searched, selection, whole))
+            return (result, selection.warning_scopes), {hit.source for hit in result.hits}
+
+        while prepared := self._prepare(subject, whole, scopes, filter):
+            with self.freshness.checked(scopes, partial(attempt, prepared)) as (_, found, findings):
+                if found is None:
+                    continue
+            result, shown = found
+            warnings = findings.added_to(result.warnings, shown)
+            if isinstance(down := prepared.embedded, Problem):
+                message = "Only keywords were searched, so passages with other wording may be missing."
+                warnings.insert(0, Gap("embedder_unavailable", f"{message} {down.message}", down.remedy))
+            demand.embed_first(self._ledger, {hit.source for hit in result.hits if hit.provisional})
+            return replace(result, warnings=warnings)
+        return SearchResult([], self._ledger.read(lambda db: gaps(db, None, scopes)))
+
+    def _prepare(self, subject: str, whole: Query, scopes: Scopes, filter: Filter) -> _Prepared | None:
+        """None if nothing has been indexed yet."""
+        with self._ledger.snapshot() as db:
+            if indexes.live(db) is None:
+                return None
+            searched, _ = self._searched(db, scopes, filter, Findings())
+            index = searched.index
+            if not len(searched.members) or not whole.words:
+                return _Prepared(index.collection, whole, None, None)
+            named = self._names.find(db, index.id, searched.scopes, subject, partial(self._share, searched))
+            query = replace(parse(named.rest), english=whole.english) if named else whole
+        # Outside the snapshot, because a hosted embedder may be slow.
+        embedded = self.embedder.embed_query(index, named.rest if named else subject, query)
+        return _Prepared(index.collection, query, named, embedded)
+
+    def _searched(
+        self, db: Db, scopes: Scopes, filter: Filter, findings: Findings
+    ) -> tuple[_Searched, Selection]:
+        index = indexes.active(db)[0]
+        selection = select(db, index.id, scopes, filter)
+        members = self._keywords.members(db, index.id, selection.scopes, facts=False)
+        if withheld := findings.withheld:
+            ids = np.fromstring(records.of_paths(db, index.id, withheld), np.int64, sep=",")
+            members = members[~locate(members, np.sort(ids))[0]]
+        return _Searched(db, index, selection.scopes, members, findings), selection
 
     def _warnings(self, searched: _Searched, selection: Selection, query: Query) -> list[Gap]:
         db, index_id = searched.db, searched.index.id
@@ -124,7 +160,8 @@ class Searcher:
         if named:
             scored = [_preferring(named, each) for each in scored]
         scored = sorted(scored, key=lambda each: -each.score)[: 2 * limit + 14]
-        cards = catalog.cards(db, index_id, {each.chunk.path for each in scored})
+        stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
+        cards = {card.path: card for card in searched.findings.amend(stored)}
         passages = expansion.passages(db, copies.order(scored, cards), limit, budget, expand)
         hits = [_hit(passage, cards[passage.best.chunk.path], budget) for passage in passages]
         rows = matching_rows(db, passages, matches, members, lambda path: self._members(searched, (path,)))
@@ -174,7 +211,7 @@ def _preferring(named: Named, scored: Scored) -> Scored:
 
 def _hit(passage: Passage, card: Card, budget: int | None) -> Hit:
     best = passage.best
-    hit = replace(card.blank_hit(), id=str(best.chunk.id), score=round(best.score, 4), weak=best.weak)
+    hit = replace(card.blank_hit(), score=round(best.score, 4), weak=best.weak)
     hit = with_passage(hit, passage.chunks, passage.known.get(passage.last + 1))
     if budget is not None and len(hit.text) > budget:
         return replace(hit, text=hit.text[: budget - 1] + "…", continues=True)

@@ -1,6 +1,5 @@
 """The status report: the ledger, compared with a fresh scan of the folder."""
 
-import threading
 import time
 from collections import Counter
 from dataclasses import replace
@@ -13,9 +12,10 @@ from dropdex.config.loader import FILE_NAME
 from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.folder import scan
 from dropdex.folder.changes import Changes, compare
-from dropdex.folder.scan import ScanResult, path_of
+from dropdex.folder.mounts import FolderIdentity, unmounted
+from dropdex.folder.scan import ScanResult, is_unreachable, path_of
+from dropdex.folder.timeouts import run_on_whole, scan_with_timeout
 from dropdex.ledger import Db, Ledger, files, history, indexes, keyvalue
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.selection import shown_scopes
@@ -28,18 +28,12 @@ from dropdex.status.listing import START, detailed, file_reports
 from dropdex.text.phrases import counted
 
 STATES = ("indexed", "pending", "failed", "skipped")
-STALLED_SECONDS = 60
-_HUNG_SECONDS = 3
 
 NO_CHANNEL = Problem(
     "no_channel",
     "No alert channel is set, so nobody will be told when something fails.",
     "Set alert_urls, and try it with `dropdex alerts test`.",
 )
-
-_hung: dict[
-    str, threading.Thread
-] = {}  # By folder, so that a hung share blocks one thread, not one per call.
 
 
 def build_status(
@@ -75,6 +69,8 @@ def build_status(
         changes = compare(
             found, known, by_recipe, settings.reading, made_up_inodes=bool(keyvalue.MADE_UP_INODES.get(db))
         )
+        if changes.gone:
+            changes = _without_unmounted(settings, keyvalue.FOLDER_IDENTITY.get(db), changes)
         asked, scopes = scopes, shown_scopes(db, scopes, filter, map(path_of, changes.changed))
         alerts = views.current(db, settings.name, scopes)
         listing = file_reports(db, index, changes if look else None, scopes, bool(owner))
@@ -119,29 +115,11 @@ def build_status(
     )
 
 
-def scan_with_timeout(settings: Settings) -> ScanResult:
-    """Scan the folder in a thread, and abandon the thread if a share hangs."""
-    hung = ScanResult(unreachable={b"": f"It has not answered for {_HUNG_SECONDS} s"})
-    if (earlier := _hung.get(str(settings.knowledge))) and earlier.is_alive():
-        return hung
-    result: list[ScanResult] = []
-    moved = threading.Event()
-
-    def progress() -> None:
-        if not moved.is_set():
-            moved.set()
-
-    thread = threading.Thread(
-        target=lambda: result.append(scan.scan_folder(settings, b"", progress)), daemon=True
-    )
-    thread.start()
-    while thread.is_alive():
-        moved.clear()
-        thread.join(_HUNG_SECONDS)
-        if thread.is_alive() and not moved.is_set():
-            _hung[str(settings.knowledge)] = thread
-            return hung
-    return result[0]
+def _without_unmounted(settings: Settings, last: FolderIdentity | None, changes: Changes) -> Changes:
+    """The files of a share that is no longer mounted are unreachable, and not deleted."""
+    away = run_on_whole(settings, lambda _: unmounted(settings, last, changes.gone)) or {}
+    gone = {name for name in changes.gone if not is_unreachable(name, away)}
+    return replace(changes, gone=gone, unreachable=changes.unreachable | away)
 
 
 def mismatch(db: Db, index: Index, configured: Pin) -> Problem | None:
@@ -189,7 +167,7 @@ def _pipeline_problems(
 ) -> list[Problem]:
     channels = keyvalue.CHANNELS.get(db) if owner or settings.channels else None
     problems = [health.problem for health in (channels or {}).values() if health.problem]
-    if owner and watcher and now - watcher.at > STALLED_SECONDS:
+    if owner and watcher and now - watcher.at > keyvalue.STALLED_SECONDS:
         message = f"The watcher, process {owner.pid}, has done nothing for {now - watcher.at:.0f} s."
         problems.append(Problem("watcher_stalled", message, "See its log, and restart it."))
     return problems

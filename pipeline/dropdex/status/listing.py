@@ -37,11 +37,13 @@ def file_reports(
     for name in changed | gone:
         if within(path := path_of(name), scopes):
             was = reports.get(name) or FileReport(path, "pending")
-            message = f"{path} is gone from the folder, and not yet from the index."
+            message = f"{path} is gone from the folder, and its removal is not recorded yet."
             problem = Problem("deleted", message, held.problem.remedy if held else remedy)
-            reports[name] = replace(
-                was, state="pending", stale=bool(was.chunks), problem=problem if name in gone else None
-            )
+            if changes and name in changes.reread:  # It has the same bytes, so it still answers.
+                reports[name] = replace(was, state="pending", stale=bool(was.chunks), problem=None)
+            else:
+                problem_now = problem if name in gone else None
+                reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at, problem=problem_now)
     fault = views.blocking_fault(db)
     for name, file in reports.items():
         if file.state == "pending" and not file.problem:
@@ -55,9 +57,10 @@ def file_reports(
 
 
 def detailed(db: Db, index: Index, file: FileReport) -> FileReport:
-    return replace(
-        file, details=queries.details(db, index.id, file.path), history=history.of_file(db, file.path)
-    )
+    """The details quote the file's title, so one that is gone or has changed gets none."""
+    is_current = file.state != "pending" or file.stale or file.provisional
+    details = queries.details(db, index.id, file.path) if is_current else {}
+    return replace(file, details=details, history=history.of_file(db, file.path))
 
 
 def current_reports(settings: Settings, ledger: Ledger, paths: Iterable[str]) -> list[FileReport]:

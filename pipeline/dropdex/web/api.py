@@ -102,7 +102,7 @@ def _add_fact_routes(router: APIRouter) -> None:
     @endpoint(router, schema.REMEMBER, writes)
     def remember(kb: KnowledgeBase, request: schema.Remember) -> Remembered:
         """Save a fact, and respond once it can be recalled. An agent's fact may have to wait for approval."""
-        fact = {name: value for name, value in vars(request).items() if name != "agent"}
+        fact = _arguments(request, "agent")
         return kb.propose(**fact) if request.agent else kb.remember(**fact)
 
     @endpoint(router, schema.RECALL, reads)

@@ -14,7 +14,7 @@ from dropdex.alerts import views
 from dropdex.api.local import LocalBackend
 from dropdex.errors import DropdexError, UsageError
 from dropdex.ledger import Db, history, indexes, keyvalue, queries
-from dropdex.status import STALLED_SECONDS, STATES
+from dropdex.status import STATES
 from dropdex.version import __version__
 from dropdex.web.auth import CurrentCaller
 from dropdex.web.endpoints import ERROR_RESPONSES
@@ -30,7 +30,9 @@ class Health:
 
 def pipeline_works(db: Db, now: float) -> bool:
     heartbeat = keyvalue.WATCHER_STATUS.get(db)
-    return heartbeat is not None and now - heartbeat.at <= STALLED_SECONDS and views.pipeline_works(db)
+    return (
+        heartbeat is not None and now - heartbeat.at <= keyvalue.STALLED_SECONDS and views.pipeline_works(db)
+    )
 
 
 def routes(project: LocalBackend) -> APIRouter:
@@ -58,9 +60,11 @@ def routes(project: LocalBackend) -> APIRouter:
         responses={200: {"content": {"text/plain": {}}}, **ERROR_RESPONSES},
     )
     def metrics(caller: CurrentCaller) -> Response:
-        """Prometheus metrics. They count every scope, so a token with --scope is refused."""
-        if caller.view.scopes is not None:
-            raise UsageError("scope_denied", "The metrics cover every scope.", "Use a token with no --scope.")
+        """Prometheus metrics. They count every scope, so a token with --scope or --exclude is refused."""
+        if not caller.view._sees_everything:
+            raise UsageError(
+                "scope_denied", "The metrics cover every scope.", "Use a token with no --scope or --exclude."
+            )
         return Response(generate_latest(registry), media_type=_TEXT_FORMAT)
 
     return router

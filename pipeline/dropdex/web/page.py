@@ -16,8 +16,10 @@ from dropdex.errors import Problem, UsageError
 from dropdex.ledger import history, indexes, keyvalue, queries
 from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.model.facts import Remembered
-from dropdex.model.reports import explain_empty
+from dropdex.model.reports import FileReport, explain_empty
+from dropdex.model.scopes import within
 from dropdex.status import STATES
+from dropdex.status.listing import detailed
 from dropdex.web import view_models
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
@@ -56,7 +58,7 @@ def routes(project: LocalBackend) -> APIRouter:
 
     def context(caller: Caller, query: view_models.PageQuery, fresh: bool = False) -> dict[str, object]:
         status, chart, now = cache.status(caller.view, fresh), None, time.time()
-        if caller.view.scopes is None:  # The chart and the workers cover every scope.
+        if caller.view._sees_everything:  # The chart and the workers cover every scope.
             with project.ledger.snapshot() as db:
                 chart = view_models.chart(history.by_minute(db, now - view_models.CHART_MINUTES * 60), now)
                 if heartbeat := keyvalue.WATCHER_STATUS.get(db):
@@ -94,21 +96,23 @@ def routes(project: LocalBackend) -> APIRouter:
         """`mark` is a passage's position and length, as in 120-950."""
         found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
         position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
-        with project.ledger.snapshot() as db:
-            index = indexes.live(db) if caller.view._can_read(path) else None
+        is_shown = within(path, caller.view.scopes) and not within(path, caller.view._excluded())
+        checked = project.freshness.checked(caller.view.scopes, lambda db, _: (None, [path] * is_shown))
+        with checked as (db, _, findings):
+            index = indexes.live(db) if is_shown else None
             found = (file for _, file in queries.reports(db, index.id, (path,))) if index else ()
             file = next((file for file in found if file.path == path), None)
             if index is None or file is None:
                 raise UsageError("no_such_file", f"There is no file {path}.", "It may have been removed.")
-            file = replace(
-                file, details=queries.details(db, index.id, path), history=history.of_file(db, path)
-            )
+            if withheld := findings.withholds(path):
+                file = FileReport(path, "pending", indexed_at=file.indexed_at)
+            file = detailed(db, index, file)
             if file.state == "pending" and not file.problem:
                 file = replace(file, problem=views.blocking_fault(db))
             start = max(position - 1, 0) if start is None else start
             if start >= file.chunks:  # The file has shrunk.
                 start = max(file.chunks - CHUNKS_SHOWN, 0)
-            chunks = queries.chunks(db, index.id, path, start, CHUNKS_SHOWN)
+            chunks = [] if withheld else queries.chunks(db, index.id, path, start, CHUNKS_SHOWN)
         marked = view_models.marked(chunks, start, position, characters)
         shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
         shown["keys"] = view_models.chunk_keys(chunks)

@@ -9,6 +9,7 @@ from operator import attrgetter
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.model.facts import Fact
+from dropdex.model.filters import Filter
 from dropdex.model.scopes import Scopes, within
 from dropdex.web.status_cache import CPU_SHARE
 from dropdex.web.view_models import Page, paginate
@@ -33,22 +34,22 @@ class _Listing:
 
 class ProposalPages:
     def __init__(self, project: LocalBackend) -> None:
-        self._listings: dict[Scopes, _Listing] = {}
+        self._listings: dict[tuple[Scopes, Filter], _Listing] = {}
         # A comparison embeds the text, which a hosted model charges for. It is repeated only when the
         # second argument, a hash of the scope's saved facts, changes.
-        self._conflicts = lru_cache(1_000)(lambda fact, _: project.similar_facts(fact))
+        self._conflicts = lru_cache(1_000)(lambda fact, _, filter: project.similar_facts(fact, filter))
 
     def get(self, kb: KnowledgeBase, number: int, fresh: bool) -> tuple[Page, list[Proposal]]:
-        listing = self._listings.get(kb.scopes)
+        listing = self._listings.get(key := (kb.scopes, kb._filter))
         if listing is None or fresh or time.monotonic() >= listing.expires_at:
-            listing = self._listings[kb.scopes] = _list(kb)
+            listing = self._listings[key] = _list(kb)
         corrections = Counter((fact.scope, fact.replaces) for fact in listing.waiting)
         page, shown = paginate(listing.waiting, number, PROPOSALS_SHOWN)
         proposals = []
         for fact in shown:
             saved = tuple(other for other in listing.saved if within(other.scope, (fact.scope,)))
             replaced = next((other for other in saved if other.id == fact.replaces), None)
-            conflicts = self._conflicts(fact, hash(saved)) if saved else []
+            conflicts = self._conflicts(fact, hash(saved), kb._filter) if saved else []
             contested = bool(replaced) and corrections[fact.scope, fact.replaces] > 1
             proposals.append(Proposal(fact, replaced, contested, conflicts))
         return page, proposals

@@ -82,27 +82,29 @@ class DashboardCache(_Cache):
 
     def status(self, kb: KnowledgeBase, fresh: bool) -> Status:
         """Reuse a report while the ledger is unchanged, or while rebuilding it would exceed `CPU_SHARE`."""
-        ledger = self._project.ledger
+        ledger, filter, alerts = self._project.ledger, self._project.resolved(kb._filter), kb.alerts()
         with ledger.snapshot() as db:
             index = indexes.live(db)
             backlog = index and queries.backlog(db, index.id)
             fingerprint = (
                 backlog,
                 history.totals(db),
-                kb.alerts(),
+                alerts,
                 keyvalue.CHANNELS.get(db),
                 keyvalue.CHANGING.get(db),
             )
 
         def build() -> Status:
-            return build_status(self._project.settings.current(), ledger, kb.scopes, None, look=False)
+            return build_status(
+                self._project.settings.current(), ledger, kb.scopes, filter=filter, look=False
+            )
 
         def valid(entry: _Entry) -> bool:
             unchanged = entry.fingerprint == fingerprint
             max_age = max(entry.cpu_seconds / CPU_SHARE, _MAX_AGE_SECONDS if unchanged else 0)
             return not fresh and time.monotonic() - entry.started_at < max_age
 
-        return self._get(kb.scopes, build, valid, fingerprint)
+        return self._get((kb.scopes, filter), build, valid, fingerprint)
 
 
 def _encode_cursor(path: str) -> str:

@@ -90,7 +90,28 @@ def test_changes_that_no_watcher_has_noticed_are_warned_of(synced, kb):
     view = kb.scoped("drifting")
     for text in (prompt_of(view), prompt_of(view, wait=0.2), refusal(view, policy="strict").message):
         assert "current version: drifting/new.txt." in text
-        assert "Deleted, and still in the index: drifting/gone.txt." in text
+        assert "Deleted or moved, so left out: drifting/gone.txt." in text
+
+
+@pytest.mark.slow
+def test_a_mass_deletion_stops_the_crews_that_lost_files_until_it_is_confirmed(site):
+    for number in range(24):
+        site.write(f"depot/{number}.txt", f"Garage {number} closes at six.")
+    site.write("office/hours.txt", "The office garage closes at nine.")
+    site.sync()
+    for number in range(22):
+        (site.knowledge / f"depot/{number}.txt").unlink()
+    site.run("sync")
+    assert refusal(site.kb.scoped("depot")).code == "mass_delete"
+    assert "Garage 0 " not in prompt_of(site.kb.scoped("depot"), "When does garage 0 close?", policy="warn")
+    assert "closes at nine" in prompt_of(site.kb.scoped("office"))
+    site.sync("--confirm-deletes")
+    assert "Garage 23" in prompt_of(site.kb.scoped("depot"))
+
+
+def test_an_exclude_that_names_nothing_stops_the_crew_or_gives_it_nothing(kb):
+    assert refusal(kb.scoped(exclude="Handbook")).code == "unknown_exclude"
+    assert "nine in the evening" not in prompt_of(kb.scoped(exclude="Mixed"), policy="warn")
 
 
 def test_a_kickoff_that_waits_leaves_the_event_loop_free(synced):
@@ -127,9 +148,9 @@ def test_a_service_fault_stops_only_the_crews_that_it_leaves_without_a_file(copi
     problem = refusal(copied.kb.scoped("handbook"))
     assert (problem.code, "handbook/new.txt" in problem.message) == ("embedder_mismatch", True)
     assert "handbook/new.txt" in prompt_of(copied.kb.scoped("handbook"), policy="warn")
-    stale = prompt_of(copied.kb.scoped("customer/asha"), "When does the contract renew?")
-    assert "March" in stale
-    assert 'warning="embedder_mismatch"' in stale
+    edited = prompt_of(copied.kb.scoped("customer/asha"), "When does the contract renew?")
+    assert "May" in edited and "March" not in edited
+    assert 'warning="embedder_mismatch"' in edited
 
 
 @pytest.mark.slow

@@ -102,7 +102,7 @@ def test_a_broken_edit_is_alerted_and_recall_says_so(site, kb, scope):
     site.write(fact.path, "---\nimportance: high\n---\nShips on Fridays.\n")
     assert fact.path in until(lambda: site.alert("file_failed")).paths
     result = kb.recall("When does it ship?", scope=scope)
-    assert [(found.text, found.stale) for found in result.facts] == [("Ships on Mondays.", True)]
+    assert result.facts == []
     assert [(warning.code, warning.paths) for warning in result.warnings] == [("bad_fact", (fact.path,))]
     kb.forget(fact.id)
     assert (site.alert("file_failed"), files(site, scope)) == (None, [])

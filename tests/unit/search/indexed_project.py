@@ -10,7 +10,7 @@ import dropdex
 from dropdex import embedders, readers
 from dropdex.chunking import chunk
 from dropdex.config.settings import Settings
-from dropdex.folder.scan import Entry
+from dropdex.folder.scan import scan_folder
 from dropdex.ledger import Ledger, files, indexes, observations, records, versions
 from dropdex.model.blocks import Block, Properties
 
@@ -57,9 +57,13 @@ class IndexedProject:
         self.put_chunks(path, chunks, properties=document.properties, format=document.format)
 
     def put_chunks(self, path, chunks, publish=True, properties=None, format="text"):
-        now, digest = time.time(), hashlib.sha256(repr((chunks, properties)).encode()).hexdigest()
+        now, content = time.time(), repr((chunks, properties)).encode()
+        digest, file = hashlib.sha256(content).hexdigest(), self.settings.knowledge / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        entry = scan_folder(self.settings, path.encode()).files[path.encode()]
         with self.ledger.transaction() as db:
-            seen = observations.Observation(path.encode(), Entry(digest, 1, now), digest, None, now, now)
+            seen = observations.Observation(path.encode(), entry, digest, None, now, now)
             observations.observe(db, self.index, seen, self.settings.reading, now)
             for version in list(versions.unread(db, 1)):
                 versions.put_chunks(db, version.id, 0, chunks)
@@ -77,6 +81,7 @@ class IndexedProject:
                     files.publish(db, written, now)
 
     def remove(self, path):
+        (self.settings.knowledge / path).unlink()
         with self.ledger.transaction() as db:
             files.remove(db, [path.encode()], time.time(), confirmed=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dropdex.config.logs import log
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.folder import changes
+from dropdex.folder import changes, mounts
 from dropdex.folder.changes import MASS_DELETE_FILES, MASS_DELETE_SECONDS
 from dropdex.folder.scan import is_ignored, is_under, is_unreachable, path_of
 from dropdex.ledger import Db, alerts, files, indexes, keyvalue, removals
@@ -15,7 +15,6 @@ from dropdex.status import folder_missing
 from dropdex.text.phrases import counted
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
-from dropdex_workers.scanner import mounts
 from dropdex_workers.scanner.debounce import Debouncer
 
 _UNREACHABLE_SECONDS = 2  # A folder that is back within this time, as after a swap, opens no alert.
@@ -160,7 +159,7 @@ class DeletionGuard:
         removals.restore(db, lost, self._clock.now())
         problem = Problem(
             AlertKind.MASS_DELETE,
-            f"{len(lost):,} of {before:,} files vanished within minutes. They stay searchable: nothing is removed.",
+            f"{len(lost):,} of {before:,} files vanished within minutes. They do not answer, and their data is kept.",
             "Put them back. If you meant to delete them, run `dropdex sync --confirm-deletes`.",
         )
         alerts.open_fault(db, problem, self._clock.now(), paths=map(path_of, lost))
@@ -177,11 +176,8 @@ class DeletionGuard:
             log("removed", f"Removed {what}.", files=len(names))
 
     def _unmounted(self, settings: Settings, gone: Collection[bytes]) -> dict[bytes, str]:
-        """The folders that held some of these files and are no longer mounted, with the reason."""
-        if not gone:
-            return {}
-        found = mounts.missing_mounts(settings, self._context.ledger.read(keyvalue.FOLDER_IDENTITY.get))
-        return {part: why for part, why in found.items() if any(is_under(name, part) for name in gone)}
+        last = self._context.ledger.read(keyvalue.FOLDER_IDENTITY.get) if gone else None
+        return mounts.unmounted(settings, last, gone)
 
     def _unreachable_paths(self) -> Iterator[str]:
         with self._context.ledger.snapshot() as db:

@@ -5,11 +5,10 @@ import threading
 from dataclasses import dataclass
 from typing import TypeVar
 
-from dropdex.alerts.views import blocking_fault
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.facts import expiry
-from dropdex.folder import scan
+from dropdex.folder import mounts, scan
 from dropdex.folder.changes import compare
 from dropdex.folder.scan import path_of
 from dropdex.ledger import files, indexes, keyvalue, observations, requests
@@ -17,9 +16,10 @@ from dropdex.ledger.observations import Observation
 from dropdex.ledger.requests import Scan
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
-from dropdex_workers.scanner import hashing, mounts
+from dropdex_workers.scanner import hashing
 from dropdex_workers.scanner.debounce import Debouncer
 from dropdex_workers.scanner.deletions import DeletionGuard
+from dropdex_workers.scanner.folders import FolderRecorder
 
 T = TypeVar("T")
 
@@ -47,6 +47,7 @@ class Scanner:
         self._scanning: set[bytes] = set()  # The dirty names that this step has taken.
         self._requests: dict[int, tuple[Scan, set[bytes]]] = {}  # Each with the files that it waits for.
         self._debouncer, self._deletions = Debouncer(), DeletionGuard(context)
+        self._folders = FolderRecorder(context.ledger)
         self._scan_at = self._root_checked_at = LONG_AGO
         self._scanned_at = 0.0
         self._unrecorded: set[bytes] = set()  # The files that `keyvalue.SCANNING` stands for.
@@ -134,6 +135,7 @@ class Scanner:
         if under and scan.is_ignored(under, settings):
             return scan.ScanResult()
         found = scan.scan_folder(settings, under, self._progress)
+        self._folders.record(settings, found.folders, is_whole=not under)
         with self._context.ledger.snapshot() as db:
             known = [(index.pin, files.known(db, index.id, under)) for index in indexes.active(db)]
             made_up, scanning = bool(keyvalue.MADE_UP_INODES.get(db)), keyvalue.SCANNING.get(db)
@@ -190,7 +192,7 @@ class Scanner:
         if not (batch := self._debouncer.next_batch(now)):
             return
         with context.ledger.snapshot() as db:
-            unfinished = observations.must_finish_first(db, (name for name, _ in batch), self._is_urgent)
+            unfinished = observations.must_finish_first(db, (name for name, _ in batch))
         for name, file in batch:
             try:
                 if name in unfinished:
@@ -221,11 +223,6 @@ class Scanner:
                 awaited.discard(seen.name)
         self._deletions.files_arrived(moved)
         context.wake_scheduler.set()
-
-    def _is_urgent(self, name: bytes) -> bool:
-        """Whether a command waits for the file, or an outage keeps its previous version from being finished."""
-        requested = any(name in awaited for _, awaited in self._requests.values())
-        return requested or self._context.ledger.read(blocking_fault) is not None
 
     def _record_unfinished_work(self) -> None:
         """Tell searches which files the ledger is behind on."""

@@ -23,7 +23,7 @@ class KeywordsFirst:
     def follow_demand(self, index: Index) -> None:
         if not self._ledger.read(lambda db: provisional.count(db, index.id, 1)):
             self._put_first.clear()
-        elif asked := demand.take(self._ledger) - self._put_first:
+        elif asked := demand.take(self._ledger, demand.Demand.EMBED_FIRST) - self._put_first:
             with self._ledger.transaction() as db:
                 ranks.put_first(db, asked, self._clock.now())
             self._put_first |= asked

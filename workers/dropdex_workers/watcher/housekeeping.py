@@ -11,6 +11,8 @@ from dropdex.folder.changes import MASS_DELETE_SECONDS
 from dropdex.ledger import (
     LedgerDamaged,
     alerts,
+    answering,
+    demand,
     history,
     indexes,
     keywords,
@@ -104,6 +106,9 @@ class Housekeeping:
             self._last_request = last
             self._context.note_activity()
             self._on_request()
+        if outdated := demand.take(self._context.ledger, demand.Demand.RESCAN):
+            for name in self._context.ledger.read(lambda db: answering.names(db, outdated)):
+                self._scanner.mark_dirty(name)
         # `sync` posts its requests just after its watcher starts.
         starting = not self._context.is_daemon and self._clock.monotonic() - self._started_at < 5
         return 0.03 if starting else self._context.poll_seconds / 5

@@ -11,8 +11,9 @@ from dropdex.config.logs import log
 from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes, keyvalue, records
+from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes, keyvalue, records, skipped_before
 from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.readers import formats
 from dropdex_workers.runtime import disk
 
 
@@ -44,6 +45,7 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
         if check and not damage:
             ledger.check()
         if not damage and ledger.read(indexes.live):
+            _note_readers(ledger)
             if settings.chroma_url:
                 _follow_project_id(ledger, state_dir.project_id(settings.state) or "")
             return ledger
@@ -59,6 +61,7 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
     with ledger.transaction() as db:
         indexes.add(db, pin, state_dir.project_id(settings.state) or "")
         keyvalue.SCANNING.set(db, "")
+        keyvalue.READERS.set(db, formats.REVISION)
         if damage:
             remedy = (
                 "No action is needed: files return as they are indexed. If it happens again, check the disk."
@@ -68,6 +71,14 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
             )
             alerts.open_fault(db, problem, time.time(), cause=AlertCause.LEDGER, paths=())
     return ledger
+
+
+def _note_readers(ledger: Ledger) -> None:
+    """The owner may count on a file being skipped, so new readers must not start to serve it unasked."""
+    if ledger.read(keyvalue.READERS.get) != formats.REVISION:
+        with ledger.transaction() as db:
+            skipped_before.note_all(db)
+            keyvalue.READERS.set(db, formats.REVISION)
 
 
 def _follow_project_id(ledger: Ledger, project_id: str) -> None:

@@ -5,3 +5,33 @@ UPDATE notes SET key = 'watcher_status' WHERE key = 'pulse';
 UPDATE notes SET key = 'folder_identity' WHERE key = 'ground';
 UPDATE notes SET key = 'files_before_delete' WHERE key = 'held_against';
 UPDATE notes SET key = 'changing' WHERE key = 'unsettled';
+
+-- The number of bytes that the digest covers, or NULL if it is not known.
+ALTER TABLE versions ADD COLUMN hashed_bytes INTEGER;
+UPDATE versions SET hashed_bytes = (SELECT f.size FROM versions same CROSS JOIN files f ON f.wanted = same.id
+                            WHERE same.digest = versions.digest);
+
+-- From here on, a live version has the bytes that its file has. One with other bytes is provisional until the
+-- file's next version is read, and is dropped if that has failed.
+CREATE TEMP TABLE replaced AS
+SELECT id, live, stage = 'failed' AS dropped FROM files
+WHERE live IS NOT NULL AND (wanted IS NOT NULL OR stage = 'failed')
+  AND (SELECT digest FROM versions WHERE id = live) IS NOT (SELECT digest FROM versions WHERE id = wanted);
+UPDATE versions SET unused_since = strftime('%s', 'now') WHERE id IN (SELECT live FROM replaced WHERE dropped);
+UPDATE records SET state = 'retired' WHERE file_id IN (SELECT id FROM replaced WHERE dropped);
+UPDATE files SET provisional = iif(dropped, NULL, replaced.live), live = NULL, indexed_at = iif(dropped, NULL, indexed_at)
+FROM replaced WHERE replaced.id = files.id;
+DROP TABLE replaced;
+
+-- The files that an earlier release skipped. If this one can read them, they wait for `dropdex allow`.
+CREATE TABLE skipped_before (path TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID;
+CREATE INDEX skipped_before_by_digest ON skipped_before (digest);
+
+-- Every path that each folder has had. An excluded folder is followed to its current path.
+CREATE TABLE folders (
+    path TEXT NOT NULL,
+    identity TEXT NOT NULL,  -- its inode and creation time
+    is_current INTEGER NOT NULL,
+    PRIMARY KEY (path, identity)
+) WITHOUT ROWID;
+CREATE INDEX folders_by_identity ON folders (identity);

@@ -1,33 +1,28 @@
 """Distinguishes a folder whose files were deleted from one that was replaced or unmounted."""
 
-import ctypes
 import os
-import struct
-import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
-from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.folder import scan
-from dropdex.ledger.keyvalue import FolderIdentity
+from dropdex.folder.identity import identity_of
 
-_AT_FDCWD, _STATX_BTIME = -100, 0x800
-_libc = ctypes.CDLL(None)
+
+@dataclass(frozen=True)
+class FolderIdentity:
+    """The folder's device, inode and mount points at the last complete scan."""
+
+    identity: str
+    mounts: list[str]
 
 
 def identity(settings: Settings) -> str | None:
-    """The folder's device, inode and creation time. A new folder often reuses the inode of a deleted one."""
-    path = os.fsencode(settings.knowledge)
     try:
-        found = os.stat(path)
+        found = identity_of(settings.knowledge)
     except OSError:
         return None
-    created: object = getattr(found, "st_birthtime", None)
-    if sys.platform == "linux" and hasattr(_libc, "statx"):
-        answer = ctypes.create_string_buffer(256)
-        if _libc.statx(_AT_FDCWD, path, 0, _STATX_BTIME, answer) == 0:
-            created = struct.unpack_from("qI", answer, 80)
-    return f"{found.st_dev} {found.st_ino} {created}"
+    return f"{found.device} {found.lasting}"
 
 
 def snapshot(settings: Settings, other_devices: Iterable[bytes]) -> FolderIdentity | None:
@@ -37,8 +32,14 @@ def snapshot(settings: Settings, other_devices: Iterable[bytes]) -> FolderIdenti
     )
 
 
-def missing_mounts(settings: Settings, last: FolderIdentity | None) -> dict[bytes, str]:
-    """The folders that were replaced or unmounted since the `last` snapshot and are empty, with the reason."""
+def unmounted(settings: Settings, last: FolderIdentity | None, gone: Collection[bytes]) -> dict[bytes, str]:
+    """The folders that held some of the missing files and are no longer mounted, with the reason."""
+    found = _missing_mounts(settings, last) if gone else {}
+    return {part: why for part, why in found.items() if any(scan.is_under(name, part) for name in gone)}
+
+
+def _missing_mounts(settings: Settings, last: FolderIdentity | None) -> dict[bytes, str]:
+    """The folders that were replaced or unmounted since the `last` snapshot and are empty."""
     if (now := identity(settings)) is None:
         return {b"": "No such folder"}
     if last is None:
@@ -57,5 +58,7 @@ def missing_mounts(settings: Settings, last: FolderIdentity | None) -> dict[byte
 
 def _mounted(settings: Settings) -> set[bytes]:
     """Mount points below the folder, including bind mounts from the same device."""
+    from dropdex.config import state_dir  # It needs POSIX, and a client on Windows imports this module.
+
     root = os.path.join(os.path.realpath(settings.knowledge), "")
     return {os.fsencode(point[len(root) :]) for point in state_dir.mounts() if point.startswith(root)}

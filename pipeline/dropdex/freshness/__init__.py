@@ -1,0 +1,108 @@
+"""Keeps withdrawn text out of answers. Everything that returns a file's text does so through `Freshness`.
+
+An answer is made from the ledger, and its files are then compared with the folder. If one was deleted, edited or
+ignored, the answer is made again without it.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from dropdex.alerts.views import pipeline_works
+from dropdex.config import state_dir
+from dropdex.config.settings import Settings
+from dropdex.freshness.findings import Finding, Findings
+from dropdex.freshness.inspection import Inspection, Sightings
+from dropdex.ledger import Db, Ledger, answering, demand, keyvalue
+from dropdex.ledger.answering import AnsweringFile
+from dropdex.ledger.demand import Demand
+from dropdex.model.scopes import Scopes
+
+T = TypeVar("T")
+Attempt = Callable[[Db, Findings], tuple[T, Iterable[str]]]
+"""Makes an answer without the files that are withheld so far, and gives the paths of the files that it used."""
+
+WAIT_SECONDS = 5  # For a running watcher to read an edit. A small one takes about a third of a second.
+_POLL_SECONDS = 0.02
+_MAX_REMEMBERED = 10_000
+_WORTH_WAITING = (Finding.CHANGED, Finding.DELETED)
+
+
+class Freshness:
+    """Thread-safe."""
+
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self._settings, self._ledger = settings, ledger
+        # When to stop waiting for each outdated version, so that only the first answers wait for a slow file.
+        self._deadlines: dict[tuple[int, int | None], float] = {}
+
+    @contextmanager
+    def checked(
+        self, scopes: Scopes, attempt: Attempt[T], *, counts_files: bool = False
+    ) -> Iterator[tuple[Db, T, Findings]]:
+        """An answer whose files have passed, with its snapshot. `counts_files` is for one that covers all files."""
+        findings, rounds = Findings(), 0
+        deadline = time.monotonic() + WAIT_SECONDS
+        first_ctimes: dict[bytes, int] = {}
+        while True:
+            with self._ledger.snapshot() as db:
+                inspection = Inspection(self._settings, db)
+                # Where much has changed, one scan is cheaper than finding the files a few at a time.
+                if rounds in (2, 3) or (counts_files and not rounds and not self._is_watched(db)):
+                    seen = inspection.of_many(answering.within(db, scopes), hashing=rounds == 3)
+                    findings.update((file.path, each.finding) for file, each in seen.items())
+                answer, paths = attempt(db, findings)
+                seen = inspection.of_few(answering.at(db, {path for path in paths if path not in findings}))
+                seen = _without_caught_up(seen, first_ctimes)
+                found = {file.path: each.finding for file, each in seen.items()}
+                if set(found.values()) <= {Finding.UNREACHABLE}:
+                    yield db, answer, Findings(findings | found)
+                    return
+                awaited = [file for file, each in seen.items() if each.finding in _WORTH_WAITING]
+                awaited = awaited if awaited and self._is_watched(db) else []
+            if awaited and self._wait(awaited, deadline):
+                findings.clear()
+                rounds = 0
+            else:
+                findings.update(found)
+                rounds += 1
+
+    def _is_watched(self, db: Db) -> bool:
+        status = keyvalue.WATCHER_STATUS.get(db)
+        is_recent = status is not None and abs(time.time() - status.at) < keyvalue.STALLED_SECONDS
+        return is_recent and pipeline_works(db) and state_dir.lock_owner(self._settings.state) is not None
+
+    def _wait(self, files: list[AnsweringFile], deadline: float) -> bool:
+        """Wait until the watcher has recorded something new of these files, and return whether it has."""
+        if len(self._deadlines) > _MAX_REMEMBERED:
+            self._deadlines.clear()
+        limit = time.monotonic() + WAIT_SECONDS
+        limit = max([self._deadlines.setdefault((file.id, file.version_id), limit) for file in files])
+        demand.ask(self._ledger, Demand.RESCAN, (file.id for file in files))  # A share may send no events.
+        while time.monotonic() < min(limit, deadline):
+            time.sleep(_POLL_SECONDS)
+            with self._ledger.snapshot() as db:
+                if not set(answering.at(db, (file.path for file in files))).issuperset(files):
+                    return True
+        return False
+
+
+def _without_caught_up(seen: Sightings, first_ctimes: dict[bytes, int]) -> Sightings:
+    """Leave out the files whose version is at least as new as the edit that this answer first found in the folder.
+
+    Such a version was not withdrawn when the question came. Otherwise a file that keeps changing would never answer.
+    """
+    left = {}
+    for file, each in seen.items():
+        recorded, on_disk = _ctime(file.stamp), _ctime(each.stamp)
+        if not on_disk or file.is_replaced or recorded < first_ctimes.get(file.name, math.inf):
+            left[file] = each
+        if on_disk > recorded or (on_disk and on_disk == recorded and file.is_replaced):
+            first_ctimes.setdefault(file.name, on_disk)
+    return left
+
+
+def _ctime(stamp: str) -> int:
+    return int(stamp.rpartition(":")[2]) if ":" in stamp else 0
