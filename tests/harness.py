@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 import dropdex
+from dropdex.web import owner
 
 COMMAND = str(Path(sys.executable).parent / "dropdex")
 
@@ -58,6 +59,11 @@ class Site:
     @property
     def kb(self):
         return dropdex.connect(self.root)
+
+    @property
+    def sign_in(self):
+        """The running watcher's address, with the owner's token and link."""
+        return owner.load(self.state)
 
     @property
     def log(self):

@@ -7,6 +7,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dropdex.web import owner
 from dropdex.web.rendering import render_html
 from dropdex.web.tokens import TokenStore
 from tests.harness import Site, require, until
@@ -64,7 +65,9 @@ def page(site, tab):
     tab.context.set_offline(False)
     tab.set_viewport_size({"width": 1280, "height": 720})
     tab.mouse.move(0, 0)
-    assert tab.goto(site.url).status == (401 if TokenStore(site.state).ever_made() else 200), site.log
+    tab.goto("data:,")  # So that the link loads the page, and does not only change its fragment.
+    tab.goto(site.sign_in.link)
+    expect(tab.locator("#viewer")).to_contain_text("owner")
     yield tab
     assert not tab.errors
 
@@ -489,21 +492,36 @@ def test_an_approval_does_not_move_the_button_that_the_pointer_went_on_to(page, 
     assert pointed() == f"approve-{second.id}"
 
 
+def test_the_sign_in_link_leaves_no_token_in_the_address(site, page):
+    assert page.url == f"{site.url}/"
+
+
+def test_the_file_that_a_browser_is_given_signs_the_owner_in(site, page):
+    page.click("#sign-out")
+    page.goto(owner.redirect_file(site.state, site.sign_in).as_uri())
+    expect(page.locator("#viewer")).to_contain_text("owner")
+
+
+def test_the_link_signs_in_a_tab_that_shows_the_sign_in_form(site, page):
+    page.click("#sign-out")
+    page.goto(site.sign_in.link)
+    expect(page.locator("#viewer")).to_contain_text("owner")
+    assert page.url == f"{site.url}/"
+
+
 class TestWithTokens:
     @pytest.fixture(scope="class")
     @staticmethod
     def tokens(site):
-        yield (tokens := TokenStore(site.state))
-        tokens.path.unlink()  # Tokens stay required until the file is deleted and the watcher restarts.
-        site.stop()
+        return TokenStore(site.state)
 
     @pytest.fixture
     def token(self, page, tokens):
         """A read-only token for odd/. The page shows the sign-in form."""
         token, _ = tokens.create(f"guest-{uuid4().hex[:8]}", ["odd"])
+        page.click("#sign-out")
         expect(page.locator("#token")).to_be_focused()
-        yield token
-        page.evaluate("sessionStorage.clear()")
+        return token
 
     @pytest.fixture
     def signed_in(self, page, token):

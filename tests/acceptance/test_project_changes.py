@@ -6,6 +6,7 @@ import socket
 import httpx
 import pytest
 
+import dropdex
 from tests.faults.rig import kill
 from tests.harness import free_port, until
 
@@ -43,20 +44,20 @@ def test_a_renamed_project_is_reported_and_not_made_again(up, site, hook):
 
 def test_the_api_stays_closed_when_the_state_folder_is_deleted(up, site, hook):
     address = site.kb.status().address
-    site.run("token", "create", "crew", code=0)
     assert httpx.get(f"{address}/v1/status").status_code == 401
     site.state.rename(site.root / "gone")
     shutil.rmtree(site.root / "gone", ignore_errors=True)
-    assert "tokens are gone" in until(lambda: hook.heard("index_damaged"))[0]["message"]
+    until(lambda: hook.heard("index_damaged") and site.kb.status().address)
     assert httpx.get(f"{address}/v1/status", timeout=30).status_code == 401
+    assert dropdex.connect(address, token=site.sign_in.token).status().watching
 
 
 def test_a_taken_port_is_reported_and_used_once_it_is_free(up, site, hook):
-    address = site.kb.status().address
+    address, token = site.sign_in.address, site.sign_in.token
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         site.configure(f"{site.toml}listen = '127.0.0.1:{port}'")
         assert f"cannot listen on 127.0.0.1:{port}" in until(lambda: hook.heard("bad_settings"))[0]["message"]
-        assert httpx.get(f"{address}/v1/status", timeout=30).status_code == 200
+        assert dropdex.connect(address, token=token).status().watching  # An open page stays signed in.
     until(lambda: hook.heard("bad_settings", "resolved"))
     assert until(lambda: site.kb.status().address) == f"http://127.0.0.1:{port}"

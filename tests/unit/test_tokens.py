@@ -1,8 +1,13 @@
+import json
+import shutil
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
+from dropdex.config.state_dir import make_state
 from dropdex.errors import Unavailable, UsageError
 from dropdex.web.tokens import TokenStore
 
@@ -44,11 +49,11 @@ def test_reading_and_writing_are_bound_apart(tokens, scopes, write, expected):
         ("crew", ["customer/asha"], ["customer/ashagrace"], "scope_denied"),
     ],
 )
-def test_a_wrong_request_makes_no_token_and_leaves_the_api_as_it_was(tokens, name, scopes, write, code):
+def test_a_wrong_request_makes_no_token(tokens, name, scopes, write, code):
     with pytest.raises(UsageError) as refusal:
         tokens.create(name, scopes, write)
     assert refusal.value.problem.code == code
-    assert not tokens.ever_made()
+    assert tokens.grants() == []
 
 
 def test_tokens_are_stored_hashed_and_private(tokens):
@@ -70,16 +75,16 @@ def test_a_name_is_used_once_at_a_time(tokens):
 def test_a_leaked_token_is_revoked_by_its_value_and_never_echoed(tokens):
     token, _ = tokens.create("crew")
     assert tokens.revoke(token).name == "crew"
-    assert tokens.grants() == [] and tokens.ever_made()
+    assert tokens.grants() == []
     with pytest.raises(UsageError) as refusal:
         tokens.revoke(token)
     assert token not in str(refusal.value)
 
 
-def test_revoking_nothing_does_not_close_the_api(tokens):
-    with pytest.raises(UsageError, match="no token named"):
-        tokens.revoke("nobody")
-    assert not tokens.ever_made()
+def test_an_unknown_name_is_neither_revoked_nor_confirmed(tokens):
+    for attempt in (lambda: tokens.revoke("nobody"), lambda: tokens.confirm(["nobody"])):
+        with pytest.raises(UsageError, match="no token named"):
+            attempt()
 
 
 def test_tokens_made_at_once_are_all_kept(tokens):
@@ -96,4 +101,59 @@ def test_a_damaged_file_accepts_nothing_and_is_not_overwritten(tokens, damage):
     for attempt in (lambda: tokens.find(token), lambda: tokens.create("other")):
         with pytest.raises(Unavailable, match="backup"):
             attempt()
-    assert tokens.ever_made() and tokens.path.read_bytes() == damage
+    assert tokens.path.read_bytes() == damage
+
+
+def waiting(tokens):
+    return {grant.name for grant in tokens.grants() if grant.waiting}
+
+
+def into_an_empty_folder(backup, state):
+    shutil.rmtree(state)
+    shutil.copytree(backup, state)
+
+
+def over_the_files(backup, state):
+    shutil.copytree(backup, state, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+def by_moving_the_backup(backup, state):
+    shutil.rmtree(state)
+    backup.rename(state)
+
+
+@pytest.mark.parametrize("restore", [into_an_empty_folder, over_the_files, by_moving_the_backup])
+def test_after_a_restore_each_token_waits_until_it_is_confirmed(tokens, tmp_path_factory, restore):
+    state, backup = tokens.path.parent, tmp_path_factory.mktemp("backup") / "state"
+    tokens.create("leaked")
+    tokens.create("crew")
+    shutil.copytree(state, backup)
+    tokens.revoke("leaked")
+    time.sleep(0.02)  # An inode may be given out again, and creation times advance in ticks.
+    tokens.create("later")
+    assert waiting(tokens) == set()
+    restore(backup, state)
+    assert waiting(tokens) == {"leaked", "crew"}
+    tokens.create("new")
+    assert [grant.name for grant in tokens.confirm(["crew"])] == ["crew"]
+    assert waiting(tokens) == {"leaked"}
+    tokens.confirm(None)
+    assert waiting(tokens) == set()
+
+
+def test_renaming_the_project_or_changing_its_mode_is_no_restore(tokens):
+    tokens.create("crew")
+    tokens.path.chmod(0o400)
+    assert waiting(TokenStore(tokens.path.parent.rename(tokens.path.parent.with_name("other")))) == set()
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, shutil.copyfile])
+def test_a_token_of_the_first_format_waits_only_in_a_copy(tokens, tmp_path_factory, monkeypatch, copy):
+    make_state(state := tokens.path.parent)
+    stored = {"name": "crew", "scopes": None, "write": [], "created_at": datetime.now(UTC).isoformat()}
+    tokens.path.write_text(json.dumps({"digest": stored}))
+    assert waiting(tokens) == set()
+    monkeypatch.setattr("dropdex.web.tokens._WRITE_SECONDS", 0.05)
+    time.sleep(0.1)
+    state = shutil.copytree(state, tmp_path_factory.mktemp("restored") / "state", copy_function=copy)
+    assert waiting(TokenStore(state)) == {"crew"}

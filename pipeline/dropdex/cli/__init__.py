@@ -24,6 +24,7 @@ COMMANDS = {
     "eval": "evaluate",
     **{name: name for name in ("remember", "recall", "forget")},
     "facts": "app",
+    "open": "open_page",
     "token": "app",
     "mcp": "mcp",
 }

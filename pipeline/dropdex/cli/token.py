@@ -11,7 +11,7 @@ from dropdex.errors import UsageError
 if TYPE_CHECKING:
     from dropdex.web.tokens import Grant, TokenStore
 
-app = typer.Typer(help="Create, list and revoke tokens for the API.", no_args_is_help=True)
+app = typer.Typer(help="Create, list, revoke and confirm tokens for the API.", no_args_is_help=True)
 
 
 @app.command()
@@ -27,12 +27,20 @@ def create(
     write_all: Annotated[
         bool, typer.Option("--write-all", help="Also write in every scope it can read.")
     ] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="S", help="Hide this scope. Repeat for more.")
+    ] = None,
     as_json: output.Json = False,
 ) -> None:
-    """Create a token and print it once. After the first token is created, the API always requires one."""
+    """Create a token and print it once."""
+    from dropdex.api.local import LocalBackend
+    from dropdex.model.scopes import parse_scopes
+
     if write and write_all:
         raise UsageError("usage", "--write and --write-all cannot be used together.", "Give one of them.")
-    token, grant = _tokens(ctx).create(name, scope or None, None if write_all else write or ())
+    hidden = parse_scopes(output.scopes_of(ctx, exclude) or None) or ()
+    LocalBackend.open(output.project_settings(ctx)).excluded(hidden)  # Refuses one that names nothing.
+    token, grant = _tokens(ctx).create(name, scope or None, None if write_all else write or (), hidden)
     if as_json:
         output.emit({"token": token, **asdict(grant)})
         return
@@ -43,19 +51,42 @@ def create(
 @app.command("list")
 def list_tokens(ctx: typer.Context, as_json: output.Json = False) -> None:
     """List the tokens, with their permissions."""
-    tokens = _tokens(ctx)
-    grants = tokens.grants()
+    grants = _tokens(ctx).grants()
     if as_json:
-        output.emit({"tokens": grants, "required": tokens.ever_made()})
+        output.emit({"tokens": grants, "required": True})
         return
     width = max((len(grant.name) for grant in grants), default=0)
     for grant in grants:
+        waits = (" (waits for `dropdex token confirm`)" * grant.waiting, "yellow")
         output.say(
-            (grant.name.ljust(width), "bold"), (f"  {grant.created_at:%F}  ", "dim"), _permissions(grant)
+            (grant.name.ljust(width), "bold"),
+            (f"  {grant.created_at:%F}  ", "dim"),
+            _permissions(grant),
+            waits,
         )
     if not grants:
-        effect = "refuses all clients" if tokens.ever_made() else "is open on loopback, and closed elsewhere"
-        output.say(f"There are no tokens, so the API {effect}. `dropdex token create NAME` creates one.")
+        output.say(
+            "There are no tokens, so only the owner can use the API. `dropdex token create NAME` creates one."
+        )
+
+
+@app.command()
+def confirm(
+    ctx: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(help="The tokens' names.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Confirm every token that waits.")] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Accept tokens again after the state folder was restored or copied."""
+    if bool(names) == everything:
+        raise UsageError(
+            "usage", "Give some names, or --all.", "`dropdex token list` shows the tokens that wait."
+        )
+    grants = _tokens(ctx).confirm(names or None)
+    if as_json:
+        output.emit({"confirmed": grants})
+        return
+    output.say(f"Confirmed {', '.join(grant.name for grant in grants) or 'no token: none waits'}.")
 
 
 @app.command()
@@ -80,6 +111,7 @@ def _tokens(ctx: typer.Context) -> "TokenStore":
 
 def _permissions(grant: "Grant") -> str:
     reads = ", ".join(grant.scopes or ["everything"])
+    reads += f" except {', '.join(grant.exclude)}" if grant.exclude else ""
     if grant.write == grant.scopes:
         return f"reads and writes {reads}"
     return f"reads {reads}, and writes {', '.join(grant.write or ['nothing'])}"

@@ -1,6 +1,7 @@
 """Runs the watcher and its HTTP server for `dropdex watch`, and restarts them when that is needed."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 from threading import Event
@@ -14,8 +15,7 @@ from dropdex.errors import Problem, UsageError
 from dropdex.ledger import keyvalue
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.status import NO_CHANNEL
-from dropdex.web import server
-from dropdex.web.tokens import FIRST_TOKEN, TokenStore
+from dropdex.web import owner, server
 from dropdex_workers.messaging.broker import Broker
 from dropdex_workers.runtime.clock import Clock
 from dropdex_workers.runtime.context import WatcherContext
@@ -38,12 +38,8 @@ def run(load: Callable[[], Settings], stopping: Event, *, supervised: bool) -> N
         live = LiveSettings(settings, skip_empty=True)
         if (newer := live.current()).state != settings.state:  # It was edited during the wait for the lock.
             restart(Handover(had_settings_file=True))
-        settings, tokens, damage = newer, TokenStore(newer.state), handover.damage if handover else None
-        if handover and handover.had_tokens and not tokens.ever_made():
-            tokens.close_api()
-            damage = (
-                f"{damage} The API tokens are gone too, so the API is closed until you run `{FIRST_TOKEN}`."
-            )
+        settings, damage = newer, handover.damage if handover else None
+        earlier = owner.load(settings.state)
         ledger = open_ledger(settings, check=True, damage=damage)
         context = WatcherContext(live, ledger, Clock(), is_daemon=True)
         watcher = Watcher(context, Broker(settings), has_own_worker=supervised, follow_events=True)
@@ -51,15 +47,15 @@ def run(load: Callable[[], Settings], stopping: Event, *, supervised: bool) -> N
         with watcher.running():
             with ledger.transaction() as db:
                 keyvalue.ADDRESS.set(db, web.address)
-            logs.log(
-                "watching", f"Watching {settings.knowledge}. Status page: {web.address}", address=web.address
-            )
+            page = f"Status page: {web.address} (`dropdex open` signs you in)"
+            logs.log("watching", f"Watching {settings.knowledge}. {page}", address=web.address)
+            if web.sign_in != earlier and sys.stderr.isatty():  # Anything else may be a log.
+                print(f"\nSign in to the status page: {web.sign_in.link}\n", file=sys.stderr, flush=True)
             if not settings.channels:
                 logs.log(NO_CHANNEL.code, str(NO_CHANNEL), logging.WARNING)
             if listen_problem:
                 context.open_alert(listen_problem, AlertCause.LISTEN, paths=())
             while not stopping.wait(0.5) and not watcher.must_restart:
-                tokens.ever_seen()  # So that it is known, should the state folder be deleted.
                 if listen_problem and server.can_listen(settings):
                     break
             web.stop()
@@ -70,7 +66,6 @@ def run(load: Callable[[], Settings], stopping: Event, *, supervised: bool) -> N
         restart(
             Handover(
                 had_settings_file=bool(live.current().file_stamp),
-                had_tokens=tokens.ever_seen() and bool(damage),
                 listened_on=web.bound,
                 damage=damage,
             )
@@ -80,7 +75,7 @@ def run(load: Callable[[], Settings], stopping: Event, *, supervised: bool) -> N
 def _start_server(project: LocalBackend, handover: Handover | None) -> tuple[server.Server, Problem | None]:
     """A wrong `listen` stops a watcher that a person starts. A restarted one keeps running, on its old address."""
     try:
-        return server.start(project), None
+        return server.start(project, restarted=handover is not None), None
     except UsageError as error:
         if handover is None:
             raise

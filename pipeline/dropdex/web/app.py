@@ -25,7 +25,7 @@ class _Api(FastAPI):
         return document
 
 
-def build_app(project: LocalBackend, exposed: bool) -> ASGIApp:
+def build_app(project: LocalBackend, owner_token: str) -> ASGIApp:
     app = _Api(
         title="dropdex",
         version=__version__,
@@ -39,7 +39,7 @@ def build_app(project: LocalBackend, exposed: bool) -> ASGIApp:
     for router in (api.routes(), uploads.routes(), monitoring.routes(project), page.routes(project)):
         app.include_router(router)
     app.router.routes.append(mcp_route.route())
-    app.add_middleware(RequestMiddleware, authenticator=Authenticator(project, exposed))
+    app.add_middleware(RequestMiddleware, authenticator=Authenticator(project, owner_token))
     return app
 
 

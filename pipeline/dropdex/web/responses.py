@@ -14,7 +14,7 @@ _READ_ONLY_TOKEN = Problem(
 _STATUS = {
     "token_required": 401,
     "bad_token": 401,
-    "foreign_host": 403,
+    "token_waiting": 401,
     "foreign_origin": 403,
     "read_only": 403,
     "scope_denied": 403,

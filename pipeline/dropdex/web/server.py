@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dropdex.config.logs import log
 from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
-from dropdex.web.tokens import FIRST_TOKEN, TokenStore
+from dropdex.web import owner
 
 if TYPE_CHECKING:
     from dropdex.api.local import LocalBackend
@@ -22,13 +22,13 @@ DEFAULT_PORT = 3767
 class Server:
     """Connections queue on the socket from the start, while the thread is still loading the framework."""
 
-    def __init__(self, project: "LocalBackend", listener: socket.socket) -> None:
+    def __init__(self, project: "LocalBackend", listener: socket.socket, restarted: bool) -> None:
         host, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(host)
         self.bound = f"{host}:{port}"
         host = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if bound.version == 6 else host
         self.address = f"http://{host}:{port}"
-        self.exposed = not bound.is_loopback
+        self.sign_in = owner.issue(project.settings.current().state, self.address, restarted=restarted)
         self._stop_asked, self._ask_stop = socket.socketpair()
         self._thread = threading.Thread(target=self._serve, args=(project, listener), name="web", daemon=True)
         self._thread.start()
@@ -44,26 +44,22 @@ class Server:
                 from dropdex.web.app import build_app
                 from dropdex.web.connections import serve
 
-                serve(build_app(project, self.exposed), listener, self._stop_asked)
+                serve(build_app(project, self.sign_in.token), listener, self._stop_asked)
             except Exception:
                 log("api_stopped", "The API has stopped. Restart the watcher.", logging.ERROR, trace=True)
 
 
-def start(project: "LocalBackend") -> Server:
-    settings = project.settings.current()
-    server = Server(project, _bind(settings.listen) if settings.listen else _bind_default())
-    if server.exposed and not TokenStore(settings.state).ever_made():
-        message = f"{settings.listen} is not loopback, so the status page and the API need a token."
-        log("token_required", f"{message} Make the first with `{FIRST_TOKEN}`.", logging.WARNING)
-    return server
+def start(project: "LocalBackend", *, restarted: bool = False) -> Server:
+    listen = project.settings.current().listen
+    return Server(project, _bind(listen) if listen else _bind_default(), restarted)
 
 
 def start_elsewhere(project: "LocalBackend", listen: str | None) -> Server:
     """Serve on this address if it is free, and otherwise on loopback."""
     with suppress(UsageError):
         if listen:
-            return Server(project, _bind(listen))
-    return Server(project, _bind_default())
+            return Server(project, _bind(listen), restarted=True)
+    return Server(project, _bind_default(), restarted=True)
 
 
 def can_listen(settings: Settings) -> bool:

@@ -1,4 +1,8 @@
-"""API tokens. They are kept hashed, in a file of their own, since the ledger is disposable."""
+"""API tokens. They are kept hashed, in a file of their own, since the ledger is disposable.
+
+Each token is stored with the identity of the file that it was written to. A restored backup is another file, and may
+hold tokens that were revoked since, so its tokens wait until the owner confirms them.
+"""
 
 import fcntl
 import hashlib
@@ -6,9 +10,9 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -16,14 +20,17 @@ import msgspec
 
 from dropdex.config.state_dir import make_state
 from dropdex.errors import Unavailable, UsageError
+from dropdex.folder.identity import Identity, identity_of
 from dropdex.model.reports import to_datetime
 from dropdex.model.scopes import Scopes, parse_scopes, within
 
 FILE_NAME = "tokens.json"
-FIRST_TOKEN = "dropdex token create admin --write-all"
+CONFIRM = (
+    "Check `dropdex token list`, revoke any that should not be there, and run `dropdex token confirm --all`."
+)
 
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
-_seen: set[Path] = set()
+_WRITE_SECONDS = 2  # Far longer than writing a file of the state folder takes.
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,17 @@ class Grant:
     scopes: Scopes
     write: Scopes
     created_at: datetime
+    exclude: tuple[str, ...] = ()
+    waiting: bool = False  # It came from a backup, and is refused until the owner confirms it.
+
+
+@dataclass(frozen=True)
+class _Stored(Grant):
+    file: str | None = None  # Tokens of formats up to 10 have none.
+
+
+def new_token() -> str:
+    return f"ddx_{secrets.token_urlsafe(32)}"
 
 
 class TokenStore:
@@ -42,24 +60,6 @@ class TokenStore:
     def __init__(self, state: Path) -> None:
         self.path = state / FILE_NAME
 
-    def ever_made(self) -> bool:
-        """Revoking the last token leaves the file, and so leaves the API closed."""
-        try:
-            os.lstat(self.path)
-        except OSError as error:
-            return not isinstance(error, FileNotFoundError)
-        _seen.add(self.path)
-        return True
-
-    def ever_seen(self) -> bool:
-        """Whether any thread of this process has found the file, even if it is gone now."""
-        return self.ever_made() or self.path in _seen
-
-    def close_api(self) -> None:
-        """Create the file with no token in it, so that the API accepts nobody."""
-        with self._edit():
-            pass
-
     def find(self, token: str) -> Grant | None:
         return self._read().get(_digest(token))
 
@@ -67,7 +67,11 @@ class TokenStore:
         return sorted(self._read().values(), key=lambda grant: grant.name)
 
     def create(
-        self, name: str, scopes: Iterable[str] | None = None, write: Iterable[str] | None = ()
+        self,
+        name: str,
+        scopes: Iterable[str] | None = None,
+        write: Iterable[str] | None = (),
+        exclude: tuple[str, ...] = (),
     ) -> tuple[str, Grant]:
         """Make a token, which is returned once and never stored. With `write=None` it writes wherever it reads."""
         if not _NAME.fullmatch(name):
@@ -78,16 +82,14 @@ class TokenStore:
             )
         reads = parse_scopes(scopes)
         writes = reads if write is None else parse_scopes(write) if write else ()
-        if outside := [scope for scope in writes or () if not within(scope, reads)]:
+        named = writes if writes and write else ()
+        if outside := [scope for scope in named if not within(scope, reads) or within(scope, exclude)]:
             raise UsageError(
                 "scope_denied",
                 f"The token would write to {outside[0]!r}, which it may not read.",
-                "Give that scope with --scope too.",
+                "Give that scope with --scope too, and do not exclude it.",
             )
-        token, grant = (
-            f"ddx_{secrets.token_urlsafe(32)}",
-            Grant(name, reads, writes, to_datetime(time.time())),
-        )
+        token, grant = new_token(), Grant(name, reads, writes, to_datetime(time.time()), exclude)
         with self._edit() as grants:
             if any(other.name == name for other in grants.values()):
                 raise UsageError(
@@ -104,12 +106,26 @@ class TokenStore:
             for digest, grant in grants.items():
                 if grant.name == name or digest == _digest(name):
                     return grants.pop(digest)
-            named = "such token" if name.startswith("ddx_") else f"token named {name!r}"
-            raise UsageError("no_such_token", f"There is no {named}.", "`dropdex token list` lists them.")
+            raise _no_such_token(name)
+
+    def confirm(self, names: Collection[str] | None) -> list[Grant]:
+        """Accept these tokens of a restored backup again, or all of them."""
+        with self._edit() as grants:
+            if unknown := sorted({*(names or ())} - {grant.name for grant in grants.values()}):
+                raise _no_such_token(unknown[0])
+            chosen = [
+                key
+                for key, grant in grants.items()
+                if grant.waiting and (names is None or grant.name in names)
+            ]
+            grants.update({key: replace(grants[key], waiting=False) for key in chosen})
+            return sorted((grants[key] for key in chosen), key=lambda grant: grant.name)
 
     def _read(self) -> dict[str, Grant]:
         try:
-            return msgspec.json.decode(self.path.read_bytes(), type=dict[str, Grant])
+            with self.path.open("rb") as file:
+                stored = msgspec.json.decode(file.read(), type=dict[str, _Stored])
+                identity, status = identity_of(file.fileno()), os.fstat(file.fileno())
         except FileNotFoundError:
             return {}
         except (OSError, msgspec.DecodeError, UnicodeError):
@@ -118,6 +134,26 @@ class TokenStore:
                 f"{FILE_NAME} in the state folder cannot be read, so no token is accepted.",
                 "Restore it from a backup, or write {} into it and make the tokens again.",
             ) from None
+        grants = {}
+        for key, each in stored.items():
+            is_original = (
+                each.file == identity.lasting if each.file else self._is_original(each, identity, status)
+            )
+            waiting = each.waiting or not is_original
+            grants[key] = Grant(each.name, each.scopes, each.write, each.created_at, each.exclude, waiting)
+        return grants
+
+    def _is_original(self, grant: Grant, identity: Identity, status: os.stat_result) -> bool:
+        """For a token that was stored without its file's identity, the times show a copy.
+
+        A copy that keeps them was created after it was modified. One that does not has a newer `id` than the token.
+        """
+        try:
+            project_made_at = self.path.with_name("id").stat().st_mtime
+        except OSError:
+            return False
+        written_once = abs((identity.created_at or status.st_ctime) - status.st_mtime) < _WRITE_SECONDS
+        return written_once and project_made_at < grant.created_at.timestamp() + _WRITE_SECONDS
 
     @contextmanager
     def _edit(self) -> Iterator[dict[str, Grant]]:
@@ -139,14 +175,22 @@ class TokenStore:
 
     def _write(self, grants: dict[str, Grant], folder: int) -> None:
         temporary = self.path.with_suffix(".temporary")
-        with open(temporary, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        temporary.unlink(missing_ok=True)
+        with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             if os.geteuid() == 0:  # Made through sudo, it must still be the watcher's to read.
                 os.fchown(file.fileno(), os.fstat(folder).st_uid, os.fstat(folder).st_gid)
-            file.write(msgspec.json.format(msgspec.json.encode(grants)) + b"\n")
+            identity = identity_of(file.fileno()).lasting
+            stored = {key: _Stored(**vars(grant), file=identity) for key, grant in grants.items()}
+            file.write(msgspec.json.format(msgspec.json.encode(stored)) + b"\n")
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(self.path)
         os.fsync(folder)
+
+
+def _no_such_token(name: str) -> UsageError:
+    named = "such token" if name.startswith("ddx_") else f"token named {name!r}"
+    return UsageError("no_such_token", f"There is no {named}.", "`dropdex token list` lists them.")
 
 
 def _digest(token: str) -> str:

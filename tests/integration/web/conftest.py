@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
+import dropdex
 from dropdex.api.local import LocalBackend
 from dropdex.config.loader import load_settings
 from dropdex.config.state_dir import make_state
@@ -17,6 +18,16 @@ class Served:
     url: str
     http: httpx.Client
     tokens: TokenStore
+    token: str  # The owner's, which `http` and `kb` send.
+
+    @property
+    def kb(self):
+        return dropdex.connect(self.url, token=self.token)
+
+    def without_token(self, method, path, **options):
+        request = self.http.build_request(method, path, **options)
+        del request.headers["authorization"]
+        return self.http.send(request)
 
     def bearer(self, name="crew", scopes=None, write=()):
         return {"authorization": f"Bearer {self.tokens.create(name, scopes, write)[0]}"}
@@ -38,11 +49,13 @@ def serve(tmp_path):
             running = server.start(project)
             stack.callback(running.stop)
             http = httpx.Client(base_url=running.address, timeout=60, trust_env=False, verify=False)
+            http.headers["authorization"] = f"Bearer {running.sign_in.token}"
             return Served(
                 project,
                 running.address,
                 stack.enter_context(http),
                 TokenStore(project.settings.current().state),
+                running.sign_in.token,
             )
 
         yield start

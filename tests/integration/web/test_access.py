@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -26,14 +27,6 @@ def every_route(served):
     return [route for route in routes if route[1] != "/healthz"]
 
 
-def test_only_loopback_names_are_accepted_without_tokens(served):
-    for host in ("localhost:9", "LOCALHOST.", "127.0.0.1", "[::1]:3767"):
-        assert served.http.get("/v1/status", headers={"host": host}).status_code == 200
-    for host in ("site.test", "localhost.site.test", "127.0.0.1.site.test:80", "a@localhost", "[", ""):
-        for path in ("/v1/status", "/", "/healthz"):
-            assert code(served.http.get(path, headers={"host": host})) == (403, "foreign_host")
-
-
 def test_pages_of_other_sites_are_refused(served):
     for headers in (
         {"origin": "https://site.test"},
@@ -56,58 +49,57 @@ def test_another_site_may_link_to_the_page_but_not_embed_it(served):
     assert (fetch("document").status_code, fetch("iframe").status_code) == (200, 403)
 
 
-def test_a_proxied_request_needs_a_token(served):
-    proxied = {"x-forwarded-for": "192.0.2.1"}
-    assert code(served.http.get("/v1/status", headers=proxied)) == (401, "token_required")
-    proxied |= {"host": "kb.site.test", "origin": "https://kb.site.test", **served.bearer()}
-    assert served.http.get("/v1/status", headers=proxied).status_code == 200
+def test_a_request_through_a_proxy_is_accepted_with_its_token(served):
+    proxied = {"x-forwarded-for": "192.0.2.1", "host": "kb.site.test", "origin": "https://kb.site.test"}
+    assert served.http.get("/v1/status", headers=proxied | served.bearer()).status_code == 200
 
 
-def test_after_the_first_token_every_route_but_healthz_needs_one(served):
-    routes = every_route(served)
-    bearer = served.bearer()
-    for headers in ({}, {"authorization": "Bearer ddx_wrong"}, {"authorization": "Basic YTpi"}):
-        for method, path in routes:
-            response = served.http.request(method, path, headers=headers)
+def test_every_route_but_healthz_needs_a_token_before_any_is_created(served):
+    for method, path in every_route(served):
+        wrong = ("Bearer ddx_wrong", "Bearer", "Basic YTpi", f"Basic {served.token}", "Bearer é".encode())
+        responses = [served.http.request(method, path, headers={"authorization": each}) for each in wrong]
+        for response in (*responses, served.without_token(method, path)):
             assert response.status_code == 401, path
             assert response.headers["www-authenticate"].startswith("Bearer")
+    assert served.without_token("GET", "/healthz").json() == {"ok": False}  # No watcher runs here.
+
+
+def test_a_refusal_says_how_to_get_a_token(served):
+    for path in ("/v1/status", "/"):
+        text = served.without_token("GET", path).text
+        assert "dropdex open" in text and "dropdex token create" in text
+
+
+def test_revoking_the_last_token_or_losing_the_file_opens_nothing(served):
+    bearer = served.bearer()
+    served.tokens.revoke("crew")
+    assert code(served.http.get("/v1/status", headers=bearer)) == (401, "bad_token")
+    served.tokens.path.write_text("{")
+    assert code(served.http.get("/v1/status", headers=bearer)) == (503, "tokens_damaged")
+    shutil.rmtree(served.tokens.path.parent)
+    assert code(served.without_token("GET", "/v1/status")) == (401, "token_required")
+
+
+def test_the_owners_token_ends_with_its_watcher(serve):
+    first, second = serve(), serve()
+    earlier = {"authorization": f"Bearer {first.token}"}
+    assert code(second.http.get("/v1/status", headers=earlier)) == (401, "bad_token")
+
+
+def test_a_restored_token_is_refused_until_it_is_confirmed(served):
+    bearer, backup = served.bearer(), served.tokens.path.read_bytes()
+    served.tokens.revoke("crew")
+    served.tokens.path.write_bytes(backup)
+    assert code(served.http.get("/v1/status", headers=bearer)) == (401, "token_waiting")
+    served.tokens.confirm(["crew"])
     assert served.http.get("/v1/status", headers=bearer).status_code == 200
-    assert served.http.get("/healthz").json() == {"ok": False}  # No watcher runs here.
-
-
-def test_revoking_the_last_token_or_losing_the_file_still_requires_a_token(serve):
-    first = serve()
-    bearer = first.bearer()
-    first.tokens.revoke("crew")
-    restarted = serve()
-    for served in (first, restarted):
-        assert code(served.http.get("/v1/status", headers=bearer)) == (401, "bad_token")
-        assert code(served.http.get("/v1/status")) == (401, "token_required")
-    first.tokens.path.write_text("{")
-    assert code(first.http.get("/v1/status", headers=bearer)) == (503, "tokens_damaged")
-    first.tokens.path.unlink()
-    assert code(first.http.get("/v1/status")) == (401, "token_required")
-
-
-def test_a_token_is_checked_even_where_none_is_needed(served):
-    assert code(served.http.get("/v1/status", headers={"authorization": "Bearer x"})) == (401, "bad_token")
-
-
-def test_a_non_loopback_address_needs_a_token_and_says_how_to_create_one(serve, caplog):
-    served = serve(listen="0.0.0.0:0")
-    response = served.http.get("/v1/status")
-    assert code(response) == (401, "token_required")
-    for text in (response.text, served.http.get("/").text, caplog.text):
-        assert "dropdex token create" in text
-    assert served.http.get("/v1/status", headers=served.bearer()).status_code == 200
 
 
 def test_the_sign_in_page_reveals_nothing_about_the_project(serve, tmp_path):
     (root := tmp_path / "merger").mkdir()
     served = serve(root)
     assert "merger" in served.http.get("/").text
-    served.bearer()
-    assert "merger" not in served.http.get("/").text
+    assert "merger" not in served.without_token("GET", "/").text
 
 
 def test_a_read_only_token_changes_nothing(served):

@@ -36,7 +36,7 @@ def test_status_follows_every_page(served, monkeypatch):
     monkeypatch.setattr(schema, "MAX_PAGE_SIZE", 2)
     for name in "abcde":
         (served.project.settings.current().knowledge / f"{name}.txt").write_text(name)
-    status = dropdex.connect(served.url).status()
+    status = served.kb.status()
     assert ("".join(file.path[0] for file in status.files), status.next) == ("abcde", None)
 
 
@@ -44,7 +44,7 @@ def test_status_gives_the_address_by_which_the_watcher_was_reached(served):
     with hold_lock(served.project.settings.current().state, "up"):
         with served.transaction() as db:
             keyvalue.ADDRESS.set(db, "http://127.0.0.1:1")  # As inside a container.
-        assert dropdex.connect(f"{served.url}/").status().address == served.url
+        assert dropdex.connect(f"{served.url}/", token=served.token).status().address == served.url
 
 
 def test_a_tls_failure_says_how_to_configure_a_private_ca(served):
@@ -62,7 +62,7 @@ def test_a_scoped_token_cannot_be_widened_by_its_holder(served):
 
 def test_a_view_of_very_many_scopes_works_or_is_refused_clearly(served):
     def view(count):
-        return dropdex.connect(served.url).scoped(*(f"customer/{number}" for number in range(count)))
+        return served.kb.scoped(*(f"customer/{number}" for number in range(count)))
 
     assert view(2_000).status().healthy
     with pytest.raises(UsageError, match="too many"):

@@ -1,6 +1,5 @@
 import pytest
 
-import dropdex
 from tests.unit.search.indexed_project import IndexedProject
 
 CALLS = {
@@ -29,7 +28,7 @@ def views(serve, tmp_path):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_url_gives_what_a_folder_gives(views, name):
     local, served = views
-    result = CALLS[name](dropdex.connect(served.url))
+    result = CALLS[name](served.kb)
     assert result == CALLS[name](local) and "pay.md" not in repr(result)
     assert "Caf" in repr(result) or "190.5" in repr(result)
 

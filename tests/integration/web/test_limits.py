@@ -6,13 +6,15 @@ from select import select
 
 import pytest
 
-import dropdex
 from dropdex.errors import Unavailable, UsageError
 from dropdex.web import connections, limits, middleware
 from tests.harness import until
 
 
 def raw(served, request=b""):
+    request = request.replace(
+        b"Host: localhost", f"Host: localhost\r\nAuthorization: Bearer {served.token}".encode()
+    )
     connection = socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2])), timeout=30)
     connection.sendall(request)
     return connection
@@ -77,7 +79,7 @@ def test_a_document_may_be_larger_than_other_bodies(served):
 def test_the_client_reports_a_document_that_is_too_large(served, monkeypatch):
     monkeypatch.setattr(middleware, "MAX_DOCUMENT_BYTES", 1_000)
     with pytest.raises(UsageError, match="over 1,000 bytes"):
-        dropdex.connect(served.url).add("word " * 1_000_000, scope="hr")
+        served.kb.add("word " * 1_000_000, scope="hr")
 
 
 def test_the_longest_query_fits_in_a_request_even_when_fully_escaped(served):
@@ -179,8 +181,8 @@ def test_a_full_queue_refuses_at_once(monkeypatch):
 
 @pytest.mark.parametrize(("path", "status"), [("/v1/documents", b"401"), ("/healthz", b"405")])
 def test_the_body_of_a_caller_without_a_token_is_not_read(served, path, status):
-    served.bearer()
-    with raw(served, upload(path, 1)) as caller:
+    with raw(served) as caller:
+        caller.sendall(upload(path, 1))
         assert caller.recv(100).startswith(b"HTTP/1.1 " + status)
 
 

@@ -39,14 +39,20 @@ def test_the_sdks_client_gets_the_tools_and_scopes_of_its_token(serve, tmp_path)
                 "remember" in names,
             )
 
-    assert asyncio.run(talk({})) == ({"hr/leave.md", "board/leave.md"}, False, False)
+    assert asyncio.run(talk(served.bearer("admin", None, None))) == (
+        {"hr/leave.md", "board/leave.md"},
+        False,
+        False,
+    )
+    hiding = {"authorization": f"Bearer {served.tokens.create('staff', exclude=('board',))[0]}"}
+    assert asyncio.run(talk(hiding)) == ({"hr/leave.md"}, True, False)
     assert asyncio.run(talk(served.bearer("reader", ("hr",)))) == ({"hr/leave.md"}, True, False)
     assert asyncio.run(talk(served.bearer("writer", ("hr",), ("hr",)))) == ({"hr/leave.md"}, True, True)
 
 
 def test_it_is_under_the_token_and_origin_checks(served):
     bearer = served.bearer()
-    assert served.http.post("/mcp", json=PING).status_code == 401
+    assert served.without_token("POST", "/mcp", json=PING).status_code == 401
     assert (
         served.http.post("/mcp", json=PING, headers={**bearer, "origin": "http://other.test"}).status_code
         == 403

@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-import dropdex
 from dropdex.mcp import build_server
 from tests.unit.search.indexed_project import IndexedProject
 
@@ -16,14 +15,12 @@ def project(tmp_path):
 
 
 def test_a_url_suggests_what_a_folder_does(project, served):
-    local, remote = (
-        kb.search("leave", scopes="handbok") for kb in (project.view, dropdex.connect(served.url))
-    )
+    local, remote = (kb.search("leave", scopes="handbok") for kb in (project.view, served.kb))
     assert remote == local and remote.warnings[0].nearest == ("handbook",)
 
 
 def test_a_view_of_a_url_gets_no_suggestion_from_outside_itself(project, served):
-    (gap,) = dropdex.connect(served.url).scoped("handbook", "customer/ash").search("leave").warnings
+    (gap,) = served.kb.scoped("handbook", "customer/ash").search("leave").warnings
     assert gap.code == "no_knowledge" and "asha" not in repr(gap)
 
 

@@ -21,7 +21,7 @@ def folder(served):
 
 @pytest.fixture(params=["folder", "url"])
 def kb(request, served, tmp_path):
-    return dropdex.connect(tmp_path if request.param == "folder" else served.url)
+    return dropdex.connect(tmp_path) if request.param == "folder" else served.kb
 
 
 def content(folder):
@@ -36,7 +36,8 @@ def refusal(kb, data, path, **options):
 
 def begin(served, path, length, sent):
     connection = socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2])), timeout=30)
-    head = f"PUT /v1/files/{path}?wait=false HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
+    head = f"PUT /v1/files/{path}?wait=false HTTP/1.1\r\nHost: localhost\r\n"
+    head += f"Authorization: Bearer {served.token}\r\nContent-Length: {length}\r\n\r\n"
     connection.sendall(head.encode() + sent)
     return connection
 

@@ -16,7 +16,7 @@ import dropdex
 """
 CLIENT = """
 import dropdex.crewai, dropdex.mcp
-kb = dropdex.connect(sys.argv[1])
+kb = dropdex.connect(sys.argv[1], token=sys.argv[-1])
 dropdex.mcp.build_server(kb)
 with kb.run():
     print(dropdex.crewai.search_tool(kb).run(query="leave"), kb.read("leave.md"), kb.status().verdict)
@@ -30,7 +30,8 @@ def run(script, *arguments):
 def test_the_client_the_adapter_and_mcp_work_against_a_url(serve, tmp_path):
     pytest.importorskip("crewai")
     IndexedProject(tmp_path).put("leave.md", "Parental leave lasts sixteen weeks.")
-    done = run(CLIENT, serve().url, "crewai")
+    served = serve()
+    done = run(CLIENT, served.url, "crewai", served.token)
     assert done.stdout.count("sixteen weeks") == 2, done.stderr
 
 

@@ -21,7 +21,6 @@ class Handover(msgspec.Struct, frozen=True, kw_only=True):
     """From a watcher or its supervisor to the next watcher, in an environment variable."""
 
     had_settings_file: bool = False
-    had_tokens: bool = False
     listened_on: str | None = None
     damage: str | None = None  # Why the ledger must be replaced.
 

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dropdex.config import state_dir
 from dropdex.config.logs import log
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Unavailable
 from dropdex.folder.changes import MASS_DELETE_SECONDS
 from dropdex.ledger import (
     LedgerDamaged,
@@ -26,6 +27,7 @@ from dropdex.ledger import (
 from dropdex.library.tables import copies
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.status import folder_missing
+from dropdex.web.tokens import CONFIRM, TokenStore
 from dropdex_workers.indexer.maintenance import StoreMaintenance
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
@@ -67,6 +69,7 @@ class Housekeeping:
             PeriodicTask("disk check", self.check_disk),
             PeriodicTask("scanner check", self._check_scanner),
             PeriodicTask("settings check", self._check_settings),
+            PeriodicTask("token check", self._check_tokens),
             PeriodicTask("clock check", self._check_clock),
             PeriodicTask("ledger rebuild check", self._finish_ledger_rebuild),
             PeriodicTask("reindex check", self._finish_reindex),
@@ -128,6 +131,18 @@ class Housekeeping:
             self._context.open_alert(Problem(AlertKind.BAD_SETTINGS, message, problem.remedy), paths=())
         else:
             self._context.resolve_alert(AlertKind.BAD_SETTINGS)
+
+    def _check_tokens(self) -> None:
+        grants = []
+        with suppress(Unavailable):  # Each request reports a damaged file.
+            grants = TokenStore(self._context.settings.state).grants()
+        if any(grant.waiting for grant in grants):
+            message = (
+                "The state folder was restored or copied, so its tokens are refused until they are confirmed."
+            )
+            self._context.open_alert(Problem(AlertKind.TOKENS_WAITING, message, CONFIRM), paths=())
+        else:
+            self._context.resolve_alert(AlertKind.TOKENS_WAITING)
 
     def _check_clock(self) -> None:
         if (offset := self._clock.to_epoch(0)) < self._clock_offset - 1:  # The system's clock was set back.

@@ -3,13 +3,23 @@
 const REFRESH_MS = 2000;
 const element = (tag, className = "", textContent = "") => Object.assign(document.createElement(tag), { className, textContent });
 const newest = {}; // The last request of each kind, so that a slow response never replaces a later one.
-let token = sessionStorage.getItem("token");
+let token = takeToken();
 let chunkStart = null; // Null shows the marked passage, or else the beginning.
 let searched = ""; // The query and scope whose hits are shown.
 let drawerShown = false;
 let lastResponseAt = new Date();
 
 class ApiError extends Error {}
+
+/** A sign-in link has the token in its fragment. It is taken out of the address, so that it is not shared. */
+function takeToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given) {
+    sessionStorage.setItem("token", given);
+    history.replaceState(history.state, "", location.pathname + location.search);
+  }
+  return sessionStorage.getItem("token");
+}
 
 async function callApi(url, body, seconds = 70) {
   const sent = token;
@@ -289,14 +299,14 @@ addEventListener("popstate", () => {
   refresh({ byUser: true });
 });
 
-const signedIn = () => token || $("sign-in").hidden;
-document.addEventListener("visibilitychange", () => !document.hidden && signedIn() && refresh());
+document.addEventListener("visibilitychange", () => !document.hidden && token && refresh());
+addEventListener("hashchange", () => (token = takeToken()) && refresh());
 
 fill($("dashboard"));
 if (token) $("sign-in").hidden = true;
 for (let ticks = 0; ; ticks++) {
   // A hidden tab polls less often, only to update its title and icon.
-  if (signedIn() && (!document.hidden || ticks % 15 === 0)) await refresh();
+  if (token && (!document.hidden || ticks % 15 === 0)) await refresh();
   if (!$("summary")) $("sign-in").hidden = false;
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
 }
