@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import Site, chroma_server, redis_server
+from dropdex_workers.chroma_server import ChromaServer
+from tests.harness import Site, chroma_server, redis_server, until
 from tests.hook import Hook
 
 ROOT = Path(__file__).parent.parent
@@ -44,6 +45,18 @@ def redis():
 @pytest.fixture
 def chroma(tmp_path):
     server = chroma_server(tmp_path / "chroma")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def embedded_chroma(tmp_path):
+    """Its folder's path is too long for a socket's."""
+    (state := tmp_path / ("deep" * 30)).mkdir()
+    server = ChromaServer(state)
+    server.wipe()
+    server.start()
+    until(server.check_listening)
     yield server
     server.stop()
 

@@ -3,11 +3,9 @@
 import io
 import zipfile
 
-import httpx
-
 from dropdex.config.loader import load_settings
 from dropdex.ledger import Ledger, indexes
-from dropdex.store.client import store_url
+from tests.faults.contents import call_chroma, in_ledger
 
 
 def pdf(*pages, password=None):
@@ -31,17 +29,21 @@ def zip_of(members):
 
 
 def collection_url(site):
+    """Of the live collection, on the server at `chroma_url`."""
     settings = load_settings(site.root, site.env)
-    ledger = Ledger(settings.state)
-    base = (
-        f"{store_url(settings, ledger)}/api/v2/tenants/default_tenant/databases/default_database/collections"
-    )
-    return f"{base}/{httpx.get(f'{base}/{indexes.live(ledger.db).collection}').json()['id']}"
+    name = indexes.live(Ledger(settings.state).db).collection
+    base = f"{settings.chroma_url}/api/v2/tenants/default_tenant/databases/default_database/collections"
+    return f"{base}/{call_chroma(settings.chroma_url, 'GET', f'/{name}')['id']}"
 
 
 def chroma_contents(site):
-    """The (source, text) of every record in the live collection."""
-    found = httpx.post(f"{collection_url(site)}/get", json={"include": ["documents", "metadatas"]}).json()
+    """The (source, text) of every record in the live collection. For the embedded Chroma, the ledger has those."""
+    ledger, url = in_ledger(site.state), load_settings(site.root, site.env).chroma_url
+    server = url or ledger.chroma_socket
+    place = f"/{call_chroma(server, 'GET', f'/{ledger.collection}')['id']}/get"
+    if not url:
+        return [ledger.records[id][:2] for id in call_chroma(server, "POST", place, {"include": []})["ids"]]
+    found = call_chroma(server, "POST", place, {"include": ["documents", "metadatas"]})
     return [
         (metadata["source"], text)
         for metadata, text in zip(found["metadatas"], found["documents"], strict=True)

@@ -1,6 +1,9 @@
 """One watcher's write rate to a Chroma that is 200 ms away and enforces Chroma Cloud's quotas."""
 
 import base64
+import socket
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -15,7 +18,6 @@ from benchmarks.distant_chroma import DistantChroma, Reply, Upstream, forward_to
 from benchmarks.figures import Figure, number
 from benchmarks.project import Project
 from dropdex.config.settings import Settings
-from dropdex_workers.chroma_server import ChromaServer
 
 
 class MemoryChroma:
@@ -72,12 +74,20 @@ def remote(bench: Bench) -> Iterator[Figure]:
 
 
 def _start_chroma(stack: ExitStack, bench: Bench, writes: int) -> Upstream:
-    (folder := bench.folder / f"chroma-{writes}").mkdir()
-    server = ChromaServer(folder)
-    server.start()
-    stack.callback(server.stop)
-    until(server.check_listening, "Chroma to start")
-    return forward_to(urlsplit(server.url or "").port or 0)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    serve = "import sys, chromadb_rust_bindings as chroma; chroma.cli(sys.argv)"
+    options = ["--path", str(bench.folder / f"chroma-{writes}"), "--host", "127.0.0.1", "--port", str(port)]
+    server = subprocess.Popen([sys.executable, "-c", serve, "run", *options], stdout=subprocess.DEVNULL)
+    stack.enter_context(server)
+    stack.callback(server.kill)
+
+    def listens() -> bool:
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    until(listens, "Chroma to start")
+    return forward_to(port)
 
 
 def _fill(project: Project, upstream: Upstream, writes: int, chunks: int) -> float:

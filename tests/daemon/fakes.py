@@ -149,8 +149,9 @@ class _Client:
     def present(self, ids):
         return {str(id) for id in ids if int(id) in self._records}
 
-    def contents(self, ids):
-        return {id: (found.path, found.text) for id in ids if (found := self._records.get(id))}
+    def kept(self, records):
+        held = [(record, self._records[record.id]) for record in records if record.id in self._records]
+        return {record.id for record, found in held if (found.path, found.text) == (record.path, record.text)}
 
     def vectors(self, ids):
         return {id: list(array("f", found.vector)) for id in ids if (found := self._records.get(id))}

@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import replace
+from pathlib import Path
 
 import httpx
 import pytest
@@ -96,7 +97,7 @@ def test_no_call_exceeds_a_quota(proxy):
     client.upsert(records)
     ids = [record.id for record in records]
     assert set(client.ids()) == client.present(ids) == set(map(str, ids))
-    assert len(client.contents(ids)) == len(client.vectors(ids)) == 700
+    assert len(client.kept(records)) == len(client.vectors(ids)) == 700
     assert len(client.query([1, 1], 2_000)) == 300
     client.delete(ids)
     assert client.count() == 0 and not proxy.refusals
@@ -155,8 +156,8 @@ def test_a_failed_query_counts_as_damage_only_on_a_single_node(watcher, index):
                 audit(client_of(proxy), watcher.ledger, 1, deep=False)
 
 
-def test_the_embedded_server_ignores_the_settings_of_a_remote_one(server):
-    settings = replace(Settings(None), chroma_database="elsewhere")
-    ChromaClient(settings, server.url, "docs").heartbeat()
+def test_the_embedded_server_ignores_the_settings_of_a_remote_one(server, embedded_chroma):
+    settings = Settings(Path(), chroma_database="elsewhere")
+    ChromaClient(settings, embedded_chroma.url, "docs").heartbeat()
     with pytest.raises(StoreError, match="has no database"):
         ChromaClient(replace(settings, chroma_url=server.url), server.url, "docs").heartbeat()

@@ -1,16 +1,18 @@
-"""What a project's index holds, read from SQLite and Chroma without any of dropdex's code."""
+"""What a project's index holds, read from SQLite and Chroma without dropdex's ledger or client."""
 
 import hashlib
-import json
 import math
 import sqlite3
 from array import array
 from contextlib import closing
 from dataclasses import dataclass
-from urllib.request import ProxyHandler, Request, build_opener
+from pathlib import Path
+
+import httpx
+
+from dropdex.store.socket_transport import SocketTransport
 
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
-_direct = build_opener(ProxyHandler({}))
 
 
 @dataclass
@@ -21,7 +23,7 @@ class Contents:
     records: dict  # Chroma's id: (path, text, vector), of each live chunk.
     loose: int  # Records and keyword rows that belong to no live chunk, or are not stored.
     collection: str
-    chroma_url: str | None
+    chroma_socket: Path | None  # Of the embedded Chroma, while it runs.
     embedded: int
 
 
@@ -51,7 +53,7 @@ def in_ledger(state):
             value(f"SELECT count(*) FROM records WHERE state != 'stored' OR id {dead}")
             + value(f"SELECT count(*) FROM keywords_{index} WHERE rowid {dead}"),
             value("SELECT collection FROM indexes WHERE state = 'live'"),
-            json.loads(value("SELECT value FROM notes WHERE key = 'chroma'") or "null"),
+            state / "chroma.sock" if value("SELECT value FROM notes WHERE key = 'chroma_pid'") else None,
             value("SELECT amount FROM tallies WHERE minute = 0 AND name = 'embedded'") or 0,
         )
         rows = db.execute(
@@ -67,25 +69,26 @@ def in_ledger(state):
 
 
 def call_chroma(url, method, path="", body=None):
-    data = None if body is None else json.dumps(body).encode()
-    request = Request(url + _COLLECTIONS + path, data, {"content-type": "application/json"}, method=method)
-    with _direct.open(request, timeout=30) as reply:
-        return json.load(reply)
+    """`url` may be the path of the embedded Chroma's socket."""
+    transport, base = (SocketTransport(url), "http://chroma") if isinstance(url, Path) else (None, url)
+    with httpx.Client(transport=transport, trust_env=False, verify=False, timeout=30) as client:
+        return client.request(method, base + _COLLECTIONS + path, json=body).raise_for_status().json()
 
 
-def chroma_differs(url, ledger):
+def chroma_differs(url, ledger, *, has_text):
     """How Chroma differs from the ledger's live chunks, if it does."""
     collections = {found["name"]: found["id"] for found in call_chroma(url, "GET")}
     if list(collections) != [ledger.collection]:
         return f"Chroma has the collections {list(collections)}"
     place = f"/{collections[ledger.collection]}"
-    found = call_chroma(url, "POST", f"{place}/get", {"include": ["documents", "metadatas", "embeddings"]})
+    include = ["embeddings", "documents", "metadatas"] if has_text else ["embeddings"]
+    found = call_chroma(url, "POST", f"{place}/get", {"include": include})
     if odd := set(found["ids"]) ^ ledger.records.keys():
         return f"only one of Chroma and the ledger has {sorted(odd)[:10]}"
-    rows = zip(found["ids"], found["metadatas"], found["documents"], found["embeddings"], strict=True)
-    for id, metadata, text, embedding in rows:
-        path, wanted, vector = ledger.records[id]
-        if (metadata["source"], text) != (path, wanted) or math.dist(embedding, array("f", vector)) > 1e-4:
+    for at, id in enumerate(found["ids"]):
+        path, text, vector = ledger.records[id]
+        other_text = has_text and (found["metadatas"][at]["source"], found["documents"][at]) != (path, text)
+        if other_text or math.dist(found["embeddings"][at], array("f", vector)) > 1e-4:
             return f"Chroma has another record {id}, of {path}"
     if found["ids"]:
         query = {"query_embeddings": found["embeddings"][:5], "n_results": 1, "include": ["distances"]}

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import psutil
 
 from dropdex import DropdexError
@@ -139,10 +140,10 @@ class Rig:
                 return "records or keywords are left over or missing"
             if found := [a for a in self.kb.alerts() if a.kind != "file_failed" or not self.failing]:
                 return f"open alerts: {found}"
-            if not (url := self.chroma_url or ledger.chroma_url):
+            if not (url := self.chroma_url or ledger.chroma_socket):
                 return "no Chroma runs"
-            return contents.chroma_differs(url, ledger)
-        except (OSError, sqlite3.Error, DropdexError) as error:
+            return contents.chroma_differs(url, ledger, has_text="DROPDEX_CHROMA_URL" in self.site.env)
+        except (OSError, httpx.HTTPError, sqlite3.Error, DropdexError) as error:
             return repr(error)
 
     def wait_until_consistent(self):

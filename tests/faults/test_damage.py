@@ -47,7 +47,7 @@ def damage_store(rig, how):
         for path in folder.glob("*/header.bin"):
             shutil.rmtree(path.parent)
     elif rig.site.daemons:
-        empty(ledger.chroma_url, ledger)
+        empty(ledger.chroma_socket, ledger)
     else:
         server = chroma_server(folder)
         try:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.faults.cuts import on_both_brokers
 from tests.faults.rig import TIMEOUT, kill, runs
-from tests.harness import free_port, listens, until
+from tests.harness import until
 
 
 @on_both_brokers(quick="embedded")
@@ -51,12 +51,11 @@ def test_a_chroma_left_by_a_killed_watcher_does_not_block_the_next(any_broker, r
     rig.start("watch", "worker")
     kill(rig.process("watcher"), rig.process("chroma"))
     # The kernel ends the real one with its parent. This one's parent stays, as if that had failed.
-    port, config = free_port(), site.state / "leftover.yaml"
-    config.write_text(f"port: {port}\nlisten_address: 127.0.0.1\npersist_path: {site.state / 'chroma'}\n")
-    command = [sys.executable, "-m", "dropdex_workers.chroma_server", config, site.state / "chroma.lock"]
+    (socket := site.state / "chroma.sock").unlink()
+    command = [sys.executable, "-m", "dropdex_workers.chroma_server", site.state]
     with subprocess.Popen(command, env=site.env, stdout=subprocess.DEVNULL) as leftover:
         try:
-            until(lambda: listens(port))
+            until(socket.exists)
             rig.change()
             rig.start("watch")
             assert leftover.poll() == -signal.SIGKILL

@@ -2,9 +2,9 @@
 
 import fcntl
 import hashlib
-import json
 import os
 import shutil
+import signal
 import socket
 import sys
 import time
@@ -13,6 +13,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from dropdex.store.unix_socket import short_path, socket_path, socket_url
 from dropdex_workers.runtime.processes import ChildProcess, die_with_parent
 
 
@@ -22,7 +23,11 @@ class ChromaServer:
         self.url: str | None = None
         self._state, self._marker = state, self.folder / "server-version"
         self._child: ChildProcess | None = None
-        self._port = 0
+        self._socket, self._no_text = socket_path(state), self.folder / "no-text"
+
+    @property
+    def pid(self) -> int | None:
+        return self._child.pid if self._child else None
 
     @property
     def is_running(self) -> bool:
@@ -46,13 +51,17 @@ class ChromaServer:
             return "its files are gone"
         return None if made_by == _version() else "another version of Chroma wrote it"
 
+    def holds_text(self) -> bool:
+        """Whether the store is from a release that kept the chunks' text in it."""
+        return self._marker.exists() and not self._no_text.exists()
+
     def stamp(self) -> str:
-        """A hash that changes when any data file changes, or Chroma is upgraded."""
+        """A hash that changes when any data file changes, or an upgrade calls for a new store."""
         found = [
             (str(path), (stat := path.stat()).st_size, stat.st_ctime_ns)
             for path in sorted(self.folder.rglob("*"))
         ]
-        return hashlib.sha256(ascii((_version(), found)).encode()).hexdigest()[:16]
+        return hashlib.sha256(ascii((_version(), self.holds_text(), found)).encode()).hexdigest()[:16]
 
     def wipe(self) -> None:
         self.stop()
@@ -63,30 +72,31 @@ class ChromaServer:
         else:
             self.folder.unlink(missing_ok=True)
             self.folder.mkdir()
+        self._no_text.touch()
         self._marker.write_text(_version())
 
     def start(self) -> None:
-        """Start it on a free port, without waiting. `check_listening` says when it is ready."""
+        """Start it, without waiting. `check_listening` says when it is ready."""
         self.stop()
         self._kill_leftover()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
-        config = self._state / "chroma.yaml"
-        values = {"port": self._port, "listen_address": "127.0.0.1", "persist_path": str(self.folder)}
-        config.write_text(json.dumps(values, ensure_ascii=False))
+        self._socket.unlink(missing_ok=True)
         with self.log.open("wb") as output:
-            self._child = ChildProcess(__name__, str(config), str(self._state / "chroma.lock"), output=output)
+            self._child = ChildProcess(__name__, str(self._state), output=output)
 
     def check_listening(self) -> bool:
         """Set `url` if the server accepts connections now."""
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self._port), 1):
-            self.url = f"http://127.0.0.1:{self._port}" if self.is_running else None
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as probe, short_path(self._socket) as path:
+            probe.settimeout(1)
+            probe.connect(path)
+            self.url = socket_url(self._state) if self.is_running else None
         return self.url is not None
 
     def stop(self) -> None:
         child, self._child, self.url = self._child, None, None
         if child:
             child.stop(timeout=1)
+            with suppress(OSError):  # Some tools cannot copy a folder that has a socket in it.
+                self._socket.unlink()
 
     def _kill_leftover(self) -> None:
         """Kill a server that outlived its watcher and still holds the lock. Two would corrupt the store."""
@@ -114,17 +124,21 @@ def _version() -> str:
     return max((path.stem for path in site.glob("chromadb-*.dist-info")), default="unknown")
 
 
-def serve(config: str, lock_path: str) -> None:
+def serve(state: Path) -> None:
     die_with_parent()
-    lock = os.open(lock_path, os.O_RDWR | os.O_CREAT, 0o600)
+    lock = os.open(state / "chroma.lock", os.O_RDWR | os.O_CREAT, 0o600)
     fcntl.flock(lock, fcntl.LOCK_EX)
     os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)
-    for name in [name for name in os.environ if name.startswith("CHROMA_")]:  # They would override the file.
+    # The bindings import `chromadb` to raise an error, and it would read these variables and a `.env`.
+    for name in [name for name in os.environ if name.startswith("CHROMA_")]:
         del os.environ[name]
-    import chromadb_rust_bindings  # Only the server, because `chromadb` takes a second to import.
+    os.chdir(state)
+    # A handler in Python runs only between two calls of the bindings, so it cuts no write short.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    from dropdex_workers.chroma_api import Server
 
-    chromadb_rust_bindings.cli(["chroma", "run", config])
+    Server(state / "chroma", socket_path(state)).serve_forever(poll_interval=60)
 
 
 if __name__ == "__main__":
-    serve(*sys.argv[1:])
+    serve(Path(sys.argv[1]).absolute())

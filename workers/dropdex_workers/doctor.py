@@ -98,7 +98,7 @@ def _store(settings: Settings, ledger: Ledger) -> str:
 
 class _StoreState(NamedTuple):
     collections: list[tuple[str, bool]]
-    url: str | None
+    server: int | None
     rebuilding: bool | None
     deletes: int | None
 
@@ -107,7 +107,10 @@ def _store_state(ledger: Ledger) -> _StoreState:
     with ledger.snapshot() as db:
         collections = [(index.collection, index.is_live) for index in indexes.every(db)]
         return _StoreState(
-            collections, keyvalue.CHROMA.get(db), keyvalue.REBUILDING.get(db), keyvalue.STORE_DELETES.get(db)
+            collections,
+            keyvalue.CHROMA_PID.get(db),
+            keyvalue.REBUILDING.get(db),
+            keyvalue.STORE_DELETES.get(db),
         )
 
 

@@ -54,7 +54,7 @@ class ChannelHealth:
 
 WATCHER_STATUS = Key("watcher_status", WatcherStatus)
 ADDRESS = Key("address", str)  # Of the status page.
-CHROMA = Key("chroma", str)  # The address of the embedded Chroma.
+CHROMA_PID = Key("chroma_pid", int)  # Of the embedded Chroma, while it listens.
 STORE_STAMP = Key("store_stamp", str)  # Of the embedded store's files, at its last clean stop.
 REBUILDING = Key("rebuilding", bool)  # Chroma lacks live vectors, so search must not use it.
 FOLDER_IDENTITY = Key("folder_identity", FolderIdentity)

@@ -91,13 +91,11 @@ def _reconcile(store: ChromaClient, ledger: Ledger, index_id: int, deep: bool) -
 
 
 def _differing(store: ChromaClient, wanted: list[Record]) -> list[int]:
-    ids = [record.id for record in wanted]
-    found, vectors = store.contents(ids), store.vectors(ids)
+    kept, vectors = store.kept(wanted), store.vectors([record.id for record in wanted])
     return [
         record.id
         for record in wanted
-        if found.get(record.id) != (record.path, record.text)
-        or not _same(record.vector, vectors.get(record.id))
+        if record.id not in kept or not _same(record.vector, vectors.get(record.id))
     ]
 
 

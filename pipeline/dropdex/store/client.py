@@ -7,6 +7,7 @@ import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import quote, urlsplit
 
@@ -18,6 +19,7 @@ from dropdex.ledger import Ledger, keyvalue
 from dropdex.ledger.records import Record
 from dropdex.store.errors import KEEPS_TRYING, CollectionMissing, RequestRefused, StoreError, error_from
 from dropdex.store.overlap import overlap
+from dropdex.store.unix_socket import SCHEME, socket_url
 from dropdex.text.redaction import describe_error, public_url
 
 if TYPE_CHECKING:
@@ -64,10 +66,18 @@ class ChromaClient:
         import httpx
 
         self.url, self.collection = url, collection
-        self._where = f"Chroma at {public_url(url)}"
+        self._is_embedded = url.startswith(SCHEME)
         self._timeout = timeout = min(timeout or settings.chroma_timeout, settings.chroma_timeout)
-        self._database, self._batch, self._at_once = _DEFAULT_DATABASE, _EMBEDDED_BATCH, 1
-        if settings.chroma_url:
+        transport: httpx.BaseTransport | None = None
+        if self._is_embedded:
+            from dropdex.store.socket_transport import SocketTransport
+
+            self._where, self._check = "The embedded Chroma", f"See {settings.state / 'chroma.log'}."
+            self._database, self._batch, self._at_once = _DEFAULT_DATABASE, _EMBEDDED_BATCH, 1
+            transport, url = SocketTransport(Path(url.removeprefix(SCHEME))), "http://chroma"
+        else:
+            self._where = f"Chroma at {public_url(url)}"
+            self._check = "Check that Chroma runs and that chroma_url is right."
             self._database = settings.chroma_tenant, settings.chroma_database
             self._batch, self._at_once = settings.chroma_batch, settings.chroma_writes
         tenant, database = (quote(name, safe="") for name in self._database)
@@ -81,6 +91,7 @@ class ChromaClient:
             headers={"content-type": "application/json", **settings.chroma_headers},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 2)),
             trust_env=parts.hostname not in ("127.0.0.1", "::1", "localhost"),
+            transport=transport,
             verify=parts.scheme == "https",  # Loading the certificates costs more than a search.
         )
 
@@ -123,15 +134,15 @@ class ChromaClient:
     def upsert(self, records: Sequence[Record]) -> None:
         """Write the records, and return only once they have been read back."""
         for page in _pages(records, self._write_batch):
-            body = {
+            body: dict[str, object] = {
                 "ids": [str(record.id) for record in page],
-                "documents": [record.text for record in page],
-                "metadatas": [{"source": record.path} for record in page],
                 "embeddings": [base64.b64encode(record.vector).decode() for record in page],
             }
+            if not self._is_embedded:  # For other programs that read the collection.
+                body["documents"] = [record.text for record in page]
+                body["metadatas"] = [{"source": record.path} for record in page]
             self._on_collection("upsert", bytes, body)
-            kept = self.contents([record.id for record in page])
-            if lost := sum(kept.get(record.id) != (record.path, record.text) for record in page):
+            if lost := len(page) - len(self.kept(page)):
                 raise self._not_kept(f"a write of {len(page)} chunks, and did not keep {lost} of them")
 
     def delete(self, ids: Sequence[int | str]) -> None:
@@ -145,15 +156,19 @@ class ChromaClient:
     def present(self, ids: Sequence[int | str]) -> set[str]:
         return {id for found in self._get(ids) for id in found.ids}
 
-    def contents(self, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
-        """The source and text of those ids that Chroma has."""
-        return {
-            int(id): ((metadata or {}).get("source", ""), text or "")
+    def kept(self, records: Sequence[Record]) -> set[int]:
+        """The ids of those records that Chroma has, with the right source and text if it stores them."""
+        ids = [record.id for record in records]
+        if self._is_embedded:
+            return set(map(int, self.present(ids)))
+        contents = {
+            id: ((metadata or {}).get("source", ""), text or "")
             for found in self._get(ids, "documents", "metadatas")
             for id, metadata, text in zip(
                 found.ids, found.metadatas or (), found.documents or (), strict=False
             )
         }
+        return {record.id for record in records if contents.get(str(record.id)) == (record.path, record.text)}
 
     def vectors(self, ids: Sequence[int]) -> dict[int, list[float | None]]:
         return {
@@ -238,7 +253,7 @@ class ChromaClient:
         """The reply, which must have the shape. `bytes` takes any."""
         import httpx
 
-        reach = f"Check that Chroma runs and that chroma_url is right. {KEEPS_TRYING}"
+        reach = f"{self._check} {KEEPS_TRYING}"
         try:
             reply = self._client.request(
                 method, path, content=None if body is None else msgspec.json.encode(body)
@@ -278,7 +293,8 @@ def store_url(settings: Settings, ledger: Ledger) -> str | None:
     """Chroma's current address, or None if it is embedded and no watcher is running."""
     if settings.chroma_url:
         return settings.chroma_url
-    return ledger.read(keyvalue.CHROMA.get) if state_dir.lock_owner(settings.state) else None
+    is_served = state_dir.lock_owner(settings.state) and ledger.read(keyvalue.CHROMA_PID.get)
+    return socket_url(settings.state) if is_served else None
 
 
 def open_store(settings: Settings, ledger: Ledger, collection: str, timeout: float) -> ChromaClient | None:

@@ -168,7 +168,7 @@ class StoreConnection:
         server.stop()
         if not self._context.damage:
             with self._context.ledger.transaction() as db:
-                keyvalue.CHROMA.set(db, None)
+                keyvalue.CHROMA_PID.set(db, None)
                 keyvalue.STORE_STAMP.set(db, server.stamp() if intact else None)
 
     def _failed(self, error: StoreError, began: float, requested: bool) -> None:

@@ -67,7 +67,7 @@ class StoreMaintenance:
         context, connection = self._context, self._connection
         if self._start_attempts and server.check_listening():
             with context.ledger.transaction() as db:
-                keyvalue.CHROMA.set(db, server.url)
+                keyvalue.CHROMA_PID.set(db, server.pid)
             self._start_attempts = 0
             connection.retry_now()
             context.wake_scheduler.set()
@@ -78,11 +78,13 @@ class StoreMaintenance:
             raise StoreError("The embedded Chroma server does not start.", f"See {server.log}.")
         elif not context.stopping.is_set():
             with context.ledger.transaction() as db:
-                keyvalue.CHROMA.set(db, None)
+                keyvalue.CHROMA_PID.set(db, None)
                 keyvalue.STORE_STAMP.set(db, None)
             connection.forget_audits()
             last_resort = self._start_attempts == _START_ATTEMPTS - 1 or connection.needs_rebuild
-            if damage := server.unusable() or (last_resort and "the server cannot use it"):
+            if server.holds_text():  # An earlier release wrote it. That is no damage, so no alert opens.
+                connection.rebuild_all(None)
+            elif damage := server.unusable() or (last_resort and "the server cannot use it"):
                 connection.rebuild_all(damage)
             server.start()
             self._start_attempts += 1

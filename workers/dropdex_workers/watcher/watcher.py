@@ -93,7 +93,7 @@ class Watcher:
             self._housekeeping.check_disk()
         with context.ledger.transaction() as db:
             times.clamp_future(db, context.clock.now())
-            for key in (keyvalue.WATCHER_STATUS, keyvalue.ADDRESS, keyvalue.CHROMA, keyvalue.CHANGING):
+            for key in (keyvalue.WATCHER_STATUS, keyvalue.ADDRESS, keyvalue.CHROMA_PID, keyvalue.CHANGING):
                 key.set(db, None)
             for row in alerts.select(db):
                 if row.kind == AlertKind.INTERNAL_ERROR or row.cause == AlertCause.LISTEN:
