@@ -1,4 +1,6 @@
 import os
+import socketserver
+import threading
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,26 @@ def any_broker(request, site):
     if request.param == "redis":
         site.env["DROPDEX_BROKER_URL"] = request.getfixturevalue("redis").url
     return site
+
+
+@pytest.fixture
+def env_proxy(monkeypatch):
+    """The requests that reach a proxy which the environment names. It passes none on."""
+    requests = []
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            requests.append(self.rfile.readline().decode().rpartition(" ")[0])
+            self.wfile.write(b"HTTP/1.1 502 Bad Gateway\r\ncontent-length: 0\r\n\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_address[1]}")
+        yield requests
+        server.shutdown()
 
 
 @pytest.fixture

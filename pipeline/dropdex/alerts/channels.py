@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from dropdex.alerts import chat_urls
+from dropdex.config.proxies import direct_transport
 from dropdex.config.settings import Channel
 from dropdex.errors import Unavailable
 from dropdex.model.reports import Alert
@@ -68,9 +69,10 @@ def call(
     headers = {"user-agent": f"dropdex/{__version__}", **(headers or {})}
     secure = url.lower().startswith("https")
     try:  # Streamed, so that the reply's body, however long or slow, is never waited for.
-        with httpx.stream(
-            method, url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, verify=secure
-        ) as reply:
+        with (
+            httpx.Client(verify=secure, transport=direct_transport(url, verify=secure)) as client,
+            client.stream(method, url, content=body, headers=headers, timeout=TIMEOUT_SECONDS) as reply,
+        ):
             return None if reply.is_success else f"it answered HTTP {reply.status_code}"
     except httpx.TimeoutException:
         return f"it did not answer within {TIMEOUT_SECONDS} s"

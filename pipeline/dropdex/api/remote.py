@@ -1,6 +1,5 @@
 """A project behind a watcher's URL. It answers, and fails, as a local one does."""
 
-import ipaddress
 import json
 import os
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ import httpx
 import msgspec
 
 from dropdex.api import schema
+from dropdex.config.proxies import direct_transport
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.facts import leases
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
@@ -213,16 +213,9 @@ class HttpBackend:
 @cache
 def _client(pid: int, url: str) -> httpx.Client:
     """One for each process, since a forked child must not share its parent's connections."""
-    host = urlsplit(url).hostname or ""
-    try:
-        local = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        local = host == "localhost"
     # Loading the certificates takes longer than a search, so plain HTTP goes without.
     secure = url.startswith("https:")
-    # With a transport given, httpx uses no HTTP_PROXY, which could not reach our loopback.
-    transport = httpx.HTTPTransport(verify=secure) if local else None
-    return httpx.Client(verify=secure, transport=transport)
+    return httpx.Client(verify=secure, transport=direct_transport(url, verify=secure))
 
 
 def _view(filter: Filter) -> str:

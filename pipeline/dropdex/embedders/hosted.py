@@ -4,11 +4,12 @@ import base64
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta
 
+from dropdex.config.proxies import direct_transport
 from dropdex.config.settings import EmbedderChoice, Settings
 from dropdex.embedders.embedder import Encode
 from dropdex.embedders.errors import config_error, unavailable
@@ -17,6 +18,9 @@ from dropdex.embedders.pin import Pin
 from dropdex.embedders.provider_errors import redacted
 from dropdex.embedders.providers import require
 from dropdex.embedders.retry import DOCUMENT_POLICY, BatchLimits, RetryPolicy, Send, retrying_encoder
+
+if TYPE_CHECKING:
+    import httpx
 
 Dimensions = Annotated[int, Meta(gt=0)]
 COMMON_OPTIONS = {
@@ -36,6 +40,14 @@ class Credentials:
     headers: dict[str, str] = field(repr=False)
     timeout: float
     details: dict[str, Any]
+
+    def direct_client(self) -> "httpx.Client | None":
+        """A client that uses no proxy, or None if the provider's own client will do."""
+        import httpx
+
+        if transport := direct_transport(self.url):
+            return httpx.Client(transport=transport, timeout=self.timeout, follow_redirects=True)
+        return None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from dropdex.config import state_dir
+from dropdex.config.proxies import direct_transport
 from dropdex.config.settings import Settings
 from dropdex.ledger import Ledger, keyvalue
 from dropdex.ledger.records import Record
@@ -68,7 +69,8 @@ class ChromaClient:
         self.url, self.collection = url, collection
         self._is_embedded = url.startswith(SCHEME)
         self._timeout = timeout = min(timeout or settings.chroma_timeout, settings.chroma_timeout)
-        transport: httpx.BaseTransport | None = None
+        secure = urlsplit(url).scheme == "https"  # Loading the certificates costs more than a search.
+        transport: httpx.BaseTransport | None
         if self._is_embedded:
             from dropdex.store.socket_transport import SocketTransport
 
@@ -80,19 +82,18 @@ class ChromaClient:
             self._check = "Check that Chroma runs and that chroma_url is right."
             self._database = settings.chroma_tenant, settings.chroma_database
             self._batch, self._at_once = settings.chroma_batch, settings.chroma_writes
+            transport = direct_transport(url, verify=secure)
         tenant, database = (quote(name, safe="") for name in self._database)
         self._database_path = f"/api/v2/tenants/{tenant}/databases/{database}"
         self._collections = f"{self._database_path}/collections"
         self._id: str | None = None
         self._is_distributed = False
-        parts = urlsplit(url)
         self._client = httpx.Client(
             base_url=url,
             headers={"content-type": "application/json", **settings.chroma_headers},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 2)),
-            trust_env=parts.hostname not in ("127.0.0.1", "::1", "localhost"),
             transport=transport,
-            verify=parts.scheme == "https",  # Loading the certificates costs more than a search.
+            verify=secure,
         )
 
     def close(self) -> None:

@@ -162,6 +162,18 @@ def test_texts_go_in_batches_with_the_key_and_their_kind(service, provider, capl
     assert KEY not in caplog.text + repr(server.pin) + msgspec.json.encode(server.pin).decode()
 
 
+@every_provider
+def test_a_local_server_is_not_reached_through_a_proxy(service, provider, env_proxy):
+    np.testing.assert_allclose(service(provider).embed(["a"]), expected(["a"]), atol=1e-6)
+    assert env_proxy == []
+
+
+@every_provider
+def test_a_public_service_is_reached_through_the_proxy(service, provider, env_proxy):
+    failure(service(provider, api_base="https://embeddings.example", max_retries=0).embed, ["a"])
+    assert set(env_proxy) == {"CONNECT embeddings.example:443"}
+
+
 @pytest.mark.parametrize("provider", [name for name in APIS if name != "huggingface"])
 def test_dimensions_are_asked_for_and_checked(service, provider):
     server = service(provider, dimensions=16)

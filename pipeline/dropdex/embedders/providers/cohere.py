@@ -12,7 +12,9 @@ DEFAULT_ORIGIN = "https://api.cohere.com"
 def _open(pin: Pin, auth: Credentials) -> Send:
     from cohere import ClientV2
 
-    client = ClientV2(auth.key, base_url=auth.url or DEFAULT_ORIGIN, timeout=auth.timeout)
+    client = ClientV2(
+        auth.key, base_url=auth.url or DEFAULT_ORIGIN, timeout=auth.timeout, httpx_client=auth.direct_client()
+    )
     size = {"output_dimension": pin.options["dimensions"]} if "dimensions" in pin.options else {}
 
     def send(texts: list[str], kind: Kind) -> Any:

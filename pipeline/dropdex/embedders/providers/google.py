@@ -25,7 +25,11 @@ TASK_NAMES = {
 def _open(pin: Pin, auth: Credentials) -> Send:
     from google.genai import Client, types
 
-    http = types.HttpOptions(base_url=auth.url or DEFAULT_ORIGIN, timeout=round(auth.timeout * 1000))
+    http = types.HttpOptions(
+        base_url=auth.url or DEFAULT_ORIGIN,
+        timeout=round(auth.timeout * 1000),
+        httpx_client=auth.direct_client(),
+    )
     client = Client(api_key=auth.key, vertexai=False, http_options=http)
 
     def send(texts: list[str], kind: Kind) -> Any:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dropdex.config.proxies import direct_transport
 from dropdex.embedders.hosted import Credentials, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
 from dropdex.embedders.retry import BatchLimits, Send
@@ -14,7 +15,9 @@ def _open(pin: Pin, auth: Credentials) -> Send:
 
     # Not InferenceClient: its interface and its requests differ between the versions of huggingface-hub.
     headers = {"Authorization": f"Bearer {auth.key}"}
-    client = httpx.Client(headers=headers, timeout=auth.timeout, follow_redirects=True)
+    client = httpx.Client(
+        headers=headers, timeout=auth.timeout, follow_redirects=True, transport=direct_transport(auth.url)
+    )
     url = auth.url or f"{DEFAULT_ORIGIN}/hf-inference/models/{pin.model}/pipeline/feature-extraction"
 
     def send(texts: list[str], kind: Kind) -> Any:

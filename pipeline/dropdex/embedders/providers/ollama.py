@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any
 
+from dropdex.config.proxies import direct_transport
 from dropdex.embedders.hosted import Credentials, Dimensions, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
 from dropdex.embedders.retry import BatchLimits, Send
@@ -22,8 +23,10 @@ def _open(pin: Pin, auth: Credentials) -> Send:
     headers = ({"Authorization": f"Bearer {auth.key}"} if auth.key else {}) | auth.headers
     # By default the client sends OLLAMA_API_KEY to any host.
     hooks = [] if "authorization" in map(str.lower, headers) else [withhold_key]
+    url = auth.url or DEFAULT_ORIGIN
     client = Client(
-        auth.url or DEFAULT_ORIGIN,
+        url,
+        transport=direct_transport(url),
         headers=headers,
         timeout=auth.timeout,
         event_hooks={"request": hooks},

@@ -41,6 +41,7 @@ def _arguments(auth: Credentials) -> dict[str, Any]:
         "default_headers": auth.headers,
         "timeout": auth.timeout,
         "max_retries": 0,
+        "http_client": auth.direct_client(),
     }
 
 

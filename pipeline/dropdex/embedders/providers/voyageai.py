@@ -2,14 +2,31 @@
 
 from typing import Any, Literal
 
+from dropdex.config.proxies import is_direct
 from dropdex.embedders.hosted import Credentials, Dimensions, HostedProvider
 from dropdex.embedders.pin import Kind, Pin
 from dropdex.embedders.retry import BatchLimits, Send
 
 
+def _bypass_proxies() -> None:
+    """The client takes no session, only this one for the whole process. So the session decides by the URL."""
+    import requests
+    import voyageai
+
+    class Session(requests.Session):
+        def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+            if is_direct(request.url or ""):
+                options["proxies"] = {}
+            return super().send(request, **options)
+
+    voyageai.requestssession = voyageai.requestssession or Session
+
+
 def _open(pin: Pin, auth: Credentials) -> Send:
     from voyageai.client import Client
 
+    if auth.url and is_direct(auth.url):
+        _bypass_proxies()
     client = Client(auth.key, max_retries=0, timeout=auth.timeout, base_url=auth.url)
 
     def send(texts: list[str], kind: Kind) -> Any:
