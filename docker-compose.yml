@@ -23,7 +23,7 @@ x-dropdex: &dropdex
   env_file:
     - path: .env
       required: false
-  networks: [default, private]
+  networks: [default, isolated]
   stop_grace_period: 30s
 
 x-environment: &environment
@@ -89,7 +89,7 @@ services:
     # Persistence is off: the backlog is in the ledger, and a lost job is sent again.
     command: [redis-server, --bind, 0.0.0.0, --port, "6379", --protected-mode, "no", --save, ""]
     tmpfs: [/data]
-    networks: [private]
+    networks: [isolated]
     healthcheck:
       test: [CMD, redis-cli, -p, "6379", ping]
       interval: 5s
@@ -104,7 +104,7 @@ services:
     command: [run, --path, /data, --host, 0.0.0.0, --port, "8000"]
     volumes:
       - chroma:/data
-    networks: [private]
+    networks: [isolated]
     stop_grace_period: 60s # A kill during a flush damages its index, which then has to be rebuilt.
     healthcheck:
       test: # The image has neither curl nor Python.
@@ -117,8 +117,12 @@ services:
       start_period: 60s
 
 networks:
-  private:
+  isolated:
     internal: true
+    driver_opts:
+      # Otherwise the host has an address on the bridge, and any of its accounts can reach Redis and Chroma.
+      # The gateway mode `isolated` does the same, but only since Docker 28.
+      com.docker.network.bridge.inhibit_ipv4: "true"
 
 volumes:
   state:

@@ -41,8 +41,11 @@ def test_only_the_api_is_published_and_the_stores_stay_private(compose):
     services = compose["services"]
     ports = [(name, port["host_ip"]) for name in services for port in services[name].get("ports", ())]
     assert ports == [("watcher", "127.0.0.1")]
-    assert list(services["redis"]["networks"]) == list(services["chroma"]["networks"]) == ["private"]
-    assert compose["networks"]["private"]["internal"]
+    assert list(services["redis"]["networks"]) == list(services["chroma"]["networks"]) == ["isolated"]
+    network = compose["networks"]["isolated"]
+    assert network["internal"] and network["driver_opts"] == {
+        "com.docker.network.bridge.inhibit_ipv4": "true"
+    }
     assert "container_name" not in services["worker"]  # A name would keep it from scaling.
     assert [volume["read_only"] for volume in services["worker"]["volumes"]] == [True]
 
@@ -63,12 +66,12 @@ def test_the_image_installs_the_tested_versions():
 
 
 @pytest.mark.slow
-def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose, tmp_path):
+def test_the_services_work_together_with_no_file_events_no_model_hub_and_no_proxy(compose, tmp_path, request):
     require(shutil.which("redis-server"), "redis-server")
     services, project = compose["services"], tmp_path / "project"
     ports = {port: str(free_port()) for port in ("3767", "6379", "8000")}
-    # Each container's names, ports and paths, as they are on this host.
-    here = {"0.0.0.0": "127.0.0.1", "//redis:": "//127.0.0.1:", "//chroma:": "//127.0.0.1:", **ports}
+    # Each container's names, ports and paths, as they are on this host. 127.1 is loopback by another name.
+    here = {"0.0.0.0": "127.0.0.1", "//redis:": "//127.0.0.1:", "//chroma:": "//127.1:", **ports}
     here |= {"/project": str(project), "/data": str(tmp_path / "data")}
     host = {key: value for key, value in os.environ.items() if not key.startswith("DROPDEX_")}
     host["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{host['PATH']}"
@@ -90,6 +93,9 @@ def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose
     os.link(outside, project / "knowledge" / "rota.txt")  # A write through the other name gives no event.
     fetch_model = shlex.split(re.search(r"^RUN (python -c .*)", DOCKERFILE, re.M)[1])
     subprocess.run(fetch_model, cwd=project, env=host, check=True)
+    proxied = request.getfixturevalue("env_proxy")  # Only now, because the download may need a real proxy.
+    host = {key: value for key, value in host.items() if not key.lower().endswith("_proxy")}
+    host |= {key: value for key, value in os.environ.items() if key.endswith("_PROXY")}
     assert not any(map(healthy, services))
 
     with ExitStack() as running:
@@ -111,3 +117,4 @@ def test_the_services_work_together_with_no_file_events_and_no_model_hub(compose
             until(lambda name=name: healthy(name), what=f"{name} to be healthy")
         outside.write_text("Kofi is on call now.")
         until(lambda: [hit.text for hit in kb.search("on call").hits] == ["Kofi is on call now."])
+    assert proxied == []
