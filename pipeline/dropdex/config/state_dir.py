@@ -59,14 +59,25 @@ def make_state(folder: Path) -> None:
         if project_id(folder) is None:
             with _lock_folder(folder):
                 if project_id(folder) is None:
-                    (temporary := folder / "id.new").write_text(uuid.uuid4().hex[:12])
-                    temporary.replace(folder / "id")
+                    renew_project_id(folder)
     except OSError as error:
-        raise UsageError(
-            "state_unwritable",
-            f"The state folder {folder} cannot be written: {error.strerror}.",
-            "Free some disk space, give this user write access, or set state_dir to another folder.",
-        ) from None
+        raise _unwritable(folder, error) from None
+
+
+def renew_project_id(folder: Path) -> None:
+    try:
+        (temporary := folder / "id.new").write_text(uuid.uuid4().hex[:12])
+        temporary.replace(folder / "id")
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> UsageError:
+    return UsageError(
+        "state_unwritable",
+        f"The state folder {folder} cannot be written: {error.strerror}.",
+        "Free some disk space, give this user write access, or set state_dir to another folder.",
+    )
 
 
 def project_id(folder: Path) -> str | None:

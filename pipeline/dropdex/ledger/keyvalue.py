@@ -46,6 +46,17 @@ class WatcherStatus:
 
 
 @dataclass(frozen=True)
+class Home:
+    """The state folder that the project's id belongs to."""
+
+    project_id: str
+    machine: str
+    host: str
+    path: bytes
+    inode: int
+
+
+@dataclass(frozen=True)
 class ChannelHealth:
     since: float  # When the channel was first configured. It is not told of alerts resolved before then.
     failures: int = 0
@@ -67,4 +78,5 @@ SCANNING = Key("scanning", str)  # A folder ("" for all) that has files which ar
 FLUSH_UNTIL = Key("flush_until", float)  # Until then a command waits, so digests are sent at once.
 CHANNELS = Key("channels", dict[str, ChannelHealth])
 READERS = Key("readers", str)  # The revision of the readers that last ran here.
+HOME = Key("home", Home)
 OCR_TRIED = Key("ocr_tried", bool)  # Files that need OCR were read again after it was installed.

@@ -73,6 +73,6 @@ def error_from(where: str, status: int, phrase: str, content: bytes, *, is_distr
 
 def shared_id_remedy(project_id: str) -> str:
     return (
-        f"A copy of this project has the same id, {project_id}, and would overwrite its collection: "
-        "stop the copy, and delete the file `id` in its state folder."
+        f"A clone of this whole machine would have the same project id, {project_id}, and collection: "
+        "stop the clone, and delete the file `id` in its state folder."
     )

@@ -172,7 +172,9 @@ class StoreMaintenance:
         client = self._connection.client(self._connection.active_indexes()[0])
         found = client.collections()
         in_use = {index.collection for index in self._connection.active_indexes()}
+        # In the embedded store all are ours, even those with the id of the project that this is a copy of.
+        prefix = "" if self._connection.server else indexes.collection_prefix(self._context.project_id)
         for name in found:
-            if name.startswith(indexes.collection_prefix(self._context.project_id)) and name not in in_use:
+            if name.startswith(prefix) and name not in in_use:
                 client.drop(name)
         self._has_unused_collections = False

@@ -15,6 +15,7 @@ from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes, keyvalue, rec
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.readers import formats
 from dropdex_workers.runtime import disk
+from dropdex_workers.watcher.project_copy import separate_from_original
 
 
 def take_lock(settings: Settings, command: str, stopping: threading.Event) -> AbstractContextManager[None]:
@@ -41,13 +42,16 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
     if disk.low_disk(settings):
         with suppress(OSError):
             reserve.unlink()
+    home = separate_from_original(settings.state)
     try:
         if check and not damage:
             ledger.check()
         if not damage and ledger.read(indexes.live):
             _note_readers(ledger)
+            with ledger.transaction() as db:
+                keyvalue.HOME.set(db, home)
             if settings.chroma_url:
-                _follow_project_id(ledger, state_dir.project_id(settings.state) or "")
+                _follow_project_id(ledger, home.project_id)
             return ledger
     except LedgerDamaged as error:
         damage = error.problem.message
@@ -59,7 +63,8 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
         damage += f" It was set aside as {aside.name}." if aside.exists() else ""
     ledger.create()
     with ledger.transaction() as db:
-        indexes.add(db, pin, state_dir.project_id(settings.state) or "")
+        indexes.add(db, pin, home.project_id)
+        keyvalue.HOME.set(db, home)
         keyvalue.SCANNING.set(db, "")
         keyvalue.READERS.set(db, formats.REVISION)
         if damage:
