@@ -8,7 +8,7 @@ class _NotInstalled(UsageError, ImportError):
 
 
 try:
-    from dropdex.crewai import hooks
+    from dropdex.crewai import hooks, patches
     from dropdex.crewai.embedding import embedder
     from dropdex.crewai.fact_memory import memory
     from dropdex.crewai.storage import knowledge
@@ -32,7 +32,9 @@ except ModuleNotFoundError as error:
         'Run `pip install ".[crewai]"` in the dropdex checkout.',
     ) from None
 
-hooks.install()  # Install on import, because a crew restored from a checkpoint calls none of our functions.
+# Install on import, because a crew restored from a checkpoint calls none of our functions.
+hooks.install()
+patches.install()
 
 __all__ = [
     "ListDocumentsTool",

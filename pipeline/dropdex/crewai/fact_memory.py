@@ -6,6 +6,7 @@ names and numbers needs the text. It also lets a model rewrite or delete a backe
 
 import asyncio
 from collections import Counter
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -17,15 +18,17 @@ from pydantic import PrivateAttr
 
 from dropdex.api import prompt
 from dropdex.api.knowledge_base import KnowledgeBase
-from dropdex.crewai import hooks
-from dropdex.crewai.fact_source import Approver, FactSource, MemoryRef
+from dropdex.crewai.fact_source import MEMORY_STORAGE, Approver, FactSource
 from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy
 from dropdex.crewai.search_source import log
 from dropdex.errors import DropdexError, UsageError
 from dropdex.model.facts import Fact, tree
-from dropdex.model.scopes import narrow, parse_scope, within
+from dropdex.model.scopes import Scopes, narrow, parse_scopes, within
 from dropdex.model.validation import Expiry, check_categories, no_such_fact
+
+recalling_for_model: ContextVar[bool] = ContextVar("recalling_for_model", default=False)
+"""True while CrewAI recalls for a prompt, and False when the application recalls."""
 
 
 def memory(
@@ -44,13 +47,11 @@ def memory(
     If `llm` is given, it extracts facts from each finished task. Otherwise agents save only with their tool.
     """
     writes = not read_only and not (isinstance(view, KnowledgeBase) and view._writes == ())
-    hooks.install()
     return _build_memory(FactSource(view, scope, writes, policy, approve, expires, run), llm or "")
 
 
 def _build_memory(fact_source: FactSource, llm: BaseLLM | str) -> Memory:
-    ref = MemoryRef()
-    instance = ref.memory = FactMemory(storage=ref, llm=llm, read_only=not fact_source.writes)  # type: ignore[arg-type]
+    instance = FactMemory(storage=MEMORY_STORAGE, llm=llm, read_only=not fact_source.writes)  # type: ignore[arg-type]
     instance._source = fact_source
     return instance
 
@@ -113,13 +114,16 @@ class FactMemory(SharedByCopies, Memory):
         include_private: bool = False,
     ) -> list[MemoryMatch]:
         result = self._source.recall(query, limit, scope, categories or ())
-        matches: list[MemoryMatch] = []
-        for fact, formatted in zip(result.facts, prompt.facts(result.facts, result.warnings), strict=False):
-            parts = [f"{part} {getattr(fact, part):.2f}" for part in ("relevance", "recency", "importance")]
-            match = FencedMatch(record=_to_record(fact), score=fact.score, match_reasons=parts)
+        matches = [
+            FencedMatch(record=_to_record(fact), score=fact.score, match_reasons=_reasons(fact))
+            for fact in result.facts
+        ]
+        if not matches and result.warnings and recalling_for_model.get():
+            # CrewAI shows the model nothing but matches.
+            matches.append(FencedMatch(record=MemoryRecord(id="none", content=""), score=0))
+        for match, formatted in zip(matches, prompt.facts(result.facts, result.warnings), strict=False):
             match._formatted = formatted
-            matches.append(match)
-        return matches
+        return [*matches]
 
     def update(
         self,
@@ -177,9 +181,23 @@ class FactMemory(SharedByCopies, Memory):
     def scope(self, path: str) -> Memory:
         if path in (None, "/"):
             return self
-        if self._source.scope is not None:  # Checked here: a view function has no view before a kickoff.
-            narrow((parse_scope(self._source.scope),), path)
+        self._inside(path)
         return _build_memory(replace(self._source, scope=path), self.llm)
+
+    def slice(self, scopes: list[str], categories: list[str] | None = None, read_only: bool = True) -> Memory:
+        """Not CrewAI's MemorySlice, which a checkpoint would restore as a slice of an empty memory."""
+        paths = [scope.rstrip("/") for scope in scopes]
+        source = replace(
+            self._source,
+            scope=self._source.scope if "" in paths else tuple(self._inside(paths) or ()),
+            categories=check_categories(categories),
+            writes=self._source.writes and not read_only,
+        )
+        return _build_memory(source, self.llm)
+
+    def _inside(self, paths: str | list[str]) -> Scopes:
+        """Raise if a path is outside our scope. The source cannot: a view function has no view before a kickoff."""
+        return narrow(parse_scopes(self._source.scope), paths)
 
     def list_records(self, scope: str | None = None, limit: int = 200, offset: int = 0) -> list[MemoryRecord]:
         newest = sorted(self._source.facts(scope), key=lambda fact: fact.time, reverse=True)
@@ -230,6 +248,10 @@ def _reject_unsupported(metadata: object, private: bool) -> None:
             "A fact has no metadata, and cannot be private.",
             "Use categories and source instead. Put private facts in a separate scope.",
         )
+
+
+def _reasons(fact: Fact) -> list[str]:
+    return [f"{part} {getattr(fact, part):.2f}" for part in ("relevance", "recency", "importance")]
 
 
 def _to_record(fact: Fact) -> MemoryRecord:

@@ -18,18 +18,22 @@ from dropdex.text.redaction import printable
 
 Approver = Callable[[Remembered], bool | None]
 
+MEMORY_STORAGE = {"dropdex": "facts"}
+"""Our memory's `storage` field. A checkpoint keeps it, so a restored memory is known to lack its view."""
+
 
 @dataclass(frozen=True, eq=False)
 class FactSource(SharedByCopies):
     """Without `scope`, it reads all the scopes of its view and writes to the view's `write` scope."""
 
     view: View
-    scope: str | None
+    scope: str | tuple[str, ...] | None  # A tuple for a memory's slice.
     writes: bool = False
     policy: Policy = "require"
     approve: Approver | None = None
     expires: Expiry | None = None
     run: str | None = None
+    categories: tuple[str, ...] = ()  # For a recall that names none.
 
     def __post_init__(self) -> None:
         kickoffs.check_view(self.view)
@@ -51,7 +55,7 @@ class FactSource(SharedByCopies):
     def check(self) -> None:
         try:
             self.scopes()
-            if self.writes:
+            if self.writes and not isinstance(self.scope, tuple):  # A slice is given a scope with each save.
                 self.write_scope()
         except DropdexError as error:
             raise SetupError(error.problem.code, error.problem.message, error.problem.remedy) from None
@@ -75,7 +79,7 @@ class FactSource(SharedByCopies):
     def recall(
         self, query: str, limit: int, scope: str | None = None, categories: Iterable[str] = ()
     ) -> RecallResult:
-        kb, scopes, categories = self.kb, self.scopes(scope), check_categories(categories)
+        kb, scopes, categories = self.kb, self.scopes(scope), check_categories(categories) or self.categories
         if not query.strip() or limit < 1:
             return RecallResult([], [])
         query, cause = query.strip()[:MAX_QUERY_CHARACTERS], None
@@ -103,17 +107,7 @@ class FactSource(SharedByCopies):
         return fact
 
 
-class MemoryRef(SharedByCopies):
-    """A placeholder in a Memory's `storage` field that points back to that Memory.
-
-    `Agent.copy()` rebuilds the memory from its fields as CrewAI's base class. This field survives the copy,
-    so a hook can restore the original.
-    """
-
-    memory: Any
-
-
-def _scoped(kb: KnowledgeBase, *scopes: str | None) -> KnowledgeBase:
+def _scoped(kb: KnowledgeBase, *scopes: str | tuple[str, ...] | None) -> KnowledgeBase:
     """Narrow the view to each scope in turn, skipping None."""
     for paths in filter(None, map(parse_scopes, scopes)):
         kb = kb.scoped(*paths)

@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from crewai.hooks.contexts import InterceptionContext
 from crewai.hooks.dispatch import InterceptionPoint, get_hooks, register
@@ -12,12 +12,8 @@ from crewai.hooks.tool_hooks import ToolCallHookContext
 from crewai.knowledge.utils.knowledge_utils import extract_knowledge_context
 from crewai.tools.memory_tools import RememberTool
 
-from dropdex.crewai import kickoffs
-from dropdex.crewai.fact_source import FactSource, MemoryRef
-from dropdex.crewai.kickoffs import PolicyError, SetupError
-from dropdex.crewai.search_source import SearchSource, log
-
-Source = TypeVar("Source", SearchSource, FactSource)
+from dropdex.crewai import carryover, kickoffs, members
+from dropdex.crewai.kickoffs import FactsInput, SetupError
 
 _install_lock = threading.Lock()
 
@@ -46,46 +42,71 @@ def never_cache(*call: object) -> bool:
     return False
 
 
+def before_agent_kickoff(agent: Any, messages: str | Sequence[Mapping[str, Any]]) -> str:
+    """Check the knowledge of an agent that runs without a task, and return the passages for its request."""
+    install()
+    members.check_setup(agent)
+    if (running := kickoffs.running_with(agent)) is None:
+        carryover.undo(agent)
+    elif running is not kickoffs.current() and carryover.holds_inputs(agent):
+        raise _busy()
+    sources, fact_sources = members.sources_of([agent])
+    for fact_source in fact_sources:
+        fact_source.check()
+    for source in sources:
+        source.check()
+    return _passages(agent.knowledge.query, agent, _request(messages)) if members.knowledge_of(agent) else ""
+
+
+def _request(messages: str | Sequence[Mapping[str, Any]]) -> str:
+    """The user's last two messages, because a follow-up such as "And for fathers?" does not name its subject."""
+    if isinstance(messages, str):
+        return messages
+    asked = [message for message in messages if message.get("role") == "user"] or messages
+    contents = (message.get("content") or "" for message in reversed(asked[-2:]))
+    return "\n".join(
+        content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
+        for content in contents
+    )
+
+
 def _before_kickoff(context: InterceptionContext) -> None:
     """Check every agent's knowledge before the first model call, which costs money."""
     if (crew := context.crew) is None:
         return
-    agents = list(filter(None, [*crew.agents, crew.manager_agent, *(task.agent for task in crew.tasks)]))
-    members = [crew, *agents, *crew.tasks]
-    kickoff = kickoffs.begin(context.payload or {}, members, any(_sources_of([crew, *crew.tasks])))
-    if any(map(_restored_without_view, members)):
-        raise PolicyError(
-            "unbound_view",
-            "The crew was restored from a checkpoint, and checkpoints do not store dropdex views.",
-            "Give the restored crew, agents and tasks their knowledge and tools again.",
-        )
-    for agent in agents:
-        agent.memory = _original_memory(agent.memory)
-        if agent.knowledge_sources and _knowledge_of(agent):
-            raise SetupError(
-                "usage",
-                f"The agent {agent.role!r} has knowledge_sources, which would replace its dropdex knowledge.",
-                "Move those files to knowledge/, and remove knowledge_sources.",
-            )
-    sources, fact_sources = _sources_of(members)
+    everyone, inputs = members.members_of(crew), context.payload or {}
+    sources, fact_sources = members.sources_of(everyone)
+    has_facts = any(isinstance(value, FactsInput) for value in inputs.values())
+    tracked = bool(sources or fact_sources or has_facts or any(map(carryover.is_tracked, everyone)))
+    kickoff = kickoffs.begin(inputs, everyone, tracked, any(members.sources_of([crew, *crew.tasks])))
+    for member in everyone:
+        members.check_setup(member)
     for fact_source in fact_sources:
         fact_source.check()
     for source in sources:
         kickoffs.resolve_view(source.view)
     if kickoff.has_conflict():
-        raise SetupError(
-            "crew_busy",
-            "Another kickoff is running on this crew or its agents, so the two would mix their prompts.",
-            "Keep one crew as a template that you never run, and kick off a crew.copy() each time.",
-        )
+        raise _busy()
+    if tracked:
+        kickoff.filled = [member for member in everyone if not kickoffs.running_with(member, besides=kickoff)]
+        carryover.begin(kickoff.filled, has_inputs=bool(inputs or crew.checkpoint_kickoff_event_id))
     for source in sources:
         # Do not block an event loop: in async code, the first search waits in a thread instead.
         if not (source.wait and kickoff.on_event_loop):
             source.check()
 
 
+def _busy() -> SetupError:
+    return SetupError(
+        "crew_busy",
+        "Another kickoff is running on this crew or its agents, so the two would mix their prompts.",
+        "Kick off a crew.copy() or agent.copy() each time.",
+    )
+
+
 def _after_kickoff(context: InterceptionContext) -> None:
-    if context.crew is not None:
+    if context.crew is not None and (kickoff := kickoffs.current()):
+        carryover.end(kickoff.filled)
         kickoffs.end()
 
 
@@ -98,80 +119,35 @@ def _before_model_call(context: LLMCallHookContext) -> None:
     _raise_stored_error(context)
     if context.executor is None or context.agent is None:
         return
-    if _original_memory(context.agent.memory) is not context.agent.memory:
-        raise SetupError("usage", "agent.copy() lost the memory.", "Set copy.memory = agent.memory.")
     for tool in getattr(context.executor, "original_tools", ()):
-        if _is_fact_memory_tool(tool):
+        if members.memory_of(tool):
             tool.cache_function = never_cache
-    if context.task is not None:
-        _search_if_skipped(context)
-    elif context.iterations == 0:
-        if _knowledge_of(context.agent):
-            log.warning("CrewAI ignores knowledge under agent.kickoff(). Give the agent search_tool(view).")
-        for source in _sources_in(SearchSource, _tools_of([context.agent])):
-            source.check()
-
-
-def _search_if_skipped(context: LLMCallHookContext) -> None:
-    """Search with the task's text if the model wrote no usable query, since CrewAI then finds nothing."""
-    agent = context.agent
-    owners = [owner for owner in (agent, context.crew) if _knowledge_of(owner)]
-    if not owners or is_query(agent.knowledge_search_query):
-        return
-    task = context.task
-    query = agent.knowledge_search_query = task.description if is_query(task.description) else task.prompt()
-    config = agent.knowledge_config.model_dump() if agent.knowledge_config else {}
-    for owner in owners:
-        search = agent.knowledge.query if owner is agent else owner.query_knowledge
-        passages = extract_knowledge_context(search([query], **config))
+    for passages in search_if_skipped(context.executor):
         context.messages.append({"role": "user", "content": passages})
+
+
+def search_if_skipped(executor: Any) -> list[str]:
+    """Search with the task's text if the model wrote no usable query, since CrewAI then finds nothing."""
+    if (task := getattr(executor, "task", None)) is None:
+        return []
+    agent = executor.agent
+    owners = [owner for owner in (agent, executor.crew) if members.knowledge_of(owner)]
+    if not owners or is_query(agent.knowledge_search_query):
+        return []
+    query = agent.knowledge_search_query = task.description if is_query(task.description) else task.prompt()
+    searches = (agent.knowledge.query if owner is agent else owner.query_knowledge for owner in owners)
+    return [_passages(search, agent, query) for search in searches]
+
+
+def _passages(search: Callable[..., Any], agent: Any, query: str) -> str:
+    config = agent.knowledge_config.model_dump() if agent.knowledge_config else {}
+    return extract_knowledge_context(search([query], **config))
 
 
 def _after_tool_call(context: ToolCallHookContext) -> str | None:
     """Replace the "Saved" reply of CrewAI's memory tool, because the fact may still need approval."""
     tool = getattr(context.tool, "_original_tool", context.tool)
     says_saved = isinstance(tool, RememberTool) and str(context.tool_result).startswith("Sav")
-    if says_saved and _is_fact_memory_tool(tool):
+    if says_saved and members.memory_of(tool):
         return "Submitted. It may need a person's approval, and cannot be recalled until it is approved."
     return None
-
-
-def _original_memory(memory: Any) -> Any:
-    ref = getattr(memory, "storage", None)
-    return ref.memory if isinstance(ref, MemoryRef) else memory
-
-
-def _is_fact_memory_tool(tool: object) -> bool:
-    """Whether CrewAI created this tool for a dropdex memory."""
-    memory = getattr(tool, "memory", None)
-    # A memory slice keeps the real memory in `_memory`.
-    return bool(_sources_in(FactSource, [memory, getattr(memory, "_memory", None)]))
-
-
-def _restored_without_view(member: Any) -> bool:
-    """Whether the member has dropdex knowledge or tools from a checkpoint, which does not store views."""
-    knowledge = getattr(member, "knowledge", None)
-    tools = [tool for tool in _tools_of([member]) if type(tool).__module__ == "dropdex.crewai.tools"]
-    empty_knowledge = knowledge is not None and knowledge.storage == {} and not knowledge.sources
-    return empty_knowledge or not all(hasattr(tool, "_source") for tool in tools)
-
-
-def _sources_of(members: list[Any]) -> tuple[list[SearchSource], list[FactSource]]:
-    tools, memories = _tools_of(members), [getattr(member, "memory", None) for member in members]
-    sources = [*filter(None, map(_knowledge_of, members)), *_sources_in(SearchSource, tools)]
-    return sources, _sources_in(FactSource, [*memories, *tools])
-
-
-def _knowledge_of(owner: Any) -> SearchSource | None:
-    storage = getattr(getattr(owner, "knowledge", None), "storage", None)
-    return next(iter(_sources_in(SearchSource, [storage])), None)
-
-
-def _tools_of(owners: Iterable[Any]) -> list[Any]:
-    return [tool for owner in owners for tool in getattr(owner, "tools", None) or ()]
-
-
-def _sources_in(kind: type[Source], owners: Iterable[object]) -> list[Source]:
-    """Return the sources of this kind that the given storages, tools or memories use."""
-    found = (getattr(owner, "_source", None) for owner in owners)
-    return [source for source in found if isinstance(source, kind)]

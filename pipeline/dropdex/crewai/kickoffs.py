@@ -4,7 +4,9 @@ import asyncio
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import UUID
@@ -60,9 +62,12 @@ def _runner() -> asyncio.Task[Any] | threading.Thread:
 
 @dataclass
 class Kickoff:
-    inputs: Mapping[str, Any]
+    inputs: Mapping[str, Any] | None  # None for `agent.kickoff()`.
     members: Mapping[UUID, Any]  # Its crew, agents and tasks.
-    has_crew_view: bool  # Whether the crew or a task has a view. CrewAI passes it on by changing the agent.
+    uses_dropdex: bool = False
+    # Whether the crew or a task has a view. CrewAI passes it on by changing the agent.
+    has_crew_view: bool = False
+    filled: list[Any] = field(default_factory=list)  # The members that it writes its inputs into.
     runner: asyncio.Task[Any] | threading.Thread = field(default_factory=_runner)
     started_at: float = field(default_factory=time.monotonic)
     views: dict[int, tuple[View, KnowledgeBase]] = field(default_factory=dict)
@@ -75,10 +80,9 @@ class Kickoff:
         return isinstance(self.runner, asyncio.Task)
 
     def has_conflict(self) -> bool:
-        """Whether this kickoff could mix scopes with a running one that shares its crew, agents or tasks."""
-        scoped_by_inputs = self.views or any(isinstance(value, FactsInput) for value in self.inputs.values())
+        """Whether this kickoff could mix its inputs or scopes with a running one that shares a member."""
         return any(
-            scoped_by_inputs
+            ((self.uses_dropdex or other.uses_dropdex) and (self.inputs or other.inputs or self.views))
             or ((self.has_crew_view or other.has_crew_view) and other.members.keys() != self.members.keys())
             for other in list(_running.values())
             if other.runner is not self.runner and other._is_alive() and other.members.keys() & self.members
@@ -92,18 +96,44 @@ class Kickoff:
 # Keyed by the id of CrewAI's per-kickoff context, which CrewAI passes to its threads and tasks and always
 # clears. A context variable of our own would outlive the kickoff and leak into the next one.
 _running: dict[int, Kickoff] = {}
+_of_agent: ContextVar[Kickoff | None] = ContextVar("kickoff_of_agent", default=None)
 
 
-def begin(inputs: Mapping[str, Any], members: list[Any], has_crew_view: bool) -> Kickoff:
-    kickoff = Kickoff(dict(inputs), {member.id: member for member in members}, has_crew_view)
+def begin(inputs: Mapping[str, Any], members: list[Any], uses_dropdex: bool, has_crew_view: bool) -> Kickoff:
+    kickoff = Kickoff(dict(inputs), {member.id: member for member in members}, uses_dropdex, has_crew_view)
+    for key, other in list(_running.items()):
+        # A crew cannot run inside itself, so that kickoff was interrupted, which calls no end hook.
+        if other.runner is kickoff.runner and members[0].id in other.members:
+            _running.pop(key, None)
     if (context := get_crew_context()) is not None:
         _running[id(context)] = kickoff
         weakref.finalize(context, _running.pop, id(context), None)
     return kickoff
 
 
+@contextmanager
+def of_agent(agent: Any) -> Iterator[None]:
+    """Track an `agent.kickoff()`. Inside another kickoff, it is a part of that one."""
+    if current():
+        yield
+        return
+    token = _of_agent.set(kickoff := Kickoff(None, {agent.id: agent}))
+    try:
+        yield
+    finally:
+        _of_agent.reset(token)
+    if kickoff.error:
+        raise kickoff.error
+
+
 def current() -> Kickoff | None:
-    return _running.get(id(get_crew_context()))
+    return _running.get(id(get_crew_context())) or _of_agent.get()
+
+
+def running_with(member: Any, besides: Kickoff | None = None) -> Kickoff | None:
+    """A crew's running kickoff that has this member."""
+    others = (each for each in list(_running.values()) if each is not besides)
+    return next((each for each in others if member.id in each.members and each._is_alive()), None)
 
 
 def end() -> None:
@@ -123,7 +153,7 @@ def resolve_view(view: View) -> KnowledgeBase:
     """Return the view for the running kickoff. A view function is called once, and raises if it fails."""
     if isinstance(view, KnowledgeBase):
         return view
-    if (kickoff := current()) is None:
+    if (kickoff := current()) is None or kickoff.inputs is None:
         raise SetupError(
             "unbound_view",
             "This view is made from the inputs of a crew's kickoff, and no such kickoff is running.",
@@ -156,8 +186,11 @@ def current_task_label() -> str:
 
 def tool_names() -> set[str]:
     """The tools that the model has in the running task. A task's own tools replace its agent's."""
-    task = _current_task()
-    tools = getattr(task, "tools", None) or getattr(getattr(task, "agent", None), "tools", None)
+    task, kickoff = _current_task(), current()
+    agent = getattr(task, "agent", None)
+    if kickoff and kickoff.inputs is None:
+        (agent,) = kickoff.members.values()
+    tools = getattr(task, "tools", None) or getattr(agent, "tools", None)
     return {tool.name for tool in tools or ()}
 
 

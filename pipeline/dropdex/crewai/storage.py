@@ -30,7 +30,6 @@ def knowledge(
     """
     storage = ViewStorage()
     storage._source = SearchSource(connect() if view is None else view, policy, wait, budget)
-    hooks.install()
     return ViewKnowledge(collection_name="dropdex", sources=[], storage=storage)
 
 

@@ -40,7 +40,6 @@ def search_tool(
         check_query("search", limit)
     tool = SearchTool(name=name, description=description, args_schema=SearchArguments)
     tool._source, tool._limit = SearchSource(view, policy, wait, budget), limit
-    hooks.install()
     return tool
 
 
@@ -54,7 +53,6 @@ def document_tools(
     ]
     for tool in tools:
         tool._source, tool._companions = source, NAMES
-    hooks.install()
     return [*tools]
 
 
@@ -74,7 +72,6 @@ def remember_tool(
     description = "Keep a short fact for later runs, such as a preference or a decision, or correct one."
     tool = RememberTool(name="remember", description=description, args_schema=RememberArguments)
     tool._source = FactSource(view, scope, writes=True, approve=approve, expires=expires, run=run)
-    hooks.install()
     return tool
 
 
@@ -86,7 +83,6 @@ def recall_tool(
     description = "Recall facts from earlier runs, such as preferences and decisions."
     tool = RecallTool(name="recall", description=description, args_schema=Query)
     tool._source, tool._limit = FactSource(view, scope, policy=policy), limit
-    hooks.install()
     return tool
 
 

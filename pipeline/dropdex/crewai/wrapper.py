@@ -37,7 +37,7 @@ def kickoff_with_facts(
         raise UsageError(
             "usage",
             "No task or agent of the crew has {facts} in its text, so it would run without them.",
-            "Put {facts} in a task. If this crew is a copy, copy it from a crew that has never run.",
+            "Put {facts} in a task.",
         )
     kb = view if isinstance(view, KnowledgeBase) or not callable(view) else create_view(view, inputs)
     fact_source = FactSource(kb, scope, writes=confirm is not None, policy=policy)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from crewai import Crew
 from crewai.flow.flow import Flow, start
+from crewai.memory.memory_scope import MemorySlice
 
 import dropdex
 from dropdex.crewai import kickoff_with_facts, memory, recall_tool, remember_tool
@@ -218,9 +219,59 @@ def test_a_reset_a_read_only_memory_and_a_failed_extraction_change_nothing(kb):
     assert texts(view) == [EMAIL]
 
 
-def test_a_copied_agent_with_no_crew_does_not_run_without_its_memory(kb):
-    with pytest.raises(dropdex.DropdexError, match=r"copy\.memory"):
-        agent(Scripted(), memory=memory(fresh(kb)[0])).copy().kickoff(CONTACT)
+@pytest.mark.parametrize(
+    "narrowed",
+    [
+        lambda whole, path: whole.scope(path),
+        lambda whole, path: whole.slice([path]),
+        lambda whole, path: MemorySlice(memory=whole, scopes=[path]),
+    ],
+    ids=["scope", "slice", "MemorySlice"],
+)
+@pytest.mark.usefixtures("customer")
+def test_a_copied_agent_keeps_its_memory(kb, narrowed):
+    llm = Scripted()
+    member = agent(llm, memory=narrowed(memory(kb.scoped("customer")), "/customer/asha"))
+    member.copy().kickoff(CONTACT)
+    crew(member, CONTACT).copy().kickoff()
+    assert channels(llm) == [["email"], ["email"]]
+
+
+def test_a_slice_keeps_to_its_scopes_and_categories_and_saves_only_if_it_may(memories):
+    top, whole, *_ = memories
+    paths = [f"/{top}/asha/", f"/{top}/ashagrace"]
+    assert len(whole.slice(paths).recall(CONTACT)) == 2
+    assert [match.record.content for match in whole.slice(paths, ["contact"]).recall(CONTACT)] == [EMAIL]
+    assert whole.slice(paths).remember("Likes tea.", paths[1]) is None
+    assert whole.slice(paths, read_only=False).remember("Likes tea.", paths[1]).scope == paths[1]
+    with pytest.raises(dropdex.DropdexError, match="outside"):
+        whole.slice(paths, read_only=False).remember("Likes tea.", f"/{top}/ben")
+
+
+def test_a_crews_memory_can_be_replaced_or_removed(customer):
+    llm = Scripted()
+    team = crew(agent(llm), CONTACT, memory=memory(customer(BOTH[0])))
+    for replacement in (memory(customer(BOTH[1])), None):
+        team.memory = replacement
+        team.copy().kickoff()
+    assert channels(llm) == [["phone"], []]
+
+
+def test_an_agent_that_moves_to_another_crew_saves_to_that_crews_memory(kb):
+    member, views = agent(Scripted()), {text: fresh(kb)[0] for text in (EMAIL, PHONE)}
+    for text, view in views.items():
+        extractor = Scripted(replies=[json.dumps({"memories": [text]})] * 2)
+        crew(member, "Take a note.", memory=memory(view, llm=extractor)).kickoff()
+    assert [texts(view, proposed=True) for view in views.values()] == [[EMAIL], [PHONE]]
+
+
+def test_the_model_is_warned_even_if_no_fact_is_recalled(dead_url):
+    ours = memory(dropdex.connect(dead_url).scoped("customer/asha"), policy="warn")
+    llm = Scripted(replies=[use("search_memory", queries=[CONTACT])])
+    crew(agent(llm), CONTACT, memory=ours).kickoff()
+    agent(llm, memory=ours).kickoff(CONTACT)
+    assert [prompt.count('warning="search_failed"') for prompt in llm.prompts] == [1, 2, 1]
+    assert ours.recall(CONTACT) == []
 
 
 def test_a_crew_does_not_run_when_its_facts_cannot_be_reached(dead_url):
@@ -267,12 +318,17 @@ def test_the_wrapper_passes_facts_in_and_saves_only_what_is_confirmed(kb):
 
 def test_the_wrapper_refuses_a_crew_with_no_place_for_the_facts(customer):
     llm = Scripted()
+    with pytest.raises(dropdex.DropdexError, match=r"has \{facts\}"):
+        kickoff_with_facts(crew(agent(llm), "Write."), customer, CONTACT, inputs=BOTH[1])
+    assert llm.prompts == []
+
+
+def test_the_wrapper_gives_a_copy_only_its_own_customers_facts(customer):
+    llm = Scripted()
     team = crew(agent(llm), "{facts}")
     kickoff_with_facts(team, customer, CONTACT, inputs=BOTH[0])
-    for unfit in (crew(agent(llm), "Write."), team.copy()):  # The copy has the first customer's facts.
-        with pytest.raises(dropdex.DropdexError, match=r"has \{facts\}"):
-            kickoff_with_facts(unfit, customer, CONTACT, inputs=BOTH[1])
-    assert channels(llm) == [["email"]]
+    kickoff_with_facts(team.copy(), customer, CONTACT, inputs=BOTH[1])
+    assert channels(llm) == [["email"], ["phone"]]
 
 
 def test_the_wrapper_does_not_put_its_facts_into_a_running_crew(customer):

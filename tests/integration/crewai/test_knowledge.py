@@ -4,13 +4,14 @@ import re
 
 import pytest
 from crewai import Crew, Process
+from crewai.hooks.dispatch import clear_all
 from crewai.knowledge.knowledge_config import KnowledgeConfig
 from crewai.knowledge.source.string_knowledge_source import StringKnowledgeSource
 from crewai.state.checkpoint_config import CheckpointConfig
 from crewai.state.runtime import RuntimeState
 
 import dropdex
-from dropdex.crewai import knowledge, search_tool
+from dropdex.crewai import knowledge, memory, search_tool
 from dropdex.embedders import Embedder
 from tests.integration.crewai.scripted import Scripted, agent, crew, task, use
 
@@ -123,10 +124,19 @@ def test_a_wordy_query_still_brings_the_passage(kb):
     assert "Taxis need a receipt" in llm.prompts[0]
 
 
-@pytest.mark.parametrize("part", ["knowledge", "tools"])
-def test_a_crew_from_a_checkpoint_does_not_run_without_its_view(kb, part, tmp_path):
-    ours = knowledge(kb) if part == "knowledge" else [search_tool(kb)]
-    saved = RuntimeState(root=[crew(agent(Scripted(), **{part: ours}), LEAVE)]).checkpoint(str(tmp_path))
+@pytest.mark.parametrize(
+    "ours",
+    [
+        lambda view: {"knowledge": knowledge(view)},
+        lambda view: {"tools": [search_tool(view)]},
+        lambda view: {"memory": memory(view)},
+        lambda view: {"memory": memory(view).slice(["/handbook"])},
+    ],
+    ids=["knowledge", "tools", "memory", "slice"],
+)
+def test_a_crew_from_a_checkpoint_does_not_run_without_its_view(kb, ours, tmp_path):
+    member = agent(Scripted(), **ours(kb.scoped("handbook")))
+    saved = RuntimeState(root=[crew(member, LEAVE)]).checkpoint(str(tmp_path))
     restored = RuntimeState.from_checkpoint(
         CheckpointConfig(restore_from=saved), context={"from_checkpoint": True}
     )
@@ -194,15 +204,28 @@ def test_resetting_crewais_memories_deletes_nothing(kb, what):
     assert "sixteen weeks" in llm.prompts[0]
 
 
-def test_knowledge_sources_left_beside_ours_are_an_error_not_a_silent_swap(kb):
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda both: crew(agent(Scripted(), **both), LEAVE).kickoff(),
+        lambda both: agent(Scripted(), **both).kickoff(LEAVE),
+        lambda both: crew(agent(Scripted()), LEAVE, **both),
+    ],
+    ids=["agent in a crew", "agent", "crew"],
+)
+def test_knowledge_sources_left_beside_ours_are_an_error_not_a_silent_swap(kb, run):
     left = [StringKnowledgeSource(content="Leave is one week.")]
     with pytest.raises(dropdex.DropdexError, match="remove knowledge_sources"):
-        crew(agent(Scripted(), knowledge=knowledge(kb), knowledge_sources=left), LEAVE).kickoff()
+        run({"knowledge": knowledge(kb), "knowledge_sources": left})
 
 
-def test_agent_kickoff_which_ignores_knowledge_is_warned_of(kb, caplog):
-    agent(Scripted(), knowledge=knowledge(kb)).kickoff(LEAVE)
-    assert "search_tool" in caplog.text
+@pytest.mark.parametrize("run", ["kickoff", "akickoff"])
+def test_clearing_crewais_hooks_does_not_turn_the_checks_off(kb, run):
+    llm = Scripted(rewrite=refuse)
+    team = crew(agent(llm), LEAVE, knowledge=knowledge(lambda inputs: kb.scoped("handbook")))
+    clear_all()
+    KICKOFFS[run](team)
+    assert sources(llm.prompts[0]) == ["handbook/leave.md"]
 
 
 @pytest.mark.parametrize(
