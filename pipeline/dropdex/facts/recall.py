@@ -150,11 +150,8 @@ def _best(
     texts: list[str], weights: Sequence[float], half_life: float, limit: int, found: _Comparison
 ) -> list[Recalled]:
     fact_texts = [found.facts[position][0].text for position in found.fact_indexes.tolist()]
-    part_scores = [
-        relevance.score_chunks(*each, fact_texts, len(texts))
-        for each in zip(texts, found.scores, strict=True)
-    ]
-    relevances, now, scored = found.by_fact(np.max(part_scores, axis=0)), time.time(), []
+    relevances = found.by_fact(relevance.score_chunks(texts, found.scores, fact_texts))
+    now, scored = time.time(), []
     for position in np.flatnonzero(relevances).tolist():
         fact = found.facts[position][0]
         recency = 0.5 ** (max(0, now - fact.time.timestamp()) / half_life)

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from dropdex.chunking.boundaries import sentences
+from dropdex.facts import subjects
 from dropdex.search.arrays import Floats
 from dropdex.search.keywords import Match
 from dropdex.search.query import Query
@@ -68,8 +69,21 @@ def _exact_terms(text: str, query: Query) -> set[str]:
     return numbered | {word[0] for word in words(" ".join(_ACRONYM.findall(text))) if not text.isupper()}
 
 
-def score_chunks(text: str, found: ChunkScores, facts: Sequence[str], part_count: int) -> Floats:
-    """Return each chunk's relevance, or 0 if it is unrelated. `facts` has each chunk's fact text.
+def score_chunks(texts: Sequence[str], found: Sequence[ChunkScores], facts: Sequence[str]) -> Floats:
+    """Return each chunk's best relevance to the `parts` of a query. `facts` has each chunk's fact text."""
+    scores: Floats = np.max(
+        [_score_part(*each, facts, len(texts)) for each in zip(texts, found, strict=True)], axis=0
+    )
+    # This comes last, so that a chance match does not take the place of a fact that is ruled out. It uses the
+    # whole query: in "Ticket 9999 came in. Was it refunded?", the matching part has no number.
+    for chunk in np.flatnonzero(scores).tolist():
+        if subjects.is_about_another(texts[0], facts[chunk], found[0].query.english):
+            scores[chunk] = 0
+    return scores
+
+
+def _score_part(text: str, found: ChunkScores, facts: Sequence[str], part_count: int) -> Floats:
+    """Return each chunk's relevance, or 0 if it is unrelated.
 
     The closeness threshold rises with the number of chunks and query parts, because more comparisons give
     more chance matches.

@@ -37,6 +37,19 @@ def test_exact_names_beat_newer_and_more_important_namesakes(site, kb, scope):
     assert "Prefers email." in recalled(kb, "How does Daniel prefer to be contacted?", scope)
 
 
+def test_a_fact_about_another_ticket_or_person_is_not_recalled(site, kb, scope):
+    facts = ["Ticket 4711 was refunded.", "Maria lives in Oslo.", "Prefers email.", "The discount is 12%."]
+    write_facts(site, kb, scope, [(text, 0, 0.5) for text in facts])
+    answers = {
+        "Was ticket 4711 refunded?": [facts[0]],
+        "Was ticket 9999 refunded?": [],
+        "Where does Daniel live?": [],
+        "Ticket 9999 came in. Was it refunded? Reply by email if they prefer that.": [facts[2]],
+        "Is the discount 15%?": [facts[3]],
+    }
+    assert {query: recalled(kb, query, scope) for query in answers} == answers
+
+
 def test_a_name_is_found_in_a_long_fact_about_other_things(kb, scope):
     fact = kb.remember(
         "The lorries leave the warehouse at dawn. " * 12 + "Kestrel insures them.", scope=scope
