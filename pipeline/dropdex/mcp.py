@@ -51,7 +51,7 @@ class _Server(FastMCP):
                 raise
             quotes_files = name in tools.NAMES and problem.code != "usage"
             text = document_prompt.refusal(problem) if quotes_files else printable(str(problem))
-            return _reply({"error": problem}, text, failed=True)
+            return _reply(Answer(text, {"advice": tools.UNTRUSTED, "error": problem}), failed=True)
 
 
 def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
@@ -87,11 +87,13 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
         _tool(server, _READS)(getattr(DocumentTools(view, tools.NAMES), name))
 
     @_tool(server, _READS)
-    def status(path: Subscope = None) -> CallToolResult:
+    def status(path: Subscope = None) -> Answer:
         """Tell which files are searchable, and why any other is not. Lists up to 100, troubled first."""
         report = view.status(path)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
-        return _reply(replace(report, files=files[:_MAX_LISTED]))
+        report = replace(report, files=files[:_MAX_LISTED])
+        (text,) = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
+        return tools.answer(text, report)
 
     _add_fact_read_tools(server, view)
     if write is not None:
@@ -103,14 +105,14 @@ def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
     @_tool(server, _READS)
     def recall(
         query: Query, scope: Subscope = None, limit: Limit = 5, categories: Categories = None
-    ) -> CallToolResult:
+    ) -> Answer:
         """Recall remembered facts, such as preferences and decisions. Give a scope if the server has none."""
         scopes = require_scope(view.scopes if scope is None else scope)
         result = view.recall(query, scope=scopes, limit=limit, categories=categories or ())
-        return _reply(result, "\n".join(prompt.facts(result.facts, result.warnings)))
+        return tools.answer("\n".join(prompt.facts(result.facts, result.warnings)), result)
 
     @_tool(server, _READS)
-    def facts(scope: Subscope = None, offset: Annotated[int, Field(ge=0)] = 0) -> CallToolResult:
+    def facts(scope: Subscope = None, offset: Annotated[int, Field(ge=0)] = 0) -> Answer:
         """List the saved facts, 100 at a time, with a count for each scope."""
         require_scope(view.scopes if scope is None else scope)
         found = view.facts(scope)  # Never the proposed: until it is approved, no agent may read one.
@@ -119,7 +121,7 @@ def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
         if offset + _MAX_LISTED < len(found):
             lines.append(f"There are {len(found):,} in all. Go on with offset={offset + _MAX_LISTED}.")
         branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_MAX_LISTED]]
-        return _reply({"facts": page, "count": len(found), "tree": branches}, "\n".join(lines))
+        return tools.answer("\n".join(lines), {"facts": page, "count": len(found), "tree": branches})
 
 
 def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> None:
@@ -132,7 +134,7 @@ def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> N
         source: Annotated[str, Field(description="The task or document that it came from.")] = "",
         replaces: Annotated[str, Field(description="The id of a fact that this corrects.")] = "",
         expires: Annotated[str, Field(description="For a short-lived fact: 12h, 30d or a date.")] = "",
-    ) -> CallToolResult:
+    ) -> Answer:
         """Keep a short fact for later, or correct one. It may have to wait for a person's approval."""
         fact = view.propose(
             text,
@@ -143,34 +145,30 @@ def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> N
             replaces=replaces or None,
             expires=expires or None,
         )
-        return _reply(fact, prompt.outcome(fact))
+        return tools.answer(prompt.outcome(fact), fact)
 
     @_tool(server, ToolAnnotations(destructiveHint=True, openWorldHint=False))
-    def forget(id: str) -> CallToolResult:
+    def forget(id: str) -> Answer:
         """Withdraw a proposed fact, or delete a saved one where agents are allowed to."""
         view.retract(id)
-        return _reply({"id": id, "state": "forgotten"}, "Forgotten.")
+        return Answer("Forgotten.", {"id": id, "state": "forgotten"})
 
 
-def _tool(
-    server: FastMCP, hints: ToolAnnotations
-) -> Callable[[Callable[..., CallToolResult | Answer]], None]:
-    def add(function: Callable[..., CallToolResult | Answer]) -> None:
+def _tool(server: FastMCP, hints: ToolAnnotations) -> Callable[[Callable[..., Answer]], None]:
+    def add(function: Callable[..., Answer]) -> None:
         @wraps(function)
         async def call(**arguments: Any) -> CallToolResult:
-            result = await asyncio.to_thread(function, **arguments)  # A slow call holds up no other.
-            return _reply(result.structured, result.text) if isinstance(result, Answer) else result
+            return _reply(await asyncio.to_thread(function, **arguments))  # A slow call holds up no other.
 
         server.add_tool(call, annotations=hints, structured_output=False)
 
     return add
 
 
-def _reply(report: object, text: str | None = None, failed: bool = False) -> CallToolResult:
+def _reply(answer: Answer, failed: bool = False) -> CallToolResult:
     """The command's JSON for programs, and text for a model."""
-    encoded = msgspec.json.encode(report)
     return CallToolResult(
-        content=[TextContent(type="text", text=text or encoded.decode())],
-        structuredContent=msgspec.json.decode(encoded),
+        content=[TextContent(type="text", text=answer.text)],
+        structuredContent=msgspec.json.decode(msgspec.json.encode(answer.structured)),
         isError=failed,
     )
