@@ -15,14 +15,23 @@ from dropdex.model.scopes import Scopes, ancestors, parse_scope, within
 
 MAX_PROPOSALS = 10_000  # An agent in a loop must not fill the disk.
 _CLOCK_TICK_SECONDS = 2  # The coarsest file system timestamp. Two changes within it can have the same ctime.
+_STRICTNESS = ("allow", "approve", "off")
 
 _cache: dict[Path, tuple[float | None, list[Fact]]] = {}
 
 
 def rule(settings: FactSettings, scope: str) -> Approval:
-    """Return the approval rule of the narrowest enclosing scope that has one."""
+    """Return the approval rule of the narrowest enclosing scope that has one.
+
+    A rule whose scope differs only in case applies too if it is stricter: "HR" = "off" must not leave hr open.
+    """
     rules = {parse_scope(name): approval for name, approval in settings.scopes.items()}
-    return next((rules[name] for name in reversed(ancestors(scope)) if name in rules), settings.agents)
+    found: list[Approval] = []
+    for folder in reversed(ancestors(scope)):
+        if folder in rules:
+            return max([*found, rules[folder]], key=_STRICTNESS.index)
+        found += [approval for name, approval in rules.items() if name.casefold() == folder.casefold()]
+    return max([*found, settings.agents], key=_STRICTNESS.index)
 
 
 def waiting(settings: Settings, scopes: Scopes) -> list[Fact]:

@@ -64,6 +64,14 @@ def test_the_narrowest_scopes_rule_applies():
     assert [proposals.rule(rules, scope) for scope in scopes] == ["off", "allow", "approve"]
 
 
+def test_a_rule_in_another_case_restricts_and_never_allows():
+    rules = FactSettings(
+        scopes={"HR": "off", "HR/open": "allow", "Scratch": "allow", "IT": "off", "it": "allow"}
+    )
+    scopes = ["hr/pay", "hr/open", "HR/open", "scratch", "it"]
+    assert [proposals.rule(rules, scope) for scope in scopes] == ["off", "off", "allow", "approve", "allow"]
+
+
 def test_the_tree_counts_the_facts_of_sub_scopes():
     found = [
         replace(FACT, scope="a/b"),
