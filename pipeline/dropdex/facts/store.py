@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
-from dropdex.facts import dedup, expiry, files, proposals, runs
+from dropdex.facts import dedup, expiry, files, proposals, runs, settled
 from dropdex.folder import writer
 from dropdex.folder.scan import path_of
 from dropdex.freshness import Freshness
@@ -30,7 +31,7 @@ class _Change:
     current: Fact | None  # The fact that the file contains now, unless it has expired.
     content: str  # The file's current content.
     resets_fields: bool  # It replaces a fact with the same text, so all other fields are overwritten.
-    undoes_correction: bool  # It repeats a text that was later corrected, as a replayed task does.
+    undoes_correction: bool  # It repeats a text that was corrected, forgotten or rejected, as a replay does.
 
     @property
     def needs_approval(self) -> bool:
@@ -91,8 +92,9 @@ class FactStore:
 
     def reject(self, id: str, scopes: Scopes) -> None:
         with writer.write_lock(self._settings):
-            if self._proposal(id, scopes) is None:
+            if (proposal := self._proposal(id, scopes)) is None:
                 raise no_such_fact(id, "proposed fact")
+            settled.add(self._settings, proposal)
             proposals.drop(self._settings, id)
 
     def forget(self, id: str, scopes: Scopes, agent: bool) -> None:
@@ -108,7 +110,7 @@ class FactStore:
                     f"Propose a correction, or ask a person to run `dropdex forget {id}`.",
                 )
             if name:
-                files.remove(self._settings, self._ledger, [name])
+                self._remove([name], agent)
             if proposal:
                 proposals.drop(self._settings, id)
 
@@ -118,7 +120,7 @@ class FactStore:
             for proposal in waiting:
                 proposals.drop(self._settings, proposal.id)
             names = files.names(self._settings, self._ledger, (scope,))
-            files.remove(self._settings, self._ledger, names)
+            self._remove(names, agent=False)
         return len(waiting) + len(names)
 
     def saved(self, scopes: Scopes, freshness: Freshness) -> list[Fact]:
@@ -136,6 +138,16 @@ class FactStore:
         """The active ones, sorted by scope and then oldest first."""
         shown = (fact for fact in found if self._is_active(fact) and not within(fact.path, self._exclude))
         return sorted(shown, key=lambda fact: (fact.scope.split("/"), fact.time, fact.id))
+
+    def _remove(self, names: list[bytes], agent: bool) -> None:
+        """An agent may save again what it deleted itself, and not what a person deleted."""
+        removed = []
+        for name in names:
+            with suppress(UsageError):  # A symlink, or a file that we may not read.
+                removed += [file.fact] if (file := files.load(self._settings, name)) and file.fact else []
+        files.remove(self._settings, self._ledger, names)
+        for fact in removed:
+            (settled.drop if agent else settled.add)(self._settings, fact)
 
     def _allows_agent(self, *scopes: str) -> bool:
         """Whether an agent may change these scopes without approval. Raises if a scope's rule is "off"."""
@@ -191,7 +203,9 @@ class FactStore:
         default_id = next(dedup.ids(fact.scope, fact.text))
         active_facts = filter(self._is_active, scope_facts.values())
         corrected = any(default_id in (other.id, other.replaces) for other in active_facts)
-        undoes_correction = corrected and not (current or replaced_file)
+        undoes_correction = (corrected or settled.has(self._settings, fact)) and not (
+            current or replaced_file
+        )
         content = before.content if before else ""
         return _Change(fact, name, replaced_file, current, content, resets_fields, undoes_correction)
 
@@ -228,6 +242,10 @@ class FactStore:
             files.remove(self._settings, self._ledger, [change.replaced_file])
         if (proposal := self._proposal(change.fact.id, None)) and not proposal.replaces:
             proposals.drop(self._settings, proposal.id)
+        # A short-lived fact goes by itself, and may then be saved again.
+        (settled.drop if change.fact.expires or change.fact.runs else settled.add)(
+            self._settings, change.fact
+        )
         return Outcome(change.fact, not change.current, change.name)
 
     def _redirect_proposals(self, replaced_file: bytes, correction: Fact) -> None:

@@ -121,3 +121,39 @@ def test_a_replay_does_not_bring_back_what_was_corrected(site, kb, scope, rules)
     site.write(said[1].path, "Likes coffee.")
     assert [kb.propose(fact.text, scope=scope).state for fact in said] == ["proposed"] * 2
     assert kb.propose("Lives in Berlin.", scope=scope, replaces=moved.id).state == "saved"
+
+
+@pytest.mark.parametrize(
+    "take_away",
+    [
+        lambda site, fact: site.kb.forget(fact.id),
+        lambda site, fact: site.kb.purge(fact.scope),
+        lambda site, fact: (site.knowledge / fact.path).unlink(),
+    ],
+    ids=["forget", "purge", "delete the file"],
+)
+def test_an_agent_needs_approval_to_bring_back_what_a_person_took_away(site, kb, scope, rules, take_away):
+    rules(**{scope: "allow"})
+    take_away(site, kb.propose("Has diabetes.", scope=scope))
+    again = kb.propose("has diabetes", scope=scope)
+    assert (again.state, files(site, scope)) == ("proposed", [])
+    assert kb.approve(again.id).state == "saved"
+
+
+def test_so_it_does_for_a_rejected_fact_and_for_one_corrected_long_ago(kb, scope, rules):
+    kb.reject(kb.propose("Has a dog.", scope=scope).id)
+    fact = kb.remember("Lives in Berlin.", scope=scope)
+    for city in ("Paris", "Rome"):
+        fact = kb.remember(f"Lives in {city}.", scope=scope, replaces=fact.id)
+    rules(**{scope: "allow"})
+    assert [kb.propose(text, scope=scope).state for text in ("Has a dog.", "Lives in Berlin.")] == [
+        "proposed"
+    ] * 2
+
+
+def test_an_agent_may_save_again_what_it_deleted_and_what_has_expired(kb, scope, rules):
+    rules(**{scope: "allow"})
+    kb.retract(kb.propose("Likes tea.", scope=scope).id)
+    with kb.run() as run:
+        kb.propose("Is on leave.", scope=scope, run=run)
+    assert [kb.propose(text, scope=scope).state for text in ("Likes tea.", "Is on leave.")] == ["saved"] * 2
