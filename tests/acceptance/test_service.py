@@ -21,6 +21,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import dropdex
+from dropdex import freshness
 from dropdex.errors import DropdexError
 from dropdex.web.tokens import TokenStore
 from tests.harness import Site, require, until
@@ -419,7 +420,7 @@ def test_the_log_gives_the_address(site):
 
 def test_the_log_has_no_token(site, remote):
     remote.status()
-    assert site.admin not in site.log
+    assert "ddx_" not in site.log
 
 
 def test_the_state_folder_is_private(site):
@@ -473,3 +474,50 @@ def test_a_client_raises_when_nothing_listens_at_the_url():
         reserved.bind(("127.0.0.1", 0))
         dropdex.connect(f"http://127.0.0.1:{reserved.getsockname()[1]}").status()
     assert error.value.problem.code == "unreachable"
+
+
+def test_a_token_with_an_exclude_gets_nothing_of_that_scope_on_any_route(site):
+    site.kb.remember("Grace wants the merger kept quiet.", scope="customer/ashagrace")
+    site.kb.propose("Grace signs the merger in May.", scope="customer/ashagrace")
+    created = site.json(
+        "token", "create", "no-g", "--write-all", "--exclude", "knowledge/customer/ashagrace/"
+    )
+    assert created["exclude"] == ["customer/ashagrace"]
+    pages = ["/", "/page/dashboard", "/v1/status?since=7d", "/v1/alerts?resolved=true", "/v1/documents"]
+    pages += ["/v1/readiness", "/v1/facts", "/v1/facts?proposed=true", "/v1/facts/tree"]
+    with client(site, site.admin) as admin, client(site, created["token"]) as http:
+        assert all("grace" in admin.get(path).text for path in pages)  # This also fills the caches.
+        assert [path for path in pages if "grace" in http.get(path).raise_for_status().text] == []
+        for path in ("/v1/search", "/page/search"):
+            assert "merger" not in http.post(path, json={"query": "Who renews?"}).raise_for_status().text
+        assert not http.post("/v1/recall", json={"query": "merger", "scope": "customer"}).json()["facts"]
+        secret = "customer/ashagrace/merger.txt"
+        assert http.get("/page/file", params={"path": secret}).status_code == 404
+        assert http.get("/v1/read", params={"source": secret}).status_code == 404
+        assert http.put(f"/v1/files/{secret}?overwrite=true", content=b"Gone.").status_code == 403
+        assert http.get("/metrics").status_code == 403
+
+
+def test_no_token_is_created_with_an_exclude_that_names_nothing(site):
+    refusal = site.json("token", "create", "typo", "--exclude", "Customer", code=2)
+    assert refusal["error"]["code"] == "unknown_exclude"
+    assert "typo" not in {grant["name"] for grant in site.json("token", "list")["tokens"]}
+
+
+def test_a_remote_view_whose_exclude_names_nothing_neither_reads_nor_writes(remote):
+    view = remote.scoped("handbook", write="handbook", exclude="handbook/Drafts")
+    for call in (
+        lambda kb: kb.search("leave"),
+        lambda kb: kb.facts(),
+        lambda kb: kb.add("Text.", scope="handbook"),
+    ):
+        assert outcome(call, view)[1].code == "unknown_exclude"
+
+
+def test_a_search_just_after_an_edit_waits_for_the_watcher_and_never_has_the_old_text(site, monkeypatch):
+    monkeypatch.setattr(freshness, "WAIT_SECONDS", 90)  # For a busy machine.
+    site.kb.add("The bus leaves at noon.", scope="handbook", name="bus.txt")
+    for edition in range(3):
+        site.write("handbook/bus.txt", f"The bus leaves at {edition} o'clock.")
+        hits = site.kb.search("bus", scopes="handbook/bus.txt").hits
+        assert [hit.text for hit in hits] == [f"The bus leaves at {edition} o'clock."]

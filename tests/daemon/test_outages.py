@@ -194,3 +194,14 @@ def test_a_write_that_fails_among_others_is_not_recorded_and_opens_the_alert(wat
     watcher.chroma.refused_path = None
     watcher.settle()
     assert set(watcher.live()) == paths and not watcher.alerts()
+
+
+def test_a_person_is_told_once_when_the_ledger_cannot_be_written(watcher, hook):
+    watcher.configure(f'alert_urls = ["{hook.url}"]')
+    watcher.run(2)
+    watcher.ledger.db.execute("PRAGMA query_only = ON")
+    watcher.write("a.txt", "Some text.")
+    watcher.run(5)
+    assert not hook.bodies
+    watcher.run(60)
+    assert [(body["severity"], "readonly" in body["message"]) for body in hook.bodies] == [("critical", True)]

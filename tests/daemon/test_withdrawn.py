@@ -3,9 +3,11 @@
 import os
 import shutil
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from dropdex import freshness
 from dropdex.errors import DropdexError
 from dropdex.folder import timeouts
 from dropdex.freshness import inspection
@@ -321,3 +323,20 @@ def test_a_copied_project_answers_before_its_first_sync(stopped):
     stopped.knowledge.rename(stopped.root / "original")
     shutil.copytree(stopped.root / "original", stopped.knowledge)
     assert saying(stopped) == ANSWERS.keys() - {"status"}
+
+
+def test_an_answer_that_finds_an_edit_has_the_watcher_scan_that_file(indexed, monkeypatch):
+    """A share may send no events. The watcher is stepped while the search sleeps."""
+    indexed.sends_events = False
+    edit(indexed)
+    monkeypatch.setattr(freshness.Freshness, "_is_watched", lambda *_: True)
+    clock = SimpleNamespace(monotonic=indexed.clock.monotonic, sleep=lambda _: indexed.run(0.25, 0.25))
+    monkeypatch.setattr(freshness, "time", clock)
+    assert "twenty days" in indexed.kb.search("refunds").hits[0].text
+    assert "twenty days" in indexed.kb.recall("refunds", scope="hr").facts[0].text
+
+    indexed.worker.is_running, began = False, indexed.clock.elapsed
+    edit(indexed, "eleven")
+    for _ in range(3):  # Only the first waits.
+        assert TERMS not in sources(indexed.kb)
+    assert indexed.clock.elapsed - began == pytest.approx(freshness.WAIT_SECONDS, abs=0.5)

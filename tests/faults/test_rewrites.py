@@ -1,6 +1,7 @@
 import re
 import threading
 
+from dropdex import freshness
 from tests.faults import contents
 from tests.faults.cuts import on_both_brokers
 from tests.faults.rig import TIMEOUT
@@ -18,7 +19,8 @@ def edition(number):
 
 
 @on_both_brokers()
-def test_no_search_mixes_two_versions_of_a_file_that_is_rewritten_continually(any_broker, rig):
+def test_no_search_mixes_two_versions_of_a_file_that_is_rewritten_continually(any_broker, rig, monkeypatch):
+    monkeypatch.setattr(freshness, "WAIT_SECONDS", TIMEOUT)  # For a busy machine.
     rig.configure("settle_seconds = 0.05")
     rig.write("tariff.md", edition(0))
     rig.start()

@@ -15,6 +15,7 @@ import pytest
 import dropdex
 from tests.harness import until
 from tests.hook import Hook
+from tests.parts import zip_of
 from tests.release.compare import WORDING, differences
 from tests.release.sample_project import BROKEN_PDF, FILM, SETTINGS, documents, pdf, write
 
@@ -28,6 +29,8 @@ TOKENS = {
     "revoked": [],
 }
 UNHEALTHY_TOO = (0, 1)
+REPLACED = "hr/policy.pdf"  # Its new version fails. The releases went on serving the old one.
+BACKUP = "old/backup.zip"  # The first release skips it.
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +57,7 @@ def built(release, hooks, tmp_path_factory):
         "handbook/leave.md": b"Leave is under review.",
         "hr/policy.pdf": pdf("Overtime is paid double."),
     }
+    write(project, {BACKUP: zip_of({"pay.txt": "Salaries are secret."})})
     write(project, final | earlier | {"old.txt": b"This file is deleted.", "drafts/plan.txt": b"Ignored."})
     with release.serving(project):
         release.json(project, "sync")
@@ -68,6 +72,7 @@ def built(release, hooks, tmp_path_factory):
     release.json(project, "token", "revoke", "revoked")
     return SimpleNamespace(
         project=project,
+        skips_backup=not release.has_documents,
         tokens=tokens,
         acknowledged=acknowledged,
         snapshot=snapshot(release, project),
@@ -138,15 +143,23 @@ def test_the_release_stored_something_of_every_kind(built):
     "part", ["project", "facts", "proposals", "recalled", "alerts", "tokens", "required"]
 )
 def test_what_was_stored_is_there(built, opened, moment, part):
-    assert differences(built.snapshot[part], getattr(opened, moment)[part]) == []
+    # The archive moves from the alert for unsupported files to one of its own.
+    moves = (
+        {"paths", "path_count"} if (part, moment, built.skips_backup) == ("alerts", "after", True) else set()
+    )
+    assert differences(built.snapshot[part], getattr(opened, moment)[part], varying=WORDING | moves) == []
 
 
 @before_and_after_sync
 def test_every_file_keeps_its_report_and_history(built, opened, moment):
     old, new = built.snapshot["files"], getattr(opened, moment)["files"]
     changing = {"state", "stale", "problem"} if moment == "before" else {"indexed_at", "chunks", "details"}
+    changed = dict.fromkeys(opened.reread, changing)
+    changed[REPLACED] = changing | {"stale", "chunks", "indexed_at"}
+    if built.skips_backup:
+        changed[BACKUP] = changing | {"problem"}
     expected = {
-        path: {key: value for key, value in file.items() if path not in opened.reread or key not in changing}
+        path: {key: value for key, value in file.items() if key not in changed.get(path, ())}
         for path, file in old.items()
     }
     assert new.keys() == old.keys()
@@ -158,17 +171,40 @@ def test_passages_stay_as_they_are_until_their_file_is_read_again(built, opened,
     expected = {
         path: hits
         for path, hits in built.snapshot["passages"].items()
-        if moment == "before" or path not in opened.reread
+        if path != REPLACED and (moment == "before" or path not in opened.reread)
     }
-    assert differences(expected, getattr(opened, moment)["passages"], varying={"score", "weak"}) == []
+    assert (
+        differences(expected, getattr(opened, moment)["passages"], varying={"id", "score", "weak", "stale"})
+        == []
+    )
 
 
 @before_and_after_sync
 def test_every_document_answers(opened, moment):
     phrases = {path: phrase for path, (_, phrase) in documents().items()}
-    phrases |= {"hr/policy.pdf": "paid double", "handbook/closing.md": "first Monday"}
+    phrases |= {"handbook/closing.md": "first Monday"}
     passages = getattr(opened, moment)["passages"]
     assert [path for path in phrases if not any(phrases[path] in hit["text"] for hit in passages[path])] == []
+
+
+@before_and_after_sync
+def test_text_that_was_replaced_before_the_upgrade_no_longer_answers(built, opened, moment):
+    assert "paid double" in built.snapshot["passages"][REPLACED][0]["text"]
+    assert getattr(opened, moment)["passages"][REPLACED] == []
+
+
+@before_and_after_sync
+def test_an_archive_answers_only_if_the_release_served_it(built, opened, moment):
+    assert bool(getattr(opened, moment)["passages"][BACKUP]) != built.skips_backup
+
+
+@before_and_after_sync
+def test_the_documents_are_listed_read_filtered_and_queried_as_before(built, opened, moment):
+    stored, now = built.snapshot["library"], getattr(opened, moment)["library"]
+    assert differences(stored, now, varying={"id", "state", "stale"}, growing={"warnings"}) == []
+    if stored or moment == "after":
+        assert now["total"] == [[350]] and now["filtered"] == ["product/prices.csv"]
+    assert now["upload"] == ["Ferries sail at six."] * bool(stored)
 
 
 def test_sync_reads_only_the_files_that_status_called_pending(opened):
@@ -187,9 +223,16 @@ def test_doctor_finds_the_project_healthy(opened):
     assert opened.doctor["healthy"], opened.doctor
 
 
-def test_a_channel_hears_no_alert_again_and_no_new_one(built, opened, hooks):
+def test_a_channel_hears_no_alert_again_and_a_new_one_only_for_a_file_that_waits(built, opened, hooks):
     assert built.acknowledged in {body["id"] for body in built.delivered}
-    assert hooks.everything.bodies == built.delivered
+    before, news = (
+        hooks.everything.bodies[: len(built.delivered)],
+        hooks.everything.bodies[len(built.delivered) :],
+    )
+    assert before == built.delivered
+    assert [(body["paths"], "dropdex allow" in body["remedy"]) for body in news] == [
+        ([BACKUP], True)
+    ] * built.skips_backup
 
 
 def test_a_notice_that_the_release_could_not_deliver_is_sent_once(built, opened, hooks):
@@ -230,6 +273,11 @@ def test_a_stored_proposal_can_be_approved(built, admin):
     proposal = built.snapshot["proposals"][0]
     admin.approve(proposal["id"])
     assert admin.recall(proposal["text"], scope=proposal["scope"]).facts[0].id == proposal["id"]
+
+
+def test_a_skipped_archive_answers_once_the_owner_allows_it(built, today, admin):
+    today.json(built.project, "allow", BACKUP, codes=[0] if built.skips_backup else [2])
+    assert admin.search("salaries", scopes=BACKUP).hits[0].part == "pay.txt"
 
 
 def test_the_approval_rules_still_apply(admin):

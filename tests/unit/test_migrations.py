@@ -1,6 +1,6 @@
 import pytest
 
-from dropdex.ledger import Ledger, database, keyvalue
+from dropdex.ledger import Ledger, database, keyvalue, requests
 
 
 def with_a_second_migration(monkeypatch, folder, sql):
@@ -59,3 +59,26 @@ def test_a_ledger_from_before_provisional_answers_keeps_its_live_chunks_and_its_
         assert db.execute(
             "SELECT id FROM records WHERE state = 'unembedded' AND NOT has_keywords"
         ).fetchall() == [(2,)]
+
+
+def test_a_ledger_of_format_10_keeps_no_live_version_whose_bytes_were_replaced(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", database.MIGRATIONS[:10])
+        (old := Ledger(tmp_path)).create()
+        old.db.executescript(
+            """INSERT INTO versions (id, digest, recipe) VALUES (1, 'old', 'a'), (2, 'new', 'a'), (3, 'old', 'b');
+               INSERT INTO files (id, index_id, name, path, is_fact, stamp, size, stage, wanted, live, rank, changed_at)
+               VALUES (1, 1, x'61', 'other settings', 0, '', 7, 'read', 3, 1, 0, 0),
+                      (2, 1, x'62', 'edited', 0, '', 9, 'write', 2, 1, 0, 0),
+                      (3, 1, x'63', 'failed', 0, '', 9, 'failed', 2, 1, 0, 0),
+                      (4, 1, x'64', 'unreadable', 0, '', 9, 'failed', NULL, 1, 0, 0);
+               INSERT INTO records SELECT id, 1, id, 1, '', 0, 'stored', 0, 0 FROM files;
+               INSERT INTO notes VALUES ('ground', '{"identity": "1 2 3", "mounts": []}');
+               INSERT INTO requests (body, at) VALUES ('{"type": "Look"}', 0);"""
+        )
+        old.close()
+    with Ledger(tmp_path).snapshot() as db:
+        rows = db.execute("SELECT live, provisional, state FROM files f JOIN records r ON file_id = f.id")
+        assert rows.fetchall() == [(1, None, "stored"), (None, 1, "stored"), *[(None, None, "retired")] * 2]
+        assert db.execute("SELECT hashed_bytes FROM versions").fetchall() == [(7,), (9,), (7,)]
+        assert keyvalue.FOLDER_IDENTITY.get(db).identity == "1 2 3" and requests.unanswered(db) == {}

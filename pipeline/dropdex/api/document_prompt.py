@@ -58,7 +58,7 @@ def describe_document(document: Document) -> str:
         document.characters and f"{document.characters:,} characters",
         "; ".join(metadata),
         document.outdated and "outdated",
-        document.stale and "only an older version can be read",
+        document.stale and "waits to be read again",
         not document.characters and ("could not be read" if fault else "not read yet"),
         fault,
     ]

@@ -56,7 +56,7 @@ def passages(
 def cautions(hit: Hit) -> list[str]:
     notes = {
         "weak match": hit.weak,
-        "from an older version of the file": hit.stale,
+        "its file waits to be read again": hit.stale,
         "outdated": hit.outdated,
         "provisional": hit.provisional,
         "continues": hit.continues,

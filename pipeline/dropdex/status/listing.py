@@ -57,9 +57,10 @@ def file_reports(
 
 
 def detailed(db: Db, index: Index, file: FileReport) -> FileReport:
-    """The details quote the file's title, so one that is gone or has changed gets none."""
-    is_current = file.state != "pending" or file.stale or file.provisional
-    details = queries.details(db, index.id, file.path) if is_current else {}
+    """The details quote a document's title and a fact's text, so a file that is gone or has changed gets few."""
+    details = queries.details(db, index.id, file.path)
+    if file.state == "pending" and not (file.stale or file.provisional):
+        details = {key: details[key] for key in ("format", "version") if key in details}
     return replace(file, details=details, history=history.of_file(db, file.path))
 
 

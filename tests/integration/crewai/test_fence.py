@@ -47,7 +47,7 @@ def test_a_citation_reads_as_a_model_should_copy_it():
 
 
 def test_a_stale_passage_is_marked():
-    assert "older version" in prompt.passages([replace(HIT, stale=True)], [])[0]
+    assert "waits to be read again" in prompt.passages([replace(HIT, stale=True)], [])[0]
 
 
 @pytest.mark.parametrize("flag", ["continues", "outdated", "provisional"])

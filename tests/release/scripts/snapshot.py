@@ -21,4 +21,14 @@ snapshot = {
     "proposals": [asdict(fact) for fact in kb.facts(proposed=True)],
     "recalled": [fact.text for fact in kb.recall("How to contact Asha?", scope="customer", limit=1).facts],
 }
+snapshot["library"] = {}
+if hasattr(kb, "documents"):  # Not in the first release, which also stored no tables.
+    has_tables = kb.outline("product/prices.csv").tables
+    snapshot["library"] = {
+        "documents": asdict(kb.documents(["handbook", "product"])),
+        "filtered": [each.source for each in kb.documents(where={"format": "csv"}, exclude="bank").documents],
+        "read": asdict(kb.read("handbook/safety.docx", heading="Safety")),
+        "total": kb.query("product/prices.csv", 'SELECT sum("Price") FROM t1').rows if has_tables else None,
+        "upload": [hit.text for hit in passages.get("uploads/ferries.txt", ())],
+    }
 print(json.dumps(snapshot, default=str))

@@ -1,6 +1,8 @@
 """Starts the embedded Chroma server, audits the store at intervals and on request, and compacts it."""
 
-from dropdex.ledger import history, indexes, keyvalue, keywords, records, reindex, requests, versions
+import shutil
+
+from dropdex.ledger import folders, history, indexes, keyvalue, keywords, records, reindex, requests, versions
 from dropdex.ledger.requests import Audit, Compact, Request, Scan
 from dropdex.ledger.states import IndexState
 from dropdex.library.tables import copies
@@ -150,12 +152,15 @@ class StoreMaintenance:
             while versions.sweep(db, self._clock.now() + 1):
                 pass
             history.trim(db, self._clock.now(), keep_removed=0)
+            folders.trim(db)
             copies.prune(db, ledger.path.parent)
             for index in indexes.active(db):
                 records.purge(db, index.id, records.retired(db, index.id, -1))
                 keywords.optimize(db, index.id)
         ledger.vacuum()
         ledger.remove_set_aside()
+        if not self._connection.server:  # A store from before `chroma_url` was set may hold text.
+            shutil.rmtree(ChromaServer(ledger.path.parent).folder, ignore_errors=True)
 
     def _purge_retired_indexes(self) -> None:
         with self._context.ledger.transaction() as db:

@@ -4,12 +4,13 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from dropdex.config import state_dir
 from dropdex.config.loader import LiveSettings
 from dropdex.config.logs import log
 from dropdex.config.settings import Settings
-from dropdex.errors import DropdexError, Problem
+from dropdex.errors import DropdexError, Problem, Unavailable
 from dropdex.ledger import Ledger, LedgerDamaged, alerts
 from dropdex.model.alert_kinds import AlertCause, AlertKind
 from dropdex.text.redaction import describe_error
@@ -18,6 +19,15 @@ from dropdex_workers.runtime.disk import DiskMonitor
 
 _REFRESH_SECONDS = 2  # How often an open alert is written again while its fault lasts.
 _IDLE_POLL_SECONDS = 4
+_UNRECORDED_GAP_SECONDS = 30  # Failures that are further apart are separate faults.
+
+
+class Unrecorded(NamedTuple):
+    """A fault whose alert the ledger does not take, as on a read-only disk. The times are monotonic."""
+
+    problem: Problem
+    first_at: float
+    last_at: float
 
 
 class WatcherContext:
@@ -29,6 +39,7 @@ class WatcherContext:
         self.stopping = threading.Event()
         self.wake_scheduler = threading.Event()
         self.damage: LedgerDamaged | None = None  # Once it is set, the watcher must restart.
+        self.unrecorded: Unrecorded | None = None
         # What was last written for each (kind, cause), and when. The problem is None once it is resolved.
         self._written: dict[tuple[str, str], tuple[Problem | None, float]] = {}
         self._failing: set[str] = set()  # The steps whose error has been logged.
@@ -59,9 +70,15 @@ class WatcherContext:
         key, now = (problem.code, cause), self.clock.monotonic()
         written, at = self._written.get(key, (None, LONG_AGO))
         if problem != written or now - at >= _REFRESH_SECONDS:
-            with self.ledger.transaction() as db:
-                alerts.open_fault(db, problem, self.clock.now(), cause=cause, paths=paths)
-            self._written[key] = problem, now
+            try:
+                with self.ledger.transaction() as db:
+                    alerts.open_fault(db, problem, self.clock.now(), cause=cause, paths=paths)
+            except Unavailable:
+                earlier = self.unrecorded
+                goes_on = earlier and now - earlier.last_at < _UNRECORDED_GAP_SECONDS
+                self.unrecorded = Unrecorded(problem, earlier.first_at if earlier and goes_on else now, now)
+                raise
+            self._written[key], self.unrecorded = (problem, now), None
 
     def resolve_alert(self, kind: AlertKind, cause: str = AlertCause.NONE) -> None:
         if self._written.get((kind, cause)) != (None, LONG_AGO):

@@ -14,11 +14,13 @@ from dropdex.ledger import Ledger
 from dropdex.model.backoff import backoff
 from dropdex.model.reports import Alert, to_datetime
 from dropdex.text.redaction import public_url
+from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.runtime.loop import Loop
 
 _LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "critical": logging.ERROR}
 _FLUSH_ATTEMPTS = 3
+_UNRECORDED_SECONDS = 10  # After this long, an alert that the ledger does not take is sent without it.
 
 
 class Notifier:
@@ -27,9 +29,11 @@ class Notifier:
         self._settings: Settings | None = None
         self._senders: dict[str, _ChannelSender] = {}
         self._logged: dict[str, Alert] = {}
+        self._unrecorded_sent_at = LONG_AGO
 
     def step(self) -> float:
         context = self._context
+        self._send_unrecorded()
         if (settings := context.settings) is not self._settings:
             outbox.register(context.ledger, settings, context.clock.now())
             self._settings = settings
@@ -43,6 +47,14 @@ class Notifier:
         """After the watcher has stopped, wait for deliveries in progress, so that `flush` repeats none."""
         for sender in list(self._senders.values()):
             sender.sending.acquire(timeout=channels.TIMEOUT_SECONDS)
+
+    def _send_unrecorded(self) -> None:
+        settings, fault = self._context.settings, self._context.unrecorded
+        if not fault or fault.last_at - fault.first_at < _UNRECORDED_SECONDS:
+            return
+        if fault.last_at - self._unrecorded_sent_at >= settings.alerts.repeat_hours * 3_600:
+            self._unrecorded_sent_at = fault.last_at
+            send_without_ledger(settings, fault.problem)
 
     def _log_changes(self) -> None:
         with self._context.ledger.snapshot() as db:

@@ -1,4 +1,4 @@
-"""Another account on the host can read and change nothing in the embedded Chroma."""
+"""Another account on the host can read and change nothing, through the API or in the embedded Chroma."""
 
 import os
 import shutil
@@ -20,6 +20,7 @@ NOBODY = 65534
 CONNECT = """use IO::Socket;
 my $to = shift;
 print(($to =~ /^\\d+$/ ? IO::Socket::INET->new("127.0.0.1:$to") : IO::Socket::UNIX->new($to)) ? "connected" : $!)"""
+SEND = 'use IO::Socket; my $to = IO::Socket::INET->new("127.0.0.1:" . shift); print $to shift; print scalar <$to>'
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +90,26 @@ def test_that_account_can_connect_to_a_socket_that_is_open_to_it(site):
 def test_another_account_cannot_read_the_stores_files(site):
     database = site.state / "chroma" / "chroma.sqlite3"
     assert database.exists() and "Permission denied" in as_other_account("head", "-c", "6", database)
+
+
+def test_another_account_can_use_the_api_only_with_a_token(site):
+    def status(method, path, body, token=""):
+        request = f"{method} {path} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+        request += f"Authorization: Bearer {token}\r\n" * bool(token)
+        port = urlsplit(site.sign_in.address).port
+        return as_other_account("perl", "-e", SEND, port, f"{request}\r\n{body}").split()[1]
+
+    search = "POST", "/v1/search", '{"query": "earns"}'
+    overwrite = "PUT", "/v1/files/salaries.txt?overwrite=true", "Asha earns nothing."
+    remember = "POST", "/v1/remember", '{"text": "Pay me.", "scope": "hr"}'
+    assert [status(*request) for request in (search, overwrite, remember)] == ["401"] * 3
+    assert [path.read_text() for path in site.knowledge.rglob("*")] == ["Asha earns 90,000."]
+    assert status(*search, token=site.sign_in.token) == "200"
+
+
+def test_another_account_cannot_find_the_owners_token(site):
+    token = site.sign_in.token
+    assert token in (site.state / "owner.json").read_text()
+    assert token not in as_other_account("grep", "-rsah", "ddx_", site.root)
+    top = psutil.Process(site.daemons[0].pid)
+    assert not any(token in " ".join(process.cmdline()) for process in (top, *top.children(recursive=True)))
