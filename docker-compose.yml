@@ -1,7 +1,7 @@
 # docker compose up -d --build
-# docker compose exec watcher dropdex token create admin --write-all
+# docker compose exec watcher dropdex open
 #
-# Then open http://127.0.0.1:3767, give it that token, and drop files into ./knowledge.
+# Then open the link that it prints, and drop files into ./knowledge.
 # Settings go in .env, as DROPDEX_* variables. See docs/operations.md for details.
 
 x-service: &service
