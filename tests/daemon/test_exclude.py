@@ -4,6 +4,7 @@ import pytest
 
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import UsageError
+from dropdex.folder import renames
 from dropdex.folder.identity import identity_of
 from tests.harness import require
 
@@ -34,6 +35,12 @@ def code(call, *arguments, **options):
     with pytest.raises(UsageError) as refusal:
         call(*arguments, **options)
     return refusal.value.problem.code
+
+
+def lose_the_ledger(watcher):
+    watcher.ledger.set_aside()
+    watcher.restart()
+    watcher.settle()
 
 
 def secrets(view):
@@ -77,9 +84,46 @@ def test_a_renamed_folder_stays_excluded_when_a_new_one_takes_its_name(indexed, 
     indexed.settle()
     assert not secrets(view) and code(view.read, f"{moved}/pay.txt") == "no_such_document"
     assert code(view.upload, b"None.", f"{moved}/pay.txt", overwrite=True) == "scope_denied"
+    lose_the_ledger(indexed)
+    assert not secrets(view)
     indexed.move(f"{moved}/pay.txt", "public/pay.txt")  # Moving a file out is how it is published.
     indexed.settle()
     assert view.read("public/pay.txt").passages
+
+
+@pytest.mark.parametrize("seconds_apart", [0, 5])
+def test_a_folder_that_is_renamed_file_by_file_stays_excluded(indexed, seconds_apart):
+    for path in ("pay.txt", "_facts/pay.md"):
+        indexed.move(f"staff/hr/{path}", f"staff/people/{path}")
+        indexed.run(seconds_apart)
+    indexed.settle()
+    assert not secrets(indexed.kb._hiding("staff/hr"))
+
+
+def test_moving_the_last_draft_to_a_folder_with_other_files_publishes_it(watcher):
+    watcher.write("drafts/2027/plan.txt", "Salaries rise.")
+    watcher.write("published/menu.txt", "Soup is served.")
+    watcher.settle()
+    watcher.move("drafts/2027/plan.txt", "published/2027/plan.txt")
+    watcher.settle()
+    assert watcher.kb.scoped(exclude="drafts").documents().total == 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([{"hr": "tmp"}, {"tmp": "people"}], {"people"}),
+        ([{"hr": "old"}, {"old": "hr"}], set()),
+        ([{"hr": "public", "public": "hr"}], {"public"}),
+        ([{"hr": "2025"}, {"hr": "2026"}], {"2025", "2026"}),
+        ([{"hr": "staff/hr"}, {"staff": "all", "staff/hr": "all/hr"}], {"all/hr"}),
+        ([{"hr/forms": "forms"}, {"hrx": "y"}], set()),
+    ],
+)
+def test_a_folder_is_followed_through_its_renames(tmp_path, steps, expected):
+    for renamed in steps:
+        renames.record(tmp_path, renamed)
+    assert renames.followed(tmp_path, ["hr"]) == expected
 
 
 def test_an_excluded_fact_cannot_be_approved_replaced_or_deleted_by_its_id(indexed):

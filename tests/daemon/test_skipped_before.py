@@ -60,6 +60,14 @@ def test_neither_a_rewrite_nor_a_move_releases_it(upgraded, is_read_first):
     assert causes(upgraded)["older/backup.zip"] == "newly_readable" and not upgraded.searchable()
 
 
+def test_it_still_waits_after_the_ledger_is_lost(upgraded):
+    upgraded.settle()
+    upgraded.run(2)
+    upgraded.ledger.set_aside()
+    upgraded.restart()
+    assert causes(upgraded)["old/backup.zip"] == "newly_readable"
+
+
 def test_a_copy_waits_for_its_own_word(upgraded):
     upgraded.write("public/copy.zip", BACKUP)
     upgraded.settle()

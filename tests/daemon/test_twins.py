@@ -41,3 +41,13 @@ def test_they_answer_once_one_is_removed_or_renamed_or_both_are_the_same(clashin
     clashing.settle()
     assert {hit.text for hit in clashing.kb.search("soup").hits} == texts
     assert {file.state for file in clashing.status().files} == {"indexed"} and not clashing.alerts()
+
+
+def test_a_later_mass_deletion_does_not_bring_a_removed_twin_back(clashing):
+    paths = clashing.fill("depot", 24)
+    clashing.delete(COMPOSED)
+    clashing.settle()
+    for path in paths:
+        clashing.delete(path)
+    clashing.run_until(lambda: "mass_delete" in clashing.alerts())
+    assert [hit.text for hit in clashing.kb.search("soup").hits] == ["Soup costs 9."]

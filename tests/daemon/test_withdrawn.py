@@ -1,6 +1,7 @@
 """Text that the owner has deleted, replaced, moved or ignored is in no answer."""
 
 import os
+import re
 import shutil
 import threading
 from types import SimpleNamespace
@@ -10,7 +11,9 @@ import pytest
 from dropdex import freshness
 from dropdex.errors import DropdexError
 from dropdex.folder import timeouts
+from dropdex.folder.mounts import FolderIdentity
 from dropdex.freshness import inspection
+from dropdex.ledger import keyvalue
 from dropdex_workers.messaging.messages import EmbedJob
 from tests.parts import pdf, zip_of
 
@@ -155,7 +158,7 @@ def test_while_the_embedder_is_down_an_edit_answers_with_its_new_text(indexed):
     edit(indexed)
     indexed.run(5)
     assert not saying(indexed)
-    assert saying(indexed, "twenty") == ANSWERS.keys() - {"recall", "facts"}
+    assert saying(indexed, "twenty") == ANSWERS.keys() - {"recall"}
 
 
 def test_while_no_worker_runs_an_edit_is_withheld(indexed):
@@ -222,13 +225,54 @@ def test_files_of_a_mass_deletion_do_not_answer_and_return_for_free(watcher):
     assert sources(watcher.kb, "crate", limit=50) == {*paths} and len(watcher.broker.jobs) == jobs
 
 
-@pytest.mark.parametrize("leaves_an_empty_folder", [False, True])
-def test_a_folder_that_cannot_be_reached_still_answers_with_a_warning(stopped, leaves_an_empty_folder):
+@pytest.mark.parametrize("is_unmounted", [False, True])
+def test_a_folder_that_cannot_be_reached_still_answers_with_a_warning(stopped, is_unmounted):
     stopped.knowledge.rename(stopped.root / "away")
-    if leaves_an_empty_folder:
+    if is_unmounted:  # That leaves an empty folder, on another device than the one that was scanned.
         stopped.knowledge.mkdir()
+        with stopped.ledger.transaction() as db:
+            keyvalue.FOLDER_IDENTITY.set(db, FolderIdentity("999 1 1", []))
     assert saying(stopped) == ANSWERS.keys()
     assert list(warnings(stopped.kb)) == ["folder_missing"]
+
+
+@pytest.mark.parametrize("seconds", [0, 5])
+def test_a_folder_that_was_deleted_and_made_again_does_not_answer(indexed, seconds):
+    indexed.knowledge.rename(indexed.root / "trash")
+    indexed.knowledge.mkdir()
+    indexed.is_stopped = not seconds
+    indexed.run(seconds)
+    assert saying(indexed) <= {"status"} and "deleted" in warnings(indexed.kb)
+
+
+def test_a_deleted_folder_does_not_answer_through_a_link_to_it(watcher):
+    watcher.write("2026/terms.md", OLD[TERMS])
+    (watcher.knowledge / "current").symlink_to("2026")
+    watcher.settle()
+    assert watcher.kb.read("current/terms.md").passages
+    shutil.rmtree(watcher.knowledge / "2026")
+    assert not sources(watcher.kb)
+    watcher.run(40)
+    assert not watcher.searchable()
+
+
+def test_an_edited_fact_is_listed_as_it_is_now(stopped):
+    edit(stopped)
+    assert [fact.text for fact in stopped.kb.facts()] == ["Refunds take twenty days."]
+
+
+def test_a_new_ignore_rule_applies_although_another_setting_is_wrong(indexed):
+    indexed.configure('ignore = ["hr"]\nno_such_key = 1')
+    assert saying(indexed) == set()
+
+
+def test_an_error_suggests_no_file_that_is_deleted_or_ignored(stopped):
+    stopped.delete("other.txt")
+    stopped.configure('ignore = ["terms.md"]')
+    for source in ("hr", "other", "terms"):
+        with pytest.raises(DropdexError) as refusal:
+            stopped.kb.read(source)
+        assert not {"terms.md", "other.txt"} & set(re.findall(r"\w+\.\w+", str(refusal.value)))
 
 
 def test_a_hung_share_delays_one_search_and_the_other_folders_are_still_checked(stopped, monkeypatch):
@@ -260,14 +304,19 @@ def test_a_file_that_is_swapped_for_one_with_its_size_and_times_is_withheld(stop
 
 
 @pytest.mark.parametrize(
-    ("path", "added", "answers"),
-    [("a.log", "\nMore.\n", True), ("a.txt", "0 days.", False), ("a.csv", "\nMore.\n", False)],
+    ("path", "text", "answers"),
+    [
+        ("a.log", "Refunds take 3\n", True),
+        ("a.csv", "Item,Days\nRefunds,3\n", True),
+        ("a.txt", "Refunds take 3", False),
+        ("a.html", "<html><body><p>Refunds take 3\n", False),
+    ],
 )
-def test_only_a_log_that_gained_whole_lines_still_answers(watcher, path, added, answers):
-    watcher.write(path, text := "Refunds take 3" + "\n" * added.startswith("\n"))
+def test_only_a_file_of_lines_that_gained_whole_lines_still_answers(watcher, path, text, answers):
+    watcher.write(path, text)
     watcher.settle()
     watcher.is_stopped = True
-    watcher.write(path, text + added)
+    watcher.write(path, text + "0\n")
     assert [hit.stale for hit in watcher.kb.search("refunds").hits] == [True] * answers
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import stat
 import time
@@ -157,3 +158,22 @@ def test_a_token_of_the_first_format_waits_only_in_a_copy(tokens, tmp_path_facto
     time.sleep(0.1)
     state = shutil.copytree(state, tmp_path_factory.mktemp("restored") / "state", copy_function=copy)
     assert waiting(TokenStore(state)) == {"crew"}
+
+
+def test_a_file_of_the_first_format_that_appears_after_the_migration_is_a_backup(tokens):
+    make_state(tokens.path.parent)
+    stored = {"name": "crew", "scopes": None, "write": [], "created_at": datetime.now(UTC).isoformat()}
+    tokens.path.write_text(backup := json.dumps({"digest": stored}))
+    tokens.migrate()
+    assert waiting(tokens) == set()
+    tokens.path.unlink()
+    tokens.path.write_text(backup)
+    assert waiting(tokens) == {"crew"}
+
+
+def test_a_backup_of_hard_links_is_a_backup_too(tokens, tmp_path_factory):
+    tokens.create("crew")
+    backup = shutil.copytree(
+        tokens.path.parent, tmp_path_factory.mktemp("links") / "state", copy_function=os.link
+    )
+    assert (waiting(tokens), waiting(TokenStore(backup))) == (set(), {"crew"})

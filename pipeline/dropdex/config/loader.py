@@ -9,6 +9,7 @@ import stat
 import time
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -98,7 +99,15 @@ class LiveSettings:
             self._settings, self.problem = loaded, None
         except UsageError as error:
             self.problem = error.problem
+            self._add_ignores()
         self._stamp = stamp
+
+    def _add_ignores(self) -> None:
+        """A mistake in another setting must not keep a newly ignored file answering."""
+        with suppress(UsageError, msgspec.ValidationError):
+            given = msgspec.convert(_read(Path(self._path))[0].get("ignore", ()), tuple[str, ...])
+            if added := [pattern for pattern in given if pattern not in self._settings.ignore]:
+                self._settings = dataclasses.replace(self._settings, ignore=(*self._settings.ignore, *added))
 
 
 def missing_file(root: Path) -> UsageError:

@@ -5,6 +5,7 @@ when the task or agent is copied or runs again. Only a crew that uses dropdex is
 """
 
 import copy
+import re
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ _RESULTS = (
     "crew_knowledge_context",
 )
 _KEY = "_dropdex_texts"
+_PLACEHOLDER = re.compile(r"\{[A-Za-z_][\w-]*\}")
+_LONG_INPUT = 12  # Characters.
 
 _lock = threading.RLock()  # A crew may be copied while another thread starts or ends its kickoff.
 
@@ -96,13 +99,22 @@ def _reset_fields(member: Any) -> None:
 
 
 def _unfilled(current: Any, filled: Any, template: Any) -> Any:
-    """The template, with what the application has appended since the kickoff. A text that it replaced is kept."""
+    """The template, with the application's edits since the kickoff. No input stays in an edited text."""
     if current == filled:
         return template
-    if all(isinstance(text, str) for text in (current, filled, template)) and current.startswith(filled):
-        appended = current.removeprefix(filled)
-        return template + appended if appended[0].isspace() else current
-    return current
+    if filled == template or not all(isinstance(text, str) for text in (current, filled, template)):
+        return current
+    literals = _PLACEHOLDER.split(template)
+    inputs = re.fullmatch("(.*?)".join(map(re.escape, literals)), filled, re.DOTALL)
+    values = dict(zip(inputs.groups(), _PLACEHOLDER.findall(template), strict=True)) if inputs else {}
+    # In a text that was written anew, a short value such as "English" is probably the application's own word.
+    is_edit = any(len(literal.strip()) > 3 and literal.strip() in current for literal in literals)
+    stand_ins = {
+        value: name for value, name in values.items() if len(value) >= (2 if is_edit else _LONG_INPUT)
+    }
+    stand_ins[filled] = template
+    found = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?:{found})(?!\w)", lambda match: stand_ins[match[0]], current)
 
 
 def _current(member: Any) -> dict[str, Any]:

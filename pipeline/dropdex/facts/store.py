@@ -1,7 +1,7 @@
 """Saves, approves and deletes facts. Changes take one lock, which is released before indexing."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
 from dropdex.facts import dedup, expiry, files, proposals, runs, settled
-from dropdex.folder import writer
+from dropdex.folder import timeouts, writer
 from dropdex.folder.scan import path_of
 from dropdex.freshness import Freshness
-from dropdex.freshness.findings import Findings
+from dropdex.freshness.findings import Finding, Findings
 from dropdex.ledger import Db, Ledger, facts
 from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
@@ -124,12 +124,29 @@ class FactStore:
         return len(waiting) + len(names)
 
     def saved(self, scopes: Scopes, freshness: Freshness) -> list[Fact]:
-        def attempt(db: Db, findings: Findings) -> tuple[list[Fact], list[str]]:
-            rows = [row for row in facts.live(db, scopes) if not findings.withholds(row.path)]
-            return self._listed(map(files.from_row, rows)), [row.path for row in rows]
+        """A list has no warnings, so a fact that was edited is read from its file."""
 
-        with freshness.checked(scopes, attempt) as (_, found, _):
+        def attempt(db: Db, findings: Findings) -> tuple[list[facts.Row], list[str]]:
+            rows = facts.live(db, scopes)
+            return rows, [row.path for row in rows]
+
+        def read_edited(progress: Callable[[], None]) -> list[Fact]:
+            found = []
+            for name in edited:
+                progress()
+                found += self._load(name)
             return found
+
+        with freshness.checked(scopes, attempt) as (_, rows, findings):
+            unchanged = [files.from_row(row) for row in rows if not findings.withholds(row.path)]
+            edited = [row.name for row in rows if findings.get(row.path) == Finding.CHANGED]
+        read_now = timeouts.run_on_whole(self._settings, read_edited) if edited else None
+        return self._listed([*unchanged, *(read_now or ())])
+
+    def _load(self, name: bytes) -> list[Fact]:
+        with suppress(UsageError):  # A symlink, or a file that we may not read.
+            return [file.fact] if (file := files.load(self._settings, name)) and file.fact else []
+        return []
 
     def proposed(self, scopes: Scopes) -> list[Fact]:
         return self._listed(proposals.waiting(self._settings, scopes))
@@ -141,10 +158,7 @@ class FactStore:
 
     def _remove(self, names: list[bytes], agent: bool) -> None:
         """An agent may save again what it deleted itself, and not what a person deleted."""
-        removed = []
-        for name in names:
-            with suppress(UsageError):  # A symlink, or a file that we may not read.
-                removed += [file.fact] if (file := files.load(self._settings, name)) and file.fact else []
+        removed = [fact for name in names for fact in self._load(name)]
         files.remove(self._settings, self._ledger, names)
         for fact in removed:
             (settled.drop if agent else settled.add)(self._settings, fact)

@@ -76,7 +76,7 @@ def compare(
     replaced, made_up_inodes = _replaced(other_origin, known, made_up_inodes)
     changed |= replaced
     absent = known.keys() - found.files.keys()
-    # A broken link that used to lead to a folder of files, or to a file outside, usually means an unmounted share.
+    # A broken link that used to lead outside, to a file or a folder of files, usually means an unmounted share.
     above = (
         {name[:at] for name in absent for at, byte in enumerate(name) if byte == ord("/")}
         if found.broken
@@ -85,7 +85,7 @@ def compare(
     away = [
         link
         for link, leaves in found.broken.items()
-        if link in above or (leaves and link in known and known[link].problem is None)
+        if leaves and (link in above or (link in known and known[link].problem is None))
     ]
     unreachable = found.unreachable | dict.fromkeys(away, "The link's target is missing")
     changed = {name: entry for name, entry in changed.items() if name not in unreachable}

@@ -38,6 +38,12 @@ def unmounted(settings: Settings, last: FolderIdentity | None, gone: Collection[
     return {part: why for part, why in found.items() if any(scan.is_under(name, part) for name in gone)}
 
 
+def was_made_anew(settings: Settings, last: FolderIdentity | None) -> bool:
+    """Whether the knowledge folder is a new one on the same disk. An unmounted share leaves another device."""
+    now = identity(settings)
+    return bool(last and now and now != last.identity and now.split()[0] == last.identity.split()[0])
+
+
 def _missing_mounts(settings: Settings, last: FolderIdentity | None) -> dict[bytes, str]:
     """The folders that were replaced or unmounted since the `last` snapshot and are empty."""
     if (now := identity(settings)) is None:

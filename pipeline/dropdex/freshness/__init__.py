@@ -25,9 +25,11 @@ Attempt = Callable[[Db, Findings], tuple[T, Iterable[str]]]
 """Makes an answer without the files that are withheld so far, and gives the paths of the files that it used."""
 
 WAIT_SECONDS = 5  # For a running watcher to read an edit. A small one takes about a third of a second.
+_BRIEF = (
+    0.2  # The share of that time for a file that keeps changing, or that answers without its newest lines.
+)
 _POLL_SECONDS = 0.02
 _MAX_REMEMBERED = 10_000
-_WORTH_WAITING = (Finding.CHANGED, Finding.DELETED)
 
 
 class Freshness:
@@ -35,8 +37,8 @@ class Freshness:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
-        # When to stop waiting for each outdated version, so that only the first answers wait for a slow file.
-        self._deadlines: dict[tuple[int, int | None], float] = {}
+        # When each outdated version was first waited for, so that only the first answers wait for a slow file.
+        self._first_waits: dict[tuple[int, int | None], float] = {}
 
     @contextmanager
     def checked(
@@ -44,7 +46,7 @@ class Freshness:
     ) -> Iterator[tuple[Db, T, Findings]]:
         """An answer whose files have passed, with its snapshot. `counts_files` is for one that covers all files."""
         findings, rounds = Findings(), 0
-        deadline = time.monotonic() + WAIT_SECONDS
+        began = time.monotonic()
         first_ctimes: dict[bytes, int] = {}
         while True:
             with self._ledger.snapshot() as db:
@@ -60,9 +62,8 @@ class Freshness:
                 if set(found.values()) <= {Finding.UNREACHABLE}:
                     yield db, answer, Findings(findings | found)
                     return
-                awaited = [file for file, each in seen.items() if each.finding in _WORTH_WAITING]
-                awaited = awaited if awaited and self._is_watched(db) else []
-            if awaited and self._wait(awaited, deadline):
+                awaited = self._awaited(db, seen)
+            if awaited and self._wait(awaited, began):
                 findings.clear()
                 rounds = 0
             else:
@@ -74,14 +75,24 @@ class Freshness:
         is_recent = status is not None and abs(time.time() - status.at) < keyvalue.STALLED_SECONDS
         return is_recent and pipeline_works(db) and state_dir.lock_owner(self._settings.state) is not None
 
-    def _wait(self, files: list[AnsweringFile], deadline: float) -> bool:
+    def _awaited(self, db: Db, seen: Sightings) -> dict[AnsweringFile, float]:
+        """The files that a running watcher will soon have caught up with, and the seconds to wait for each."""
+        changing, awaited = keyvalue.CHANGING.get(db) or (), {}
+        for file, each in seen.items() if self._is_watched(db) else ():
+            if each.finding in (Finding.CHANGED, Finding.DELETED):
+                awaited[file] = WAIT_SECONDS * (_BRIEF if file.path in changing else 1)
+            elif each.finding == Finding.GROWN and file.path not in changing:
+                awaited[file] = WAIT_SECONDS * _BRIEF
+        return awaited
+
+    def _wait(self, files: dict[AnsweringFile, float], began: float) -> bool:
         """Wait until the watcher has recorded something new of these files, and return whether it has."""
-        if len(self._deadlines) > _MAX_REMEMBERED:
-            self._deadlines.clear()
-        limit = time.monotonic() + WAIT_SECONDS
-        limit = max([self._deadlines.setdefault((file.id, file.version_id), limit) for file in files])
+        if len(self._first_waits) > _MAX_REMEMBERED:
+            self._first_waits.clear()
+        since = {file: self._first_waits.setdefault((file.id, file.version_id), began) for file in files}
+        deadline = max(min(since[file], began) + seconds for file, seconds in files.items())
         demand.ask(self._ledger, Demand.RESCAN, (file.id for file in files))  # A share may send no events.
-        while time.monotonic() < min(limit, deadline):
+        while time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
             with self._ledger.snapshot() as db:
                 if not set(answering.at(db, (file.path for file in files))).issuperset(files):

@@ -6,8 +6,8 @@ from functools import partial
 
 from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
-from dropdex.folder import timeouts, writer
-from dropdex.ledger import Ledger, coverage, folders, indexes
+from dropdex.folder import renames, timeouts, writer
+from dropdex.ledger import Ledger, coverage, indexes
 from dropdex.model.scopes import parse_scopes, unknown_exclude
 
 
@@ -16,7 +16,6 @@ def excluded(settings: Settings, ledger: Ledger, exclude: tuple[str, ...]) -> tu
     with ledger.snapshot() as db:
         index = indexes.live(db)
         empty = coverage.scopes_without(db, index.id, exclude, skipped=True, facts=True) if index else exclude
-        renamed = folders.renamed_from(db, exclude)
     # The key is what a hang is remembered by, so that one view's hung share does not affect the others.
     key, job = exclude[0].encode(), partial(_missing, settings, exclude, set(empty))
     missing = timeouts.run_each(settings, {key: job}, timeouts.FILE_SECONDS).get(key)
@@ -24,7 +23,8 @@ def excluded(settings: Settings, ledger: Ledger, exclude: tuple[str, ...]) -> tu
         unknown := empty if missing is None else missing
     ):  # Where the folder cannot be seen, the ledger decides.
         raise unknown_exclude(unknown[0])
-    return (renamed and parse_scopes([*exclude, *renamed])) or exclude
+    renamed = renames.followed(settings.state, exclude)
+    return (parse_scopes([*exclude, *renamed]) or ()) if renamed else exclude
 
 
 def _missing(

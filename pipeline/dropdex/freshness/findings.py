@@ -21,8 +21,8 @@ class Finding(Enum):
     UNREACHABLE = auto()
 
 
-_GONE = (Finding.IGNORED, Finding.DELETED, Finding.HELD)
-_WITHHELD = (*_GONE, Finding.CHANGED)
+GONE = (Finding.IGNORED, Finding.DELETED, Finding.HELD)
+_WITHHELD = (*GONE, Finding.CHANGED)
 _WARNINGS = {
     Finding.DELETED: ("deleted", "Deleted or moved, so left out", _SYNC),
     Finding.CHANGED: ("changed", "Changed and not read again yet, so left out", _SYNC),
@@ -47,7 +47,7 @@ class Findings(dict[str, Finding]):
 
     def amend(self, cards: Iterable[Card]) -> list[Card]:
         """The cards as they will be once the watcher has seen the same, and before it has read anything."""
-        return [self._amended(card) for card in cards if self.get(card.path) not in _GONE]
+        return [self._amended(card) for card in cards if self.get(card.path) not in GONE]
 
     def _amended(self, card: Card) -> Card:
         if (finding := self.get(card.path)) == Finding.CHANGED:
@@ -56,7 +56,8 @@ class Findings(dict[str, Finding]):
 
     def added_to(self, gaps: list[Gap], scopes: Scopes, *, facts: bool = False) -> list[Gap]:
         """The ledger's warnings, and one for each finding whose files they do not name. Each code comes once."""
-        named, codes, added = {path for gap in gaps for path in gap.paths}, {gap.code for gap in gaps}, []
+        named = {path for gap in gaps if gap.code != AlertKind.FOLDER_MISSING for path in gap.paths}
+        codes, added = {gap.code for gap in gaps}, []
         shown = [
             path for path in self if within(path, scopes) and is_fact(path) == facts and path not in named
         ]

@@ -15,14 +15,15 @@ from dropdex.config.settings import Settings
 from dropdex.folder import mounts, timeouts
 from dropdex.folder.changes import compare, recipe
 from dropdex.folder.scan import Entry, ScanResult, is_ignored, is_unreachable, scan_folder
-from dropdex.freshness.findings import Finding
+from dropdex.freshness.findings import GONE, Finding
 from dropdex.ledger import Db, answering, indexes, keyvalue
 from dropdex.ledger.answering import AnsweringFile
 from dropdex.model.ignores import ignores_member
 from dropdex.readers import formats
 
 _HASH_SECONDS = 3  # A file that takes longer to hash counts as changed.
-_APPENDED_TO = ("text", "mbox")  # In other formats, what is added may replace what was there.
+# In other formats, what is added at the end may replace what was there.
+_APPENDED_TO = ("text", "markdown", "csv", "json", "mbox")
 
 
 class Seen(NamedTuple):
@@ -50,7 +51,7 @@ class Inspection:
         seen: Sightings = {}
         for folder, some in by_folder.items():
             seen |= results[folder] if folder in results else {file: _unseen(file) for file in some}
-        return seen | self._ignored(files)
+        return self._with_ignored(seen, files)
 
     def of_many(self, files: Sequence[AnsweringFile], *, hashing: bool) -> Sightings:
         """One scan of the whole folder. Without `hashing`, a file that only a hash can judge is left out."""
@@ -61,7 +62,7 @@ class Inspection:
 
         seen = timeouts.run_on_whole(self._settings, scan_all) or {}
         reachable = {file: each for file, each in seen.items() if each.finding != Finding.UNREACHABLE}
-        return reachable | self._ignored(files)
+        return self._with_ignored(reachable, files)
 
     def _scan_each(self, files: Sequence[AnsweringFile], progress: Callable[[], None]) -> Sightings:
         found = ScanResult()
@@ -78,7 +79,9 @@ class Inspection:
         """What is gone and what is unreachable is decided as the watcher decides it."""
         settings, known = self._settings, {file.name: file.known for file in files}
         changes = compare(found, known, None, settings.reading, made_up_inodes=self._made_up_inodes)
-        unreachable = changes.unreachable | mounts.unmounted(settings, self._last_scan, changes.gone)
+        unreachable = changes.unreachable
+        if changes.gone and not mounts.was_made_anew(settings, self._last_scan):
+            unreachable |= mounts.unmounted(settings, self._last_scan, changes.gone)
         for file in files:
             if unreachable and is_unreachable(file.name, unreachable):
                 yield file, _unseen(file)
@@ -91,12 +94,12 @@ class Inspection:
                 elif hashing and (finding := _by_content(settings, file, entry, progress)):
                     yield file, Seen(finding, entry.stamp)
 
-    def _ignored(self, files: Sequence[AnsweringFile]) -> Sightings:
-        seen = {}
+    def _with_ignored(self, seen: Sightings, files: Sequence[AnsweringFile]) -> Sightings:
         for file in files if self._settings.ignore else ():
+            is_gone = file in seen and seen[file].finding in GONE
             if is_ignored(file.name, self._settings):
                 seen[file] = Seen(Finding.IGNORED)
-            elif file.format in formats.CONTAINERS and self._has_ignored_member(file):
+            elif file.format in formats.CONTAINERS and not is_gone and self._has_ignored_member(file):
                 seen[file] = Seen(Finding.CHANGED)
         return seen
 

@@ -320,7 +320,8 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
             for id, path, size, wanted, answering in db.execute(delete, (index.id, name)).fetchall():
                 records.retire_others(db, id, None, None)
                 versions.release(db, [wanted, answering], now)
-                if not confirmed:
+                twin = db.execute("SELECT 1 FROM files WHERE index_id = ? AND path = ?", (index.id, path))
+                if not confirmed and not twin.fetchone():  # Restoring it would bring back the clash.
                     db.execute(
                         "REPLACE INTO removals VALUES (?, ?, ?, ?, ?)",
                         (index.id, name, size, wanted, now),

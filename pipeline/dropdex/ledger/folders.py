@@ -1,33 +1,49 @@
-"""The paths that each folder has had, so that an excluded folder stays excluded after a rename."""
+"""Finds the folders that were renamed: by their identity, or because all their files were moved."""
 
-import json
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 
 from dropdex.ledger.database import Db
 
+_BELOW = (
+    "index_id = (SELECT id FROM indexes WHERE state = 'live') AND f.path >= ?1 || '/' AND f.path < ?1 || '0'"
+)
+
+
+def earlier_paths(db: Db, identities: Mapping[str, str]) -> dict[str, str | None]:
+    """For each path whose folder is not recorded there, the path at which it is, if any."""
+    query = "SELECT path FROM folders WHERE identity = ?"
+    recorded = {path: (db.execute(query, (id,)).fetchone() or [None])[0] for path, id in identities.items()}
+    return {path: earlier for path, earlier in recorded.items() if earlier != path}
+
 
 def record(db: Db, identities: Mapping[str, str]) -> None:
-    """Record the folder that is at each path now."""
-    db.executemany("UPDATE folders SET is_current = 0 WHERE path = ? OR identity = ?", identities.items())
-    db.executemany("REPLACE INTO folders VALUES (?, ?, 1)", identities.items())
+    db.executemany("REPLACE INTO folders (path, identity) VALUES (?, ?)", identities.items())
 
 
-def unrecorded(db: Db, identities: Mapping[str, str]) -> dict[str, str]:
-    query = "SELECT 1 FROM folders WHERE path = ? AND identity = ? AND is_current"
-    return dict(pair for pair in identities.items() if not db.execute(query, pair).fetchone())
+def emptied_by(db: Db, moves: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Each folder that these moves have emptied, with the folder that holds its files now and no others.
+
+    That is how git and rclone rename a folder.
+    """
+    foreign = f"""SELECT 1 FROM files f WHERE {_BELOW} AND NOT EXISTS (SELECT 1 FROM history h WHERE h.path = f.path
+                  AND h.event = 'moved' AND h.other_path = ?2 || substr(f.path, length(?1) + 1))"""
+    return {
+        old: new
+        for old, new in {pair for move in moves for pair in _folder_pairs(*move)}
+        if not db.execute(f"SELECT 1 FROM files f WHERE {_BELOW}", (old,)).fetchone()
+        and not db.execute(foreign, (new, old)).fetchone()
+    }
 
 
-def renamed_from(db: Db, paths: Collection[str]) -> list[str]:
-    """The current paths of the folders that once had one of these paths."""
-    query = """SELECT now.path FROM json_each(?) j CROSS JOIN folders once ON once.path = j.value
-               CROSS JOIN folders now ON now.identity = once.identity WHERE now.is_current AND NOT once.is_current"""
-    return [path for (path,) in db.execute(query, (json.dumps([*paths]),))]
+def _folder_pairs(old_path: str, new_path: str) -> list[tuple[str, str]]:
+    """The folders whose rename would give this move."""
+    old, new = old_path.split("/"), new_path.split("/")
+    counts = (count for count in range(1, min(len(old), len(new))) if old[-count:] == new[-count:])
+    return [("/".join(old[:-count]), "/".join(new[:-count])) for count in counts]
 
 
 def trim(db: Db) -> None:
     """Forget the folders that hold no file."""
     db.execute(
-        """DELETE FROM folders WHERE identity NOT IN (SELECT identity FROM folders d WHERE is_current AND EXISTS
-           (SELECT 1 FROM files f WHERE index_id IN (SELECT id FROM indexes)
-            AND f.path >= d.path || '/' AND f.path < d.path || '0'))"""
+        f"DELETE FROM folders AS d WHERE NOT EXISTS (SELECT 1 FROM files f WHERE {_BELOW.replace('?1', 'd.path')})"
     )

@@ -1,12 +1,20 @@
 """The files that an earlier release skipped. One that can be read now stays skipped until the owner allows it.
 
-A file is known by its path and by its bytes, so neither an edit nor a move releases it.
+A file is known by its path and by its bytes, so neither an edit nor a move releases it. The ledger can be lost, so
+the watcher keeps a copy of the table in a file.
 """
 
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
 from dropdex.errors import Problem
+from dropdex.folder.writer import write_private
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.model.scopes import Scopes
 
+_FILE_NAME = "skipped.json"
 WAITING = Problem(
     "newly_readable",
     "was skipped by an earlier release of dropdex, and this one can read it.",
@@ -49,3 +57,19 @@ def allow(db: Db, path: str) -> None:
     db.executemany(
         "UPDATE skipped_before SET digest = NULL WHERE digest = ?", db.execute(delete, (path,)).fetchall()
     )
+
+
+def save(db: Db, state: Path) -> None:
+    if (digests := dict(db.execute("SELECT path, digest FROM skipped_before"))) != _saved(state):
+        write_private(state / _FILE_NAME, msgspec.json.encode(digests))
+
+
+def restore(db: Db, state: Path) -> None:
+    """Fill the table of a new ledger."""
+    db.executemany("REPLACE INTO skipped_before VALUES (?, ?)", _saved(state).items())
+
+
+def _saved(state: Path) -> dict[str, str | None]:
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        return msgspec.json.decode((state / _FILE_NAME).read_bytes(), type=dict[str, str | None])
+    return {}

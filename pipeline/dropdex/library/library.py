@@ -66,5 +66,10 @@ class Library:
     def _open(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, lookup.Found]]:
         """The file is checked first, because an error about it may quote its headings or its rows."""
         paths = [source] if within(source, scopes) and not within(source, filter.exclude) else []
-        with self._freshness().checked(scopes, lambda db, findings: (None, paths)) as (db, _, findings):
-            yield db, lookup.find(db, findings, source, scopes, filter)
+        freshness = self._freshness()
+        with freshness.checked(scopes, lambda db, _: (None, paths)) as (db, _, findings):
+            if found := lookup.find(db, findings, source, scopes, filter):
+                yield db, found
+                return
+        with freshness.checked(scopes, lambda db, _: (None, paths), counts_files=True) as (db, _, findings):
+            raise lookup.missing(db, findings, source, scopes, filter)

@@ -23,14 +23,12 @@ class Found:
     warnings: list[Problem]  # Such as that a part of the file could not be read.
 
 
-def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Found:
-    """A file outside the view gives the same error as one that does not exist."""
+def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Found | None:
+    """A file outside the view is the same as one that does not exist."""
     index = indexes.live(db)
     card = next(iter(findings.amend(catalog.cards(db, index.id, [source]).values())), None) if index else None
     if index is None or card is None or not _is_shown(card, scopes, filter):
-        others = findings.amend(catalog.cards_in(db, index.id, scopes)) if index else []
-        remedy = _remedy(source, [other.path for other in others if _is_shown(other, scopes, filter)])
-        raise UsageError("no_such_document", f"There is no document {source}.", remedy)
+        return None
     faults = [gap for gap in gaps(db, index.id, (source,)) if gap.code not in (SCANNING.code, "no_knowledge")]
     faults = findings.added_to(faults, (source,))
     if card.version_id is None:
@@ -39,6 +37,12 @@ def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter
     faults = [gap for gap in faults if card.stale or card.state == "indexed"]
     warnings = [Problem(gap.code, gap.message, gap.remedy) for gap in faults]
     return Found(card, card.version_id, warnings + catalog.warnings(db, card))
+
+
+def missing(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> UsageError:
+    others = findings.amend(catalog.cards_in(db, index.id, scopes)) if (index := indexes.live(db)) else []
+    remedy = _remedy(source, [other.path for other in others if _is_shown(other, scopes, filter)])
+    return UsageError("no_such_document", f"There is no document {source}.", remedy)
 
 
 def _is_shown(card: Card, scopes: Scopes, filter: Filter) -> bool:

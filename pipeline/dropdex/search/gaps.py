@@ -16,7 +16,7 @@ SCANNING = Gap(
     "scanning", "The folder is still being scanned, so some files may be missing.", _PENDING.remedy
 )
 _HELD: dict[str, str] = {
-    AlertKind.FOLDER_MISSING: "In a folder that cannot be seen, so possibly out of date",
+    AlertKind.FOLDER_MISSING: "In a folder that cannot be seen",
     AlertKind.MASS_DELETE: "Vanished with many other files, so left out",
 }
 

@@ -59,6 +59,7 @@ class TokenStore:
 
     def __init__(self, state: Path) -> None:
         self.path = state / FILE_NAME
+        self._marker = state / "tokens.migrated"  # Once it exists, a token with no identity is from a backup.
 
     def find(self, token: str) -> Grant | None:
         return self._read().get(_digest(token))
@@ -121,11 +122,18 @@ class TokenStore:
             grants.update({key: replace(grants[key], waiting=False) for key in chosen})
             return sorted((grants[key] for key in chosen), key=lambda grant: grant.name)
 
+    def migrate(self) -> None:
+        """Give an earlier format's tokens their file's identity."""
+        if not self._marker.exists() and self.path.exists():
+            with self._edit():
+                pass
+
     def _read(self) -> dict[str, Grant]:
         try:
             with self.path.open("rb") as file:
                 stored = msgspec.json.decode(file.read(), type=dict[str, _Stored])
                 identity, status = identity_of(file.fileno()), os.fstat(file.fileno())
+                place = self._place(identity)
         except FileNotFoundError:
             return {}
         except (OSError, msgspec.DecodeError, UnicodeError):
@@ -136,12 +144,14 @@ class TokenStore:
             ) from None
         grants = {}
         for key, each in stored.items():
-            is_original = (
-                each.file == identity.lasting if each.file else self._is_original(each, identity, status)
-            )
+            is_original = each.file == place if each.file else self._is_original(each, identity, status)
             waiting = each.waiting or not is_original
             grants[key] = Grant(each.name, each.scopes, each.write, each.created_at, each.exclude, waiting)
         return grants
+
+    def _place(self, file: Identity) -> str:
+        """The folder counts too, because a backup of hard links keeps the file's identity."""
+        return f"{identity_of(self.path.parent).lasting} {file.lasting}"
 
     def _is_original(self, grant: Grant, identity: Identity, status: os.stat_result) -> bool:
         """For a token that was stored without its file's identity, the times show a copy.
@@ -151,6 +161,8 @@ class TokenStore:
         try:
             project_made_at = self.path.with_name("id").stat().st_mtime
         except OSError:
+            return False
+        if self._marker.exists():
             return False
         written_once = abs((identity.created_at or status.st_ctime) - status.st_mtime) < _WRITE_SECONDS
         return written_once and project_made_at < grant.created_at.timestamp() + _WRITE_SECONDS
@@ -179,12 +191,13 @@ class TokenStore:
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             if os.geteuid() == 0:  # Made through sudo, it must still be the watcher's to read.
                 os.fchown(file.fileno(), os.fstat(folder).st_uid, os.fstat(folder).st_gid)
-            identity = identity_of(file.fileno()).lasting
-            stored = {key: _Stored(**vars(grant), file=identity) for key, grant in grants.items()}
+            place = self._place(identity_of(file.fileno()))
+            stored = {key: _Stored(**vars(grant), file=place) for key, grant in grants.items()}
             file.write(msgspec.json.format(msgspec.json.encode(stored)) + b"\n")
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(self.path)
+        self._marker.touch()
         os.fsync(folder)
 
 

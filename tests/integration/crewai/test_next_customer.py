@@ -178,6 +178,9 @@ def test_a_kickoff_without_inputs_gets_none_of_the_last_ones(view, run):
     [
         (lambda text: "Translate: {message}", "Translate: Where is my parcel?"),
         (lambda text: text + " Be brief.", "Answer: Where is my parcel? Be brief."),
+        (lambda text: text + ". Be brief.", "Answer: Where is my parcel?. Be brief."),
+        (lambda text: "Be brief. " + text, "Be brief. Answer: Where is my parcel?"),
+        (lambda text: text.replace("Answer:", "Reply to"), "Reply to Where is my parcel?"),
     ],
 )
 def test_a_copy_keeps_an_edit_made_after_the_kickoff(view, edit, expected):

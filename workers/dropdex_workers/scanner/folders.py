@@ -1,13 +1,14 @@
-"""Records which folder is at each path, before any file in it reaches the ledger."""
+"""Records that a folder was renamed, before any file in it reaches the ledger under its new path."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from dropdex.config.settings import Settings
+from dropdex.folder import renames
 from dropdex.folder.identity import identity_of
 from dropdex.folder.scan import path_of
-from dropdex.ledger import Ledger, folders
+from dropdex.ledger import Db, Ledger, folders
 
 
 class FolderRecorder:
@@ -23,9 +24,15 @@ class FolderRecorder:
                 identity = identity_of(os.path.join(os.fsencode(settings.knowledge), name))
                 if identity.created_at:  # An inode alone may be that of a deleted folder.
                     identities[path_of(name)] = identity.lasting
-        if identities and (new := self._ledger.read(lambda db: folders.unrecorded(db, identities))):
+        if identities and (new := self._ledger.read(lambda db: folders.earlier_paths(db, identities))):
+            renames.record(settings.state, {earlier: path for path, earlier in new.items() if earlier})
             with self._ledger.transaction() as db:
-                folders.record(db, new)
+                folders.record(db, {path: identities[path] for path in new})
         if is_whole:
             self._recorded.clear()
         self._recorded.update(found)
+
+    def record_moves(self, settings: Settings, db: Db, moves: Iterable[tuple[str, str]]) -> None:
+        emptied = folders.emptied_by(db, moves)
+        known = {old: renames.followed(settings.state, [old]) for old in emptied}
+        renames.record(settings.state, {old: new for old, new in emptied.items() if new not in known[old]})

@@ -207,7 +207,7 @@ class Scanner:
                     self._debouncer.drop(name)
         if not observed:
             return
-        missing, moved = self._deletions.missing(), set()
+        missing, moved = self._deletions.missing(), {}
         with context.ledger.transaction() as db:
             active, epoch = indexes.active(db), self._clock.now()
             for seen in observed:
@@ -216,12 +216,15 @@ class Scanner:
                 }
                 if old_names := {name for name in sources if name}:
                     files.remove(db, old_names, epoch, confirmed=True, moved_to=path_of(seen.name))
-                    moved |= old_names
+                    moved.update(dict.fromkeys(old_names, seen.name))
+            if moved:
+                moves = ((path_of(old), path_of(new)) for old, new in moved.items())
+                self._folders.record_moves(settings, db, moves)
         for seen in observed:
             self._debouncer.drop(seen.name)
             for _, awaited in self._requests.values():
                 awaited.discard(seen.name)
-        self._deletions.files_arrived(moved)
+        self._deletions.files_arrived(set(moved))
         context.wake_scheduler.set()
 
     def _record_unfinished_work(self) -> None:

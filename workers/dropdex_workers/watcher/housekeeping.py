@@ -21,6 +21,7 @@ from dropdex.ledger import (
     queries,
     reindex,
     requests,
+    skipped_before,
     times,
     versions,
 )
@@ -70,6 +71,7 @@ class Housekeeping:
             PeriodicTask("scanner check", self._check_scanner),
             PeriodicTask("settings check", self._check_settings),
             PeriodicTask("token check", self._check_tokens),
+            PeriodicTask("copy of the skipped files", self._save_skipped),
             PeriodicTask("clock check", self._check_clock),
             PeriodicTask("ledger rebuild check", self._finish_ledger_rebuild),
             PeriodicTask("reindex check", self._finish_reindex),
@@ -135,7 +137,9 @@ class Housekeeping:
     def _check_tokens(self) -> None:
         grants = []
         with suppress(Unavailable):  # Each request reports a damaged file.
-            grants = TokenStore(self._context.settings.state).grants()
+            tokens = TokenStore(self._context.settings.state)
+            tokens.migrate()
+            grants = tokens.grants()
         if any(grant.waiting for grant in grants):
             message = (
                 "The state folder was restored or copied, so its tokens are refused until they are confirmed."
@@ -143,6 +147,11 @@ class Housekeeping:
             self._context.open_alert(Problem(AlertKind.TOKENS_WAITING, message, CONFIRM), paths=())
         else:
             self._context.resolve_alert(AlertKind.TOKENS_WAITING)
+
+    def _save_skipped(self) -> None:
+        with self._context.ledger.snapshot() as db:
+            if indexes.live(db):  # A ledger that was just deleted reads as an empty one.
+                skipped_before.save(db, self._context.ledger.path.parent)
 
     def _check_clock(self) -> None:
         if (offset := self._clock.to_epoch(0)) < self._clock_offset - 1:  # The system's clock was set back.

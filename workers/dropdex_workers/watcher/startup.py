@@ -66,6 +66,7 @@ def open_ledger(settings: Settings, *, check: bool, damage: str | None = None) -
         indexes.add(db, pin, home.project_id)
         keyvalue.HOME.set(db, home)
         keyvalue.SCANNING.set(db, "")
+        skipped_before.restore(db, settings.state)
         keyvalue.READERS.set(db, formats.REVISION)
         if damage:
             remedy = (

@@ -27,11 +27,8 @@ DROP TABLE replaced;
 CREATE TABLE skipped_before (path TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID;
 CREATE INDEX skipped_before_by_digest ON skipped_before (digest);
 
--- Every path that each folder has had. An excluded folder is followed to its current path.
+-- Where each folder was last seen, by which a renamed one is recognised.
 CREATE TABLE folders (
-    path TEXT NOT NULL,
-    identity TEXT NOT NULL,  -- its inode and creation time
-    is_current INTEGER NOT NULL,
-    PRIMARY KEY (path, identity)
+    identity TEXT PRIMARY KEY,  -- its inode and creation time
+    path TEXT NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX folders_by_identity ON folders (identity);
