@@ -25,11 +25,10 @@ Attempt = Callable[[Db, Findings], tuple[T, Iterable[str]]]
 """Makes an answer without the files that are withheld so far, and gives the paths of the files that it used."""
 
 WAIT_SECONDS = 5  # For a running watcher to read an edit. A small one takes about a third of a second.
-_BRIEF = (
-    0.2  # The share of that time for a file that keeps changing, or that answers without its newest lines.
-)
+# The share of that time for a file that keeps changing, or that answers without its newest lines.
+_BRIEF = 0.2
 _POLL_SECONDS = 0.02
-_MAX_REMEMBERED = 10_000
+_REMEMBER_SECONDS = 60
 
 
 class Freshness:
@@ -87,8 +86,9 @@ class Freshness:
 
     def _wait(self, files: dict[AnsweringFile, float], began: float) -> bool:
         """Wait until the watcher has recorded something new of these files, and return whether it has."""
-        if len(self._first_waits) > _MAX_REMEMBERED:
-            self._first_waits.clear()
+        self._first_waits = {
+            key: at for key, at in self._first_waits.copy().items() if began - at < _REMEMBER_SECONDS
+        }
         since = {file: self._first_waits.setdefault((file.id, file.version_id), began) for file in files}
         deadline = max(min(since[file], began) + seconds for file, seconds in files.items())
         demand.ask(self._ledger, Demand.RESCAN, (file.id for file in files))  # A share may send no events.
