@@ -1,5 +1,6 @@
 """New files answer by keywords while they cannot be embedded or stored, on real processes."""
 
+from dropdex import freshness
 from tests.faults.cuts import on_both_brokers
 from tests.faults.rig import TIMEOUT
 from tests.harness import until
@@ -35,14 +36,15 @@ def test_a_file_that_waits_for_its_vectors_answers_through_any_kill(any_broker, 
 
 
 @on_both_brokers()
-def test_while_chroma_refuses_a_new_file_answers_in_its_newest_version(any_broker, rig, proxy):
+def test_while_chroma_refuses_a_new_file_answers_in_its_newest_version(any_broker, rig, proxy, monkeypatch):
     rig.start()
     proxy.mode = "refuses"
     rig.write("prices.csv", PRICES)
     assert rig.notified("upsert_failed")["paths"] == ["prices.csv"]
     assert (answers(rig), state(rig)) == ([True], ("pending", True))
     rig.write("prices.csv", PRICES.replace("12", "15"))
-    until(lambda: "15" in rig.kb.search("lantern", scopes="prices.csv").hits[0].text, TIMEOUT)
+    monkeypatch.setattr(freshness, "WAIT_SECONDS", TIMEOUT)  # For a busy machine.
+    assert "15" in rig.kb.search("lantern", scopes="prices.csv").hits[0].text
     proxy.mode = None
     rig.equals_a_clean_run()
 

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from dropdex.alerts.views import pipeline_works
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.freshness.findings import Finding, Findings
 from dropdex.freshness.inspection import Inspection, Sightings
-from dropdex.ledger import Db, Ledger, answering, demand, keyvalue
+from dropdex.ledger import Db, Ledger, alerts, answering, demand, keyvalue
 from dropdex.ledger.answering import AnsweringFile
 from dropdex.ledger.demand import Demand
+from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.scopes import Scopes
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ WAIT_SECONDS = 5  # For a running watcher to read an edit. A small one takes abo
 _BRIEF = 0.2
 _POLL_SECONDS = 0.02
 _REMEMBER_SECONDS = 60
+_STOP_READING = (AlertKind.BROKER_UNREACHABLE, AlertKind.DISK_LOW, AlertKind.NO_WORKERS)
 
 
 class Freshness:
@@ -70,9 +71,12 @@ class Freshness:
                 rounds += 1
 
     def _is_watched(self, db: Db) -> bool:
+        """Whether a watcher runs and can read files."""
         status = keyvalue.WATCHER_STATUS.get(db)
         is_recent = status is not None and abs(time.time() - status.at) < keyvalue.STALLED_SECONDS
-        return is_recent and pipeline_works(db) and state_dir.lock_owner(self._settings.state) is not None
+        if not is_recent or any(alerts.is_open(db, kind) for kind in _STOP_READING):
+            return False
+        return state_dir.lock_owner(self._settings.state) is not None
 
     def _awaited(self, db: Db, seen: Sightings) -> dict[AnsweringFile, float]:
         """The files that a running watcher will soon have caught up with, and the seconds to wait for each."""
