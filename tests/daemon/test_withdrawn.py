@@ -167,7 +167,7 @@ def test_while_no_worker_runs_an_edit_is_withheld(indexed):
     indexed.run(5)
     assert not saying(indexed) and warnings(indexed.kb) == {"pending": (TERMS,)}
     indexed.knowledge.rename(indexed.root / "away")  # The ledger knows of the edit.
-    assert not saying(indexed)
+    assert not saying(indexed) and indexed.kb.facts() == []
 
 
 def test_when_the_new_version_fails_the_old_one_does_not_answer(indexed):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dropdex.config.settings import Settings
-from dropdex.errors import UsageError
+from dropdex.errors import DropdexError, UsageError
 from dropdex.facts import dedup, expiry, files, proposals, runs, settled
 from dropdex.folder import timeouts, writer
 from dropdex.folder.scan import path_of
@@ -144,7 +144,7 @@ class FactStore:
         return self._listed([*unchanged, *(read_now or ())])
 
     def _load(self, name: bytes) -> list[Fact]:
-        with suppress(UsageError):  # A symlink, or a file that we may not read.
+        with suppress(DropdexError):  # A symlink, a file that we may not read, or a missing folder.
             return [file.fact] if (file := files.load(self._settings, name)) and file.fact else []
         return []
 
