@@ -1,4 +1,4 @@
-# docker compose up -d --build
+# docker compose up -d --build --wait
 # docker compose exec watcher dropdex open
 #
 # Then open the link that it prints, and drop files into ./knowledge.

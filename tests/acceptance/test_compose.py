@@ -107,7 +107,9 @@ def test_the_services_work_together_with_no_file_events_no_model_hub_and_no_prox
         until(lambda: listens(int(ports["3767"])))
         url = f"http://127.0.0.1:{ports['3767']}"
         documented = re.search(r"exec watcher (dropdex .*)", (ROOT / "docker-compose.yml").read_text())[1]
-        token = inside("watcher", shlex.split(documented), stdout=subprocess.PIPE).communicate()[0]
+        link = inside("watcher", shlex.split(documented), stdout=subprocess.PIPE).communicate()[0]
+        address, _, token = link.partition("/#token=")
+        assert address == url
         with pytest.raises(UsageError, match="needs a token"):
             dropdex.connect(url).status()
         kb = dropdex.connect(url, token=token)

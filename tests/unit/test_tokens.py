@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dropdex.config.state_dir import make_state
+from dropdex.config.state_dir import hold_lock, make_state
 from dropdex.errors import Unavailable, UsageError
+from dropdex.web import owner
 from dropdex.web.tokens import TokenStore
 
 
@@ -177,3 +178,18 @@ def test_a_backup_of_hard_links_is_a_backup_too(tokens, tmp_path_factory):
         tokens.path.parent, tmp_path_factory.mktemp("links") / "state", copy_function=os.link
     )
     assert (waiting(tokens), waiting(TokenStore(backup))) == (set(), {"crew"})
+
+
+def test_the_owners_link_is_that_of_the_watcher_that_is_starting_and_not_an_earlier_one(
+    tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "getpid", lambda: 1)
+        earlier = owner.issue(tmp_path, "http://127.0.0.1:1", restarted=False)
+    assert owner.of_running_watcher(tmp_path) is None
+    issued = []
+    monkeypatch.setattr(
+        time, "sleep", lambda _: issued.append(owner.issue(tmp_path, earlier.address, restarted=False))
+    )
+    with hold_lock(tmp_path, "watch"):
+        assert [owner.of_running_watcher(tmp_path)] == issued and issued[0].token != earlier.token

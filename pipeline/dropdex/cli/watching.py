@@ -49,7 +49,8 @@ def run(load: Callable[[], Settings], stopping: Event, *, supervised: bool) -> N
                 keyvalue.ADDRESS.set(db, web.address)
             page = f"Status page: {web.address} (`dropdex open` signs you in)"
             logs.log("watching", f"Watching {settings.knowledge}. {page}", address=web.address)
-            if web.sign_in != earlier and sys.stderr.isatty():  # Anything else may be a log.
+            is_new = not earlier or earlier.token != web.sign_in.token
+            if is_new and sys.stderr.isatty():  # Anything else may be a log.
                 print(f"\nSign in to the status page: {web.sign_in.link}\n", file=sys.stderr, flush=True)
             if not settings.channels:
                 logs.log(NO_CHANNEL.code, str(NO_CHANNEL), logging.WARNING)

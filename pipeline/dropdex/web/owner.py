@@ -4,22 +4,27 @@ An open page keeps sending its token to its address. If another program takes th
 """
 
 import html
+import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from dropdex.config import state_dir
 from dropdex.folder.writer import write_private
 from dropdex.web.tokens import new_token
 
 _FILE_NAME = "owner.json"
+_START_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class SignIn:
     address: str
     token: str
+    pid: int  # Of the watcher that accepts it.
 
     @property
     def link(self) -> str:
@@ -32,13 +37,24 @@ def load(state: Path) -> SignIn | None:
     return None
 
 
+def of_running_watcher(state: Path) -> SignIn | None:
+    """It waits for a watcher that is starting, and never gives the link of an earlier one."""
+    deadline = time.monotonic() + _START_SECONDS
+    while (watcher := state_dir.lock_owner(state)) and watcher.is_daemon and time.monotonic() < deadline:
+        if (sign_in := load(state)) and sign_in.pid == watcher.pid:
+            return sign_in
+        time.sleep(0.1)
+    return None
+
+
 def issue(state: Path, address: str, *, restarted: bool) -> SignIn:
     """A watcher that restarted itself on the same address keeps the token, so that an open page stays signed in."""
-    if restarted and (earlier := load(state)) and earlier.address == address:
-        return earlier
-    sign_in = SignIn(address, new_token())
+    earlier = load(state) if restarted else None
+    token = earlier.token if earlier and earlier.address == address else new_token()
+    sign_in = SignIn(address, token, os.getpid())
     with suppress(OSError):  # On a full disk, the link on the terminal still works.
-        (state / _FILE_NAME).unlink(missing_ok=True)
+        if not earlier or earlier.token != token:
+            (state / _FILE_NAME).unlink(missing_ok=True)
         write_private(state / _FILE_NAME, msgspec.json.encode(sign_in))
     return sign_in
 
