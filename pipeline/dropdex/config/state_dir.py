@@ -57,7 +57,7 @@ def make_state(folder: Path) -> None:
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
         if project_id(folder) is None:
-            with _lock_folder(folder):
+            with lock_folder(folder):
                 if project_id(folder) is None:
                     renew_project_id(folder)
     except OSError as error:
@@ -154,12 +154,14 @@ def lock_owner(folder: Path) -> LockOwner | None:
 
 
 @contextmanager
-def _lock_folder(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def lock_folder(folder: Path) -> Iterator[int]:
+    """Lock the folder for a short write, across threads and processes, and give its descriptor. Do not nest it."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        yield descriptor
     finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # Closing is not enough if a forked child has the descriptor.
         os.close(descriptor)
 
 

@@ -15,7 +15,7 @@ from dropdex.errors import DropdexError, Unavailable, UsageError
 from dropdex.folder import scan
 from dropdex.folder.scan import path_of
 
-# The watcher ignores hidden files. The write lock makes one name enough, and the next change removes a
+# The watcher ignores hidden files. Every write holds a lock, so one name is enough, and the next change removes a
 # temporary file that a crash left behind.
 _TEMP_NAME = b".dropdex-draft"
 _MAX_SEGMENT_BYTES, _MAX_PATH_BYTES = 255, 1_000  # macOS limits a path to 1,024 bytes.
@@ -104,11 +104,8 @@ def write(settings: Settings, name: bytes, data: bytes) -> None:
 def write_private(path: Path, data: bytes) -> None:
     """Atomically write a file in the state folder that only its owner can read."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    parent = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
-    try:
+    with state_dir.lock_folder(path.parent) as parent:
         _write_atomically(parent, os.fsencode(path.name), data, 0o600)
-    finally:
-        os.close(parent)
 
 
 def delete(settings: Settings, name: bytes) -> bool:

@@ -4,7 +4,6 @@ Each token is stored with the identity of the file that it was written to. A res
 hold tokens that were revoked since, so its tokens wait until the owner confirms them.
 """
 
-import fcntl
 import hashlib
 import os
 import re
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import msgspec
 
-from dropdex.config.state_dir import make_state
+from dropdex.config.state_dir import lock_folder, make_state
 from dropdex.errors import Unavailable, UsageError
 from dropdex.folder.identity import Identity, identity_of
 from dropdex.model.reports import to_datetime
@@ -170,20 +169,17 @@ class TokenStore:
     @contextmanager
     def _edit(self) -> Iterator[dict[str, Grant]]:
         make_state(self.path.parent)
-        folder = os.open(self.path.parent, os.O_RDONLY)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            grants = self._read()
-            yield grants
-            self._write(grants, folder)
+            with lock_folder(self.path.parent) as folder:
+                grants = self._read()
+                yield grants
+                self._write(grants, folder)
         except OSError as error:
             raise Unavailable(
                 "tokens_unwritable",
                 f"{self.path} cannot be written: {error.strerror}.",
                 "Make room on its disk, and run this as the user that runs the watcher.",
             ) from None
-        finally:
-            os.close(folder)
 
     def _write(self, grants: dict[str, Grant], folder: int) -> None:
         temporary = self.path.with_suffix(".temporary")

@@ -11,6 +11,7 @@ import msgspec
 from dropdex.config import state_dir
 from dropdex.config.logs import log
 from dropdex.errors import DropdexError
+from dropdex.folder.writer import write_private
 from dropdex.ledger import Ledger, indexes, keyvalue
 from dropdex.ledger.keyvalue import Home
 
@@ -34,8 +35,7 @@ def separate_from_original(state: Path) -> Home:
             logging.WARNING,
         )
     with suppress(OSError):  # A watcher must start on a full disk, to send the alert.
-        (temporary := state / f"{_FILE}.new").write_bytes(msgspec.json.encode(here))
-        temporary.replace(state / _FILE)
+        write_private(state / _FILE, msgspec.json.encode(here))
     return here
 
 
