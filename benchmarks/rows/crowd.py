@@ -11,6 +11,7 @@ from benchmarks import inputs
 from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure, percentile
 from benchmarks.project import Project
+from dropdex.config.settings import Settings
 from dropdex.web.tokens import TokenStore
 
 _CLIENTS = 20
@@ -26,9 +27,8 @@ def crowd(bench: Bench) -> Iterator[Figure]:
         url = f"{project.kb.status().address}/v1/search"
         seconds, embedded = bench.scaled(15, 3), project.total("embedded")
         deadline = time.monotonic() + seconds
-        headers = {
-            "authorization": f"Bearer {TokenStore(bench.folder / 'project/.dropdex').create('crowd')[0]}"
-        }
+        token, _ = TokenStore(Settings(project.root).state).create("crowd")
+        headers = {"authorization": f"Bearer {token}"}
         with (
             httpx.Client(timeout=60, trust_env=False, headers=headers) as client,
             ThreadPoolExecutor(_CLIENTS) as pool,

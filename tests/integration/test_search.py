@@ -8,6 +8,7 @@ import pytest
 
 import dropdex
 from dropdex.embedders import Pin
+from dropdex.freshness import Freshness
 from dropdex.ledger import indexes, keywords, records
 from dropdex.model.blocks import Block, Chunk
 from dropdex.search import vectors
@@ -280,7 +281,8 @@ def test_chroma_and_the_ledger_give_the_same_hits(tmp_path, chroma, large, monke
     exact = [project.hits(query, scopes=scopes, limit=8) for query, scopes in cases]
     assert exact[0][0].text == REFUND and [len(hits) for hits in exact] == [8, 8, 8]
 
-    searcher = Searcher(replace(project.settings, chroma_url=chroma.url), project.ledger)
+    settings = replace(project.settings, chroma_url=chroma.url)
+    searcher = Searcher(settings, project.ledger, Freshness(settings, project.ledger))
 
     def answers():
         return [searcher.search(query, scopes=scopes, limit=8).hits for query, scopes in cases]
@@ -297,7 +299,7 @@ def test_a_hung_chroma_is_not_asked_at_every_search(project, large):
     project.put_chunks("berths.txt", filler(20))
     with socket.create_server(("127.0.0.1", port := free_port())) as hung:
         settings = replace(project.settings, chroma_url=f"http://127.0.0.1:{port}", chroma_timeout=0.2)
-        searcher = Searcher(settings, project.ledger)
+        searcher = Searcher(settings, project.ledger, Freshness(settings, project.ledger))
         for _ in range(3):
             assert searcher.search(PARAPHRASE, scopes=None, limit=1).hits[0].text == REFUND
         hung.setblocking(False)

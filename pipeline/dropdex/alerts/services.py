@@ -126,12 +126,8 @@ def _overrides(name: str, options: dict[str, Any], alert: Alert) -> dict[str, An
         return {"template": str(_TEAMS_CARD), "tokens": _card_tokens(alert)}
     if name == "slack":  # Only in blocks does Slack have a type of text in which it looks for no markup.
         return {"use_blocks": True, "format": "text"}
-    if name in (
-        "discord",
-        "fluxer",
-        "fluxers",
-        "guilded",
-    ):  # For an embed, Apprise turns "@word" into a ping.
+    # For an embed, Apprise turns "@word" into a ping.
+    if name in ("discord", "fluxer", "fluxers", "guilded"):
         return {"format": "text"}
     return {"format": "html"} if name == "tgram" else {}
 

@@ -72,9 +72,8 @@ class KnowledgeBase:
     _backend: Backend
     scopes: Scopes = None
     _writes: Scopes = None  # None: anywhere. (): nowhere.
-    _opened_here: bool = field(
-        default=False, compare=False
-    )  # By `connect`, not for a token or an MCP client.
+    # By `connect`, not for a token or an MCP client.
+    _opened_here: bool = field(default=False, compare=False)
     _filter: Filter = NO_FILTER
 
     def scoped(

@@ -79,7 +79,7 @@ class LocalBackend:
 
         settings = self.settings.current()
         if self._cached_searcher is None or self._cached_searcher[0] is not settings:
-            self._cached_searcher = settings, Searcher(settings, self.ledger)
+            self._cached_searcher = settings, Searcher(settings, self.ledger, self.freshness)
         return self._cached_searcher[1]
 
     @property
@@ -90,7 +90,7 @@ class LocalBackend:
         if self._cached_recaller is None or self._cached_recaller[0] is not searcher:
             self._cached_recaller = (
                 searcher,
-                Recaller(self.settings.current(), self.ledger, searcher.embedder, searcher.freshness),
+                Recaller(self.settings.current(), self.ledger, searcher.embedder, self.freshness),
             )
         return self._cached_recaller[1]
 

@@ -18,9 +18,8 @@ MAX_LENGTH = 2_000
 # An upper bound on the tokens that joining two pieces adds. Only the words at the join change.
 _JOIN_TOKENS = 24
 _BATCH = 128
-_BUFFER_LENGTH = (
-    64 * TARGET_LENGTH
-)  # Characters packed at a time. The last quarter is packed again with what follows.
+# Characters packed at a time. The last quarter is packed again with what follows.
+_BUFFER_LENGTH = 64 * TARGET_LENGTH
 _SPLIT_ORDER = (Boundary.SENTENCE, Boundary.STOP, Boundary.CLAUSE, Boundary.WORD, Boundary.LETTER)
 
 

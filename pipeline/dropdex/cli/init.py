@@ -28,9 +28,8 @@ def init(ctx: typer.Context, as_json: output.Json = False) -> None:
     from dropdex.errors import UsageError
 
     try:
-        ctx.obj = replace(
-            ctx.obj, directory=ctx.obj.directory.expanduser().absolute()
-        )  # Here, and not a project above.
+        # Here, and not a project above.
+        ctx.obj = replace(ctx.obj, directory=ctx.obj.directory.expanduser().absolute())
         ctx.obj.directory.mkdir(parents=True, exist_ok=True)
         settings = output.settings(ctx)
         file = settings.root / FILE_NAME

@@ -92,9 +92,8 @@ def _reset_fields(member: Any) -> None:
     for name in _RESULTS:
         if hasattr(member, name):
             setattr(member, name, None)
-    if hasattr(
-        member, "tools_results"
-    ):  # One with `result_as_answer` would be the answer to every later task.
+    # One with `result_as_answer` would be the answer to every later task.
+    if hasattr(member, "tools_results"):
         member.tools_results = []
 
 

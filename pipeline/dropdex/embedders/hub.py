@@ -76,9 +76,8 @@ def _copy(model: str, revision: str, name: str, out: BinaryIO, announce: bool = 
 def _hub_errors(model: str, name: str) -> Iterator[None]:
     failure = f"{name} of {model} cannot be downloaded"
     authorization = build_hf_headers().get("authorization", "")
-    if not (
-        authorization.isascii() and authorization.isprintable()
-    ):  # The HTTP client's error would quote it.
+    # The HTTP client's error would quote it.
+    if not (authorization.isascii() and authorization.isprintable()):
         raise unavailable(f"{failure}: HF_TOKEN is malformed.", "Correct or unset it.")
     try:
         yield

@@ -68,9 +68,9 @@ class Recaller:
     def similar(self, fact: Fact) -> list[Fact]:
         """Return the fact's near duplicates in the same scope, most similar first."""
         folder = (f"{fact.scope}/{FACTS_FOLDER}",)
-        return self._choose([fact.text], folder, lambda f: f.id not in (fact.id, fact.replaces), _duplicates)[
-            0
-        ]
+        own_ids = fact.id, fact.replaces
+        duplicates, _ = self._choose([fact.text], folder, lambda other: other.id not in own_ids, _duplicates)
+        return duplicates
 
     def _default_weights(self) -> tuple[float, float, float]:
         defaults = self._settings.facts

@@ -112,9 +112,8 @@ class _Values:
 class _Name:
     parts: frozenset[str]
     has_title: bool
-    roles: frozenset[
-        str
-    ]  # The words around it: "'s desk" for "Daniel's desk", "limit for" for "limit for Acme".
+    # The words around it: "'s desk" for "Daniel's desk", "limit for" for "limit for Acme".
+    roles: frozenset[str]
 
     def may_be(self, other: "_Name") -> bool:
         """Ms Rao may be Asha, and Daniel may be Daniel Roth."""

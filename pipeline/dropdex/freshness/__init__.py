@@ -6,7 +6,7 @@ ignored, the answer is made again without it.
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -69,6 +69,14 @@ class Freshness:
             else:
                 findings.update(found)
                 rounds += 1
+
+    @contextmanager
+    def checked_files(
+        self, scopes: Scopes, paths: Collection[str], *, counts_files: bool = False
+    ) -> Iterator[tuple[Db, Findings]]:
+        """For an answer whose files are known before it is made."""
+        with self.checked(scopes, lambda *_: (None, paths), counts_files=counts_files) as (db, _, findings):
+            yield db, findings
 
     def _is_watched(self, db: Db) -> bool:
         """Whether a watcher runs and can read files."""

@@ -19,9 +19,8 @@ def excluded(settings: Settings, ledger: Ledger, exclude: tuple[str, ...]) -> tu
     # The key is what a hang is remembered by, so that one view's hung share does not affect the others.
     key, job = exclude[0].encode(), partial(_missing, settings, exclude, set(empty))
     missing = timeouts.run_each(settings, {key: job}, timeouts.FILE_SECONDS).get(key)
-    if (
-        unknown := empty if missing is None else missing
-    ):  # Where the folder cannot be seen, the ledger decides.
+    # Where the folder cannot be seen, the ledger decides.
+    if unknown := empty if missing is None else missing:
         raise unknown_exclude(unknown[0])
     renamed = renames.followed(settings.state, exclude)
     return (parse_scopes([*exclude, *renamed]) or ()) if renamed else exclude

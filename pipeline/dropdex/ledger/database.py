@@ -226,9 +226,8 @@ def _migrate(db: Db) -> None:
                 raise
             time.sleep(0.01)
     db.execute("BEGIN IMMEDIATE")
-    for migration in MIGRATIONS[
-        _format(db) :
-    ]:  # Read again under the lock: another process may have migrated it.
+    # Read again under the lock: another process may have migrated it.
+    for migration in MIGRATIONS[_format(db) :]:
         statement = ""
         for line in migration.read_text().splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):

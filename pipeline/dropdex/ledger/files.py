@@ -320,8 +320,9 @@ def remove(db: Db, names: Iterable[bytes], now: float, *, confirmed: bool, moved
             for id, path, size, wanted, answering in db.execute(delete, (index.id, name)).fetchall():
                 records.retire_others(db, id, None, None)
                 versions.release(db, [wanted, answering], now)
-                twin = db.execute("SELECT 1 FROM files WHERE index_id = ? AND path = ?", (index.id, path))
-                if not confirmed and not twin.fetchone():  # Restoring it would bring back the clash.
+                # A file that has a twin is not kept, since restoring it would bring back the clash.
+                twin = "SELECT 1 FROM files WHERE index_id = ? AND path = ?"
+                if not confirmed and not db.execute(twin, (index.id, path)).fetchone():
                     db.execute(
                         "REPLACE INTO removals VALUES (?, ?, ?, ?, ?)",
                         (index.id, name, size, wanted, now),

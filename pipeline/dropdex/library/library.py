@@ -67,9 +67,9 @@ class Library:
         """The file is checked first, because an error about it may quote its headings or its rows."""
         paths = [source] if within(source, scopes) and not within(source, filter.exclude) else []
         freshness = self._freshness()
-        with freshness.checked(scopes, lambda db, _: (None, paths)) as (db, _, findings):
+        with freshness.checked_files(scopes, paths) as (db, findings):
             if found := lookup.find(db, findings, source, scopes, filter):
                 yield db, found
                 return
-        with freshness.checked(scopes, lambda db, _: (None, paths), counts_files=True) as (db, _, findings):
+        with freshness.checked_files(scopes, paths, counts_files=True) as (db, findings):
             raise lookup.missing(db, findings, source, scopes, filter)

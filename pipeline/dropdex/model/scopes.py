@@ -70,9 +70,8 @@ def ancestors(path: str) -> list[str]:
 def within(path: str, scopes: Scopes) -> bool:
     if scopes is None:
         return True
-    if (
-        len(scopes) <= path.count("/") + 1
-    ):  # Go through the scopes or the path's ancestors, whichever are fewer.
+    # Go through the scopes or the path's ancestors, whichever are fewer.
+    if len(scopes) <= path.count("/") + 1:
         return any(path == scope or path.startswith(scope + "/") for scope in scopes)
     return any(scope in scopes for scope in ancestors(path))
 

@@ -127,9 +127,8 @@ def _texts(records: list[_Record]) -> list[_Text]:
         elif texts and record.kind in (_WIDE_TEXT, _NARROW_TEXT):
             text = str(record.data, "utf-16-le" if record.kind == _WIDE_TEXT else "latin-1", "replace")
             lines = map(squeeze, re.split("[\r\n]", text.replace("\v", " ")))
-            texts[-1].lines.extend(
-                line for line in lines if line not in ("", "*")
-            )  # A star stands for a field.
+            # A star stands for a field.
+            texts[-1].lines.extend(line for line in lines if line not in ("", "*"))
     return texts
 
 

@@ -20,10 +20,8 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
     document.properties = package.properties()
     names = _sheet_names(package)
-    sheet, rows = (
-        names[0] if len(names) == 1 else None,
-        0,
-    )  # anydoc names the sheets only if there are several.
+    # anydoc names the sheets only if there are several.
+    sheet, rows = names[0] if len(names) == 1 else None, 0
     for block in convert(source.data, "xlsx").blocks:
         if block.kind == "heading":
             sheet = text_of([block])

@@ -54,9 +54,8 @@ class Keywords:
         if scopes == ():  # A filter left no file.
             return np.empty(0, np.int64)
         wanted: Sequence[str | None] = scopes or [None]
-        if (
-            scopes and len(scopes) > 1
-        ):  # Ruling out an empty scope is far cheaper than a keyword query for it.
+        # Ruling out an empty scope is far cheaper than a keyword query for it.
+        if scopes and len(scopes) > 1:
             empty = set(scopes_without(db, index_id, scopes, skipped=True, facts=True))
             wanted = [scope for scope in scopes if scope not in empty] or scopes[:1]
         ids = self._ids_in_scopes(db, index_id, wanted, facts)

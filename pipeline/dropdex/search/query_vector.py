@@ -23,10 +23,8 @@ _ENGLISH_MODEL = re.compile(
 )
 _OTHER_LANGUAGE, _OTHER_SCRIPT = 0.4, 0.15
 _READ_CHARACTERS = 1_200  # A small model reads no more, so the vector of a longer query counts less.
-_SLOW_FAILURE_SECONDS, _COOLDOWN_SECONDS = (
-    1.0,
-    10.0,
-)  # After a slow failure, skip the embedder for a while, so that not every search waits for it.
+# After a slow failure, skip the embedder for a while, so that not every search waits for it.
+_SLOW_FAILURE_SECONDS, _COOLDOWN_SECONDS = 1.0, 10.0
 
 
 @dataclass(frozen=True)

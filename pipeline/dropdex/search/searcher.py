@@ -61,9 +61,8 @@ class _Prepared:
 class Searcher:
     """Thread-safe and reusable: each search reads a new snapshot of the ledger."""
 
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self.freshness = Freshness(settings, ledger)
+    def __init__(self, settings: Settings, ledger: Ledger, freshness: Freshness) -> None:
+        self._ledger, self._freshness = ledger, freshness
         self.embedder = QueryEmbedder(settings)
         self._keywords, self._skipped, self._names = Keywords(), SkippedNames(), DocumentNames()
         self._vectors = Vectors(settings, ledger)
@@ -96,7 +95,7 @@ class Searcher:
             return (result, selection.warning_scopes), {hit.source for hit in result.hits}
 
         while prepared := self._prepare(subject, whole, scopes, filter):
-            with self.freshness.checked(scopes, partial(attempt, prepared)) as (_, found, findings):
+            with self._freshness.checked(scopes, partial(attempt, prepared)) as (_, found, findings):
                 if found is None:
                     continue
             result, shown = found

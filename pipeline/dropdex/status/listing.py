@@ -37,13 +37,14 @@ def file_reports(
     for name in changed | gone:
         if within(path := path_of(name), scopes):
             was = reports.get(name) or FileReport(path, "pending")
-            message = f"{path} is gone from the folder, and its removal is not recorded yet."
-            problem = Problem("deleted", message, held.problem.remedy if held else remedy)
             if changes and name in changes.reread:  # It has the same bytes, so it still answers.
                 reports[name] = replace(was, state="pending", stale=bool(was.chunks), problem=None)
+            elif name in gone:
+                message = f"{path} is gone from the folder, and its removal is not recorded yet."
+                problem = Problem("deleted", message, held.problem.remedy if held else remedy)
+                reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at, problem=problem)
             else:
-                problem_now = problem if name in gone else None
-                reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at, problem=problem_now)
+                reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at)
     fault = views.blocking_fault(db)
     for name, file in reports.items():
         if file.state == "pending" and not file.problem:

@@ -97,8 +97,10 @@ def routes(project: LocalBackend) -> APIRouter:
         found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
         position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
         is_shown = within(path, caller.view.scopes) and not within(path, caller.view._excluded())
-        checked = project.freshness.checked(caller.view.scopes, lambda db, _: (None, [path] * is_shown))
-        with checked as (db, _, findings):
+        with project.freshness.checked_files(caller.view.scopes, [path] if is_shown else []) as (
+            db,
+            findings,
+        ):
             index = indexes.live(db) if is_shown else None
             found = (file for _, file in queries.reports(db, index.id, (path,))) if index else ()
             file = next((file for file in found if file.path == path), None)

@@ -110,9 +110,8 @@ class StoreMaintenance:
             self._compacted = compactions
         elif connection.is_up and not pending and self._is_wasteful():
             connection.rebuild_all(None)
-        if (
-            not connection.is_up
-        ):  # It was just compacted, or a failed upsert stopped it. The next step goes on.
+        # It was just compacted, or a failed upsert stopped it. The next step goes on.
+        if not connection.is_up:
             return
         deep, complete = Audit(deep=True) in pending.values(), self._to_verify()
         for index in connection.active_indexes():

@@ -36,7 +36,6 @@ class Loop:
                 context.stopping.wait(_RETRY_SECONDS)
             elif delay > 0 and self.wake.wait(delay) and self.gather_seconds:
                 time.sleep(self.gather_seconds)
-        if (
-            self.has_children
-        ):  # Linux would kill them when this thread ends, perhaps in the middle of a write.
+        # Linux would kill them when this thread ends, perhaps in the middle of a write.
+        if self.has_children:
             threading.Event().wait()

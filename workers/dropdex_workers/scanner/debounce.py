@@ -16,10 +16,8 @@ _NEVER_STABLE = Problem(
     "Have the program close it between writes, or add it to `ignore`. It is read once it stops changing.",
 )
 _COARSEST_TICK_SECONDS = 2.5  # FAT stores times in steps of two seconds.
-_BATCH_FILES, _BATCH_BYTES = (
-    200,
-    16_000_000,
-)  # Hashed in one step, so that newer files can go first in the next.
+# Hashed in one step, so that newer files can go first in the next.
+_BATCH_FILES, _BATCH_BYTES = 200, 16_000_000
 
 
 @dataclass

@@ -52,9 +52,8 @@ class JobRunner:
                 return  # The lease expires, and the job is sent again.
             result["problem"] = error.problem
         except MemoryError:
-            os._exit(
-                1
-            )  # The same as being killed by the kernel: the job is retried alone, then its file fails.
+            # The same as being killed by the kernel: the job is retried alone, then its file fails.
+            os._exit(1)
         except Exception as error:
             log("job_error", "A job failed.", logging.ERROR, trace=True)
             message = f"A job failed: {describe_error(error)}."

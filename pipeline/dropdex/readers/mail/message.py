@@ -48,9 +48,8 @@ class Message:
     subject: str = ""
     people: dict[str, list[str]] = field(default_factory=dict)  # By header, each as `Name <address>`.
     date: datetime | None = None
-    bodies: list[list[Body]] = field(
-        default_factory=list
-    )  # Each entry lists the forms of one text, best first.
+    # Each entry lists the forms of one text, best first.
+    bodies: list[list[Body]] = field(default_factory=list)
     attachments: list[Attachment | AttachedMessage] = field(default_factory=list)
     encrypted: bool = False
 

@@ -64,9 +64,8 @@ def drawings(page: pypdfium2.PdfPage, turn: int) -> tuple[list[Rule], list[Shape
         box = outer.on_rect(*box) if outer else box
         width, height = box[2] - box[0], box[3] - box[1]
         small = _THIN < width < _SMALL and _THIN < height < _SMALL
-        if (
-            count == _RECTANGLE and not stroked.value and not small
-        ):  # Most paths. Their points are not needed.
+        # Most paths. Their points are not needed.
+        if count == _RECTANGLE and not stroked.value and not small:
             boxes.append(box)
             continue
         budget -= count
