@@ -107,6 +107,21 @@ def test_a_file_that_was_only_touched_or_changed_back_is_in_every_answer(stopped
     assert not result.warnings and not any(hit.stale for hit in result.hits)
 
 
+def test_a_table_that_gained_rows_gives_no_total_until_they_are_read(watcher):
+    rows, total = "Item,Amount\nLamp,10\nDesk,20\n", 'SELECT sum("Amount") FROM t1'
+    watcher.write("sales.csv", rows)
+    watcher.settle()
+    watcher.is_stopped = True
+    watcher.write("sales.csv", rows + "Chair,5\n")
+    with pytest.raises(DropdexError, match="new lines") as refusal:
+        watcher.kb.query("sales.csv", total)
+    assert refusal.value.problem.code == "not_indexed"
+    assert sources(watcher.kb, "lamp") == {"sales.csv"}
+    watcher.is_stopped = False
+    watcher.settle()
+    assert [list(row) for row in watcher.kb.query("sales.csv", total).rows] == [[35]]
+
+
 def test_an_unchanged_file_is_in_every_answer(stopped):
     assert saying(stopped) == ANSWERS.keys()
 

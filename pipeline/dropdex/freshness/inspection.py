@@ -147,9 +147,8 @@ def _by_content(
 def _hash(path: bytes, entry: Entry, size: int, progress: Callable[[], None]) -> tuple[str, bool]:
     """The digest of the file's first `size` bytes, and whether they end with a whole line."""
     digest, block, deadline = hashlib.sha256(), b"", time.monotonic() + _HASH_SECONDS
-    with open(
-        os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0
-    ) as file:  # It may be a pipe by now.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # It may be a pipe by now.
+    with open(descriptor, "rb", buffering=0) as file:
         while size and time.monotonic() < deadline and (block := file.read(min(size, 1 << 18)) or b""):
             digest.update(block)
             size -= len(block)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from dropdex.errors import Unavailable
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger
@@ -59,6 +60,14 @@ class Library:
 
     def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         with self._open(source, scopes, filter) as (db, found):
+            if (
+                found.has_unread_lines
+            ):  # Its earlier lines are still true, but a sum or a count of them is not.
+                raise Unavailable(
+                    "not_indexed",
+                    f"{source} has new lines that are not read yet, so a query could miss rows.",
+                    "Wait for the watcher, or run `dropdex sync`.",
+                )
             result = tables.query(db, self._state, found.version_id, sql, limit)
         return replace(result, warnings=found.warnings + result.warnings)
 

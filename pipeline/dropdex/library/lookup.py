@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
-from dropdex.freshness.findings import Findings
+from dropdex.freshness.findings import Finding, Findings
 from dropdex.ledger import Db, catalog, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.selection import is_hidden
@@ -21,6 +21,7 @@ class Found:
     card: Card
     version_id: int
     warnings: list[Problem]  # Such as that a part of the file could not be read.
+    has_unread_lines: bool
 
 
 def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Found | None:
@@ -36,7 +37,9 @@ def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter
     # A file that only waits for its vectors is read in its current version.
     faults = [gap for gap in faults if card.stale or card.state == "indexed"]
     warnings = [Problem(gap.code, gap.message, gap.remedy) for gap in faults]
-    return Found(card, card.version_id, warnings + catalog.warnings(db, card))
+    return Found(
+        card, card.version_id, warnings + catalog.warnings(db, card), findings.get(source) == Finding.GROWN
+    )
 
 
 def missing(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> UsageError:
