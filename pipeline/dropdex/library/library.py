@@ -60,9 +60,8 @@ class Library:
 
     def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         with self._open(source, scopes, filter) as (db, found):
-            if (
-                found.has_unread_lines
-            ):  # Its earlier lines are still true, but a sum or a count of them is not.
+            # Its earlier lines are still true, but a sum or a count of them is not.
+            if found.has_unread_lines:
                 raise Unavailable(
                     "not_indexed",
                     f"{source} has new lines that are not read yet, so a query could miss rows.",

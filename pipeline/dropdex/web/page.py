@@ -96,11 +96,9 @@ def routes(project: LocalBackend) -> APIRouter:
         """`mark` is a passage's position and length, as in 120-950."""
         found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
         position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
-        is_shown = within(path, caller.view.scopes) and not within(path, caller.view._excluded())
-        with project.freshness.checked_files(caller.view.scopes, [path] if is_shown else []) as (
-            db,
-            findings,
-        ):
+        scopes = caller.view.scopes
+        is_shown = within(path, scopes) and not within(path, caller.view._excluded())
+        with project.freshness.checked_files(scopes, [path] if is_shown else []) as (db, findings):
             index = indexes.live(db) if is_shown else None
             found = (file for _, file in queries.reports(db, index.id, (path,))) if index else ()
             file = next((file for file in found if file.path == path), None)

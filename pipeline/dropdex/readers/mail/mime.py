@@ -69,9 +69,8 @@ def _collect(part: Part, found: Message, related: bool = False) -> None:
     elif kind in ("message/rfc822", "message/global") and part.is_multipart():
         name = _name(part) or "attached message"
         found.attachments.append(AttachedMessage(name, partial(_attached, part)))
-    elif (
-        kind.startswith("message/") and part.is_multipart()
-    ):  # A delivery report, which is a list of headers.
+    elif kind.startswith("message/") and part.is_multipart():
+        # A delivery report, which is a list of headers.
         lines = (f"{name}: {value}" for child in _children(part) for name, value in child.items())
         found.bodies.append([Body("text", "\n".join(lines).encode(errors="replace"), "utf-8")])
     elif kind == "multipart/alternative" and part.is_multipart():
