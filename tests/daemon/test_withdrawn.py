@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
 
 from dropdex import freshness
+from dropdex.crewai import policy
 from dropdex.errors import DropdexError
 from dropdex.folder import timeouts
 from dropdex.folder.mounts import FolderIdentity
@@ -94,6 +96,50 @@ def test_with_no_watcher_a_withdrawn_file_is_in_no_answer(stopped, how):
     assert saying(stopped) - {"status"} == set()
     assert sources(stopped.kb) == {"other.txt"}
     assert "thirty" not in repr(stopped.status()).lower() and "status" not in saying(stopped)
+
+
+def test_with_no_watcher_no_warning_names_a_newly_ignored_file(watcher):
+    files = {
+        "hr/terms.txt": "Refunds take some days.",
+        "hr/_facts/refund.md": "Refunds take some days.",
+        "hr/secret.pdf": b"%PDF-1.4 cut short",
+        "hr/secret.exe": b"MZ\0\0\0\1",
+        "hr/secret.md": "---\nsecret_band: 4\n---\nBicycles are parked.",
+        "hr/_facts/secret.md": "---\nimportance: [\n---\nRefunds.",
+    }
+    for path, content in files.items():
+        watcher.write(path, content)
+    watcher.settle()
+    watcher.is_stopped = True
+    kb = watcher.kb
+    asks = {
+        "search": lambda: kb.search("refunds").warnings,
+        "a skipped name": lambda: [gap for gap in kb.search("secret").warnings if gap.code == "unsupported"],
+        "a wrong key": lambda: [gap.remedy for gap in kb.search("refunds", where={"x": "y"}).warnings],
+        "documents": lambda: kb.documents(),
+        "recall": lambda: kb.recall("refunds", scope="hr").warnings,
+        "a crew": lambda: policy.collect_gaps(kb, "strict", 0, time.monotonic()),
+    }
+
+    def naming():
+        return {name for name, ask in asks.items() if "secret" in repr(ask())}
+
+    assert naming() == asks.keys()
+    watcher.configure('ignore = ["secret.*"]')
+    assert naming() == set()
+    assert sources(kb) == {"hr/terms.txt"}
+    waiting = {file.path: file.problem.code for file in kb.status().files if file.problem}
+    assert waiting == {path: "ignored" for path in files if "secret" in path}
+
+
+def test_with_no_watcher_a_list_does_not_name_an_excluded_file_that_was_deleted(watcher):
+    watcher.write("terms.txt", "Refunds take some days.")
+    watcher.write("hr/secret.pdf", b"%PDF-1.4 cut short")
+    watcher.settle()
+    watcher.is_stopped = True
+    watcher.delete("hr/secret.pdf")
+    found = watcher.kb.scoped(exclude="hr").documents()
+    assert [document.source for document in found.documents] == ["terms.txt"] and not found.warnings
 
 
 def test_a_file_that_was_only_touched_or_changed_back_is_in_every_answer(stopped):

@@ -25,7 +25,7 @@ from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.scopes import Scopes, within
+from dropdex.model.scopes import Scopes, exactly, within
 from dropdex.model.tables import QueryResult
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.search.filter_gaps import filter_gaps
@@ -107,17 +107,23 @@ class LocalBackend:
         """The filter that hides today what this one was meant to hide. Every method applies it."""
         return replace(filter, exclude=self.excluded(filter.exclude))
 
+    def _for_answer(self, filter: Filter) -> Filter:
+        """`resolved`, and hiding the newly ignored files too, which a warning could name otherwise."""
+        filter = self.resolved(filter)
+        ignored = self.freshness.ignored()
+        return replace(filter, exclude=exactly([*filter.exclude, *ignored])) if ignored else filter
+
     def search(
         self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
     ) -> SearchResult:
         return self.searcher.search(
-            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=self.resolved(filter)
+            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=self._for_answer(filter)
         )
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
     ) -> DocumentList:
-        return self._library.documents(scopes, self.resolved(filter), query, limit, cursor)
+        return self._library.documents(scopes, self._for_answer(filter), query, limit, cursor)
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         return self._library.outline(source, scopes, self.resolved(filter))
@@ -134,7 +140,7 @@ class LocalBackend:
 
     def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
         watching = state_dir.lock_owner(self.settings.current().state) is not None
-        filter = self.resolved(filter)
+        filter = self._for_answer(filter)
 
         def attempt(db: Db, findings: Findings) -> tuple[Readiness, list[str]]:
             if (index := indexes.live(db)) is None:
@@ -173,7 +179,7 @@ class LocalBackend:
         return self._remembered(self._fact_store(filter, agent).remember(draft, agent), filter)
 
     def recall(self, question: RecallQuery, filter: Filter) -> RecallResult:
-        if exclude := self.excluded(filter.exclude):
+        if exclude := self._for_answer(filter).exclude:
             with self.ledger.snapshot() as db:
                 question = replace(question, scopes=shown_scopes(db, question.scopes, Filter(exclude)) or ())
         return self._recaller.recall(question)

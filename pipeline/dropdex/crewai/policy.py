@@ -120,6 +120,7 @@ def _folder_gaps(status: Status) -> list[Gap]:
     for file in status.files:
         if file.state == "pending" and file.problem and not is_fact(file.path):
             waiting[file.problem.code].append((file, file.problem))
+    waiting.pop("ignored", None)  # They no longer answer, and a prompt may not name them.
     gaps = []
     for code, found in waiting.items():
         paths, problem = tuple(file.path for file, _ in found[:5]), found[0][1]

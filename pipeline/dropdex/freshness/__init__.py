@@ -18,7 +18,8 @@ from dropdex.ledger import Db, Ledger, alerts, answering, demand, keyvalue
 from dropdex.ledger.answering import AnsweringFile
 from dropdex.ledger.demand import Demand
 from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.scopes import Scopes
+from dropdex.model.globs import matches
+from dropdex.model.scopes import Scopes, exactly
 
 T = TypeVar("T")
 Attempt = Callable[[Db, Findings], tuple[T, Iterable[str]]]
@@ -39,6 +40,23 @@ class Freshness:
         self._settings, self._ledger = settings, ledger
         # When each outdated version was first waited for, so that only the first answers wait for a slow file.
         self._first_waits: dict[tuple[int, int | None], float] = {}
+        self._ignored: tuple[str, ...] | None = None
+
+    def ignored(self) -> tuple[str, ...]:
+        """The files that `ignore` matches and that the ledger still has. No answer may name them.
+
+        The watcher adds no such file, so all paths are matched only once for these settings.
+        """
+        patterns = self._settings.ignore
+        if not patterns or self._ignored == ():
+            return ()
+        with self._ledger.snapshot() as db:
+            if self._ignored is None:
+                paths = answering.paths(db)
+                self._ignored = exactly(path for glob in patterns for path in paths if matches(glob, path))
+            else:
+                self._ignored = exactly(file.path for file in answering.at(db, self._ignored))
+        return self._ignored
 
     @contextmanager
     def checked(

@@ -48,6 +48,11 @@ def within(db: Db, scopes: Scopes) -> list[AnsweringFile]:
     return list(map(AnsweringFile._make, db.execute(f"{_SELECT} AND {condition}", values)))
 
 
+def paths(db: Db) -> list[str]:
+    query = "SELECT path FROM files WHERE index_id = (SELECT id FROM indexes WHERE state = 'live')"
+    return [path for (path,) in db.execute(query)]
+
+
 def parts(db: Db, version_id: int) -> list[str]:
     """The members and attachments that the version has text of."""
     query = "SELECT DISTINCT part FROM chunks WHERE version_id = ? AND part IS NOT NULL"

@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import takewhile
 
 from dropdex.errors import UsageError
-from dropdex.freshness.findings import Findings
+from dropdex.freshness.findings import GONE, Findings
 from dropdex.ledger import Db, catalog, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
-from dropdex.ledger.selection import select_among
+from dropdex.ledger.selection import is_hidden, select_among
 from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.documents import Document, DocumentList, Folder
 from dropdex.model.filters import Filter
@@ -42,7 +42,10 @@ def page(
     """The documents that have a score, best first, and then the others by path."""
     if (index := indexes.live(db)) is None:
         return DocumentList([], 0, None, [], gaps(db, None, scopes))
-    selection = select_among(findings.amend(catalog.cards_in(db, index.id, scopes)), scopes, filter)
+    stored = catalog.cards_in(db, index.id, scopes)
+    # The warnings come from the ledger, so the selection must also have the hidden files that are gone.
+    gone = [card for card in stored if findings.get(card.path) in GONE and is_hidden(card, filter)]
+    selection = select_among([*findings.amend(stored), *gone], scopes, filter)
     cards = [card for card in selection.passed if not card.is_fact]
     scores = _with_names(scores, query, cards) if query else scores
     # Where two names on disk give one path, one that answers comes last and is kept.

@@ -73,7 +73,7 @@ def build_status(
             changes = _without_unmounted(settings, keyvalue.FOLDER_IDENTITY.get(db), changes)
         asked, scopes = scopes, shown_scopes(db, scopes, filter, map(path_of, changes.changed))
         alerts = views.current(db, settings.name, scopes)
-        listing = file_reports(db, index, changes if look else None, scopes, bool(owner))
+        listing = file_reports(settings, db, index, changes if look else None, scopes, bool(owner))
         if index and detail is not None:
             listing = [detailed(db, index, file) if file.path == detail else file for file in listing]
         problems += _folder_problems(settings, changes, scopes)

@@ -18,10 +18,11 @@ from dropdex.model.scopes import Scopes, parse_scopes, within
 
 START = "Run `dropdex sync`, or start `dropdex up`."
 _WAIT = "Wait for the watcher."
+_DELETED = "deleted", "is gone from the folder"
 
 
 def file_reports(
-    db: Db, index: Index | None, changes: Changes | None, scopes: Scopes, watched: bool
+    settings: Settings, db: Db, index: Index | None, changes: Changes | None, scopes: Scopes, watched: bool
 ) -> list[FileReport]:
     """Sorted by path. Without the `changes` of a scan, those that the watcher has noted are used."""
     reports = dict(queries.reports(db, index.id, scopes)) if index else {}
@@ -40,8 +41,9 @@ def file_reports(
             if changes and name in changes.reread:  # It has the same bytes, so it still answers.
                 reports[name] = replace(was, state="pending", stale=bool(was.chunks), problem=None)
             elif name in gone:
-                message = f"{path} is gone from the folder, and its removal is not recorded yet."
-                problem = Problem("deleted", message, held.problem.remedy if held else remedy)
+                code, state = ("ignored", "is ignored") if scan.is_ignored(name, settings) else _DELETED
+                message = f"{path} {state}, and its removal is not recorded yet."
+                problem = Problem(code, message, held.problem.remedy if held else remedy)
                 reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at, problem=problem)
             else:
                 reports[name] = FileReport(path, "pending", indexed_at=was.indexed_at)
@@ -76,4 +78,4 @@ def current_reports(settings: Settings, ledger: Ledger, paths: Iterable[str]) ->
         index = indexes.live(db)
         known = {n: f for name in names if index for n, f in files.known(db, index.id, name).items()}
         changes = compare(found, known, None, settings.reading, made_up_inodes=True)
-        return file_reports(db, index, changes, parse_scopes(names.values()), watched)
+        return file_reports(settings, db, index, changes, parse_scopes(names.values()), watched)
