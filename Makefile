@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Their latest versions have no wheel for Intel Macs or macOS 13, so there pip takes the latest that has one.
 UNPINNED_ON_MAC := bcrypt|cryptography|google-re2|lancedb|onnxruntime|opencv-python-headless
 
-.PHONY: run test test-slow test-release lint soak bench constraints
+.PHONY: run test test-slow test-release lint snapshots soak bench constraints
 
 run: $(VENV)/.run ## Watch the sample files in knowledge/.
 	$(BIN)/dropdex up
@@ -24,6 +24,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+snapshots: $(VENV)/.dev ## After a reader's revision is raised, store what the sample files give now.
+	$(BIN)/python -m tests.snapshots.snapshot
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.faults.soak --kills 200 --projects 2

@@ -1,7 +1,5 @@
 import io
-import struct
 import sys
-import zipfile
 from dataclasses import dataclass
 
 import pytest
@@ -9,6 +7,7 @@ import pytest
 from dropdex import readers
 from dropdex.config.settings import FileRule, Limits, PdfSettings, ReaderSettings
 from dropdex.errors import Unreadable
+from tests.documents import containers
 
 
 @dataclass
@@ -59,60 +58,19 @@ def problem(read):
     return problem
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def saved():
-    """The bytes of anything with a `save` method."""
-
-    def saved(thing, *arguments, **options):
-        thing.save(buffer := io.BytesIO(), *arguments, **options)
-        return buffer.getvalue()
-
-    return saved
+    return containers.saved
 
 
 @pytest.fixture(scope="session")
 def zipped():
-    def zipped(members, method=zipfile.ZIP_DEFLATED):
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
-            for name, content in members.items():
-                archive.writestr(name, content)
-        return buffer.getvalue()
-
-    return zipped
+    return containers.zipped
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def compound():
-    """Makes an OLE compound file of at most 60 KB from a dict of streams, which are padded to 4 KB or more."""
-    end, free = 0xFFFFFFFE, 0xFFFFFFFF
-
-    def entry(name, kind, right, child, start, size):
-        name = f"{name}\0".encode("utf-16-le")
-        return struct.pack("<64sHBB3I36xIQ", name, len(name), kind, 1, free, right, child, start, size)
-
-    def compound(streams):
-        chains, sectors = [0xFFFFFFFD], []
-
-        def add(data):
-            start, count = len(chains), -(-len(data) // 512)
-            chains.extend([*range(start + 1, start + count), end])
-            sectors.append(data.ljust(count * 512, b"\0"))
-            return start
-
-        entries = [entry("Root Entry", 5, free, 1, end, 0)]
-        for number, (name, data) in enumerate(streams.items(), 1):
-            data = data.ljust(4096, b"\0")
-            entries.append(
-                entry(name, 2, number + 1 if number < len(streams) else free, free, add(data), len(data))
-            )
-        directory = add(b"".join(entries))
-        header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
-            "<16x5H10x9I", 62, 3, 0xFFFE, 9, 6, 1, directory, 0, 4096, end, 0, end, 0, 0
-        )
-        table = struct.pack(f"<{len(chains)}I", *chains)
-        return header.ljust(512, b"\xff") + table.ljust(512, b"\xff") + b"".join(sectors)
-
-    return compound
+    return containers.compound
 
 
 @pytest.fixture
