@@ -6,7 +6,7 @@ from dropdex.alerts import views
 from dropdex.alerts.policy import DeliveryState, next_notification
 from dropdex.errors import Problem
 from dropdex.ledger import Ledger, alerts
-from dropdex.readers.pdf.fallback import needs_password
+from dropdex.readers.formats.pdf.fallback import needs_password
 from dropdex.text.redaction import printable, public_url, scrub
 
 DOWN = Problem("upsert_failed", "Chroma is down.", "Start it.")

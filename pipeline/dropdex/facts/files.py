@@ -16,9 +16,8 @@ from dropdex.ledger import Ledger, alerts, facts, files
 from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
 from dropdex.model.scopes import FACTS_FOLDER, Scopes, within
-from dropdex.readers import front_matter
-from dropdex.readers.fact import decode, from_details
-from dropdex.readers.front_matter import Fields
+from dropdex.readers.fact import decode, from_details, front_matter
+from dropdex.readers.fact.front_matter import Fields
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
 from dropdex.model.scopes import Scopes, excluded_error, within
 from dropdex.model.validation import NewFact, no_such_fact
-from dropdex.readers import front_matter
+from dropdex.readers.fact import front_matter
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def open_document(source: Source, format: str | None = None) -> Document:
 
 def _blocks(source: Source, document: Document) -> Iterator[Block]:
     format = formats.FORMATS[document.format]
-    reader = importlib.import_module(f"{__package__}.{format.module}")
+    reader = importlib.import_module(f"{formats.__name__}.{format.module}")
     with parser_errors(f"cannot be read as {format.label}"):
         blocks, first = iter(reader.blocks(source, document)), []
         for block in islice(blocks, metadata.FIRST_BLOCKS):

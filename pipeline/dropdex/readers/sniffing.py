@@ -8,7 +8,7 @@ from dropdex.errors import Problem, Unreadable
 from dropdex.readers import decoding
 from dropdex.readers.document import EMPTY, Document, Source, corrupt, locked
 from dropdex.readers.formats import FORMATS, NO_EXTENSION, SAVE_AS, UNKNOWN, unsupported
-from dropdex.readers.subtitles import is_subtitles
+from dropdex.readers.formats.text.subtitles import is_subtitles
 from dropdex.text.cleaning import clean
 
 _SIGNATURES = {
@@ -213,12 +213,12 @@ def _text_format(head: str, source: Source) -> str:
     if is_subtitles(clean(head[:500])):  # The commas in their timings could be taken for a delimiter.
         return "text"
     if _JSON.match(head):
-        from dropdex.readers.json import is_json
+        from dropdex.readers.formats.data.json import is_json
 
         if is_json(source):
             return "json"
     if implied in ("csv", "html"):
         return "text" if implied == "html" and "<" not in head and "&" not in head else implied
-    from dropdex.readers.delimited import is_table
+    from dropdex.readers.formats.data.delimited import is_table
 
     return "csv" if source.rule.delimiter or is_table(head) else "text"

@@ -10,7 +10,8 @@ from dropdex import readers
 from dropdex.config.settings import ReaderSettings
 from dropdex.errors import Unreadable, UsageError
 from dropdex.model import validation
-from dropdex.readers import fact, front_matter
+from dropdex.readers import fact
+from dropdex.readers.fact import front_matter
 
 PATH = "customer/asha/_facts/contact.md"
 NOON = datetime(2031, 5, 17, 12, tzinfo=UTC)

@@ -167,5 +167,5 @@ def test_json_reads_the_same_whatever_the_window(read, problem, monkeypatch, ind
     text = json.dumps({"items": items}, indent=indent).replace('"at"', f'/*{" " * 300}*/"at"')
     broken = text[:-900] + text[-900:].replace("1.5", "?")
     whole = read(text, "a.json").texts, problem(broken, "a.json")
-    monkeypatch.setattr("dropdex.readers.json.parser._WINDOW", 32)
+    monkeypatch.setattr("dropdex.readers.formats.data.json.parser._WINDOW", 32)
     assert (read(text, "a.json").texts, problem(broken, "a.json")) == whole

@@ -13,7 +13,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from dropdex.model.blocks import Properties
-from dropdex.readers.cell_values import cell_text
+from dropdex.readers.formats.office.cell_values import cell_text
 
 CELLS = [
     ("007", "General", "007"),

@@ -1,7 +1,7 @@
 import pypdfium2
 import pytest
 
-from dropdex.readers.pdf.text_layer import text_layer
+from dropdex.readers.formats.pdf.text_layer import text_layer
 
 
 def layer_of(data):

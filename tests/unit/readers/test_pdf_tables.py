@@ -7,7 +7,7 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
-from dropdex.readers.pdf.tables import continuation
+from dropdex.readers.formats.pdf.tables import continuation
 
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
 STOCK = [["Part", "Leeds", "York"], ["Hex nut", "40", "7"], ["Wing bolt", "", "12"], ["Pin", "9", "3"]]

@@ -1,6 +1,6 @@
 import pytest
 
-from dropdex.readers import subtitles
+from dropdex.readers.formats.text import subtitles
 
 
 def cues(*texts, gap=0):

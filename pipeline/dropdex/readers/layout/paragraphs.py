@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import median_low
 
+from dropdex.readers.formats.text.plain import LIST_ITEM
 from dropdex.readers.layout.headings import LARGER, with_headings
 from dropdex.readers.layout.pieces import (
     HYPHENS,
@@ -18,7 +19,6 @@ from dropdex.readers.layout.pieces import (
     join_lines,
     right_to_left,
 )
-from dropdex.readers.text import LIST_ITEM
 from dropdex.text.cleaning import is_unspaced, squeeze
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})

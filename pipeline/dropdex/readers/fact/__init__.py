@@ -1,0 +1,83 @@
+"""Reads the files in _facts. Only the text is embedded. The other fields are stored in the ledger."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from dropdex.config.settings import FileRule, ReaderSettings
+from dropdex.errors import Unreadable
+from dropdex.model.blocks import Block
+from dropdex.model.facts import parse_fact_path
+from dropdex.readers import decoding
+from dropdex.readers.document import Document, Source
+from dropdex.readers.fact import front_matter
+from dropdex.readers.fact.front_matter import Fields
+
+REVISION = 3
+"""Raise it when the same file would give other blocks or details."""
+
+_LISTS, _TIMES = ("categories", "runs"), ("time", "expires")
+
+
+def recipe(path: str) -> str:
+    return f"{'fact' if parse_fact_path(path) else 'no-fact'}:{REVISION}"
+
+
+def read(source: Source, path: str) -> Document:
+    if parse_fact_path(path) is None:
+        raise Unreadable(
+            "unsupported",
+            "is in a _facts folder, but its path is not <scope>/_facts/<id>.md.",
+            "If it is a fact, rename it to that form. If it is a document, move it out of _facts.",
+        )
+    if len(source.data) > front_matter.MAX_BYTES:
+        raise front_matter.too_long()
+    document = Document()
+    document.format = "fact"
+    fields = front_matter.parse(_content(source, document))
+    document.details |= {key: _detail(value) for key, value in fields.items() if value not in (None, ())}
+    document.blocks = _blocks(fields["text"])
+    return document
+
+
+def decode(data: bytes) -> str:
+    """Decode a fact's file or standard input, detecting the encoding."""
+    return _content(Source(data, "markdown", FileRule(""), ReaderSettings(), 1), Document())
+
+
+def from_details(stored: str) -> Fields:
+    """Parse the details that `read` stored in the ledger."""
+    fields: dict[str, Any] = {}
+    for key, value in _details.decode(stored).items():
+        if key in _LISTS:
+            fields[key] = tuple(_strings.decode(value))
+        elif key in _TIMES:
+            fields[key] = datetime.fromisoformat(value)
+        elif key == "importance":
+            fields[key] = float(value)
+        elif key == "text" or key in front_matter.KEYS:
+            fields[key] = value
+    return fields
+
+
+def _content(source: Source, document: Document) -> str:
+    if source.data and decoding.peek(source) is None:
+        raise Unreadable("corrupt", "holds binary data, not text.", "Write it again, or remove it.")
+    return decoding.open_text(source, document).read()
+
+
+def _detail(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return msgspec.json.encode(value).decode() if isinstance(value, tuple) else str(value)
+
+
+def _blocks(text: str) -> Iterator[Block]:
+    # Not parsed as Markdown: in a fact, "#" often starts a ticket number and not a heading.
+    return (Block("paragraph", paragraph) for paragraph in text.split("\n\n"))
+
+
+_details = msgspec.json.Decoder(dict[str, str])
+_strings = msgspec.json.Decoder(list[str])

@@ -1,0 +1,1 @@
+"""Formats that programs export: delimited tables, JSON and XML."""

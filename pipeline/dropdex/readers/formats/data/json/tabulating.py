@@ -1,0 +1,66 @@
+"""Makes the records of one array, or of a JSON Lines file, the rows of one table."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from dropdex.model.blocks import Block, TableHead
+from dropdex.readers.formats.data.json.parser import Row
+
+_BATCH_ROWS = 500
+_BATCH_CHARACTERS = 1 << 20
+_MAX_COLUMNS = 500  # Records whose keys keep changing are not a table.
+
+_Column = tuple[str, int]  # A key, and how often it came before in the same record.
+
+
+def tabulate(rows: Iterable[Row]) -> Iterator[Block]:
+    """Keys name their values exactly, so none of the table model's detection of headers and sections applies."""
+    columns: dict[_Column, None] = {}
+    head, last_array = None, None
+    for array, group in groupby(rows, lambda row: row.array):
+        if array is None:
+            yield from map(_block, group)
+            continue
+        if array != last_array:
+            columns, head, last_array = {}, None, array
+        for batch in _batches(group):
+            records = list(map(_by_column, batch))
+            for record in records:
+                if len(columns) <= _MAX_COLUMNS:
+                    columns |= dict.fromkeys(record)
+            if len(columns) > _MAX_COLUMNS:
+                yield from map(_block, batch)
+                continue
+            if head is None or len(columns) > len(head.columns):
+                head = TableHead(tuple(name for name, _ in columns), continues=head is not None)
+            for row, record in zip(batch, records, strict=True):
+                yield _block(row, head, tuple([record.get(column, "") for column in columns]))
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(len(field.text) for field in row.fields)
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _by_column(row: Row) -> dict[_Column, str]:
+    record = {(field.name, 0): field.text for field in row.fields}
+    if len(record) < len(row.fields):
+        record, seen = {}, Counter[str]()
+        for name, text, _ in row.fields:
+            record[name, seen[name]] = text
+            seen[name] += 1
+    return record
+
+
+def _block(row: Row, head: TableHead | None = None, values: tuple[str, ...] = ()) -> Block:
+    cells = tuple([field[:2] for field in row.fields])
+    links = tuple([link for field in row.fields for link in field.links])
+    return Block("row", "", cells, row.headings, row=row.line, table=head, values=values, links=links)

@@ -1,0 +1,36 @@
+"""Reads a mailbox one message at a time. Each is a part, so an appended message changes no earlier chunk."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+from dropdex.model.blocks import Block
+from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.formats.mail import mime
+from dropdex.readers.formats.mail.message import AttachedMessage, Message, attached_blocks
+
+# Some programs do not escape "From " in a body, so a separator needs a time, or a header on the next line.
+_SEPARATOR = re.compile(
+    rb"\nFrom (?:[^\n]{0,200}\d\d?:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}|\S*[ \r]*)\n(?=[!-9;-~]{1,100}:)"
+)
+_ESCAPED = re.compile(rb"\n>(>*From )")
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    data, starts = source.data if b"\n" in source.data else source.data.replace(b"\r", b"\n"), [0]
+    for separator in _SEPARATOR.finditer(data):
+        starts.append(separator.start() + 1)
+        check_rows(len(starts), source.reading)
+    document.details["messages"] = str(len(starts))
+    members = source.unpacked.members
+    for number, (start, end) in enumerate(pairwise([*starts, len(data)]), 1):
+        source.unpacked.members = (
+            members  # Years of mail have many attachments, so this limit is per message.
+        )
+        attached = AttachedMessage(f"message {number}", partial(_parse, data, start, end))
+        yield from attached_blocks(attached, source, document)
+
+
+def _parse(data: bytes, start: int, end: int) -> Message:
+    return mime.parse(_ESCAPED.sub(rb"\n\1", data[start:end]))

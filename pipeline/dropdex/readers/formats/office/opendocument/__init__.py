@@ -1,0 +1,54 @@
+"""What the OpenDocument formats share. anydoc gives no slide or row numbers, so only ODT is read with it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from dropdex.model.blocks import Properties
+from dropdex.readers import metadata
+from dropdex.readers.document import Source, locked
+from dropdex.readers.formats.office.package import Package, tag
+from dropdex.text.cleaning import squeeze
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+CONTENT = "content.xml"
+_NOT_TEXT = ("annotation", "page-number", "title", "desc", "binary-data")
+
+
+def open_package(source: Source) -> Package:
+    package = Package(source)
+    with suppress(KeyError, SyntaxError):
+        if package.root("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
+            raise locked()
+    return package
+
+
+def properties(package: Package) -> Properties:
+    with suppress(KeyError, SyntaxError):  # Missing or damaged properties must not make the text unreadable.
+        root = package.root("meta.xml")
+        return metadata.saved(*(root.findtext(f"*/{{*}}{key}") for key in ("title", "date", "creation-date")))
+    return Properties()
+
+
+def paragraphs(parent: "Element", level: int = 0) -> Iterator[tuple[str, int]]:
+    """Each paragraph's text, and how many lists it is in."""
+    for child in parent:
+        if (name := tag(child)) in ("p", "h"):
+            if text := squeeze(_text(child)):
+                yield text, level
+        elif name not in _NOT_TEXT:
+            yield from paragraphs(child, level + (name == "list"))
+
+
+def text_of(parent: "Element") -> str:
+    return " ".join(text for text, _ in paragraphs(parent))
+
+
+def _text(element: "Element") -> str:
+    if (name := tag(element)) in ("s", "tab", "line-break"):
+        return " "
+    if name in _NOT_TEXT:
+        return ""
+    return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)

@@ -1,0 +1,184 @@
+"""PDF, page by page, on PDFium."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from dropdex.errors import Problem, Unreadable
+from dropdex.model.blocks import Block
+from dropdex.readers.document import Document, Source, check_pages
+from dropdex.readers.formats import NEEDS_OCR, ocr_installed
+from dropdex.readers.formats.pdf import integrity, margins, scans, tables
+from dropdex.readers.formats.pdf.annotations import annotations
+from dropdex.readers.formats.pdf.bookmarks import Headings
+from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
+from dropdex.readers.formats.pdf.properties import properties
+from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
+from dropdex.readers.layout import Piece, TextBlock
+
+_Part = TextBlock | tables.FoundTable
+
+_XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
+_PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
+
+# pypdfium2 logs a warning for every form with XFA, although it reads the fields correctly.
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    if source.first_page == 1:
+        integrity.refuse_if_cut_short(source.data)
+        if not integrity.streams_are_valid(source):
+            document.warn(DAMAGED)
+    pdf = _open(source)
+    if pdf is None:
+        yield from _fallback_blocks(source, document)
+        return
+    with closing(pdf):
+        check_pages(len(pdf), source.reading)
+        document.details["pages"] = str(len(pdf))
+        document.properties = properties(pdf)
+        if source.first_page == 1 and pdf.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+            document.warn(_XFA)
+        if source.first_page == 1 and pdf.count_attachments() and b"/Collection" in source.data:
+            document.warn(_PORTFOLIO)
+        pages = _Pages(pdf, source, document)
+        for number in document.pages(source.first_page, len(pdf)):
+            yield from pages.blocks(number)
+
+
+def _open(source: Source) -> pypdfium2.PdfDocument | None:
+    passwords = source.reading.pdf.passwords
+    for password in (None, *passwords):
+        try:
+            pdf = pypdfium2.PdfDocument(source.data, password=password)
+        except pypdfium2.PdfiumError as error:
+            if error.err_code == pdfium.FPDF_ERR_SECURITY:
+                message = "is locked by a certificate or by rights management."
+                raise Unreadable("needs_password", message, "Save a copy without that protection.") from None
+            if error.err_code != pdfium.FPDF_ERR_PASSWORD:
+                return None
+        else:
+            pdf.init_forms()
+            return pdf
+    raise needs_password(bool(passwords))
+
+
+def _fallback_blocks(source: Source, document: Document) -> Iterator[Block]:
+    fallback = FallbackReader(source)
+    check_pages(len(fallback.pages), source.reading)
+    document.warn(DAMAGED)
+    for number in document.pages(source.first_page, len(fallback.pages)):
+        yield from fallback.blocks(number, document)
+
+
+def _with_blocks(parts: list[_Part], headings: Headings, number: int) -> Iterator[tuple[Block, _Part]]:
+    """An empty line stands for each table, and receives the headings of its place."""
+    text_blocks = [part if isinstance(part, TextBlock) else TextBlock("line", "", 0) for part in parts]
+    return zip(headings.blocks(text_blocks, number), parts, strict=True)
+
+
+class _PageInfo(NamedTuple):
+    """Cached analysis of a page. Nearby pages use it to find repeated headers and footers."""
+
+    layer: TextLayer
+    state: scans.State
+    candidates: list[margins.Candidate]
+    notes: list[tuple[str, str]]
+
+
+class _Pages:
+    def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
+        self._pdf, self._source, self._document = pdf, source, document
+        self._headings = Headings(pdf, source.first_page)
+        self._fallback = FallbackReader(source)
+        self._page_infos: dict[int, _PageInfo | None] = {}
+        self._tables = tables.Continuation(self._find_tables)
+        self._last_table_headings: dict[int, tuple[str, ...]] = {}  # By page.
+
+    def blocks(self, number: int) -> Iterator[Block]:
+        info = self._page_info(number)
+        if info is None:
+            self._document.warn(DAMAGED, number)
+        for problem in info.layer.problems if info and info.state != "garbled" else ():
+            self._document.warn(problem, number)
+        parts = tables.in_reading_order(self._tables.tables(number))
+        if info and info.state in ("scanned", "garbled"):
+            parts += self._recognised(number, info.layer if info.state == "scanned" else None)
+        yield from self._under_headings(parts, number)
+        if info is None or info.state == "blank":
+            yield from self._fallback.blocks(number, self._document, self._headings.headings)
+        for note in info.notes if info else ():
+            yield Block("row", cells=(note,), headings=self._headings.headings, page=number)
+
+    def _under_headings(self, parts: list[_Part], number: int) -> Iterator[Block]:
+        for block, part in _with_blocks(parts, self._headings, number):
+            if isinstance(part, TextBlock):
+                yield block
+                continue
+            if part.lines:
+                self._document.warn(tables.UNCLEAR, number)
+            headings = self._last_table_headings[number] = block.headings
+            if part.earlier_pages and not headings:
+                headings = self._headings_of_last_table(number - part.earlier_pages)
+            yield from tables.table_blocks(part, headings, number)
+
+    def _headings_of_last_table(self, number: int) -> tuple[str, ...]:
+        if number not in self._last_table_headings:  # The page belongs to another job.
+            parts = tables.in_reading_order(tables.Continuation(self._find_tables).tables(number))
+            for block, part in _with_blocks(parts, Headings(self._pdf, number), number):
+                if not isinstance(part, TextBlock):
+                    self._last_table_headings[number] = block.headings
+        return self._last_table_headings.get(number, ())
+
+    def _find_tables(self, number: int) -> tables.PageTables:
+        for other in [n for n in self._page_infos if abs(n - number) > margins.NEARBY_PAGES]:
+            del self._page_infos[other]
+        info = self._page_info(number)
+        if info is None or info.state == "garbled":
+            return tables.find_tables({}, [])
+        return tables.find_tables(self._without_margins(number, info), info.layer.rules)
+
+    def _without_margins(self, number: int, info: _PageInfo) -> dict[int, list[Piece]]:
+        running = []
+        if info.candidates:
+            reach = range(
+                max(1, number - margins.NEARBY_PAGES), min(len(self._pdf), number + margins.NEARBY_PAGES) + 1
+            )
+            nearby = {
+                n - number: other.candidates for n in reach if n != number and (other := self._page_info(n))
+            }
+            running = margins.running(info.candidates, nearby)
+        dropped = set(map(id, running))
+        return {
+            turn: [piece for piece in pieces if id(piece) not in dropped]
+            for turn, pieces in info.layer.turns.items()
+        }
+
+    def _recognised(self, number: int, known: TextLayer | None) -> list[TextBlock]:
+        if not ocr_installed():
+            self._document.warn(NEEDS_OCR, number)
+            return []
+        try:
+            with closing(self._pdf[number - 1]) as page:
+                return scans.recognise(page, number, known, self._source, self._document)
+        except Unreadable as error:
+            self._document.warn(error.problem, number)
+            return []
+
+    def _page_info(self, number: int) -> _PageInfo | None:
+        if number not in self._page_infos:
+            try:
+                with closing(self._pdf[number - 1]) as page:
+                    layer = text_layer(page)
+                    state, notes = scans.state_of(page, layer), list(annotations(self._pdf, page))
+                self._page_infos[number] = _PageInfo(
+                    layer, state, margins.candidates(layer, state == "scanned"), notes
+                )
+            except pypdfium2.PdfiumError:
+                self._page_infos[number] = None
+        return self._page_infos[number]

@@ -1,0 +1,127 @@
+"""Finds pages that need OCR: scans, text drawn as outlines, and garbled fonts."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from dropdex.readers.document import Document, Source, check_pixels
+from dropdex.readers.formats.pdf.geometry import on_page
+from dropdex.readers.formats.pdf.margins import MARGIN
+from dropdex.readers.formats.pdf.text_layer import OVERLAID, TextLayer
+from dropdex.readers.layout import TextBlock
+from dropdex.readers.layout.pieces import Line, group_lines
+
+_FEW_CHARACTERS = 120  # Less text than this is only a stamp, a caption or a signature line.
+_MANY_PATHS = 150
+_MANY_SEGMENTS = 1_000
+_MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
+# Formula fonts use this range for symbols and parts of tall brackets.
+_SYMBOLS = re.compile("[ \uf000-\uf8ff]")
+_LATIN = re.compile("[A-Za-z]")
+_VOWEL = re.compile("[AEIOUYaeiouy]")
+
+
+# "scanned": the page may show text that its text layer lacks. "blank": PDFium finds no objects on it.
+State = Literal["text", "scanned", "garbled", "blank"]
+
+
+def _is_garbled(layer: TextLayer) -> bool:
+    text = "".join(piece.text for piece in layer.main)[:5_000]
+    meaningless = len(_MEANINGLESS.findall(text)) / max(len(text), 1)
+    if meaningless > 0.4 or (meaningless > 0.25 and len(text) > 100):
+        return True
+    letters = _LATIN.findall(text)
+    vowels = len(_VOWEL.findall(text)) / max(len(letters), 1)
+    if layer.unmapped > 0.5:  # PDFium then gives glyph numbers, which in some fonts happen to be right.
+        plain = len(letters) + sum(map(str.isdigit, text)) + text.count(" ")
+        readable = vowels > 0.28 and sum(map(str.islower, letters)) > len(letters) / 4
+        return len(text) > 10 and (plain < 0.6 * len(text) or (len(letters) > 20 and not readable))
+    return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
+
+
+def _is_garbled_line(line: Line) -> bool:
+    """Whether the line is in a garbled font."""
+    text = _SYMBOLS.sub("", "".join(piece.text for piece in line))
+    spaces = text.count("\x03")  # In most fonts, glyph 3 is the space.
+    return len(text) >= 20 and (len(_MEANINGLESS.findall(text)) > 0.4 * len(text) or spaces > 2)
+
+
+def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
+    """Classify the page. Also removes garbled lines from `layer`, so that OCR reads them instead."""
+    if _is_garbled(layer):
+        return "garbled"
+    suspect = _MEANINGLESS.search("".join(piece.text for piece in layer.main))
+    if suspect and (
+        lost := {id(piece) for line in group_lines(layer.main) if _is_garbled_line(line) for piece in line}
+    ):
+        layer.main[:] = [piece for piece in layer.main if id(piece) not in lost]
+        return "scanned"
+    top, bottom = layer.extent
+    margin = MARGIN * (bottom - top)
+    body = sum(len(piece.text) for piece in layer.main if top + margin < piece.middle < bottom - margin)
+    total = sum(len(piece.text) for piece in layer.main)
+    if body >= _FEW_CHARACTERS or total > 6 * _FEW_CHARACTERS:
+        return "text"
+    if not pdfium.FPDFPage_CountObjects(page) and not pdfium.FPDFPage_GetAnnotCount(page):
+        return "blank"
+    covered = paths = segments = 0.0
+    for item, scale in _objects(page):
+        if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
+            covered += _area(item) * scale
+        elif item.type == pdfium.FPDF_PAGEOBJ_TEXT and not total:
+            left, low, right, high = item.get_bounds()
+            if right - left > 3 * (high - low) > 6:  # The page shows words, but the font maps them to spaces.
+                return "garbled"
+        elif item.type == pdfium.FPDF_PAGEOBJ_PATH:
+            count = pdfium.FPDFPath_CountSegments(item)
+            paths += count > 8  # Lines and boxes have fewer segments; a letter has more.
+            segments += count if count > 8 else 0
+    share = covered / max(math.prod(page.get_size()), 1)
+    if total:
+        return "scanned" if share >= 0.25 or (not body and paths > _MANY_PATHS) else "text"
+    return "scanned" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
+
+
+def recognise(
+    page: pypdfium2.PdfPage, number: int, known: TextLayer | None, source: Source, document: Document
+) -> list[TextBlock]:
+    """Run OCR on the page, after blanking out the text that is already `known`."""
+    for item, _ in _objects(page):
+        if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
+            check_pixels(math.prod(item.get_px_size()), source.reading)
+    from dropdex.readers import ocr
+
+    width, height = page.get_size()
+    scale = ocr.MAX_SIDE / max(math.sqrt(1.4 * width * height), max(width, height) / 8)
+    bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
+    pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
+    to_bitmap = bitmap.get_posconv(page).to_bitmap
+    for turn, pieces in known.turns.items() if known else ():
+        for piece in pieces if turn != OVERLAID else ():
+            left, bottom, right, top = on_page(piece, turn)
+            xs, ys = (
+                sorted(max(0, n) for n in pair)
+                for pair in zip(to_bitmap(left, top), to_bitmap(right, bottom), strict=True)
+            )
+            pixels[ys[0] : ys[1] + 1, xs[0] : xs[1] + 1] = 255
+    bitmap.close()
+    return ocr.recognise(pixels, number, document)
+
+
+def _objects(page: pypdfium2.PdfPage) -> Iterator[tuple[pypdfium2.PdfObject, float]]:
+    """Each object, with the factor by which the forms around it scale its area."""
+    scales = [1.0]
+    for item in page.get_objects():
+        del scales[item.level + 1 :]
+        yield item, scales[-1]
+        if item.type == pdfium.FPDF_PAGEOBJ_FORM:
+            scales.append(scales[-1] * _area(item))
+
+
+def _area(item: pypdfium2.PdfObject) -> float:
+    matrix = item.get_matrix()
+    return float(abs(matrix.a * matrix.d - matrix.b * matrix.c))

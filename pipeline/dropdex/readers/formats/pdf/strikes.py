@@ -1,0 +1,85 @@
+"""Marks text that has a line through it as ~~struck out~~, as the other readers do."""
+
+from bisect import bisect
+from itertools import groupby
+
+from dropdex.readers.formats.pdf.drawings import Rule
+from dropdex.readers.formats.pdf.geometry import upright
+from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.layout import Piece, Word
+
+_Span = tuple[float, float]
+
+
+def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: int) -> None:
+    lines = sorted(((rule.top + rule.bottom) / 2, rule) for rule in rules if rule.kind == "horizontal")
+    heights = [height for height, _ in lines]
+    rows: dict[tuple[int, int], list[Piece]] = {}
+    for piece in pieces if lines else ():
+        # From 0.5 to 0.15 em above the baseline. An underline is lower, and a border is higher.
+        first, last = (bisect(heights, piece.top + share * piece.size) for share in (0.3, 0.65))
+        if first < last:
+            rows.setdefault((first, last), []).append(piece)
+    for (first, last), row in rows.items():
+        spans = [span for span in _joined([rule for _, rule in lines[first:last]]) if _fits(span, row)]
+        for piece in row:
+            own = [span for span in spans if span[0] < piece.right and piece.left < span[1]]
+            if own := [span for span in own if _cuts_letters(span, heights[first], piece, glyphs, turn)]:
+                piece.rewrite([_marked(word, own, piece, glyphs, turn) for word in piece.words])
+
+
+def _joined(rules: list[Rule]) -> list[_Span]:
+    spans: list[_Span] = []
+    for rule in sorted(rules, key=lambda rule: rule.left):
+        if spans and rule.left < spans[-1][1] + 0.5:
+            spans[-1] = spans[-1][0], max(spans[-1][1], rule.right)
+        else:
+            spans.append((rule.left, rule.right))
+    return spans
+
+
+def _fits(span: _Span, row: list[Piece]) -> bool:
+    """Whether both ends of the line are at the text. A chart's grid line, or a border, runs on."""
+    return all(any(piece.left - piece.size < x < piece.right + piece.size for piece in row) for x in span)
+
+
+def _cuts_letters(span: _Span, y: float, piece: Piece, glyphs: Glyphs, turn: int) -> bool:
+    """A fraction's bar is at the same height, but runs between its characters."""
+    inks = (upright(glyphs.ink(index), turn) for index in _indexes(piece, glyphs))
+    cut = [
+        top < y < bottom
+        for left, top, right, bottom in inks
+        if bottom - top > piece.size / 4
+        and span[0] < (left + right) / 2 < span[1]
+        and abs(bottom - y) < piece.size
+    ]
+    return sum(cut) * 2 > len(cut)
+
+
+def _indexes(piece: Piece, glyphs: Glyphs) -> range:
+    """The piece's characters, and some after them."""
+    return range(piece.order, min(piece.order + 2 * len(piece.text), glyphs.count))
+
+
+def _marked(word: Word, spans: list[_Span], piece: Piece, glyphs: Glyphs, turn: int) -> Word:
+    width = word.right - word.left
+    covered = sum(max(0, min(right, word.right) - max(left, word.left)) for left, right in spans)
+    if covered < min(width / 2, piece.size / 5) or not word.text.strip("_.-"):
+        return word
+    centres = _centres(word, piece, glyphs, turn) if width - covered > piece.size / 8 else []
+    if len(centres) == len(word.text):
+        struck = [any(left < x < right for left, right in spans) for x in centres]
+    else:
+        struck = [covered > width / 2] * len(word.text)
+    runs = groupby(zip(struck, word.text, strict=True), lambda pair: pair[0])
+    parts = (("~~" * is_struck, "".join(character for _, character in run)) for is_struck, run in runs)
+    return word._replace(text="".join(mark + text + mark for mark, text in parts))
+
+
+def _centres(word: Word, piece: Piece, glyphs: Glyphs, turn: int) -> list[float]:
+    """The middle of each of the word's characters."""
+    return [
+        (left + right) / 2
+        for left, top, right, bottom in glyphs.upright_boxes(_indexes(piece, glyphs), turn)
+        if right > left and word.left < (left + right) / 2 < word.right and top < piece.middle < bottom
+    ]

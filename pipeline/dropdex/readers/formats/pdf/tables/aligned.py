@@ -1,0 +1,254 @@
+"""Reads tables whose columns are marked only by white space."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from dropdex.readers.formats.pdf.tables.captions import is_unit
+from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, widen
+from dropdex.readers.formats.pdf.tables.extent import figure_rows, word_rows
+from dropdex.readers.formats.pdf.tables.found import FoundTable, Span
+from dropdex.readers.formats.pdf.tables.header import header, header_lines
+from dropdex.readers.formats.pdf.tables.lines import TextLine, centre
+from dropdex.readers.formats.pdf.tables.rows import PlacedLine, rows
+from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, is_figure, kind_of, mostly_figures
+from dropdex.readers.layout import Piece
+from dropdex.readers.tables import Cell
+
+_MAX_COLUMNS = 60
+_LEAST_UNCLEAR = 4  # Rows with several amounts and no header that are worth a warning.
+
+
+def aligned_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:
+    floor = index = 0  # Lines before `floor` belong to an earlier table.
+    while index < len(lines):
+        if not lines[index].has_figures:
+            index += 1
+            continue
+        end = figure_rows(lines, index)
+        found = _figure_table(lines, floor, range(index, end), ruling)
+        if found:
+            table, start = found
+            yield from _word_tables(lines[floor:start], ruling)
+            yield table
+            floor = end
+        index = end
+    yield from _word_tables(lines[floor:], ruling)
+
+
+def _figure_table(
+    lines: Sequence[TextLine], floor: int, extent: range, ruling: Ruling
+) -> tuple[FoundTable, int] | None:
+    """The table whose rows are the lines in `extent`, and the index of its first line."""
+    body = list(lines[extent.start : extent.stop])
+    columns = _columns(body)
+    if not 2 <= len(columns) <= _MAX_COLUMNS:
+        return None
+    first = extent.start + _header_like(body, columns, ruling)
+    body = list(lines[first : extent.stop])
+    columns = _columns(body)
+    if len(columns) < 2 or not _is_table(body, columns, lines[extent.stop : extent.stop + 1]):
+        return None
+    above = lines[floor:first]
+    named = header_lines(above, body[0], columns, ruling)
+    if (
+        len(named) > 1
+        and _is_section(lowest := above[named[-1]], columns)
+        and (is_unit(lowest.text) or any(_is_section(line, columns) for line in body))
+    ):
+        named = named[:-1]
+    if len(named) > 1 and is_unit(above[named.start].text):
+        named = named[1:]
+    if named:
+        head, rest = above[named.start : named.stop], [*above[named.stop :], *body]
+        own = _merged(columns, body, head)
+        names = header(head, rest[0], own, ruling)
+        if _names_columns(names, head, body):
+            return _table(head, names, rest, own, ruling), floor + named.start
+    if sum(line.has_figures for line in body) < 2 and len(columns) < 3:
+        return None
+    table = _table([], [], body, _merged(columns, body, []), ruling)
+    table.tentative = True
+    # Panels side by side are lists of their own, and the layout reads them in turn.
+    if len({piece.block for piece in table.pieces}) == 1 and (
+        sum(sum(kind_of(cell.text) is Kind.AMOUNT for cell in row[1:]) > 1 for row in table.body)
+        >= _LEAST_UNCLEAR
+    ):
+        table.lines = _plain(table)
+    if table.lines and named and named.stop == len(above) and len(above[-1].cells) > 1:
+        table.header_line = above[-1].text
+        table.pieces += above[-1].pieces
+        return table, first - 1
+    return table, first
+
+
+def _columns(body: Sequence[TextLine]) -> list[Span]:
+    columns: list[Span] = []
+    for line in sorted(body, key=lambda line: -len(line.cells)):
+        if len(line.cells) > 1:
+            widen(columns, line.cells)
+    return columns
+
+
+def _merged(columns: Sequence[Span], body: Sequence[TextLine], head: Sequence[TextLine]) -> list[Span]:
+    """Join neighbouring columns that no line uses both of, such as indented labels or centred dashes."""
+    merged = list(columns)
+    lines = [[part for cell in line.cells for part in split(columns, cell)] for line in (*head, *body)]
+    used = [{nearest(columns, cell) for cell in cells} for cells in lines]
+    named = set().union(*used[: len(head)])
+    for at in reversed(range(1, len(columns))):
+        near = merged[at].start - merged[at - 1].end < 3 * body[0].size
+        if near and not {at - 1, at} <= named and not any({at - 1, at} <= line for line in used):
+            merged[at - 1 : at + 1] = [Span(merged[at - 1].start, merged[at].end)]
+            for line in (*used, named):
+                if at in line:
+                    line.add(at - 1)
+    return merged
+
+
+def _header_like(body: Sequence[TextLine], columns: Sequence[Span], ruling: Ruling) -> int:
+    """How many of the first lines are header lines that happen to hold figures."""
+    texts = defaultdict(list)
+    for line in body[1:]:
+        for cell in line.cells:
+            texts[nearest(columns, cell)].append(cell.text)
+    count = 0
+    for index, (line, below) in enumerate(pairwise(body[:5])):
+        values = [
+            cell.text for cell in line.cells if (at := nearest(columns, cell)) and mostly_figures(texts[at])
+        ]
+        names = sum(
+            kind_of(text) in (Kind.WORDS, Kind.PERIOD) or text[1:].endswith(("–", "+")) for text in values
+        )
+        unlabelled = nearest(columns, line.cells[0]) > 0 and nearest(columns, below.cells[0]) == 0
+        ruled = bool(ruling.between(line.middle, below.middle))
+        numbering = counts_up([cell.text for cell in line.cells])
+        if (
+            names * 2 > len(values)
+            or numbering
+            or (ruled and (names > 1 or (unlabelled and len(values) > 1)))
+        ):
+            count = index + 1
+        elif line.has_figures and not unlabelled:
+            break
+    while count and count < len(body) - 1 and not body[count].has_figures:
+        count += 1
+    return count
+
+
+def _is_table(body: Sequence[TextLine], columns: Sequence[Span], after: Sequence[TextLine]) -> bool:
+    data = [line for line in body if line.has_figures]
+    amounts = [cell for line in data for cell in line.cells[1:] if kind_of(cell.text) is Kind.AMOUNT]
+    if len(amounts) < 2 or _is_contents(data):
+        return False
+    if len(data) == 1:  # It may be a line of the next table's header.
+        return not any(len(line.cells) > 1 and line.top - body[-1].bottom < line.size for line in after)
+    return len(columns) <= 2 * max(len(line.cells) for line in data)
+
+
+def _is_contents(data: Sequence[TextLine]) -> bool:
+    """Whether the lines are titles, each with a page number."""
+    ends = [line.cells[-1].text for line in data]
+    pages = [int(text) for text in ends if text.isdecimal() and len(text) < 5]
+    titled = all(not any(is_figure(cell.text) for cell in line.cells[1:-1]) for line in data)
+    rising = sum(a <= b for a, b in pairwise(pages))
+    return titled and len(pages) >= max(4, 0.8 * len(ends)) and rising >= 0.9 * (len(pages) - 1)
+
+
+def _is_section(line: TextLine, columns: Sequence[Span]) -> bool:
+    """Whether the line is a title above several columns of values."""
+    cell = line.cells[0]
+    if len(line.cells) > 1 or cell.left < columns[0].end or is_figure(cell.text):
+        return False
+    if is_unit(cell.text) or len(columns) < 3:
+        return is_unit(cell.text)
+    middle = (columns[1].start + columns[-1].end) / 2
+    return len(touched(columns, cell)) != 1 and abs(centre(cell) - middle) < 4 * cell.size
+
+
+def _names_columns(
+    names: Sequence[Sequence[Cell]], head: Sequence[TextLine], body: Sequence[TextLine]
+) -> bool:
+    lowest = [cell for cell in names[-1][1:] if cell.text]
+    width = sum(cell.colspan for cell in names[-1])
+    if any(cell.text.endswith(":") for cell in lowest) and sum(len(line.cells) for line in head) <= width:
+        return False
+    if width == 2 and sum(line.cells[0].text.endswith(":") for line in body) * 2 > len(body):
+        return False
+    most = max(sum(bool(cell.text) for cell in row[1:]) for row in names)
+    return sum(cell.colspan for cell in lowest) * 2 >= width - 1 and most >= max(
+        min(2, width - 1), (width - 1) / 4
+    )
+
+
+def _table(
+    head: Sequence[TextLine],
+    names: list[list[Cell]],
+    body: Sequence[TextLine],
+    columns: Sequence[Span],
+    ruling: Ruling,
+) -> FoundTable:
+    placed = [_placed(line, columns) for line in body]
+    if not any(line.has_figures for line in body):
+        for line in placed:
+            line.is_row = 0 in line.cells and len(line.cells) > 1 and not line.label[0].islower()
+    pieces = [piece for line in (*head, *body) for piece in line.pieces]
+    table = FoundTable(names, rows(placed, len(columns), _borders(body, columns[0], ruling)), columns, pieces)
+    units = [row[0].text for row in table.body if len(row) == 1 and is_unit(row[0].text)]
+    if len(units) == 1 and table.body[0][0].text == units[0] and head:
+        # It stays with the header, or it would be taken for a section's title.
+        table.unit_line, table.body = units[0], table.body[1:]
+    crowded = sum(
+        any(at and sum(kind_of(c.text) is Kind.AMOUNT for c in cells) > 1 for at, cells in line.cells.items())
+        for line in placed
+    )
+    if crowded * 4 > len(placed):
+        table.header_line = " ".join(line.text for line in head)
+        table.lines = _plain(table)
+    return table
+
+
+def _plain(table: FoundTable) -> list[str]:
+    return [" ".join(cell.text for cell in row if cell.text) for row in table.body]
+
+
+def _placed(line: TextLine, columns: Sequence[Span]) -> PlacedLine:
+    if _is_section(line, columns):
+        return PlacedLine(line, {0: line.cells}, False, True)
+    cells: defaultdict[int, list[Piece]] = defaultdict(list)
+    for cell in line.cells:
+        for part in split(columns, cell) if len(line.cells) > 1 else [cell]:
+            crossed = touched(columns, part)
+            cells[crossed[0] if crossed and not is_figure(part.text) else nearest(columns, part)].append(part)
+    is_row = any(at and kind_of(parts[0].text) is not Kind.WORDS for at, parts in cells.items())
+    return PlacedLine(line, dict(cells), is_row or (0 in cells and len(cells) > max(2, len(columns) / 2)))
+
+
+def _borders(body: Sequence[TextLine], first: Span, ruling: Ruling) -> list[float]:
+    top, bottom, x = body[0].top, body[-1].bottom, first.centre
+    rules = [rule.at for rule in ruling.between(top, bottom) if rule.start <= x and rule.end >= first.end]
+    shades = [
+        shade
+        for shade in ruling.shading
+        if shade.left <= x <= shade.right
+        and shade.bottom > top
+        and shade.top < bottom
+        and shade.bottom - shade.top < (bottom - top) / 2
+    ]
+    # A word processor shades each line of a cell as well as the cell.
+    edges = {edge for shade in shades for edge in (shade.top, shade.bottom)}
+    return rules + [y for y in edges if not any(shade.top + 2 < y < shade.bottom - 2 for shade in shades)]
+
+
+def _word_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:
+    index = 0
+    while index < len(lines):
+        end = word_rows(lines, index, ruling)
+        if end > index:
+            head, body = lines[index : index + 1], lines[index + 1 : end]
+            columns = _columns(lines[index:end])
+            table = _table(head, header(head, body[0], columns, ruling), body, columns, ruling)
+            table.doubtful_header = True
+            yield table
+        index = max(end, index + 1)

@@ -1,0 +1,116 @@
+"""Finds a table's title and the unit of its figures."""
+
+import re
+from collections.abc import Sequence
+
+from dropdex.readers.formats.pdf.tables.found import FoundTable
+from dropdex.readers.formats.pdf.tables.lines import TextLine, text_lines
+from dropdex.readers.layout import Piece
+from dropdex.readers.layout.pieces import join_lines
+
+NUMBERED = re.compile(
+    r"(?:Table|TABLE|Tab\.|Exhibit|EXHIBIT|Schedule|Tabelle|Tableau|Tabla|Tabella|Tabel|表) ?[A-Z]{0,3}[-–.]?[\dIVX]+\b"
+    r"(?![\d.-]* [a-z])"
+)
+_SCALE = r"(?:thousands?|millions?|billions?|lakhs?|crores?|['’]?000s?|percent|per cent)"
+_UNIT = re.compile(
+    rf"\(([^()]{{0,40}}(?:\bin |[$€£₹`] ?|\b(?:USD|EUR|GBP) ){_SCALE}\b[^()]{{0,90}}|{_SCALE}\b[^()]{{0,90}})\)"
+    rf"|^((?:(?:[\w.$€£]+ ){{0,3}}in {_SCALE}|{_SCALE} of (?:dollars|euros|pounds))(?:$|,? (?:of|except)\b.{{0,70}}$))",
+    re.IGNORECASE,
+)
+_MAX_LINES = 5
+_LONGEST = 200
+
+
+def is_unit(text: str) -> bool:
+    return _UNIT.fullmatch(text) is not None
+
+
+def describe(table: FoundTable, pieces: Sequence[Piece]) -> None:
+    """Set the table's caption and unit. `pieces` is the page's text outside tables."""
+    top, across = table.top, table.across
+    near = [piece for piece in pieces if top - 16 * piece.size < piece.middle < top]
+    over = [piece for piece in near if across.overlap(piece.left, piece.right) > 0]
+    bottom = table.bottom
+    # Text that is not over the table belongs to another column, unless the page has only one.
+    if any(top < piece.middle < bottom for piece in pieces):
+        near = over
+    lines = _adjoining(text_lines(near), top)
+    inside = [cell.text for row in (*table.header, *table.body[:1]) for cell in row[:1]]
+    inside += [cell.text for row in table.header for cell in row if cell.colspan >= len(table.columns) - 1]
+    units = (
+        _UNIT.search(text)
+        for text in (table.unit_line, *inside, *(line.text for line in reversed(lines[-3:])))
+    )
+    table.unit = next((found[1] or found[2] for found in units if found), "")
+    table.caption = _title([line for line in lines if not is_unit(line.text)], top)
+    if table.unit and table.unit in table.caption:
+        table.caption = table.caption.replace(f"({table.unit})", "").strip()
+
+
+def take_caption_below(table: FoundTable, pieces: Sequence[Piece], next_top: float) -> list[Piece]:
+    """Use a numbered caption that is nearer to the table than to what follows. Return the caption's pieces."""
+    bottom, across = table.bottom, table.across
+    if NUMBERED.match(table.caption):
+        return []
+    under = (piece for piece in pieces if bottom < piece.middle < min(next_top, bottom + 16 * piece.size))
+    lines = text_lines([piece for piece in under if across.overlap(piece.left, piece.right) > 0])
+    if not lines or not NUMBERED.match(lines[0].text) or (gap := lines[0].top - bottom) > 2.5 * lines[0].size:
+        return []
+    end = 1
+    while end < len(lines) and lines[end].top - lines[end - 1].bottom < 0.6 * lines[end].size:
+        end += 1
+    if next_top - lines[end - 1].bottom < 1.3 * gap or any(is_unit(line.text) for line in lines[end:][:1]):
+        return []
+    table.caption = join_lines([line.text for line in lines[:end]])[:_LONGEST]
+    table.caption_is_below = True
+    return [piece for line in lines[:end] for piece in line.pieces]
+
+
+def _adjoining(lines: list[TextLine], top: float) -> list[TextLine]:
+    start = len(lines)
+    while start and len(lines) - start < _MAX_LINES:
+        line = lines[start - 1]
+        if top - line.bottom > (7 if start == len(lines) else 2.5) * line.size or len(line.cells) > 2:
+            break
+        start, top = start - 1, line.top
+    return lines[start:]
+
+
+def _title(lines: Sequence[TextLine], top: float) -> str:
+    if not lines:
+        return ""
+    for index in reversed(range(len(lines))):
+        if NUMBERED.match(lines[index].text):
+            return join_lines([line.text for line in lines[index:]])[:_LONGEST]
+    if lines[-1].text.endswith(":"):
+        return _last_sentence(lines)
+    start = len(lines)
+    while start and _is_title(lines[start - 1]):
+        start -= 1
+    return " ".join(line.text for line in lines[max(start, len(lines) - 3) :])[:_LONGEST]
+
+
+def _is_title(line: TextLine) -> bool:
+    text = line.text
+    if len(line.cells) > 1 or ": " in text or len(text) > 100 or sum(map(str.isalpha, text)) < 3:
+        return False
+    ended = text.endswith((".", ";", ":", "!")) and not text.lower().endswith(
+        ("inc.", "ltd.", "corp.", "co.")
+    )
+    return not ended and not text[0].islower() and (text[0].isalnum() or text[0] == "(")
+
+
+def _last_sentence(lines: Sequence[TextLine]) -> str:
+    """The sentence that introduces the table."""
+    start = len(lines) - 1
+    while (
+        start
+        and lines[start].top - lines[start - 1].bottom < 0.6 * lines[start].size
+        and len(lines[start - 1].text) > 60
+    ):
+        start -= 1
+    sentence = re.split(r"(?<=[a-z\d)]{2}\.) (?=[A-Z])", join_lines([line.text for line in lines[start:]]))[
+        -1
+    ]
+    return sentence.removesuffix(":") if len(sentence) <= _LONGEST and not sentence[0].islower() else ""

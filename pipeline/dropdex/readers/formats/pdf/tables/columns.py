@@ -1,0 +1,72 @@
+"""Finds the columns of a table without vertical rules, from where its cells stand."""
+
+from bisect import insort
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from dropdex.readers.formats.pdf.tables.found import Span
+from dropdex.readers.formats.pdf.tables.lines import part_of
+from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
+from dropdex.readers.layout import Piece
+
+_SLACK = 0.5  # In points. Cells that overlap by less are only touching.
+
+
+def touched(columns: Sequence[Span], cell: Piece) -> list[int]:
+    left, right = cell.left + _SLACK, cell.right - _SLACK
+    return [at for at, (start, end) in enumerate(columns) if start < right and end > left]
+
+
+def nearest(columns: Sequence[Span], cell: Piece) -> int:
+    return max(range(len(columns)), key=lambda at: columns[at].overlap(cell.left, cell.right))
+
+
+def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
+    """Make room for each cell in its column, or add a column. A cell across several columns changes none."""
+    for cell in cells:
+        match touched(columns, cell):
+            case []:
+                insort(columns, Span(cell.left, cell.right))
+            case [at]:
+                columns[at] = Span(min(columns[at].start, cell.left), max(columns[at].end, cell.right))
+
+
+def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:
+    """Split text that crosses columns, if it is several cells with little space between them."""
+    if len(cell.words) == 2 and cell.words[1].left - cell.words[0].right > 1.5 * cell.size:
+        return [part_of(cell, [word]) for word in cell.words]
+    crossed = touched(columns, cell) if len(cell.words) > 1 else []
+    if len(crossed) < 2:
+        return [cell]
+    words = cell.words
+    gaps = [b.left - a.right for a, b in pairwise(words)]
+    cuts = [0]
+    for left, right in pairwise(crossed):
+        near = [
+            index
+            for index in range(cuts[-1] + 1, len(words))
+            if words[index].left > columns[left].end - cell.size / 2
+            and words[index - 1].right < columns[right].start + cell.size / 2
+        ]
+        if near:
+            cuts.append(
+                max(near, key=lambda at: (round(gaps[at - 1]), -abs(words[at - 1].right - columns[left].end)))
+            )
+    parts = [part_of(cell, words[start:end]) for start, end in pairwise([*cuts, len(words)])]
+    space = min(min(gaps), 0.6 * cell.size) if len(gaps) >= len(cuts) else 0.28 * cell.size
+    wide = [0, *(cut for cut in cuts[1:] if gaps[cut - 1] > max(1.4 * space, 0.33 * cell.size))]
+    amounts = sum(kind_of(part.text) is Kind.AMOUNT for part in parts)
+    if len(parts) == len(crossed) and (amounts > 1 or _line_up(parts, [columns[at] for at in crossed])):
+        return parts
+    return [part_of(cell, words[start:end]) for start, end in pairwise([*wide, len(words)])]
+
+
+def _line_up(cells: Sequence[Piece], columns: Sequence[Span]) -> bool:
+    """Whether the cells are all flush left, all flush right or all centred in their columns."""
+    offsets = [
+        (cell.left - start, cell.right - end) for cell, (start, end) in zip(cells, columns, strict=True)
+    ]
+    return any(
+        all(abs(share * left + (1 - share) * right) < 0.15 * cells[0].size for left, right in offsets)
+        for share in (0, 0.5, 1)
+    )

@@ -1,0 +1,174 @@
+"""Groups a page's pieces into lines, and splits each line into the texts of its cells."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from unicodedata import normalize
+
+from dropdex.readers.formats.pdf.tables.values import CURRENCY, Kind, is_figure, kind_of
+from dropdex.readers.layout import Piece, Word
+from dropdex.readers.layout.pieces import join_lines, right_to_left
+
+_LEADER = re.compile(r"(?:[.·_] ?){4,}|…{2,}")
+_CLOSING = re.compile(r"\)?\s?%?\)?|pts?|bps")
+_MARKER = re.compile(r"[^\w\s$€£%#]|o|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\[\d+\]")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_THOUSANDS = re.compile(r"\d{3}(?!\d)")
+_NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡]+")
+
+
+class TextLine:
+    """Pieces on one baseline, from left to right."""
+
+    def __init__(self, pieces: list[Piece]) -> None:
+        self.pieces = sorted(pieces, key=lambda piece: piece.left)
+        longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
+        self.top, self.bottom, self.size = longest.top, longest.bottom, longest.size
+        self.middle = longest.middle
+
+    @cached_property
+    def cells(self) -> list[Piece]:
+        return _with_signs([part for piece in self.pieces for part in _parts(piece)]) or self.pieces
+
+    @cached_property
+    def has_figures(self) -> bool:
+        """Whether a figure follows the first cell."""
+        return any(is_figure(cell.text) for cell in self.cells[1:])
+
+    @property
+    def text(self) -> str:
+        return " ".join(cell.text for cell in self.cells)
+
+
+def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
+    groups: list[list[Piece]] = []
+    anchor = None
+    for piece in sorted(pieces, key=lambda piece: piece.bottom):
+        if anchor and piece.bottom - anchor.bottom < 0.42 * max(
+            anchor.size, min(piece.size, 2 * anchor.size)
+        ):
+            groups[-1].append(piece)
+            if piece.size > 1.2 * anchor.size:  # The line began with a footnote mark.
+                anchor = piece
+        else:
+            groups.append([anchor := piece])
+    for upper, lower in pairwise(groups):
+        # Raised footnote marks belong to the line that they reach into.
+        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + 1 for mark in upper):
+            lower += upper
+            upper.clear()
+    return [TextLine(group) for group in groups if group]
+
+
+def cell_text(pieces: Sequence[Piece]) -> str:
+    """The text of one cell, which may have several lines."""
+    if len(pieces) < 2:
+        text = pieces[0].text if pieces else ""
+    else:
+        step = -1 if right_to_left(pieces) else 1
+        text = join_lines(
+            [" ".join(piece.text for piece in line.pieces[::step]) for line in text_lines(pieces)]
+        )
+    return text if text.isascii() else _LIGATURE.sub(lambda found: normalize("NFKC", found[0]), text)
+
+
+def part_of(piece: Piece, words: Sequence[Word]) -> Piece:
+    left, right = min(word.left for word in words), max(word.right for word in words)
+    text = " ".join(word.text for word in words)
+    return Piece(text, left, piece.top, right, piece.bottom, piece.size, piece.order, list(words))
+
+
+def centre(piece: Piece | Word) -> float:
+    return (piece.left + piece.right) / 2
+
+
+def _parts(piece: Piece) -> Iterator[Piece]:
+    """Split a piece at dot leaders, and between figures that stand close together."""
+    if _LEADER.search(piece.text) and piece.words:
+        for words in _between_leaders(piece.words):
+            yield from _figures_apart(part_of(piece, words))
+    else:
+        yield from _figures_apart(piece)
+
+
+def _between_leaders(words: Sequence[Word]) -> list[list[Word]]:
+    runs: list[list[Word]] = [[]]
+    for word in words:
+        if not word.text.strip(".·…_"):
+            runs.append([])
+        elif found := _LEADER.search(word.text):
+            # A dot is about half as wide as a letter.
+            before, after = word.text[: found.start()], word.text[found.end() :]
+            letter = (word.right - word.left) / (len(before) + len(found[0]) / 2 + len(after))
+            runs[-1] += [Word(before, word.left, word.left + letter * len(before))] if before else []
+            runs.append([Word(after, word.right - letter * len(after), word.right)] if after else [])
+        else:
+            runs[-1].append(word)
+    return [run for run in runs if run]
+
+
+def _figures_apart(piece: Piece) -> Iterator[Piece]:
+    words = piece.words
+    first = len(words)
+    while first and (kind_of(text := words[first - 1].text) is not Kind.WORDS or _is_sign(text)):
+        first -= 1
+    cuts = [
+        index
+        for index in range(max(first, 1), len(words))
+        if _is_cell_gap(words[index - 1], words[index], piece.size, index > first, first == 0)
+    ]
+    if not cuts:
+        yield piece
+        return
+    for start, end in pairwise([0, *cuts, len(words)]):
+        yield part_of(piece, words[start:end])
+
+
+def _is_sign(text: str) -> bool:
+    return len(text) < 4 and bool(CURRENCY.fullmatch(text) or _CLOSING.fullmatch(text))
+
+
+def _is_cell_gap(before: Word, after: Word, size: float, after_figure: bool, only_figures: bool) -> bool:
+    gap = (after.left - before.right) / size
+    if not after_figure:
+        return gap > 0.7
+    if gap > 0.65 or (gap > 0 and CURRENCY.fullmatch(after.text) and not before.text.endswith(("-", "–"))):
+        return True
+    if not only_figures or (before.text[-1].isdecimal() and _THOUSANDS.match(after.text) and gap < 0.4):
+        return False
+    whole = Kind.BLANK not in (kind_of(before.text), kind_of(after.text)) and before.text[-1] not in ",-–"
+    return gap > 0.4 and whole
+
+
+def _with_signs(parts: list[Piece]) -> list[Piece]:
+    """Join a lone currency sign, bracket, per cent sign or bullet to the text that it belongs to."""
+    cells: list[Piece] = []
+    for part in parts:
+        if cells and (separator := _separator(cells[-1], part, len(cells) == 1)) is not None:
+            last = cells.pop()
+            # A closing sign hangs outside its column.
+            right = last.right if is_figure(last.text) and not separator else part.right
+            text, words = last.text + separator + part.text, [*last.words, *part.words]
+            main = max(last, part, key=lambda piece: len(piece.text))
+            part = Piece(text, last.left, main.top, right, main.bottom, main.size, last.order, words)
+        cells.append(part)
+    return cells
+
+
+def _separator(last: Piece, part: Piece, first: bool) -> str | None:
+    """What joins two texts of one cell, or None if they are two cells."""
+    gap = (part.left - last.right) / last.size
+    if len(last.text) < 6:
+        if CURRENCY.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
+            return ""
+        if first and gap < 3 and kind_of(part.text) is Kind.WORDS and _MARKER.fullmatch(last.text):
+            return " "
+    if len(part.text) < 12 and gap < 1.5:
+        if _CLOSING.fullmatch(part.text) and is_figure(last.text):
+            return " " if part.text.isalpha() else ""
+        if _NOTE.fullmatch(part.text) and (
+            part.size < 0.85 * last.size or (gap < 0.7 and kind_of(last.text) is Kind.PERIOD)
+        ):
+            return " "
+    return None

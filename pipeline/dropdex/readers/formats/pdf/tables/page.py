@@ -1,0 +1,87 @@
+"""Finds the tables on one page."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from dropdex.readers.formats.pdf.drawings import Rule
+from dropdex.readers.formats.pdf.geometry import on_page, upright
+from dropdex.readers.formats.pdf.tables.aligned import aligned_tables
+from dropdex.readers.formats.pdf.tables.captions import describe, take_caption_below
+from dropdex.readers.formats.pdf.tables.found import FoundTable
+from dropdex.readers.formats.pdf.tables.plausibility import is_plausible
+from dropdex.readers.formats.pdf.tables.regions import regions
+from dropdex.readers.formats.pdf.tables.ruled import grids, ruled_table
+from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.layout import Piece
+
+
+@dataclass
+class PageTables:
+    tables: list[FoundTable]  # From top to bottom.
+    turns: Mapping[int, Sequence[Piece]]  # All of the page's text, as in `TextLayer`.
+    originals: dict[int, Piece]  # The sideways piece for the id of each upright copy in a table.
+
+    @property
+    def main(self) -> Sequence[Piece]:
+        return next(iter(self.turns.values()), [])
+
+
+def find_tables(turns: Mapping[int, Sequence[Piece]], rules: Sequence[Rule]) -> PageTables:
+    page = PageTables([], turns, {})
+    ruling = Ruling(rules)
+    if not _has_cells(page.main) and not ruling.vertical:
+        return page
+    copies = _sideways(turns)
+    page.originals = {id(copy): piece for copy, piece in copies}
+    free = [*page.main, *(copy for copy, _ in copies)]
+    for grid in grids(ruling):
+        grid.add_labels(free)
+        inside = [piece for piece in free if grid.holds(piece)]
+        if (table := ruled_table(grid, inside, set(page.originals), ruling)) and is_plausible(table):
+            page.tables.append(table)
+            free = _without(free, table.pieces)
+
+    for copy, _ in copies:  # Sideways names stand on the line of the other names.
+        copy.top = copy.bottom - copy.size
+    if _has_cells(free):
+        for lines in regions(free):
+            page.tables += filter(is_plausible, aligned_tables(lines, ruling))
+    page.tables.sort(key=lambda table: table.top)
+    text = _without(page.main, [piece for table in page.tables for piece in table.pieces])
+    for at, table in enumerate(page.tables):
+        across = table.across
+        above = (other.bottom for other in page.tables[:at] if across.overlap(*other.across) > 0)
+        limit = max(above, default=float("-inf"))
+        describe(table, [piece for piece in text if piece.middle > limit])
+        below = (other.top for other in page.tables[at + 1 :] if across.overlap(*other.across) > 0)
+        if caption := take_caption_below(table, text, next(below, float("inf"))):
+            text = _without(text, caption)
+    return page
+
+
+def _has_cells(pieces: Sequence[Piece]) -> bool:
+    """A quick test that most pages of prose fail: two short pieces share their line, or follow dot leaders."""
+    baselines = Counter(round(piece.bottom / 4) for piece in pieces)
+    short = (piece for piece in pieces if 0 < len(piece.text) < 30)
+    beside = sum(
+        (baselines[round(piece.bottom / 4)] > 1 and len(piece.text) > 1) or piece.text.isdecimal()
+        for piece in short
+    )
+    return beside >= 3 or sum("...." in piece.text or ". . ." in piece.text for piece in pieces) > 1
+
+
+def _sideways(turns: Mapping[int, Sequence[Piece]]) -> list[tuple[Piece, Piece]]:
+    """Each piece that is turned on its side, after a copy that has its box in the main text's coordinates."""
+    main = next(iter(turns), 0)
+    copies = []
+    for turn, pieces in turns.items():
+        for piece in pieces if (turn - main) % 2 else ():
+            left, top, right, bottom = upright(on_page(piece, turn), main)
+            copies.append((replace(piece, left=left, top=top, right=right, bottom=bottom, words=[]), piece))
+    return copies
+
+
+def _without(pieces: Sequence[Piece], taken: Sequence[Piece]) -> list[Piece]:
+    ids = set(map(id, taken))
+    return [piece for piece in pieces if id(piece) not in ids]

@@ -1,0 +1,152 @@
+"""Reads a PDF page's text as pieces with bounding boxes, together with what is drawn over and around it."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from dropdex.errors import Problem
+from dropdex.readers.formats.pdf import right_to_left, symbols
+from dropdex.readers.formats.pdf.annotations import areas
+from dropdex.readers.formats.pdf.drawings import Rule, drawings
+from dropdex.readers.formats.pdf.fonts import mark_bold
+from dropdex.readers.formats.pdf.geometry import Box, upright
+from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.strikes import mark_struck
+from dropdex.readers.formats.pdf.ticks import DRAWN_TICKS, read_ticks
+from dropdex.readers.formats.pdf.words import Words
+from dropdex.readers.layout import Piece, Word
+from dropdex.readers.layout.line_numbers import without_line_numbers
+from dropdex.readers.layout.side_by_side import Divider, number_blocks
+from dropdex.readers.layout.spacing import close_up
+
+OVERLAID = 4  # The key in `turns` of watermarks and slanted text. Their boxes are no place on the page.
+_LARGE = 24  # In points: the smallest level text that may be a watermark.
+_MAX_LARGE = 40
+_TALL = 60  # In points: the shortest line that may divide panels.
+
+
+@dataclass
+class TextLayer:
+    """A page's pieces, keyed by rotation in quarter turns. The rotation with the most text comes first."""
+
+    turns: dict[int, list[Piece]]
+    box: Box
+    unmapped: float  # The share of words in a font that has no Unicode mapping.
+    rules: list[Rule] = field(default_factory=list)  # In the upright coordinates of the main text.
+    problems: list[Problem] = field(default_factory=list)  # Warnings about the page.
+
+    @property
+    def main(self) -> list[Piece]:
+        return next(iter(self.turns.values()), [])
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The top and bottom of the page, rotated so that its main text is upright."""
+        _, top, _, bottom = upright(self.box, next(iter(self.turns), 0))
+        return top, bottom
+
+
+def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
+    with closing(page.get_textpage()) as text_page:
+        glyphs = Glyphs(text_page)
+        text, lost = symbols.identify(glyphs, glyphs.text())
+        rest, backwards = right_to_left.take_lines(glyphs, text)
+        words = Words(glyphs, rest)
+        mark_bold(chain.from_iterable(words.turns.values()), glyphs, words.starts)
+        for turn, pieces in backwards.items():
+            words.turns[turn] = sorted(words.turns[turn] + pieces, key=lambda piece: piece.order)
+        by_amount = sorted(words.turns.items(), key=lambda item: -sum([len(piece.text) for piece in item[1]]))
+        sample = words.starts[::8]
+        unmapped = sum(map(glyphs.is_unmapped, sample)) / max(len(sample), 1)
+        layer = TextLayer({turn: close_up(pieces) for turn, pieces in by_amount}, page.get_bbox(), unmapped)
+        starts = [piece.order for piece in layer.main]
+        if lost or (starts and symbols.hides_text_in_spaces(glyphs, text, starts)):
+            layer.problems.append(symbols.UNKNOWN_GLYPHS)
+        overlaid = words.slanted + _take_watermarks(layer.main)
+        if layer.main:
+            _read_main_text(page, glyphs, layer)
+    if overlaid:
+        layer.turns = layer.turns or {0: []}
+        layer.turns[OVERLAID] = [
+            Piece(phrase, 0, 9 * line, 1, 9 * line + 1, 1, words=[Word(phrase, 0, 1)])
+            for line, phrase in enumerate(dict.fromkeys(overlaid))
+        ]
+    # PDFium counts in UTF-16, so a character may come as two halves.
+    halves = not text.isascii() and max(text) >= "\ud800"
+    for pieces in layer.turns.values():
+        for order, piece in enumerate(pieces):
+            piece.order = order
+            if halves:
+                piece.text = _paired(piece.text)
+                piece.words = [word._replace(text=_paired(word.text)) for word in piece.words]
+    return layer
+
+
+def _read_main_text(page: pypdfium2.PdfPage, glyphs: Glyphs, layer: TextLayer) -> None:
+    turn, pieces = next(iter(layer.turns.items()))
+    layer.rules, shapes = drawings(page, turn)
+    dividers = _dividers(layer.rules)
+    pieces[:] = without_line_numbers(list(_split(pieces, dividers)) if dividers else pieces)
+    struck = [Rule("horizontal", *upright(box, turn)) for box in areas(page, pdfium.FPDF_ANNOT_STRIKEOUT)]
+    mark_struck(pieces, layer.rules + struck, glyphs, turn)
+    fields = (upright(box, turn) for box in areas(page, pdfium.FPDF_ANNOT_WIDGET))
+    if read_ticks(pieces, shapes, fields):
+        layer.problems.append(DRAWN_TICKS)
+    number_blocks(pieces, dividers)
+
+
+def _take_watermarks(pieces: list[Piece]) -> list[str]:
+    """Remove large level text that lies over lines of smaller text, and return it."""
+    taken = []
+    for large in [piece for piece in pieces if piece.size >= _LARGE and len(piece.text) > 2][:_MAX_LARGE]:
+        top, baseline = large.top + large.size / 5, large.bottom - large.size / 5
+        if any(
+            top < piece.middle < baseline
+            and piece.size * 2 < large.size
+            and min(piece.right, large.right) - max(piece.left, large.left) > large.size
+            for piece in pieces
+        ):
+            pieces.remove(large)
+            taken.append(large.text)
+    return taken
+
+
+def _dividers(rules: list[Rule]) -> list[Divider]:
+    """The tall vertical lines that no horizontal line meets between their ends."""
+    tall = [rule for rule in rules if rule.kind == "vertical" and rule.bottom - rule.top > _TALL][:_MAX_LARGE]
+    across = [rule for rule in rules if rule.kind == "horizontal"] if tall else []
+    return sorted(
+        ((rule.left + rule.right) / 2, rule.top, rule.bottom)
+        for rule in tall
+        if not any(
+            other.left - 2 < rule.left < other.right + 2 and rule.top + 4 < other.top < rule.bottom - 4
+            for other in across
+        )
+    )
+
+
+def _split(pieces: list[Piece], dividers: list[Divider]) -> Iterator[Piece]:
+    """Split each piece where a divider runs between two of its words."""
+    for piece in pieces:
+        xs = [
+            x for x, top, bottom in dividers if piece.left < x < piece.right and top < piece.middle < bottom
+        ]
+        cuts = [
+            at
+            for at, (a, b) in enumerate(pairwise(piece.words if xs else ()), 1)
+            if bisect(xs, a.right) < bisect(xs, b.left) and b.left - a.right > 0.4 * piece.size
+        ]
+        for start, end in pairwise([0, *cuts, len(piece.words)]):
+            part = replace(piece) if cuts else piece
+            if cuts:
+                part.rewrite(piece.words[start:end])
+            yield part
+
+
+def _paired(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,170 @@
+"""Measures a page's words, and joins those that follow each other closely into pieces."""
+
+import math
+import re
+from collections import defaultdict
+from itertools import pairwise
+
+from dropdex.readers.formats.pdf.geometry import Box, upright
+from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.layout import Piece, Word
+from dropdex.readers.layout.pieces import WIDE_GAP
+from dropdex.text.cleaning import SUPERSCRIPTS, is_unspaced
+
+# PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
+_WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_MAX_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
+_SLANT = 0.13  # In quarter turns: more than the skew of a scan.
+_RAISED = re.compile(r"[-+−–]?\d+(?:,\d+)*")  # An exponent or footnote marks.
+_LAST_DIGIT = re.compile(r"\d(?=[.,;:)]+(?!\S))")
+
+
+class Words:
+    """A page's pieces by rotation. Their `order` is the index of their first character."""
+
+    def __init__(self, glyphs: Glyphs, text: str) -> None:
+        self._glyphs, self._text = glyphs, text
+        self.turns: defaultdict[int, list[Piece]] = defaultdict(list)
+        self.slanted: list[str] = []  # Phrases that are neither level nor upright.
+        self._slanted_end, self._slanted_at = 0, (math.inf, math.inf)
+        spans = [found.span() for found in _WORD.finditer(text)]
+        self.starts = [start for start, _ in spans]
+        self._read(spans)
+
+    def _read(self, spans: list[tuple[int, int]]) -> None:
+        source, glyphs = self._text, self._glyphs
+        text = source.replace("\x02", "-").replace("\ufffe", "-")
+        firsts, lasts = glyphs.boxes(self.starts), glyphs.boxes([end - 1 for _, end in spans])
+        # A raised digit before a full stop does not show in the boxes of the word's ends.
+        inner = {found.end() for found in _LAST_DIGIT.finditer(source)}
+        low = high = edge = 0.0
+        like = None  # The last word that was measured, if it is level and fills the height `low` to `high`.
+        for (start, end), first, last in zip(spans, firsts, lasts, strict=True):
+            word, left, right = text[start:end], first[0], last[2]
+            hidden = end - 1 in inner or end - 2 in inner
+            if not (
+                like
+                and first[1] == low == last[1]
+                and first[3] == high == last[3]
+                and 0 < right - left < 1.2 * (high - low) * (end - start)
+                and not hidden
+            ):
+                like = self._measure(word, start, first, last, hidden)
+                low, high = first[1], first[3]
+            # Most words are set like the one before, and need no more measuring.
+            elif 0 < left - edge < WIDE_GAP * like.size and text[start - 1] == " ":
+                piece = self.turns[0][-1]
+                piece.text += " " + word
+                piece.words.append(Word(word, left, right))
+                if right > piece.right:
+                    piece.right = right
+            else:
+                self._add(0, Piece(word, left, like.top, right, like.bottom, like.size, start))
+            edge = right
+
+    def _measure(
+        self, text: str, start: int, first: Box, last: Box, uneven: bool, whole: bool = False
+    ) -> Piece | None:
+        """Add the word. Return its piece if the words after it may be set in the same way."""
+        angle, size = self._glyphs.setting(start)
+        if abs(angle - round(angle)) > _SLANT:
+            self._add_slanted(text, start, first, last, size)
+            return None
+        turn, height = round(angle) % 4, first[3] - first[1]
+        even = first[1] == last[1] and first[3] == last[3] and first[0] <= last[0] and first[2] <= last[2]
+        if even:
+            box = first[0], first[1], last[2], last[3]
+        else:
+            box = (*map(min, first[:2], last[:2]), *map(max, first[2:], last[2:]))  # type: ignore[assignment]
+        if turn == 0 and first[1] - last[1] > size / 2 > abs(first[0] - last[0]) and is_unspaced(text[0]):
+            self._add(3, Piece(text, *upright(box, 3), size, start))  # Vertical Chinese or Japanese text.
+            return None
+        left, top, right, bottom = upright(box, turn)
+        glyph = min(first[2] - first[0], last[2] - last[0]) if turn % 2 else min(height, last[3] - last[1])
+        if not whole and (bottom - top > 1.7 * glyph or right - left > 1.2 * glyph * len(text)):
+            boxes = self._glyphs.boxes(range(start, start + len(text)))
+            for begin, end in pairwise(_cuts(text, boxes, turn)):
+                self._measure(text[begin:end], start + begin, boxes[begin], boxes[end - 1], uneven, True)
+            return None
+        if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
+            size = bottom - top or size or 1.0
+        # Measure from the baseline, because the heights that fonts declare are unreliable.
+        baseline = self._glyphs.baseline(start, turn)
+        if (uneven or bottom - top - glyph > size / 10) and _RAISED.search(text, 1):
+            text = self._with_raised_digits(text, start, turn, baseline, size)
+        word = Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size, start)
+        self._add(turn, word)
+        usual = even and turn == 0 and text[-1].isascii() and abs(self.turns[0][-1].size - size) < size / 10
+        return word if usual else None
+
+    def _with_raised_digits(self, text: str, start: int, turn: int, baseline: float, size: float) -> str:
+        """Keep an exponent or a footnote mark after a number from being read as more digits."""
+        return text[0] + "".join(
+            character.translate(SUPERSCRIPTS)
+            if character in "0123456789+-−–"
+            and self._glyphs.baseline(index, turn) < baseline - size / 5
+            and self._glyphs.setting(index)[1] < 0.9 * size
+            else character
+            for index, character in enumerate(text[1:], start + 1)
+        )
+
+    def _add(self, turn: int, word: Piece) -> None:
+        pieces = self.turns[turn]
+        if not pieces or not self._extend(pieces[-1], word):
+            word.words = [Word(word.text, word.left, word.right)]
+            pieces.append(word)
+
+    def _extend(self, last: Piece, word: Piece) -> bool:
+        """Add the word to the piece before it, if it belongs there."""
+        spaced = self._text[word.order - 1] == " "
+        gap = max(word.left - last.right, last.left - word.right)
+        drop_capital = len(last.text) == 1 and last.text.isupper() and last.size > 2 * word.size
+        if drop_capital and gap < word.size and word.overlaps_y(last):
+            last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
+        small, large = (word.size, last.size) if word.size < last.size else (last.size, word.size)
+        em = min(large, 1.6 * small)
+        if abs(word.bottom - last.bottom) >= 0.6 * em:
+            return False
+        if gap >= WIDE_GAP * em and not (
+            spaced and gap < _MAX_SPACE * em and self._glyphs.is_stretched_space(word.order - 1, gap)
+        ):
+            return False
+        raised = last.bottom - word.bottom > em / 5 and word.size < 0.85 * last.size
+        if raised and (mark := _RAISED.match(word.text)) and not word.text[mark.end() :][:1].isalpha():
+            word.text, spaced = mark[0].translate(SUPERSCRIPTS) + word.text[mark.end() :], False
+        # The piece may have begun with a footnote mark, or with a bullet that is larger than its text.
+        if (word.size > last.size and len(word.text) >= len(last.text)) or (
+            len(last.text) == 1 and not last.text.isalnum()
+        ):
+            last.top, last.bottom, last.size = word.top, word.bottom, word.size
+        if spaced or abs(gap) > 0.15 * em:
+            last.text += f" {word.text}"
+            last.words.append(Word(word.text, word.left, word.right))
+        else:
+            last.text += word.text
+            text, left, right = last.words[-1]
+            last.words[-1] = Word(text + word.text, min(left, word.left), max(right, word.right))
+        last.left, last.right = min(last.left, word.left), max(last.right, word.right)
+        return True
+
+    def _add_slanted(self, text: str, start: int, first: Box, last: Box, size: float) -> None:
+        if math.dist(self._slanted_at, _centre(first)) < 1.8 * size and len(self.slanted[-1]) < 1_000:
+            self.slanted[-1] += " " * (" " in self._text[self._slanted_end : start]) + text
+        else:
+            self.slanted.append(text)
+        self._slanted_end, self._slanted_at = start + len(text), _centre(last)
+
+
+def _centre(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def _cuts(text: str, boxes: list[Box], turn: int) -> list[int]:
+    """Where to split a word at large gaps. PDFium joins cells when it mistakes the direction of the text."""
+    cuts = [0]
+    for index, (a, b) in enumerate(pairwise(upright(box, turn) for box in boxes), 1):
+        height = min(a[3] - a[1], b[3] - b[1])
+        jump = max(b[0] - a[2], a[0] - b[2], max(a[3], b[3]) - min(a[1], b[1]) - 1.2 * height)
+        if jump > height / 2 > 0 and not "\udc00" <= text[index] <= "\udfff":
+            cuts.append(index)
+    return [*cuts, len(text)]

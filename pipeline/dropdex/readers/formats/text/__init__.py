@@ -1,0 +1,1 @@
+"""Formats that people write as text: plain text, Markdown, HTML, notebooks and subtitles."""

@@ -1,0 +1,59 @@
+"""Reads the visible text of a web page, without its navigation. Streams through lxml."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from lxml import etree
+
+from dropdex.model.blocks import Block
+from dropdex.readers import metadata
+from dropdex.readers.decoding import open_text
+from dropdex.readers.document import Document, Source, check_rows, corrupt
+from dropdex.readers.formats.text.html.page import Page
+from dropdex.readers.outline import Outline
+from dropdex.readers.table_titles import Titles
+
+_ROW_OR_TABLE = re.compile(rb"<(?:(tr)|table)[\s>]", re.I)
+_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.I)
+_CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[).)*+)\]\]>", re.S)
+_BATCH = 1 << 18
+
+
+def blocks(source: Source, document: Document) -> Iterator[Block]:
+    stream = open_text(source, document)
+    # Count rows without parsing, which takes 30 seconds for a million. Subtract one header per table.
+    check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)
+    page = Page(source.reading, source.rule.header, Outline(), Titles())
+    yield from _parse(_batches(stream), page)
+    document.properties = metadata.properties(page.meta)
+
+
+def fragment(markup: str, source: Source, outline: Outline, titles: Titles) -> Iterator[Block]:
+    """Read HTML that stands inside another format. Its headings are added to `outline`."""
+    return _parse([markup], Page(source.reading, source.rule.header, outline, titles))
+
+
+def _batches(stream: TextIO) -> Iterator[str]:
+    """Parts of the page that do not end inside a CDATA section."""
+    while text := stream.read(_BATCH):
+        text += stream.readline(1 << 12)
+        while text.rfind("<![CDATA[") > text.rfind("]]>") and (more := stream.read(len(text))):
+            text += more
+        yield text
+
+
+def _parse(batches: Iterable[str], page: Page) -> Iterator[Block]:
+    parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)  # type: ignore[arg-type]
+    for text in batches:
+        # An HTML parser takes CDATA for a comment, but XHTML and wiki exports keep their code in it.
+        text = _CDATA.sub(lambda found: html.escape(found[1], quote=False), text)
+        # Browsers show content after </body> and </html>, so remove these tags.
+        parser.feed(_PAGE_END.sub("", text).replace("\0", ""))
+        yield from page.take()
+        if fatal := parser.feed_error_log.filter_from_fatals():
+            raise corrupt("cannot be read as HTML", ValueError(fatal[0].message))
+    parser.feed(" ")
+    parser.close()
+    yield from page.take()

@@ -1,0 +1,244 @@
+"""Turns a parser's events into blocks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, count
+from typing import Literal
+
+from dropdex.config.settings import ReaderSettings
+from dropdex.model.blocks import Block, Link
+from dropdex.readers.document import check_nesting
+from dropdex.readers.formats.office.numbering import format_number
+from dropdex.readers.formats.text.html.elements import BLOCKS, HEADINGS, Element, child, html_tag, ticked
+from dropdex.readers.formats.text.html.grid import Grid
+from dropdex.readers.formats.text.html.styles import Styles
+from dropdex.readers.formats.text.html.text import Text
+from dropdex.readers.outline import Outline
+from dropdex.readers.table_titles import Titles
+from dropdex.text.cleaning import squeeze
+
+_LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_BOXES = {True: "[x] ", False: "[ ] "}
+_BROWSER_META = (
+    "viewport",
+    "robots",
+    "theme-",
+    "msapplication",
+    "apple-",
+    "format-",
+    "referrer",
+    "csrf",
+    "twitter:",
+)
+_MAX_META = 100
+
+
+class Page:
+    """An lxml parser target. It receives tags and text as events, so no tree is built."""
+
+    def __init__(
+        self, reading: ReaderSettings, header: bool | None, outline: Outline, titles: Titles
+    ) -> None:
+        self.meta: list[tuple[str, str]] = []  # The title and the meta tags.
+        self._reading, self._header, self._outline = reading, header, outline
+        self._titles = titles
+        self._open = [Element("")]
+        self._tables: list[Grid] = []
+        self._text = Text()
+        self._shown = 0  # Characters of text so far.
+        self._styles = Styles()
+        self._raw: list[str] = []  # The text of a style sheet or a task's status.
+        self._ready: list[Iterator[Block]] = []
+        self._title = ""
+        self._marker = ""  # The number or bullet to put before the current list item's text.
+        self._box = ""  # The tick box to put before the next text.
+        self._box_depth = 0  # The box is dropped if the element at this depth ends with no text.
+        self._figure_caption = ""  # The caption of the open <figure>.
+        self._figure_table: Grid | None = None  # Its table, while a caption may follow.
+        self._controlled: set[str] = set()  # The ids of elements that a button expands.
+
+    def take(self) -> Iterator[Block]:
+        ready, self._ready = self._ready, []
+        return chain.from_iterable(ready)
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        attributes = attributes or {}  # lxml's empty mapping is slow to query.
+        parent, tag = self._open[-1], html_tag(tag, attributes)
+        if tag == "button" and parent.tag in ("p", "li", "td") and self._text.ending().strip():
+            tag = "span"  # The button's label is part of a sentence.
+        element = child(parent, tag, attributes, attributes.get("id") in self._controlled, self._styles)
+        if tag in HEADINGS and self._in_data_cell():
+            element.heading = 0
+        # Some pages leave hundreds of <font> and <b> tags open, so inline tags count for less.
+        check_nesting(max(element.depth, len(self._open) // 20), self._reading)
+        if not element.skipped:
+            if (tag in HEADINGS and element.heading) or tag == "table":
+                self._mark_layout_table()
+            if tag in BLOCKS:
+                self._flush()
+            self._begin(element, attributes)
+        if tag in ("img", "svg") and not parent.skipped and self._in_data_cell():  # Often a tick or a cross.
+            self._text.add(f" {attributes.get('alt') or attributes.get('aria-label', '')} ", parent)
+        self._open.append(element)
+
+    def data(self, text: str) -> None:
+        element = self._open[-1]
+        if element.tag in ("style", "ac:task-status"):
+            self._raw.append(text)
+        elif not element.skipped:
+            self._text.add(text, element, raised=any(above.tag == "sup" for above in self._open[-2:]))
+            self._shown += len(text.strip())
+
+    def end(self, tag: str) -> None:
+        element = self._open[-1]
+        if element.fallback and element.text_before == self._shown:
+            self.data(element.fallback)
+        if not element.skipped and element.tag in BLOCKS:
+            table = self._tables[-1] if self._tables else None
+            if table and table.in_cell and tag in ("td", "th", "caption"):
+                table.end_cell(*self._take_text())
+            self._flush()
+            if table and tag == "table":
+                self._end_table(self._tables.pop())
+            elif tag == "figure":
+                self._release_figure_table()
+                self._figure_caption = ""
+        self._open.pop()
+        if len(self._open) < self._box_depth and element.tag in BLOCKS and not self._text.ending().strip():
+            self._box, self._box_depth = "", 0
+        if self._raw:
+            raw, self._raw = "".join(self._raw), []
+            if tag == "style":
+                self._styles.add(raw)
+            elif not element.skipped:
+                self._tick(raw.strip() == "complete", len(self._open))
+        elif element.separator:
+            self._text.end_box(element.separator)
+        elif tag in ("span", "a", "label") and self._open[-1].tag == "div" and not element.preformatted:
+            self._text.separator = self._text.separator or " " * self._text.ending()[-1:].isalnum()
+        elif element.tag == "li":
+            self._marker = ""
+
+    def close(self) -> None:
+        self._flush()
+        self._release_figure_table()
+
+    def _in_cell(self) -> bool:
+        return bool(self._tables) and self._tables[-1].in_cell
+
+    def _in_data_cell(self) -> bool:
+        return self._in_cell() and self._tables[-1].has_header()
+
+    def _begin(self, element: Element, attributes: Mapping[str, str]) -> None:
+        tag, parent, table = element.tag, self._open[-1], self._tables[-1] if self._tables else None
+        element.text_before = self._shown
+        if element.separator:
+            self._text.begin_box(element.separator)
+        if "aria-expanded" in attributes and not element.navigation:
+            self._controlled.add(attributes.get("aria-controls", ""))
+        if (state := ticked(tag, attributes)) is not None and not element.navigation:
+            self._tick(state, len(self._open) + (tag in ("li", "p")))
+        if tag == "br":
+            self._text.add_break()
+        elif tag == "ol" and "reversed" not in attributes:
+            start, style = attributes.get("start", "")[:9], _LIST_STYLES.get(attributes.get("type", ""), "")
+            element.numbering = count(int(start) if start.isdecimal() else 1), style
+        elif tag == "li" and parent.numbering:
+            self._marker = f"{format_number(next(parent.numbering[0]), parent.numbering[1])}. "
+        elif tag == "li" and element.lists > 1:
+            self._marker = "- "
+        elif tag == "meta":
+            name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
+            if name and not name.startswith(_BROWSER_META) and len(self.meta) < _MAX_META:
+                self.meta.append((name, attributes.get("content", "")))
+        elif parent.tag == "ac:link" and tag.startswith("ri:"):  # It shows its target's name by default.
+            parent.fallback = attributes.get("ri:content-title") or attributes.get("ri:filename", "")
+        elif tag == "table":
+            self._release_figure_table()
+            self._tables.append(Grid(layout=attributes.get("role") in ("presentation", "none")))
+        elif table and not table.layout and tag in ("tr", "td", "th", "caption"):
+            table.begin(tag, attributes, in_head=any(above.tag == "thead" for above in self._open[-2:]))
+
+    def _tick(self, state: bool, depth: int) -> None:
+        if self._in_cell() or self._text.ending().strip():
+            self._text.add(f" {_BOXES[state]}", Element(""))
+        else:
+            self._box, self._box_depth = _BOXES[state], depth
+
+    def _end_table(self, table: Grid) -> None:
+        if any(element.tag == "figure" for element in self._open[-4:]):
+            self._figure_table = table
+        else:
+            self._emit_table(table)
+
+    def _release_figure_table(self) -> None:
+        if table := self._figure_table:
+            self._figure_table, table.caption = None, table.caption or self._figure_caption
+            self._emit_table(table)
+
+    def _emit_table(self, table: Grid) -> None:
+        if table.rows or table.caption:
+            self._show_title()
+            self._ready.append(table.blocks(self._outline.headings, self._header, self._titles.take()))
+
+    def _mark_layout_table(self) -> None:
+        """A table that contains headings or tables is used for layout, so read its cells as ordinary text."""
+        if self._in_cell():
+            self._show_title()
+            self._ready.append(self._tables[-1].as_text(self._outline.headings))
+            self._tables[-1] = Grid(layout=True)
+
+    def _flush(self) -> None:
+        element = self._open[-1]
+        if self._in_cell():
+            self._text.add_break()
+        elif element.preformatted:
+            lines, self._text = self._text.lines(), Text()
+            for line in lines:
+                self._add("line", line)
+        elif self._text:
+            starts_item = bool(self._marker)
+            text, links = self._take_text()
+            if element.tag == "title":
+                self._title = squeeze(text)
+                self.meta.insert(0, ("title", self._title))
+            elif element.heading:
+                if title := squeeze(text.removesuffix("¶")):
+                    self._show_title(title)
+                    heading = self._outline.enter(element.heading, title)
+                    self._emit(replace(heading, links=links))
+            elif text and not self._take_as_caption(text, links):
+                depth = element.lists - starts_item if element.lists > 1 else 0
+                self._add("line" if element.item else "paragraph", "  " * depth + text, links)
+
+    def _take_as_caption(self, text: str, links: tuple[Link, ...]) -> bool:
+        """Note a figure's caption. Return whether the table above it now shows it, as its heading."""
+        if all(above.tag != "figcaption" for above in self._open[-3:]):
+            return False
+        self._figure_caption = self._figure_caption or squeeze(text)
+        taken = self._figure_table is not None and not self._figure_table.caption and not links
+        self._release_figure_table()
+        return taken
+
+    def _add(self, kind: Literal["paragraph", "line"], text: str, links: tuple[Link, ...] = ()) -> None:
+        if text:
+            self._show_title()
+            self._emit(Block(kind, text, headings=self._outline.headings, links=links))
+
+    def _emit(self, block: Block) -> None:
+        self._release_figure_table()
+        self._titles.see(block)
+        self._ready.append(iter([block]))
+
+    def _show_title(self, heading: str = "") -> None:
+        """Emit the <title> before the first text, unless that text is an identical heading."""
+        if self._title and self._title != heading:
+            self._ready.append(iter([Block("paragraph", self._title)]))
+        self._title = ""
+
+    def _take_text(self) -> tuple[str, tuple[Link, ...]]:
+        taken, self._text = self._text, Text()
+        if not (text := taken.shown()):
+            return "", ()
+        text, self._marker, self._box = self._marker + self._box + text, "", ""
+        return text, taken.links()

@@ -1,0 +1,74 @@
+"""Collects the text and the links of one paragraph, list item or cell."""
+
+import re
+
+from dropdex.model.blocks import Link
+from dropdex.readers.formats.text.html.elements import Element, is_address
+from dropdex.text.cleaning import clean, squeeze, superscript
+
+_BREAK = "\0"  # Marks a <br>, so that it survives when white space is collapsed.
+_STRIKE = "\ud800"  # Marks each end of struck-out text. Decoded text has no surrogates.
+_BETWEEN_STRUCK = re.compile(f"{_STRIKE}(\\s*+){_STRIKE}")
+
+
+class Text:
+    def __init__(self) -> None:
+        self.separator = ""  # Put before the next word, where CSS probably parts it from the last.
+        self._parts: list[str] = []
+        self._links: list[tuple[str, list[str]]] = []
+        self._last_box = ""  # The separator of a box that has just ended.
+        self._in_link = False
+        self._navigation = 0  # Characters that are links inside possible navigation.
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def ending(self) -> str:
+        return "".join(self._parts[-3:])
+
+    def add(self, text: str, element: Element, raised: bool = False) -> None:
+        if self.separator and self._parts and (text[:1].isalnum() or text[:1] in "$€£¥"):
+            self._parts.append("" if self._parts[-1][-1:] in '(["“/-$€£¥' else self.separator)
+        elif raised and self._parts:
+            text = superscript(text, self._parts[-1])
+        self.separator = ""
+        self._last_box = "" if text.strip() else self._last_box
+        if element.href is not None:
+            if not self._in_link or self._links[-1][0] != element.href:
+                self._links.append((element.href, []))
+            self._links[-1][1].append(text)
+            if element.navigation and not element.heading:
+                self._navigation += len(text.strip())
+        self._in_link = element.href is not None
+        if element.struck and not element.preformatted and (words := text.strip()):
+            text = text.replace(words, f"{_STRIKE}{words}{_STRIKE}", 1)
+        self._parts.append(text)
+
+    def begin_box(self, separator: str) -> None:
+        """Two labels in a row get a comma between them, because each may have several words."""
+        if separator == self._last_box and self._parts:
+            self._parts[-1] = self._parts[-1].rstrip() + separator
+        self.separator, self._last_box = " ", ""
+
+    def end_box(self, separator: str) -> None:
+        self.separator, self._last_box = " ", separator if self.ending().strip() else ""
+
+    def add_break(self) -> None:
+        self._last_box = ""
+        self._parts.append(_BREAK)
+        self._in_link = False
+
+    def lines(self) -> list[str]:
+        """As preformatted text."""
+        text = "".join(self._parts).replace(_BREAK, "\n")
+        return [line.rstrip() for line in clean(text.expandtabs(4)).split("\n")]
+
+    def shown(self) -> str:
+        """Empty if the text is mostly links of the page's navigation."""
+        text = _BETWEEN_STRUCK.sub(r"\1", "".join(self._parts)).replace(_STRIKE, "~~")
+        text = "\n".join(filter(None, map(squeeze, text.split(_BREAK))))
+        return "" if self._navigation * 2 > len(text) else text
+
+    def links(self) -> tuple[Link, ...]:
+        found = (Link(squeeze("".join(parts)), squeeze(url)) for url, parts in self._links)
+        return tuple(link for link in found if link.text and is_address(link.url))
