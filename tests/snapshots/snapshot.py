@@ -46,7 +46,7 @@ def reading(name, data):
         try:
             document = readers.read(data, name, ReaderSettings())
             found = [*document.blocks, document.properties, *document.notices]
-            found += sorted(getattr(document, "left_out", {}).items())
+            found += sorted(document.left_out.items())
         except Unreadable as error:
             found = [error.problem.code]
     return document.format or REFUSED, "".join(f"{_shown(each)}\n" for each in found)

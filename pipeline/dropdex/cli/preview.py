@@ -10,6 +10,7 @@ import typer
 
 from dropdex.cli import output
 from dropdex.errors import Problem, Unreadable, UsageError
+from dropdex.model import left_out
 from dropdex.model.blocks import Chunk, Properties
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
@@ -26,6 +27,7 @@ class Preview:
     format: str | None = None
     details: dict[str, str] = field(default_factory=dict)
     properties: Properties = field(default_factory=Properties)
+    left_out: dict[str, int] = field(default_factory=dict)
 
 
 def preview(
@@ -79,10 +81,11 @@ def _preview(file: Path, name: str, settings: "Settings") -> Preview:
         return Preview(problem=error.problem)
     return Preview(
         chunks,
-        *readers.conclude(len(chunks), document.notices),
+        *readers.conclude(len(chunks), document.notices, document.left_out),
         document.format,
-        document.details,
+        document.details | left_out.as_details(document.left_out),
         document.properties,
+        left_out.by_kind(document.left_out),
     )
 
 

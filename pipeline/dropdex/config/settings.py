@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from dropdex.model import left_out
 from dropdex.model.reports import Severity
 
 Count = Annotated[int, Meta(gt=0)]
@@ -51,12 +52,13 @@ class PdfSettings:
 
 @dataclass(frozen=True)
 class FileRule:
-    """Sets values that a reader would otherwise detect, for the files that match `glob`."""
+    """Says how to read the files that match `glob`. None leaves a value to an earlier rule or to the reader."""
 
     glob: str
     encoding: str | None = None
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     header: bool | None = None
+    include: tuple[left_out.Kind, ...] | None = None  # What to read although the file does not show it.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dropdex.ledger import cells, documents, keyvalue, versions
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import PENDING, problem_from
 from dropdex.ledger.states import Stage
+from dropdex.model import left_out
 from dropdex.model.blocks import Chunk
 from dropdex.model.reports import FileReport, to_datetime
 from dropdex.model.scopes import Scopes
@@ -39,16 +40,20 @@ class UnindexedGroup:
     problem: Problem | None  # Of the first path.
 
 
+_counts = msgspec.json.Decoder(dict[str, int])
+
+
 def reports(db: Db, index_id: int, scopes: Scopes) -> Iterator[tuple[bytes, FileReport]]:
     condition, values = in_scopes("path", scopes)
     rows = db.execute(
         f"""SELECT name, path, stage, v.id IS NOT NULL AND v.id IS NOT wanted, iif(live, v.chunks, 0),
-                   indexed_at, f.problem, coalesce(v.warnings, '[]'), v.id IS NOT NULL AND live IS NULL
+                   indexed_at, f.problem, coalesce(v.warnings, '[]'), v.id IS NOT NULL AND live IS NULL,
+                   iif(stage = 'skipped', (SELECT left_out FROM versions WHERE id = wanted), v.left_out)
             FROM files f LEFT JOIN versions v ON v.id = answering AND NOT {versions.REPLACED}
             WHERE index_id = ? AND {condition}""",
         (index_id, *values),
     )
-    for name, path, stage, stale, chunks, indexed_at, stored, noted, provisional in rows:
+    for name, path, stage, stale, chunks, indexed_at, stored, noted, provisional, unseen in rows:
         problem = problem_from(stored)
         warnings = () if noted == "[]" else msgspec.json.decode(noted, type=list[Problem])
         yield (
@@ -62,16 +67,18 @@ def reports(db: Db, index_id: int, scopes: Scopes) -> Iterator[tuple[bytes, File
                 problem and problem.about(path),
                 tuple(warning.about(path) for warning in warnings),
                 provisional=bool(provisional),
+                left_out={} if unseen in (None, "{}") else left_out.by_kind(_counts.decode(unseen)),
             ),
         )
 
 
 def details(db: Db, index_id: int, path: str) -> dict[str, str]:
-    query = """SELECT v.id, format, substr(digest, 1, 12), details FROM files JOIN versions v ON v.id = wanted
+    query = """SELECT v.id, format, substr(digest, 1, 12), details, left_out
+               FROM files JOIN versions v ON v.id = wanted
                WHERE index_id = ? AND path = ?"""
     if not (row := db.execute(query, (index_id, path)).fetchone()):
         return {}
-    version_id, format, version, found = row
+    version_id, format, version, found, unseen = row
     properties = documents.properties(db, version_id)
     tables = max((rows.table for rows in cells.table_rows(db, version_id, only_first=True)), default=0)
     named = {
@@ -81,9 +88,8 @@ def details(db: Db, index_id: int, path: str) -> dict[str, str]:
         "date": properties.date,
         "tables": tables,
     }
-    return {key: str(value) for key, value in named.items() if value} | msgspec.json.decode(
-        found, type=dict[str, str]
-    )
+    stated = msgspec.json.decode(found, type=dict[str, str]) | left_out.as_details(_counts.decode(unseen))
+    return {key: str(value) for key, value in named.items() if value} | stated
 
 
 def chunks(db: Db, index_id: int, path: str, start: int, limit: int) -> list[Chunk]:

@@ -72,8 +72,8 @@ def _copy_version(db: Db, version_id: int, made_by: str) -> int:
         return int(found[0])
     (id,) = db.execute(
         """INSERT INTO versions (digest, hashed_bytes, recipe, format, state, chunks, characters, warnings, details,
-                              properties)
-           SELECT digest, hashed_bytes, ?, format, state, chunks, characters, warnings, details, properties
+                              properties, left_out)
+           SELECT digest, hashed_bytes, ?, format, state, chunks, characters, warnings, details, properties, left_out
            FROM versions WHERE id = ? RETURNING id""",
         (made_by, version_id),
     ).fetchall()[0]

@@ -1,5 +1,6 @@
 """Versions and their chunks. A version is the result of reading some bytes, and belongs to no path."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from dropdex.ledger.database import Db
 from dropdex.ledger.headings import text_digest
 from dropdex.ledger.keyvalue import dump
 from dropdex.model.blocks import Chunk, Properties
+from dropdex.model.left_out import Counts
 from dropdex.readers import Notice
 
 Recipe = Callable[[str | None, bool], str]
@@ -152,6 +154,15 @@ def end_part(
         (chunks, next_page, dump(every), dump(merged), version_id),
     )
     return every
+
+
+def add_left_out(db: Db, version_id: int, counts: Counts) -> Counts:
+    """Add the counts of a complete part, and return those of all parts so far."""
+    (earlier,) = db.execute("SELECT left_out FROM versions WHERE id = ?", (version_id,)).fetchone()
+    total = Counter(msgspec.json.decode(earlier, type=dict[str, int])) + Counter(counts)
+    if counts:
+        db.execute("UPDATE versions SET left_out = ? WHERE id = ?", (dump(dict(total)), version_id))
+    return total
 
 
 def finish(

@@ -138,6 +138,8 @@ class FileReport:
     details: dict[str, str] | None = None
     history: tuple[HistoryEvent, ...] = ()
     provisional: bool = False  # It is pending, and answers by keywords until it is embedded.
+    # How much was left out or masked, by the kind that `include` would name.
+    left_out: dict[str, int] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

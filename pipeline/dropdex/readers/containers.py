@@ -7,59 +7,31 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block
 from dropdex.model.ignores import ignores_member
-from dropdex.readers.dispatch import implied_format, open_document, parser_errors, rule_for
-from dropdex.readers.document import Document, Notice, Source, check_unpacked, locked, too_large
-from dropdex.text.cleaning import squeeze
+from dropdex.readers.dispatch import implied_format, open_document, rule_for
+from dropdex.readers.document import OverLimit, Source, check_unpacked, locked, too_large
+from dropdex.readers.items import Part
 
 _ZIP = b"PK\x03\x04"
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-_MAX_NAME = 300
 # zipfile unpacks all the bzip2 or LZMA data that it has read, whatever size the member declares.
 _READ_SIZES = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 
 
-class OverLimit(Unreadable):
-    """Refuses the outermost container, where any other problem only leaves out one member."""
+def file_part(name: str, load: Callable[[], bytes], source: Source) -> Part:
+    """A member, to be read with the reader for its format."""
+    member = member_source(name, source)
+    return Part(name, lambda: open_document(replace(member, data=load())))
 
 
-def file_blocks(name: str, load: Callable[[], bytes], source: Source, document: Document) -> Iterator[Block]:
-    """Read a member with the reader for its format."""
-
-    def open_member(member: Source) -> Document:
-        return open_document(replace(member, data=load()))
-
-    return part_blocks(name, open_member, source, document)
-
-
-def part_blocks(
-    name: str, open_part: Callable[[Source], Document], source: Source, document: Document
-) -> Iterator[Block]:
-    """Label the part's blocks and notices with its name. If it cannot be read, that is a notice too."""
+def member_source(name: str, source: Source) -> Source:
+    """With the settings for the member's path, and no data."""
     _check_depth(source.depth + 1, source)
     path, reading = f"{source.path}/{name}", source.reading
-    member = replace(
-        source,
-        data=b"",
-        implied=implied_format(path, reading),
-        rule=rule_for(path, reading),
-        first_page=1,
-        path=path,
-        depth=source.depth + 1,
+    implied, rule = implied_format(path, reading), rule_for(path, reading)
+    return replace(
+        source, data=b"", implied=implied, rule=rule, first_page=1, path=path, depth=source.depth + 1
     )
-    label, inner = squeeze(name)[-_MAX_NAME:] or "unnamed", Document()
-    try:
-        with parser_errors("cannot be unpacked"):
-            inner = open_part(member)
-            for block in inner.blocks:
-                yield replace(block, part=_within(label, block.part))
-    except OverLimit:
-        raise
-    except Unreadable as error:
-        if error.problem.code != "empty":
-            inner.warn(error.problem)
-    document.notices += (Notice(each.problem, each.page, _within(label, each.part)) for each in inner.notices)
 
 
 def is_left_out(name: str, source: Source) -> bool:
@@ -142,7 +114,3 @@ def _whole_container() -> Iterator[None]:
         yield
     except Unreadable as error:
         raise OverLimit(error.problem.code, error.problem.message, error.problem.remedy) from None
-
-
-def _within(name: str, part: str | None) -> str:
-    return f"{name}, {part}" if part else name

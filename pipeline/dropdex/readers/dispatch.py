@@ -2,55 +2,51 @@
 
 import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from dropdex.config.settings import FileRule, ReaderSettings
-from dropdex.errors import DropdexError
 from dropdex.model.blocks import Block, Properties
 from dropdex.model.globs import matches
 from dropdex.readers import formats, metadata
-from dropdex.readers.document import Document, Source, corrupt, too_large
+from dropdex.readers.document import Document, Source, parser_errors
+
+if TYPE_CHECKING:
+    from dropdex.readers.items import Item
 
 NO_RULE = FileRule("")
 
 
-def open_document(source: Source, format: str | None = None) -> Document:
-    """Without a format, it is detected."""
+def open_document(source: Source) -> Document:
     from dropdex.readers.sniffing import identify
 
     document = Document()
     with parser_errors("cannot be opened"):
-        document.format = format or identify(source, document)
+        document.format = identify(source, document)
     document.blocks = _blocks(source, document)
     return document
 
 
+def items_of(format: str, source: Source, document: Document) -> "Iterator[Item]":
+    reader = importlib.import_module(f"{formats.__name__}.{formats.FORMATS[format].module}")
+    yield from reader.read(source, document)
+
+
 def _blocks(source: Source, document: Document) -> Iterator[Block]:
-    format = formats.FORMATS[document.format]
-    reader = importlib.import_module(f"{formats.__name__}.{format.module}")
-    with parser_errors(f"cannot be read as {format.label}"):
-        blocks, first = iter(reader.blocks(source, document)), []
+    from dropdex.readers.builder import build
+
+    with parser_errors(f"cannot be read as {formats.FORMATS[document.format].label}"):
+        blocks, first = build(items_of(document.format, source, document), source, document), []
         for block in islice(blocks, metadata.FIRST_BLOCKS):
             first.append(block)
             yield block
         yield from blocks
-    if source.first_page == 1:
-        document.properties = metadata.with_stated_date(document.properties, first)
-    else:  # They would replace those from the first pages.
+    # Later pages would replace those from the first. A file that shows nothing has no title to show either.
+    if source.first_page > 1 or (document.left_out and not first and document.next_page is None):
         document.properties = Properties()
-
-
-@contextmanager
-def parser_errors(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (DropdexError, MemoryError, ImportError):
-        raise
-    except RecursionError:
-        raise too_large("is nested too deeply", "nesting") from None
-    except Exception as error:  # Parsers raise many undocumented exception classes on bad input.
-        raise corrupt(what, error) from error
+    else:
+        document.properties = metadata.with_stated_date(document.properties, first)
 
 
 def implied_format(path: str, reading: ReaderSettings) -> str:
@@ -66,6 +62,6 @@ def rule_for(path: str, reading: ReaderSettings) -> FileRule:
     found = NO_RULE
     for rule in reading.files:
         if matches(rule.glob, path):
-            header = found.header if rule.header is None else rule.header
-            found = FileRule("", rule.encoding or found.encoding, rule.delimiter or found.delimiter, header)
+            stated = {key: value for key, value in vars(rule).items() if value is not None and key != "glob"}
+            found = replace(found, **stated)
     return found

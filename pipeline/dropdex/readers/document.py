@@ -1,11 +1,15 @@
 """A reader's input (`Source`), its output (`Document`), and the checks of limits."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from dropdex.config.settings import FileRule, ReaderSettings
-from dropdex.errors import Problem, Unreadable
+from dropdex.errors import DropdexError, Problem, Unreadable
+from dropdex.model import left_out
 from dropdex.model.blocks import Block, Properties
+from dropdex.model.left_out import LeftOut
 from dropdex.text.phrases import listed
 
 EMPTY = Problem("empty", "holds no text.", "Add some, or remove the file.")
@@ -16,6 +20,10 @@ _RANGES_SHOWN = 12
 _PARTS_SHOWN = 20
 _MAX_WARNINGS = 50
 _BOMB_RATIO = 100  # Real documents compress by a factor of 10 to 30.
+
+
+class OverLimit(Unreadable):
+    """Refuses the outermost container, where any other problem only leaves out one member."""
 
 
 @dataclass
@@ -37,6 +45,9 @@ class Source:
     depth: int = 0  # How many containers it is in.
     unpacked: Unpacked = field(default_factory=Unpacked)
 
+    def includes(self, what: LeftOut) -> bool:
+        return what.kind in (self.rule.include or ())
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -56,6 +67,7 @@ class Document:
         self.details: dict[str, str] = {}
         self.properties = Properties()
         self.notices: list[Notice] = []
+        self.left_out = Counter[str]()  # By the name of a `LeftOut`.
         self.ocr_pages: list[int] = []
         self.next_page: int | None = None
         self.last_page: int | None = None
@@ -63,6 +75,10 @@ class Document:
 
     def warn(self, problem: Problem, page: int | None = None) -> None:
         self.notices.append(Notice(problem, page))
+
+    def leave_out(self, what: LeftOut, count: int = 1) -> None:
+        if count:
+            self.left_out[what.name] += count
 
     def pages(self, first: int, last: int) -> Iterator[int]:
         """Yield page numbers up to `last`. Stop early, and set `next_page`, at `last_page` or on `pause`."""
@@ -73,7 +89,9 @@ class Document:
                 return
 
 
-def conclude(chunk_count: int, notices: Sequence[Notice]) -> tuple[Problem | None, list[Problem]]:
+def conclude(
+    chunk_count: int, notices: Sequence[Notice], unseen: left_out.Counts | None = None
+) -> tuple[Problem | None, list[Problem]]:
     """Return the file's problem (None if it gave any chunks) and its warnings.
 
     The file's own notices are merged by code, and those of its parts by message.
@@ -89,8 +107,14 @@ def conclude(chunk_count: int, notices: Sequence[Notice]) -> tuple[Problem | Non
     ]
     if chunk_count:
         return None, merged
-    cause = next((problem for code in _CAUSES for problem in merged if problem.code == code), EMPTY)
+    cause = next((problem for code in _CAUSES for problem in merged if problem.code == code), None)
+    cause = cause or (_all_left_out(unseen) if unseen else EMPTY)
     return cause, [problem for problem in merged if problem is not cause]
+
+
+def _all_left_out(counts: left_out.Counts) -> Problem:
+    remedy = f"If agents may see it, set {left_out.setting(counts)} for it under [[files]] in dropdex.toml."
+    return Problem("not_shown", f"holds only what is left out ({left_out.described(counts)}).", remedy)
 
 
 def _of_file(same: Sequence[Notice]) -> Problem:
@@ -139,6 +163,18 @@ def corrupt(what: str, cause: Exception | None = None) -> Unreadable:
 
     detail = f" ({squeeze(str(cause))[:120].rstrip('.') or type(cause).__name__})" if cause else ""
     return Unreadable("corrupt", f"{what}{detail}.", COPY_AGAIN)
+
+
+@contextmanager
+def parser_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (DropdexError, MemoryError, ImportError):
+        raise
+    except RecursionError:
+        raise too_large("is nested too deeply", "nesting") from None
+    except Exception as error:  # Parsers raise many undocumented exception classes on bad input.
+        raise corrupt(what, error) from error
 
 
 def check_pages(count: int, reading: ReaderSettings) -> None:

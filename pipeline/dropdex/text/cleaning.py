@@ -10,6 +10,7 @@ _INVISIBLE = re.compile(
 )
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
 SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+_MAX_ADDRESS = 2_000
 _EXPONENT = re.compile(r"[-+−]?[0-9]+")
 
 
@@ -37,3 +38,13 @@ def is_unspaced(character: str) -> bool:
 def line_separator(before: str, after: str) -> str:
     """The text that replaces a line break within a paragraph: a space, or nothing in scripts without spaces."""
     return "" if is_unspaced(before[-1:]) and is_unspaced(after[:1]) else " "
+
+
+def struck(text: str) -> str:
+    """Mark text that is struck out, as Markdown does."""
+    return text.replace(words, f"~~{words}~~", 1) if (words := text.strip()) else text
+
+
+def is_address(url: str) -> bool:
+    """Whether a link leads to something other than a script, embedded data or a place on the same page."""
+    return 0 < len(url) <= _MAX_ADDRESS and not url.lower().startswith(("#", "javascript:", "data:"))

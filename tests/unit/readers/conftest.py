@@ -27,6 +27,10 @@ class Result:
         return [warning.message for warning in readers.conclude(1, self.document.notices)[1]]
 
     @property
+    def left_out(self):
+        return dict(self.document.left_out)
+
+    @property
     def warnings(self):
         return [notice.problem.code for notice in self.document.notices]
 
@@ -36,7 +40,11 @@ def read():
     """Reads bytes or text to the end. Keywords are limits, `passwords`, or the keys of a [[files]] rule."""
 
     def read(data, path, passwords=(), **settings):
-        rule = {key: settings.pop(key) for key in ("encoding", "delimiter", "header") if key in settings}
+        rule = {
+            key: settings.pop(key)
+            for key in ("encoding", "delimiter", "header", "include")
+            if key in settings
+        }
         patterns = {key: settings.pop(key) for key in ("ignore", "read_as_text") if key in settings}
         rules = (FileRule("*", **rule),) if rule else ()
         reading = ReaderSettings(Limits(**settings), PdfSettings(passwords), rules, **patterns)

@@ -87,6 +87,7 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
     next_page: int | None = None
     notices: list[Notice] = []
     details: dict[str, str] = {}
+    left_out: dict[str, int] = {}
     properties: Properties = Properties()
     problem: Problem | None = None
     missed: str | None = None  # Why this worker could not get the version's bytes from the folder.

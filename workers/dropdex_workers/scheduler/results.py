@@ -116,10 +116,13 @@ class ResultRecorder:
             notices = versions.end_part(
                 db, version.id, count, part.next_page or 1, part.notices, part.details
             )
+            unseen = versions.add_left_out(db, version.id, part.left_out)
             if part.next_page and not part.problem:
                 files.lower_rank(db, version.id, 1)  # Other files go before the next pages of a long one.
                 continue
-            problem, warnings = (part.problem, []) if part.problem else readers.conclude(count, notices)
+            problem, warnings = (
+                (part.problem, []) if part.problem else readers.conclude(count, notices, unseen)
+            )
             self._finish(db, lease, version, problem, part.format, warnings)
             history.tally(db, self._clock.now(), parsed=1)
 

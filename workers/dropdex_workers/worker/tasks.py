@@ -141,6 +141,7 @@ def _parts(
         next_page=document.next_page,
         notices=document.notices,
         details=document.details,
+        left_out=dict(document.left_out),
         properties=document.properties,
         problem=problem,
     )

@@ -11,6 +11,9 @@ ALTER TABLE versions ADD COLUMN hashed_bytes INTEGER;
 UPDATE versions SET hashed_bytes = (SELECT f.size FROM versions same CROSS JOIN files f ON f.wanted = same.id
                             WHERE same.digest = versions.digest);
 
+-- JSON: how often the reader left out each sort of content, such as hidden rows.
+ALTER TABLE versions ADD COLUMN left_out TEXT NOT NULL DEFAULT '{}';
+
 -- From here on, a live version has the bytes that its file has. One with other bytes is provisional until the
 -- file's next version is read, and is dropped if that has failed.
 CREATE TEMP TABLE replaced AS

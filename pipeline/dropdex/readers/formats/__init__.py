@@ -1,4 +1,4 @@
-"""The table of formats. To add one, write a module with `blocks(source, document)` and add a line here."""
+"""The table of formats. To add one, write a module whose `read(source, document)` yields items, and a line here."""
 
 import importlib
 import importlib.util
@@ -16,29 +16,29 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 4, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 5, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 4, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 10, "a PDF", "pdf"),
-    "docx": Format("office.docx", 4, "a Word document", "docx docm dotx"),
-    "pptx": Format("office.pptx", 4, "a PowerPoint presentation", "pptx pptm ppsx potx"),
+    "docx": Format("office.docx", 5, "a Word document", "docx docm dotx"),
+    "pptx": Format("office.pptx", 5, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.xls", 4, "an Excel workbook", "xls"),
-    "html": Format("text.html", 4, "HTML", "html htm xhtml"),
-    "json": Format("data.json", 4, "JSON", "json jsonl ndjson"),
+    "html": Format("text.html", 5, "HTML", "html htm xhtml"),
+    "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),
     "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
-    "doc": Format("office.converted", 1, "a Word document", "doc dot"),
-    "rtf": Format("office.converted", 1, "an RTF document", "rtf"),
-    "odt": Format("office.converted", 1, "an OpenDocument text", "odt ott"),
-    "epub": Format("office.converted", 1, "an EPUB book", "epub"),
-    "ppt": Format("office.ppt", 1, "a PowerPoint presentation", "ppt pps"),
-    "odp": Format("office.opendocument.slides", 1, "an OpenDocument presentation", "odp otp"),
+    "doc": Format("office.converted", 2, "a Word document", "doc dot"),
+    "rtf": Format("office.converted", 2, "an RTF document", "rtf"),
+    "odt": Format("office.converted", 2, "an OpenDocument text", "odt ott"),
+    "epub": Format("office.converted", 2, "an EPUB book", "epub"),
+    "ppt": Format("office.ppt", 2, "a PowerPoint presentation", "ppt pps"),
+    "odp": Format("office.opendocument.slides", 2, "an OpenDocument presentation", "odp otp"),
     "ods": Format("office.opendocument.sheets", 1, "an OpenDocument spreadsheet", "ods ots"),
     "xlsb": Format("office.xlsb", 1, "an Excel workbook", "xlsb"),
-    "ipynb": Format("text.notebook", 1, "a notebook", "ipynb"),
-    "xml": Format("data.xml", 1, "XML", "xml"),
-    "eml": Format("mail.mime", 1, "a mail message", "eml"),
-    "msg": Format("mail.outlook", 1, "an Outlook message", "msg"),
-    "mbox": Format("mail.mbox", 1, "a mailbox", "mbox"),
+    "ipynb": Format("text.notebook", 2, "a notebook", "ipynb"),
+    "xml": Format("data.xml", 2, "XML", "xml"),
+    "eml": Format("mail.mime", 2, "a mail message", "eml"),
+    "msg": Format("mail.outlook", 2, "an Outlook message", "msg"),
+    "mbox": Format("mail.mbox", 2, "a mailbox", "mbox"),
     "zip": Format("archive", 1, "a zip archive", "zip"),
 }
 CONTAINERS = ("eml", "msg", "mbox", "zip")  # They hold files of the other formats.

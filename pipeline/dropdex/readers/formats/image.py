@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_pages, check_pixels
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
+from dropdex.readers.items import Item, Line, Paragraph, Place
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     if not ocr_installed():
         raise Unreadable(NEEDS_OCR.code, NEEDS_OCR.message, NEEDS_OCR.remedy)
     image = _open(source.data)
@@ -29,8 +29,9 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
 
         from dropdex.readers import ocr
 
+        yield Place(page)
         for passage in ocr.recognise(np.asarray(_grey(image, ocr.MAX_SIDE)), page, document):
-            yield Block(passage.kind, passage.text, page=page)
+            yield Line(passage.text) if passage.kind == "line" else Paragraph(passage.text)
 
 
 def _open(data: bytes) -> "Image":

@@ -5,19 +5,22 @@
 
 from dropdex.readers.tables.embedded import Table, blocks
 from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, non_empty_rows, with_merges
-from dropdex.readers.tables.rows import TableLocation, form_blocks
+from dropdex.readers.tables.records import Field, Record, record_blocks
+from dropdex.readers.tables.rows import TableLocation
 from dropdex.readers.tables.sheets import sheet_blocks
 
 __all__ = [
     "Cell",
+    "Field",
     "Merge",
+    "Record",
     "Row",
     "Table",
     "TableLocation",
     "blocks",
     "cleaned",
-    "form_blocks",
     "non_empty_rows",
+    "record_blocks",
     "sheet_blocks",
     "with_merges",
 ]

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from dropdex.model.blocks import Block, TableHead
-from dropdex.readers.tables.grid import Cell, Merge, Row, lay_out
+from dropdex.readers.tables import marks, statements
+from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, lay_out, links_of
 from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score
-from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks
+from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
 from dropdex.text.cleaning import squeeze
 
 _SAMPLE_ROWS = 100
+_MAX_MARKER = 4  # In characters.
 _SIGNS = frozenset(("$", "€", "£", "¥", "(", "$(", ")", "%", ")%", "%)"))
 _LEGEND = re.compile(r"\(.{12,}\)", re.S)
 # A second line, a label with its value, a line to sign on, or a long number that is not a year.
@@ -23,31 +25,69 @@ class Table:
     """Rows are laid out as in HTML: a position that a span covers is not repeated."""
 
     rows: Sequence[Sequence[Cell | str]]
-    header_rows: int | None = None  # None means that the header is detected.
+    # Only from a reader that had to work out the table, as in a PDF. Its caption and unit are then final too.
+    header_rows: int | None = None
     caption: str = ""
     unit: str = ""
     continues: bool = False  # These are more rows of the file's previous table.
+    under: tuple[str, ...] = ()  # Titles that apply to this table alone, below the open sections.
 
 
-def blocks(table: Table, location: TableLocation) -> Iterator[Block]:
-    """No cell is dropped: each becomes a value, a column name or part of a line of text."""
-    rows = lay_out(table.rows)
+def blocks(table: Table, location: TableLocation, header: bool | None = None) -> Iterator[Block]:
+    """No cell is dropped: each becomes a value, a column name or part of a line of text. `header` is the setting."""
+    cells = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows]
+    if table.header_rows is not None:
+        return _blocks(table, lay_out(cells), table.header_rows, location)
+    filled = [row for row in cells if any(cell.text for cell in row)]
+    width = max((sum(cell.colspan for cell in row) if row[1:] else 1 for row in filled), default=0)
+    if width > 1 and header is None and marks.is_form(filled):
+        rows = [
+            Row(0, texts, links=links_of(row))
+            for row in filled
+            if (texts := cleaned([cell.text for cell in row]))
+        ]
+        caption, unit = squeeze(table.caption), squeeze(table.unit)
+        return form_blocks(rows, location.under(caption, unit), TableHead(("", ""), caption, unit))
+    if width == 1 and len(filled) > 1 and filled[0][0].header and not filled[-1][0].header:
+        return _blocks(table, lay_out(filled), int(header is not False), location)
+    if len(filled) < 2 or width < 2:
+        return _as_text(table.caption, filled, location)
+    stated = marks.header_rows(cells) or statements.header_rows(cells) or marks.bold_rows(cells)
+    stated = 0 if header is False else stated or (1 if header else None)
+    names = cells[stated - 1] if stated else []
+    return _blocks(
+        table, lay_out([statements.with_signs_joined(row, names) for row in cells]), stated, location
+    )
+
+
+def _as_text(caption: str, rows: Sequence[Sequence[Cell]], location: TableLocation) -> Iterator[Block]:
+    """One row or one column only lays text out."""
+    for row in [[Cell(caption)], *rows]:
+        texts = list(filter(None, cleaned([cell.text for cell in row])))
+        # A bullet, a number, a tick box or a label in a cell of its own belongs to the text beside it.
+        if len(texts) > 1 and (len(texts[0]) <= _MAX_MARKER or texts[0].endswith(":")):
+            texts[:2] = [" ".join(texts[:2])]
+        if texts:
+            yield replace(location.line("\n".join(texts)), kind="paragraph", links=links_of(row))
+
+
+def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLocation) -> Iterator[Block]:
     if not rows:
         return
-    start, end = _header(rows[:_SAMPLE_ROWS], table.header_rows)
-    titles, header, body = rows[:start], rows[start:end], rows[end:]
+    start, end = _header(rows[:_SAMPLE_ROWS], stated)
+    titles, header, body = rows[:start], rows[start:end], with_header_links(rows[start:end], rows[end:])
     caption, unit = caption_and_unit(titles)
     caption = ", ".join(dict.fromkeys(filter(None, (squeeze(table.caption), caption))))
     unit = squeeze(table.unit) or unit
     location = location.under(caption, unit)
-    yield from (location.line(None, title.text) for title in titles)
+    yield from (location.line(title.text, title) for title in titles)
     width = max(len(row.cells) for row in rows[start:])
-    if not header and table.header_rows != 0 and _is_form(body, width):
+    if not header and stated != 0 and _is_form(body, width):
         yield from form_blocks(body, location, TableHead(("", ""), caption, unit, table.continues))
         return
     if header:
         width = max(width, header[-1].end)
-    merged = table.header_rows is not None or any(row.spans for row in header)
+    merged = stated is not None or any(row.spans for row in header)
     names = column_names(header, width, merged=merged)
     if any(row.spans for row in header):
         names, body = _join_split_columns(names, body)
@@ -130,5 +170,5 @@ def _join_split_columns(names: list[str], body: list[Row]) -> tuple[list[str], l
             Merge(top, bottom, moved[start], moved[min(end, len(moved)) - 1] + 1)
             for top, bottom, start, end in row.merges
         )
-        joined.append(Row(row.number, cells, tuple(merges)))
+        joined.append(row._replace(cells=cells, merges=tuple(merges)))
     return [names[group.start] for group in groups], joined

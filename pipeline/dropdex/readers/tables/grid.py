@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from dropdex.text.cleaning import clean
+from dropdex.model.blocks import Link
+from dropdex.text.cleaning import clean, is_address
 
 _MAX_COLSPAN = 1_000  # HTML's own limit.
 
@@ -14,6 +15,9 @@ class Cell(NamedTuple):
     text: str
     rowspan: int = 1
     colspan: int = 1
+    header: bool = False  # The file marks it, or its row, as a header.
+    bold: bool = False
+    links: Sequence[Link] = ()
 
 
 class Merge(NamedTuple):
@@ -30,6 +34,7 @@ class Row(NamedTuple):
     cells: list[str]  # Cleaned, without trailing empty cells. A merged cell is in its first column only.
     merges: tuple[Merge, ...] = ()  # The filled ranges that cover this row.
     bold: bool = False
+    links: tuple[Link, ...] = ()
 
     @property
     def filled(self) -> int:
@@ -119,7 +124,7 @@ def with_merges(rows: Iterable[Row], merges: Iterable[Merge]) -> Iterator[Row]:
         yield row._replace(merges=tuple(merge for merge, _ in active.values())) if active else row
 
 
-def lay_out(table: Sequence[Sequence[Cell | str]]) -> list[Row]:
+def lay_out(table: Sequence[Sequence[Cell]]) -> list[Row]:
     """Give each cell its column, as a browser does. Rows are numbered from 0."""
     records: list[list[str]] = []
     merges: list[Merge] = []
@@ -127,8 +132,7 @@ def lay_out(table: Sequence[Sequence[Cell | str]]) -> list[Row]:
     for number, row in enumerate(table):
         record: list[str] = []
         column = 0
-        for item in row:
-            text, rowspan, colspan = (item, 1, 1) if isinstance(item, str) else item
+        for text, rowspan, colspan, *_ in row:
             while (above := covering.get(column)) and above.bottom >= number:
                 column = above.end
             if text:
@@ -139,4 +143,9 @@ def lay_out(table: Sequence[Sequence[Cell | str]]) -> list[Row]:
                 merges.append(covering[column])
             column = end
         records.append(record)
-    return list(with_merges(non_empty_rows(enumerate(records)), merges))
+    rows = with_merges(non_empty_rows(enumerate(records)), merges)
+    return [row._replace(links=links) if (links := links_of(table[row.number])) else row for row in rows]
+
+
+def links_of(cells: Iterable[Cell]) -> tuple[Link, ...]:
+    return tuple([link for cell in cells for link in cell.links if is_address(link.url)])

@@ -86,7 +86,8 @@ def _part(row: Row, start: int, end: int) -> Row | None:
         for merge in row.merges
         if start <= merge.start < end
     )
-    return Row(row.number, cells, merges, row.bold) if cells else None
+    links = tuple(link for link in row.links if any(link.text in cell for cell in cells))
+    return row._replace(cells=cells, merges=merges, links=links) if cells else None
 
 
 def _gutters(band: Sequence[Row], first: bool) -> list[int]:

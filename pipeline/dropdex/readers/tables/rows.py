@@ -38,16 +38,17 @@ class TableLocation:
         added = (title for title in dict.fromkeys(titles) if title and title not in self.headings[-2:])
         return replace(self, headings=(*self.headings, *added))
 
-    def line(self, number: int | None, text: str) -> Block:
-        return Block(
-            "line", text, (), self.headings, self.page, self.sheet, number if self.numbered else None
-        )
+    def line(self, text: str, row: Row | None = None) -> Block:
+        number, links = (row.number if self.numbered else None, row.links) if row else (None, ())
+        return Block("line", text, (), self.headings, self.page, self.sheet, number, links=links)
 
     def row(
-        self, number: int, cells: tuple[tuple[str, str], ...], head: TableHead, values: tuple[str, ...]
+        self, row: Row, cells: tuple[tuple[str, str], ...], head: TableHead, values: tuple[str, ...]
     ) -> Block:
-        shown = number if self.numbered else None
-        return Block("row", "", cells, self.headings, self.page, self.sheet, shown, head, values)
+        number = row.number if self.numbered else None
+        return Block(
+            "row", "", cells, self.headings, self.page, self.sheet, number, head, values, "", row.links
+        )
 
 
 def caption_and_unit(titles: Iterable[Row]) -> tuple[str, str]:
@@ -57,6 +58,12 @@ def caption_and_unit(titles: Iterable[Row]) -> tuple[str, str]:
     # A unit is a line of its own, and not the end of a long title.
     unit = next((text for text in texts if (found := _UNIT.search(text)) and found.start() < 16), "")
     return ", ".join([text for text in texts if text != unit][:_MAX_TITLES]), unit
+
+
+def with_header_links(header: Sequence[Row], body: list[Row]) -> list[Row]:
+    """A header gives no block, so its links go to the first row below it."""
+    links = tuple(link for row in header for link in row.links)
+    return [body[0]._replace(links=links + body[0].links), *body[1:]] if links and body else body
 
 
 def form_blocks(
@@ -74,7 +81,7 @@ def form_blocks(
         if (width := len(row.cells)) > len(head.columns):
             head = replace(head, columns=("",) * width, continues=head.continues or started)
         started = True
-        yield location.row(row.number, tuple(cells), head, _padded(row.cells, len(head.columns)))
+        yield location.row(row, tuple(cells), head, _padded(row.cells, len(head.columns)))
 
 
 class Body:
@@ -147,7 +154,7 @@ class Body:
         elif not marked:
             return self.record(row)
         values = self._values(row.cells)
-        return self._location.row(row.number, (("", text),), self._head, values)
+        return self._location.row(row, (("", text),), self._head, values)
 
     def end_section(self) -> None:
         if self._sections and not self._after_section:
@@ -171,7 +178,7 @@ class Body:
             cells = tuple(cell for cell, _ in groupby(cells))
         if self._sections and _RESULT.match(cells[0][1]) and _COSTS.search(self._sections[-1]):
             self.end_section()  # A result is not one of the costs above it.
-        block = self._location.row(row.number, cells, self._head, values)
+        block = self._location.row(row, cells, self._head, values)
         if self._sections:
             self._after_section = False
             if _TOTAL.match(cells[0][1]):
@@ -204,7 +211,7 @@ class Body:
     def unused_names(self) -> Iterator[Block]:
         """Emit the names of columns that had no values. They are often notes."""
         if self._unused:
-            yield self._table.line(None, " | ".join(self._head.columns[at] for at in sorted(self._unused)))
+            yield self._table.line(" | ".join(self._head.columns[at] for at in sorted(self._unused)))
 
 
 def _padded(cells: Sequence[str], width: int) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from dropdex.readers.tables.grid import Row, RowStream, is_apart
 from dropdex.readers.tables.headers import column_names, find_header, header_score, is_upper
 from dropdex.readers.tables.kinds import are_usual_names, column, could_be_names, kind
 from dropdex.readers.tables.regions import regions
-from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks
+from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
 
 _HEAD_ROWS = 100
 _HEAD_CHARACTERS = 1 << 20
@@ -102,8 +102,8 @@ class _Table:
 
     def blocks(self, stream: RowStream, *, alone: bool) -> Iterator[Block]:
         """Read rows until another table begins, unless this one is `alone`."""
-        yield from (self._location.line(title.number, title.text) for title in self._titles)
-        stream.put_back(self._sample)
+        yield from (self._location.line(title.text, title) for title in self._titles)
+        stream.put_back(with_header_links(self.header, self._sample))
         body, step = self._body, 1 + self._spaced
         repeated = [row.cells for row in self.header if row.filled > 1]
         corner = self.header[0].cells[body.edge : body.edge + 1] if repeated else None

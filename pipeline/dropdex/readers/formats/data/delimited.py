@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.tables import TableLocation, non_empty_rows, sheet_blocks
+from dropdex.readers.items import Item, Sheet
+from dropdex.readers.tables import non_empty_rows
 
 # On a tie the first wins. The comma is last because it is common inside values.
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
@@ -28,7 +28,7 @@ _DOUBLE_QUOTED = re.compile(r'(?:^|[,;\t|])"', re.M)
 csv.field_size_limit(sys.maxsize)
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     sample = stream.read(_SAMPLE)
     fenced = sample.startswith("```")  # A Markdown code fence, as in text pasted from a chat.
@@ -57,9 +57,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         # Count first, so that a file over the limit is refused before chunking. The header does not count.
         check_rows(sum(1 for _ in islice(filter(any, records()), limit + 2)) - 1, source.reading)
     numbered = enumerate(map(_unwrap_formulas, records()) if '="' in sample else records(), 1)
-    yield from sheet_blocks(
-        non_empty_rows(numbered), TableLocation(numbered=True), source.rule.header, document.details
-    )
+    yield Sheet(non_empty_rows(numbered))
     if unclosed:
         message = f"has a quotation mark in row {unclosed[0]:,} that is not closed; it was read as text."
         document.warn(Problem("unclosed_quote", message, "Close it, or export the table again."))

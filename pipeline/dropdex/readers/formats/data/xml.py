@@ -7,17 +7,13 @@ import html
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
 from xml.parsers import expat
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import strings
-from dropdex.readers.formats.data.json.parser import Row
-from dropdex.readers.formats.data.json.records import Field
-from dropdex.readers.formats.data.json.tabulating import tabulate
+from dropdex.readers.items import Field, Item, Paragraph, Record
 from dropdex.text.cleaning import squeeze
 
 _BATCH = 1 << 16
@@ -54,9 +50,8 @@ class _Node:
         )
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
-    for are_rows, items in groupby(_Reader(source).read(document), lambda item: isinstance(item, Row)):
-        yield from (tabulate if are_rows else iter)(items)  # type: ignore[arg-type, misc]
+def read(source: Source, document: Document) -> Iterator[Item]:
+    return _Reader(source).read(document)
 
 
 class _Reader:
@@ -64,7 +59,7 @@ class _Reader:
         self._source, self._batch, self._rows = source, 0, 0
         self._open = [_Node("", {}, -2, headings=())]
 
-    def read(self, document: Document) -> Iterator[Row | Block]:
+    def read(self, document: Document) -> Iterator[Record | Paragraph]:
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.UseForeignDTD(True)  # An entity that is not declared, such as &nbsp;, is then no error.
@@ -100,7 +95,7 @@ class _Reader:
         node.parts.append(text)
         node.has_text = node.has_text or not text.isspace()
 
-    def _finished(self) -> Iterator[Row | Block]:
+    def _finished(self) -> Iterator[Record | Paragraph]:
         """Give out the finished content of the elements that are too long to be records, and forget it."""
         headings: tuple[str, ...] = ()
         for node in self._open:
@@ -110,14 +105,14 @@ class _Reader:
             yield from self._section(node, headings)
             node.parts, headings = unfinished, node.headings or ()
 
-    def _section(self, node: _Node, above: tuple[str, ...]) -> Iterator[Row | Block]:
+    def _section(self, node: _Node, above: tuple[str, ...]) -> Iterator[Record | Paragraph]:
         fields: list[Field] = []
         if node.headings is None:
             node.headings = (*above, _label(node))[-_MAX_HEADINGS:]
             fields += self._attributes(node, "")
         headings, counts = node.headings, Counter(child.name for child in node.children)
         for part in node.parts:
-            items: Iterator[Row | Block]
+            items: Iterator[Record | Paragraph]
             if isinstance(part, str):
                 if part.isspace():
                     continue
@@ -133,23 +128,23 @@ class _Reader:
             else:
                 items = self._record(part, headings)
             if fields:
-                yield Row(fields, headings, None, None)
+                yield Record(fields, headings, None, None)
                 fields = []
             yield from items
         if fields:
-            yield Row(fields, headings, None, None)
+            yield Record(fields, headings, None, None)
 
-    def _record(self, node: _Node, headings: tuple[str, ...]) -> Iterator[Row]:
+    def _record(self, node: _Node, headings: tuple[str, ...]) -> Iterator[Record]:
         if fields := self._fields(node, ""):
             self._rows += 1
             check_rows(self._rows, self._source.reading)
             headings = (*headings, node.name)
-            yield Row(fields, headings, None, hash(headings))
+            yield Record(fields, headings, None, hash(headings))
 
-    def _prose(self, raw: str, headings: tuple[str, ...]) -> Iterator[Block]:
+    def _prose(self, raw: str, headings: tuple[str, ...]) -> Iterator[Paragraph]:
         text, links = strings.read(raw if "<" in raw else squeeze(raw), self._source)
         if text:
-            yield Block("paragraph", text, headings=headings, links=links)
+            yield Paragraph(text, links, under=headings)
 
     def _fields(self, node: _Node, name: str) -> list[Field]:
         prefix = f"{name}." if name else ""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_rows
 from dropdex.readers.formats.mail import mime
-from dropdex.readers.formats.mail.message import AttachedMessage, Message, attached_blocks
+from dropdex.readers.formats.mail.message import AttachedMessage, Message, attached_part
+from dropdex.readers.items import Item
 
 # Some programs do not escape "From " in a body, so a separator needs a time, or a header on the next line.
 _SEPARATOR = re.compile(
@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     data, starts = source.data if b"\n" in source.data else source.data.replace(b"\r", b"\n"), [0]
     for separator in _SEPARATOR.finditer(data):
         starts.append(separator.start() + 1)
@@ -29,7 +29,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
             members  # Years of mail have many attachments, so this limit is per message.
         )
         attached = AttachedMessage(f"message {number}", partial(_parse, data, start, end))
-        yield from attached_blocks(attached, source, document)
+        yield attached_part(attached, source)
 
 
 def _parse(data: bytes, start: int, end: int) -> Message:

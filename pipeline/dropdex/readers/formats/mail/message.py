@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from dropdex.config.settings import FileRule
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block, Properties
+from dropdex.model.blocks import Properties
 from dropdex.readers import containers
-from dropdex.readers.dispatch import open_document
+from dropdex.readers.builder import build
+from dropdex.readers.dispatch import items_of
 from dropdex.readers.document import Document, Source
-from dropdex.readers.outline import Outline
+from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Part
 from dropdex.text.cleaning import squeeze
 
 ENCRYPTED = Problem("needs_password", "is encrypted.", "Open it in a mail program, and save it decrypted.")
@@ -59,8 +60,8 @@ def person(name: str, address: str) -> str:
     return f"{name} <{address}>" if name and address and name != address else name or address
 
 
-def blocks(message: Message, source: Source, document: Document) -> Iterator[Block]:
-    subject, outline = squeeze(message.subject), Outline()
+def items(message: Message, source: Source, document: Document) -> Iterator[Item]:
+    subject = squeeze(message.subject)
     document.properties = _properties(message, subject)
     attachments = _attachments(message, source)
     if message.encrypted:
@@ -68,44 +69,44 @@ def blocks(message: Message, source: Source, document: Document) -> Iterator[Blo
         if not source.depth:  # Without text the file fails, and a person is told.
             return
     if subject:
-        yield outline.enter(1, subject)
+        yield Heading(TITLE_LEVEL, subject)
     headers = {header: ", ".join(people) for header, people in message.people.items()}
     headers["Date"] = f"{message.date:%Y-%m-%d %H:%M %z}".strip() if message.date else ""
     headers["Attachments"] = ", ".join(squeeze(attachment.name) for attachment in attachments)
     for header, value in headers.items():
         if value:
-            yield Block("line", f"{header}: {value}", headings=outline.headings)
+            yield Line(f"{header}: {value}")
     for forms in message.bodies:
-        for block in _body(forms, source, document):
-            yield replace(block, headings=(*outline.headings, *block.headings))
+        yield from _body(forms, source, document)
     for attachment in attachments:
         if isinstance(attachment, Attachment):
-            yield from containers.file_blocks(
-                attachment.name, partial(bytes, attachment.data), source, document
-            )
+            yield containers.file_part(attachment.name, partial(bytes, attachment.data), source)
         else:
-            yield from attached_blocks(attachment, source, document)
+            yield attached_part(attachment, source)
 
 
-def attached_blocks(attached: AttachedMessage, source: Source, document: Document) -> Iterator[Block]:
-    def open_message(member: Source) -> Document:
+def attached_part(attached: AttachedMessage, source: Source) -> Part:
+    member = containers.member_source(attached.name, source)
+
+    def open_message() -> Document:
         inner = Document()
-        inner.blocks = blocks(attached.parse(), member, inner)
+        inner.blocks = build(items(attached.parse(), member, inner), member, inner)
         return inner
 
-    return containers.part_blocks(attached.name, open_message, source, document)
+    return Part(attached.name, open_message)
 
 
-def _body(forms: list[Body], source: Source, document: Document) -> Iterator[Block]:
+def _body(forms: list[Body], source: Source, document: Document) -> Iterator[Item]:
     """The first form that has any text."""
     for body in forms:
         form = replace(source, data=body.data, rule=FileRule("", body.encoding))
-        read, found = open_document(form, body.format), False
-        for block in read.blocks if body.data.strip() else ():
+        inner, found = Document(), False
+        inner.format = body.format
+        for item in items_of(body.format, form, inner) if body.data.strip() else ():
             found = True
-            yield block
+            yield item
         if found:
-            document.notices += read.notices
+            document.notices += inner.notices
             return
 
 

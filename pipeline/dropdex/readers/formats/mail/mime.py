@@ -13,10 +13,10 @@ from email.errors import HeaderParseError
 from email.message import Message as Part
 from functools import partial
 
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.mail import message
 from dropdex.readers.formats.mail.message import AttachedMessage, Attachment, Body, Message
+from dropdex.readers.items import Item
 
 _BODIES = {"text/html": "html", "text/plain": "text", "text/enriched": "text", "text/rfc822-headers": "text"}
 _NO_TEXT = re.compile(r"application/(?:(?:x-)?(?:pkcs7|pgp)-signature|pgp-keys|applefile)")
@@ -29,8 +29,8 @@ _PADDED_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")  # RFC 2045 allows this padding,
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s+(?==\?))?)+", re.I)
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
-    return message.blocks(parse(source.data), source, document)
+def read(source: Source, document: Document) -> Iterator[Item]:
+    return message.items(parse(source.data), source, document)
 
 
 def parse(data: bytes) -> Message:

@@ -12,11 +12,11 @@ from typing import Any
 
 import olefile
 
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.mail import message, mime
 from dropdex.readers.formats.mail.message import AttachedMessage, Attachment, Body, Message
 from dropdex.readers.formats.office import compound
+from dropdex.readers.items import Item
 
 _CLASS, _SUBJECT, _HEADERS, _SENT, _RECEIVED = 0x001A, 0x0037, 0x007D, 0x0039, 0x0E06
 _TEXT, _RTF, _HTML = 0x1000, 0x1009, 0x1013
@@ -81,9 +81,9 @@ class _Storage:
         return bytes(self.file._open(entry.isectStart, entry.size).read())
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
-    return message.blocks(_message(_Storage(file, file.root, _FILE_HEADER)), source, document)
+    return message.items(_message(_Storage(file, file.root, _FILE_HEADER)), source, document)
 
 
 def _message(storage: _Storage) -> Message:

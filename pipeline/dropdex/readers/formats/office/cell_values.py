@@ -13,11 +13,6 @@ _SCALED = re.compile(r"[0#?](,+)(?![,0#?])")
 _CONDITION = re.compile(r"\[[<>=]")
 
 
-def struck(text: str) -> str:
-    """Mark text that is struck out, as Markdown does."""
-    return text.replace(words, f"~~{words}~~", 1) if (words := text.strip()) else text
-
-
 def cell_text(value: object, number_format: str | None) -> str:
     if value is None:
         return ""

@@ -11,19 +11,18 @@ from dropdex.model.blocks import Block, Link, Properties
 from dropdex.readers import metadata, tables
 from dropdex.readers.document import Document, Source, check_rows, locked
 from dropdex.readers.formats.office import compound, opendocument
-from dropdex.readers.formats.office.cell_values import struck
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.outline import Outline
 from dropdex.readers.table_titles import Titles
 from dropdex.readers.tables import Cell, Table, TableLocation
-from dropdex.text.cleaning import clean, squeeze
+from dropdex.text.cleaning import clean, squeeze, struck
 
 _NUMBERING = {"lower_alpha": "lowerLetter", "upper_alpha": "upperLetter"}
 _NUMBERING |= {"lower_roman": "lowerRoman", "upper_roman": "upperRoman"}
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     if document.format == "doc":
         document.properties = compound.properties(source.data)
     elif document.format == "odt":

@@ -45,7 +45,7 @@ _IMPORTED = Problem(
 )
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
     main = package.main("word/document.xml")
     document.properties = package.properties()

@@ -37,18 +37,25 @@ class Package:
 
     def related(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts that this one refers to, by their id."""
-        folder, name = posixpath.split(part)
-        index = posixpath.join(folder, "_rels", f"{name}.rels")
-        if index.lower() not in self._names:
-            return {}
+        folder = posixpath.dirname(part)
         return {
             link.get("Id", ""): posixpath.normpath(
                 posixpath.join("/", folder, unquote(link.get("Target", "")))
             )[1:]
-            for link in self.root(index)
+            for link in self._relationships(part)
             if link.get("TargetMode") != "External"
             and (not kind or link.get("Type", "").endswith(f"/{kind}"))
         }
+
+    def addresses(self, part: str) -> dict[str, str]:
+        """The addresses that the part's links lead to, by their id."""
+        external = (link for link in self._relationships(part) if link.get("TargetMode") == "External")
+        return {link.get("Id", ""): link.get("Target", "") for link in external}
+
+    def _relationships(self, part: str) -> list["Element"]:
+        folder, name = posixpath.split(part)
+        index = posixpath.join(folder, "_rels", f"{name}.rels")
+        return list(self.root(index)) if index.lower() in self._names else []
 
     def properties(self) -> Properties:
         """The title, and the day of the last change. A damaged part must not make the text unreadable."""

@@ -54,7 +54,7 @@ class _Text(NamedTuple):
     lines: list[str]
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
     token, last_edit = struct.unpack_from("<II", file.openstream("Current User").read(), 12)
     if token == _ENCRYPTED or file.exists("EncryptedSummary"):

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 from dropdex.model.blocks import Block
 from dropdex.readers import tables
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.cell_values import struck
 from dropdex.readers.formats.office.drawings import OPERATORS, drawing_blocks
 from dropdex.readers.formats.office.package import Package, tag
 from dropdex.readers.formats.office.slide_order import Box, reading_order
 from dropdex.readers.outline import Outline
 from dropdex.readers.tables import Cell, Table, TableLocation
-from dropdex.text.cleaning import squeeze, superscript
+from dropdex.text.cleaning import squeeze, struck, superscript
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -25,7 +24,7 @@ _NESTED_LEVELS = frozenset("12345678")
 _TITLES = ("title", "ctrTitle")
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
     main = package.main("ppt/presentation.xml")
     document.properties = package.properties()

@@ -9,14 +9,14 @@ import xlrd
 from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_rows, locked
 from dropdex.readers.formats.office import compound
-from dropdex.readers.formats.office.cell_values import cell_text, struck
+from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
-from dropdex.text.cleaning import squeeze
+from dropdex.text.cleaning import squeeze, struck
 
 _NORMAL_WEIGHT = 400
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     try:
         book = xlrd.open_workbook(
             file_contents=source.data,

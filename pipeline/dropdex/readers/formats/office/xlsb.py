@@ -16,7 +16,7 @@ from dropdex.text.cleaning import squeeze
 _VISIBLE_SHEET = re.compile(rb"\x9c\x01(?:[\0-\x7f]|[\x80-\xff].)\0{4}..\0\0(.)\0{3}(?=r\0I\0d\0)", re.S)
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
     document.properties = package.properties()
     names = _sheet_names(package)

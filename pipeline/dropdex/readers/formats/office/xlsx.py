@@ -15,10 +15,10 @@ from openpyxl.utils import column_index_from_string
 from dropdex.errors import Problem
 from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
-from dropdex.readers.formats.office.cell_values import cell_text, struck
+from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
-from dropdex.text.cleaning import squeeze
+from dropdex.text.cleaning import squeeze, struck
 
 # Far above Excel's limit. openpyxl would yield empty rows up to any row number in the file.
 _LAST_ROW = 1 << 24
@@ -38,7 +38,7 @@ Merged = defaultdict[str, list[Merge]]  # By sheet part.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = Package(source)
     document.properties = package.properties()
     main = package.main("xl/workbook.xml")

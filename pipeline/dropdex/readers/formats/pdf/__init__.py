@@ -29,7 +29,7 @@ _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does no
 logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     if source.first_page == 1:
         integrity.refuse_if_cut_short(source.data)
         if not integrity.streams_are_valid(source):

@@ -10,6 +10,7 @@ from dropdex.errors import Problem, Unreadable
 from dropdex.model.blocks import Block
 from dropdex.readers.document import COPY_AGAIN, Document, Source
 from dropdex.readers.formats.text.plain import paragraphs
+from dropdex.readers.items import Line
 from dropdex.text.cleaning import clean
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ class FallbackReader:
             document.warn(DAMAGED, number)
             return
         for block in paragraphs([line for line in map(str.strip, clean(text).split("\n")) if line]):
-            yield Block(block.kind, block.text, headings=headings, page=number)
+            yield Block(
+                "line" if isinstance(block, Line) else "paragraph", block.text, headings=headings, page=number
+            )
 
     def _text(self, number: int) -> str:
         page = self.pages[number - 1]

@@ -18,7 +18,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _OBJECT = re.compile(r"\[?<[^\n]*>\]?")  # As in <Figure size 640x480 with 1 Axes>.
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     notebook = json.load(open_text(source, document))
     sheets = notebook.get("worksheets") or [notebook]  # Version 3 has worksheets.
     text = "\n\n".join(part for sheet in sheets for cell in sheet["cells"] for part in _cell(cell))
@@ -26,9 +26,9 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         lambda found: found[0] if len(found[0]) < _MIN_BASE64 else "\n" * found[0].endswith("\n"), text
     )
     shown = replace(source, data=text.encode(errors="replace"), rule=FileRule("", "utf-8"))
-    read = Document()
-    yield from markdown.blocks(shown, read)
-    document.properties = read.properties
+    inner = Document()
+    yield from markdown.read(shown, inner)
+    document.properties = inner.properties
 
 
 def _cell(cell: dict[str, Any]) -> Iterator[str]:

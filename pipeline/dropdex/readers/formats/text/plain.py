@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.text import subtitles
+from dropdex.readers.items import Item, Line, Paragraph
 from dropdex.text.cleaning import clean, line_separator
 
 LIST_ITEM = re.compile(r"\s*(?:[-*+–]\s|[•◦▪‣●■]|\(?(?:\d{1,3}|[a-z])[.)]\s)")
@@ -18,12 +18,12 @@ _MAX_LINE = 1 << 18
 _WRAP_WIDTHS = range(30, 133)
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     head = clean(stream.read(_HEAD_CHARACTERS))
     stream.seek(0)
     if subtitles.is_subtitles(head):
-        yield from subtitles.blocks(lines(stream))
+        yield from subtitles.turns(lines(stream))
         return
     run: list[str] = []
     for line in lines(stream):
@@ -48,7 +48,7 @@ def lines(stream: TextIO) -> Iterator[str]:
             yield part.rstrip()
 
 
-def paragraphs(run: list[str]) -> Iterator[Block]:
+def paragraphs(run: list[str]) -> Iterator[Line | Paragraph]:
     width = max(map(len, run), default=0)
     # Lines of a wrapped paragraph start in mid-sentence. Lines of logs, lists and settings do not.
     starts = (line.lstrip()[0] for line in run[1:] if not _KEY.match(line))
@@ -62,9 +62,9 @@ def paragraphs(run: list[str]) -> Iterator[Block]:
             groups.append([line])
     for group in groups:
         if len(run) > 1 and len(group) == 1 and len(group[0]) < _WRAP_WIDTHS.stop:
-            yield Block("line", group[0])
+            yield Line(group[0])
         else:
-            yield Block("line" if LIST_ITEM.match(group[0]) else "paragraph", unwrap(group))
+            yield (Line if LIST_ITEM.match(group[0]) else Paragraph)(unwrap(group))
 
 
 def unwrap(group: list[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from dropdex.model.blocks import Block
+from dropdex.readers.items import Paragraph
 from dropdex.text.cleaning import line_separator, squeeze
 
 _TIME = r"((?:\d{1,3}:){1,2}\d\d?(?:[.,]\d{1,3})?)"
@@ -36,7 +36,7 @@ def is_subtitles(head: str) -> bool:
     return _START.match(head.replace("\xa0", " ")) is not None
 
 
-def blocks(lines: Iterable[str]) -> Iterator[Block]:
+def turns(lines: Iterable[str]) -> Iterator[Paragraph]:
     speaker, text = "", ""
     for name, words in _speech(_cues(lines)):
         # A new sentence in a cue with no name may be another speaker's.
@@ -50,8 +50,8 @@ def blocks(lines: Iterable[str]) -> Iterator[Block]:
         yield _turn(speaker, text)
 
 
-def _turn(speaker: str, text: str) -> Block:
-    return Block("paragraph", f"{speaker}: {text}" if speaker else text)
+def _turn(speaker: str, text: str) -> Paragraph:
+    return Paragraph(f"{speaker}: {text}" if speaker else text)
 
 
 def _cues(lines: Iterable[str]) -> Iterator[_Cue]:

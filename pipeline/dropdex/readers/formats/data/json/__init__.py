@@ -6,18 +6,16 @@ from itertools import islice
 from typing import TextIO
 
 from dropdex.errors import Problem, Unreadable
-from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.formats.data.json.parser import BLANK, DECODER, Parser, Row
-from dropdex.readers.formats.data.json.records import Field
-from dropdex.readers.formats.data.json.tabulating import tabulate
+from dropdex.readers.formats.data.json.parser import BLANK, DECODER, Parser
+from dropdex.readers.items import Field, Item, Record
 from dropdex.text.cleaning import squeeze
 
 _MAX_FIRST_LINE = 1 << 20
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     limit = source.reading.limits.rows
     by_line = _is_lines(stream)
@@ -26,7 +24,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
         if source.data.count(b"\n") >= limit:
             check_rows(sum(1 for _ in islice(filter(str.strip, stream), limit + 1)), source.reading)
             stream.seek(0)
-        yield from tabulate(_lines(stream, source, document))
+        yield from _lines(stream, source, document)
         return
     try:
         # Count the records first, so that a file over the limit is refused before chunking.
@@ -34,7 +32,7 @@ def blocks(source: Source, document: Document) -> Iterator[Block]:
             for _ in (parser := Parser(stream, source, dry_run=True)).document():
                 pass
             stream.seek(0)
-        yield from tabulate((parser := Parser(stream, source)).document())
+        yield from (parser := Parser(stream, source)).document()
     except json.JSONDecodeError as error:
         line, column = parser.position(error)
         message = f"is not valid JSON ({error.msg.removesuffix(' at')}: line {line}, column {column})."
@@ -68,14 +66,14 @@ def _is_lines(stream: TextIO) -> bool:
     return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and not lines[0].rstrip().endswith(("[", "{"))))
 
 
-def _lines(stream: TextIO, source: Source, document: Document) -> Iterator[Row]:
+def _lines(stream: TextIO, source: Source, document: Document) -> Iterator[Record]:
     bad = []
     for number, line in enumerate(stream, 1):
         try:
             yield from list(Parser(line, source, number).document())
         except json.JSONDecodeError:
             bad.append(number)
-            yield Row([Field("", squeeze(line))], (), number, array=None)
+            yield Record([Field("", squeeze(line))], (), number, array=None)
     if bad:
         message = (
             f"has lines that are not valid JSON ({len(bad):,}, from line {bad[0]:,}); they were read as text."

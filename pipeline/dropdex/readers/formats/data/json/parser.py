@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TextIO
 
 from dropdex.readers.document import Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import records
-from dropdex.readers.formats.data.json.records import Field, Fields, Flattener
+from dropdex.readers.formats.data.json.records import Fields, Flattener
+from dropdex.readers.items import Field, Record
 
 # Objects become tuples of pairs, so that a repeated key loses nothing; numbers stay text.
 DECODER = json.JSONDecoder(
@@ -22,20 +23,13 @@ _COMMA = re.compile(r"\s*+,\s*+")
 _COLUMNS = re.compile(rf'"(?:{records.COLUMN_KEYS.pattern})"\s*:\s*(?=\[)', re.I)
 
 
-class Row(NamedTuple):
-    fields: Fields
-    headings: tuple[str, ...]
-    line: int | None  # In JSON Lines.
-    array: int | None  # The same for the records of one array. None for a row that is not a record.
-
-
 class _Place(NamedTuple):
     headings: tuple[str, ...] = ()
     label: tuple[Field, ...] = ()  # The fields that name the enclosing records.
     array: int | None = None
 
 
-Walk = Generator[Row, None, int]  # Returns the position after the value.
+Walk = Generator[Record, None, int]  # Returns the position after the value.
 
 
 class Parser:
@@ -56,7 +50,7 @@ class Parser:
     def position(self, error: json.JSONDecodeError) -> tuple[int, int]:
         return self._lines + error.lineno, error.colno + self._columns * (error.lineno == 1)
 
-    def document(self) -> Iterator[Row]:
+    def document(self) -> Iterator[Record]:
         at, place = self._skip(0), _Place(array=0 if self._line else None)
         while at < len(self._text):
             at = yield from (self._record(at, place, 0) if self._line else self._value(at, "", place, 0))
@@ -159,13 +153,13 @@ class Parser:
             yield from self._flush(place)
         elif not self._dry_run:
             for fields in self._flattener.rows(records.named(value, columns, ragged), name, depth):
-                yield Row([*place.label, *fields], place.headings, self._line, place.array)
+                yield Record([*place.label, *fields], place.headings, self._line, place.array)
         return end
 
-    def _flush(self, place: _Place) -> Iterator[Row]:
+    def _flush(self, place: _Place) -> Iterator[Record]:
         if self._fields:
             fields, self._fields = self._fields, []
-            yield Row([*place.label, *fields], place.headings, self._line, place.array)
+            yield Record([*place.label, *fields], place.headings, self._line, place.array)
 
     def _next_item(self, at: int, closer: str) -> int:
         at = self._skip(at)

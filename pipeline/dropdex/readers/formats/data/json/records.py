@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from dropdex.model.blocks import Link
 from dropdex.readers.document import Source, check_nesting
 from dropdex.readers.formats.data.json import strings
+from dropdex.readers.items import Field
 from dropdex.text.cleaning import squeeze
 
 COLUMN_KEYS = re.compile(
@@ -24,12 +24,6 @@ _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/-]*%?")
 _MAX_IDENTITY_FIELDS = 2
 _MAX_IDENTITY_LENGTH = 80
 _MIN_KEYED_RECORDS = 3
-
-
-class Field(NamedTuple):
-    name: str
-    text: str
-    links: tuple[Link, ...] = ()
 
 
 Fields = list[Field]

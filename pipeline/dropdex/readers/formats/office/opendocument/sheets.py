@@ -24,7 +24,7 @@ _MAX_COLUMNS = 16_384
 _SHOWN_NUMBER = re.compile(r"([^\d\"]*)(\d(?:[\d.,'’ ]{0,40}\d)?)([^\d\"]*)")
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = open_package(source)
     document.properties = properties(package)
     reader = _Sheets(source)

@@ -22,7 +22,7 @@ _LENGTH = re.compile(r"(-?\d{1,6}(?:\.\d*)?)(cm|mm|in|pt)")
 _MICROMETRES = {"cm": 10_000, "mm": 1_000, "in": 25_400, "pt": 353}
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     package = open_package(source)
     document.properties = properties(package)
     count = sum(1 for _ in islice(package.elements(CONTENT, name="page"), source.reading.limits.pages + 1))

@@ -21,7 +21,7 @@ _CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[).)*+)\]\]>", re.S)
 _BATCH = 1 << 18
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     stream = open_text(source, document)
     # Count rows without parsing, which takes 30 seconds for a million. Subtract one header per table.
     check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)

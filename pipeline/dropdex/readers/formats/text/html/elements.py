@@ -41,7 +41,6 @@ _WIKI_TAGS = {
     "ac:task": "li",
 }
 _SHOWN_PARAMETERS = ("title", "key")  # A macro's other parameters are settings, such as a colour.
-_MAX_ADDRESS = 2_000
 
 
 @dataclass(slots=True)
@@ -138,8 +137,3 @@ def ticked(tag: str, attributes: Mapping[str, str]) -> bool | None:
         if _UNTICKED_NAME.search(names) or "data-inline-task-id" in attributes:
             return False
     return None
-
-
-def is_address(url: str) -> bool:
-    """Whether a link leads to something other than a script, embedded data or a place on the same page."""
-    return 0 < len(url) <= _MAX_ADDRESS and not url.lower().startswith(("#", "javascript:", "data:"))

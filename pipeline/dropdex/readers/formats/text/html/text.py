@@ -3,8 +3,8 @@
 import re
 
 from dropdex.model.blocks import Link
-from dropdex.readers.formats.text.html.elements import Element, is_address
-from dropdex.text.cleaning import clean, squeeze, superscript
+from dropdex.readers.formats.text.html.elements import Element
+from dropdex.text.cleaning import clean, is_address, squeeze, superscript
 
 _BREAK = "\0"  # Marks a <br>, so that it survives when white space is collapsed.
 _STRIKE = "\ud800"  # Marks each end of struck-out text. Decoded text has no surrogates.

@@ -54,7 +54,7 @@ _MAX_DEPTH = 20
 _TABLE_BATCH = 2_000
 
 
-def blocks(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Block]:
     stream = open_text(source, document)
     fence, header = _front_matter(Lookahead(lines(stream)))
     pairs = front_matter.parse(fence, header) if header else None

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, pairwise
 
 from dropdex.model.blocks import Link
-from dropdex.readers.formats.text.html.elements import is_address
 from dropdex.readers.formats.text.markdown import templates
-from dropdex.text.cleaning import clean, squeeze, superscript
+from dropdex.text.cleaning import clean, is_address, squeeze, superscript
 
 CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`).+?(?<!`)\1(?!`)", re.S)
 _VERBATIM = re.compile(

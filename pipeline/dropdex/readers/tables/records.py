@@ -1,11 +1,12 @@
-"""Makes the records of one array, or of a JSON Lines file, the rows of one table."""
+"""Makes records, whose fields name their values, the rows of a table."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
-from dropdex.model.blocks import Block, TableHead
-from dropdex.readers.formats.data.json.parser import Row
+from dropdex.model.blocks import Block, Link, TableHead
+from dropdex.readers.tables.rows import TableLocation
 
 _BATCH_ROWS = 500
 _BATCH_CHARACTERS = 1 << 20
@@ -14,13 +15,26 @@ _MAX_COLUMNS = 500  # Records whose keys keep changing are not a table.
 _Column = tuple[str, int]  # A key, and how often it came before in the same record.
 
 
-def tabulate(rows: Iterable[Row]) -> Iterator[Block]:
+class Field(NamedTuple):
+    name: str
+    text: str
+    links: tuple[Link, ...] = ()
+
+
+class Record(NamedTuple):
+    fields: Sequence[Field]
+    under: tuple[str, ...] = ()  # Titles that apply to this record alone, below the open sections.
+    line: int | None = None
+    array: int | None = None  # The same for the records of one table. None for one that stands alone.
+
+
+def record_blocks(rows: Iterable[Record], location: TableLocation) -> Iterator[Block]:
     """Keys name their values exactly, so none of the table model's detection of headers and sections applies."""
     columns: dict[_Column, None] = {}
     head, last_array = None, None
     for array, group in groupby(rows, lambda row: row.array):
         if array is None:
-            yield from map(_block, group)
+            yield from (_block(row, location) for row in group)
             continue
         if array != last_array:
             columns, head, last_array = {}, None, array
@@ -30,15 +44,15 @@ def tabulate(rows: Iterable[Row]) -> Iterator[Block]:
                 if len(columns) <= _MAX_COLUMNS:
                     columns |= dict.fromkeys(record)
             if len(columns) > _MAX_COLUMNS:
-                yield from map(_block, batch)
+                yield from (_block(row, location) for row in batch)
                 continue
             if head is None or len(columns) > len(head.columns):
                 head = TableHead(tuple(name for name, _ in columns), continues=head is not None)
             for row, record in zip(batch, records, strict=True):
-                yield _block(row, head, tuple([record.get(column, "") for column in columns]))
+                yield _block(row, location, head, tuple([record.get(column, "") for column in columns]))
 
 
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _batches(rows: Iterable[Record]) -> Iterator[list[Record]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
@@ -50,7 +64,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _by_column(row: Row) -> dict[_Column, str]:
+def _by_column(row: Record) -> dict[_Column, str]:
     record = {(field.name, 0): field.text for field in row.fields}
     if len(record) < len(row.fields):
         record, seen = {}, Counter[str]()
@@ -60,7 +74,10 @@ def _by_column(row: Row) -> dict[_Column, str]:
     return record
 
 
-def _block(row: Row, head: TableHead | None = None, values: tuple[str, ...] = ()) -> Block:
+def _block(
+    row: Record, location: TableLocation, head: TableHead | None = None, values: tuple[str, ...] = ()
+) -> Block:
     cells = tuple([field[:2] for field in row.fields])
     links = tuple([link for field in row.fields for link in field.links])
-    return Block("row", "", cells, row.headings, row=row.line, table=head, values=values, links=links)
+    headings = location.headings + row.under
+    return Block("row", "", cells, headings, location.page, location.sheet, row.line, head, values, "", links)

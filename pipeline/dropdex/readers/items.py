@@ -1,0 +1,104 @@
+"""What a format's reader yields: the things that its file holds, in reading order, as the file states them.
+
+The builder makes blocks of them. A reader keeps no outline, looks for no caption and applies no `include`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from dropdex.model.blocks import Block, Link
+from dropdex.model.left_out import LeftOut
+from dropdex.readers.document import Document
+from dropdex.readers.tables import Field, Record, Row, Table
+
+__all__ = [
+    "TITLE_LEVEL",
+    "Field",
+    "Heading",
+    "Item",
+    "Line",
+    "Link",
+    "Paragraph",
+    "Part",
+    "Place",
+    "Record",
+    "Section",
+    "Sheet",
+    "Table",
+    "Unseen",
+    "labelled",
+]
+
+TITLE_LEVEL = -1  # Of a title or a subject that stands above all headings of the text.
+
+
+class Place(NamedTuple):
+    """The items after it are on this page or sheet. The open sections end, unless `keeps_headings`."""
+
+    page: int | None = None
+    sheet: str | None = None
+    keeps_headings: bool = False
+
+
+class Section(NamedTuple):
+    """Opens a section whose title is not in the text, as a bookmark does."""
+
+    level: int
+    title: str
+
+
+class Heading(NamedTuple):
+    level: int
+    text: str
+    links: Sequence[Link] = ()
+    title: str = ""  # What its section is cited as, if that is not the whole text.
+    guessed: bool = False  # It is known only by its font. Its section may go on after a `Place` ends it.
+
+
+class Paragraph(NamedTuple):
+    text: str
+    links: Sequence[Link] = ()
+    is_caption: bool = False  # The file marks it as a caption, of a table or of a picture.
+    under: tuple[str, ...] = ()  # Titles that apply to this item alone, below the open sections.
+
+
+class Line(NamedTuple):
+    """A list item with its indentation and marker, a line of code, or a row whose columns are unknown."""
+
+    text: str
+    links: Sequence[Link] = ()
+    under: tuple[str, ...] = ()
+    header_line: str = ""  # The line that heads such rows.
+
+
+class Sheet(NamedTuple):
+    """The rows of a sheet or a CSV file, which may hold several tables. They are consumed as a stream."""
+
+    rows: Iterable[Row]
+    numbered: bool = True  # The rows' numbers are those that a spreadsheet shows.
+
+
+class Unseen(NamedTuple):
+    """Content that a person who opens, presents or prints the file does not see.
+
+    Items are consumed only if they are included, and before the next item is asked for.
+    """
+
+    what: LeftOut
+    content: "str | Iterable[Item]"
+    row: int | None = None
+
+
+class Part(NamedTuple):
+    """An attachment, a message or a member of an archive."""
+
+    name: str
+    open: Callable[[], Document]
+
+
+Item = Place | Section | Heading | Paragraph | Line | Table | Sheet | Record | Unseen | Part | Block
+
+
+def labelled(label: str, text: str, row: int | None = None) -> Record:
+    """A text that every chunk of it names, such as a footnote or a form's field."""
+    return Record([Field(label, text)], line=row)

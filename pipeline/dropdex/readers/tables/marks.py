@@ -1,0 +1,49 @@
+"""Reads what a file's own marks say of a table: which cells are headers, and which are bold."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from dropdex.readers.tables.grid import Cell
+
+Rows = Sequence[Sequence[Cell]]
+
+
+def is_form(rows: Rows) -> bool:
+    """Whether header cells and their values alternate along each row."""
+    return all(
+        cell.rowspan == 1 and (len(row) == 1 or cell.header == (at % 2 == 0))
+        for row in rows
+        for at, cell in enumerate(row)
+    )
+
+
+def header_rows(rows: Rows) -> int | None:
+    """How many rows at the top are marked as the header, with any titles. None if no mark names a column."""
+    end = sum(1 for _ in takewhile(lambda row: all(cell.header for cell in row if cell.text), rows))
+    if not any(_has_names(row) for row in rows[:end]):
+        return None
+    # New tables often have the header row switched on, so labels say more than the mark.
+    if len(rows) > 1 and all(row and row[0].text.endswith(":") for row in rows):
+        return None
+    if end == len(rows):
+        return 1
+    # A last row of one cell, such as "Assets", starts a section of the body.
+    while end > 1 and not _has_names(rows[end - 1]) and all(cell.rowspan == 1 for cell in rows[end - 2]):
+        end -= 1
+    return end
+
+
+def bold_rows(rows: Rows) -> int | None:
+    """The header that bold rows at the top give: one row, or a title and one row."""
+    bold = list(takewhile(_is_bold, rows[:3]))
+    if len(rows) > 2 and len(bold) == 2 and any(cell.colspan > 1 for cell in bold[0]):
+        return 2 if len(bold[0]) == 1 else 1
+    return 1 if len(rows) > 2 and len(bold) == 1 else None
+
+
+def _has_names(row: Sequence[Cell]) -> bool:
+    return any(cell.text for cell in row[1:])
+
+
+def _is_bold(row: Sequence[Cell]) -> bool:
+    return any(cell.text for cell in row) and all(cell.bold for cell in row if cell.text)

@@ -1,0 +1,102 @@
+"""Gives each table the caption and the unit that stand beside it in the text."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from dropdex.readers.items import Item, Line, Paragraph, Table, Unseen
+from dropdex.readers.tables import Row
+from dropdex.readers.tables.rows import caption_and_unit
+from dropdex.text.cleaning import squeeze
+
+_CAPTION = re.compile(
+    r"(?:tab(?:le|elle|leau|la|ella|el|ela|ell)|таблица|表)\s?[A-Z]?[\d.-]*\d\s?(?:[.:–—-]|$)", re.I
+)
+_FIGURE = re.compile(r"fig|abb|chart|image|photo|diagram|рис|[图図]", re.I)
+_LIST_ITEM = re.compile(r"\s|[-*+•] |\w{1,3}[.)] ")
+_MAX_CAPTION = 200  # In characters.
+_MAX_TITLE = 150  # In characters, for a line that is not marked or numbered as a caption.
+_MAX_TITLES = 4
+_MAX_RUN = 200  # Tables and captions that are held back to see which of the two comes last.
+
+
+def with_titles(items: Iterable[Item]) -> Iterator[Item]:
+    above: deque[Item] = deque(maxlen=_MAX_TITLES)  # The lines since the last table or heading.
+    for item in _with_captions_below(items):
+        if isinstance(item, Paragraph | Line):
+            above.append(item)
+        elif not isinstance(item, Unseen):
+            if isinstance(item, Table) and item.header_rows is None:
+                item = _titled(item, above)
+            above.clear()
+        yield item
+
+
+def _titled(table: Table, above: Iterable[Item]) -> Table:
+    lines: list[str] = []
+    stated = ""
+    for item in above:
+        if caption := _caption(item):
+            lines, stated = [], caption
+        elif title := _title(item):
+            lines += title
+            stated = stated if _is_unit(item) else ""
+        else:
+            lines, stated = [], ""
+    caption, unit = caption_and_unit(Row(0, [line]) for line in lines[-_MAX_TITLES:])
+    # Without a line such as "(in millions)", short lines may be any text.
+    return replace(
+        table, caption=table.caption or stated or (caption if unit else ""), unit=table.unit or unit
+    )
+
+
+def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
+    """In a run of tables and captions that begins with a table and ends with a caption, each caption is below."""
+    run: list[Item] = []
+    captions_above = False
+    previous: Item | None = None
+    for item in items:
+        if isinstance(item, Table) and item.header_rows is None:
+            captions_above |= not run and previous is not None and bool(_caption(previous))
+            held = not captions_above
+        else:
+            held = bool(run) and (_is_unit(item) or (isinstance(run[-1], Table) and bool(_caption(item))))
+        if run and (not held or len(run) >= _MAX_RUN):
+            yield from _captioned(run)
+            run = []
+        if held:
+            run.append(item)
+        else:
+            yield item
+        previous = item
+    yield from _captioned(run)
+
+
+def _captioned(run: list[Item]) -> Iterator[Item]:
+    below = bool(run) and not isinstance(run[-1], Table)
+    for item, following in zip(run, [*run[1:], None], strict=False):
+        if below and isinstance(item, Table) and following is not None and not item.caption:
+            item = replace(item, caption=_caption(following))
+        yield item
+
+
+def _caption(item: Item) -> str:
+    if not isinstance(item, Paragraph | Line) or len(item.text) > _MAX_CAPTION:
+        return ""
+    text = item.text.strip("*_ ")
+    marked = isinstance(item, Paragraph) and item.is_caption and not _FIGURE.match(text)
+    return squeeze(text) if marked or _CAPTION.match(text) else ""
+
+
+def _title(item: Item) -> list[str]:
+    """The lines of a short text that is neither a sentence nor in a list."""
+    if not isinstance(item, Paragraph | Line) or len(item.text) > _MAX_TITLE or item.text.endswith("."):
+        return []
+    if isinstance(item, Line) and _LIST_ITEM.match(item.text):
+        return []
+    return [text for line in item.text.split("\n") if (text := line.strip("*_ "))]
+
+
+def _is_unit(item: Item) -> bool:
+    return bool(caption_and_unit(Row(0, [line]) for line in _title(item))[1])
