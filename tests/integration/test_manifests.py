@@ -11,6 +11,7 @@ from dropdex import embedders, readers
 from dropdex.chunking import chunk
 from dropdex.config.settings import PdfSettings, ReaderSettings, Settings
 from dropdex.errors import Unreadable
+from tests.integration import included
 
 needs_ocr = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
 # These are decoded correctly, but hold so little prose that chardet's confidence is low.
@@ -45,7 +46,8 @@ def chunked(tmp_path_factory):
     counter = embedders.token_counter(embedders.describe(settings), settings)
 
     def chunked(entry):
-        reading = ReaderSettings(pdf=PdfSettings((entry.get("password", "unused"),)))
+        pdf = PdfSettings((entry.get("password", "unused"),))
+        reading = ReaderSettings(pdf=pdf, files=included.rules(entry["file"]))
         document = readers.read(entry["path"].read_bytes(), entry["file"], reading)
         blocks = list(document.blocks)
         return document, blocks, [(piece.page, folded(piece.text)) for piece in chunk(blocks, counter)]

@@ -12,6 +12,7 @@ from dropdex.chunking import chunk
 from dropdex.config.settings import ReaderSettings, Settings
 from dropdex.errors import Unreadable
 from tests.conftest import ROOT
+from tests.integration import included
 
 # The cases are listed before fixtures exist, so this cannot use the `data` fixture.
 DATA = Path(os.environ.get("DROPDEX_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -35,7 +36,7 @@ def counter(tmp_path_factory):
 
 def opened(entry):
     data = (entry["folder"] / "files" / entry["file"]).read_bytes()
-    return readers.read(data, entry["file"], ReaderSettings())
+    return readers.read(data, entry["file"], ReaderSettings(files=included.rules(entry["file"])))
 
 
 @pytest.mark.parametrize("entry", [e for e in ENTRIES if "expected" in e], ids=lambda entry: entry["file"])
