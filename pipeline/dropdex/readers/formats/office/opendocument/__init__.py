@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dropdex.model.blocks import Properties
+from dropdex.model.blocks import Link, Properties
 from dropdex.readers import metadata
 from dropdex.readers.document import Source, locked
-from dropdex.readers.formats.office.package import Package, tag
+from dropdex.readers.formats.office.package import Package, attribute, tag
 from dropdex.text.cleaning import squeeze
 
 if TYPE_CHECKING:
@@ -44,6 +44,17 @@ def paragraphs(parent: "Element", level: int = 0) -> Iterator[tuple[str, int]]:
 
 def text_of(parent: "Element") -> str:
     return " ".join(text for text, _ in paragraphs(parent))
+
+
+def links_in(parent: "Element") -> list[Link]:
+    """The links in a paragraph or a cell, without those in its comments."""
+    links = []
+    for child in parent:
+        if (name := tag(child)) == "a" and (text := squeeze(_text(child))):
+            links.append(Link(text, attribute(child, "href") or ""))
+        elif name not in _NOT_TEXT:
+            links += links_in(child)
+    return links
 
 
 def _text(element: "Element") -> str:
