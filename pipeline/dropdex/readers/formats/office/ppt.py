@@ -1,6 +1,6 @@
 """Reads PowerPoint 97-2003 files from their records, as [MS-PPT] describes them.
 
-Each slide is a page: its title, its shapes, then its notes. anydoc gives neither slides nor tables.
+anydoc gives neither slides nor tables.
 """
 
 import io
@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import olefile
 
-from dropdex.model.blocks import Block
-from dropdex.readers import tables
 from dropdex.readers.document import Document, Source, check_pages, locked
 from dropdex.readers.formats.office import compound
-from dropdex.readers.formats.office.slide_order import Box, reading_order
-from dropdex.readers.outline import Outline
-from dropdex.readers.tables import Cell, Table, TableLocation
+from dropdex.readers.formats.office.slide import Shape, Text, slide_items
+from dropdex.readers.formats.office.slide_order import Box
+from dropdex.readers.items import Item
+from dropdex.readers.tables import Cell, Table
 from dropdex.text.cleaning import squeeze
 
 _SLIDE_ATOM, _SLIDE_ENTRY, _SLIDE_LIST, _DRAWING, _PLACEHOLDER = 0x03EF, 0x03F3, 0x0FF0, 0x040C, 0x0BC3
@@ -54,7 +53,7 @@ class _Text(NamedTuple):
     lines: list[str]
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
     token, last_edit = struct.unpack_from("<II", file.openstream("Current User").read(), 12)
     if token == _ENCRYPTED or file.exists("EncryptedSummary"):
@@ -69,23 +68,10 @@ def read(source: Source, document: Document) -> Iterator[Block]:
     document.details["pages"] = str(len(slides))
     for page in document.pages(source.first_page, len(slides)):
         entry, texts = slides[page - 1]
-        slide, outline = _record(stream, offsets[entry.number()]), Outline()
-        yield from _slide(_contents(slide, texts), outline, page)
-        if found := notes.get(next(slide.children(_SLIDE_ATOM)).number(16)):
-            for content in _contents(_record(stream, offsets[found[0].number()]), found[1]):
-                for line in content.lines if isinstance(content, _Text) else ():
-                    yield Block("paragraph", line, headings=outline.headings, page=page)
-
-
-def _slide(contents: list[_Text | Table], outline: Outline, page: int) -> Iterator[Block]:
-    title = next((each for each in contents if isinstance(each, _Text) and each.role in _TITLES), None)
-    if title:
-        yield outline.enter(1, " ".join(title.lines), page)
-    for content in contents:
-        if isinstance(content, Table):
-            yield from tables.blocks(content, TableLocation(outline.headings, page))
-        elif content is not title:
-            yield from (Block("line", line, headings=outline.headings, page=page) for line in content.lines)
+        slide = _record(stream, offsets[entry.number()])
+        found = notes.get(next(slide.children(_SLIDE_ATOM)).number(16))
+        said = _contents(_record(stream, offsets[found[0].number()]), found[1]) if found else []
+        yield from slide_items(page, _contents(slide, texts), said)
 
 
 def _record(data: memoryview, offset: int) -> _Record:
@@ -133,25 +119,25 @@ def _texts(records: list[_Record]) -> list[_Text]:
     return texts
 
 
-def _contents(slide: _Record, texts: list[_Text]) -> list[_Text | Table]:
+def _contents(slide: _Record, texts: list[_Text]) -> list[Shape]:
+    def shape(box: Box | None, text: _Text) -> Shape:
+        placed.append(text)
+        return Shape(box, [Text(line) for line in text.lines], is_title=text.role in _TITLES)
+
+    def shapes(group: _Record) -> Iterator[Shape]:
+        for child in group.children(_GROUP, _SHAPE):
+            if child.kind == _SHAPE:
+                yield shape(_box(child), _text(child, texts))
+            elif (frame := next(child.children(_SHAPE), None)) is not None:
+                if _is_table(frame):
+                    yield Shape(_box(frame), items=[_table(child, texts)])
+                else:
+                    yield Shape(_box(frame), members=list(shapes(child)))
+
+    placed: list[_Text] = []
     groups = (g for d in slide.children(_DRAWING) for s in d.children(_SHAPES) for g in s.children(_GROUP))
-    contents = [content for group in groups for content in _shapes(group, texts)]
-    return contents + [text for text in texts if text.lines and text not in contents]
-
-
-def _shapes(group: _Record, texts: list[_Text]) -> list[_Text | Table]:
-    """The shapes that have text, in the order that they are seen. A group stays together."""
-    members: list[tuple[Box, list[_Text | Table]]] = []
-    for child in group.children(_GROUP, _SHAPE):
-        if child.kind == _SHAPE:
-            members.append((_box(child), [text] if (text := _text(child, texts)).lines else []))
-        elif (frame := next(child.children(_SHAPE), None)) is not None:
-            members.append(
-                (_box(frame), [_table(child, texts)] if _is_table(frame) else _shapes(child, texts))
-            )
-    members = [member for member in members if member[1]]
-    order = reading_order([box for box, _ in members])
-    return [content for index in order for content in members[index][1]]
+    found = [each for group in groups for each in shapes(group)]
+    return found + [shape(None, text) for text in texts if text not in placed]
 
 
 def _text(shape: _Record, texts: list[_Text]) -> _Text:

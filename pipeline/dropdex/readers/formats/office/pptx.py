@@ -1,18 +1,16 @@
-"""Reads PowerPoint files. Each slide is a page: its title, its shapes, then its notes."""
+"""Reads PowerPoint files."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dropdex.model.blocks import Block
-from dropdex.readers import tables
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats.office.drawings import OPERATORS, drawing_blocks
 from dropdex.readers.formats.office.package import Package, tag
-from dropdex.readers.formats.office.slide_order import Box, reading_order
-from dropdex.readers.outline import Outline
-from dropdex.readers.tables import Cell, Table, TableLocation
+from dropdex.readers.formats.office.slide import Shape, Text, slide_items
+from dropdex.readers.formats.office.slide_order import Box
+from dropdex.readers.items import Item
+from dropdex.readers.tables import Cell, Table
 from dropdex.text.cleaning import squeeze, struck, superscript
 
 if TYPE_CHECKING:
@@ -24,7 +22,7 @@ _NESTED_LEVELS = frozenset("12345678")
 _TITLES = ("title", "ctrTitle")
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     main = package.main("ppt/presentation.xml")
     document.properties = package.properties()
@@ -60,48 +58,24 @@ class _Placeholders:
         return self._known.get(layout, {})
 
 
-def _slide(package: Package, part: str, page: int, inherited: dict[str, Box]) -> Iterator[Block]:
-    root, outline, links = package.root(part), Outline(), package.related(part)
-    shapes = list(_shapes(root, inherited, _is_right_to_left(root)))
-    title = next((shape for shape in shapes if _role(shape) in _TITLES), None)
-    if title is not None and (text := " ".join(_lines(title))):
-        yield outline.enter(1, text, page)
-    for shape in shapes:
-        if (table := shape.find(".//{*}tbl")) is not None:
-            yield from tables.blocks(_table(table), TableLocation(outline.headings, page))
-        elif shape is not title:
-            for line in _lines(shape, indented=True):
-                yield Block("line", line, headings=outline.headings, page=page)
-            yield from drawing_blocks(package, links, shape, outline.headings, page)
-    for notes in package.related(part, "notesSlide").values():
-        for shape in _shapes(package.root(notes), {}, False):
-            yield from (
-                Block("paragraph", line, headings=outline.headings, page=page) for line in _lines(shape)
-            )
+def _slide(package: Package, part: str, page: int, inherited: dict[str, Box]) -> Iterator[Item]:
+    def shapes(parent: "Element") -> Iterator[Shape]:
+        for child in parent:
+            if tag(child) == "grpSp":
+                yield Shape(_box(child, inherited), members=list(shapes(child)))
+            elif tag(child) == "graphicFrame":
+                drawn = drawing_blocks(package, links, child, (), page)
+                yield Shape(_box(child, inherited), items=[*map(_table, child.iter("{*}tbl")), *drawn])
+            elif tag(child) == "sp" and _role(child) not in _SKIPPED_PLACEHOLDERS:
+                yield Shape(_box(child, inherited), list(_texts(child)), is_title=_role(child) in _TITLES)
+            elif tag(child) not in ("sp", "Fallback"):
+                yield from shapes(child)
 
-
-def _shapes(parent: "Element", inherited: dict[str, Box], right_to_left: bool) -> Iterator["Element"]:
-    """Yield the shapes in the order that they are seen. A group stays together."""
-    members = list(_members(parent))
-    titles = [shape for shape in members if _role(shape) in _TITLES]
-    placed = [(box, shape) for shape in members if shape not in titles and (box := _box(shape, inherited))]
-    order = reading_order([box for box, _ in placed], right_to_left)
-    for shape in dict.fromkeys([*titles, *(placed[index][1] for index in order), *members]):
-        if tag(shape) == "grpSp":
-            yield from _shapes(shape, inherited, right_to_left)
-        else:
-            yield shape
-
-
-def _members(parent: "Element") -> Iterator["Element"]:
-    """The shapes and groups that have something to read."""
-    for child in parent:
-        if tag(child) in ("sp", "graphicFrame", "grpSp"):
-            filled = next(child.iter("{*}t", "{*}graphicData"), None) is not None
-            if filled and _role(child) not in _SKIPPED_PLACEHOLDERS:
-                yield child
-        elif tag(child) != "Fallback":
-            yield from _members(child)
+    links = package.related(part)
+    notes = [
+        each for name in package.related(part, "notesSlide").values() for each in shapes(package.root(name))
+    ]
+    return slide_items(page, list(shapes(package.root(part))), notes)
 
 
 def _keys(shape: "Element") -> list[str]:
@@ -119,18 +93,12 @@ def _box(shape: "Element", inherited: dict[str, Box]) -> Box | None:
     return next((inherited[key] for key in _keys(shape) if key in inherited), None)
 
 
-def _is_right_to_left(slide: "Element") -> bool:
-    text = "".join(run.text or "" for run in slide.iter("{*}t"))[:1000]
-    directions = list(map(unicodedata.bidirectional, text))
-    return directions.count("R") + directions.count("AL") > directions.count("L")
-
-
 def _role(shape: "Element") -> str | None:
     placeholder = shape.find("*/{*}nvPr/{*}ph")
     return None if placeholder is None else placeholder.get("type")
 
 
-def _lines(parent: "Element", indented: bool = False) -> Iterator[str]:
+def _texts(parent: "Element") -> Iterator[Text]:
     for paragraph in parent.iterfind(".//{*}p"):
         text = ""
         for run in paragraph.iter("{*}r", "{*}fld", "{*}br"):
@@ -143,21 +111,24 @@ def _lines(parent: "Element", indented: bool = False) -> Iterator[str]:
             crossed = run.find("{*}rPr[@strike]")
             text += struck(words) if crossed is not None and crossed.get("strike") != "noStrike" else words
         if text := squeeze(text.replace("~~~~", "")):
-            nested = paragraph.find("{*}pPr[@lvl]") if indented else None
+            nested = paragraph.find("{*}pPr[@lvl]")
             level = nested.get("lvl", "") if nested is not None else ""
-            yield f"{'  ' * int(level)}- {text}" if level in _NESTED_LEVELS else text
+            yield Text(text, int(level) if level in _NESTED_LEVELS else 0)
 
 
 def _table(table: "Element") -> Table:
-    rows = [
-        [
-            Cell(" ".join(_lines(cell)), int(cell.get("rowSpan", 1)), int(cell.get("gridSpan", 1)))
-            for cell in row.iterfind("{*}tc")
-            if cell.get("vMerge") not in _TRUE and cell.get("hMerge") not in _TRUE
-        ]
-        for row in table.iterfind("{*}tr")
-    ]
+    def cell(element: "Element", header: bool) -> Cell:
+        text = " ".join(text for text, _ in _texts(element))
+        return Cell(text, int(element.get("rowSpan", 1)), int(element.get("gridSpan", 1)), header)
+
     named = any(settings.get("firstRow") in _TRUE for settings in table.iterfind("{*}tblPr"))
-    # New tables have the header row switched on, so a label in that row says more than the switch.
-    form = all(row and row[0].text.endswith(":") for row in rows)
-    return Table(rows, 1 if named and not form else None)
+    return Table(
+        [
+            [
+                cell(each, named and number == 0)
+                for each in row.iterfind("{*}tc")
+                if each.get("vMerge") not in _TRUE and each.get("hMerge") not in _TRUE
+            ]
+            for number, row in enumerate(table.iterfind("{*}tr"))
+        ]
+    )

@@ -5,6 +5,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 _MAX_BOXES = 200  # More than this is a drawing, which is read from top to bottom.
+_LABEL_WIDTH = 0.6  # Of the widest column. A narrower one holds the numbers or labels of the text beside it.
+_SAME_HEIGHT = (
+    0.8  # Of the tallest box. Steps that are drawn by hand differ this much, and a card's heading more.
+)
+_OVERLAP = 0.15  # Of a box's size. Text rarely fills its box, so neighbours may overlap this much.
+_MIN_CARD_ROWS = 4  # Two rows of cards, each with a heading and a body.
+_CARD_GAP = 2  # Times the gap below a card's heading. A wider gap parts two rows of cards.
 _ACROSS, _DOWN = 0, 1
 
 
@@ -49,17 +56,17 @@ def _reads_across(rows: list[list[int]], columns: list[list[int]], boxes: Sequen
         # Steps that wrap onto a shorter last row are all of one size.
         return _alike([index for row in rows for index in row], boxes) and len(columns) > 2
     widths = [max(boxes[index].right - boxes[index].left for index in column) for column in columns]
-    if min(widths) < 0.6 * max(widths):
-        return True  # Numbers or labels beside their text.
+    if min(widths) < _LABEL_WIDTH * max(widths):
+        return True
     down, across = _gaps(rows, boxes, _DOWN), _gaps(columns, boxes, _ACROSS)
     if _alike([row[0] for row in rows], boxes):
         return max(down) >= min(across)
-    return len(rows) > 3 and max(down) > 2 * max(min(down), 1)
+    return len(rows) >= _MIN_CARD_ROWS and max(down) > _CARD_GAP * max(min(down), 1)
 
 
 def _alike(members: list[int], boxes: Sequence[Box]) -> bool:
     heights = [boxes[index].bottom - boxes[index].top for index in members]
-    return min(heights) >= 0.8 * max(heights)
+    return min(heights) >= _SAME_HEIGHT * max(heights)
 
 
 def _gaps(parts: list[list[int]], boxes: Sequence[Box], axis: int) -> list[int]:
@@ -70,7 +77,7 @@ def _gaps(parts: list[list[int]], boxes: Sequence[Box], axis: int) -> list[int]:
 
 
 def _split(members: list[int], boxes: Sequence[Box], axis: int) -> list[list[int]]:
-    """Divide the boxes at the gaps along an axis. Text rarely fills its box, so they may overlap a little."""
+    """Divide the boxes at the gaps along an axis."""
     parts: list[list[int]] = []
     reach = float("-inf")
     for index in sorted(members, key=lambda index: boxes[index][axis]):
@@ -78,5 +85,5 @@ def _split(members: list[int], boxes: Sequence[Box], axis: int) -> list[list[int
         if start >= reach:
             parts.append([])
         parts[-1].append(index)
-        reach = max(reach, end - (end - start) * 0.15)
+        reach = max(reach, end - (end - start) * _OVERLAP)
     return parts
