@@ -115,9 +115,16 @@ class _Builder:
 
     def _sheet(self, sheet: Sheet) -> Iterator[Block]:
         details = None if self._place.sheet else self._document.details
-        return tables.sheet_blocks(
-            sheet.rows, self._location(sheet.numbered), self._source.rule.header, details
-        )
+        rows = self._counted(sheet.rows)
+        rows = tables.with_merges(rows, sheet.merges) if sheet.merges else rows
+        return tables.sheet_blocks(rows, self._location(sheet.numbered), self._source.rule.header, details)
+
+    def _counted(self, rows: Iterable[tables.Row]) -> Iterator[tables.Row]:
+        reading = self._source.reading
+        for count, row in enumerate(rows, self._rows):  # The first row is a header, and does not count.
+            self._rows = count
+            check_rows(count, reading)
+            yield row
 
     def _unseen(self, unseen: Unseen) -> Iterator[Block]:
         what, content = unseen.what, unseen.content

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dropdex.model.blocks import Block, Link
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
-from dropdex.readers.tables import Field, Record, Row, Table
+from dropdex.readers.tables import Field, Merge, Record, Row, Table
 
 __all__ = [
     "TITLE_LEVEL",
@@ -75,6 +75,7 @@ class Sheet(NamedTuple):
     """The rows of a sheet or a CSV file, which may hold several tables. They are consumed as a stream."""
 
     rows: Iterable[Row]
+    merges: Sequence[Merge] = ()
     numbered: bool = True  # The rows' numbers are those that a spreadsheet shows.
 
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 import xlrd
 
-from dropdex.model.blocks import Block
-from dropdex.readers.document import Document, Source, check_rows, locked
+from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
-from dropdex.text.cleaning import squeeze, struck
+from dropdex.readers.items import Item, Place, Sheet
+from dropdex.readers.tables import Merge, Row, cleaned
+from dropdex.text.cleaning import struck
 
 _NORMAL_WEIGHT = 400
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     try:
         book = xlrd.open_workbook(
             file_contents=source.data,
@@ -32,13 +32,11 @@ def read(source: Source, document: Document) -> Iterator[Block]:
     document.properties = compound.properties(source.data)
     with book:
         document.details["sheets"] = str(book.nsheets)
-        rows = 0
         for index in range(book.nsheets):
             sheet = book.sheet_by_index(index)
-            check_rows(rows := rows + max(sheet.nrows - 1, 0), source.reading)
-            place = TableLocation(sheet=squeeze(sheet.name), numbered=True)
-            merged = (Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells)
-            yield from sheet_blocks(with_merges(_rows(sheet, book), merged), place, source.rule.header)
+            merges = [Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells]
+            yield Place(sheet=sheet.name)
+            yield Sheet(_rows(sheet, book), merges)
             book.unload_sheet(index)
 
 

@@ -5,33 +5,31 @@ from collections.abc import Iterator
 
 import anydoc
 
-from dropdex.model.blocks import Block
-from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.office.converted import convert, text_of
 from dropdex.readers.formats.office.package import Package
-from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
+from dropdex.readers.items import Item, Place, Sheet
+from dropdex.readers.tables import Merge, Row, cleaned
 from dropdex.text.cleaning import squeeze
 
 # The record of a visible sheet (BrtBundleSh), up to its relationship's id. The name follows that.
 _VISIBLE_SHEET = re.compile(rb"\x9c\x01(?:[\0-\x7f]|[\x80-\xff].)\0{4}..\0\0(.)\0{3}(?=r\0I\0d\0)", re.S)
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     document.properties = package.properties()
     names = _sheet_names(package)
     # anydoc names the sheets only if there are several.
-    sheet, rows = names[0] if len(names) == 1 else None, 0
+    yield Place(sheet=names[0] if len(names) == 1 else None)
     for block in convert(source.data, "xlsx").blocks:
         if block.kind == "heading":
-            sheet = text_of([block])
+            yield Place(sheet=text_of([block]))
         elif block.table:
-            check_rows(rows := rows + len(block.table.grid) - 1, source.reading)
-            # anydoc crops the grid, so the row numbers are not known.
-            yield from sheet_blocks(_rows(block.table.grid), TableLocation(sheet=sheet), source.rule.header)
+            yield _sheet(block.table.grid)
 
 
-def _rows(grid: list[list[anydoc.CellSlot]]) -> Iterator[Row]:
+def _sheet(grid: list[list[anydoc.CellSlot]]) -> Sheet:
     rows, merges = [], []
     for number, slots in enumerate(grid, 1):
         cells = [slot.cell for slot in slots]
@@ -40,7 +38,7 @@ def _rows(grid: list[list[anydoc.CellSlot]]) -> Iterator[Row]:
                 merges.append(Merge(number, number + cell.row_span - 1, column, column + cell.col_span))
         if texts := cleaned([text_of(cell.blocks) if cell else "" for cell in cells]):
             rows.append(Row(number, texts))
-    return with_merges(rows, merges)
+    return Sheet(rows, merges, numbered=False)  # anydoc crops the grid, so the row numbers are not known.
 
 
 def _sheet_names(package: Package) -> list[str]:

@@ -13,12 +13,12 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import column_index_from_string
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.package import Package
-from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
-from dropdex.text.cleaning import squeeze, struck
+from dropdex.readers.items import Item, Place, Sheet
+from dropdex.readers.tables import Merge, Row, cleaned
+from dropdex.text.cleaning import struck
 
 # Far above Excel's limit. openpyxl would yield empty rows up to any row number in the file.
 _LAST_ROW = 1 << 24
@@ -38,7 +38,7 @@ Merged = defaultdict[str, list[Merge]]  # By sheet part.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     document.properties = package.properties()
     main = package.main("xl/workbook.xml")
@@ -56,9 +56,8 @@ def read(source: Source, document: Document) -> Iterator[Block]:
             raise corrupt("is a workbook with sheets that cannot be opened")
         document.details["sheets"] = str(len(workbook.worksheets))
         for sheet in workbook.worksheets:
-            place = TableLocation(sheet=squeeze(sheet.title), numbered=True)
-            rows = with_merges(_rows(sheet), merged[sheet._worksheet_path])
-            yield from sheet_blocks(rows, place, source.rule.header)
+            yield Place(sheet=sheet.title)
+            yield Sheet(_rows(sheet), merged[sheet._worksheet_path])
 
 
 def _prescan(package: Package, parts: list[str], source: Source, document: Document) -> Merged:

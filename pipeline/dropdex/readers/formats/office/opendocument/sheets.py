@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_rows, check_unpacked
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.opendocument import CONTENT, open_package, properties, text_of
 from dropdex.readers.formats.office.package import attribute
-from dropdex.readers.tables import Merge, Row, TableLocation, cleaned, sheet_blocks, with_merges
+from dropdex.readers.items import Item, Place, Sheet, labelled
+from dropdex.readers.tables import Merge, Row, cleaned
 from dropdex.text.cleaning import squeeze
 
 if TYPE_CHECKING:
@@ -24,16 +24,16 @@ _MAX_COLUMNS = 16_384
 _SHOWN_NUMBER = re.compile(r"([^\d\"]*)(\d(?:[\d.,'’ ]{0,40}\d)?)([^\d\"]*)")
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     package = open_package(source)
     document.properties = properties(package)
     reader = _Sheets(source)
     for count, (name, elements) in enumerate(groupby(package.elements(CONTENT, name="table-row"), _sheet), 1):
         document.details["sheets"] = str(count)
         rows, merges, comments = reader.read(elements)
-        place = TableLocation(sheet=name, numbered=True)
-        yield from sheet_blocks(with_merges(rows, merges), place, source.rule.header)
-        yield from (Block("row", cells=(("Comment", text),), sheet=name, row=row) for row, text in comments)
+        yield Place(sheet=name)
+        yield Sheet(rows, merges)
+        yield from (labelled("Comment", text, row) for row, text in comments)
 
 
 class _Sheets:
