@@ -10,6 +10,7 @@ from dropdex.model.blocks import Block, Link
 from dropdex.readers import tables
 from dropdex.readers.document import Document, Notice, OverLimit, Source, check_rows, parser_errors
 from dropdex.readers.items import (
+    TITLE_LEVEL,
     Heading,
     Item,
     Line,
@@ -77,7 +78,7 @@ class _Builder:
         kept = sum(above < level for above in self._levels)
         # A page often repeats its title, or a message its subject, as the first heading.
         if title and not (
-            kept == 1 and self._levels[0] < 0 and self._headings[0].casefold() == title.casefold()
+            kept == 1 and self._levels[0] == TITLE_LEVEL and self._headings[0].casefold() == title.casefold()
         ):
             self._levels, self._headings = (*self._levels[:kept], level), (*self._headings[:kept], title)
         else:
