@@ -18,7 +18,7 @@ FORMATS = {
     "text": Format("text.plain", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
     "markdown": Format("text.markdown", 5, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 4, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf", 10, "a PDF", "pdf"),
+    "pdf": Format("pdf", 11, "a PDF", "pdf"),
     "docx": Format("office.docx", 5, "a Word document", "docx docm dotx"),
     "pptx": Format("office.pptx", 6, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),

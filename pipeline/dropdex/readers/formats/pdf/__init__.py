@@ -9,7 +9,6 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.errors import Problem, Unreadable
-from dropdex.model.blocks import Block
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.formats.pdf import integrity, margins, scans, tables
@@ -18,9 +17,8 @@ from dropdex.readers.formats.pdf.bookmarks import Headings
 from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
+from dropdex.readers.items import Item, Place, labelled
 from dropdex.readers.layout import Piece, TextBlock
-
-_Part = TextBlock | tables.FoundTable
 
 _XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
 _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
@@ -29,14 +27,14 @@ _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does no
 logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     if source.first_page == 1:
         integrity.refuse_if_cut_short(source.data)
         if not integrity.streams_are_valid(source):
             document.warn(DAMAGED)
     pdf = _open(source)
     if pdf is None:
-        yield from _fallback_blocks(source, document)
+        yield from _fallback_items(source, document)
         return
     with closing(pdf):
         check_pages(len(pdf), source.reading)
@@ -48,7 +46,7 @@ def read(source: Source, document: Document) -> Iterator[Block]:
             document.warn(_PORTFOLIO)
         pages = _Pages(pdf, source, document)
         for number in document.pages(source.first_page, len(pdf)):
-            yield from pages.blocks(number)
+            yield from pages.items(number)
 
 
 def _open(source: Source) -> pypdfium2.PdfDocument | None:
@@ -68,18 +66,13 @@ def _open(source: Source) -> pypdfium2.PdfDocument | None:
     raise needs_password(bool(passwords))
 
 
-def _fallback_blocks(source: Source, document: Document) -> Iterator[Block]:
+def _fallback_items(source: Source, document: Document) -> Iterator[Item]:
     fallback = FallbackReader(source)
     check_pages(len(fallback.pages), source.reading)
     document.warn(DAMAGED)
     for number in document.pages(source.first_page, len(fallback.pages)):
-        yield from fallback.blocks(number, document)
-
-
-def _with_blocks(parts: list[_Part], headings: Headings, number: int) -> Iterator[tuple[Block, _Part]]:
-    """An empty line stands for each table, and receives the headings of its place."""
-    text_blocks = [part if isinstance(part, TextBlock) else TextBlock("line", "", 0) for part in parts]
-    return zip(headings.blocks(text_blocks, number), parts, strict=True)
+        yield Place(number)
+        yield from fallback.items(number, document)
 
 
 class _PageInfo(NamedTuple):
@@ -94,13 +87,13 @@ class _PageInfo(NamedTuple):
 class _Pages:
     def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
         self._pdf, self._source, self._document = pdf, source, document
-        self._headings = Headings(pdf, source.first_page)
+        self._headings = Headings(pdf)
         self._fallback = FallbackReader(source)
         self._page_infos: dict[int, _PageInfo | None] = {}
         self._tables = tables.Continuation(self._find_tables)
         self._last_table_headings: dict[int, tuple[str, ...]] = {}  # By page.
 
-    def blocks(self, number: int) -> Iterator[Block]:
+    def items(self, number: int) -> Iterator[Item]:
         info = self._page_info(number)
         if info is None:
             self._document.warn(DAMAGED, number)
@@ -109,30 +102,26 @@ class _Pages:
         parts = tables.in_reading_order(self._tables.tables(number))
         if info and info.state in ("scanned", "garbled"):
             parts += self._recognised(number, info.layer if info.state == "scanned" else None)
-        yield from self._under_headings(parts, number)
+        for item in self._headings.items(parts, number):
+            yield from self._table(item, number) if isinstance(item, tables.FoundTable) else [item]
         if info is None or info.state == "blank":
-            yield from self._fallback.blocks(number, self._document, self._headings.headings)
-        for note in info.notes if info else ():
-            yield Block("row", cells=(note,), headings=self._headings.headings, page=number)
+            yield from self._fallback.items(number, self._document)
+        yield from (labelled(*note) for note in (info.notes if info else ()))
 
-    def _under_headings(self, parts: list[_Part], number: int) -> Iterator[Block]:
-        for block, part in _with_blocks(parts, self._headings, number):
-            if isinstance(part, TextBlock):
-                yield block
-                continue
-            if part.lines:
-                self._document.warn(tables.UNCLEAR, number)
-            headings = self._last_table_headings[number] = block.headings
-            if part.earlier_pages and not headings:
-                headings = self._headings_of_last_table(number - part.earlier_pages)
-            yield from tables.table_blocks(part, headings, number)
+    def _table(self, table: tables.FoundTable, number: int) -> Iterator[Item]:
+        if table.lines:
+            self._document.warn(tables.UNCLEAR, number)
+        titles = self._last_table_headings[number] = self._headings.titles
+        began = number - table.earlier_pages
+        return tables.table_items(table, titles, () if titles else self._headings_of_last_table(began))
 
     def _headings_of_last_table(self, number: int) -> tuple[str, ...]:
         if number not in self._last_table_headings:  # The page belongs to another job.
             parts = tables.in_reading_order(tables.Continuation(self._find_tables).tables(number))
-            for block, part in _with_blocks(parts, Headings(self._pdf, number), number):
-                if not isinstance(part, TextBlock):
-                    self._last_table_headings[number] = block.headings
+            headings = Headings(self._pdf)
+            for item in headings.items(parts, number):
+                if isinstance(item, tables.FoundTable):
+                    self._last_table_headings[number] = headings.titles
         return self._last_table_headings.get(number, ())
 
     def _find_tables(self, number: int) -> tables.PageTables:

@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dropdex.errors import Problem, Unreadable
-from dropdex.model.blocks import Block
 from dropdex.readers.document import COPY_AGAIN, Document, Source
 from dropdex.readers.formats.text.plain import paragraphs
-from dropdex.readers.items import Line
+from dropdex.readers.items import Item
 from dropdex.text.cleaning import clean
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ class FallbackReader:
             raise needs_password(bool(passwords))
         return reader.pages
 
-    def blocks(self, number: int, document: Document, headings: tuple[str, ...] = ()) -> Iterator[Block]:
+    def items(self, number: int, document: Document) -> Iterator[Item]:
         """Yield the page's text, or add a warning if its content is damaged."""
         try:
             text = self._text(number)
@@ -52,10 +51,7 @@ class FallbackReader:
         except Exception:  # pypdf raises many exception classes. One damaged page must not stop the others.
             document.warn(DAMAGED, number)
             return
-        for block in paragraphs([line for line in map(str.strip, clean(text).split("\n")) if line]):
-            yield Block(
-                "line" if isinstance(block, Line) else "paragraph", block.text, headings=headings, page=number
-            )
+        yield from paragraphs([line for line in map(str.strip, clean(text).split("\n")) if line])
 
     def _text(self, number: int) -> str:
         page = self.pages[number - 1]

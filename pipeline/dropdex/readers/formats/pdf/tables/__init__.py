@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block
-from dropdex.readers import tables
 from dropdex.readers.formats.pdf.tables.continuation import Continuation
 from dropdex.readers.formats.pdf.tables.folding import unfolded
 from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.page import PageTables, find_tables
 from dropdex.readers.formats.pdf.tables.placement import in_reading_order
 from dropdex.readers.formats.pdf.tables.stacking import unstacked
+from dropdex.readers.items import Item, Line, Table
 from dropdex.readers.layout.headings import label_of
 from dropdex.text.cleaning import squeeze
 
@@ -21,7 +20,7 @@ __all__ = [
     "PageTables",
     "find_tables",
     "in_reading_order",
-    "table_blocks",
+    "table_items",
 ]
 
 UNCLEAR = Problem(
@@ -31,22 +30,19 @@ UNCLEAR = Problem(
 )
 
 
-def table_blocks(table: FoundTable, headings: tuple[str, ...], page: int) -> Iterator[Block]:
-    caption = "" if _repeats(table.caption, headings) else table.caption
+def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, ...]) -> Iterator[Item]:
+    """`headings` are those of the open sections. `under` are those of the page on which the table began."""
+    caption = "" if _repeats(table.caption, headings + under) else table.caption
     if table.unit_line:
-        yield Block("line", squeeze(table.unit_line), headings=headings, page=page)
+        yield Line(squeeze(table.unit_line), under=under)
     if table.lines:
-        headings += tuple(filter(None, map(squeeze, (caption, table.unit))))
+        under += tuple(filter(None, map(squeeze, (caption, table.unit))))
         for line in table.lines:
-            yield Block(
-                "line", squeeze(line), headings=headings, page=page, header_line=squeeze(table.header_line)
-            )
+            yield Line(squeeze(line), under=under, header_line=squeeze(table.header_line))
         return
     for part in unstacked(unfolded(table)):
-        model = tables.Table(
-            [*part.header, *part.body], len(part.header), caption, part.unit, part.earlier_pages > 0
-        )
-        yield from tables.blocks(model, tables.TableLocation(headings=headings, page=page))
+        rows = [*part.header, *part.body]
+        yield Table(rows, len(part.header), caption, part.unit, part.earlier_pages > 0, under)
 
 
 def _repeats(caption: str, headings: tuple[str, ...]) -> bool:
