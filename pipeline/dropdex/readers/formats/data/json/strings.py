@@ -5,9 +5,7 @@ import html
 import re
 
 from dropdex.model.blocks import Link
-from dropdex.readers.document import Source
-from dropdex.readers.outline import Outline
-from dropdex.readers.table_titles import Titles
+from dropdex.readers.document import Document, Source
 from dropdex.text.cleaning import clean
 
 _DATA_URL = re.compile(r"data:[\w/+.-]{0,80}(?:;[\w=.-]{1,40}){0,3};base64,[\w+/=%-]*+(?:\n[\w+/=]{40,}+)*+")
@@ -64,10 +62,11 @@ def _is_html(text: str) -> bool:
 
 
 def _displayed(markup: str, source: Source) -> tuple[str, tuple[Link, ...]]:
+    from dropdex.readers.builder import build
     from dropdex.readers.formats.text.html import fragment
 
     lines, links = [], list[Link]()
-    for block in fragment(markup, source, Outline(), Titles()):
+    for block in build(fragment(markup, source), source, Document()):
         lines.append(
             block.text or "; ".join(f"{name}: {cell}" if name else cell for name, cell in block.cells)
         )

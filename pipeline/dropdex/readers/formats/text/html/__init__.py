@@ -7,13 +7,11 @@ from typing import TextIO
 
 from lxml import etree
 
-from dropdex.model.blocks import Block
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows, corrupt
 from dropdex.readers.formats.text.html.page import Page
-from dropdex.readers.outline import Outline
-from dropdex.readers.table_titles import Titles
+from dropdex.readers.items import Item
 
 _ROW_OR_TABLE = re.compile(rb"<(?:(tr)|table)[\s>]", re.I)
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.I)
@@ -21,18 +19,18 @@ _CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[).)*+)\]\]>", re.S)
 _BATCH = 1 << 18
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     # Count rows without parsing, which takes 30 seconds for a million. Subtract one header per table.
     check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)
-    page = Page(source.reading, source.rule.header, Outline(), Titles())
+    page = Page(source.reading)
     yield from _parse(_batches(stream), page)
     document.properties = metadata.properties(page.meta)
 
 
-def fragment(markup: str, source: Source, outline: Outline, titles: Titles) -> Iterator[Block]:
-    """Read HTML that stands inside another format. Its headings are added to `outline`."""
-    return _parse([markup], Page(source.reading, source.rule.header, outline, titles))
+def fragment(markup: str, source: Source) -> Iterator[Item]:
+    """Read HTML that stands inside another format."""
+    return _parse([markup], Page(source.reading))
 
 
 def _batches(stream: TextIO) -> Iterator[str]:
@@ -44,7 +42,7 @@ def _batches(stream: TextIO) -> Iterator[str]:
         yield text
 
 
-def _parse(batches: Iterable[str], page: Page) -> Iterator[Block]:
+def _parse(batches: Iterable[str], page: Page) -> Iterator[Item]:
     parser = etree.HTMLParser(target=page, huge_tree=True, no_network=True)  # type: ignore[arg-type]
     for text in batches:
         # An HTML parser takes CDATA for a comment, but XHTML and wiki exports keep their code in it.

@@ -51,6 +51,7 @@ class Element:
     navigation: bool = False
     href: str | None = None
     struck: bool = False
+    bold: bool = False
     separator: str = ""  # What parts the element from the text beside it, if it is drawn as a box.
     lists: int = 0  # How many lists it is inside.
     text_before: int = 0  # How many characters the page had shown at its start.
@@ -101,6 +102,7 @@ def child(
         navigation=not content and tag != "p" and bool(parent.navigation or named or aside),
         href=attributes.get("href", parent.href) if tag == "a" else parent.href,
         struck=parent.struck or tag in ("del", "s", "strike") or styles.is_struck(attributes),
+        bold=parent.bold or tag in ("b", "strong"),
         separator="" if tag in BLOCKS or parent.preformatted else _separator(attributes, styles),
         lists=parent.lists + (tag in ("ul", "ol")),
         fallback=attributes.get("datetime", "") if tag == "time" else "",

@@ -1,8 +1,8 @@
 """Collects a table's cells."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from dropdex.model.blocks import Block, Link
+from dropdex.model.blocks import Link
 from dropdex.readers import tables
 
 _MAX_COLSPAN = 100
@@ -32,7 +32,7 @@ class Grid:
             across = _span(attributes.get("colspan"), _MAX_COLSPAN)
             self._open = None if tag == "caption" else tables.Cell("", down, across, tag == "th" or in_head)
 
-    def end_cell(self, text: str, links: tuple[Link, ...]) -> None:
+    def end_cell(self, text: str, links: tuple[Link, ...], bold: bool) -> None:
         self.in_cell = False
         if self._open is None:
             self.caption = f"{self.caption} {text}".strip()
@@ -43,17 +43,14 @@ class Grid:
                 self._named = any(cell.text for above in self.rows[:-1] for cell in above[1:])
             elif self.rows[-1]:
                 self._named = True
-        self.rows[-1].append(self._open._replace(text=text, links=links))
+        self.rows[-1].append(self._open._replace(text=text, links=links, bold=bold))
 
-    def blocks(
-        self, headings: tuple[str, ...], header: bool | None, titles: tuple[str, str]
-    ) -> Iterator[Block]:
-        table = tables.Table(self.rows, None, self.caption or titles[0], titles[1])
-        return tables.blocks(table, tables.TableLocation(headings), header)
+    def table(self) -> tables.Table:
+        return tables.Table(self.rows, caption=self.caption)
 
-    def as_text(self, headings: tuple[str, ...]) -> Iterator[Block]:
-        for row in [[tables.Cell(self.caption)], *self.rows]:
-            yield from tables.blocks(tables.Table([row]), tables.TableLocation(headings))
+    def as_text(self) -> list[tables.Table]:
+        rows = [[tables.Cell(self.caption)], *self.rows]
+        return [tables.Table([row]) for row in rows if any(cell.text for cell in row)]
 
 
 def _span(value: str | None, most: int) -> int:

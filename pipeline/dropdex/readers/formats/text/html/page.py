@@ -1,20 +1,17 @@
-"""Turns a parser's events into blocks."""
+"""Turns a parser's events into items."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from itertools import chain, count
-from typing import Literal
+from collections.abc import Mapping
+from itertools import count
 
 from dropdex.config.settings import ReaderSettings
-from dropdex.model.blocks import Block, Link
+from dropdex.model.blocks import Link
 from dropdex.readers.document import check_nesting
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.text.html.elements import BLOCKS, HEADINGS, Element, child, html_tag, ticked
 from dropdex.readers.formats.text.html.grid import Grid
 from dropdex.readers.formats.text.html.styles import Styles
 from dropdex.readers.formats.text.html.text import Text
-from dropdex.readers.outline import Outline
-from dropdex.readers.table_titles import Titles
+from dropdex.readers.items import Heading, Item, Line, Paragraph
 from dropdex.text.cleaning import squeeze
 
 _LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
@@ -36,19 +33,16 @@ _MAX_META = 100
 class Page:
     """An lxml parser target. It receives tags and text as events, so no tree is built."""
 
-    def __init__(
-        self, reading: ReaderSettings, header: bool | None, outline: Outline, titles: Titles
-    ) -> None:
+    def __init__(self, reading: ReaderSettings) -> None:
         self.meta: list[tuple[str, str]] = []  # The title and the meta tags.
-        self._reading, self._header, self._outline = reading, header, outline
-        self._titles = titles
+        self._reading = reading
         self._open = [Element("")]
         self._tables: list[Grid] = []
         self._text = Text()
         self._shown = 0  # Characters of text so far.
         self._styles = Styles()
         self._raw: list[str] = []  # The text of a style sheet or a task's status.
-        self._ready: list[Iterator[Block]] = []
+        self._ready: list[Item] = []
         self._title = ""
         self._marker = ""  # The number or bullet to put before the current list item's text.
         self._box = ""  # The tick box to put before the next text.
@@ -57,9 +51,9 @@ class Page:
         self._figure_table: Grid | None = None  # Its table, while a caption may follow.
         self._controlled: set[str] = set()  # The ids of elements that a button expands.
 
-    def take(self) -> Iterator[Block]:
+    def take(self) -> list[Item]:
         ready, self._ready = self._ready, []
-        return chain.from_iterable(ready)
+        return ready
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         attributes = attributes or {}  # lxml's empty mapping is slow to query.
@@ -96,7 +90,8 @@ class Page:
         if not element.skipped and element.tag in BLOCKS:
             table = self._tables[-1] if self._tables else None
             if table and table.in_cell and tag in ("td", "th", "caption"):
-                table.end_cell(*self._take_text())
+                bold = self._text.bold
+                table.end_cell(*self._take_text(), bold)
             self._flush()
             if table and tag == "table":
                 self._end_table(self._tables.pop())
@@ -179,13 +174,13 @@ class Page:
     def _emit_table(self, table: Grid) -> None:
         if table.rows or table.caption:
             self._show_title()
-            self._ready.append(table.blocks(self._outline.headings, self._header, self._titles.take()))
+            self._ready.append(table.table())
 
     def _mark_layout_table(self) -> None:
         """A table that contains headings or tables is used for layout, so read its cells as ordinary text."""
         if self._in_cell():
             self._show_title()
-            self._ready.append(self._tables[-1].as_text(self._outline.headings))
+            self._ready += self._tables[-1].as_text()
             self._tables[-1] = Grid(layout=True)
 
     def _flush(self) -> None:
@@ -194,8 +189,8 @@ class Page:
             self._text.add_break()
         elif element.preformatted:
             lines, self._text = self._text.lines(), Text()
-            for line in lines:
-                self._add("line", line)
+            for line in filter(None, lines):
+                self._emit(Line(line))
         elif self._text:
             starts_item = bool(self._marker)
             text, links = self._take_text()
@@ -205,11 +200,10 @@ class Page:
             elif element.heading:
                 if title := squeeze(text.removesuffix("¶")):
                     self._show_title(title)
-                    heading = self._outline.enter(element.heading, title)
-                    self._emit(replace(heading, links=links))
+                    self._emit(Heading(element.heading, title, links))
             elif text and not self._take_as_caption(text, links):
                 depth = element.lists - starts_item if element.lists > 1 else 0
-                self._add("line" if element.item else "paragraph", "  " * depth + text, links)
+                self._emit((Line if element.item else Paragraph)("  " * depth + text, links))
 
     def _take_as_caption(self, text: str, links: tuple[Link, ...]) -> bool:
         """Note a figure's caption. Return whether the table above it now shows it, as its heading."""
@@ -220,20 +214,15 @@ class Page:
         self._release_figure_table()
         return taken
 
-    def _add(self, kind: Literal["paragraph", "line"], text: str, links: tuple[Link, ...] = ()) -> None:
-        if text:
-            self._show_title()
-            self._emit(Block(kind, text, headings=self._outline.headings, links=links))
-
-    def _emit(self, block: Block) -> None:
+    def _emit(self, item: Item) -> None:
+        self._show_title()
         self._release_figure_table()
-        self._titles.see(block)
-        self._ready.append(iter([block]))
+        self._ready.append(item)
 
     def _show_title(self, heading: str = "") -> None:
         """Emit the <title> before the first text, unless that text is an identical heading."""
         if self._title and self._title != heading:
-            self._ready.append(iter([Block("paragraph", self._title)]))
+            self._ready.append(Paragraph(self._title))
         self._title = ""
 
     def _take_text(self) -> tuple[str, tuple[Link, ...]]:

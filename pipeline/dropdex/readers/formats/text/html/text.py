@@ -14,6 +14,7 @@ _BETWEEN_STRUCK = re.compile(f"{_STRIKE}(\\s*+){_STRIKE}")
 class Text:
     def __init__(self) -> None:
         self.separator = ""  # Put before the next word, where CSS probably parts it from the last.
+        self.bold = True  # All of its words are.
         self._parts: list[str] = []
         self._links: list[tuple[str, list[str]]] = []
         self._last_box = ""  # The separator of a box that has just ended.
@@ -32,7 +33,8 @@ class Text:
         elif raised and self._parts:
             text = superscript(text, self._parts[-1])
         self.separator = ""
-        self._last_box = "" if text.strip() else self._last_box
+        if text.strip():
+            self._last_box, self.bold = "", self.bold and element.bold
         if element.href is not None:
             if not self._in_link or self._links[-1][0] != element.href:
                 self._links.append((element.href, []))

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
-from typing import Literal
 
-from dropdex.model.blocks import Block, Link
-from dropdex.readers import metadata, tables
+from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.text import html
@@ -15,9 +12,8 @@ from dropdex.readers.formats.text.markdown import front_matter
 from dropdex.readers.formats.text.markdown.inline import CODE_SPAN, Inline
 from dropdex.readers.formats.text.markdown.lookahead import Lookahead
 from dropdex.readers.formats.text.plain import LIST_ITEM, MAX_RUN, lines, unwrap
-from dropdex.readers.outline import Outline
-from dropdex.readers.table_links import with_links
-from dropdex.readers.table_titles import Titles
+from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Paragraph, Section, Table
+from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import squeeze
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?$")
@@ -54,7 +50,7 @@ _MAX_DEPTH = 20
 _TABLE_BATCH = 2_000
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     fence, header = _front_matter(Lookahead(lines(stream)))
     pairs = front_matter.parse(fence, header) if header else None
@@ -63,25 +59,18 @@ def read(source: Source, document: Document) -> Iterator[Block]:
     stream.seek(0)
     inline.scan(lines(stream) if b"]" in source.data or b"<" in source.data else ())
     stream.seek(0)
-    typed = [Block("line", line) for line in header if line]
+    typed = [Line(line) for line in header if line]
     malformed = not pairs and typed and re.match(r"[\w-]+\s*[:=]", typed[0].text)
     rest = islice(lines(stream), len(header) + 2 if pairs or malformed else 0, None)
-    body = _Body(Lookahead(rest), inline, source).blocks()
+    body = _Body(Lookahead(rest), inline, source).items()
     if title := document.properties.title:
-        body = (_under_title(title, block) for block in body)
+        yield Section(TITLE_LEVEL, title)
     first = next(body, None)
     if malformed or (pairs and not first):  # Some pages hold all their content in the front matter.
         yield from typed
     if first:
         yield first
         yield from body
-
-
-def _under_title(title: str, block: Block) -> Block:
-    """The front matter's title is in no chunk. As the first heading, it is searched and cited."""
-    if block.headings and block.headings[0].casefold() == title.casefold():
-        return block
-    return replace(block, headings=(title, *block.headings))
 
 
 def _front_matter(stream: Lookahead) -> tuple[str, list[str]]:
@@ -97,18 +86,12 @@ def _front_matter(stream: Lookahead) -> tuple[str, list[str]]:
 class _Body:
     def __init__(self, stream: Lookahead, inline: Inline, source: Source) -> None:
         self._lines, self._inline, self._source = stream, inline, source
-        self._outline, self._titles = Outline(), Titles()
         self._run: list[str] = []  # The lines of the open paragraph or list item.
         self._items: list[int] = []  # The indentation of each open list item's marker, outermost first.
         self._quote = 0  # How many ">" the open paragraph is inside.
         self._wrappers = 0  # Open tags such as <Tabs>. Indented text inside them is not code.
 
-    def blocks(self) -> Iterator[Block]:
-        for block in self._blocks():
-            self._titles.see(block)
-            yield block
-
-    def _blocks(self) -> Iterator[Block]:
+    def items(self) -> Iterator[Item]:
         for line in self._lines:
             quote = found[0] if (found := _QUOTE.match(line)) else ""
             depth, line = quote.count(">"), line[len(quote) :]
@@ -119,7 +102,7 @@ class _Body:
             yield from self._line(_EMBEDDED.sub("data:", line) if ";base64," in line else line)
         yield from self._flush()
 
-    def _line(self, line: str) -> Iterator[Block]:
+    def _line(self, line: str) -> Iterator[Item]:
         indent = len(line) - len(line.lstrip())
         if line and not self._run and not LIST_ITEM.match(line):
             self._close_items(indent)
@@ -134,11 +117,11 @@ class _Body:
         elif tag := _html_block(line):
             yield from self._flush()
             markup = self._inline.as_html("\n".join(self._html_lines(line, tag)))
-            yield from html.fragment(markup, self._source, self._outline, self._titles)
+            yield from html.fragment(markup, self._source)
         else:
             yield from self._structure(self._whole(line))
 
-    def _structure(self, line: str) -> Iterator[Block]:
+    def _structure(self, line: str) -> Iterator[Item]:
         run = self._run
         if heading := _HEADING.match(line.lstrip() if self._wrappers else line):
             yield from self._flush()
@@ -155,7 +138,7 @@ class _Body:
         elif run or not (self._inline.definition(line) or _MDX_IMPORT.match(line)):
             yield from self._text(line)
 
-    def _text(self, line: str) -> Iterator[Block]:
+    def _text(self, line: str) -> Iterator[Item]:
         run, indent = self._run, len(line) - len(line.lstrip())
         if wrapper := _WRAPPER.match(line):
             self._wrappers = max(0, self._wrappers + (-1 if wrapper[1] else 1))
@@ -181,24 +164,23 @@ class _Body:
         while self._items and indent < self._items[-1] + 2:
             self._items.pop()
 
-    def _flush(self) -> Iterator[Block]:
+    def _flush(self) -> Iterator[Item]:
         run, self._run = self._run, []
         if not run:
             return
         text, links = self._inline.read(unwrap(run))
-        kind: Literal["line", "paragraph"] = "line" if self._items else "paragraph"
         depth = len(self._items) - bool(self._items and LIST_ITEM.match(run[0]))
         if text:
             prefix = "> " * min(self._quote, _MAX_DEPTH) + "  " * depth
-            yield Block(kind, prefix + text, headings=self._outline.headings, links=links)
+            yield (Line if self._items else Paragraph)(prefix + text, links)
 
-    def _heading(self, level: int, text: str) -> Iterator[Block]:
+    def _heading(self, level: int, text: str) -> Iterator[Item]:
         self._items = []
         if (bare := text.rstrip("#")) != text and bare[-1:] in ("", " "):
             text = bare
         text, links = self._inline.read(re.sub(r"\{#[\w-]+\}$", "", text.strip()))
         if title := squeeze(_EMPHASIS.sub(r"\2", text)):
-            yield replace(self._outline.enter(level, title), links=links)
+            yield Heading(level, title, links)
 
     def _whole(self, line: str) -> str:
         """Add the rest of a comment, a tag or a link's definition that the line leaves open."""
@@ -228,8 +210,8 @@ class _Body:
                 return
             yield line
 
-    def _code(self, code: Iterator[str]) -> Iterator[Block]:
-        return (Block("line", line, headings=self._outline.headings) for line in code if line)
+    def _code(self, code: Iterator[str]) -> Iterator[Item]:
+        return (Line(line) for line in code if line)
 
     def _html_lines(self, first: str, tag: str) -> Iterator[str]:
         """The lines up to the closing tag. Without one, the element ends at the next Markdown heading."""
@@ -243,30 +225,24 @@ class _Body:
                 return
             line = self._next_line()
 
-    def _table(self, header: str) -> Iterator[Block]:
-        names, header_links = self._cells(header)
-        names = [_EMPHASIS.sub(r"\2", name) for name in names]
-        caption, unit = self._titles.take()
+    def _table(self, header: str) -> Iterator[Item]:
+        names = [
+            cell._replace(text=_EMPHASIS.sub(r"\2", cell.text), header=True) for cell in self._cells(header)
+        ]
         body, continues = map(self._cells, self._table_lines()), False
         while (batch := list(islice(body, _TABLE_BATCH))) or not continues:
-            rows = [names, *(cells for cells, _ in batch)]
-            links = {number: links for number, (_, links) in enumerate(batch, 1) if links}
-            links |= {0: header_links} if header_links and not continues else {}
-            table = tables.Table(rows, 1, caption, unit, continues)
-            yield from with_links(
-                tables.blocks(table, tables.TableLocation(self._outline.headings)), rows, links
-            )
-            continues = True
+            yield Table([names, *batch], continues=continues)
+            names, continues = [name._replace(links=()) for name in names], True
 
     def _table_lines(self) -> Iterator[str]:
         while "|" in (line := self._next_line(take=False) or "") and not _HEADING.match(line):
             self._next_line()
             yield _EMBEDDED.sub("data:", line)
 
-    def _cells(self, line: str) -> tuple[list[str], list[Link]]:
+    def _cells(self, line: str) -> list[Cell]:
         typed = _CELL_END.split(line.strip().removeprefix("|"))
         cells = [self._inline.read(cell.strip().replace("\\|", "|")) for cell in typed]
-        return [text for text, _ in cells], [link for _, links in cells for link in links]
+        return [Cell(text, links=links) for text, links in cells]
 
 
 def _is_markup(line: str) -> bool:
