@@ -23,12 +23,17 @@ _MAX_RUN = 200  # Tables and captions that are held back to see which of the two
 
 def with_titles(items: Iterable[Item]) -> Iterator[Item]:
     above: deque[Item] = deque(maxlen=_MAX_TITLES)  # The lines since the last table or heading.
+    table = Table([])
     for item in _with_captions_below(items):
         if isinstance(item, Paragraph | Line):
             above.append(item)
         elif not isinstance(item, Unseen):
             if isinstance(item, Table) and item.header_rows is None:
-                item = _titled(item, above)
+                item = table = (
+                    replace(item, caption=table.caption, unit=table.unit)
+                    if item.continues
+                    else _titled(item, above)
+                )
             above.clear()
         yield item
 
@@ -59,7 +64,7 @@ def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         if isinstance(item, Table) and item.header_rows is None:
             captions_above |= not run and previous is not None and bool(_caption(previous))
-            held = not captions_above
+            held = not captions_above and not item.continues
         else:
             held = bool(run) and (_is_unit(item) or (isinstance(run[-1], Table) and bool(_caption(item))))
         if run and (not held or len(run) >= _MAX_RUN):

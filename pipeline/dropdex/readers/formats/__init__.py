@@ -16,7 +16,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 5, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 6, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 4, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 11, "a PDF", "pdf"),
     "docx": Format("office.docx", 5, "a Word document", "docx docm dotx"),
