@@ -19,7 +19,7 @@ FORMATS = {
     "markdown": Format("text.markdown", 6, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 4, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 11, "a PDF", "pdf"),
-    "docx": Format("office.docx", 5, "a Word document", "docx docm dotx"),
+    "docx": Format("office.docx", 6, "a Word document", "docx docm dotx"),
     "pptx": Format("office.pptx", 6, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.xls", 4, "an Excel workbook", "xls"),

@@ -2,27 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import anydoc
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block, Link, Properties
-from dropdex.readers import metadata, tables
-from dropdex.readers.document import Document, Source, check_rows, locked
+from dropdex.model.blocks import Link, Properties
+from dropdex.readers import metadata
+from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.office.package import Package
-from dropdex.readers.outline import Outline
-from dropdex.readers.table_titles import Titles
-from dropdex.readers.tables import Cell, Table, TableLocation
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, labelled
+from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze, struck
 
 _NUMBERING = {"lower_alpha": "lowerLetter", "upper_alpha": "upperLetter"}
 _NUMBERING |= {"lower_roman": "lowerRoman", "upper_roman": "upperRoman"}
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     if document.format == "doc":
         document.properties = compound.properties(source.data)
     elif document.format == "odt":
@@ -31,7 +29,7 @@ def read(source: Source, document: Document) -> Iterator[Block]:
         document.properties = _book_properties(Package(source))
     data = source.data[source.data.index(b"{") :] if document.format == "rtf" else source.data
     converted = convert(data, document.format)
-    yield from _Body(converted, source).blocks(converted.blocks)
+    yield from _Body(converted).items(converted.blocks)
 
 
 def convert(data: bytes, format: str) -> anydoc.Document:
@@ -59,22 +57,17 @@ def text_of(content: Iterable[anydoc.Block]) -> str:
 
 
 class _Body:
-    def __init__(self, converted: anydoc.Document, source: Source) -> None:
+    def __init__(self, converted: anydoc.Document) -> None:
         self._notes = {note.id: note for note in converted.notes}
-        self._outline, self._titles = Outline(), Titles()
-        self._source, self._rows = source, 0
 
-    def blocks(self, content: Iterable[anydoc.Block]) -> Iterator[Block]:
+    def items(self, content: Iterable[anydoc.Block]) -> Iterator[Item]:
         for block in content:
-            for made in self._block(block, 0):
-                self._titles.see(made)
-                yield made
-            yield from self._note_blocks(block)
+            yield from self._block(block, 0)
+            yield from self._notes_of(block)
         for note in list(self._notes):  # The text does not refer to these.
             yield from self._note(note)
 
-    def _block(self, block: anydoc.Block, level: int) -> Iterator[Block]:
-        headings = self._outline.headings
+    def _block(self, block: anydoc.Block, level: int) -> Iterator[Item]:
         if block.table:
             yield from self._table(block.table)
         elif block.list:
@@ -84,28 +77,26 @@ class _Body:
                 yield from self._block(inner, level)
         elif block.text:
             lines = clean(block.text).split("\n")
-            yield from (Block("line", line.rstrip(), headings=headings) for line in lines if line.strip())
+            yield from (Line(line.rstrip()) for line in lines)
         elif text := "\n".join(filter(None, map(squeeze, _inline(block.content or ()).split("\n")))):
             if block.kind == "heading":
-                yield self._outline.enter(block.level or 1, squeeze(text))
+                yield Heading(block.level or 1, text)
             else:
-                yield Block("paragraph", text, headings=headings, links=tuple(_links(block.content or ())))
+                yield Paragraph(text, list(_links(block.content or ())))
 
-    def _list(self, items: anydoc.List, level: int) -> Iterator[Block]:
+    def _list(self, items: anydoc.List, level: int) -> Iterator[Item]:
         for number, item in enumerate(items.items, items.start):
             numbered = f"{format_number(number, _NUMBERING.get(items.marker, 'decimal'))}."
             marker = "-" if items.marker == "bullet" else squeeze(item.marker_label or numbered)
             for inner in item.blocks:
                 for made in self._block(inner, level + 1):
-                    if made.kind == "paragraph":
+                    if isinstance(made, Paragraph):
                         text = f"{'  ' * level}{marker or ' '} {squeeze(made.text)}"
-                        made, marker = replace(made, kind="line", text=text), ""
+                        made, marker = Line(text, made.links), ""
                     yield made
 
-    def _table(self, table: anydoc.Table) -> Iterator[Block]:
+    def _table(self, table: anydoc.Table) -> Iterator[Item]:
         rows = [[slot.cell for slot in row if slot.cell] for row in table.grid]
-        self._rows += len(rows) - 1
-        check_rows(self._rows, self._source.reading)
         inside = [block for row in rows for cell in row for block in cell.blocks]
         if table.kind == "layout" or any(block.table for block in inside):
             for block in inside:
@@ -113,11 +104,9 @@ class _Body:
             return
         cells = [[Cell(text_of(cell.blocks), cell.row_span, cell.col_span) for cell in row] for row in rows]
         # anydoc also guesses header rows, so its count is not a statement of the file.
-        yield from tables.blocks(
-            Table(cells, None, *self._titles.take()), TableLocation(self._outline.headings)
-        )
+        yield Table(cells)
 
-    def _note_blocks(self, block: anydoc.Block) -> Iterator[Block]:
+    def _notes_of(self, block: anydoc.Block) -> Iterator[Item]:
         """The notes that a block refers to follow it, so that they are cited under its heading."""
         if not self._notes:
             return
@@ -125,11 +114,11 @@ class _Body:
             yield from self._note(inline.note_id or "")
         for item in block.list.items if block.list else ():
             for inner in item.blocks:
-                yield from self._note_blocks(inner)
+                yield from self._notes_of(inner)
 
-    def _note(self, key: str) -> Iterator[Block]:
+    def _note(self, key: str) -> Iterator[Item]:
         if (note := self._notes.pop(key, None)) and (text := text_of(note.blocks)):
-            yield Block("row", cells=((note.kind.capitalize(), text),), headings=self._outline.headings)
+            yield labelled(note.kind.capitalize(), text)
 
 
 def _inline(content: Iterable[anydoc.Inline]) -> str:

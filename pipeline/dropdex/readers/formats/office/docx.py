@@ -1,20 +1,16 @@
-"""Reads Word files: the body with tracked changes accepted, then footnotes, endnotes and comments."""
+"""Reads Word files, with tracked changes accepted."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block
-from dropdex.readers import tables
-from dropdex.readers.document import Document, Source, check_rows
-from dropdex.readers.formats.office.drawings import OPERATORS, drawing_blocks
+from dropdex.readers.document import Document, Source
+from dropdex.readers.formats.office.drawings import OPERATORS, drawing_items
 from dropdex.readers.formats.office.numbering import Numbering
 from dropdex.readers.formats.office.package import Package, attribute, tag
-from dropdex.readers.outline import Outline
-from dropdex.readers.tables import Cell, Table, TableLocation
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, labelled
+from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze, superscript
 
 if TYPE_CHECKING:
@@ -22,11 +18,6 @@ if TYPE_CHECKING:
 
 # Deleted text, fallback copies of drawings, phonetic guides, and properties (which list tab stops).
 _SKIPPED = frozenset(("del", "moveFrom", "Fallback", "rt", "pPr", "rPr"))
-_CAPTION = re.compile(
-    r"(?:tab(?:le|elle|leau|la|ella|el|ela|ell)|таблица|表)\s?[A-Z]?[\d.-]*\d\s?(?:[.:–—-]|$)", re.I
-)
-_FIGURE = re.compile(r"fig|abb|chart|image|photo|diagram|рис|[图図]", re.I)
-_MAX_CAPTION = 200
 _MAX_LAYOUT_ROWS = 3
 _OFF = ("0", "false", "off")
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -45,32 +36,37 @@ _IMPORTED = Problem(
 )
 
 
-def read(source: Source, document: Document) -> Iterator[Block]:
+def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     main = package.main("word/document.xml")
     document.properties = package.properties()
-    body = _Body(package, main, source)
+    body = _Body(package, main)
     for element in package.elements(main, 3):
         if tag(element) == "altChunk":
             document.warn(_IMPORTED)
-        yield from body.blocks([element])
-    yield from body.waiting_table()
-    for kind, label in (("footnotes", "Footnote"), ("endnotes", "Endnote"), ("comments", "Comment")):
-        for part in package.related(main, kind).values():
-            for note in package.elements(part, 2):
-                if text := squeeze(_text(note)):
-                    yield Block("row", cells=((label, text),))
+        yield from body.items([element])
+    yield from body.remaining_notes()
+    for part in package.related(main, "comments").values():
+        yield from (
+            labelled("Comment", text) for note in package.elements(part, 2) if (text := squeeze(_text(note)))
+        )
     # Emit each header and footer once: they often hold the only copy of the title, number or owner.
     parts = [*package.related(main, "header").values(), *package.related(main, "footer").values()]
     for text in dict.fromkeys(squeeze(_text(package.root(part))) for part in sorted(parts)):
         if len(re.findall(r"[^\W\d]", text)) > len("Page of"):
-            yield Block("line", text)
+            yield Line(text)
 
 
 class _Body:
-    def __init__(self, package: Package, main: str, source: Source) -> None:
-        self._package, self._links, self._reading = package, package.related(main), source.reading
-        self._outline = Outline()
+    def __init__(self, package: Package, main: str) -> None:
+        self._package, self._links = package, package.related(main)
+        self._notes = {
+            (kind, attribute(note, "id")): text
+            for kind in ("footnote", "endnote")
+            for part in package.related(main, f"{kind}s").values()
+            for note in package.elements(part, 2)
+            if (text := squeeze(_text(note)))
+        }
         self._styles = {
             attribute(style, "styleId"): style
             for part in package.related(main, "styles").values()
@@ -78,11 +74,8 @@ class _Body:
         }
         self._numbering = Numbering(map(package.root, package.related(main, "numbering").values()))
         self._inherited: dict[str | None, list[Element]] = {}
-        self._caption = ""  # The previous paragraph, if it is a table's caption.
-        self._captions_below = True  # Until a caption is found above a table.
-        self._waiting: Table | None = None  # A table whose caption may follow it.
 
-    def blocks(self, elements: Iterable["Element"]) -> Iterator[Block]:
+    def items(self, elements: Iterable["Element"]) -> Iterator[Item]:
         for element in elements:
             name = tag(element)
             if name == "p":
@@ -90,48 +83,42 @@ class _Body:
             elif name == "tbl":
                 yield from self._table(element)
             elif name not in _SKIPPED:
-                yield from self.blocks(element)
+                yield from self.items(element)
 
-    def _paragraph(self, paragraph: "Element") -> Iterator[Block]:
+    def _paragraph(self, paragraph: "Element") -> Iterator[Item]:
         boxes: list[Element] = []
         text = clean(_text(paragraph, boxes)).strip()
         formats = self._formats(paragraph)
-        caption = squeeze(text) if _is_caption(text, formats) else ""
-        below = self._waiting is not None and self._captions_below and not _keeps_with_next(formats)
-        yield from self.waiting_table(caption if below else "")
-        if text:
-            self._caption = "" if below else caption
         marker = self._marker(formats)
         if text:
             text = f"{marker} {text}".lstrip()
             if (level := _level(formats)) is not None:
-                yield self._outline.enter(level, squeeze(text))
+                yield Heading(level, text)
             elif marker:
-                yield Block("line", _indent(formats) + text, headings=self._outline.headings)
+                yield Line(_indent(formats) + text)
             else:
-                yield Block("paragraph", text, headings=self._outline.headings)
-        yield from self.blocks(boxes)
-        yield from drawing_blocks(self._package, self._links, paragraph, self._outline.headings)
+                yield Paragraph(text, is_caption=_style_name(formats) == "caption")
+        yield from self.items(boxes)
+        yield from drawing_items(self._package, self._links, paragraph)
+        yield from self._notes_of(paragraph)
 
-    def waiting_table(self, caption: str = "") -> Iterator[Block]:
-        if table := self._waiting:
-            self._waiting = None
-            yield from tables.blocks(replace(table, caption=caption), TableLocation(self._outline.headings))
+    def _notes_of(self, element: "Element") -> Iterator[Item]:
+        for reference in element.iter("{*}footnoteReference", "{*}endnoteReference"):
+            kind = tag(reference).removesuffix("Reference")
+            if text := self._notes.pop((kind, attribute(reference, "id")), ""):
+                yield labelled(kind.capitalize(), text)
 
-    def _table(self, table: "Element") -> Iterator[Block]:
-        yield from self.waiting_table()
-        caption, self._caption = self._caption, ""
+    def remaining_notes(self) -> Iterator[Item]:
+        return (labelled(kind.capitalize(), text) for (kind, _), text in self._notes.items())
+
+    def _table(self, table: "Element") -> Iterator[Item]:
         rows = [row for row in _children(table, "tr") if row.find("{*}trPr/{*}del") is None]
         cells = [list(_children(row, "tc")) for row in rows]
-        check_rows(len(rows) - 1, self._reading)
         if self._is_layout(cells):
-            yield from self.blocks(cell for row in cells for cell in row)
-            return
-        self._waiting = Table(self._cells(rows), _header_rows(rows))
-        if caption:
-            self._captions_below = False
-        if caption := caption or attribute(table.find("{*}tblPr/{*}tblCaption")) or "":
-            yield from self.waiting_table(caption)
+            yield from self.items(cell for row in cells for cell in row)
+        else:
+            yield Table(self._cells(rows), caption=attribute(table.find("{*}tblPr/{*}tblCaption")) or "")
+            yield from self._notes_of(table)
 
     def _is_layout(self, rows: list[list["Element"]]) -> bool:
         """Whether the table only arranges the page: it is one row or column, or holds sections or tables."""
@@ -150,7 +137,7 @@ class _Body:
         for row in rows:
             column = _span(row.find("{*}trPr/{*}gridBefore"), 0)
             cells = [Cell("")] * column
-            starts = {}
+            starts, header = {}, _is_on(row.find("{*}trPr/{*}tblHeader"))
             for cell in _children(row, "tc"):
                 text, width = self._cell(cell), _span(cell.find("{*}tcPr/{*}gridSpan"), 1)
                 owner, index = above.get(column, (cells, -1))
@@ -161,7 +148,7 @@ class _Body:
                     cells[-1] = cells[-1]._replace(colspan=cells[-1].colspan + width)
                 else:
                     starts[column] = cells, len(cells)
-                    cells.append(Cell(text, 1, width))
+                    cells.append(Cell(text, 1, width, header, _is_bold(cell)))
                 column += width
             grid.append(cells)
             above = starts
@@ -219,16 +206,6 @@ def _indent(formats: list["Element"]) -> str:
     return "  " * min(level, 8)
 
 
-def _is_caption(text: str, formats: list["Element"]) -> bool:
-    if not text or len(text) > _MAX_CAPTION or _level(formats) is not None:
-        return False
-    return bool(_CAPTION.match(text)) or (_style_name(formats) == "caption" and not _FIGURE.match(text))
-
-
-def _keeps_with_next(formats: list["Element"]) -> bool:
-    return _is_on(formats[0].find("{*}pPr/{*}keepNext"))
-
-
 def _is_on(switch: "Element | None") -> bool:
     return switch is not None and attribute(switch) not in _OFF
 
@@ -238,19 +215,8 @@ def _continues(cell: "Element", direction: str) -> bool:
     return merge is not None and attribute(merge) != "restart"
 
 
-def _header_rows(rows: list["Element"]) -> int | None:
-    """Count the rows that repeat on each page, or else the bold ones at the top. None if that tells nothing."""
-    marked = sum(1 for _ in takewhile(lambda row: _is_on(row.find("{*}trPr/{*}tblHeader")), rows))
-    if 0 < marked < len(rows):
-        return marked
-    bold = list(takewhile(_is_bold, rows[:3]))
-    if len(bold) == 2 and bold[0].find(".//{*}gridSpan") is not None and len(rows) > 2:
-        return 2 if len(list(_children(bold[0], "tc"))) == 1 else 1
-    return 1 if marked or (len(bold) == 1 and len(rows) > 2) else None
-
-
-def _is_bold(row: "Element") -> bool:
-    runs = [run for run in row.iter("{*}r") if (run.findtext("{*}t") or "").strip()]
+def _is_bold(cell: "Element") -> bool:
+    runs = [run for run in cell.iter("{*}r") if (run.findtext("{*}t") or "").strip()]
     return bool(runs) and all(_is_on(run.find("{*}rPr/{*}b")) for run in runs)
 
 

@@ -4,9 +4,9 @@ import datetime
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dropdex.model.blocks import Block
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.items import Field, Line, Record
 from dropdex.text.cleaning import squeeze
 
 if TYPE_CHECKING:
@@ -16,13 +16,7 @@ OPERATORS = {"den": "/", "sup": "^", "sub": "_", "num": ""}  # The prefix for ea
 _EPOCH = datetime.datetime(1899, 12, 30)
 
 
-def drawing_blocks(
-    package: Package,
-    links: dict[str, str],
-    parent: "Element",
-    headings: tuple[str, ...],
-    page: int | None = None,
-) -> Iterator[Block]:
+def drawing_items(package: Package, links: dict[str, str], parent: "Element") -> Iterator[Line | Record]:
     for reference in parent.iter("{*}chart", "{*}relIds"):
         part = links.get(attribute(reference, "id" if tag(reference) == "chart" else "dm") or "")
         if not part:
@@ -30,14 +24,14 @@ def drawing_blocks(
         root = package.root(part)
         for paragraph in root.iterfind(".//{*}p"):
             if text := squeeze("".join(run.text or "" for run in paragraph.iterfind(".//{*}t"))):
-                yield Block("line", text, headings=headings, page=page)
+                yield Line(text)
         for series in root.iterfind(".//{*}ser"):
             labels = _points(series, "cat") or _points(series, "xVal")
             values = _points(series, "val") or _points(series, "yVal")
             cells = [("", squeeze(name.text or "")) for name in series.iterfind("{*}tx//{*}v")]
             cells += [(labels.get(index, ""), value) for index, value in values.items()]
-            if filled := tuple(cell for cell in cells if cell[1]):
-                yield Block("row", cells=filled, headings=headings, page=page)
+            if filled := [Field(*cell) for cell in cells if cell[1]]:
+                yield Record(filled)
 
 
 def _points(series: "Element", axis: str) -> dict[str | None, str]:

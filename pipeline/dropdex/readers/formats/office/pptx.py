@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.drawings import OPERATORS, drawing_blocks
+from dropdex.readers.formats.office.drawings import OPERATORS, drawing_items
 from dropdex.readers.formats.office.package import Package, tag
 from dropdex.readers.formats.office.slide import Shape, Text, slide_items
 from dropdex.readers.formats.office.slide_order import Box
@@ -64,7 +64,7 @@ def _slide(package: Package, part: str, page: int, inherited: dict[str, Box]) ->
             if tag(child) == "grpSp":
                 yield Shape(_box(child, inherited), members=list(shapes(child)))
             elif tag(child) == "graphicFrame":
-                drawn = drawing_blocks(package, links, child, (), page)
+                drawn = drawing_items(package, links, child)
                 yield Shape(_box(child, inherited), items=[*map(_table, child.iter("{*}tbl")), *drawn])
             elif tag(child) == "sp" and _role(child) not in _SKIPPED_PLACEHOLDERS:
                 yield Shape(_box(child, inherited), list(_texts(child)), is_title=_role(child) in _TITLES)
