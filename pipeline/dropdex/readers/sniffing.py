@@ -20,6 +20,8 @@ _SIGNATURES = {
     UNKNOWN: rb"\x7fELF|\x00...ftyp|RIFF....(?:WAVE|AVI )|ID3[\x02-\x04]|OggS\x00|SQLite format 3\x00|%!PS",
 }
 _PDF = re.compile(rb"%PDF-\d")
+_PDF_HEAD_BYTES, _PDF_TAIL_BYTES = 1024, 32  # Where a PDF's header and its end mark may be.
+_SUBTITLE_HEAD = 500  # In characters, enough for the first timing.
 _HTML = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--(?:(?!-->).)*+-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]",
     re.I | re.S,
@@ -86,8 +88,8 @@ def _by_signature(source: Source) -> str | None:
         if re.match(signature, data, re.S):
             return name
     # Viewers accept other bytes before the header, but a text file may also quote a PDF header.
-    header = _PDF.search(data, 0, 1024)
-    if header and (not header.start() or source.implied == "pdf" or b"%%EOF" in data[-32:]):
+    header = _PDF.search(data, 0, _PDF_HEAD_BYTES)
+    if header and (not header.start() or source.implied == "pdf" or b"%%EOF" in data[-_PDF_TAIL_BYTES:]):
         return "pdf"
     return None
 
@@ -210,7 +212,9 @@ def _text_format(head: str, source: Source) -> str:
         return "xml"
     if implied not in ("text", NO_EXTENSION) and _HTML_FRAGMENT.match(head):
         return "html"
-    if is_subtitles(clean(head[:500])):  # The commas in their timings could be taken for a delimiter.
+    if is_subtitles(
+        clean(head[:_SUBTITLE_HEAD])
+    ):  # The commas in their timings could be taken for a delimiter.
         return "text"
     if _JSON.match(head):
         from dropdex.readers.formats.data.json import is_json

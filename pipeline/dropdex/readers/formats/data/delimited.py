@@ -17,7 +17,17 @@ from dropdex.readers.tables import non_empty_rows
 # On a tie the first wins. The comma is last because it is common inside values.
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 _SEP_LINE = re.compile(r'\ufeff?"?sep=([^\n])"?[,;\t ]*\n', re.I)
-_SAMPLE = 1 << 16
+_SAMPLE = 1 << 16  # In characters.
+_SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CELL = (
+    200,
+    50,
+    200,
+)  # What a score looks at. The last is in characters.
+_MIN_TAB_ROWS, _MIN_ROWS = 2, 3  # To call text a table. Two lines of prose may have a comma each.
+_MAX_COLUMN_NAME = 60  # In characters. Longer text before a comma is a sentence.
+_QUOTED_PER_STRAY = 10  # Values in single quotes, for each further quote that opens and does not close.
+_TWO_COLUMN_WEIGHT = 0.95  # One comma in each line may be a decimal comma, so more columns win a tie.
+_MIN_EVEN_SHARE = 0.6  # Of the rows with the usual width. Below it, the delimiter is part of the values.
 _BADLY_SPLIT = re.compile(r'^"|"$|\t|\||;(?! )|(?<!\d),(?! )|,(?![\d ])')
 _FORMULA_TEXT = re.compile(r'="([^"]*)"')
 _SWAP_QUOTES = str.maketrans("'\"", "\"'")
@@ -71,9 +81,15 @@ def is_table(head: str) -> bool:
     if not (delimiter := _guess(head)):
         return False
     rows = _sample_rows(head, delimiter)
-    even = len(rows) >= (2 if delimiter == "\t" else 3) and len({len(row) for row in rows}) == 1
+    even = (
+        len(rows) >= (_MIN_TAB_ROWS if delimiter == "\t" else _MIN_ROWS)
+        and len({len(row) for row in rows}) == 1
+    )
     prose = delimiter != "\t" and head.count(f"{delimiter} ") * 2 > head.count(delimiter)
-    names = all(cell.strip() and len(cell) < 60 and not re.search(r"\d:\d", cell) for cell in rows[0][:2])
+    names = all(
+        cell.strip() and len(cell) < _MAX_COLUMN_NAME and not re.search(r"\d:\d", cell)
+        for cell in rows[0][:2]
+    )
     return even and names and not prose
 
 
@@ -81,7 +97,8 @@ def _is_single_quoted(sample: str) -> bool:
     """Whether values are enclosed in single quotes, and do not merely begin or end with an apostrophe."""
     quoted = _SINGLE_QUOTED.findall(sample) if "'" in sample else []
     rest = _SINGLE_QUOTED.sub("", sample) if quoted else ""
-    if len(quoted) <= 10 * (len(_OPENS.findall(rest)) - 1) or not quoted or _DOUBLE_QUOTED.search(rest):
+    strays = len(_OPENS.findall(rest)) - 1
+    if len(quoted) <= _QUOTED_PER_STRAY * strays or not quoted or _DOUBLE_QUOTED.search(rest):
         return False
     if any(_OPENS.search(value, 1) for value in quoted):  # An apostrophe that marks a value as text: '007.
         return False
@@ -147,7 +164,9 @@ def _guess(sample: str) -> str:
 
 
 def _sample_rows(sample: str, delimiter: str) -> list[list[str]]:
-    rows = list(islice((row for row in _records(io.StringIO(sample), delimiter, []) if any(row)), 200))
+    rows = list(
+        islice((row for row in _records(io.StringIO(sample), delimiter, []) if any(row)), _SAMPLE_ROWS)
+    )
     # The last row may be truncated.
     return rows[:-1] if len(sample) > _SAMPLE // 4 and len(rows) > 1 else rows
 
@@ -164,9 +183,9 @@ def _score(sample: str, delimiter: str) -> float:
         return 0
     if titles and _one_column(rows[:titles], cut, delimiter, sample, even / body):
         return 0
-    cells = [cell for row in cut for cell in row[:50] if cell]
-    clean_share = 1 - sum(_BADLY_SPLIT.search(cell[:200]) is not None for cell in cells) / len(cells)
-    return (len(cut) + even) / len(rows) * (1 + clean_share) * (1 if width > 2 else 0.95)
+    cells = [cell for row in cut for cell in row[:_SAMPLE_COLUMNS] if cell]
+    clean_share = 1 - sum(_BADLY_SPLIT.search(cell[:_SAMPLE_CELL]) is not None for cell in cells) / len(cells)
+    return (len(cut) + even) / len(rows) * (1 + clean_share) * (1 if width > 2 else _TWO_COLUMN_WEIGHT)
 
 
 def _one_column(
@@ -184,4 +203,4 @@ def _one_column(
         cell[:1].isdigit() for cell in cut[-1]
     )
     punctuation = sample.count(f"{delimiter} ") * 2 > sample.count(delimiter)
-    return not numbers_below_names and (punctuation or even < 0.6)
+    return not numbers_below_names and (punctuation or even < _MIN_EVEN_SHARE)

@@ -22,7 +22,7 @@ ENCRYPTED = Problem("needs_password", "is encrypted.", "Open it in a mail progra
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM|RIFF....WEBP|\s*<svg", re.S)
 _DECORATION = re.compile(r"(?:image\d{3}|outlook-\w+|.*(?:logo|signature).*)\.\w+", re.I)
 _CID = re.compile(rb"""cid:([^\s"'<>)\]]+)""")
-_MAX_LOGO_BYTES = 30_000
+_MAX_LOGO_BYTES = 30_000  # A photo that a phone sends inline is larger.
 
 
 class Body(NamedTuple):
