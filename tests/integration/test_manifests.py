@@ -19,9 +19,17 @@ LOW_CONFIDENCE = {
     "austrian-addresses.csv",
     "czech-bank-export.csv",
     "czech-bank-one-row.csv",
+    "german-standard.txt",
+    "hefce-junior-posts.csv",
     "japanese-sample.csv",
     "nhs-spending.csv",
+    "windows-1252.html",
 }
+
+
+def has_expected_warnings(document, entry):
+    warnings = ["doubtful_encoding"] if entry["file"] in LOW_CONFIDENCE else []
+    return [notice.problem.code for notice in document.notices] == warnings
 
 
 def folded(text):
@@ -75,7 +83,7 @@ def test_text_files(entries, chunked):
     for entry in entries("text"):
         document, _, chunks = chunked(entry)
         assert holds(chunks, entry["phrase"]), entry["file"]
-        assert not document.notices, entry["file"]
+        assert has_expected_warnings(document, entry), entry["file"]
 
 
 def test_tables(entries, chunked):
@@ -83,8 +91,7 @@ def test_tables(entries, chunked):
         document, blocks, chunks = chunked(entry)
         rows = [block for block in blocks if block.kind == "row"]
         assert len(rows) == entry["data_rows"], entry["file"]
-        warnings = ["doubtful_encoding"] if entry["file"] in LOW_CONFIDENCE else []
-        assert [notice.problem.code for notice in document.notices] == warnings, entry["file"]
+        assert has_expected_warnings(document, entry), entry["file"]
         for pair in entry["pairs"]:
             column, value = pair["column"] or "", pair["value"]
             assert holds(chunks, f"{column}: {value}" if column else value), (entry["file"], pair)
@@ -97,7 +104,7 @@ def test_office_files_and_web_pages(entries, chunked):
         document, _, chunks = chunked(entry)
         phrases = entry["phrases"] + entry["must_not_appear"]
         assert [phrase for phrase in phrases if holds(chunks, phrase)] == entry["phrases"], entry["file"]
-        assert not document.notices, entry["file"]
+        assert has_expected_warnings(document, entry), entry["file"]
 
 
 @pytest.mark.slow

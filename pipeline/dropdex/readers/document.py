@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import DropdexError, Problem, Unreadable
 from dropdex.model import left_out
 from dropdex.model.blocks import Block, Properties
 from dropdex.model.left_out import LeftOut
+from dropdex.readers import decoding
 from dropdex.text.phrases import listed
 
 EMPTY = Problem("empty", "holds no text.", "Add some, or remove the file.")
@@ -44,6 +46,10 @@ class Source:
     path: str = ""  # For a member of a container, the container's path and then the member's.
     depth: int = 0  # How many containers it is in.
     unpacked: Unpacked = field(default_factory=Unpacked)
+
+    @cached_property
+    def encoding(self) -> decoding.Encoding:
+        return decoding.encoding_of(self.data, self.rule.encoding)
 
     def includes(self, what: LeftOut) -> bool:
         return what.kind in (self.rule.include or ())

@@ -1,5 +1,7 @@
 import codecs
+from unittest import mock
 
+import chardet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,9 +53,33 @@ def test_a_guess_from_little_evidence_is_a_warning(read, encoding, text):
     assert read(text.encode(encoding), "a.txt").warnings == ["doubtful_encoding"]
 
 
+@pytest.mark.parametrize(
+    "text", ["Lamp £100", "Give ½ tablet at 25°C", "BMW prices in £", "12 m² ± 5 µm, 3×4"]
+)
+def test_no_match_is_windows_1252_and_names_the_setting(read, text):
+    result = read(text.encode("cp1252"), "a.txt")
+    assert result.texts == [text]
+    assert "`encoding` under [[files]]" in result.document.notices[0].problem.remedy
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp932", "名前,年齢,住所 佐藤太郎,30,東京"), ("cp1250", "Číslo účtu 1, částka 20")],
+)
+def test_a_weak_guess_is_kept_for_text_that_is_not_western(read, encoding, text):
+    result = read(text.encode(encoding), "a.txt")
+    assert (result.texts, result.warnings) == ([text], ["doubtful_encoding"])
+
+
+def test_the_encoding_of_a_file_is_detected_once(read):
+    with mock.patch("chardet.detect", wraps=chardet.detect) as detect:
+        read(FRENCH.encode("cp1252"), "a.csv")
+    assert detect.call_count == 1
+
+
 def test_a_confident_guess_is_shown_without_a_warning(read):
-    result = read(FRENCH.encode("cp1252"), "a.txt")
-    assert (result.document.details, result.warnings) == ({"encoding": "cp1252 (guessed)"}, [])
+    result = read("Заявление на отпуск подаётся руководителю за две недели.".encode("cp1251"), "a.txt")
+    assert (result.document.details, result.warnings) == ({"encoding": "cp1251 (guessed)"}, [])
 
 
 def test_an_accent_after_a_long_ascii_start_is_decoded(read):
@@ -175,5 +201,6 @@ def test_markup_stays_out_of_the_trail_and_out_of_sentences(read):
     assert (last.text, last.headings) == ("> Ask early.", ("Q&A",))
 
 
-def test_a_dos_accent_is_not_taken_for_a_quotation_mark(read):
-    assert read("Café".encode("cp437"), "a.txt").texts == ["Café"]
+def test_one_dos_accent_needs_the_setting(read):
+    assert read("Café".encode("cp437"), "a.txt").warnings == ["doubtful_encoding"]
+    assert read("Café".encode("cp437"), "a.txt", encoding="cp437").texts == ["Café"]
