@@ -1,19 +1,23 @@
 """Reads the members of an archive or a message, and holds the limits for the container as a whole."""
 
 import io
+import posixpath
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from dropdex.errors import Unreadable
 from dropdex.model.ignores import ignores_member
+from dropdex.readers import zip_names
+from dropdex.readers.decoding import Encoding
 from dropdex.readers.dispatch import implied_format, open_document, rule_for
 from dropdex.readers.document import OverLimit, Source, check_unpacked, locked, too_large
 from dropdex.readers.items import Part
 
 _ZIP = b"PK\x03\x04"
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_ENCRYPTED = 0x1
 # zipfile unpacks all the bzip2 or LZMA data that it has read, whatever size the member declares.
 _READ_SIZES = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 
@@ -34,20 +38,28 @@ def member_source(name: str, source: Source) -> Source:
     )
 
 
+def distinct(name: str, seen: Counter[str]) -> str:
+    """Numbers a name that has been seen, as in "note (2).txt"."""
+    seen[name] += 1
+    if seen[name] == 1:
+        return name
+    stem, extension = posixpath.splitext(name)
+    return f"{stem} ({seen[name]}){extension}"
+
+
 def is_left_out(name: str, source: Source) -> bool:
     return ignores_member(source.reading.ignore, source.path, name)
 
 
-def members(archive: zipfile.ZipFile, source: Source) -> Iterator[tuple[str, zipfile.ZipInfo]]:
-    for info in archive.infolist():
-        name = info.filename
-        if not info.flag_bits & _UTF8_NAME:  # macOS and Linux write UTF-8 without saying so.
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode()
-        segments = name.replace("\\", "/").split("/")
+def members(archive: zipfile.ZipFile, source: Source) -> tuple[list[tuple[str, zipfile.ZipInfo]], Encoding]:
+    """The files that are read, and the encoding of their names."""
+    paths, encoding = zip_names.decoded(archive, source.rule.encoding)
+    found = []
+    for segments, info in zip(paths, archive.infolist(), strict=True):
         name = "/".join(segment for segment in segments if segment not in ("", ".", ".."))
         if segments[-1] and not is_left_out(name, source):
-            yield name, info
+            found.append((name, info))
+    return found, encoding
 
 
 def unpack(
@@ -84,7 +96,7 @@ def survey(data: bytes, source: Source, depth: int) -> None:
     except Exception:  # It is named as damaged when it is read.
         return
     is_document = not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
-    found = [info for _, info in members(archive, source)]
+    found = [info for _, info in members(archive, source)[0]]
     if not is_document:
         _check_depth(depth + 1, source)
         count_members(len(found), source)

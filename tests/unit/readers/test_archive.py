@@ -1,6 +1,8 @@
+import io
 import struct
 import tracemalloc
 import zipfile
+import zlib
 
 import pytest
 
@@ -47,6 +49,63 @@ def test_source_code_in_an_archive_is_read_when_asked_for(read, zipped):
 def test_a_utf8_name_without_its_flag_is_kept_and_dots_are_dropped(read, zipped):
     data = zipped({"../Gr__e.txt": "Text"}).replace(b"Gr__e", "Grüe".encode())
     assert read(data, "a.zip").blocks[0].part == "Grüe.txt"
+
+
+def with_raw_names(*names, extra=b""):
+    """zipfile writes only ASCII and UTF-8, so each name replaces a placeholder of its length."""
+    placeholders = [chr(ord("A") + number) * len(name) for number, name in enumerate(names)]
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for number, placeholder in enumerate(placeholders):
+            info = zipfile.ZipInfo(placeholder)
+            info.extra = extra
+            archive.writestr(info, f"member {number}")
+    data = buffer.getvalue()
+    for placeholder, name in zip(placeholders, names, strict=True):
+        data = data.replace(placeholder.encode(), name)
+    return data
+
+
+def parts(result):
+    return [block.part for block in result.blocks]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp932", ["料金表.txt", "予定表.txt", "資料/申請.txt"]),
+        ("gbk", ["报告.txt", "合同.txt"]),
+        ("big5", ["成功報告.txt", "許可.txt"]),
+        ("cp949", ["보고서.txt"]),
+        ("cp866", ["Отчёт за март.txt", "Договор.txt"]),
+        ("cp437", ["Größe.txt", "Menü.txt"]),
+        ("cp1252", ["Größe.txt", "café.txt"]),
+    ],
+)
+def test_names_in_a_code_page_are_decoded_together(read, encoding, names):
+    assert parts(read(with_raw_names(*(name.encode(encoding) for name in names)), "a.zip")) == names
+
+
+def test_a_wrong_guess_of_the_code_page_loses_no_member_and_the_setting_mends_it(read):
+    data = with_raw_names("表.txt".encode("cp932"))
+    result = read(data, "a.zip")
+    assert (result.texts, result.warnings) == (["member 0"], ["doubtful_encoding"])
+    assert parts(read(data, "a.zip", encoding="cp932")) == ["表.txt"]
+
+
+def test_a_backslash_between_characters_parts_folders(read):
+    assert parts(read(with_raw_names("資料\\料金表.txt".encode("cp932")), "a.zip")) == ["資料/料金表.txt"]
+
+
+@pytest.mark.parametrize(("checked", "name"), [(b"__.txt", "表紙.txt"), (b"renamed.txt", "__.txt")])
+def test_the_unicode_path_field_names_the_member_that_it_was_made_for(read, checked, name):
+    field = struct.pack("<BI", 1, zlib.crc32(checked)) + "表紙.txt".encode()
+    data = with_raw_names(b"__.txt", extra=struct.pack("<HH", 0x7075, len(field)) + field)
+    assert parts(read(data, "a.zip")) == [name]
+
+
+def test_members_of_one_name_are_told_apart(read):
+    result = read(with_raw_names(b"v1.2/notes", b"v1.2/notes"), "a.zip")
+    assert (parts(result), result.texts) == (["v1.2/notes", "v1.2/notes (2)"], ["member 0", "member 1"])
 
 
 def test_a_member_over_the_file_limit_is_a_warning(read, zipped):

@@ -2,10 +2,11 @@
 
 import io
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from dropdex.readers import containers
+from dropdex.readers import containers, decoding
 from dropdex.readers.document import Document, Source
 from dropdex.readers.items import Item
 
@@ -14,7 +15,11 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     if not source.depth:  # A zip inside a container was surveyed with it.
         containers.survey(source.data, source, 0)
     archive = zipfile.ZipFile(io.BytesIO(source.data))
-    members = list(containers.members(archive, source))
+    members, encoding = containers.members(archive, source)
     document.details["members"] = str(len(members))
+    if encoding.doubtful:
+        document.warn(decoding.uncertain(encoding.name, "the encoding of its file names"))
+    seen = Counter[str]()
     for name, info in members:
-        yield containers.file_part(name, partial(containers.unpack, archive, info, source), source)
+        part = containers.file_part(name, partial(containers.unpack, archive, info, source), source)
+        yield part._replace(name=containers.distinct(name, seen))
