@@ -7,6 +7,7 @@ import zipfile
 from dropdex.errors import Problem, Unreadable
 from dropdex.readers import decoding
 from dropdex.readers.document import EMPTY, Document, Source, corrupt, locked
+from dropdex.readers.error_pages import is_error_page
 from dropdex.readers.formats import FORMATS, NO_EXTENSION, SAVE_AS, UNKNOWN, unsupported
 from dropdex.readers.formats.text.subtitles import is_subtitles
 from dropdex.text.cleaning import clean
@@ -66,7 +67,13 @@ _EXPORTS = {
     "doc": ("html", "xml"),
     "rtf": ("html",),
 }
-_MIN_MISNAMED_BYTES = 32  # A shorter text file with a binary format's extension is a failed download.
+_MAY_BE_TEXT = (
+    "doc",
+    "rtf",
+    "xls",
+    "msg",
+)  # Office opens plain text under these names, or older programs use them.
+_MIN_NOTE_BYTES = 32  # Shorter text under such a name is a failed download.
 
 
 def identify(source: Source, document: Document) -> str:
@@ -187,13 +194,29 @@ def _by_text(source: Source, document: Document) -> str:
     if implied in FORMATS and head.startswith("version https://git-lfs"):
         raise Unreadable("corrupt", "is a Git LFS pointer, not the file itself.", "Run `git lfs pull`.")
     found = _text_format(head, source)
-    if implied in _BINARY_FORMATS and found not in _EXPORTS.get(implied, ()):
-        label = FORMATS[implied].label
-        if len(source.data) < _MIN_MISNAMED_BYTES:
-            raise corrupt(f"is not {label}, though its name says so")
-        message = f"is not {label}, though its name says so, and was read as {FORMATS[found].label}."
-        document.warn(Problem("wrong_extension", message, "Check that it is the right file, and rename it."))
+    if found != implied:
+        _check_misnamed(found, head, source, document)
     return found
+
+
+def _check_misnamed(found: str, head: str, source: Source, document: Document) -> None:
+    """Text under the name of a binary format is a failed download, unless programs write such files."""
+    implied = source.implied
+    is_export, is_note = found in _EXPORTS.get(implied, ()), found == "text" and implied in _MAY_BE_TEXT
+    if is_export or is_note or implied in ("csv", "json"):
+        refused = is_error_page(head, found, implied) or (is_note and len(source.data) < _MIN_NOTE_BYTES)
+    else:
+        refused = implied in _BINARY_FORMATS or (found == "html" and implied in ("archive", *SAVE_AS))
+    label = FORMATS[implied].label if implied in FORMATS else "what it should be"
+    if refused:
+        held = "a web page" if found == "html" else "text"
+        message = f"is not {label}, but {held}. A failed download often leaves an error or sign-in page."
+        extension = FORMATS[found].extensions.split()[0]
+        remedy = f"Download it again. If its content is right, rename it to end in .{extension}."
+        raise Unreadable("corrupt", message, remedy)
+    if is_note:
+        message = f"is not {label}, though its name says so, and was read as text."
+        document.warn(Problem("wrong_extension", message, "Check that it is the right file, and rename it."))
 
 
 def _text_format(head: str, source: Source) -> str:

@@ -128,9 +128,9 @@ def test_a_pdf_is_read_under_any_name(read, pdf, path):
     assert read(pdf([(72, 700, "Still a PDF")]), path).texts == ["Still a PDF"]
 
 
-def test_a_web_page_saved_as_a_pdf_is_read_with_a_warning(read):
-    result = read("<html><body>Please sign in to download this report.</body></html>", "report.pdf")
-    assert result.warnings == ["wrong_extension"]
+def test_a_web_page_saved_as_a_pdf_is_to_be_downloaded_again(problem):
+    found = problem("<html><body>Please sign in to download this report.</body></html>", "report.pdf")
+    assert found.remedy.startswith("Download it again")
 
 
 @pytest.mark.parametrize(

@@ -95,3 +95,48 @@ def test_a_zip_is_an_archive_unless_it_is_a_programs_file(identify, content, pat
 )
 def test_a_text_format_is_found_under_another_name(identify, content, path, format):
     assert identify(content, path) == format
+
+
+NOT_FOUND = "<html><head><title>404 Not Found</title></head><body><table><tr><td>nginx</table></body></html>"
+DENIED = '<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>'
+
+
+@pytest.mark.parametrize(
+    ("content", "path"),
+    [
+        *(
+            (NOT_FOUND, f"a.{end}")
+            for end in ["pdf", "docx", "xlsx", "xls", "doc", "rtf", "png", "zip", "odt", "csv", "gif", "7z"]
+        ),
+        ("<html><body><p>Diese Seite gibt es leider nicht mehr.", "a.pdf"),
+        ("<html><body><p>Diese Seite gibt es leider nicht mehr.", "a.xlsx"),
+        ('<html><title>Portal</title><form><input name=p type="password"></form>', "a.doc"),
+        ("<html><title>Sign in - Example Accounts</title><p>Welcome back.", "a.doc"),
+        (DENIED, "a.pdf"),
+        (DENIED, "a.xls"),
+        ('{"error": {"code": 403, "message": "The caller has no permission."}}', "a.xlsx"),
+        ("The link that you followed has expired. Ask for another.", "a.pdf"),
+        ("403 Forbidden\nRequest forbidden by administrative rules.", "a.doc"),
+    ],
+)
+def test_a_failed_download_is_not_indexed(problem, content, path):
+    found = problem(content, path)
+    assert found.code == "corrupt" and found.remedy.startswith("Download it again")
+
+
+@pytest.mark.parametrize(
+    ("content", "path"),
+    [
+        ("<html><title>Error rates</title><table><tr><td>Not Found<td>12</table>", "a.xls"),
+        ("<html><h1>Invoice - 404</h1><p>Net 30.", "a.doc"),
+        ('<html xmlns:w="urn:schemas-microsoft-com:office:word"><h1>Login</h1><p>Use your badge.', "a.doc"),
+        (NOT_FOUND, "a.html"),
+    ],
+)
+def test_an_export_that_mentions_errors_is_read(read, content, path):
+    result = read(content, path)
+    assert (result.document.format, result.warnings) == ("html", []) and result.blocks
+
+
+def test_plain_text_that_word_opens_is_read_with_a_warning(read):
+    assert read("The yard is closed on Monday and Tuesday.", "a.doc").warnings == ["wrong_extension"]
