@@ -21,7 +21,10 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 
 
 def compound(streams):
-    """An OLE compound file of at most 60 KB, from a dict of streams, which are padded to 4 KB or more."""
+    """An OLE compound file of at most 60 KB, from a dict of streams, which are padded to 4 KB or more.
+
+    A value that is a dict is a storage.
+    """
     chains, sectors = [0xFFFFFFFD], []
 
     def add(data):
@@ -30,10 +33,20 @@ def compound(streams):
         sectors.append(data.ljust(count * 512, b"\0"))
         return start
 
+    def add_entries(children):
+        first = len(entries)
+        entries.extend(children)
+        for number, (name, data) in enumerate(children.items(), first):
+            right = number + 1 if number + 1 < first + len(children) else _FREE
+            if isinstance(data, dict):
+                entries[number] = _entry(name, 1, right, add_entries(data), 0, 0)
+            else:
+                data = data.ljust(4096, b"\0")
+                entries[number] = _entry(name, 2, right, _FREE, add(data), len(data))
+        return first
+
     entries = [_entry("Root Entry", 5, _FREE, 1, _END, 0)]
-    for number, (name, data) in enumerate(streams.items(), 1):
-        data, right = data.ljust(4096, b"\0"), number + 1 if number < len(streams) else _FREE
-        entries.append(_entry(name, 2, right, _FREE, add(data), len(data)))
+    add_entries(streams)
     directory = add(b"".join(entries))
     header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
         "<16x5H10x9I", 62, 3, 0xFFFE, 9, 6, 1, directory, 0, 4096, _END, 0, _END, 0, 0
