@@ -301,6 +301,12 @@ def _msg():
     return compound({"__properties_version1.0": b"", **streams})
 
 
+def _ics():
+    description = _text().replace("\n", "\\n").replace(",", "\\,")
+    event = f"SUMMARY:{HEADING}\nDTSTART:{_SAVED_AT:%Y%m%dT%H%M%SZ}\nDESCRIPTION:{description}\nURL:{URL}"
+    return f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n"
+
+
 def _stored(extension):
     return lzma.decompress(Path(__file__).with_name(f"report.{extension}.xz").read_bytes())
 
@@ -330,6 +336,7 @@ WRITERS = {
     "eml": _eml,
     "msg": _msg,
     "mbox": lambda: b"From ann Mon Mar  2 10:00:00 2026\n" + _eml(),
+    "ics": _ics,
     "zip": lambda: zipped({"report.md": _markdown()}),
 }
 

@@ -31,6 +31,7 @@ _HTML_FRAGMENT = re.compile(r"\s*<(?:table|div|meta|style|p|h1)[\s>]", re.I)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
 _XML = re.compile(r"\s*<\?xml\s")
 _NOTEBOOK = re.compile(r'\s*\{\s*"cells"\s*:\s*\[\s*\{.*?"cell_type"\s*:', re.S)
+_CALENDAR = re.compile(r"\s*BEGIN:VCALENDAR\s", re.I)
 _MBOX_SEPARATOR = re.compile(rb"From [^\r\n]*\r?\n")
 _MAIL_HEADER = re.compile(rb"([!-9;-~]+):[^\r\n]*(?:\r?\n[ \t][^\r\n]*)*+(?:\r?\n|\Z)")
 _ADDRESS_HEADERS = {b"from", b"to", b"subject", b"date"}
@@ -203,7 +204,7 @@ def _check_misnamed(found: str, head: str, source: Source, document: Document) -
     """Text under the name of a binary format is a failed download, unless programs write such files."""
     implied = source.implied
     is_export, is_note = found in _EXPORTS.get(implied, ()), found == "text" and implied in _MAY_BE_TEXT
-    if is_export or is_note or implied in ("csv", "json"):
+    if is_export or is_note or implied in ("csv", "json", "ics"):
         refused = is_error_page(head, found, implied) or (is_note and len(source.data) < _MIN_NOTE_BYTES)
     else:
         refused = implied in _BINARY_FORMATS or (found == "html" and implied in ("archive", *SAVE_AS))
@@ -229,6 +230,8 @@ def _text_format(head: str, source: Source) -> str:
         return "csv" if source.rule.delimiter else "text" if source.rule.encoding else implied
     if implied == "ipynb" or _NOTEBOOK.match(head):
         return "ipynb"
+    if _CALENDAR.match(head):
+        return "ics"
     if implied == "json":
         return implied
     if (implied == "xml" and head.lstrip().startswith("<")) or (implied != "html" and _XML.match(head)):

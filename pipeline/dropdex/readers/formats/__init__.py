@@ -39,6 +39,7 @@ FORMATS = {
     "eml": Format("mail.mime", 2, "a mail message", "eml"),
     "msg": Format("mail.outlook", 2, "an Outlook message", "msg"),
     "mbox": Format("mail.mbox", 2, "a mailbox", "mbox"),
+    "ics": Format("text.calendar", 1, "a calendar", "ics ical"),
     "zip": Format("archive", 1, "a zip archive", "zip"),
 }
 CONTAINERS = ("eml", "msg", "mbox", "zip")  # They hold files of the other formats.
