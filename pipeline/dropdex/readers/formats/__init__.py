@@ -15,15 +15,15 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "text": Format("text.plain", 4, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
+    "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
     "markdown": Format("text.markdown", 6, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
-    "csv": Format("data.delimited", 4, "a table", "csv tsv tab psv"),
+    "csv": Format("data.delimited", 5, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 11, "a PDF", "pdf"),
     "docx": Format("office.docx", 6, "a Word document", "docx docm dotx"),
     "pptx": Format("office.pptx", 6, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.xlsx", 4, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.xls", 4, "an Excel workbook", "xls"),
-    "html": Format("text.html", 5, "HTML", "html htm xhtml"),
+    "html": Format("text.html", 6, "HTML", "html htm xhtml"),
     "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),
     "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
     "doc": Format("office.converted", 2, "a Word document", "doc dot"),

@@ -1,1 +1,1 @@
-"""Reads mail. `mime` and `outlook` each parse a `Message`, and `message` turns it into blocks."""
+"""Reads mail. `mime` and `outlook` each parse a `Message`, and `message` turns it into items."""

@@ -28,9 +28,11 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         source.unpacked.members = (
             members  # Years of mail have many attachments, so this limit is per message.
         )
-        attached = AttachedMessage(f"message {number}", partial(_parse, data, start, end))
+        attached = AttachedMessage(
+            f"message {number}", partial(_parse, data, start, end, source.rule.encoding)
+        )
         yield attached_part(attached, source)
 
 
-def _parse(data: bytes, start: int, end: int) -> Message:
-    return mime.parse(_ESCAPED.sub(rb"\n\1", data[start:end]))
+def _parse(data: bytes, start: int, end: int, setting: str | None) -> Message:
+    return mime.parse(_ESCAPED.sub(rb"\n\1", data[start:end]), setting)

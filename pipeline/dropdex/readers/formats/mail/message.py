@@ -1,24 +1,28 @@
-"""Turns a message into blocks: its subject, its headers, its body, then its attachments."""
+"""Turns a message into items: its subject, its headers, its body, then its attachments."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from dropdex.config.settings import FileRule
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Unreadable
 from dropdex.model.blocks import Properties
+from dropdex.model.left_out import LeftOut
 from dropdex.readers import containers
 from dropdex.readers.builder import build
 from dropdex.readers.dispatch import items_of
 from dropdex.readers.document import Document, Source
-from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Part
+from dropdex.readers.formats.text import calendar
+from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Paragraph, Part, Place, Section, Unseen
 from dropdex.text.cleaning import squeeze
 
 ENCRYPTED = Problem("needs_password", "is encrypted.", "Open it in a mail program, and save it decrypted.")
+_SAVE_AGAIN = "Save the message again from the mail program, or ask the sender for it."
+CUT_SHORT = Problem("corrupt", "is cut short or damaged, so some of it may be missing.", _SAVE_AGAIN)
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM|RIFF....WEBP|\s*<svg", re.S)
 _DECORATION = re.compile(r"(?:image\d{3}|outlook-\w+|.*(?:logo|signature).*)\.\w+", re.I)
 _CID = re.compile(rb"""cid:([^\s"'<>)\]]+)""")
@@ -27,8 +31,7 @@ _MAX_LOGO_BYTES = 30_000  # A photo that a phone sends inline is larger.
 
 class Body(NamedTuple):
     format: str  # "text", "html" or "rtf".
-    data: bytes
-    encoding: str | None = None
+    data: bytes  # In UTF-8, except for RTF.
 
 
 class Attachment(NamedTuple):
@@ -37,6 +40,7 @@ class Attachment(NamedTuple):
     embedded: bool = False  # The body shows it.
     inline: bool = False
     content_id: str = ""
+    cut_short: bool = False
 
 
 class AttachedMessage(NamedTuple):
@@ -52,7 +56,12 @@ class Message:
     # Each entry lists the forms of one text, best first.
     bodies: list[list[Body]] = field(default_factory=list)
     attachments: list[Attachment | AttachedMessage] = field(default_factory=list)
+    meeting: dict[str, str] = field(default_factory=dict)  # Its time and place, by label.
+    calendars: list[str] = field(default_factory=list)  # Invitations, in iCalendar format.
+    bcc: list[str] = field(default_factory=list)
     encrypted: bool = False
+    flagged: LeftOut | None = None  # As deleted or as spam.
+    problems: list[Problem] = field(default_factory=list)
 
 
 def person(name: str, address: str) -> str:
@@ -61,8 +70,16 @@ def person(name: str, address: str) -> str:
 
 
 def items(message: Message, source: Source, document: Document) -> Iterator[Item]:
+    content = _content(message, source, document)
+    return iter([Unseen(message.flagged, content)]) if message.flagged else content
+
+
+def _content(message: Message, source: Source, document: Document) -> Iterator[Item]:
     subject = squeeze(message.subject)
-    document.properties = _properties(message, subject)
+    blind = {"Bcc": message.bcc} if source.includes(LeftOut.BCC) else {}
+    document.properties = _properties(message.people | blind, subject, message.date)
+    for problem in message.problems:
+        document.warn(problem)
     attachments = _attachments(message, source)
     if message.encrypted:
         document.warn(ENCRYPTED)
@@ -73,14 +90,19 @@ def items(message: Message, source: Source, document: Document) -> Iterator[Item
     headers = {header: ", ".join(people) for header, people in message.people.items()}
     headers["Date"] = f"{message.date:%Y-%m-%d %H:%M %z}".strip() if message.date else ""
     headers["Attachments"] = ", ".join(squeeze(attachment.name) for attachment in attachments)
-    for header, value in headers.items():
+    for header, value in (headers | message.meeting).items():
         if value:
             yield Line(f"{header}: {value}")
+    if message.bcc:
+        yield Unseen(LeftOut.BCC, ", ".join(message.bcc))
+    has_text = False
     for forms in message.bodies:
-        yield from _body(forms, source, document)
+        has_text |= yield from _body(forms, source, document)
+    for text in message.calendars:  # An invitation's description is one more form of the body.
+        yield from calendar.events(text, source, document, described=not has_text)
     for attachment in attachments:
         if isinstance(attachment, Attachment):
-            yield containers.file_part(attachment.name, partial(bytes, attachment.data), source)
+            yield containers.file_part(attachment.name, partial(_data, attachment), source)
         else:
             yield attached_part(attachment, source)
 
@@ -96,18 +118,33 @@ def attached_part(attached: AttachedMessage, source: Source) -> Part:
     return Part(attached.name, open_message)
 
 
-def _body(forms: list[Body], source: Source, document: Document) -> Iterator[Item]:
-    """The first form that has any text."""
+def _data(attachment: Attachment) -> bytes:
+    if attachment.cut_short:
+        raise Unreadable(CUT_SHORT.code, "is cut short or damaged, and was not read.", CUT_SHORT.remedy)
+    return attachment.data
+
+
+def _body(forms: list[Body], source: Source, document: Document) -> Generator[Item, None, bool]:
+    """The first form that has any text. Hidden text counts, or the next form would show what this one hides."""
+    rule = FileRule("", "utf-8", include=source.rule.include)
     for body in forms:
-        form = replace(source, data=body.data, rule=FileRule("", body.encoding))
         inner, found = Document(), False
         inner.format = body.format
+        form = replace(source, data=body.data, rule=rule)
         for item in items_of(body.format, form, inner) if body.data.strip() else ():
-            found = True
+            found = found or _has_content(item)
             yield item
-        if found:
+        if found or inner.left_out:
             document.notices += inner.notices
-            return
+            document.left_out.update(inner.left_out)
+            return True
+    return False
+
+
+def _has_content(item: Item) -> bool:
+    if isinstance(item, Paragraph | Line | Heading):
+        return bool(squeeze(item.text))
+    return not isinstance(item, Place | Section)
 
 
 def _attachments(message: Message, source: Source) -> list[Attachment | AttachedMessage]:
@@ -120,11 +157,7 @@ def _attachments(message: Message, source: Source) -> list[Attachment | Attached
     for attachment in message.attachments:
         name = attachment.name.replace("/", "_")
         if not containers.is_left_out(name, source) and not _is_decoration(attachment, shown):
-            seen[name] += 1
-            stem, dot, extension = name.rpartition(".") if "." in name else (name, "", "")
-            kept.append(
-                attachment._replace(name=f"{stem} ({seen[name]}){dot}{extension}" if seen[name] > 1 else name)
-            )
+            kept.append(attachment._replace(name=containers.distinct(name, seen)))
     containers.count_members(len(kept), source)
     for attachment in kept:
         if isinstance(attachment, Attachment):
@@ -141,14 +174,14 @@ def _is_decoration(attachment: Attachment | AttachedMessage, shown: set[str]) ->
     return embedded or small or bool(_DECORATION.fullmatch(attachment.name))
 
 
-def _properties(message: Message, subject: str) -> Properties:
+def _properties(headers: dict[str, list[str]], subject: str, date: datetime | None) -> Properties:
     """A person can be matched by name, by address or by both."""
     pairs = [
         (header.lower(), form)
-        for header, people in message.people.items()
+        for header, people in headers.items()
         for whole in people
         for form in (whole, *whole.removesuffix(">").rsplit(" <", 1))
     ]
-    day = message.date.date().isoformat() if message.date else None
+    day = date.date().isoformat() if date else None
     pairs += [("subject", subject), ("date", day or "")]
     return Properties(subject or None, day, tuple(dict.fromkeys(pair for pair in pairs if pair[1])))

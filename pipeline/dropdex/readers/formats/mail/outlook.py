@@ -1,9 +1,10 @@
 """Parses an Outlook message (MSG): a compound file with a stream for each property, as [MS-OXMSG] describes."""
 
 import email
-import email.utils
 import io
+import re
 import struct
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -12,8 +13,10 @@ from typing import Any
 
 import olefile
 
+from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.mail import message, mime
+from dropdex.readers.formats.mail import flags, headers, message, mime, plain_text, smime, wrapped_html
+from dropdex.readers.formats.mail.charsets import Decoder
 from dropdex.readers.formats.mail.message import AttachedMessage, Attachment, Body, Message
 from dropdex.readers.formats.office import compound
 from dropdex.readers.items import Item
@@ -26,6 +29,13 @@ _NAME, _ADDRESSES, _RECIPIENT_TYPE = 0x3001, (0x39FE, 0x3003), 0x0C15
 _FILE_NAMES, _DATA, _CONTENT_ID = (0x3707, 0x3704, _NAME), 0x3701, 0x3712
 _HIDDEN, _FLAGS, _SHOWN_IN_BODY = 0x7FFE, 0x3714, 0x4
 _RECIPIENTS = {1: ("To", 0x0E04), 2: ("Cc", 0x0E03), 3: ("Bcc", 0x0E02)}  # With the list of their names.
+_STATUS, _MARKED_DELETED, _SPAM_LEVEL = 0x0E17, 0x8, 0x4076
+_APPOINTMENT = uuid.UUID("00062002-0000-0000-c000-000000000046").bytes_le  # The set of the next properties.
+_LOCATION, _START, _END, _ALL_DAY, _RECURRENCE, _ZONE = 0x8208, 0x820D, 0x820E, 0x8215, 0x8232, 0x8234
+_PLAIN_START, _PLAIN_END = 0x0060, 0x0061
+_FIRST_NAMED, _FIRST_SET = 0x8000, 3
+_NOON = 13  # Hours from a midnight to a time of that day in UTC, for zones from UTC-10 to UTC+13.
+_HIDES_TEXT = re.compile(rb"\\v1?(?![a-z\d])")
 _FILE_HEADER, _ATTACHED_HEADER, _CHILD_HEADER = 32, 24, 8
 # The languages of each Windows code page but 1252, by the low ten bits of a locale.
 _LANGUAGES = {
@@ -50,6 +60,7 @@ class _Storage:
 
     def __init__(self, file: olefile.OleFileIO, entry: Any, header: int, codec: str = "cp1252") -> None:
         self.file, self.entries = file, {kid.name.lower(): kid for kid in entry.kids}
+        self.cut_short = False  # A stream that was read is shorter than it should be.
         table = self._stream("__properties_version1.0")[header:]
         rows = struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16])
         self.numbers: dict[int, int] = dict(rows)
@@ -61,6 +72,12 @@ class _Storage:
 
     def number(self, key: int) -> int:
         return self.numbers.get(key, 0) & 0xFFFFFFFF
+
+    def time(self, key: int) -> datetime | None:
+        with suppress(OverflowError):
+            if ticks := self.numbers.get(key):
+                return datetime(1601, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks // 10)
+        return None
 
     def binary(self, key: int, kind: str = "0102") -> bytes:
         return self._stream(f"__substg1.0_{key:04x}{kind}")
@@ -78,27 +95,85 @@ class _Storage:
         if entry is None or entry.entry_type != olefile.STGTY_STREAM:
             return b""
         # `openstream` searches for the path again, which takes quadratic time with many recipients.
-        return bytes(self.file._open(entry.isectStart, entry.size).read())
+        data = bytes(self.file._open(entry.isectStart, entry.size).read())
+        self.cut_short |= len(data) < entry.size
+        return data
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
-    return message.items(_message(_Storage(file, file.root, _FILE_HEADER)), source, document)
+    storage = _Storage(file, file.root, _FILE_HEADER)
+    return message.items(_message(storage, source.rule.encoding), source, document)
 
 
-def _message(storage: _Storage) -> Message:
-    found = Message(storage.text(_SUBJECT), _people(storage), _date(storage))
+def _message(storage: _Storage, setting: str | None) -> Message:
+    decoder = Decoder(setting)
+    stated = headers.Headers(email.message_from_string(storage.text(_HEADERS)), decoder)
     attachments = storage.children("__attach_version")
     kind = storage.text(_CLASS).lower()
-    if "smime.multipartsigned" in kind and attachments:  # The whole signed message is its one attachment.
-        signed = mime.parse(attachments[0].binary(_DATA))
-        found.bodies, found.attachments = signed.bodies, signed.attachments
+    # A signed or encrypted message is all in its one attachment.
+    sealed = attachments[0].binary(_DATA) if ".smime" in kind and attachments else b""
+    if smime.is_signed(sealed):
+        content = smime.content(sealed)
+        found = Message(problems=[message.CUT_SHORT]) if content is None else mime.parse(content, setting)
+    elif sealed and "multipartsigned" in kind:
+        found = mime.parse(sealed, setting)
     elif kind.endswith((".smime", ".rpmsg")):
-        found.encrypted = True
+        found = Message(encrypted=True)
     else:
-        found.bodies = [_bodies(storage)]
-        found.attachments = list(map(_attachment, attachments))
+        found = Message(bodies=[_bodies(storage, decoder)], problems=decoder.problems)
+        found.attachments = [_attachment(each, setting) for each in attachments]
+    found.subject, found.people = storage.text(_SUBJECT), _people(storage)
+    found.bcc = found.people.pop("Bcc")
+    # The header has the sender's time zone.
+    found.date = stated.date() or storage.time(_SENT) or storage.time(_RECEIVED)
+    found.flagged = _flagged(storage) or flags.unseen_as(stated.first)
+    if kind.startswith(("ipm.schedule.meeting", "ipm.appointment")):
+        found.meeting = _meeting(storage, cancelled="canceled" in kind)
+    if storage.cut_short:
+        found.problems.append(message.CUT_SHORT)
     return found
+
+
+def _flagged(storage: _Storage) -> LeftOut | None:
+    if storage.number(_STATUS) & _MARKED_DELETED:
+        return LeftOut.DELETED_MAIL
+    return LeftOut.SPAM if storage.number(_SPAM_LEVEL) in flags.SPAM_LEVELS else None
+
+
+def _meeting(storage: _Storage, cancelled: bool) -> dict[str, str]:
+    keys = _appointment_keys(storage.file)
+
+    def written(key: int, plain: int, hours_into_day: int) -> str:
+        if not (time := storage.time(keys.get(key, 0)) or storage.time(plain)):
+            return ""
+        if storage.number(keys.get(_ALL_DAY, 0)) & 1:  # It is stored as the organiser's midnight, in UTC.
+            return f"{time + timedelta(hours=hours_into_day):%Y-%m-%d}"
+        return f"{time:%Y-%m-%d %H:%M} UTC"
+
+    texts = {"Organiser's time zone": _ZONE, "Repeats": _RECURRENCE, "Location": _LOCATION}
+    return {
+        "Status": "cancelled" if cancelled else "",
+        "Start": written(_START, _PLAIN_START, _NOON),
+        "End": written(_END, _PLAIN_END, _NOON - 24),
+        **{label: storage.text(keys.get(key, 0)) for label, key in texts.items()},
+    }
+
+
+def _appointment_keys(file: olefile.OleFileIO) -> dict[int, int]:
+    """Each file chooses its own keys for these properties, and lists them in a table."""
+    keys = {}
+    for names in _Storage(file, file.root, _FILE_HEADER).children("__nameid_version"):
+        sets, table = names.binary(0x0002), names.binary(0x0003)
+        for name, set_and_kind, index in struct.iter_unpack("<IHH", table[: len(table) // 8 * 8]):
+            place, is_text = divmod(set_and_kind, 2)
+            if (
+                place >= _FIRST_SET
+                and not is_text
+                and sets.startswith(_APPOINTMENT, (place - _FIRST_SET) * 16)
+            ):
+                keys[name] = _FIRST_NAMED + index
+    return keys
 
 
 def _people(storage: _Storage) -> dict[str, list[str]]:
@@ -116,34 +191,38 @@ def _people(storage: _Storage) -> dict[str, list[str]]:
     return {header: list(filter(None, names)) for header, names in people.items()}
 
 
-def _date(storage: _Storage) -> datetime | None:
-    with suppress(ValueError, OverflowError):  # The header has the sender's time zone.
-        return email.utils.parsedate_to_datetime(
-            str(email.message_from_string(storage.text(_HEADERS))["date"])
-        )
-    with suppress(OverflowError):
-        if ticks := storage.numbers.get(_SENT) or storage.numbers.get(_RECEIVED):
-            return datetime(1601, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks // 10)
-    return None
+def _bodies(storage: _Storage, decoder: Decoder) -> list[Body]:
+    """The plain body also has the words that the HTML or the RTF hides, so it comes last."""
+    plain = Body("text", plain_text.unsigned(storage.text(_TEXT).replace("\r\n", "\n")).encode())
+    html = decoder.text(storage.binary(_HTML), compound.codec(storage.number(_INTERNET_CODE_PAGE)))
+    html = html or storage.text(_HTML)
+    if not html.strip() and (rtf := _rtf(storage, needed=not plain.data.strip())):
+        if wrapped_html.is_wrapped(rtf):
+            html = wrapped_html.unwrapped(rtf)
+        elif not plain.data.strip() or _HIDES_TEXT.search(rtf):
+            return [Body("rtf", rtf)]
+    return [Body("html", html.encode(errors="replace")), plain]
 
 
-def _bodies(storage: _Storage) -> list[Body]:
-    html = Body("html", storage.binary(_HTML), compound.codec(storage.number(_INTERNET_CODE_PAGE)))
-    if not html.data:
-        html = Body("html", storage.text(_HTML).encode(), "utf-8")
-    bodies = [html, Body("text", storage.text(_TEXT).encode(), "utf-8")]
-    if not any(body.data.strip() for body in bodies) and (packed := storage.binary(_RTF)):
-        import compressed_rtf
+def _rtf(storage: _Storage, needed: bool) -> bytes:
+    import compressed_rtf
 
-        return [Body("rtf", compressed_rtf.decompress(packed))]
-    return bodies
+    try:
+        return bytes(compressed_rtf.decompress(packed)) if (packed := storage.binary(_RTF)) else b""
+    except Exception:  # The library raises no narrower class. The plain body can stand in for a damaged one.
+        if needed:
+            raise
+        return b""
 
 
-def _attachment(storage: _Storage) -> Attachment | AttachedMessage:
+def _attachment(storage: _Storage, setting: str | None) -> Attachment | AttachedMessage:
     name = next(filter(None, map(storage.text, _FILE_NAMES)), "")
     inner = storage.entries.get(f"__substg1.0_{_DATA:04x}000d")
     if inner is not None and any(kid.name.lower() == "__properties_version1.0" for kid in inner.kids):
         attached = _Storage(storage.file, inner, _ATTACHED_HEADER, storage.codec)
-        return AttachedMessage(name or "attached message", partial(_message, attached))
+        return AttachedMessage(name or "attached message", partial(_message, attached, setting))
     embedded = bool(storage.number(_HIDDEN) & 1 or storage.number(_FLAGS) & _SHOWN_IN_BODY)
-    return Attachment(name or "attachment", storage.binary(_DATA), embedded, False, storage.text(_CONTENT_ID))
+    data = storage.binary(_DATA)
+    return Attachment(
+        name or "attachment", data, embedded, False, storage.text(_CONTENT_ID), storage.cut_short
+    )
