@@ -66,5 +66,5 @@ def test_a_file_is_read_as_it_looks(entry, counter):
 def test_older_slides_are_cited_by_number(data, name):
     blocks = opened({"folder": data / "more-formats", "file": name}).blocks
     places = {block.text: (block.page, block.headings) for block in blocks}
-    assert places["Some notes on the second slide."] == (2, ("Second slide title",))
+    assert places["Some notes on the second slide."] == (2, ("Speaker notes", "Second slide title"))
     assert places["Final notes on the third slide."][0] == 3

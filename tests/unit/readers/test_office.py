@@ -91,9 +91,10 @@ def test_a_slide_is_a_page_with_its_title_groups_charts_and_notes(read, saved):
     chart.add_series("Units", (3, 4))
     slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 9, 9, chart)
     slide.notes_slide.notes_text_frame.text = "Thank the team."
-    result = read(saved(deck), "a.pptx")
+    result = read(saved(deck), "a.pptx", include=("notes",))
     assert result.texts == ["Sales", "Up again", "Units | North: 3 | South: 4", "Thank the team."]
-    assert {(block.page, block.headings) for block in result.blocks} == {(2, ("Sales",))}
+    places = [(block.page, block.headings) for block in result.blocks]
+    assert places == [(2, ("Sales",))] * 3 + [(2, ("Speaker notes", "Sales"))]
 
 
 def test_too_many_slides_are_refused(problem, saved):

@@ -70,8 +70,9 @@ def test_an_empty_slide_keeps_its_number(read, opendocument):
     slide = f"{frame('Body')}{frame('Plan', 'title')}{frame('2', 'page-number')}<draw:notes>{frame('Say')}</draw:notes>"
     result = read(opendocument("presentation", f"<draw:page/><draw:page>{slide}</draw:page>"), "a.odp")
     assert [(b.text, b.page, b.headings) for b in result.blocks] == [
-        (t, 2, ("Plan",)) for t in ("Plan", "Body", "Say")
+        (t, 2, ("Plan",)) for t in ("Plan", "Body")
     ]
+    assert result.left_out == {"NOTES": 1}
 
 
 def test_a_text_has_headings_tables_and_notes_but_no_pages(read, opendocument):

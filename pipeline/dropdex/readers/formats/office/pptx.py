@@ -1,134 +1,157 @@
-"""Reads PowerPoint files."""
+"""Reads PowerPoint files: each slide with its layout, master, theme, notes and comments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.drawings import OPERATORS, drawing_items
-from dropdex.readers.formats.office.package import Package, tag
-from dropdex.readers.formats.office.slide import Shape, Text, slide_items
+from dropdex.readers.formats.office.package import Package
+from dropdex.readers.formats.office.pptx_paint import Palette, children
+from dropdex.readers.formats.office.pptx_shapes import TITLES, Inherited, PartShapes, Theme, keys
+from dropdex.readers.formats.office.pptx_text import TextStyle, whole
+from dropdex.readers.formats.office.slide import slide_items
 from dropdex.readers.formats.office.slide_order import Box
+from dropdex.readers.formats.office.slide_shapes import Fill, Paint, Shape, Slide
 from dropdex.readers.items import Item
-from dropdex.readers.tables import Cell, Table
-from dropdex.text.cleaning import squeeze, struck, superscript
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
-_SKIPPED_PLACEHOLDERS = ("sldNum", "dt", "ftr", "hdr", "sldImg")
-_TRUE = ("1", "true")
-_NESTED_LEVELS = frozenset("12345678")
-_TITLES = ("title", "ctrTitle")
+_FALSE = ("0", "false")
+_KEPT_PARTS = 8  # Layouts, masters and themes that stay parsed.
+_NO_THEME = Theme(Palette(None, {}), Inherited(), {})
+_ColourNames = tuple[tuple[str, str], ...]
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     main = package.main("ppt/presentation.xml")
     document.properties = package.properties()
-    parts, placeholders = package.related(main), _Placeholders(package)
+    parts, root = package.related(main), package.root(main)
     slides = [
         parts[str(value)]
-        for slide in package.root(main).iterfind("{*}sldIdLst/{*}sldId")
+        for slide in root.iterfind("{*}sldIdLst/{*}sldId")
         for key, value in slide.items()
         if str(key).endswith("}id")
     ]
     check_pages(len(slides), source.reading)
     document.details["pages"] = str(len(slides))
+    deck = _Deck(package, root)
     for page in document.pages(source.first_page, len(slides)):
-        yield from _slide(package, slides[page - 1], page, placeholders.of(slides[page - 1]))
+        yield from slide_items(page, deck.slide(slides[page - 1]))
 
 
-class _Placeholders:
-    """The positions that a slide's placeholders inherit from its layout and master, by index and by role."""
-
-    def __init__(self, package: Package) -> None:
-        self._package = package
-        self._known: dict[str, dict[str, Box]] = {}
-
-    def of(self, slide: str) -> dict[str, Box]:
-        layout = next(iter(self._package.related(slide, "slideLayout").values()), "")
-        if layout and layout not in self._known:
-            boxes = self._known[layout] = {}
-            for part in (*self._package.related(layout, "slideMaster").values(), layout):
-                with suppress(KeyError):  # The slide's text can be read without a missing layout.
-                    for shape in self._package.root(part).iter("{*}sp"):
-                        if (keys := _keys(shape)) and (box := _box(shape, boxes)):
-                            boxes.update(dict.fromkeys(keys if part == layout else keys[1:], box))
-        return self._known.get(layout, {})
+class _Layout(NamedTuple):
+    theme: Theme
+    background: Paint = Fill.UNKNOWN
+    backdrop: Sequence[Shape] = ()
 
 
-def _slide(package: Package, part: str, page: int, inherited: dict[str, Box]) -> Iterator[Item]:
-    def shapes(parent: "Element") -> Iterator[Shape]:
-        for child in parent:
-            if tag(child) == "grpSp":
-                yield Shape(_box(child, inherited), members=list(shapes(child)))
-            elif tag(child) == "graphicFrame":
-                drawn = drawing_items(package, links, child)
-                yield Shape(_box(child, inherited), items=[*map(_table, child.iter("{*}tbl")), *drawn])
-            elif tag(child) == "sp" and _role(child) not in _SKIPPED_PLACEHOLDERS:
-                yield Shape(_box(child, inherited), list(_texts(child)), is_title=_role(child) in _TITLES)
-            elif tag(child) not in ("sp", "Fallback"):
-                yield from shapes(child)
+class _Deck:
+    def __init__(self, package: Package, presentation: "Element") -> None:
+        self._package, parts = package, children(presentation)
+        self._default_style = parts.get("defaultTextStyle")
+        width, height = (whole(parts["sldSz"].get(side)) if "sldSz" in parts else 0 for side in ("cx", "cy"))
+        self._box = Box(0, 0, width, height) if width > 0 and height > 0 else None
+        self._root = lru_cache(_KEPT_PARTS)(package.root)
+        self._masters: dict[tuple[str, str, _ColourNames], _Layout] = {}
+        self._layouts: dict[tuple[str, str, _ColourNames], _Layout] = {}
 
-    links = package.related(part)
-    notes = [
-        each for name in package.related(part, "notesSlide").values() for each in shapes(package.root(name))
-    ]
-    return slide_items(page, list(shapes(package.root(part))), notes)
-
-
-def _keys(shape: "Element") -> list[str]:
-    placeholder = shape.find("*/{*}nvPr/{*}ph")
-    return [] if placeholder is None else [placeholder.get("idx", "0"), placeholder.get("type", "body")]
-
-
-def _box(shape: "Element", inherited: dict[str, Box]) -> Box | None:
-    for frame in (*shape.iterfind("{*}xfrm"), *shape.iterfind("*/{*}xfrm")):
-        corner, size = frame.find("{*}off"), frame.find("{*}ext")
-        if corner is not None and size is not None:
-            with suppress(ValueError):
-                left, top = int(corner.get("x", "")), int(corner.get("y", ""))
-                return Box(left, top, left + int(size.get("cx", "")), top + int(size.get("cy", "")))
-    return next((inherited[key] for key in _keys(shape) if key in inherited), None)
-
-
-def _role(shape: "Element") -> str | None:
-    placeholder = shape.find("*/{*}nvPr/{*}ph")
-    return None if placeholder is None else placeholder.get("type")
-
-
-def _texts(parent: "Element") -> Iterator[Text]:
-    for paragraph in parent.iterfind(".//{*}p"):
-        text = ""
-        for run in paragraph.iter("{*}r", "{*}fld", "{*}br"):
-            words = " " if tag(run) == "br" else run.findtext("{*}t") or ""
-            if (part := run.getparent()) is not None and run is part.find("{*}r"):
-                text += OPERATORS.get(tag(part), "")
-            shifted = run.find("{*}rPr[@baseline]")
-            above = shifted is not None and shifted.get("baseline", "")[:1] not in "0-"
-            words = superscript(words, text) if above else words
-            crossed = run.find("{*}rPr[@strike]")
-            text += struck(words) if crossed is not None and crossed.get("strike") != "noStrike" else words
-        if text := squeeze(text.replace("~~~~", "")):
-            nested = paragraph.find("{*}pPr[@lvl]")
-            level = nested.get("lvl", "") if nested is not None else ""
-            yield Text(text, int(level) if level in _NESTED_LEVELS else 0)
-
-
-def _table(table: "Element") -> Table:
-    def cell(element: "Element", header: bool) -> Cell:
-        text = " ".join(text for text, _ in _texts(element))
-        return Cell(text, int(element.get("rowSpan", 1)), int(element.get("gridSpan", 1)), header)
-
-    named = any(settings.get("firstRow") in _TRUE for settings in table.iterfind("{*}tblPr"))
-    return Table(
-        [
+    def slide(self, part: str) -> Slide:
+        package, root = self._package, self._package.root(part)
+        key = self._first(part, "slideLayout"), self._first(part, "themeOverride"), _colour_names(root)
+        if key not in self._layouts:
+            self._layouts[key] = _Layout(_NO_THEME)
+            with suppress(KeyError, SyntaxError):  # The slide's text can be read without its layout.
+                self._layouts[key] = self._layout(*key)
+        theme, background, backdrop = self._layouts[key]
+        notes = package.related(part, "notesSlide").values()
+        return Slide(
+            PartShapes(package, part, root, theme).all(),
+            self._box,
+            _background(root, theme.palette) or background,
+            () if root.get("showMasterSp") in _FALSE else backdrop,
+            root.get("show") in _FALSE,
             [
-                cell(each, named and number == 0)
-                for each in row.iterfind("{*}tc")
-                if each.get("vMerge") not in _TRUE and each.get("hMerge") not in _TRUE
-            ]
-            for number, row in enumerate(table.iterfind("{*}tr"))
-        ]
-    )
+                shape
+                for each in notes
+                for shape in PartShapes(package, each, package.root(each), _NO_THEME).all()
+            ],
+            [text for each in package.related(part, "comments").values() for text in self._comments(each)],
+        )
+
+    def _first(self, part: str, kind: str) -> str:
+        return next(iter(self._package.related(part, kind).values()), "")
+
+    def _comments(self, part: str) -> Iterator[str]:
+        """A classic comment has plain text. A modern one, and each of its replies, has paragraphs."""
+        with suppress(KeyError, SyntaxError):
+            for comment in self._package.root(part).iter("{*}cm", "{*}reply"):
+                lines = (line.itertext("{*}t") for line in comment.iterfind("{*}txBody/{*}p"))
+                yield comment.findtext("{*}text") or "\n".join("".join(map(str, line)) for line in lines)
+
+    def _layout(self, part: str, override: str, names: _ColourNames) -> _Layout:
+        root = self._root(part)
+        override = override or self._first(part, "themeOverride")
+        key = self._first(part, "slideMaster"), override, names or _colour_names(root)
+        if key not in self._masters:
+            self._masters[key] = self._master(*key)
+        theme, background, backdrop = self._masters[key]
+        placeholders = dict(theme.placeholders)
+        for placeholder, shape in _placeholders(root):
+            inherited = theme.placeholders.get(_master_role(placeholder), Inherited())
+            placeholders |= dict.fromkeys(
+                keys(placeholder), inherited.restyled(children(shape), theme.palette)
+            )
+        own = PartShapes(self._package, part, root, theme).backdrop()
+        return _Layout(
+            theme._replace(placeholders=placeholders),
+            _background(root, theme.palette) or background,
+            own if root.get("showMasterSp") in _FALSE else [*backdrop, *own],
+        )
+
+    def _master(self, part: str, override: str, names: _ColourNames) -> _Layout:
+        root = self._root(part)
+        parts, scheme = children(root), None
+        with suppress(KeyError, SyntaxError):
+            scheme = self._root(override or self._first(part, "theme"))
+            scheme = children(scheme).get("themeElements", scheme)
+        palette = Palette(scheme, dict(names or _names(parts.get("clrMap"))))
+        styles, plain = children(parts.get("txStyles")), TextStyle().with_list(self._default_style, palette)
+        placeholders = {
+            role: Inherited(TextStyle().with_list(styles.get(f"{role}Style"), palette))
+            for role in ("title", "body")
+        }
+        for placeholder, shape in _placeholders(root):
+            role = _master_role(placeholder)
+            placeholders[role] = placeholders.get(role, Inherited(plain)).restyled(children(shape), palette)
+        theme = Theme(palette, Inherited(plain), placeholders)
+        backdrop = PartShapes(self._package, part, root, theme).backdrop()
+        return _Layout(theme, _background(root, palette) or Fill.UNKNOWN, backdrop)
+
+
+def _placeholders(root: "Element") -> Iterator[tuple["Element", "Element"]]:
+    for placeholder in root.iter("{*}ph"):
+        yield placeholder, next(placeholder.iterancestors("{*}sp", "{*}pic", "{*}graphicFrame"), root)
+
+
+def _master_role(placeholder: "Element") -> str:
+    role = placeholder.get("type", "")
+    return "title" if role in TITLES else role if role in ("dt", "ftr", "sldNum") else "body"
+
+
+def _colour_names(root: "Element") -> _ColourNames:
+    """Which of the theme's colours is for what, if a slide or a layout changes that."""
+    return _names(children(children(root).get("clrMapOvr")).get("overrideClrMapping"))
+
+
+def _names(mapping: "Element | None") -> _ColourNames:
+    return () if mapping is None else tuple((str(use), str(name)) for use, name in mapping.items())
+
+
+def _background(root: "Element", palette: Palette) -> Paint | None:
+    parts = children(children(children(root).get("cSld")).get("bg"))
+    if "bgRef" in parts:
+        return palette.referred(parts["bgRef"])
+    return palette.fill(children(parts["bgPr"])) or Fill.UNKNOWN if "bgPr" in parts else None

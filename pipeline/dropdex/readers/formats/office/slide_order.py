@@ -21,6 +21,25 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    def grown(self, across: int, down: int) -> "Box":
+        return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
+
+    def meets(self, other: "Box") -> bool:
+        left, top, right, bottom = other
+        return self.left < right and left < self.right and self.top < bottom and top < self.bottom
+
+    def holds(self, other: "Box") -> bool:
+        left, top, right, bottom = other
+        return self.left <= left and right <= self.right and self.top <= top and bottom <= self.bottom
+
 
 def reading_order(boxes: Sequence[Box], right_to_left: bool = False) -> list[int]:
     """The boxes' indexes. Cards and columns are read one at a time, and a label with the text beside it."""
@@ -30,8 +49,10 @@ def reading_order(boxes: Sequence[Box], right_to_left: bool = False) -> list[int
 
 
 def _order(members: list[int], boxes: Sequence[Box]) -> list[int]:
+    if len(members) < 2:
+        return members
     rows, columns = _split(members, boxes, _DOWN), _split(members, boxes, _ACROSS)
-    if len(members) > _MAX_BOXES or len(rows) == len(columns) == 1 or not members:
+    if len(members) > _MAX_BOXES or len(rows) == len(columns) == 1:
         return sorted(members, key=lambda index: (boxes[index].top, boxes[index].left))
     if len(columns) == 1:
         # A box across the slide hides the columns above or below it, so rejoin the rows that form them.
@@ -55,7 +76,7 @@ def _reads_across(rows: list[list[int]], columns: list[list[int]], boxes: Sequen
     if any(len(row) != len(columns) for row in rows):
         # Steps that wrap onto a shorter last row are all of one size.
         return _alike([index for row in rows for index in row], boxes) and len(columns) > 2
-    widths = [max(boxes[index].right - boxes[index].left for index in column) for column in columns]
+    widths = [max(boxes[index].width for index in column) for column in columns]
     if min(widths) < _LABEL_WIDTH * max(widths):
         return True
     down, across = _gaps(rows, boxes, _DOWN), _gaps(columns, boxes, _ACROSS)
@@ -65,7 +86,7 @@ def _reads_across(rows: list[list[int]], columns: list[list[int]], boxes: Sequen
 
 
 def _alike(members: list[int], boxes: Sequence[Box]) -> bool:
-    heights = [boxes[index].bottom - boxes[index].top for index in members]
+    heights = [boxes[index].height for index in members]
     return min(heights) >= _SAME_HEIGHT * max(heights)
 
 

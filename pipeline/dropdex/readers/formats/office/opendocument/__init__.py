@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
 CONTENT = "content.xml"
-_NOT_TEXT = ("annotation", "page-number", "title", "desc", "binary-data")
+NOT_TEXT = ("annotation", "page-number", "title", "desc", "binary-data")
 
 
 def open_package(source: Source) -> Package:
@@ -38,7 +38,7 @@ def paragraphs(parent: "Element", level: int = 0) -> Iterator[tuple[str, int]]:
         if (name := tag(child)) in ("p", "h"):
             if text := squeeze(_text(child)):
                 yield text, level
-        elif name not in _NOT_TEXT:
+        elif name not in NOT_TEXT:
             yield from paragraphs(child, level + (name == "list"))
 
 
@@ -52,7 +52,7 @@ def links_in(parent: "Element") -> list[Link]:
     for child in parent:
         if (name := tag(child)) == "a" and (text := squeeze(_text(child))):
             links.append(Link(text, attribute(child, "href") or ""))
-        elif name not in _NOT_TEXT:
+        elif name not in NOT_TEXT:
             links += links_in(child)
     return links
 
@@ -60,6 +60,6 @@ def links_in(parent: "Element") -> list[Link]:
 def _text(element: "Element") -> str:
     if (name := tag(element)) in ("s", "tab", "line-break"):
         return " "
-    if name in _NOT_TEXT:
+    if name in NOT_TEXT:
         return ""
     return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)

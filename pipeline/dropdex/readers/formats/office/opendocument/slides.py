@@ -1,68 +1,87 @@
-"""Reads OpenDocument presentations."""
+"""Reads OpenDocument presentations: each slide with its master page, notes and comments."""
 
-import re
-from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.opendocument import CONTENT, open_package, paragraphs, properties, text_of
-from dropdex.readers.formats.office.package import attribute, tag
-from dropdex.readers.formats.office.slide import Shape, Text, slide_items
+from dropdex.readers.formats.office.opendocument import CONTENT, open_package, properties, text_of
+from dropdex.readers.formats.office.opendocument.slide_shapes import PageShapes
+from dropdex.readers.formats.office.opendocument.slide_styles import Styles, attributes, fill, length
+from dropdex.readers.formats.office.package import Package, attribute
+from dropdex.readers.formats.office.slide import slide_items
 from dropdex.readers.formats.office.slide_order import Box
+from dropdex.readers.formats.office.slide_shapes import Fill, Paint, Shape, Slide
 from dropdex.readers.items import Item
-from dropdex.readers.tables import Cell, Table
+from dropdex.readers.visibility import WHITE
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
-_SKIPPED_CLASSES = ("page-number", "date-time", "footer", "header")
-_LENGTH = re.compile(r"(-?\d{1,6}(?:\.\d*)?)(cm|mm|in|pt)")
-_MICROMETRES = {"cm": 10_000, "mm": 1_000, "in": 25_400, "pt": 353}
+_STYLES = "{*}font-face-decls", "{*}styles", "{*}automatic-styles"
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     package = open_package(source)
     document.properties = properties(package)
-    count = sum(1 for _ in islice(package.elements(CONTENT, name="page"), source.reading.limits.pages + 1))
-    check_pages(count, source.reading)
-    document.details["pages"] = str(count)
-    for page, slide in enumerate(package.elements(CONTENT, name="page"), 1):
-        notes = [shape for each in slide.iterfind("{*}notes") for shape in _shapes(each)]
-        yield from slide_items(page, list(_shapes(slide)), notes)
+    deck = None
+    for page, element in enumerate(package.elements(CONTENT, name="page"), 1):
+        check_pages(page, source.reading)
+        document.details["pages"] = str(page)
+        deck = deck or _Deck(package, element.getroottree().getroot())
+        yield from slide_items(page, deck.slide(element))
 
 
-def _shapes(parent: "Element") -> Iterator[Shape]:
-    for child in parent:
-        role = attribute(child, "class")
-        if tag(child) in ("g", "a"):
-            yield from _shapes(child)
-        elif (table := child.find("{*}table")) is not None:
-            yield Shape(_box(child), items=[_table(table)])
-        elif tag(child) != "notes" and role not in _SKIPPED_CLASSES:
-            texts = [Text(text, max(level - 1, 0)) for text, level in paragraphs(child)]
-            yield Shape(_box(child), texts, is_title=role == "title")
+class _Master(NamedTuple):
+    box: Box | None = None
+    background: Paint = Fill.UNKNOWN
+    backdrop: Sequence[Shape] = ()
 
 
-def _box(shape: "Element") -> Box | None:
-    lengths = [_LENGTH.fullmatch(attribute(shape, name) or "") for name in ("x", "y", "width", "height")]
-    if len(found := [round(float(each[1]) * _MICROMETRES[each[2]]) for each in lengths if each]) < 4:
-        return None
-    left, top, width, height = found
-    return Box(left, top, left + width, top + height)
+class _Deck:
+    def __init__(self, package: Package, content: "Element") -> None:
+        """`content` has been parsed as far as the first slide, so it has its styles."""
+        root = content.makeelement("none")
+        with suppress(KeyError, SyntaxError):  # The slides' text can be read without the named styles.
+            root = package.root("styles.xml")
+        self._master_styles = Styles(root.iterchildren(*_STYLES))
+        self._styles = Styles(content.iterchildren(*_STYLES), Styles(root.iterchildren(*_STYLES[:2])))
+        layers = map(attributes, root.iter("{*}layer"))
+        self._hidden_layers = frozenset(
+            each.get("name", "") for each in layers if each.get("display") == "none"
+        )
+        self._master_pages = {attribute(page, "name"): page for page in root.iter("{*}master-page")}
+        self._masters: dict[str, _Master] = {}
 
+    def slide(self, page: "Element") -> Slide:
+        stated, shapes = attributes(page), PageShapes(page, self._styles, self._hidden_layers)
+        style = self._styles.get("drawing-page", stated.get("style-name", ""))
+        if (name := stated.get("master-page-name", "")) not in self._masters:
+            self._masters[name] = self._master(name)
+        box, background, backdrop = self._masters[name]
+        if (own := fill(style)) and own is not Fill.CLEAR:
+            background = own
+        elif style.get("background-visible") == "false" or ("fill" in style and background != WHITE):
+            background = Fill.UNKNOWN
+        return Slide(
+            list(shapes.of(page)),
+            box,
+            background,
+            () if style.get("background-objects-visible") == "false" else backdrop,
+            style.get("visibility") == "hidden",
+            [shape for notes in page.iterchildren("{*}notes") for shape in shapes.of(notes)],
+            list(map(text_of, page.iter("{*}annotation"))),
+        )
 
-def _table(table: "Element") -> Table:
-    def count(cell: "Element", name: str) -> int:
-        return int(attribute(cell, f"number-{name}") or 1)
-
-    return Table(
-        [
-            [
-                Cell(text_of(cell), count(cell, "rows-spanned"), count(cell, "columns-spanned"))
-                for cell in row.iterfind("{*}table-cell")
-                for _ in range(min(count(cell, "columns-repeated"), 100))
-            ]
-            for row in table.iter("{*}table-row")
-        ]
-    )
+    def _master(self, name: str) -> _Master:
+        if (page := self._master_pages.get(name)) is None:
+            return _Master()
+        stated, styles = attributes(page), self._master_styles
+        layout = styles.get("page-layout", stated.get("page-layout-name", ""))
+        width, height = length(layout.get("page-width")), length(layout.get("page-height"))
+        background = fill(styles.get("drawing-page", stated.get("style-name", ""))) or Fill.CLEAR
+        return _Master(
+            Box(0, 0, width, height) if width and height else None,
+            WHITE if background is Fill.CLEAR else background,
+            list(PageShapes(page, styles, self._hidden_layers).of(page, is_master=True)),
+        )
