@@ -227,3 +227,25 @@ def test_a_layer_is_hidden_only_if_it_is_neither_shown_nor_printed(read, edited,
         deck.written("odp"), lambda _, xml: xml.replace(layer, layer + b' draw:display="%b"' % display)
     )
     assert ("Shown" in read(data, "a.odp").texts) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("inherited", "own", "is_shown"),
+    [
+        ("", 'use-window-font-color="true" opacity="0%"', True),
+        ('use-window-font-color="true" opacity="0%"', 'color="#000000"', True),
+        ('color="#000000" opacity="0%"', "", False),
+        ('font-size="20pt"', 'font-size="5%"', True),
+        ('font-size="1pt"', "", False),
+    ],
+    ids=["automatic colour", "colour over an automatic one", "no opacity", "size in doubt", "tiny"],
+)
+def test_an_opendocument_style_inherits_from_its_parent(read, zipped, inherited, own, is_shown):
+    styles = (
+        f'<style family="text" name="a"><text-properties {inherited}/></style>'
+        f'<style family="text" name="b" parent-style-name="a"><text-properties {own}/></style>'
+    )
+    page = '<page><frame><text-box><p>Plain <span style-name="b">styled</span></p></text-box></frame></page>'
+    content = f"<content><automatic-styles>{styles}</automatic-styles><body>{page}</body></content>"
+    data = zipped({"mimetype": "application/vnd.oasis.opendocument.presentation", "content.xml": content})
+    assert read(data, "a.odp").texts == ["Plain styled" if is_shown else "Plain"]

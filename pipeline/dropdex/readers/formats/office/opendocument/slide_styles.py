@@ -118,7 +118,7 @@ class Styles:
         for part in style:
             kind, stated = tag(part).removesuffix("-properties"), attributes(part)
             if kind == "text" and "color" in stated:
-                stated.setdefault("use-window-font-color", "false")
+                stated = {"use-window-font-color": "false", "opacity": "100%"} | stated
             if kind == "text" and (font := stated.get("font-name")):
                 face = self._elements.get(("font-face", font))
                 stated.setdefault("font-family", attribute(face, "font-family") or font)
@@ -154,7 +154,8 @@ def _restyled(look: Look, style: Properties) -> Look:
     if automatic := style.get("text/use-window-font-color"):
         ink = Fill.UNKNOWN if automatic == "true" else rgb(style.get("text/color", "")[1:])
     if (opacity := _percent(style.get("text/opacity", "100%"))) != 100:
-        ink = Fill.CLEAR if opacity == 0 else Fill.UNKNOWN
+        # LibreOffice gives its automatic colour, which is always seen, an opacity of 0.
+        ink = Fill.CLEAR if opacity == 0 and isinstance(ink, tuple) else Fill.UNKNOWN
     if colour := style.get("text/background-color"):
         highlight = Fill.CLEAR if colour == "transparent" else rgb(colour[1:])
     effects = style.get("text/text-shadow", "none"), style.get("text/font-relief", "none")
