@@ -11,7 +11,9 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from dropdex.search.stopwords import STOPWORDS
+from dropdex.text.cells import YEAR
 from dropdex.text.terms import normal, plain, words
+from dropdex.text.vocabulary import LANGUAGES
 
 
 def _set(listed: str) -> frozenset[str]:
@@ -39,8 +41,7 @@ _AUXILIARIES = _set("is are was were has have had does do did can could will wou
 _FUNCTION_WORDS = STOPWORDS["en"] | _AUXILIARIES | _set("he she his her not no all each every about per")
 _TITLES = _set("mr mrs ms miss dr prof")
 _CALENDAR = _set(
-    """january february march april may june july august september october november december
-    monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday"""
+    f"{LANGUAGES['en'].months} monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday"
 )
 # Words that start a fact and are not names. Their endings rule out most others.
 _COMMON_STARTS = _set(
@@ -55,7 +56,7 @@ _PIECE = re.compile(r"[^\W\d_]+|\d+")
 _PADDING = re.compile(r"^v(?=\d)|(?<!\d)0+(?=\d)")
 _MAX_PIECES = 16
 _RANGE = re.compile(r"\b(\d{1,18}) ?(?:-|–|to|through) ?(\d{1,18})\b")
-_YEAR = re.compile(r"(?:19|20)\d\d")
+_YEAR = re.compile(YEAR)
 _VERSION = re.compile(r"v\d+(?:\.\d+)*|\d+(?:\.\d+){2,}")
 _QUANTITY = re.compile(
     r"[$€£].*|.*[%:,].*|[\d.]+-?[a-z]+(?:-[a-z]+)*"  # $5, 12%, 10:30, 1,000, 3rd, 30-day

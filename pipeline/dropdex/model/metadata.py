@@ -3,12 +3,8 @@
 import re
 from collections.abc import Iterable
 
-_NO_TITLE = re.compile(
-    r"\(?(?:untitled|no title|title|unknown|none|(?:untitled |new |blank )?(?:document|presentation|spreadsheet)"
-    r"|(?:untitled|new) page|powerpoint presentation|slide|book|sheet)[ _-]*\d{0,3}\)?"
-    r"|microsoft (?:office )?\w+ - .*",
-    re.IGNORECASE,
-)
+from dropdex.text.vocabulary import is_default_title
+
 _OUTDATED = r"draft|super[sc]eded|deprecated|archived|obsolete"
 _STATUS_KEYS = re.compile(r"(?:doc|document|content|page|publication)?(?:status|state)|lifecycle")
 _STATUS = re.compile(rf"(?<!not )(?<!non-)(?<!no longer )\b(?:{_OUTDATED})\b")
@@ -19,7 +15,7 @@ _NO = frozenset(("false", "no", "off", "0", "none", "null", "nil", "n/a", "never
 
 def title_of(own: str | None, path: str) -> str:
     """The document's own title, unless a program wrote it as a default. Otherwise the file's name."""
-    return own if own and not _NO_TITLE.fullmatch(own) else path.rpartition("/")[2]
+    return own if own and not is_default_title(own) else path.rpartition("/")[2]
 
 
 def is_outdated(metadata: Iterable[tuple[str, str]]) -> bool:

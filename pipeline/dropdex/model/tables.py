@@ -8,12 +8,6 @@ from dropdex.errors import Problem
 ColumnType = Literal["text", "number", "date"]
 Value = int | float | str | None
 
-TOTAL_WORDS = (
-    r"(?:grand |sub[- ]?|sous-)?tota(?:l|ls|le|al)|(?:zwischen|gesamt)?summe|gesamt|итого|всего"
-    r"|[合小总][计計]"
-)
-"""A pattern for the words that label a row of totals."""
-
 
 @dataclass(frozen=True)
 class Column:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 from dropdex.model.blocks import Block, Properties
+from dropdex.text.cells import DAY, MAX_VALUE, readings
 from dropdex.text.cleaning import squeeze
+from dropdex.text.vocabulary import is_default_title
 
 # In order of preference, without a prefix such as "og:" or "dc.", and without punctuation.
 _DATE_KEYS = (
@@ -15,8 +15,7 @@ _DATE_KEYS = (
     "lastmod lastmodified lastmodifiedat lastupdated updated modifiedtime datemodified modified"
 )
 _PREFIX = re.compile(r"^(?:og:|article:|dc\.|dcterms\.)|[\s_-]")
-_DAY = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|[A-Za-z]+\.? \d\d?,? \d{4}|\d\d? [A-Za-z]+,? \d{4}")
-_DAY_FORMATS = ("%Y %m %d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+_DAY = re.compile(rf"(?<!\d){DAY}")
 _DATE_LABEL = re.compile(
     r"(?:^|[|•·] )[*_ ]*(?:effective(?: date| from| as of)?|valid from|(?:last )?(?:updated|revised)(?: on)?|issued"
     r"|(?:issue|revision) date|date of issue)[*_ ]*:?[*_ ]*",
@@ -24,13 +23,10 @@ _DATE_LABEL = re.compile(
 )
 FIRST_BLOCKS = 12  # A date further down is more likely that of something in the document.
 _MAX_TITLE = 300
-# What programs and templates put there when the author gave no title.
-_PLACEHOLDER_TITLE = re.compile(
-    r"microsoft (?:office )?(?:word|excel|powerpoint)\b ?-.*|.*\.(?:doc|dot|xls|ppt|pot|rtf|od[tsp]|pdf|tmp)[xm]?"
-    r"|(?:(?:powerpoint|word|excel|untitled|new|blank|de|do|di|no|[ -])*"
-    r"(?:pr[eéä]sentati(?:on|e)|presentaci[oó]n|presentazione|apresentação|презентация|演示文稿|プレゼンテーション"
-    r"|do[ck]umento?|(?:work)?book|(?:spread)?sheet|mappe|classeur|slide|folie|diapositiv[ea]|untitled|title)"
-    r"(?:powerpoint|standard|de|do|di|[ -])*\d{0,3})",
+# What programs save when the author gave no title: the file's name or its path.
+_FILE_NAME = re.compile(
+    r".*\.(?:pdf|(?:doc|dot|xls|ppt|pot)[xm]?|od[tspg]|rtf|txt|md|csv|html?|xml|tex|dvi|e?ps|indd|qx[dp]|ai|cdr"
+    r"|pub|fm|pmd|vsdx?|dwg|pages|jpe?g|png|tiff?|tmp)|(?:[a-z]:\\|\\\\|/|\w+://).*",
     re.I,
 )
 
@@ -46,11 +42,12 @@ def properties(pairs: Iterable[tuple[str, str]]) -> Properties:
 
 
 def saved(title: str | None, *timestamps: str | None) -> Properties:
-    """The properties that an office program saved. The timestamps are in order of preference."""
+    """The properties that a program saved. The timestamps are in order of preference."""
     title = squeeze(title or "")[:_MAX_TITLE]
     days = (_day(timestamp or "") for timestamp in timestamps)
     day = next((day for day in days if day and day > "1981"), None)  # Earlier days stand for "not set".
-    return Properties(title if title and not _PLACEHOLDER_TITLE.fullmatch(title) else None, day)
+    is_own = title and not is_default_title(title) and not _FILE_NAME.fullmatch(title)
+    return Properties(title if is_own else None, day)
 
 
 def with_stated_date(found: Properties, first: Iterable[Block]) -> Properties:
@@ -68,9 +65,7 @@ def with_stated_date(found: Properties, first: Iterable[Block]) -> Properties:
 
 
 def _day(text: str) -> str | None:
-    """A date such as 03/04/2026 gives None, because its order is unknown."""
-    if found := _DAY.search(text[:60]):
-        for format in _DAY_FORMATS:
-            with suppress(ValueError):
-                return datetime.strptime(re.sub(r"\W+", " ", found[0]), format).date().isoformat()
-    return None
+    """Only a sure day: 03/04/2026 may be in March or in April, and 10.11.12 may be a version."""
+    found = _DAY.search(text[:MAX_VALUE])
+    days = readings(found[0]) if found and re.search(r"\d{4}", found[0]) else set()
+    return days.pop() if len(days) == 1 else None

@@ -9,11 +9,9 @@ from dropdex.readers.items import Item, Line, Paragraph, Table, Unseen
 from dropdex.readers.tables import Row
 from dropdex.readers.tables.rows import caption_and_unit
 from dropdex.text.cleaning import squeeze
+from dropdex.text.vocabulary import is_caption, words
 
-_CAPTION = re.compile(
-    r"(?:tab(?:le|elle|leau|la|ella|el|ela|ell)|таблица|表)\s?[A-Z]?[\d.-]*\d\s?(?:[.:–—-]|$)", re.I
-)
-_FIGURE = re.compile(r"fig|abb|chart|image|photo|diagram|рис|[图図]", re.I)
+_PICTURE = re.compile(words("pictures"), re.I)
 _LIST_ITEM = re.compile(r"\s|[-*+•] |\w{1,3}[.)] ")
 _MAX_CAPTION = 200  # In characters.
 _MAX_TITLE = 150  # In characters, for a line that is not marked or numbered as a caption.
@@ -90,8 +88,8 @@ def _caption(item: Item) -> str:
     if not isinstance(item, Paragraph | Line) or len(item.text) > _MAX_CAPTION:
         return ""
     text = item.text.strip("*_ ")
-    marked = isinstance(item, Paragraph) and item.is_caption and not _FIGURE.match(text)
-    return squeeze(text) if marked or _CAPTION.match(text) else ""
+    marked = isinstance(item, Paragraph) and item.is_caption and not _PICTURE.match(text)
+    return squeeze(text) if marked or is_caption(text) else ""
 
 
 def _title(item: Item) -> list[str]:

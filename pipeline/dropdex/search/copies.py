@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from dropdex.ledger.catalog import Card
 from dropdex.search.ranking import Scored, split_sentences
+from dropdex.text.cells import YEAR
 
 _NEAR_COPY = 0.6  # The share of their words that two texts have in common.
 _SAME_MATCH = 0.05  # A copy that has this much more of the query's words differs in what was asked for.
@@ -14,7 +15,7 @@ _REPEAT_PENALTY = 0.5  # The share of its score that a chunk loses if better one
 _OUTDATED_PENALTY = 0.1
 _WINDOW = 30  # Near copies have similar scores, so they are no further apart than this.
 _OLD_PLACE = re.compile(r"(?<![a-z])(?:archived?|old|superseded|obsolete|deprecated|drafts?)(?![a-z])", re.I)
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_YEAR = re.compile(rf"(?<!\d){YEAR}(?!\d)")
 _VERSION = re.compile(r"(?<![a-z])(?:v|rev|version)[ ._-]?(\d{1,4})", re.I)
 
 _Currency = tuple[bool, bool, date, int]

@@ -8,11 +8,12 @@ from dropdex.ledger import Db, keywords, retrieval
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.query import flat, parse
 from dropdex.search.stopwords import STOPWORDS
+from dropdex.text.cells import YEAR
 
 _TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
 _PART = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(r"[^\s\"'`“”(]{1,200}\.[a-z]{2,5}\b", re.I)
-_YEAR = re.compile(r"(?<!\d)(?:19|20)(\d\d)(?!\d)|\bfy ?(\d\d)\b")
+_YEAR = re.compile(rf"(?<!\d)({YEAR})(?!\d)|\bfy ?(\d\d)\b")
 _DATE_WORD = re.compile(r"(?:fy|q)?\d+(?:q\d)?|fy")
 _LINK = re.compile(r"\b(?:(?:according to|in|of|for|from|at) )?(?:the )?$", re.I)
 _MAX_CHARACTERS, _MAX_TOKENS, _MAX_FILES = 1_000, 100, 60
@@ -155,7 +156,7 @@ def _best(files: dict[str, str], bearers: dict[str, set[str]], query: str) -> tu
 
 def _years(text: str) -> set[str]:
     """The last two digits of each year, so that FY21 is 2021."""
-    return {long or short for long, short in _YEAR.findall(text.lower())}
+    return {long[2:] or short for long, short in _YEAR.findall(text.lower())}
 
 
 def _without(query: str, spans: list[tuple[int, int]]) -> str:

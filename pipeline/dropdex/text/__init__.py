@@ -1,1 +1,1 @@
-"""Functions on plain text: cleaning, keyword terms, redaction and phrases for messages."""
+"""Functions on plain text: cleaning, the kinds of cells, keyword terms, redaction and phrases for messages."""

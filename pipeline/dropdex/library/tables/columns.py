@@ -7,16 +7,13 @@ from dataclasses import replace
 
 from dropdex.errors import Problem
 from dropdex.library.tables import dates, numbers
-from dropdex.library.tables.numbers import Mark, Numbers
+from dropdex.library.tables.numbers import Numbers
 from dropdex.model.tables import Column, Value
+from dropdex.text.cells import Mark, Order, day_of, figure, is_placeholder, is_sign, shapes
 from dropdex.text.phrases import counted, listed
+from dropdex.text.vocabulary import month_number
 
-_PLACEHOLDER = re.compile(
-    r"[-–—−.?*$€£% ]+|n/?a|n\.a\.|nan|nil|null|none|tb[acd]|unknown|\(x\)|#[a-z/01]+[!?]?", re.I
-)
-_TIME_OR_MONTH = re.compile(
-    r"1:[01]{2}(?::[01]{2})?|(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[- ][01]+", re.I
-)
+_TIME_OR_MONTH = re.compile(r"1:[01]{2}(?::[01]{2})?|([^\W\d]+)[- ][01]+")
 _MAX_SHAPES = 5_000  # Beyond this, a column in which most shapes are no number is text.
 _EXAMPLES = 3
 _LOOK = "Look at the cells with `read`, or correct the file."
@@ -33,7 +30,7 @@ class TypedColumn:
         self.name = name
         self.numbers: Numbers | None = None
         self.has_gaps = self.has_times = False
-        self._order: dates.Order | None = None
+        self._order: Order | None = None
         self._shapes, self._days, self._is_text = Counter[str](), Counter[str](), False
         self._doubt, self._example = "", ""
         self._misfits, self._misfit_examples = 0, dict[str, None]()
@@ -41,16 +38,16 @@ class TypedColumn:
     def see(self, cells: Sequence[str]) -> None:
         if self._is_text:
             return
-        shapes = Counter(numbers.shapes(cells))
-        self._shapes.update(shapes)
-        if any(map(dates.day_of, shapes)):
-            self._days.update(filter(None, map(dates.day_of, cells)))
+        counts = Counter(shapes(cells))
+        self._shapes.update(counts)
+        if any(map(day_of, counts)):
+            self._days.update(filter(None, map(day_of, cells)))
         self._example = self._example or next((cell for cell in cells if re.search(r"\d[-.,/]\d", cell)), "")
         if len(self._shapes) > _MAX_SHAPES and not self._days:
-            self._is_text = sum(not numbers.parse(shape) for shape in shapes) * 2 > len(shapes)
+            self._is_text = sum(not figure(shape) for shape in counts) * 2 > len(counts)
 
     def decide(self, usual: Mark | None) -> None:
-        filled = Counter({s: n for s, n in self._shapes.items() if s and not _PLACEHOLDER.fullmatch(s)})
+        filled = Counter({s: n for s, n in self._shapes.items() if _is_filled(s)})
         self.numbers, self._order, self._doubt = None, None, ""
         if self._is_text:
             return
@@ -129,6 +126,12 @@ def rowid_of(columns: Sequence[TypedColumn]) -> str:
     return next((name for name in ("rowid", "oid") if name not in taken), "_rowid_")
 
 
+def _is_filled(shape: str) -> bool:
+    return "1" in shape or not (is_sign(shape) or is_placeholder(shape))
+
+
 def _is_ordered(shape: str) -> bool:
-    number = numbers.parse(shape)
-    return bool((number and (number.unit or number.has_separator)) or _TIME_OR_MONTH.fullmatch(shape))
+    if number := figure(shape):
+        return bool(number.unit) or not shape[number.start : number.end].isdecimal()
+    found = _TIME_OR_MONTH.fullmatch(shape)
+    return bool(found and (not found[1] or month_number(found[1])))

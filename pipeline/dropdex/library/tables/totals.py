@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from dropdex.errors import Problem
 from dropdex.library.tables import sums
 from dropdex.library.tables.columns import TypedColumn, quoted, rowid_of
-from dropdex.model.tables import TOTAL_WORDS
 from dropdex.text.phrases import counted, listed
+from dropdex.text.vocabulary import words
 
-_WORD = rf"{TOTAL_WORDS}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
+_WORD = rf"{words('totals')}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
 _LABEL = re.compile(rf"^(?:(?:{_WORD})\b.{{0,60}}|.{{0,40}} (?:sub)?total:?)$", re.I | re.M)
 _NAME = re.compile(rf"(?:{_WORD}) (?!(?:for|of|due|amount)\b)[^\W\d]", re.I)
 MAX_CHECKED_ROWS = 50_000  # A longer table is not read again only to refine a warning.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LIST_MARKS, TextBlock
+from dropdex.text.vocabulary import words
 
 LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
@@ -23,11 +24,9 @@ _NUMBERING = [
 ]
 _MAIN, _CAPITALS, _BOLD, _ITALIC = 3, 6, 7, 8
 _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
-_CAPTION = re.compile(
-    r"(?:tab(?:le|elle|leau|la|\.)|fig(?:ure|ura|\.)|chart|graph|exhibit|abbildung) ?\S*\d", re.I
-)
+_CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?\S*\d", re.I)
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
-_REMARK = re.compile(r" \([^()]*\b(?:unaudited|continued|thousands|millions|billions)\b[^()]*\)|:$", re.I)
+_REMARK = re.compile(rf" \([^()]*\b(?:unaudited|continued|{words('scales')})\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
 _CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
 # Contracts set such terms in capitals.

@@ -10,14 +10,15 @@ from dropdex.readers.tables import marks, statements
 from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, lay_out, links_of
 from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score
 from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
+from dropdex.text.cells import YEAR, is_sign
 from dropdex.text.cleaning import squeeze
+from dropdex.text.vocabulary import split_unit
 
 _SAMPLE_ROWS = 100
 _MAX_MARKER = 4  # In characters.
-_SIGNS = frozenset(("$", "€", "£", "¥", "(", "$(", ")", "%", ")%", "%)"))
 _LEGEND = re.compile(r"\(.{12,}\)", re.S)
 # A second line, a label with its value, a line to sign on, or a long number that is not a year.
-_CONTENT = re.compile(r"\n.*\n|\w: \S|___|\b(?!(?:19|20)\d\d\b)\d{4}")
+_CONTENT = re.compile(rf"\n.*\n|\w: \S|___|\b(?!{YEAR}\b)\d{{4}}")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Table:
     """Rows are laid out as in HTML: a position that a span covers is not repeated."""
 
     rows: Sequence[Sequence[Cell | str]]
-    # Only from a reader that had to work out the table, as in a PDF. Its caption and unit are then final too.
+    # Only from a reader that had to work out the table, as in a PDF. No titles are then looked for above it.
     header_rows: int | None = None
     caption: str = ""
     unit: str = ""
@@ -46,7 +47,7 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
             for row in filled
             if (texts := cleaned([cell.text for cell in row]))
         ]
-        caption, unit = squeeze(table.caption), squeeze(table.unit)
+        caption, unit = _titles(table)
         return form_blocks(rows, location.under(caption, unit), TableHead(("", ""), caption, unit))
     if width == 1 and len(filled) > 1 and filled[0][0].header and not filled[-1][0].header:
         return _blocks(table, lay_out(filled), int(header is not False), location)
@@ -58,6 +59,13 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
     return _blocks(
         table, lay_out([statements.with_signs_joined(row, names) for row in cells]), stated, location
     )
+
+
+def _titles(table: Table) -> tuple[str, str]:
+    """The caption and the unit, which the caption may hold."""
+    caption = squeeze(table.caption)
+    rest, unit = split_unit(caption)
+    return (rest, unit) if table.unit in ("", unit) else (caption, squeeze(table.unit))
 
 
 def _as_text(caption: str, rows: Sequence[Sequence[Cell]], location: TableLocation) -> Iterator[Block]:
@@ -77,8 +85,9 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     start, end = _header(rows[:_SAMPLE_ROWS], stated)
     titles, header, body = rows[:start], rows[start:end], with_header_links(rows[start:end], rows[end:])
     caption, unit = caption_and_unit(titles)
-    caption = ", ".join(dict.fromkeys(filter(None, (squeeze(table.caption), caption))))
-    unit = squeeze(table.unit) or unit
+    own_caption, own_unit = _titles(table)
+    caption = ", ".join(dict.fromkeys(filter(None, (own_caption, caption))))
+    unit = own_unit or unit
     location = location.under(caption, unit)
     yield from (location.line(title.text, title) for title in titles)
     width = max(len(row.cells) for row in rows[start:])
@@ -156,7 +165,7 @@ def _join_split_columns(names: list[str], body: list[Row]) -> tuple[list[str], l
         columns = list(same)
         group = range(columns[0], columns[-1] + 1)
         parts = (row.cells[group.start : group.stop] for row in body)
-        if name and all(sum(cell != "" and cell not in _SIGNS for cell in part) < 2 for part in parts):
+        if name and all(sum(cell != "" and not is_sign(cell) for cell in part) < 2 for part in parts):
             groups.append(group)
         else:
             groups += (range(at, at + 1) for at in group)

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise, zip_longest
 
 from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
+from dropdex.text.cells import is_placeholder
 from dropdex.text.cleaning import squeeze
 
 MAX_NAME = 300
@@ -180,7 +181,7 @@ def _best_header(head: Sequence[Row], start: int) -> int:
 def _has_placeholder(row: Row) -> bool:
     """Whether the row has a placeholder such as "n/a", and so may be data with missing numbers."""
     return any(
-        cell.lower() in ("n/a", "na", "null", "none", "tbd", "unknown") or not any(map(str.isalpha, cell))
+        is_placeholder(cell) or not any(map(str.isalpha, cell))
         for cell in row.cells
         if cell and cell not in "#%"
     )

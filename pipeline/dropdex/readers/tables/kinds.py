@@ -1,63 +1,51 @@
-"""Tells figures, dates and placeholders from text."""
+"""Tells cells that may name a column from those that are its values."""
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal
 
-Kind = Literal["text", "number", "amount", "year", "date"]  # An amount is a number with a unit.
+from dropdex.text import cells as values
+from dropdex.text.vocabulary import words
 
-_NUMBER = re.compile(
-    r"[-+−(]?\s?(?:[$€£¥₹₩₽₺₪]|[A-Z]{3} (?!.*%)|[A-Z]{1,2}\$)?\s?[-+−(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[%$€£)-]?"
-)
-_AMOUNT = re.compile(r"[-+−]?\d[\d.,]* ?[^\d\s]{1,7}|-?(?:kr|zł|Fr|Rs|Rp|R)\.? ?\d[\d.,]*")
-_DATE = re.compile(
-    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})"
-    r"(?:[T ]\d.*)?|(?:19|20)\d\d[-/][01]\d|[01]?\d/(?:19|20)\d\d"
-)
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_CODE = re.compile(r"\d[\d\s:/+()-]+|\(\d+\)[\d\s-]+|\S+@\S+\.\w+|https?://\S+")
-_PLACEHOLDERS = frozenset(("n/a", "na", "nan", "null", "none", "tbd", "unknown"))
-_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")  # A spreadsheet's, such as #DIV/0!.
-# Words that often end a column's name and are seldom a value, in English, German, French and Spanish.
-_USUAL_NAME = re.compile(
-    r"(?:.* )?(?:name|surname|id|code|title|role|position|department|team|owner|contact|e-?mail|phone|address|city"
-    r"|country|region|location|site|office|room|floor|building|status|type|category|description|notes?|comments?"
-    r"|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer|language|day"
-    r"|vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung|nom|prénom|rôle|ville|pays|adresse"
-    r"|nombre|cargo|ciudad|país|dirección|descripción)",
-    re.I,
-)
+Kind = Literal[
+    "text", "number", "amount", "year", "date"
+]  # An amount, such as "5 kg" or "65+", may be a name.
+
+_KINDS: dict[values.Kind, Kind] = {"figure": "number", "year": "year", "date": "date", "period": "date"}
+_MAX_ADDRESS = 100  # In characters.
+# Like a number, a telephone number, a time or an address is never a name.
+_NEVER_A_NAME = re.compile(r"[+(]?\d[\d\s.,:/()+-]*|\S+@\S+\.\w+|https?://\S+")
+_USUAL_NAME = re.compile(rf"(?:\S+ ){{0,2}}{words('column_names')}", re.I)
 
 
 def kind(cell: str) -> Kind:
-    if len(cell) > 100:
-        return "text"
-    if _YEAR.fullmatch(cell):
-        return "year"
-    if _DATE.fullmatch(cell):
-        return "date"
-    if _NUMBER.fullmatch(cell) or _CODE.fullmatch(cell):
-        return "number"
-    return "amount" if _AMOUNT.fullmatch(cell) else "text"
+    return _kind(cell) if len(cell) <= _MAX_ADDRESS else "text"
+
+
+@lru_cache(maxsize=1 << 12)
+def _kind(cell: str) -> Kind:
+    found = values.kind(cell)
+    if found in _KINDS or _NEVER_A_NAME.fullmatch(cell):
+        return _KINDS.get(found, "number")
+    return "text" if found in ("text", "placeholder") else "amount"
 
 
 def could_be_names(cells: Iterable[str]) -> bool:
     """Whether there is no number, and no placeholder such as "n/a" that stands for one."""
     return not any(
-        (cell.isdecimal() and len(cell) != 4)
-        or cell.lower() in _PLACEHOLDERS
-        or _ERROR.fullmatch(cell)
-        or kind(cell) == "number"
+        kind(cell) == "number"
+        or values.is_placeholder(cell)
         or not (any(map(str.isalpha, cell)) or kind(cell) in ("year", "date"))
         for cell in cells
-        if cell and cell not in "#%$€£"
+        if cell != "#" and not values.is_sign(cell)
     )
 
 
 def are_usual_names(cells: Sequence[str]) -> bool:
     """Whether at least two of the filled cells, and at least half, are words such as "City" or "Job title"."""
     names = [cell for cell in cells[:200] if cell]
-    usual = sum(name.count(" ") < 3 and bool(_USUAL_NAME.fullmatch(name)) for name in names)
+    usual = sum(bool(_USUAL_NAME.fullmatch(name)) for name in names)
     return usual >= max(2, len(names) / 2)
 
 

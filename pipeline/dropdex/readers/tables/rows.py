@@ -6,21 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import compress, count, groupby, pairwise, zip_longest
 
 from dropdex.model.blocks import Block, TableHead
-from dropdex.model.tables import TOTAL_WORDS
 from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.headers import MAX_NAME
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
 from dropdex.text.cleaning import squeeze
+from dropdex.text.vocabulary import TOTAL, split_unit, words
 
 _MAX_TITLE = 200  # Longer text is a note, which is not repeated on every row.
 _MAX_TITLES = 3
-_UNIT = re.compile(
-    r"\b(?:in|en|em) (?:\S+ ){0,2}(?:thousands?|millions?|billions?|tausend|millionen|milliers|miles|millones)\b"
-    r"|[$€£'’]000\b|\b(?:in|en|em) (?:[$€£%]|(?-i:[A-Z]{3})\)?$)|^\(?units?:",
-    re.I,
-)
-_TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?:\b|(?<=[计計]))", re.I)
-_NOTE = re.compile(r"(?:sources?|notes?|quelle|fuente|fonte|hinweis|nota)\s*:\s*\S|[*†]+\s*\w", re.I)
+_TOTAL = re.compile(TOTAL, re.I)
+_NOTE = re.compile(rf"{words('notes')}\s*:\s*\S|[*†]+\s*\w", re.I)
 _COSTS = re.compile(r"\b(?:expenses?|expenditures?|costs)\b", re.I)
 _RESULT = re.compile(r"(?:net|operating|gross) \(?(?:income|loss|profit|earnings|surplus|deficit)\b", re.I)
 
@@ -55,9 +50,11 @@ def caption_and_unit(titles: Iterable[Row]) -> tuple[str, str]:
     """Take them from the short rows of one cell above a table."""
     texts = [squeeze(row.text) for row in titles if row.filled == 1 and len(row.text) <= _MAX_TITLE]
     texts = [text for text in texts if text[0] != "#" and any(map(str.isalnum, text))]
-    # A unit is a line of its own, and not the end of a long title.
-    unit = next((text for text in texts if (found := _UNIT.search(text)) and found.start() < 16), "")
-    return ", ".join([text for text in texts if text != unit][:_MAX_TITLES]), unit
+    unit = ""
+    for at, text in enumerate(texts):
+        if not unit:
+            texts[at], unit = split_unit(text)
+    return ", ".join([*filter(None, texts)][:_MAX_TITLES]), unit
 
 
 def with_header_links(header: Sequence[Row], body: list[Row]) -> list[Row]:

@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 
 from dropdex.readers.tables.grid import Cell
+from dropdex.text.cells import CLOSING, OPENING, kind
 
 Cells = Sequence[Cell]
 
-_OPENING = re.compile(r"(?:[A-Z]{0,2}\$|[€£¥₹])\(?")
-_CLOSING = re.compile(r"\)|\)? ?%\)?")
-_FIGURE = re.compile(r"[-+−($€£¥₹ ]{0,4}\.?\d[\d.,]*[)% ]{0,3}|[-–—]")
-_YEAR = re.compile(r"(?:19|20)\d\d")
+_DASHES = ("-", "–", "—")
 _MAX_HEADER_ROWS = 4
 
 
@@ -21,9 +19,9 @@ def with_signs_joined(row: Cells, header: Cells) -> Cells:
     for at, text in enumerate(texts):
         if not 0 < len(text) <= 4 or names[at]:
             continue
-        if _OPENING.fullmatch(text) and at + 1 < len(texts) and _FIGURE.fullmatch(texts[at + 1]):
+        if re.fullmatch(OPENING, text) and at + 1 < len(texts) and _takes_sign(texts[at + 1]):
             texts[at : at + 2] = "", text + texts[at + 1]
-        elif _CLOSING.fullmatch(text) and at and _FIGURE.fullmatch(texts[at - 1]):
+        elif re.fullmatch(CLOSING, text) and at and _takes_sign(texts[at - 1]):
             texts[at - 1 : at + 1] = texts[at - 1] + text, ""
     return [
         cell if text == cell.text else cell._replace(text=text) for cell, text in zip(row, texts, strict=True)
@@ -43,4 +41,9 @@ def header_rows(rows: Sequence[Cells]) -> int | None:
 
 
 def _is_figure(text: str) -> bool:
-    return bool(_FIGURE.fullmatch(text)) and not _YEAR.fullmatch(text)
+    return text in _DASHES or kind(text) == "figure"
+
+
+def _takes_sign(text: str) -> bool:
+    """A figure may lack the other half of its brackets, which is in a cell of its own too."""
+    return text in _DASHES or kind(text.strip("()")) in ("figure", "year")

@@ -8,6 +8,7 @@ from typing import Any
 from dropdex.readers.document import Source, check_nesting
 from dropdex.readers.formats.data.json import strings
 from dropdex.readers.items import Field
+from dropdex.text.cells import kind
 from dropdex.text.cleaning import squeeze
 
 COLUMN_KEYS = re.compile(
@@ -20,7 +21,7 @@ _ID_KEY = re.compile(
     r"(?i:(?:^|[._ -])(?:id|key|sku|code|number|no|ref|name|title|subject))$|[a-z](?:Id|Name|No)$"
 )
 _CODE = re.compile(r"[A-Z]+[-_/]?\d[\w/-]*")
-_NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/-]*%?")
+_VALUES = ("figure", "year", "date", "period", "numeral")
 _MAX_IDENTITY_FIELDS = 2
 _MAX_IDENTITY_LENGTH = 80
 _MIN_KEYED_RECORDS = 3
@@ -101,8 +102,8 @@ def is_header(first: Any, second: Any) -> bool:
     """Whether an array's first item names the columns of the next: it has only words, above some number."""
     if not (isinstance(first, list) and isinstance(second, list) and len(first) >= len(second) > 1):
         return False
-    words = all(isinstance(cell, str) and cell and not _NUMBER.fullmatch(cell) for cell in first)
-    numbers = any(isinstance(cell, str) and _NUMBER.fullmatch(cell) for cell in second)
+    words = all(isinstance(cell, str) and cell and kind(cell) not in _VALUES for cell in first)
+    numbers = any(isinstance(cell, str) and kind(cell) in _VALUES for cell in second)
     return words and numbers and len(set(first)) == len(first)
 
 

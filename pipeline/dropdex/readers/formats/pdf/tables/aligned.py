@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.tables.captions import is_unit
 from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, widen
 from dropdex.readers.formats.pdf.tables.extent import figure_rows, word_rows
 from dropdex.readers.formats.pdf.tables.found import FoundTable, Span
@@ -15,6 +14,7 @@ from dropdex.readers.formats.pdf.tables.ruling import Ruling
 from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, is_figure, kind_of, mostly_figures
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
+from dropdex.text.vocabulary import is_unit
 
 _MAX_COLUMNS = 60
 _LEAST_UNCLEAR = 4  # Rows with several amounts and no header that are worth a warning.

@@ -7,23 +7,10 @@ from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.lines import TextLine, text_lines
 from dropdex.readers.layout import Piece
 from dropdex.readers.layout.pieces import join_lines
+from dropdex.text.vocabulary import is_caption, is_unit, split_unit
 
-NUMBERED = re.compile(
-    r"(?:Table|TABLE|Tab\.|Exhibit|EXHIBIT|Schedule|Tabelle|Tableau|Tabla|Tabella|Tabel|表) ?[A-Z]{0,3}[-–.]?[\dIVX]+\b"
-    r"(?![\d.-]* [a-z])"
-)
-_SCALE = r"(?:thousands?|millions?|billions?|lakhs?|crores?|['’]?000s?|percent|per cent)"
-_UNIT = re.compile(
-    rf"\(([^()]{{0,40}}(?:\bin |[$€£₹`] ?|\b(?:USD|EUR|GBP) ){_SCALE}\b[^()]{{0,90}}|{_SCALE}\b[^()]{{0,90}})\)"
-    rf"|^((?:(?:[\w.$€£]+ ){{0,3}}in {_SCALE}|{_SCALE} of (?:dollars|euros|pounds))(?:$|,? (?:of|except)\b.{{0,70}}$))",
-    re.IGNORECASE,
-)
 _MAX_LINES = 5
 _LONGEST = 200
-
-
-def is_unit(text: str) -> bool:
-    return _UNIT.fullmatch(text) is not None
 
 
 def describe(table: FoundTable, pieces: Sequence[Piece]) -> None:
@@ -36,26 +23,28 @@ def describe(table: FoundTable, pieces: Sequence[Piece]) -> None:
     if any(top < piece.middle < bottom for piece in pieces):
         near = over
     lines = _adjoining(text_lines(near), top)
-    inside = [cell.text for row in (*table.header, *table.body[:1]) for cell in row[:1]]
+    inside = [cell.text for row in table.header for cell in row[:1]]
+    # Without brackets, as in "Enrollment, in thousands", it is the unit of that row or section alone.
+    inside += [cell.text for row in table.body[:1] for cell in row[:1] if "(" in cell.text]
     inside += [cell.text for row in table.header for cell in row if cell.colspan >= len(table.columns) - 1]
     units = (
-        _UNIT.search(text)
+        split_unit(text)[1]
         for text in (table.unit_line, *inside, *(line.text for line in reversed(lines[-3:])))
     )
-    table.unit = next((found[1] or found[2] for found in units if found), "")
+    table.unit = next(filter(None, units), "")
     table.caption = _title([line for line in lines if not is_unit(line.text)], top)
-    if table.unit and table.unit in table.caption:
+    if table.unit:
         table.caption = table.caption.replace(f"({table.unit})", "").strip()
 
 
 def take_caption_below(table: FoundTable, pieces: Sequence[Piece], next_top: float) -> list[Piece]:
     """Use a numbered caption that is nearer to the table than to what follows. Return the caption's pieces."""
     bottom, across = table.bottom, table.across
-    if NUMBERED.match(table.caption):
+    if is_caption(table.caption):
         return []
     under = (piece for piece in pieces if bottom < piece.middle < min(next_top, bottom + 16 * piece.size))
     lines = text_lines([piece for piece in under if across.overlap(piece.left, piece.right) > 0])
-    if not lines or not NUMBERED.match(lines[0].text) or (gap := lines[0].top - bottom) > 2.5 * lines[0].size:
+    if not lines or not is_caption(lines[0].text) or (gap := lines[0].top - bottom) > 2.5 * lines[0].size:
         return []
     end = 1
     while end < len(lines) and lines[end].top - lines[end - 1].bottom < 0.6 * lines[end].size:
@@ -81,7 +70,7 @@ def _title(lines: Sequence[TextLine], top: float) -> str:
     if not lines:
         return ""
     for index in reversed(range(len(lines))):
-        if NUMBERED.match(lines[index].text):
+        if is_caption(lines[index].text):
             return join_lines([line.text for line in lines[index:]])[:_LONGEST]
     if lines[-1].text.endswith(":"):
         return _last_sentence(lines)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.tables.captions import NUMBERED
 from dropdex.readers.formats.pdf.tables.columns import split, touched, widen
 from dropdex.readers.formats.pdf.tables.found import Span
 from dropdex.readers.formats.pdf.tables.lines import TextLine
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
 from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
+from dropdex.text.vocabulary import is_caption
 
 _MAX_GAP = 3.6  # In ems, between two rows.
 _MAX_LABELS = 5  # Lines of labels and section titles between two rows.
@@ -65,7 +65,7 @@ def _is_header(line: TextLine, figures: Sequence[Span]) -> bool:
 def _is_prose(line: TextLine, figures: Sequence[Span]) -> bool:
     first = line.cells[0]
     crosses = first.left < figures[0].start - 4 * first.size and first.right > figures[0].centre
-    return bool(NUMBERED.match(first.text)) or (
+    return is_caption(first.text) or (
         crosses and (first.text.endswith(".") or first.right > figures[-1].centre)
     )
 

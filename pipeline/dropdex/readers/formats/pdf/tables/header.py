@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from dropdex.readers.formats.pdf.tables.captions import NUMBERED, is_unit
 from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, widen
 from dropdex.readers.formats.pdf.tables.found import Span
 from dropdex.readers.formats.pdf.tables.lines import TextLine, cell_text, centre
@@ -13,6 +12,7 @@ from dropdex.readers.formats.pdf.tables.ruling import Ruling, Stroke
 from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, kind_of
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
+from dropdex.text.vocabulary import is_caption, is_unit
 
 _MAX_LINES = 12
 _MAX_SECTIONS = 4
@@ -43,7 +43,7 @@ def header_lines(
         line = above[index]
         gap = (below.top - line.bottom) / max(line.size, below.size)
         underlined = bool(ruling.between(line.middle, below.middle))
-        if gap > (3 if start == end else 1.8 if underlined else 1.1) or NUMBERED.match(line.text):
+        if gap > (3 if start == end else 1.8 if underlined else 1.1) or is_caption(line.text):
             break
         numbering = counts_up([cell.text for cell in line.cells]) or counts_up(
             [cell.text for cell in below.cells]

@@ -6,13 +6,16 @@ from functools import cached_property
 from itertools import pairwise
 from unicodedata import normalize
 
-from dropdex.readers.formats.pdf.tables.values import CURRENCY, Kind, is_figure, kind_of
+from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import join_lines, right_to_left
+from dropdex.text.cells import CLOSING, OPENING
+from dropdex.text.vocabulary import CURRENCY_SIGN
 
 _LEADER = re.compile(r"(?:[.·_] ?){4,}|…{2,}")
-_CLOSING = re.compile(r"\)?\s?%?\)?|pts?|bps")
-_MARKER = re.compile(r"[^\w\s$€£%#]|o|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\[\d+\]")
+_OPENING = re.compile(OPENING)
+_CLOSING = re.compile(rf"{CLOSING}|pts?|bps")
+_MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d+\]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡]+")
@@ -126,14 +129,18 @@ def _figures_apart(piece: Piece) -> Iterator[Piece]:
 
 
 def _is_sign(text: str) -> bool:
-    return len(text) < 4 and bool(CURRENCY.fullmatch(text) or _CLOSING.fullmatch(text))
+    return len(text) < 4 and bool(_OPENING.fullmatch(text) or _CLOSING.fullmatch(text))
 
 
 def _is_cell_gap(before: Word, after: Word, size: float, after_figure: bool, only_figures: bool) -> bool:
     gap = (after.left - before.right) / size
     if not after_figure:
         return gap > 0.7
-    if gap > 0.65 or (gap > 0 and CURRENCY.fullmatch(after.text) and not before.text.endswith(("-", "–"))):
+    # A euro sign one space after a figure is its own. A dollar or pound sign belongs to the next figure.
+    least = 0 if "$" in after.text or "£" in after.text else 0.4
+    if gap > 0.65 or (
+        gap > least and _OPENING.fullmatch(after.text) and not before.text.endswith(("-", "–"))
+    ):
         return True
     if not only_figures or (before.text[-1].isdecimal() and _THOUSANDS.match(after.text) and gap < 0.4):
         return False
@@ -160,7 +167,7 @@ def _separator(last: Piece, part: Piece, first: bool) -> str | None:
     """What joins two texts of one cell, or None if they are two cells."""
     gap = (part.left - last.right) / last.size
     if len(last.text) < 6:
-        if CURRENCY.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
+        if _OPENING.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
             return ""
         if first and gap < 3 and kind_of(part.text) is Kind.WORDS and _MARKER.fullmatch(last.text):
             return " "

@@ -1,22 +1,17 @@
-"""Tells what kind of value a cell's text is."""
+"""Tells the cells that make a line a row of a table from those that name its columns."""
 
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-CURRENCY = re.compile(r"\(?[A-Z]{0,2}[$€£¥₹]\(?")
-_NOTE = r"(?:[\s*†‡§¹²³⁴⁵⁶⁷⁸⁹⁰]|\(\w\))*"
-_YEAR = r"(?:19|20)\d\d"
-_PERIOD = re.compile(
-    rf"(?:{_YEAR}(?: ?[-–/] ?(?:\d\d|{_YEAR}|\d)?)?|\d\d?([./-])\d\d?\1(?:\d\d|{_YEAR})|{_YEAR}-\d\d-\d\d){_NOTE}"
+from dropdex.text import cells
+
+# A value, and what statements print after it: a short unit or a letter, and footnote marks.
+_MARKED = re.compile(
+    r"(.*?\d\W*?)((?:[xkKmMB]|bn|bps?|pts?|pp|CR|DR|[a-e])\W*)?(?:[\s*†‡§¹²³⁴⁵⁶⁷⁸⁹⁰]|\(\w\))*"
 )
-_AMOUNT = re.compile(
-    r"(?:[A-Z]{1,2}\$|(?:USD|EUR|GBP|CHF) ?)?\W*\d[\d\W]*"
-    rf"(?:(?:[eE][-+−]?\d+|[xkKmMB]|bn|bps?|pts?|pp|USD|EUR|GBP|CHF|CR|DR|[a-e]\)?)\W*)?{_NOTE}"
-)
-_BLANK = re.compile(r"[$€£ (]*(?:[-–—−‒†‡#*.…:§¶]{1,3}|n[/.]?[am]\.?)[ %)]*", re.IGNORECASE)
-_LONGEST = 32
+_LONGEST = 32  # In characters. Longer runs of figures are several cells.
 
 
 class Kind(Enum):
@@ -30,11 +25,16 @@ class Kind(Enum):
 def kind_of(text: str) -> Kind:
     if len(text) > _LONGEST:
         return Kind.WORDS
-    if _PERIOD.fullmatch(text):
-        return Kind.PERIOD
-    if _AMOUNT.fullmatch(text):
-        return Kind.AMOUNT
-    return Kind.BLANK if _BLANK.fullmatch(text) else Kind.WORDS
+    value, unit = found.groups() if (found := _MARKED.fullmatch(text)) else (text, None)
+    match cells.kind(value):
+        # A line that ends in "December 31, 2022" is more often the next table's header than a row.
+        case "year" | "date" | "period" if not (unit or value[0].isalpha()):
+            return Kind.PERIOD
+        case "figure" | "numeral" | "year":
+            return Kind.AMOUNT
+        case "placeholder" if not (text.isalpha() and len(text) > len("nil")):  # "Unknown" may name a column.
+            return Kind.BLANK
+    return Kind.AMOUNT if value != text and cells.kind(text) == "figure" else Kind.WORDS
 
 
 def is_figure(text: str) -> bool:

@@ -1,0 +1,187 @@
+"""The words that documents use for months, totals, units, captions and the like, by language.
+
+A document's language is not known, so all languages count at once.
+Patterns are compiled at their first use, to keep the import cheap.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+
+class Words(NamedTuple):
+    """Each field but `months` is a pattern, which is matched without regard to case."""
+
+    months: str = ""  # In order. A slash adds a spelling that is not the start of the name.
+    totals: str = ""
+    scales: str = ""
+    tables: str = ""  # They begin the caption of a table.
+    pictures: str = ""
+    notes: str = ""  # They begin a note below a table.
+    placeholders: str = ""
+    default_titles: str = ""  # What programs and templates write when the author gave no title.
+    column_names: str = ""  # They often end a column's name, and are seldom a value.
+
+
+LANGUAGES = {
+    "en": Words(
+        months="january february march april may june july august september october november december",
+        totals="(?:grand |sub[- ]?)?totals?",
+        scales="thousands?|[bm]illions?|lakhs?|crores?",
+        tables=r"table|tab\.|exhibit|schedule",
+        pictures=r"figure|fig\.?|chart|graph|image|photo|diagram",
+        notes="sources?|notes?",
+        placeholders=r"n[/.]?a\.?|n[/.]m\.?|nan|nil|null|none|tb[acd]|unknown",
+        default_titles="untitled|title|unknown|none|document|presentation|(?:work)?book|(?:spread)?sheet|slide"
+        "|(?:untitled|new) page",
+        column_names="name|surname|id|code|title|role|position|department|team|owner|contact|e-?mail|phone|address"
+        "|city|country|region|location|site|office|room|floor|building|status|type|category|description|notes?"
+        "|comments?|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer"
+        "|language|day",
+    ),
+    "de": Words(
+        months="januar/jänner februar märz/mrz april mai juni juli august september oktober november dezember",
+        totals="(?:zwischen|gesamt)?summe|(?:ins)?gesamt",
+        scales=r"tausend|millionen|milliarden|(?:tsd|mio|mrd)\.?",
+        tables="tabelle",
+        pictures=r"abbildung|abb\.?|diagramm",
+        notes="quellen?|hinweis",
+        placeholders=r"k\. ?a\.",
+        default_titles="unbenannt|dokument|präsentation|mappe|folie",
+        column_names="vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung",
+    ),
+    "fr": Words(
+        months="janvier février/fevrier mars avril mai juin juillet août/aout septembre octobre novembre décembre",
+        totals="(?:sous-)?total|totaux",
+        scales="milliers|milliards?",
+        tables="tableau",
+        pictures="graphique",
+        placeholders=r"n[/.]d\.?|néant",
+        default_titles="sans titre|présentation|classeur|diapositive",
+        column_names="nom|prénom|rôle|ville|pays|adresse",
+    ),
+    "es": Words(
+        months="enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+        totals="totales",
+        scales="miles|millones",
+        tables="tabla|cuadro",
+        pictures="figura|gráfico",
+        notes="fuente|nota",
+        default_titles="sin título|documento|presentaci[oó]n|diapositiva",
+        column_names="nombre|cargo|ciudad|país|dirección|descripción",
+    ),
+    "pt": Words(
+        months="janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+        totals="totais",
+        scales="milhares|[bm]ilhões",
+        tables="tabela|quadro",
+        notes="fonte",
+        default_titles="sem título|apresentação",
+        column_names="nome|cidade|endereço|descrição",
+    ),
+    "it": Words(
+        months="gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+        totals="(?:sub)?totale",
+        scales="migliaia|milioni|miliardi",
+        tables="tabella",
+        default_titles="senza titolo|presentazione",
+        column_names="cognome|ruolo|città|paese|indirizzo|descrizione",
+    ),
+    "nl": Words(
+        months="januari februari maart/mrt april mei juni juli augustus september oktober november december",
+        totals="(?:sub|eind)?totaal",
+        scales="duizend(?:en)?|miljoen(?:en)?|miljard(?:en)?",
+        tables="tabel",
+        pictures="figuur|afbeelding",
+        notes="bron",
+        placeholders=r"n\.v\.t\.",
+        default_titles="naamloos|presentatie",
+        column_names="naam|voornaam|afdeling|plaats|adres|omschrijving",
+    ),
+    "sv": Words(tables="tabell"),
+    "ru": Words(
+        totals="итого|всего", tables="таблица", pictures=r"рисунок|рис\.?", default_titles="презентация"
+    ),
+    "zh": Words(totals="[合小总]计", tables="表", pictures="图", default_titles="演示文稿"),
+    "ja": Words(totals="[合小]計", pictures="図", default_titles="プレゼンテーション"),
+}
+
+
+def words(field: str) -> str:
+    """A pattern for that field of `Words` in any language."""
+    return f"(?:{'|'.join(filter(None, (getattr(each, field) for each in LANGUAGES.values())))})"
+
+
+# Those of ISO 4217 that are money, and BTC, CNH, NIS and RMB.
+_CURRENCY_CODES = (
+    "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTC BTN BWP BYN BZD "
+    "CAD CDF CHF CLF CLP CNH CNY COP CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS "
+    "GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD "
+    "KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NIS "
+    "NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL "
+    "SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST "
+    "XAF XCD XCG XDR XOF XPF YER ZAR ZMW ZWG ZWL"
+)
+CURRENCY_SIGN = "[A-Z]{0,2}[$¢£¥֏৳฿₠-₿＄￡￥]"
+# The rand's R needs more than a digit after it, unlike the R of "R2".
+CURRENCY = (
+    rf"(?:{CURRENCY_SIGN}|(?=[A-Z]{{3}})(?:{_CURRENCY_CODES.replace(' ', '|')})"
+    r"|(?:kr|Rs|Rp|руб)\.?|S?Fr\.|zł|Kč|Ft|lei|RM(?= )|R(?= |\d+[., ]\d\d)|[円元원])"
+)
+TOTAL = rf"{words('totals')}(?:\b|(?<=[计計]))"
+_IN = r"\b(?:in|en|em) "
+_MONEY = rf"(?-i:{CURRENCY}|`)"  # Older Indian fonts draw the rupee sign for a backtick.
+_SCALE = rf"(?:{words('scales')}|['’]?000s?|per ?cent)(?!\w)"
+_UNIT = rf"{_IN}(?:\S+ ){{0,2}}{_SCALE}|{_IN}(?:T?{_MONEY}|%)(?!\w)|(?<!\w){_MONEY} ?{_SCALE}|['’]000\b"
+_UNIT_IN_BRACKETS = rf"(?i)\(((?:[^()]{{0,40}}?(?:{_UNIT})|{_SCALE}|units?:)[^()]{{0,90}})\)"
+# A sentence may say "in millions" too, but has more words before or after it.
+_UNIT_LINE = (
+    rf"(?i)(?:(?:[^\s()]+ ){{0,3}}(?:{_UNIT})|{_SCALE} of (?:dollars|euros|pounds))"
+    r"(?: [^\s()]+){0,3}(?:(?:[.,;:]| [-–(]| (?:of|except|unless)\b).{0,120})?|units?:.+"
+)
+# "Table 2 shows" begins a sentence.
+_CAPTION = rf"(?![a-z])(?i:{words('tables')})\s?[A-Z]{{0,3}}[-–.]?[\dIVX]+[a-z]?\b(?![\d.-]*(?:,|(?<!\.) [a-zà-ÿа-я]))"
+_FILLER = "(?:powerpoint|word|excel|standard|untitled|new|blank|no|d[eio])"
+_DEFAULT_TITLE = (
+    rf"(?i)\(?(?:{_FILLER}[ -]*){{0,3}}{words('default_titles')}(?:[ -]+{_FILLER}){{0,3}}[ _-]*\d{{0,3}}\)?"
+    r"|microsoft (?:office )?(?:\w+ - |(?:word|excel|powerpoint) ?-).*"
+)
+_MIN_MONTH = 3  # In letters, as in "Jan".
+
+
+def month_number(name: str) -> int:
+    """From 1 to 12, for a month's name or its start. Otherwise 0, as for "jui", which starts two months."""
+    return _months().get(name.lower(), 0)
+
+
+@cache
+def _months() -> dict[str, int]:
+    found: dict[str, int] = {}
+    for language in LANGUAGES.values():
+        for number, names in enumerate(language.months.split(), 1):
+            for start in (
+                name[:end] for name in names.split("/") for end in range(_MIN_MONTH, len(name) + 1)
+            ):
+                found[start] = number if found.get(start, number) == number else 0
+    return found
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The rest of a line, and the unit that it states, without brackets: "Costs" and "in millions"."""
+    if found := re.search(_UNIT_IN_BRACKETS, text):
+        return f"{text[: found.start()].rstrip()}{text[found.end() :]}".strip(), found[1].strip()
+    return ("", text) if re.fullmatch(_UNIT_LINE, text) and not is_caption(text) else (text, "")
+
+
+def is_unit(text: str) -> bool:
+    """Whether the line states a unit and nothing else."""
+    return bool(text) and not split_unit(text)[0]
+
+
+def is_caption(text: str) -> bool:
+    """Whether the text begins as the numbered caption of a table does."""
+    return re.match(_CAPTION, text) is not None
+
+
+def is_default_title(title: str) -> bool:
+    return re.fullmatch(_DEFAULT_TITLE, title) is not None
