@@ -11,13 +11,26 @@ from dropdex.readers.formats.pdf.tables.header import header, header_lines
 from dropdex.readers.formats.pdf.tables.lines import TextLine, centre
 from dropdex.readers.formats.pdf.tables.rows import PlacedLine, rows
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.formats.pdf.tables.thresholds import RULE_SLACK
 from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, is_figure, kind_of, mostly_figures
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
 from dropdex.text.vocabulary import is_unit
 
-_MAX_COLUMNS = 60
+_MAX_COLUMNS = 60  # More columns are the scattered labels of a chart or a map.
 _LEAST_UNCLEAR = 4  # Rows with several amounts and no header that are worth a warning.
+# In lines. A header with figures in it, such as age groups, is looked for so far down.
+_MAX_FIGURE_HEADER = 5
+_SAME_COLUMN = 3  # In ems. Indented labels, or centred dashes, stand this near to the rest of their column.
+_MIN_UNNAMED_COLUMNS = 3  # One line of figures without a header needs so many columns to be a row.
+_MAX_PAGE_DIGITS = 5  # A page number in a list of contents has fewer digits than this.
+_MIN_CONTENTS = 4  # In lines. Fewer rising numbers may be amounts.
+_PAGED_SHARE = 0.8  # Of the lines of a list of contents. The others end in a numeral such as "iv".
+_RISING_SHARE = 0.9  # Of its page numbers. They start again in an appendix.
+_SECTION_OFFSET = 4  # In ems. A section's title is this near to the centre of the columns of values.
+_MIN_SECTION_COLUMNS = 3  # With fewer columns, a title above the values cannot be told from a value.
+_MIN_NAMED_SHARE = 0.25  # Of the columns of values. A header's fullest row names so many, and a title fewer.
+_CROWDED_SHARE = 0.25  # Of the lines. If more have two amounts in one column, the columns are wrong.
 
 
 def aligned_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:
@@ -66,7 +79,7 @@ def _figure_table(
         names = header(head, rest[0], own, ruling)
         if _names_columns(names, head, body):
             return _table(head, names, rest, own, ruling), floor + named.start
-    if sum(line.has_figures for line in body) < 2 and len(columns) < 3:
+    if sum(line.has_figures for line in body) < 2 and len(columns) < _MIN_UNNAMED_COLUMNS:
         return None
     table = _table([], [], body, _merged(columns, body, []), ruling)
     table.tentative = True
@@ -98,7 +111,7 @@ def _merged(columns: Sequence[Span], body: Sequence[TextLine], head: Sequence[Te
     used = [{nearest(columns, cell) for cell in cells} for cells in lines]
     named = set().union(*used[: len(head)])
     for at in reversed(range(1, len(columns))):
-        near = merged[at].start - merged[at - 1].end < 3 * body[0].size
+        near = merged[at].start - merged[at - 1].end < _SAME_COLUMN * body[0].size
         if near and not {at - 1, at} <= named and not any({at - 1, at} <= line for line in used):
             merged[at - 1 : at + 1] = [Span(merged[at - 1].start, merged[at].end)]
             for line in (*used, named):
@@ -114,7 +127,7 @@ def _header_like(body: Sequence[TextLine], columns: Sequence[Span], ruling: Ruli
         for cell in line.cells:
             texts[nearest(columns, cell)].append(cell.text)
     count = 0
-    for index, (line, below) in enumerate(pairwise(body[:5])):
+    for index, (line, below) in enumerate(pairwise(body[:_MAX_FIGURE_HEADER])):
         values = [
             cell.text for cell in line.cells if (at := nearest(columns, cell)) and mostly_figures(texts[at])
         ]
@@ -150,10 +163,14 @@ def _is_table(body: Sequence[TextLine], columns: Sequence[Span], after: Sequence
 def _is_contents(data: Sequence[TextLine]) -> bool:
     """Whether the lines are titles, each with a page number."""
     ends = [line.cells[-1].text for line in data]
-    pages = [int(text) for text in ends if text.isdecimal() and len(text) < 5]
+    pages = [int(text) for text in ends if text.isdecimal() and len(text) < _MAX_PAGE_DIGITS]
     titled = all(not any(is_figure(cell.text) for cell in line.cells[1:-1]) for line in data)
     rising = sum(a <= b for a, b in pairwise(pages))
-    return titled and len(pages) >= max(4, 0.8 * len(ends)) and rising >= 0.9 * (len(pages) - 1)
+    return (
+        titled
+        and len(pages) >= max(_MIN_CONTENTS, _PAGED_SHARE * len(ends))
+        and rising >= _RISING_SHARE * (len(pages) - 1)
+    )
 
 
 def _is_section(line: TextLine, columns: Sequence[Span]) -> bool:
@@ -161,10 +178,10 @@ def _is_section(line: TextLine, columns: Sequence[Span]) -> bool:
     cell = line.cells[0]
     if len(line.cells) > 1 or cell.left < columns[0].end or is_figure(cell.text):
         return False
-    if is_unit(cell.text) or len(columns) < 3:
+    if is_unit(cell.text) or len(columns) < _MIN_SECTION_COLUMNS:
         return is_unit(cell.text)
     middle = (columns[1].start + columns[-1].end) / 2
-    return len(touched(columns, cell)) != 1 and abs(centre(cell) - middle) < 4 * cell.size
+    return len(touched(columns, cell)) != 1 and abs(centre(cell) - middle) < _SECTION_OFFSET * cell.size
 
 
 def _names_columns(
@@ -178,7 +195,7 @@ def _names_columns(
         return False
     most = max(sum(bool(cell.text) for cell in row[1:]) for row in names)
     return sum(cell.colspan for cell in lowest) * 2 >= width - 1 and most >= max(
-        min(2, width - 1), (width - 1) / 4
+        min(2, width - 1), _MIN_NAMED_SHARE * (width - 1)
     )
 
 
@@ -203,7 +220,7 @@ def _table(
         any(at and sum(kind_of(c.text) is Kind.AMOUNT for c in cells) > 1 for at, cells in line.cells.items())
         for line in placed
     )
-    if crowded * 4 > len(placed):
+    if crowded > _CROWDED_SHARE * len(placed):
         table.header_line = " ".join(line.text for line in head)
         table.lines = _plain(table)
     return table
@@ -238,7 +255,11 @@ def _borders(body: Sequence[TextLine], first: Span, ruling: Ruling) -> list[floa
     ]
     # A word processor shades each line of a cell as well as the cell.
     edges = {edge for shade in shades for edge in (shade.top, shade.bottom)}
-    return rules + [y for y in edges if not any(shade.top + 2 < y < shade.bottom - 2 for shade in shades)]
+    return rules + [
+        y
+        for y in edges
+        if not any(shade.top + RULE_SLACK < y < shade.bottom - RULE_SLACK for shade in shades)
+    ]
 
 
 def _word_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:

@@ -10,6 +10,13 @@ from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
 
 _SLACK = 0.5  # In points. Cells that overlap by less are only touching.
+_TWO_CELLS = 1.5  # In ems. Two words with a wider gap are two cells.
+_WIDEST_SPACE = 0.6  # In ems. Justified text stretches a space this far.
+_USUAL_SPACE = 0.28  # In ems, as in Helvetica. It is assumed if each gap in the text may part two cells.
+_CELL_GAP_SPACES = 1.4  # In spaces of the same text. A gap between tightly set cells is wider.
+_LEAST_CELL_GAP = 0.33  # In ems. A narrower gap is a space, however tight the other spaces are.
+_FLUSH = 0.15  # In ems. Cells that are flush or centred are off by less, from their letters' side bearings.
+_ALIGNMENTS = (0, 0.5, 1)  # The weight of a cell's left edge: flush right, centred and flush left.
 
 
 def touched(columns: Sequence[Span], cell: Piece) -> list[int]:
@@ -33,7 +40,7 @@ def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
 
 def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:
     """Split text that crosses columns, if it is several cells with little space between them."""
-    if len(cell.words) == 2 and cell.words[1].left - cell.words[0].right > 1.5 * cell.size:
+    if len(cell.words) == 2 and cell.words[1].left - cell.words[0].right > _TWO_CELLS * cell.size:
         return [part_of(cell, [word]) for word in cell.words]
     crossed = touched(columns, cell) if len(cell.words) > 1 else []
     if len(crossed) < 2:
@@ -53,8 +60,15 @@ def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:
                 max(near, key=lambda at: (round(gaps[at - 1]), -abs(words[at - 1].right - columns[left].end)))
             )
     parts = [part_of(cell, words[start:end]) for start, end in pairwise([*cuts, len(words)])]
-    space = min(min(gaps), 0.6 * cell.size) if len(gaps) >= len(cuts) else 0.28 * cell.size
-    wide = [0, *(cut for cut in cuts[1:] if gaps[cut - 1] > max(1.4 * space, 0.33 * cell.size))]
+    space = min(min(gaps), _WIDEST_SPACE * cell.size) if len(gaps) >= len(cuts) else _USUAL_SPACE * cell.size
+    wide = [
+        0,
+        *(
+            cut
+            for cut in cuts[1:]
+            if gaps[cut - 1] > max(_CELL_GAP_SPACES * space, _LEAST_CELL_GAP * cell.size)
+        ),
+    ]
     amounts = sum(kind_of(part.text) is Kind.AMOUNT for part in parts)
     if len(parts) == len(crossed) and (amounts > 1 or _line_up(parts, [columns[at] for at in crossed])):
         return parts
@@ -67,6 +81,6 @@ def _line_up(cells: Sequence[Piece], columns: Sequence[Span]) -> bool:
         (cell.left - start, cell.right - end) for cell, (start, end) in zip(cells, columns, strict=True)
     ]
     return any(
-        all(abs(share * left + (1 - share) * right) < 0.15 * cells[0].size for left, right in offsets)
-        for share in (0, 0.5, 1)
+        all(abs(share * left + (1 - share) * right) < _FLUSH * cells[0].size for left, right in offsets)
+        for share in _ALIGNMENTS
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.page import PageTables
+from dropdex.readers.formats.pdf.tables.thresholds import BASELINE_STEP, COLUMN_OVERLAP
 from dropdex.readers.tables import Cell
 
 # A job that starts inside a table reads back to its beginning, so the distance must have a limit.
@@ -61,7 +62,7 @@ def _may_continue(page: PageTables) -> bool:
 
 
 def _few_lines(baselines: Sequence[float]) -> bool:
-    return len({round(y / 4) for y in baselines}) <= _MAX_LINES_BETWEEN
+    return len({round(y / BASELINE_STEP) for y in baselines}) <= _MAX_LINES_BETWEEN
 
 
 def _continued(page: PageTables, before: _Open | None) -> tuple[PageTables, _Open | None]:
@@ -111,7 +112,7 @@ def _places(before: FoundTable, table: FoundTable) -> list[int] | None:
         shared = [
             at
             for at, other in enumerate(before.columns)
-            if other.overlap(*column) > 0.3 * min(width, other.end - other.start)
+            if other.overlap(*column) > COLUMN_OVERLAP * min(width, other.end - other.start)
         ]
         if len(shared) != 1:
             return None

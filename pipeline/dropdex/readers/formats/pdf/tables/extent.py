@@ -7,12 +7,18 @@ from dropdex.readers.formats.pdf.tables.columns import split, touched, widen
 from dropdex.readers.formats.pdf.tables.found import Span
 from dropdex.readers.formats.pdf.tables.lines import TextLine
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.formats.pdf.tables.thresholds import EDGE, LINE_PITCH, RULE_SLACK, TIGHT_GAP, WRAP_GAP
 from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.text.vocabulary import is_caption
 
 _MAX_GAP = 3.6  # In ems, between two rows.
 _MAX_LABELS = 5  # Lines of labels and section titles between two rows.
-_MAX_WRAPPED = 15
+_MAX_WRAPPED = 15  # Lines of a wrapped description between two rows.
+_OVERHANG = 4  # In ems. A name may begin this far left of its figures. What begins further left is a label.
+_SAME_SIZE = 0.5  # In points. A note below a table is smaller than its rows by more.
+_CENTRED_OVERLAP = 0.15  # In ems. A wrapped label that is centred on its row reaches into the row's line.
+_LONGEST_NAME = 40  # In characters, in the header of a table of words. Longer text is prose.
+_LONGEST_ABBREVIATION = 5  # In characters. "No." or "Dept." is a name, and not a sentence or a label.
 
 
 def figure_rows(lines: Sequence[TextLine], start: int) -> int:
@@ -52,7 +58,9 @@ def _is_row(line: TextLine, figures: Sequence[Span]) -> bool:
 def _is_header(line: TextLine, figures: Sequence[Span]) -> bool:
     """Whether the line has names above the columns of figures, so that another table begins."""
     over = [
-        cell for cell in line.cells if cell.left > figures[0].start - 4 * cell.size and touched(figures, cell)
+        cell
+        for cell in line.cells
+        if cell.left > figures[0].start - _OVERHANG * cell.size and touched(figures, cell)
     ]
     kinds = [kind_of(cell.text) for cell in over]
     if Kind.AMOUNT in kinds or Kind.BLANK in kinds:
@@ -64,7 +72,7 @@ def _is_header(line: TextLine, figures: Sequence[Span]) -> bool:
 
 def _is_prose(line: TextLine, figures: Sequence[Span]) -> bool:
     first = line.cells[0]
-    crosses = first.left < figures[0].start - 4 * first.size and first.right > figures[0].centre
+    crosses = first.left < figures[0].start - _OVERHANG * first.size and first.right > figures[0].centre
     return is_caption(first.text) or (
         crosses and (first.text.endswith(".") or first.right > figures[-1].centre)
     )
@@ -72,9 +80,9 @@ def _is_prose(line: TextLine, figures: Sequence[Span]) -> bool:
 
 def _is_rest_of_row(line: TextLine, above: TextLine, columns: Sequence[Span]) -> bool:
     first = line.cells[0]
-    if line.top - above.bottom > 0.5 * line.size or abs(line.size - above.size) > 0.5:
+    if line.top - above.bottom > TIGHT_GAP * line.size or abs(line.size - above.size) > _SAME_SIZE:
         return False
-    centred = line.top < above.bottom - 0.15 * line.size
+    centred = line.top < above.bottom - _CENTRED_OVERLAP * line.size
     return all(touched(columns, cell) for cell in line.cells) and (
         centred or first.text[0].islower() or first.left > columns[0].end
     )
@@ -101,7 +109,9 @@ def word_rows(lines: Sequence[TextLine], start: int, ruling: Ruling) -> int:
     if len(head.pieces) < 2 or start + 2 >= len(lines) or len(head.cells) < 2:
         return start
     if any(
-        len(cell.text) > 40 or (cell.text.endswith((":", ".")) and len(cell.text) > 5) for cell in head.cells
+        len(cell.text) > _LONGEST_NAME
+        or (cell.text.endswith((":", ".")) and len(cell.text) > _LONGEST_ABBREVIATION)
+        for cell in head.cells
     ):
         return start
     if not _is_marked(head, lines[start + 1], ruling):
@@ -111,7 +121,7 @@ def word_rows(lines: Sequence[TextLine], start: int, ruling: Ruling) -> int:
     for above, line in pairwise(lines[start:]):
         places = [touched(columns, cell) for cell in line.cells]
         gap = (line.top - above.bottom) / line.size
-        if gap > 2.2 or any(len(at) != 1 for at in places) or (len(places) == 1 and gap > 0.6):
+        if gap > LINE_PITCH or any(len(at) != 1 for at in places) or (len(places) == 1 and gap > WRAP_GAP):
             break
         widen(columns, line.cells)
         end += 1
@@ -125,8 +135,9 @@ def word_rows(lines: Sequence[TextLine], start: int, ruling: Ruling) -> int:
 def _is_marked(head: TextLine, below: TextLine, ruling: Ruling) -> bool:
     rules = ruling.between(head.middle, below.middle)
     if all(
-        any(rule.start - 2 < cell.left and cell.right < rule.end + 2 for rule in rules) for cell in head.cells
+        any(rule.start - RULE_SLACK < cell.left and cell.right < rule.end + RULE_SLACK for rule in rules)
+        for cell in head.cells
     ):
         return True
-    shades = (ruling.shade_at(cell.left + 1, head.middle) for cell in head.cells)
+    shades = (ruling.shade_at(cell.left + EDGE, head.middle) for cell in head.cells)
     return all(shade and shade.bottom < below.middle for shade in shades)

@@ -9,16 +9,39 @@ from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, 
 from dropdex.readers.formats.pdf.tables.found import Span
 from dropdex.readers.formats.pdf.tables.lines import TextLine, cell_text, centre
 from dropdex.readers.formats.pdf.tables.ruling import Ruling, Stroke
+from dropdex.readers.formats.pdf.tables.thresholds import (
+    BLANK_LINES,
+    COLUMN_OVERLAP,
+    EDGE,
+    RULE_SLACK,
+    TIGHT_GAP,
+)
 from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, kind_of
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
 from dropdex.text.vocabulary import is_caption, is_unit
 
-_MAX_LINES = 12
-_MAX_SECTIONS = 4
-_LONGEST_NAME = 90
+_MAX_LINES = 12  # Of a header. The names of narrow columns wrap at every word.
+_MAX_SECTIONS = 4  # Lines of section titles between the header and the first row.
+_LONGEST_NAME = 90  # In characters on one line. Longer text is a title or prose.
 _COLUMN_NUMBER = re.compile(r"\(?\d\d?(?![\d.,%])")
 _PERIOD_ENDED = re.compile(r"\b(?:ended|ending|as of|as at)\b|\b[A-Z][a-z]+ \d\d?,$", re.IGNORECASE)
+_GAP_ABOVE_ROWS = 3  # In ems. A header may have a rule and a blank line below it.
+_RULED_GAP = 1.8  # In ems, between two lines of a header that have a rule between them.
+_PLAIN_GAP = 1.1  # In ems, between two lines of a header that have none.
+_MAX_LABEL_LINES = 2  # So many lines of the first column's name may stand between two lines of other names.
+_OVERLAP = 0.2  # In ems. A first column's name that reaches this far into the header's line is part of it.
+_MARGIN = 6  # In ems. A name may stand this far right of the values, above a column that has none.
+_MAX_ABBREVIATED = 6  # In words. Longer text that ends in a full stop is a sentence.
+_TITLE_SIZE = 1.25  # Times the size of the names. Larger text is a title.
+_FULL_RULE = 0.9  # Of the table's width. A rule that is drawn cell by cell has gaps.
+_TOP_RULE = 2  # In ems. The table's top rule is this near above the header's first line.
+_TITLE_OFFSET = 2  # In ems. A centred title is this near to the table's centre.
+_CENTRE_PARTS = 10  # A group's name is off its centre by less than one of so many parts of its width.
+_UNDERLINE = 1.2  # In ems. A name's own rule is this near below it.
+_WRAP_GAP = 0.45  # In ems. The lines of one name are closer than a group's name is to the names below it.
+_WRAP_OFFSET = 0.5  # In ems. The lines of one name are flush or centred to within this.
+_GROUP_OFFSET = 1.2  # In ems. A group's name is this near to the centre of its columns' values.
 
 
 @dataclass
@@ -35,7 +58,7 @@ def header_lines(
     """Which of the lines above the first row are the header. Lines after it are section titles or labels."""
     end, below = len(above), first
     while end and len(above) - end < _MAX_SECTIONS and _is_label(above[end - 1], columns):
-        if below.top - above[end - 1].bottom > 2.5 * below.size:
+        if below.top - above[end - 1].bottom > BLANK_LINES * below.size:
             return range(0)
         end, below = end - 1, above[end - 1]
     start = end
@@ -43,7 +66,9 @@ def header_lines(
         line = above[index]
         gap = (below.top - line.bottom) / max(line.size, below.size)
         underlined = bool(ruling.between(line.middle, below.middle))
-        if gap > (3 if start == end else 1.8 if underlined else 1.1) or is_caption(line.text):
+        if gap > (
+            _GAP_ABOVE_ROWS if start == end else _RULED_GAP if underlined else _PLAIN_GAP
+        ) or is_caption(line.text):
             break
         numbering = counts_up([cell.text for cell in line.cells]) or counts_up(
             [cell.text for cell in below.cells]
@@ -51,9 +76,9 @@ def header_lines(
         if start < end and not numbering and _is_above_table(line, below, columns, ruling):
             break
         if _is_label(line, columns):
-            if start - index > 2:
+            if start - index > _MAX_LABEL_LINES:
                 break
-            if start == index + 1 and gap < -0.2:
+            if start == index + 1 and gap < -_OVERLAP:
                 start = index
         elif _could_be_header(line, columns):
             start = index
@@ -62,7 +87,7 @@ def header_lines(
         below = line
     # The last line of the first column's name may be lower than the other names.
     while start < end < len(above) and (
-        above[end].top < above[end - 1].bottom - 1 or is_unit(above[end].text)
+        above[end].top < above[end - 1].bottom - EDGE or is_unit(above[end].text)
     ):
         end += 1
     return range(start, end)
@@ -75,7 +100,7 @@ def _is_label(line: TextLine, columns: Sequence[Span]) -> bool:
 
 def _could_be_header(line: TextLine, columns: Sequence[Span]) -> bool:
     cells = [part for cell in line.cells for part in split(columns, cell)]
-    first, margin = cells[0], 6 * line.size
+    first, margin = cells[0], _MARGIN * line.size
     if (
         first.left < columns[0].end - line.size
         and first.right > columns[1].centre
@@ -85,23 +110,24 @@ def _could_be_header(line: TextLine, columns: Sequence[Span]) -> bool:
     if cells[-1].right < columns[0].start or first.left > columns[-1].end + margin:
         return False
     return not any(
-        len(cell.text) > _LONGEST_NAME or (cell.text.endswith(".") and len(cell.words) > 6) for cell in cells
+        len(cell.text) > _LONGEST_NAME or (cell.text.endswith(".") and len(cell.words) > _MAX_ABBREVIATED)
+        for cell in cells
     )
 
 
 def _is_above_table(line: TextLine, below: TextLine, columns: Sequence[Span], ruling: Ruling) -> bool:
     """Whether the line is a title or other text, and not the upper part of the header."""
-    if line.size > 1.25 * max(cell.size for cell in below.cells):
+    if line.size > _TITLE_SIZE * max(cell.size for cell in below.cells):
         return True
     whole = Span(columns[0].start, columns[-1].end)
 
     def has_full_rule(top: float, bottom: float) -> bool:
         length = sum(max(0, whole.overlap(rule.start, rule.end)) for rule in ruling.between(top, bottom))
         reaches = any(rule.start < columns[0].centre for rule in ruling.between(top, bottom))
-        return reaches and length > 0.9 * (whole.end - whole.start)
+        return reaches and length > _FULL_RULE * (whole.end - whole.start)
 
     if has_full_rule(line.middle, below.middle):
-        return not has_full_rule(line.top - 2 * line.size, line.middle) and (
+        return not has_full_rule(line.top - _TOP_RULE * line.size, line.middle) and (
             len(line.cells) < 2 or (line.cells[0].left < columns[0].end and not _names_group(line, columns))
         )
     if len(line.cells) > 1:
@@ -110,8 +136,8 @@ def _is_above_table(line: TextLine, below: TextLine, columns: Sequence[Span], ru
     if _underline(cell, line, below, ruling) or _PERIOD_ENDED.search(cell.text):
         return False
     off_values = abs(centre(cell) - (columns[1].start + whole.end) / 2)
-    wide = len(touched(columns, cell)) != 1 or below.top - line.bottom > 0.5 * line.size
-    return wide and abs(centre(cell) - whole.centre) < min(off_values, 2 * line.size)
+    wide = len(touched(columns, cell)) != 1 or below.top - line.bottom > TIGHT_GAP * line.size
+    return wide and abs(centre(cell) - whole.centre) < min(off_values, _TITLE_OFFSET * line.size)
 
 
 def _names_group(line: TextLine, columns: Sequence[Span]) -> bool:
@@ -194,7 +220,9 @@ def _spans(
             within = free
         lower = stacks[span.start][-1] if stacks[span.start] else None
         rule = _underline(cell, line, below, ruling)
-        ruled = [at for at in free if rule and rule.start - 2 < columns[at].centre < rule.end + 2]
+        ruled = [
+            at for at in free if rule and rule.start - RULE_SLACK < columns[at].centre < rule.end + RULE_SLACK
+        ]
         # A rule that the cell is not centred on, or flush with, is the border of the whole row.
         is_own = rule and rule.start > columns[0].centre and _is_near_centre(cell, Span(rule.start, rule.end))
         if is_own and ruled and (lower or len(span) > 1 or len(cells) == 1):
@@ -214,7 +242,7 @@ def _spans(
 
 def _is_near_centre(cell: Piece, span: Span) -> bool:
     return (
-        abs(centre(cell) - span.centre) < (span.end - span.start) / 10
+        abs(centre(cell) - span.centre) < (span.end - span.start) / _CENTRE_PARTS
         or min(abs(cell.left - span.start), abs(cell.right - span.end)) < cell.size
     )
 
@@ -228,16 +256,17 @@ def _beneath(cell: Piece, columns: Sequence[Span]) -> range:
         at
         for at in crossed
         if at == best
-        or columns[at].overlap(cell.left, cell.right) > 0.3 * columns[best].overlap(cell.left, cell.right)
+        or columns[at].overlap(cell.left, cell.right)
+        > COLUMN_OVERLAP * columns[best].overlap(cell.left, cell.right)
     ]
     return range(well[0], well[-1] + 1)
 
 
 def _underline(cell: Piece, line: TextLine, below: TextLine, ruling: Ruling) -> Stroke | None:
     """The rule under this cell and no other."""
-    for rule in ruling.between(line.middle, min(below.middle, line.bottom + 1.2 * line.size)):
+    for rule in ruling.between(line.middle, min(below.middle, line.bottom + _UNDERLINE * line.size)):
         over = [other for other in line.cells if rule.start < centre(other) < rule.end]
-        if rule.start - 2 < cell.left and cell.right < rule.end + 2 and len(over) <= 1:
+        if rule.start - RULE_SLACK < cell.left and cell.right < rule.end + RULE_SLACK and len(over) <= 1:
             return rule
     return None
 
@@ -256,7 +285,7 @@ def _wraps_into(cell: Piece, lower: _Name | None) -> bool:
     if _COLUMN_NUMBER.match(text.text):
         return True
     offset = min(abs(centre(cell) - centre(text)), abs(cell.left - text.left), abs(cell.right - text.right))
-    return text.top - cell.bottom < 0.45 * cell.size and offset < 0.5 * cell.size
+    return text.top - cell.bottom < _WRAP_GAP * cell.size and offset < _WRAP_OFFSET * cell.size
 
 
 def _repeated_groups(stacks: Sequence[Sequence[_Name]]) -> list[range]:
@@ -283,6 +312,6 @@ def _centred(cell: Piece, span: range, free: range, columns: Sequence[Span]) -> 
         range(start, stop)
         for start in range(free.start, span.start + 1)
         for stop in range(span.stop, free.stop + 1)
-        if abs((columns[start].start + columns[stop - 1].end) / 2 - centre(cell)) < 1.2 * cell.size
+        if abs((columns[start].start + columns[stop - 1].end) / 2 - centre(cell)) < _GROUP_OFFSET * cell.size
     ]
     return max(runs, key=len, default=span)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from unicodedata import normalize
 
+from dropdex.readers.formats.pdf.tables.thresholds import EDGE
 from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import join_lines, right_to_left
@@ -19,6 +20,19 @@ _MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡]+")
+# In ems. A raised footnote mark is nearer to its line's baseline, and the next line is further.
+_SAME_LINE = 0.42
+_MAX_GROWTH = 2  # Times the size of a line's first piece. A large initial does not draw in the line above.
+_MARK_RATIO = 1.2  # Text is more than so many times the size of its footnote marks.
+_LONGEST_SIGN = 3  # In characters, as for "US$" or "pts".
+_LABEL_GAP = 0.7  # In ems. A figure further from the word before it is a cell, and not the end of the label.
+_FIGURE_GAP = 0.65  # In ems. Two figures that are further apart are always two cells.
+_SPACE = 0.4  # In ems. A narrower gap is a space within one figure, as in "12 500" or "12 €".
+_LONGEST_MARKER = 5  # In characters, as for "(iii)" or "(US$(".
+_MARKER_GAP = 3  # In ems. A bullet or a number is this near to its text, with a tab between them.
+_LONGEST_MARKS = 11  # In characters, as for "(1),(2),(3)".
+_HANGING_GAP = 1.5  # In ems. A closing sign in a cell of its own is this near to its figure.
+_MARK_SIZE = 0.85  # Of the size of its text. A smaller "(1)" is a footnote mark, and not a negative amount.
 
 
 class TextLine:
@@ -48,17 +62,17 @@ def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
     groups: list[list[Piece]] = []
     anchor = None
     for piece in sorted(pieces, key=lambda piece: piece.bottom):
-        if anchor and piece.bottom - anchor.bottom < 0.42 * max(
-            anchor.size, min(piece.size, 2 * anchor.size)
+        if anchor and piece.bottom - anchor.bottom < _SAME_LINE * max(
+            anchor.size, min(piece.size, _MAX_GROWTH * anchor.size)
         ):
             groups[-1].append(piece)
-            if piece.size > 1.2 * anchor.size:  # The line began with a footnote mark.
+            if piece.size > _MARK_RATIO * anchor.size:  # The line began with a footnote mark.
                 anchor = piece
         else:
             groups.append([anchor := piece])
     for upper, lower in pairwise(groups):
         # Raised footnote marks belong to the line that they reach into.
-        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + 1 for mark in upper):
+        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + EDGE for mark in upper):
             lower += upper
             upper.clear()
     return [TextLine(group) for group in groups if group]
@@ -129,23 +143,23 @@ def _figures_apart(piece: Piece) -> Iterator[Piece]:
 
 
 def _is_sign(text: str) -> bool:
-    return len(text) < 4 and bool(_OPENING.fullmatch(text) or _CLOSING.fullmatch(text))
+    return len(text) <= _LONGEST_SIGN and bool(_OPENING.fullmatch(text) or _CLOSING.fullmatch(text))
 
 
 def _is_cell_gap(before: Word, after: Word, size: float, after_figure: bool, only_figures: bool) -> bool:
     gap = (after.left - before.right) / size
     if not after_figure:
-        return gap > 0.7
+        return gap > _LABEL_GAP
     # A euro sign one space after a figure is its own. A dollar or pound sign belongs to the next figure.
-    least = 0 if "$" in after.text or "£" in after.text else 0.4
-    if gap > 0.65 or (
+    least = 0 if "$" in after.text or "£" in after.text else _SPACE
+    if gap > _FIGURE_GAP or (
         gap > least and _OPENING.fullmatch(after.text) and not before.text.endswith(("-", "–"))
     ):
         return True
-    if not only_figures or (before.text[-1].isdecimal() and _THOUSANDS.match(after.text) and gap < 0.4):
+    if not only_figures or (before.text[-1].isdecimal() and _THOUSANDS.match(after.text) and gap < _SPACE):
         return False
     whole = Kind.BLANK not in (kind_of(before.text), kind_of(after.text)) and before.text[-1] not in ",-–"
-    return gap > 0.4 and whole
+    return gap > _SPACE and whole
 
 
 def _with_signs(parts: list[Piece]) -> list[Piece]:
@@ -166,16 +180,16 @@ def _with_signs(parts: list[Piece]) -> list[Piece]:
 def _separator(last: Piece, part: Piece, first: bool) -> str | None:
     """What joins two texts of one cell, or None if they are two cells."""
     gap = (part.left - last.right) / last.size
-    if len(last.text) < 6:
+    if len(last.text) <= _LONGEST_MARKER:
         if _OPENING.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
             return ""
-        if first and gap < 3 and kind_of(part.text) is Kind.WORDS and _MARKER.fullmatch(last.text):
+        if first and gap < _MARKER_GAP and kind_of(part.text) is Kind.WORDS and _MARKER.fullmatch(last.text):
             return " "
-    if len(part.text) < 12 and gap < 1.5:
+    if len(part.text) <= _LONGEST_MARKS and gap < _HANGING_GAP:
         if _CLOSING.fullmatch(part.text) and is_figure(last.text):
             return " " if part.text.isalpha() else ""
         if _NOTE.fullmatch(part.text) and (
-            part.size < 0.85 * last.size or (gap < 0.7 and kind_of(last.text) is Kind.PERIOD)
+            part.size < _MARK_SIZE * last.size or (gap < _LABEL_GAP and kind_of(last.text) is Kind.PERIOD)
         ):
             return " "
     return None

@@ -13,7 +13,10 @@ from dropdex.readers.formats.pdf.tables.plausibility import is_plausible
 from dropdex.readers.formats.pdf.tables.regions import regions
 from dropdex.readers.formats.pdf.tables.ruled import grids, ruled_table
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.formats.pdf.tables.thresholds import BASELINE_STEP, SHORT_CELL
 from dropdex.readers.layout import Piece
+
+_MIN_CELLS = 3  # A page of prose has fewer short pieces that share a line, in its header and footer.
 
 
 @dataclass
@@ -62,13 +65,13 @@ def find_tables(turns: Mapping[int, Sequence[Piece]], rules: Sequence[Rule]) -> 
 
 def _has_cells(pieces: Sequence[Piece]) -> bool:
     """A quick test that most pages of prose fail: two short pieces share their line, or follow dot leaders."""
-    baselines = Counter(round(piece.bottom / 4) for piece in pieces)
-    short = (piece for piece in pieces if 0 < len(piece.text) < 30)
+    baselines = Counter(round(piece.bottom / BASELINE_STEP) for piece in pieces)
+    short = (piece for piece in pieces if 0 < len(piece.text) < SHORT_CELL)
     beside = sum(
-        (baselines[round(piece.bottom / 4)] > 1 and len(piece.text) > 1) or piece.text.isdecimal()
+        (baselines[round(piece.bottom / BASELINE_STEP)] > 1 and len(piece.text) > 1) or piece.text.isdecimal()
         for piece in short
     )
-    return beside >= 3 or sum("...." in piece.text or ". . ." in piece.text for piece in pieces) > 1
+    return beside >= _MIN_CELLS or sum("...." in piece.text or ". . ." in piece.text for piece in pieces) > 1
 
 
 def _sideways(turns: Mapping[int, Sequence[Piece]]) -> list[tuple[Piece, Piece]]:

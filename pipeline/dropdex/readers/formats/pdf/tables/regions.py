@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from dropdex.readers.formats.pdf.tables.lines import TextLine, centre, text_lines
+from dropdex.readers.formats.pdf.tables.thresholds import EDGE, LINE_PITCH
 from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
 
-_MAX_DEPTH = 4
-_LEAST_LINES = 4
-_MOST_LABEL_LINES = 8
+_MAX_DEPTH = 4  # A page is cut so many times, one cut within another, to bound the time.
+_LEAST_LINES = 4  # Of prose. Fewer lines may be one wrapped label.
+_MOST_LABEL_LINES = 8  # So many lines of prose may yet be the labels of the figures beside them.
+_MIN_LINE_WORDS = 4  # A line of prose has so many words, and a wrapped label often fewer.
+_WRAPPED_SHARE = 0.25  # Of the lines of prose, so many begin in lower case. Few of a table's labels do.
 
 
 def regions(pieces: Sequence[Piece], depth: int = 0) -> Iterator[list[TextLine]]:
@@ -27,7 +30,7 @@ def _paragraphs(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
     """Runs of long lines that were drawn one after another."""
     run: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: piece.order):
-        if run and not (0 < piece.top - run[-1].top < 2.2 * piece.size and piece.overlaps_x(run[-1])):
+        if run and not (0 < piece.top - run[-1].top < LINE_PITCH * piece.size and piece.overlaps_x(run[-1])):
             if _is_prose(run):
                 yield run
             run = []
@@ -39,15 +42,17 @@ def _paragraphs(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
 def _is_prose(run: Sequence[Piece]) -> bool:
     if len(run) < _LEAST_LINES:
         return False
-    wraps = sum(len(a.words) > 3 and b.text[0].islower() for a, b in pairwise(run))
-    return wraps >= max(2, len(run) / 4)
+    wraps = sum(len(a.words) >= _MIN_LINE_WORDS and b.text[0].islower() for a, b in pairwise(run))
+    return wraps >= max(2, _WRAPPED_SHARE * len(run))
 
 
 def _cut(lines: Sequence[TextLine], prose: Sequence[Piece]) -> list[list[Piece]]:
     """The pieces above, on each side of, and below the gutter beside the prose. Empty if no table is beside it."""
     left, right = min(piece.left for piece in prose), max(piece.right for piece in prose)
-    level = [at for at, line in enumerate(lines) if prose[0].top - 1 < line.middle < prose[-1].bottom + 1]
-    for x, side in ((right + 1, 1), (left - 1, -1)):
+    level = [
+        at for at, line in enumerate(lines) if prose[0].top - EDGE < line.middle < prose[-1].bottom + EDGE
+    ]
+    for x, side in ((right + EDGE, 1), (left - EDGE, -1)):
 
         def has_figure(line: TextLine, side: int = side, x: float = x) -> bool:
             return any(

@@ -7,11 +7,19 @@ from itertools import pairwise
 from statistics import median_low
 
 from dropdex.readers.formats.pdf.tables.lines import TextLine, cell_text
+from dropdex.readers.formats.pdf.tables.thresholds import SHORT_CELL
 from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
 
 _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:and|or|of|to|for|from|in|on|by|with|the|at|per|before|under))$")
+# Of the rows. If so many have a rule or a change of shading below them, that is what parts rows.
+_RULED_SHARE = 0.8
+_MAX_STEP = 1.9  # In ems, between baselines. A line that is further down never continues a cell.
+# In ems. Nearer lines overlap, as a wrapped label does with the figures that are centred on it.
+_CENTRED_STEP = 0.85
+_CLOSE = 0.85  # Of the distance between rows. The lines of one cell are set closer.
+_GUTTER = 3  # In ems. Labels may run up to this far from the first column of values before they wrap.
 
 
 @dataclass
@@ -57,7 +65,7 @@ def _joins(lines: Sequence[PlacedLine], parted: list[bool]) -> list[bool]:
     """For each line but the last, whether the next line belongs to the same row."""
     anchors = [index for index, line in enumerate(lines) if line.is_row]
     steps = [(b.line.bottom - a.line.bottom) / a.line.size for a, b in pairwise(lines)]
-    ruled = len(anchors) > 2 and sum(any(parted[a:b]) for a, b in pairwise(anchors)) >= 0.8 * (
+    ruled = len(anchors) > 2 and sum(any(parted[a:b]) for a, b in pairwise(anchors)) >= _RULED_SHARE * (
         len(anchors) - 1
     )
     # The usual distance from one row to the next, in ems.
@@ -71,15 +79,15 @@ def _joins(lines: Sequence[PlacedLine], parted: list[bool]) -> list[bool]:
         between = range(max(start, 0), min(end, len(steps)))
         for index in between:
             above, below = lines[index], lines[index + 1]
-            if parted[index] or above.is_section or below.is_section or steps[index] > 1.9:
+            if parted[index] or above.is_section or below.is_section or steps[index] > _MAX_STEP:
                 continue
             if above.is_row and below.is_row:
                 joins[index] = _is_second_line(below)
-            elif steps[index] < 0.85 or (ruled and any(parted[at] for at in between)):
+            elif steps[index] < _CENTRED_STEP or (ruled and any(parted[at] for at in between)):
                 joins[index] = not above.introduces
             else:
                 joins[index] = _wraps(
-                    above, below, max(right, limit - 3 * above.line.size), steps[index] < 0.85 * pitch
+                    above, below, max(right, limit - _GUTTER * above.line.size), steps[index] < _CLOSE * pitch
                 )
         if len(between) > 1 and start >= 0 and end < len(lines) and all(joins[at] for at in between):
             # Two rows may not join. Part them at the widest gap, or else before the label of the second.
@@ -117,4 +125,6 @@ def _wraps(above: PlacedLine, below: PlacedLine, right: float, close: bool) -> b
         return (close or first.islower() or first == "(") and not below.introduces
     upper, lower = above.cells[0][-1], below.cells[0][0]
     word = lower.words[0] if lower.words else lower
-    return close or (len(above.label) > 30 and upper.right + word.right - word.left + upper.size > right)
+    return close or (
+        len(above.label) > SHORT_CELL and upper.right + word.right - word.left + upper.size > right
+    )

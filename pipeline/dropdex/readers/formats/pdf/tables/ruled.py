@@ -11,12 +11,22 @@ from dropdex.readers.formats.pdf.tables.lines import cell_text, centre, part_of,
 from dropdex.readers.formats.pdf.tables.rows import PlacedLine, rows
 from dropdex.readers.formats.pdf.tables.ruled_header import Placed, header_rows
 from dropdex.readers.formats.pdf.tables.ruling import TOUCH, Ruling, Stroke
+from dropdex.readers.formats.pdf.tables.thresholds import EDGE, MIN_PATTERN, RULE_SLACK, SHORT_CELL
 from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
 
-_MAX_POSITIONS = 20_000
+_MAX_POSITIONS = 20_000  # A grid with more is graph paper or a drawing.
 _NARROWEST = 4.0  # In points. Closer lines are one double line.
+_LABELLED_SHARE = 0.4  # Of the rows. So many have a label outside the rules, if labels stand there at all.
+_LABEL_GAP = 4  # In ems. Text that is further from the rules is another column of the page.
+_MIN_FILLED = 4  # In cells, as for two rows of two. A grid with fewer is a frame.
+_EMPTY_COLUMN = 12  # In points. A narrower column with no text is padding.
+# Of a ruled column's lines. If so many hold several cells, rules between columns are missing.
+_CROWDED_SHARE = 0.4
+_MIN_UNMERGED = 0.55  # Of the filled cells. In a form, most are merged across columns.
+_MIN_FULL_ROWS = 0.3  # Of the rows, so many have several filled cells. Few between a chart's gridlines do.
+_MIN_DENSITY = 0.15  # Of the positions, so many are filled. A chart or an empty form has fewer.
 
 
 @dataclass
@@ -42,14 +52,14 @@ class Grid:
 
     def add_labels(self, pieces: Sequence[Piece]) -> None:
         """Add a first column for row labels that stand outside the rules, one beside each row."""
-        beside = [p for p in pieces if self.ys[0] < p.middle < self.ys[-1] and p.right <= self.xs[0] + 1]
+        beside = [p for p in pieces if self.ys[0] < p.middle < self.ys[-1] and p.right <= self.xs[0] + EDGE]
         labelled = {self.row(piece) for piece in beside}
         if (
-            len(beside) == len(labelled) >= max(3, 0.4 * len(self.ys))
-            and all(len(piece.text) < 30 and piece.text[0].isupper() for piece in beside)
-            and self.xs[0] - max(piece.right for piece in beside) < 4 * beside[0].size
+            len(beside) == len(labelled) >= max(MIN_PATTERN, _LABELLED_SHARE * len(self.ys))
+            and all(len(piece.text) < SHORT_CELL and piece.text[0].isupper() for piece in beside)
+            and self.xs[0] - max(piece.right for piece in beside) < _LABEL_GAP * beside[0].size
         ):
-            self.xs.insert(0, min(piece.left for piece in beside) - 1)
+            self.xs.insert(0, min(piece.left for piece in beside) - EDGE)
             self._walls.insert(0, [])
             for floor in self._floors:
                 floor.append(Span(*self.xs[:2]))
@@ -114,7 +124,7 @@ def ruled_table(grid: Grid, pieces: Sequence[Piece], sideways: set[int], ruling:
     """Read the pieces in a grid. None if the grid is a chart, a form or a frame, or lacks rules between columns."""
     boxes = _filled(grid, pieces)
     filled = [box for box in boxes if box.pieces]
-    if len(filled) < 4 or _has_unruled_columns(filled):
+    if len(filled) < _MIN_FILLED or _has_unruled_columns(filled):
         return None
     # Titles and notes inside the frame stay text of the page.
     alone = _single_cell_rows(filled, len(grid.xs) - 1)
@@ -123,7 +133,7 @@ def ruled_table(grid: Grid, pieces: Sequence[Piece], sideways: set[int], ruling:
         return None
     boxes = [box for box in boxes if used[0] <= box.rows.start <= used[-1]]
     filled = [box for box in boxes if box.pieces]
-    columns = _kept([box.columns for box in filled], [box.columns for box in boxes], grid.xs, 12)
+    columns = _kept([box.columns for box in filled], [box.columns for box in boxes], grid.xs, _EMPTY_COLUMN)
     lines = _kept([box.rows for box in filled], [], grid.ys, 0)
     placed = [
         Placed(_within(box.rows, lines), _within(box.columns, columns), _text(box.pieces, sideways))
@@ -153,7 +163,7 @@ def _filled(grid: Grid, pieces: Sequence[Piece]) -> list[_Box]:
     boxes = grid.boxes()
     for piece in pieces:
         row = grid.row(piece)
-        first, last = boxes[row, grid.column(piece.left + 1)], boxes[row, grid.column(piece.right - 1)]
+        first, last = boxes[row, grid.column(piece.left + EDGE)], boxes[row, grid.column(piece.right - EDGE)]
         if first is last or len(piece.words) < 2 or _overflows(piece, grid.xs[first.columns.stop]):
             (first if piece.words[1:] else boxes[row, grid.column(centre(piece))]).pieces.append(piece)
             continue
@@ -176,7 +186,9 @@ def _by_column(box: _Box, grid: Grid) -> list[_Box]:
         return [box]
     lines = text_lines(box.pieces)
     cells = [cell for line in lines for cell in line.cells]
-    if len(cells) == len(lines) or any(grid.column(c.left + 2) != grid.column(c.right - 2) for c in cells):
+    if len(cells) == len(lines) or any(
+        grid.column(c.left + RULE_SLACK) != grid.column(c.right - RULE_SLACK) for c in cells
+    ):
         return [box]
     parts = {at: _Box(box.rows, range(at, at + 1)) for at in box.columns}
     for cell in cells:
@@ -193,7 +205,7 @@ def _by_row(box: _Box, grid: Grid) -> list[_Box]:
         parts.get(grid.row(piece), parts[box.rows.start]).pieces.append(piece)
     texts = [cell_text(part.pieces) for part in parts.values() if part.pieces]
     figures = all(kind_of(text) is not Kind.WORDS for text in texts)
-    labels = len(texts) >= max(3, len(parts) - 1) and not any(text[0].islower() for text in texts)
+    labels = len(texts) >= max(MIN_PATTERN, len(parts) - 1) and not any(text[0].islower() for text in texts)
     return list(parts.values()) if len(texts) > 1 and (figures or labels) else [box]
 
 
@@ -205,7 +217,7 @@ def _has_unruled_columns(filled: Sequence[_Box]) -> bool:
             crowded[box.columns] += [line.has_figures for line in text_lines(box.pieces)]
         else:
             crowded[box.columns].append(False)
-    return any(sum(lines) >= max(3, 0.4 * len(lines)) for lines in crowded.values())
+    return any(sum(lines) >= max(MIN_PATTERN, _CROWDED_SHARE * len(lines)) for lines in crowded.values())
 
 
 def _single_cell_rows(filled: Sequence[_Box], width: int) -> set[int]:
@@ -247,7 +259,9 @@ def _is_regular(placed: Sequence[Placed], height: int, width: int) -> bool:
     plain = sum(count for columns, count in uses.items() if len(columns) == 1)
     full = sum(count > 1 for count in per_row.values())
     return (
-        plain >= 0.55 * len(placed) and full >= max(2, 0.3 * height) and len(placed) >= 0.15 * height * width
+        plain >= _MIN_UNMERGED * len(placed)
+        and full >= max(2, _MIN_FULL_ROWS * height)
+        and len(placed) >= _MIN_DENSITY * height * width
     )
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, kind_of, mostly_figures
 
-_MAX_ROWS = 6
-_LONGEST_NAME = 80
+_MAX_ROWS = 6  # Of a header, with its groups, units and column numbers.
+_LONGEST_NAME = 80  # In characters, where no figures show that the row is a header.
+_LONGEST_SHORT_NAME = 4  # In characters. "No." or "2024" may be a name, though it is not a plain word.
 
 
 class Placed(NamedTuple):
@@ -75,7 +76,8 @@ def _could_name_columns(row: Sequence[Placed], columns: Sequence[Sequence[str]],
     if shaded or (row[0].columns.start > 0 and len(row) == len(columns) - 1 > 1):
         return True
     plain = all(
-        (kind_of(text) is Kind.WORDS and not text.endswith((":", "."))) or len(text) < 5 for text in texts
+        (kind_of(text) is Kind.WORDS and not text.endswith((":", "."))) or len(text) <= _LONGEST_SHORT_NAME
+        for text in texts
     )
     repeated = any(cell.text in columns[cell.columns.start] for cell in row)
     covered = sum(len(cell.columns) for cell in row)

@@ -10,6 +10,7 @@ from dropdex.readers.formats.pdf.drawings import Rule
 _SAME = 1.5  # In points. Rules this close to each other are on one line.
 TOUCH = 3.0  # In points. Rules this close to each other meet.
 _MAX_STROKES = 600  # In each direction. A page with more is a drawing.
+_JOINT = 1.2  # In points. Level rules with a wider gap underline separate columns.
 
 
 class Stroke(NamedTuple):
@@ -27,7 +28,9 @@ class Ruling:
     @cached_property
     def horizontal(self) -> list[Stroke]:
         level = (rule for rule in self._rules if rule.kind == "horizontal")
-        return _joined((Stroke((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level), 1.2)
+        return _joined(
+            (Stroke((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level), _JOINT
+        )
 
     @cached_property
     def vertical(self) -> list[Stroke]:

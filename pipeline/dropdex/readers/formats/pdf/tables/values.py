@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
+from dropdex.readers.formats.pdf.tables.thresholds import MIN_PATTERN
 from dropdex.text import cells
 
 # A value, and what statements print after it: a short unit or a letter, and footnote marks.
@@ -12,6 +13,9 @@ _MARKED = re.compile(
     r"(.*?\d\W*?)((?:[xkKmMB]|bn|bps?|pts?|pp|CR|DR|[a-e])\W*)?(?:[\s*†‡§¹²³⁴⁵⁶⁷⁸⁹⁰]|\(\w\))*"
 )
 _LONGEST = 32  # In characters. Longer runs of figures are several cells.
+_MAX_NUMBER_DIGITS = 2  # In the number of a column.
+_NUMBERED_SHARE = 0.7  # Of the cells in a row that numbers the columns. The others are such as "4 = 2 + 3".
+_MAX_FIRST_NUMBER = 2  # The column of labels may count, and show no number.
 
 
 class Kind(Enum):
@@ -48,10 +52,14 @@ def mostly_figures(texts: Sequence[str]) -> bool:
 
 def counts_up(texts: Sequence[str]) -> bool:
     """Whether the texts are three or more consecutive small numbers, as in a row that numbers the columns."""
-    numbers = [int(digits) for text in texts if len(digits := text.strip("()")) < 3 and digits.isdecimal()]
+    numbers = [
+        int(digits)
+        for text in texts
+        if len(digits := text.strip("()")) <= _MAX_NUMBER_DIGITS and digits.isdecimal()
+    ]
     return (
-        len(numbers) >= max(3, 0.7 * len(texts))
+        len(numbers) >= max(MIN_PATTERN, _NUMBERED_SHARE * len(texts))
         and numbers == sorted(set(numbers))
-        and numbers[0] <= 2
+        and numbers[0] <= _MAX_FIRST_NUMBER
         and numbers[-1] - numbers[0] < len(texts)
     )
