@@ -8,6 +8,7 @@ from dataclasses import replace
 from dropdex.readers.items import Item, Line, Paragraph, Table, Unseen
 from dropdex.readers.tables import Row
 from dropdex.readers.tables.rows import caption_and_unit
+from dropdex.readers.tables.thresholds import MAX_TITLES
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import is_caption, words
 
@@ -15,12 +16,11 @@ _PICTURE = re.compile(words("pictures"), re.I)
 _LIST_ITEM = re.compile(r"\s|[-*+•] |\w{1,3}[.)] ")
 _MAX_CAPTION = 200  # In characters.
 _MAX_TITLE = 150  # In characters, for a line that is not marked or numbered as a caption.
-_MAX_TITLES = 4
 _MAX_RUN = 200  # Tables and captions that are held back to see which of the two comes last.
 
 
 def with_titles(items: Iterable[Item]) -> Iterator[Item]:
-    above: deque[Item] = deque(maxlen=_MAX_TITLES)  # The lines since the last table or heading.
+    above: deque[Item] = deque(maxlen=MAX_TITLES)  # The lines since the last table or heading.
     table = Table([])
     for item in _with_captions_below(items):
         if isinstance(item, Paragraph | Line):
@@ -47,7 +47,7 @@ def _titled(table: Table, above: Iterable[Item]) -> Table:
             stated = stated if _is_unit(item) else ""
         else:
             lines, stated = [], ""
-    caption, unit = caption_and_unit(Row(0, [line]) for line in lines[-_MAX_TITLES:])
+    caption, unit = caption_and_unit(Row(0, [line]) for line in lines[-MAX_TITLES:])
     # Without a line such as "(in millions)", short lines may be any text.
     return replace(
         table, caption=table.caption or stated or (caption if unit else ""), unit=table.unit or unit

@@ -10,11 +10,11 @@ from dropdex.readers.tables import marks, statements
 from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, lay_out, links_of
 from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score
 from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
+from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, SAMPLE_ROWS
 from dropdex.text.cells import YEAR, is_sign
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import split_unit
 
-_SAMPLE_ROWS = 100
 _MAX_MARKER = 4  # In characters.
 _LEGEND = re.compile(r"\(.{12,}\)", re.S)
 # A second line, a label with its value, a line to sign on, or a long number that is not a year.
@@ -82,7 +82,7 @@ def _as_text(caption: str, rows: Sequence[Sequence[Cell]], location: TableLocati
 def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLocation) -> Iterator[Block]:
     if not rows:
         return
-    start, end = _header(rows[:_SAMPLE_ROWS], stated)
+    start, end = _header(rows[:SAMPLE_ROWS], stated)
     titles, header, body = rows[:start], rows[start:end], with_header_links(rows[start:end], rows[end:])
     caption, unit = caption_and_unit(titles)
     own_caption, own_unit = _titles(table)
@@ -100,11 +100,11 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     names = column_names(header, width, merged=merged)
     if any(row.spans for row in header):
         names, body = _join_split_columns(names, body)
-    writer = Body(TableHead(tuple(names), caption, unit, table.continues), location, body[:_SAMPLE_ROWS])
+    writer = Body(TableHead(tuple(names), caption, unit, table.continues), location, body[:SAMPLE_ROWS])
     repeated = [row.cells for row in header if row.filled > 1]
     for index, row in enumerate(body):
         if row.filled == 1:
-            yield writer.lone(row, body[index + 1 : index + 4], apart=False)
+            yield writer.lone(row, body[index + 1 : index + 1 + LABEL_LOOKAHEAD], apart=False)
         elif row.cells not in repeated:
             yield writer.record(row)
     yield from writer.unused_names()

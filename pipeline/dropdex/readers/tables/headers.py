@@ -7,14 +7,23 @@ from itertools import groupby, pairwise, zip_longest
 
 from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
+from dropdex.readers.tables.thresholds import JUDGED_COLUMNS, MAX_HEADER_ROWS, MIN_PATTERN
 from dropdex.text.cells import is_placeholder
 from dropdex.text.cleaning import squeeze
 
-MAX_NAME = 300
-_MAX_GROUP_NAME = 24
-_MAX_HEADER_ROWS = 4
-_SEARCHED_ROWS = 8
+MAX_NAME = 300  # In characters. A survey's question may name a column, but longer text is a note.
+_MAX_GROUP_NAME = 24  # In characters. Longer text above the names is a note, and not a group.
+_SEARCHED_ROWS = 8  # The header may be so far below the first wide row, under notes.
 _DIGITS = re.compile(r"\d+")
+# In a list of one column, fewer than one in so many rows has a second cell, such as a remark.
+_LIST_RATIO = 5
+_MAX_LIST_TITLES = 3  # In rows. A blank row further down a list does not end its title.
+_MIN_TITLE_WORDS = 3  # Fewer are more likely the name of the list's column.
+_MIN_SENTENCE_WORDS = 4  # Fewer words with a full stop are a name such as "Unit price excl."
+_COMPARED = 100  # In characters. The start of a cell shows whether it is a code like the others.
+# Of a column. If more has the first cell's pattern, as with "A-17" and "A-18", that is data too.
+_ALIKE_SHARE = 0.7
+_MAX_COUNT_DIGITS = 4  # Consecutive numbers with more digits are ids, and not weeks, sizes or years.
 
 
 def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, int]:
@@ -32,14 +41,14 @@ def find_header(head: Sequence[Row], header: bool | None) -> tuple[int, int]:
     if not named:
         return start, start
     end = header_end(head, start + 1)
-    while start and end - start < _MAX_HEADER_ROWS and is_upper(head[start - 1], head[start], edge):
+    while start and end - start < MAX_HEADER_ROWS and is_upper(head[start - 1], head[start], edge):
         start -= 1
     return start, end
 
 
 def header_end(head: Sequence[Row], end: int) -> int:
     """Extend a header that ends at `end` over the lower rows that belong to it."""
-    for _ in range(_MAX_HEADER_ROWS - 1):
+    for _ in range(MAX_HEADER_ROWS - 1):
         if end + 1 < len(head) and _is_lower(head[end - 1], head[end], head[end + 1 :]):
             end += 1
     return end
@@ -118,13 +127,13 @@ def _is_lower(upper: Row, row: Row, below: Sequence[Row]) -> bool:
 def _names_figures(row: Row, below: Sequence[Row]) -> bool:
     """Whether no cell of the row comes again in a column of figures, as a placeholder would."""
     rows = [other.cells for other in below]
-    columns = ((cell, column(rows, index)) for index, cell in enumerate(row.cells[:200]) if cell)
+    columns = ((cell, column(rows, index)) for index, cell in enumerate(row.cells[:JUDGED_COLUMNS]) if cell)
     return not any(cell in values and are_figures(values) for cell, values in columns)
 
 
 def _is_wide_title(rows: Sequence[Row]) -> bool:
     """Whether the first row reaches beyond a table that has its own header."""
-    if len(rows) < 3 or len(rows[0].cells) <= max(row.end for row in rows[1:]):
+    if len(rows) < MIN_PATTERN or len(rows[0].cells) <= max(row.end for row in rows[1:]):
         return False
     whole = rows[1].filled >= max(2, *(row.filled for row in rows[2:])) and could_be_names(rows[1].cells)
     return whole and header_score(rows[1], rows[2:]) + is_apart(rows[0], rows[1]) > 0
@@ -134,7 +143,7 @@ def _main_row(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
     """Return the index of the table's first row after any titles, and whether that row is a header."""
     widths = Counter(len(row.cells) for row in head if row.filled > 1)
     if not widths or (
-        widths.total() * 5 < len(head) and head[0].filled == 1 and _wide_rows_are_scattered(head)
+        widths.total() * _LIST_RATIO < len(head) and head[0].filled == 1 and _wide_rows_are_scattered(head)
     ):
         start = _below_title(head)
     else:
@@ -196,7 +205,13 @@ def _wide_rows_are_scattered(head: Sequence[Row]) -> bool:
 def _below_title(head: Sequence[Row]) -> int:
     """Skip the title of a one-column table: three or more words with a blank row below."""
     gaps = [i for i in range(1, len(head)) if head[i].number > head[i - 1].number + 1]
-    return gaps[0] if len(gaps) == 1 and gaps[0] <= 3 and head[0].cells[-1].count(" ") >= 2 else 0
+    return (
+        gaps[0]
+        if len(gaps) == 1
+        and gaps[0] <= _MAX_LIST_TITLES
+        and head[0].cells[-1].count(" ") + 1 >= _MIN_TITLE_WORDS
+        else 0
+    )
 
 
 def _could_be_header(row: Row, below: Sequence[Row], width: int) -> bool:
@@ -213,7 +228,7 @@ def header_score(row: Row, below: Sequence[Row]) -> int:
         return 1
     score = 0
     others = [other.cells for other in below if other.cells != row.cells]
-    for index, cell in enumerate(row.cells[:200]):
+    for index, cell in enumerate(row.cells[:JUDGED_COLUMNS]):
         if not cell:
             continue
         values = column(others, index)
@@ -230,19 +245,19 @@ def header_score(row: Row, below: Sequence[Row]) -> int:
 
 def _looks_like(cell: str, values: Sequence[str]) -> bool:
     """Whether the cell has the same pattern as the codes, sentences or questions in its column."""
-    if (shape := _DIGITS.sub("0", cell[:100])) != cell[:100]:
-        alike = sum(_DIGITS.sub("0", other[:100]) == shape and other != cell for other in values)
-    elif cell[-1] in ".?!。？" and (cell.count(" ") > 2 or cell[-1] in "。？"):
+    if (shape := _DIGITS.sub("0", cell[:_COMPARED])) != cell[:_COMPARED]:
+        alike = sum(_DIGITS.sub("0", other[:_COMPARED]) == shape and other != cell for other in values)
+    elif cell[-1] in ".?!。？" and (cell.count(" ") + 1 >= _MIN_SENTENCE_WORDS or cell[-1] in "。？"):
         alike = sum(other[-1] == cell[-1] for other in values)
     else:
         return False
-    return alike > 0.7 * len(values)
+    return alike > _ALIKE_SHARE * len(values)
 
 
 def _counts_up(row: Row) -> bool:
     """Whether the cells are consecutive numbers, as in a header of weeks or sizes."""
-    numbers = [int(cell) for cell in row.cells[1:] if cell.isdecimal() and len(cell) < 5]
-    return 3 <= len(numbers) == len(row.cells) - 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    numbers = [int(cell) for cell in row.cells[1:] if cell.isdecimal() and len(cell) <= _MAX_COUNT_DIGITS]
+    return MIN_PATTERN <= len(numbers) == len(row.cells) - 1 and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _in_year_series(cells: Sequence[str], index: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
+from dropdex.readers.tables.thresholds import JUDGED_COLUMNS
 from dropdex.text import cells as values
 from dropdex.text.vocabulary import words
 
@@ -44,7 +45,7 @@ def could_be_names(cells: Iterable[str]) -> bool:
 
 def are_usual_names(cells: Sequence[str]) -> bool:
     """Whether at least two of the filled cells, and at least half, are words such as "City" or "Job title"."""
-    names = [cell for cell in cells[:200] if cell]
+    names = [cell for cell in cells[:JUDGED_COLUMNS] if cell]
     usual = sum(bool(_USUAL_NAME.fullmatch(name)) for name in names)
     return usual >= max(2, len(names) / 2)
 

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from dropdex.readers.tables.grid import Cell
+from dropdex.readers.tables.thresholds import MIN_PATTERN
 
 Rows = Sequence[Sequence[Cell]]
+
+_MAX_BOLD_ROWS = 2  # A title and a header. If more rows are bold, that is the table's style.
 
 
 def is_form(rows: Rows) -> bool:
@@ -35,10 +38,10 @@ def header_rows(rows: Rows) -> int | None:
 
 def bold_rows(rows: Rows) -> int | None:
     """The header that bold rows at the top give: one row, or a title and one row."""
-    bold = list(takewhile(_is_bold, rows[:3]))
-    if len(rows) > 2 and len(bold) == 2 and any(cell.colspan > 1 for cell in bold[0]):
+    bold = list(takewhile(_is_bold, rows[: _MAX_BOLD_ROWS + 1]))
+    if len(rows) >= MIN_PATTERN and len(bold) == 2 and any(cell.colspan > 1 for cell in bold[0]):
         return 2 if len(bold[0]) == 1 else 1
-    return 1 if len(rows) > 2 and len(bold) == 1 else None
+    return 1 if len(rows) >= MIN_PATTERN and len(bold) == 1 else None
 
 
 def _has_names(row: Sequence[Cell]) -> bool:

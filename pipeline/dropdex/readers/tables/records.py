@@ -8,8 +8,8 @@ from typing import NamedTuple
 from dropdex.model.blocks import Block, Link, TableHead
 from dropdex.readers.tables.rows import TableLocation
 
-_BATCH_ROWS = 500
-_BATCH_CHARACTERS = 1 << 20
+_BATCH_ROWS = 500  # So many records are seen before the columns are fixed, since the first may lack keys.
+_BATCH_CHARACTERS = 1 << 20  # A batch of long records ends sooner, to bound memory.
 _MAX_COLUMNS = 500  # Records whose keys keep changing are not a table.
 
 _Column = tuple[str, int]  # A key, and how often it came before in the same record.

@@ -8,10 +8,11 @@ from typing import cast
 from dropdex.readers.tables.grid import Row, RowStream, cleaned, is_apart
 from dropdex.readers.tables.headers import find_header, header_score
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names
+from dropdex.readers.tables.thresholds import JUDGED_COLUMNS, MIN_PATTERN
 
-_MAX_TITLES = 3
-_BAND_ROWS = 100
-_BAND_CELLS = 20_000
+_MAX_TITLES = 3  # In rows. So many titles above a blank row belong to the band below it.
+_BAND_ROWS = 100  # So many rows show whether an empty column parts two tables.
+_BAND_CELLS = 20_000  # A band of a very wide sheet ends sooner, to bound memory.
 
 
 def regions(rows: Iterable[Row]) -> Iterator[Iterable[Row]]:
@@ -66,7 +67,7 @@ def _band(stream: RowStream) -> list[Row]:
     size = 0
     for row in stream:
         ended = band and is_apart(band[-1], row) and (len(band) > _MAX_TITLES or _has_neighbours(band[-1]))
-        if ended or len(band) == _BAND_ROWS or (size > _BAND_CELLS and len(band) > 2):
+        if ended or len(band) == _BAND_ROWS or (size > _BAND_CELLS and len(band) >= MIN_PATTERN):
             stream.put_back([row])
             break
         band.append(row)
@@ -98,7 +99,7 @@ def _gutters(band: Sequence[Row], first: bool) -> list[int]:
     empty = [left + 1 for left, right in pairwise(used) if right > left + 1]
     cuts = [0]
     for cut, end in pairwise([*empty, used[-1] + 1]):
-        left = [part for row in band if (part := _part(row, max(cuts[-1], cut - 200), cut))]
+        left = [part for row in band if (part := _part(row, max(cuts[-1], cut - JUDGED_COLUMNS), cut))]
         right = [part for row in band if (part := _part(row, cut, end))]
         if _are_separate(left, right, first):
             cuts.append(cut)

@@ -9,15 +9,19 @@ from dropdex.model.blocks import Block, TableHead
 from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.headers import MAX_NAME
 from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
+from dropdex.readers.tables.thresholds import JUDGED_COLUMNS
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import TOTAL, split_unit, words
 
 _MAX_TITLE = 200  # Longer text is a note, which is not repeated on every row.
-_MAX_TITLES = 3
+_MAX_TITLES = 3  # In lines of a caption, as for a company, a statement and its period.
 _TOTAL = re.compile(TOTAL, re.I)
 _NOTE = re.compile(rf"{words('notes')}\s*:\s*\S|[*†]+\s*\w", re.I)
 _COSTS = re.compile(r"\b(?:expenses?|expenditures?|costs)\b", re.I)
 _RESULT = re.compile(r"(?:net|operating|gross) \(?(?:income|loss|profit|earnings|surplus|deficit)\b", re.I)
+_OPEN_HEADINGS = 2  # A caption that repeats one of so many last headings is not added again.
+_MIN_SECTION_ROWS = 3  # On average, with the label. More lone cells on a sheet are records with empty cells.
+_MIN_SUMMARY_WIDTH = 3  # In columns. In a narrower table, a label and a figure are an ordinary row.
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,9 @@ class TableLocation:
     numbered: bool = False
 
     def under(self, *titles: str) -> "TableLocation":
-        added = (title for title in dict.fromkeys(titles) if title and title not in self.headings[-2:])
+        added = (
+            title for title in dict.fromkeys(titles) if title and title not in self.headings[-_OPEN_HEADINGS:]
+        )
         return replace(self, headings=(*self.headings, *added))
 
     def line(self, text: str, row: Row | None = None) -> Block:
@@ -89,7 +95,7 @@ class Body:
         self.width = max([len(self.names), *(len(row.cells) for row in sample)])
         self.edge = min([*compress(count(), self.names), *(row.start for row in sample)], default=0)
         cells = [row.cells for row in sample if row.filled > 1 and not self._is_summary(row)]
-        self.figures = [at for at in range(min(self.width, 200)) if are_figures(column(cells, at))]
+        self.figures = [at for at in range(min(self.width, JUDGED_COLUMNS)) if are_figures(column(cells, at))]
         names = _padded(self.names, self.width)
         self._kept = list(range(self.width))
         if location.numbered:  # A sheet's margin and spacer columns are not part of the table.
@@ -114,7 +120,7 @@ class Body:
         if self.names and not any(self.names[self.edge : self.edge + 1]):
             return True
         if self._table.numbered:
-            return self._is_label(sample[0]) and 1 < len(labels) <= len(sample) / 3
+            return self._is_label(sample[0]) and 1 < len(labels) <= len(sample) / _MIN_SECTION_ROWS
         return figures > 1 or self._is_label(sample[0])
 
     def _is_label(self, row: Row) -> bool:
@@ -123,7 +129,7 @@ class Body:
     def _is_summary(self, row: Row) -> bool:
         """Whether the row is only a label and a figure at the right, as "Subtotal" is on an invoice."""
         cells = row.cells
-        if len(cells) < self.edge + 3 or any(cells[:-2]) or not cells[-2] or row.merges:
+        if len(cells) < self.edge + _MIN_SUMMARY_WIDTH or any(cells[:-2]) or not cells[-2] or row.merges:
             return False
         return kind(cells[-2]) == "text" and could_be_names(cells[-2:-1]) and kind(cells[-1]) != "text"
 

@@ -10,12 +10,21 @@ from dropdex.readers.tables.headers import column_names, find_header, header_sco
 from dropdex.readers.tables.kinds import are_usual_names, column, could_be_names, kind
 from dropdex.readers.tables.regions import regions
 from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
+from dropdex.readers.tables.thresholds import (
+    JUDGED_COLUMNS,
+    LABEL_LOOKAHEAD,
+    MAX_TITLES,
+    MIN_PATTERN,
+    SAMPLE_ROWS,
+)
 
-_HEAD_ROWS = 100
-_HEAD_CHARACTERS = 1 << 20
-_LOOKAHEAD = 12
-_MAX_TITLES = 4
-_MAX_GUESSED_NAME = 40
+_HEAD_CHARACTERS = 1 << 20  # A sample of long rows ends sooner, to bound memory.
+_LOOKAHEAD = 12  # In rows. They show whether another table begins: titles, a header and some data.
+_MAX_GUESSED_NAME = 40  # In characters, where no figures show that the row is a header.
+_HEADER_CANDIDATES = 3  # In rows. The names may stand below two rows of groups.
+# A title may have a date beside it. A fuller row is a note, and the caption comes after it.
+_MAX_TITLE_CELLS = 2
+_MAX_LATER_NAME = 80  # In characters. A row with a longer cell does not begin another table.
 
 
 def sheet_blocks(
@@ -51,7 +60,7 @@ def _head(stream: RowStream, *, whole: bool, known: int | None) -> list[Row]:
             block = len(head)
         head.append(row)
         size += sum(map(len, row.cells)) + len(row.cells)
-        if len(head) >= _HEAD_ROWS or (size > _HEAD_CHARACTERS and len(head) > 2):
+        if len(head) >= SAMPLE_ROWS or (size > _HEAD_CHARACTERS and len(head) >= MIN_PATTERN):
             break
     return head
 
@@ -63,11 +72,11 @@ def _is_table(block: Sequence[Row]) -> bool:
         return False
     if max(row.filled for row in wide) == 2:
         values = {kind(row.cells[-1]) for row in wide[1:]}
-        return len(values) == 1 and len(wide) > 2 and header_score(wide[0], wide[1:]) > 0
-    if len(wide) > 2 and len({row.filled for row in wide}) == 1:
+        return len(values) == 1 and len(wide) >= MIN_PATTERN and header_score(wide[0], wide[1:]) > 0
+    if len(wide) >= MIN_PATTERN and len({row.filled for row in wide}) == 1:
         return True
     return not could_be_names(wide[-1].cells) and any(
-        header_score(row, wide[index + 1 :]) > 0 for index, row in enumerate(wide[:3])
+        header_score(row, wide[index + 1 :]) > 0 for index, row in enumerate(wide[:_HEADER_CANDIDATES])
     )
 
 
@@ -91,14 +100,18 @@ class _Table:
         self._titles, self.header, self._sample = head[:start], head[start:end], head[end:]
         self.guessed = bool(self.header) and not header_score(self.header[-1], self._sample)
         self.next_header: int | None = None
-        notes = max((index + 1 for index, row in enumerate(self._titles) if row.filled > 2), default=0)
+        notes = max(
+            (index + 1 for index, row in enumerate(self._titles) if row.filled > _MAX_TITLE_CELLS), default=0
+        )
         caption, unit = caption_and_unit(self._titles[notes:])
         self._location = location.under(caption, unit)
         width = max((len(row.cells) for row in head[start:] if self.header), default=0)
         names = column_names(self.header, width, merged=any(row.spans for row in self.header))
         self._body = Body(TableHead(tuple(names), caption, unit), self._location, self._sample)
         # Blank rows mean nothing in a file that has one after every row.
-        self._spaced = len(self._sample) > 2 and all(is_apart(*pair) for pair in pairwise(self._sample))
+        self._spaced = len(self._sample) >= MIN_PATTERN and all(
+            is_apart(*pair) for pair in pairwise(self._sample)
+        )
 
     def blocks(self, stream: RowStream, *, alone: bool) -> Iterator[Block]:
         """Read rows until another table begins, unless this one is `alone`."""
@@ -127,7 +140,7 @@ class _Table:
                 stream.put_back([row])
                 break
             if lone:
-                yield body.lone(row, stream.peek(3), apart)
+                yield body.lone(row, stream.peek(LABEL_LOOKAHEAD), apart)
             elif cells not in repeated:  # Printed reports repeat the header on each page.
                 yield body.record(row)
         yield from body.unused_names()
@@ -140,9 +153,9 @@ class _Table:
         if row.filled > 1 and not wider and not could_be_names(row.cells):
             return False
         window = [row, *stream.peek(_LOOKAHEAD)]
-        titles = list(takewhile(lambda title: title.filled == 1, window[: _MAX_TITLES + 1]))
+        titles = list(takewhile(lambda title: title.filled == 1, window[: MAX_TITLES + 1]))
         rows = window[len(titles) :]
-        if len(titles) > _MAX_TITLES or len(rows) < 2 or (titles and self._is_note(titles, rows[0], apart)):
+        if len(titles) > MAX_TITLES or len(rows) < 2 or (titles and self._is_note(titles, rows[0], apart)):
             return False
         rows = rows[: next((at for at in range(2, len(rows)) if is_apart(rows[at - 1], rows[at])), None)]
         if is_apart(rows[0], rows[1]) and not titles:
@@ -182,18 +195,22 @@ class _Table:
         if not could_be_names(names) or len(names) < 2:
             return False
         sample = [other.cells for other in self._sample if other.number < row.number]
-        seen = any(cell in column(sample, at) for at, cell in enumerate(row.cells[:200]) if cell)
+        seen = any(cell in column(sample, at) for at, cell in enumerate(row.cells[:JUDGED_COLUMNS]) if cell)
         shared = any(a == b != "" for old in self.header for a, b in zip(old.cells, row.cells, strict=False))
         if shared and not seen and (apart or titled or header_score(row, below) > 0):
             return True
         score = header_score(row, below)
         if any(kind(name) != "text" for name in names):  # Years and dates are more often values than names.
             periods = any(kind(name) in ("year", "date") for old in self.header for name in old.cells)
-            columns = (column(sample, at) for at, cell in enumerate(row.cells[:200]) if kind(cell) == "date")
+            columns = (
+                column(sample, at)
+                for at, cell in enumerate(row.cells[:JUDGED_COLUMNS])
+                if kind(cell) == "date"
+            )
             out_of_place = any(values and "date" not in map(kind, values) for values in columns)
             marked = periods or out_of_place or (row.bold and not below[0].bold)
             return score > 0 and not seen and (titled or (apart and marked))
-        if score < 0 or len(row.cells) < len(below[0].cells) or max(map(len, names)) > 2 * _MAX_GUESSED_NAME:
+        if score < 0 or len(row.cells) < len(below[0].cells) or max(map(len, names)) > _MAX_LATER_NAME:
             return False
         if row.bold and not below[0].bold and (apart or titled):
             return True

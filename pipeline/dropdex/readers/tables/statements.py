@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 from dropdex.readers.tables.grid import Cell
+from dropdex.readers.tables.thresholds import MAX_HEADER_ROWS
 from dropdex.text.cells import CLOSING, OPENING, kind
 
 Cells = Sequence[Cell]
 
 _DASHES = ("-", "–", "—")
-_MAX_HEADER_ROWS = 4
+_LONGEST_SIGN = 4  # In characters, as for "US$(".
+_FIRST_FIGURES = 5  # In rows. Figures begin so soon after the first label, which may head a section.
 
 
 def with_signs_joined(row: Cells, header: Cells) -> Cells:
@@ -17,7 +19,7 @@ def with_signs_joined(row: Cells, header: Cells) -> Cells:
     texts = [cell.text for cell in row]
     names = [cell.text for cell in header] if len(header) == len(row) else [""] * len(row)
     for at, text in enumerate(texts):
-        if not 0 < len(text) <= 4 or names[at]:
+        if not 0 < len(text) <= _LONGEST_SIGN or names[at]:
             continue
         if re.fullmatch(OPENING, text) and at + 1 < len(texts) and _takes_sign(texts[at + 1]):
             texts[at : at + 2] = "", text + texts[at + 1]
@@ -34,8 +36,12 @@ def header_rows(rows: Sequence[Cells]) -> int | None:
     for number, row in enumerate(rows):
         corner, *others = [cell.text for cell in row] or [""]
         if any(map(_is_figure, others)) or (corner and not (corner[0] == "(" and corner[-1] == ")")):
-            figures = any(_is_figure(cell.text) for below in rows[number : number + 5] for cell in below[1:])
-            return number if corner and figures and 0 < found <= _MAX_HEADER_ROWS else None
+            figures = any(
+                _is_figure(cell.text)
+                for below in rows[number : number + _FIRST_FIGURES]
+                for cell in below[1:]
+            )
+            return number if corner and figures and 0 < found <= MAX_HEADER_ROWS else None
         found += any(others)
     return None
 

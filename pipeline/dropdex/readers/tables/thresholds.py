@@ -1,0 +1,8 @@
+"""Thresholds that several modules share. The others are in their own module."""
+
+LABEL_LOOKAHEAD = 3  # In rows. A section's label may have two more labels between it and its first row.
+JUDGED_COLUMNS = 200  # Only so many columns are looked at, so that a very wide sheet takes no longer.
+MIN_PATTERN = 3  # In rows or cells. Fewer may be alike by chance.
+MAX_HEADER_ROWS = 4  # As for two rows of groups, the names and their units.
+MAX_TITLES = 4  # In lines above a table: a company, a statement, its period and its unit.
+SAMPLE_ROWS = 100  # So many first rows show a table's header and what its columns hold.
