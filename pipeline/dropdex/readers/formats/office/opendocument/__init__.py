@@ -32,18 +32,17 @@ def properties(package: Package) -> Properties:
     return Properties()
 
 
-def paragraphs(parent: "Element", level: int = 0) -> Iterator[tuple[str, int]]:
-    """Each paragraph's text, and how many lists it is in."""
+def text_of(parent: "Element") -> str:
+    return " ".join(_paragraphs(parent))
+
+
+def _paragraphs(parent: "Element") -> Iterator[str]:
     for child in parent:
         if (name := tag(child)) in ("p", "h"):
             if text := squeeze(_text(child)):
-                yield text, level
+                yield text
         elif name not in NOT_TEXT:
-            yield from paragraphs(child, level + (name == "list"))
-
-
-def text_of(parent: "Element") -> str:
-    return " ".join(text for text, _ in paragraphs(parent))
+            yield from _paragraphs(child)
 
 
 def links_in(parent: "Element") -> list[Link]:
