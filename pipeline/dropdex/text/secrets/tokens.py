@@ -1,0 +1,77 @@
+"""Finds tokens whose form names their issuer, and the passwords in URLs and HTTP headers."""
+
+import re
+from collections.abc import Iterator
+
+from dropdex.text.secrets.fields import is_placeholder, is_random
+from dropdex.text.secrets.spans import Scanner, Span
+
+_ALNUM, _URL_SAFE = "[A-Za-z0-9]", r"[\w-]"
+# Lengths are lower bounds, because issuers lengthen their tokens. A short prefix needs more after it.
+_FORMS = {
+    "1Password": r"ops_eyJ[\w+/=-]{40,}",
+    "age": r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
+    "Airtable": rf"\bpat{_ALNUM}{{14}}\.[0-9a-f]{{64}}",
+    "Anthropic, OpenAI, OpenRouter": rf"\bsk-(?:(?:ant|proj|svcacct|admin|or-v1)-|{_ALNUM}{{20}}){_URL_SAFE}{{12,}}",
+    "Atlassian": r"AT[AC]TT3[\w=-]{40,}",
+    "AWS": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "Databricks": r"\bdapi[0-9a-f]{32}",
+    "DigitalOcean": r"do[opr]_v1_[0-9a-f]{40,}",
+    "Docker": rf"dckr_[po]at_{_URL_SAFE}{{20,}}",
+    "Doppler": r"\bdp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
+    "GitHub": rf"gh[pousr]_{_ALNUM}{{20,}}|github_pat_\w{{20,}}",
+    "GitLab": rf"gl(?:pat|ptt|rt|dt|cbt|oas)-{_URL_SAFE}{{20,}}(?:\.{_URL_SAFE}+)*",
+    "Google": rf"AIza{_URL_SAFE}{{30,}}|(?:GOCSPX-|ya29\.(?:c\.)?|\b1//0){_URL_SAFE}{{24,}}",
+    "Grafana": r"\bgl(?:sa|c)_[\w+/=]{32,}",
+    "Groq, Hugging Face, npm, Replicate, xAI": rf"\b(?:gsk_|hf_|npm_|r8_|xai-|pplx-){_ALNUM}{{30,}}",
+    "HashiCorp": rf"\bhv[sbr]\.{_URL_SAFE}{{24,}}",
+    "JSON Web Token": rf"eyJ{_URL_SAFE}{{8,}}\.eyJ{_URL_SAFE}{{4,}}\.{_URL_SAFE}{{8,}}",
+    "Linear, Notion, Postman": rf"\b(?:lin_api_|ntn_|secret_){_ALNUM}{{40,}}|PMAK-[0-9a-f-]{{50,}}",
+    "Mailgun": r"\bkey-[0-9a-f]{32}\b",
+    "PyPI, RubyGems": rf"pypi-Ag{_URL_SAFE}{{30,}}|rubygems_[0-9a-f]{{48}}",
+    "SendGrid": rf"\bSG\.{_URL_SAFE}{{16,}}\.{_URL_SAFE}{{16,}}",
+    "Shopify": r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}",
+    "Slack": r"(?:xox[abeprs]|xapp)-\d[\w-]{16,}",
+    "Square": rf"sq0(?:atp|csp)-{_URL_SAFE}{{22,}}",
+    "Stripe": rf"\b(?:[sr]k_(?:live|test)_|whsec_){_ALNUM}{{16,}}",
+}
+# Forms without a prefix, by the part that the quick test looks for. With them whole, it is 20 times slower.
+_UNPREFIXED = {
+    r"[78]Q~": r"[\w~.-]{3}[78]Q~[\w~.-]{31,}",  # Azure
+    r"-us\d": r"\b[0-9a-f]{32}-us\d\d?\b",  # Mailchimp
+    r":AA[\w-]{4}": r"\d{8,}:AA[\w-]{32,}",  # Telegram
+    r"\.atlasv1\.": r"\w{14}\.atlasv1\.[\w-]{40,}",  # Terraform
+}
+_WEBHOOK = (
+    r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/[\w/-]{20,}"
+)
+_URL = r"://[^\s/:?#\[\"<]*:[^\s\"<>]+@[^\s@\"<>]*"
+_HEADER = r"\b(?:[Bb]earer [\w.~+/-]{16,}|(?i:authorization)[\"': =]+(?i:basic|token) [\w+/-]{8,})=*"
+CUE = "|".join([*_FORMS.values(), *_UNPREFIXED, _WEBHOOK, _URL, _HEADER])
+
+_TOKENS = Scanner(*_FORMS.values(), *_UNPREFIXED.values())
+_WEBHOOKS, _URLS, _HEADERS = map(Scanner, (_WEBHOOK, _URL, _HEADER))
+_BLANKED = re.compile(r"(?:[xX]{8}|0{16})$|(?i:your[_-])")
+# A password may have an @ in it. What begins with a port is none: https://example.com:8080?from=ann@example.com.
+_PASSWORD = re.compile(r"(?!\d{1,5}[/?#,;')])(.+?)@(?![^@/?,]*+@)")
+
+
+def spans(text: str) -> Iterator[Span]:
+    for start, end in _TOKENS.matches(text):
+        if not _BLANKED.search(text, start, end):
+            yield Span(start, end, start)
+    for cue, end in _WEBHOOKS.matches(text):
+        if is_random(text[(start := text.rfind("/", cue, end - 1) + 1) : end]):
+            yield Span(start, end, cue)
+    for cue, end in _URLS.matches(text):
+        found = _PASSWORD.match(text, text.index(":", cue + 1) + 1, end)
+        if found and not is_placeholder(found[1]) and ("/" not in found[1] or _is_base64(found[1])):
+            yield Span(*found.span(1), cue)
+    for cue, end in _HEADERS.matches(text):
+        start = text.rfind(" ", cue, end) + 1
+        if is_random(value := text[start:end].rstrip(".")) and not is_placeholder(value):
+            yield Span(start, start + len(value), cue)
+
+
+def _is_base64(word: str) -> bool:
+    return is_random(word) and re.fullmatch(r"[A-Za-z0-9+/=]+", word) is not None
