@@ -131,6 +131,7 @@ def test_a_password_in_a_url_may_have_signs_that_should_be_escaped(password):
         'docker run -v "$PWD":/app gcc make',
         "postgres://user:password@host/db",
         "https://example.com:8080/people/@ann",
+        f"https://calendar.example.com/book?sstoken={word(60)}",
         "ssh://git@example.com:22/repo",
         f"sha256: {word(64, letters='0123456789abcdef')}",
         "id: 123e4567-e89b-12d3-a456-426614174000",

@@ -16,7 +16,7 @@ from dropdex.ledger import Ledger, alerts, facts, files
 from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
 from dropdex.model.scopes import FACTS_FOLDER, Scopes, within
-from dropdex.readers.fact import decode, from_details, front_matter
+from dropdex.readers.fact import decode, from_details, front_matter, without_secrets
 from dropdex.readers.fact.front_matter import Fields
 
 
@@ -24,7 +24,7 @@ from dropdex.readers.fact.front_matter import Fields
 class FactFile:
     name: bytes
     content: str
-    fact: Fact | None  # None if it does not parse.
+    fact: Fact | None  # With its secrets masked. None if it does not parse.
 
 
 def from_row(row: facts.Row) -> Fact:
@@ -38,7 +38,8 @@ def load(settings: Settings, name: bytes) -> FactFile | None:
     with suppress(Unreadable, OSError):
         content = decode(data)
         stamp = scan.Entry.of(os.lstat(os.path.join(os.fsencode(settings.knowledge), name))).stamp
-        return FactFile(name, content, _fact(path_of(name), front_matter.parse(content), stamp))
+        fields, _ = without_secrets(front_matter.parse(content), path_of(name), settings.reading)
+        return FactFile(name, content, _fact(path_of(name), fields, stamp))
     return FactFile(name, "", None)
 
 

@@ -18,7 +18,7 @@ from dropdex.model.facts import Fact, parse_fact_path
 from dropdex.model.reports import to_datetime
 from dropdex.model.scopes import Scopes, excluded_error, within
 from dropdex.model.validation import NewFact, no_such_fact
-from dropdex.readers.fact import front_matter
+from dropdex.readers.fact import rewritten, without_secrets
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class FactStore:
         given = {key: value for key, value in vars(new_fact).items() if key != "run"}
         now, run_ids = time.time(), (new_fact.run,) if new_fact.run else ()
         fact = Fact(id="", state="saved", time=to_datetime(now), runs=run_ids, **given)
+        fact = Fact(**without_secrets(vars(fact), fact.path, self._settings.reading)[0])
         if agent:
             self._allows_agent(fact.scope)
         if new_fact.run and not runs.is_active(self._settings, new_fact.run, now):
@@ -248,7 +249,9 @@ class FactStore:
     def _apply(self, change: _Change) -> Outcome:
         if change.fact != change.current:
             files.check_mounted(self._settings, self._ledger, change.name)
-            content = front_matter.render(vars(change.fact), change.content)
+            content = rewritten(
+                vars(change.fact), change.content, path_of(change.name), self._settings.reading
+            )
             writer.write(self._settings, change.name, content.encode())
         # Remove the old fact now. Until the new one is indexed, recall warns that it is pending.
         if change.replaced_file:

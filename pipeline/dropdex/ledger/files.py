@@ -23,7 +23,7 @@ from dropdex.text.phrases import counted
 
 PENDING = "stage IN ('read', 'write')"
 ALERT_KINDS = {Stage.FAILED: AlertKind.FILE_FAILED, Stage.SKIPPED: AlertKind.FILE_SKIPPED}
-SKIPS = ("unsupported", "empty", "not_shown", skipped_before.WAITING.code)
+SKIPS = ("unsupported", "empty", "not_shown", "key_file", skipped_before.WAITING.code)
 _HALF_COPIED = ("corrupt", "empty", "unsupported")  # How a file may look before all of it has arrived.
 # Warnings that mean that some text is missing.
 INCOMPLETE = ("needs_ocr", "needs_password", "corrupt", "too_large")

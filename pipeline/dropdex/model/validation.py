@@ -265,7 +265,9 @@ def _number(value: object) -> float | None:
 
 
 def _quoted(value: object) -> str:
-    text = str(value) if isinstance(value, datetime | timedelta) else repr(value)
+    from dropdex.text.secrets import mask
+
+    text = str(value) if isinstance(value, datetime | timedelta) else mask(repr(value))
     return text if len(text) <= 80 else f"{text[:79]}…"
 
 

@@ -6,7 +6,7 @@ from dropdex.config.settings import Limits, ReaderSettings
 from dropdex.errors import Problem
 from dropdex.model.globs import depends_on
 from dropdex.model.scopes import is_fact
-from dropdex.readers import formats
+from dropdex.readers import formats, key_files
 from dropdex.readers.dispatch import NO_RULE, implied_format, open_document, rule_for
 from dropdex.readers.document import Document, Notice, Source, conclude, too_large
 from dropdex.readers.formats import ocr_installed
@@ -51,6 +51,7 @@ def recipe(path: str, format: str | None, had_problems: bool, reading: ReaderSet
         from dropdex.readers import fact
 
         parts = fact.recipe(path)
+    parts += f":{key_files.REVISION}{key_files.name_kind(path)}"
     if reading.files and (rule := rule_for(path, reading)) != NO_RULE:
         parts += f":{_digest(rule)}"
     return f"{parts}:{_limits_digest(reading.limits, reading.pdf.passwords)}" if had_problems else parts

@@ -24,6 +24,7 @@ from dropdex.readers.items import (
     Unseen,
     labelled,
 )
+from dropdex.readers.masking import Masker
 from dropdex.readers.titles import with_titles
 from dropdex.text.cleaning import clean, is_address, squeeze
 
@@ -32,12 +33,13 @@ _MAX_PART_NAME = 300
 
 
 def build(items: Iterable[Item], source: Source, document: Document) -> Iterator[Block]:
-    return _Builder(source, document).blocks(items)
+    masker = Masker(source, document)
+    return masker.blocks(_Builder(source, document, masker).blocks(items))
 
 
 class _Builder:
-    def __init__(self, source: Source, document: Document) -> None:
-        self._source, self._document = source, document
+    def __init__(self, source: Source, document: Document, masker: Masker) -> None:
+        self._source, self._document, self._masker = source, document, masker
         self._place = Place()
         self._levels: tuple[int, ...] = ()  # Of the open sections, whose titles are `_headings`.
         self._headings: tuple[str, ...] = ()
@@ -142,7 +144,7 @@ class _Builder:
 
     def _part(self, part: Part) -> Iterator[Block]:
         """Label the part's blocks and notices with its name. If it cannot be read, that is a notice too."""
-        name, inner = squeeze(part.name)[-_MAX_PART_NAME:] or "unnamed", Document()
+        name, inner = self._masker.text(squeeze(part.name))[-_MAX_PART_NAME:] or "unnamed", Document()
 
         def within(member: str | None) -> str:
             return f"{name}, {member}" if member else name

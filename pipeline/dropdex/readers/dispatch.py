@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.model.blocks import Block, Properties
 from dropdex.model.globs import matches
-from dropdex.readers import formats, metadata
+from dropdex.model.left_out import LeftOut
+from dropdex.readers import formats, key_files, metadata
 from dropdex.readers.document import Document, Source, parser_errors
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ def open_document(source: Source) -> Document:
     from dropdex.readers.sniffing import identify
 
     document = Document()
+    if keys := key_files.recognise(source.data, source.path):
+        if not (keys.is_text and source.includes(LeftOut.SECRET)):
+            raise keys.refusal()
+        source = replace(source, implied="text") if source.implied == formats.UNKNOWN else source
     with parser_errors("cannot be opened"):
         document.format = identify(source, document)
     document.blocks = _blocks(source, document)

@@ -17,7 +17,7 @@ from dropdex.text.phrases import listed
 EMPTY = Problem("empty", "holds no text.", "Add some, or remove the file.")
 COPY_AGAIN = "Copy it again, or open it and save a fresh copy."
 # Codes that can explain why a file gave no text. Other codes are only warnings.
-_CAUSES = ("needs_password", "needs_ocr", "too_large", "corrupt", "unsupported")
+_CAUSES = ("needs_password", "needs_ocr", "too_large", "corrupt", "key_file", "unsupported")
 _RANGES_SHOWN = 12
 _PARTS_SHOWN = 20
 _MAX_WARNINGS = 50
@@ -166,8 +166,10 @@ def locked() -> Unreadable:
 
 def corrupt(what: str, cause: Exception | None = None) -> Unreadable:
     from dropdex.text.cleaning import squeeze
+    from dropdex.text.secrets import mask
 
-    detail = f" ({squeeze(str(cause))[:120].rstrip('.') or type(cause).__name__})" if cause else ""
+    # Parsers quote their input.
+    detail = f" ({squeeze(mask(str(cause)))[:120].rstrip('.') or type(cause).__name__})" if cause else ""
     return Unreadable("corrupt", f"{what}{detail}.", COPY_AGAIN)
 
 

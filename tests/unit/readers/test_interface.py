@@ -139,7 +139,7 @@ def test_a_web_page_saved_as_a_pdf_is_to_be_downloaded_again(problem):
         (b"", "a.pdf", "empty"),
         (NOISE, "a.exe", "unsupported"),
         (NOISE, "blob", "unsupported"),
-        (b"-----BEGIN PRIVATE KEY-----", "server.pem", "unsupported"),
+        (b"-----BEGIN PRIVATE KEY-----", "server.pem", "key_file"),
         (b"GIF89a", "letter.docx", "unsupported"),
         (b"\x1f\x8b\x08\0", "a.csv", "unsupported"),
         (NOISE, "a.txt", "corrupt"),

@@ -10,7 +10,9 @@ from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import Unreadable
 from dropdex.model.blocks import Block
 from dropdex.model.facts import parse_fact_path
+from dropdex.model.left_out import LeftOut
 from dropdex.readers import decoding
+from dropdex.readers.dispatch import rule_for
 from dropdex.readers.document import Document, Source
 from dropdex.readers.fact import front_matter
 from dropdex.readers.fact.front_matter import Fields
@@ -36,10 +38,39 @@ def read(source: Source, path: str) -> Document:
         raise front_matter.too_long()
     document = Document()
     document.format = "fact"
-    fields = front_matter.parse(_content(source, document))
+    fields, count = without_secrets(front_matter.parse(_content(source, document)), path, source.reading)
+    document.leave_out(LeftOut.SECRET, count)
     document.details |= {key: _detail(value) for key, value in fields.items() if value not in (None, ())}
     document.blocks = _blocks(fields["text"])
     return document
+
+
+def without_secrets(fields: Fields, path: str, reading: ReaderSettings) -> tuple[Fields, int]:
+    """The fields as the ledger and agents get them, and how many secrets were masked."""
+    from dropdex.text import secrets
+
+    if LeftOut.SECRET.kind in (rule_for(path, reading).include or ()):
+        return fields, 0
+    count = 0
+
+    def mask(text: str) -> str:
+        nonlocal count
+        spans = secrets.find(text)
+        count += len({span.cue for span in spans})
+        return secrets.masked(text, spans)
+
+    masked: Fields = {key: mask(fields[key]) for key in ("text", "source") if fields.get(key)}
+    if fields.get("categories"):
+        masked["categories"] = tuple(map(mask, fields["categories"]))
+    return fields | masked, count
+
+
+def rewritten(fields: Fields, earlier: str, path: str, reading: ReaderSettings) -> str:
+    """The file's new content. What a person wrote there is kept, and is not replaced by its masked form."""
+    written = front_matter.parse(earlier) if earlier else {}
+    shown, _ = without_secrets(written, path, reading)
+    same = {key: value for key, value in written.items() if shown[key] == fields[key]}
+    return front_matter.render(fields | same, earlier)
 
 
 def decode(data: bytes) -> str:

@@ -16,7 +16,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 7, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 8, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 6, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 12, "a PDF", "pdf"),
     "docx": Format("office.docx", 7, "a Word document", "docx docm dotx"),

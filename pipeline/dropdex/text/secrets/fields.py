@@ -36,14 +36,14 @@ _IS_KEY = re.compile(
     r"|(?:api|access|auth|refresh|bearer|bot|session|secret|private)_?token$|client_key_data$|(?:^|_)psk$"
 )
 _MAY_BE_PASSWORD = re.compile(r"(?:^|_)(?:pass|pw)$|secret$")
-_MAY_BE_TOKEN = re.compile(r"token$|(?:^|_)(?:auth|sig|credentials?)$")
+_MAY_BE_TOKEN = re.compile(r"(?:^|_)(?:token|auth|sig|credentials?)$")
 
 _PLACEHOLDER = re.compile(
     r"\$[A-Z_]+\d?|\$[a-z_:.A-Z]+|\$\d|.*\$[{(].*[})].*|\$[{(].*|.*\{\{.*\}\}.*|\{[{%].*|[#%@]?\{[\w .:\[\]'\"-]*\}"
     r"|<[^<>]*>\]?|<[a-zA-Z _-]+|\[[a-zA-Z _-]*\]?|\([a-zA-Z _-]*\)|%\w+%|%(?:\(\w+\))?s|@\w+@|__\w+__"
     r"|[\W_]*|[01]|!vault|[xX.*-]+|.*(?:\.\.\.|…|\*\*\*|xxxx|XXXX)"
     r"|(?i:(?:\w+[_-])?(?:your|insert|replace)[a-z _-]*|[a-z _-]+[ _-]here|null|none|nil|true|false|yes|no|on|off"
-    r"|n/a|tbd|todo|redacted|hidden|required|optional|undefined|empty|unset|str|string|text|bytes|bool(?:ean)?"
+    r"|n/a|tbd|todo|redacted|hidden|required(?:\|.*)?|optional|undefined|empty|unset|str|string|text|bytes|bool(?:ean)?"
     rf"|(?:my|the|user|api|app|auth|access|client)?[_-]?(?:{_PASSWORD}|pass|pw|secret|token|key))"
     r"|(?:[A-Z]+_)+(?:PASS(?:WORD)?|PWD|SECRET|TOKEN|KEY)|(?:env|vault|file|op|arn|secretsmanager):\S+"
 )
