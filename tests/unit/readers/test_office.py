@@ -55,18 +55,18 @@ def test_word_keeps_headings_numbers_tables_and_comments(read, saved):
     for index, text in enumerate(["Site", "Grade", "Days", "Leeds", "A", "25", "", "B", "30"]):
         table.cell(*divmod(index, 3)).text = text
     table.cell(1, 0).merge(table.cell(2, 0))
-    result = read(saved(document), "a.docx")
+    result = read(saved(document), "a.docx", include=("comments",))
     assert result.texts == [
         "Leave",
         "Steps",
         "1. Ask",
         "2. Wait",
+        "Comment: How long?",
         "Site: Leeds | Grade: A | Days: 25",
         "Site: Leeds | Grade: B | Days: 30",
-        "Comment: How long?",
         "Policy HR-17, owned by People",
     ]
-    assert result.blocks[4].headings == ("Leave", "Steps")
+    assert result.blocks[5].headings == ("Leave", "Steps")
 
 
 def test_word_is_read_with_its_changes_accepted_and_its_text_boxes_once(read):
@@ -184,7 +184,7 @@ def test_a_bomb_is_refused(problem, body, limits):
         ('<r><t>5 </t><sym font="Symbol" char="F06D"/><t>g</t></r>', "5 μg"),
         ('<r><sym font="Wingdings" char="F0FE"/><t> Yes</t></r>', "☑ Yes"),
         ('<r><ffData><checkBox><default val="0"/><checked/></checkBox></ffData><t> Yes</t></r>', "☒ Yes"),
-        ("<f><num><r><t>a+1</t></r></num><den><r><t>2</t></r></den></f>", "(a+1)/2"),
+        ("<oMath><f><num><r><t>a+1</t></r></num><den><r><t>2</t></r></den></f></oMath>", "(a+1)/2"),
     ],
 )
 def test_word_keeps_what_formatting_and_symbols_say(read, runs, expected):

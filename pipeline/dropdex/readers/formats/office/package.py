@@ -4,8 +4,8 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import IO, TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from dropdex.errors import Unreadable
@@ -17,8 +17,17 @@ if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
 _ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
+_MAX_UNCOUNTED_BYTES = 5_000_000  # Below the 10 MB that libxml2 allows for one run of text.
+_MAX_DEPTH = 256  # libxml2 refuses more levels.
 # Never expand entities or use the network. Remove comments, which lxml would return as elements.
-_SAFE = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+# Do not check xml:id values, which some programs repeat.
+_SAFE: dict[str, Any] = {
+    "resolve_entities": False,
+    "no_network": True,
+    "remove_comments": True,
+    "remove_pis": True,
+    "collect_ids": False,
+}
 
 
 class Package:
@@ -73,7 +82,18 @@ class Package:
         return self.zip.open(self._names.get(part.lower(), part))
 
     def root(self, part: str) -> "Element":
-        return next(self.elements(part, 1))
+        from lxml import etree
+
+        limits = self._reading.limits
+        size = self.zip.getinfo(self._names.get(part.lower(), part)).file_size
+        if size > min(limits.unpacked_mb * _ELEMENTS_PER_MB * len("<a/>"), _MAX_UNCOUNTED_BYTES):
+            return next(self.elements(part, 1))
+        # It cannot hold too many elements, so they need not be counted, which is five times as fast.
+        with self.open(part) as stream, _parser_limits():
+            root = etree.fromstring(stream.read(), etree.XMLParser(**_SAFE))
+        if limits.nesting < _MAX_DEPTH and root.xpath(f"boolean(.{'/*' * limits.nesting})"):
+            check_nesting(limits.nesting + 1, self._reading)
+        return root
 
     def elements(self, part: str, level: int = 0, name: str = "") -> Iterator["Element"]:
         """Yield each complete element at this depth, or the outermost ones of this name.
@@ -83,30 +103,37 @@ class Package:
         from lxml import etree
 
         depth, in_memory, limit = 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
-        with self.open(part) as stream:
-            try:
-                for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
-                    if event == "start":
-                        check_nesting(depth := depth + 1, self._reading)
-                        if (in_memory := in_memory + 1) > limit:
-                            raise too_large("holds a table or a slide too large to unpack", "unpacked_mb")
-                        if name and not level and tag(element) == name:
-                            level = depth
-                        continue
-                    if depth == level:
-                        in_memory, level = 0, 0 if name else level
-                        yield element
-                        element.clear()
-                        while element.getprevious() is not None:
-                            del element.getparent()[0]
-                    depth -= 1
-            except etree.XMLSyntaxError as error:
-                if "Excessive depth" in str(error):
-                    raise RecursionError from None
-                if "XML_PARSE_HUGE" in str(error):
-                    message = "holds a single run of text of more than 10 MB."
-                    raise Unreadable("too_large", message, "Save it as text.") from None
-                raise
+        with self.open(part) as stream, _parser_limits():
+            for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
+                if event == "start":
+                    check_nesting(depth := depth + 1, self._reading)
+                    if (in_memory := in_memory + 1) > limit:
+                        raise too_large("holds a table or a slide too large to unpack", "unpacked_mb")
+                    if name and not level and tag(element) == name:
+                        level = depth
+                    continue
+                if depth == level:
+                    in_memory, level = 0, 0 if name else level
+                    yield element
+                    element.clear()
+                    while element.getprevious() is not None:
+                        del element.getparent()[0]
+                depth -= 1
+
+
+@contextmanager
+def _parser_limits() -> Iterator[None]:
+    from lxml import etree
+
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            raise RecursionError from None
+        if "XML_PARSE_HUGE" in str(error):
+            message = "holds a single run of text of more than 10 MB."
+            raise Unreadable("too_large", message, "Save it as text.") from None
+        raise
 
 
 def tag(element: "Element") -> str:
@@ -115,5 +142,15 @@ def tag(element: "Element") -> str:
 
 
 def attribute(element: "Element | None", name: str = "val") -> str | None:
-    items = element.items() if element is not None else ()
-    return next((str(value) for key, value in items if str(key).rpartition("}")[2] == name), None)
+    for key, value in element.items() if element is not None else ():
+        if str(key).rpartition("}")[2] == name:
+            return str(value)
+    return None
+
+
+def attributes(element: "Element") -> dict[str, str]:
+    return {str(key).rpartition("}")[2]: str(value) for key, value in element.items()}
+
+
+def is_on(switch: "Element | None") -> bool:
+    return switch is not None and attribute(switch) not in ("0", "false", "off")
