@@ -1,7 +1,8 @@
-"""Reads the properties of an Office 97-2003 file."""
+"""The container of an Office 97-2003 file: reads its properties, and writes one."""
 
 import codecs
 import io
+import struct
 from contextlib import suppress
 
 import olefile
@@ -10,6 +11,9 @@ from dropdex.model.blocks import Properties
 from dropdex.readers import metadata
 
 _CODE_PAGE, _TITLE, _CREATED, _SAVED = 1, 2, 12, 13
+_SECTOR = 4096  # In bytes. Also the size below which a stream would be stored in another way.
+_TABLE_SECTORS = 109  # As many as the header can list, which is enough for 450 MB.
+_TABLE, _END, _FREE = 0xFFFFFFFD, 0xFFFFFFFE, 0xFFFFFFFF
 
 
 def properties(data: bytes) -> Properties:
@@ -37,3 +41,33 @@ def codec(code_page: int) -> str | None:
     with suppress(LookupError):
         return codecs.lookup(named.get(code_page, name)).name
     return None
+
+
+def written(streams: dict[str, bytes]) -> bytes:
+    """A container of these streams, each padded with zeros. olefile cannot write one."""
+    chains: list[int] = []
+    sectors: list[bytes] = []
+
+    def add(data: bytes) -> tuple[int, int]:
+        start, count = len(chains), max(-(-len(data) // _SECTOR), 1)
+        chains.extend([*range(start + 1, start + count), _END])
+        sectors.append(data.ljust(count * _SECTOR, b"\0"))
+        return start, count * _SECTOR
+
+    def entry(name: str, kind: int, following: int, child: int, place: tuple[int, int]) -> bytes:
+        encoded = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBB3I36xIQ", encoded, len(encoded), kind, 1, _FREE, following, child, *place)
+
+    entries = [entry("Root Entry", 5, _FREE, 1, (_END, 0))]
+    for number, name in enumerate(sorted(streams, key=lambda name: (len(name), name.upper())), 2):
+        entries.append(entry(name, 2, number if number <= len(streams) else _FREE, _FREE, add(streams[name])))
+    unused = struct.pack("<68x3I48x", _FREE, _FREE, _FREE)
+    directory, _ = add(b"".join(entries) + unused * (_SECTOR // len(unused) - len(entries)))
+    count = len(chains) // (_SECTOR // 4 - 1) + 1
+    places = [*range(len(chains), len(chains) + count), *[_FREE] * (_TABLE_SECTORS - count)]
+    table = struct.pack(f"<{len(chains) + count}I", *chains, *[_TABLE] * count).ljust(
+        count * _SECTOR, b"\xff"
+    )
+    settings = (62, 4, 0xFFFE, 12, 6, 1, count, directory, 0, _SECTOR, _END, 0, _END, 0)
+    header = olefile.MAGIC + struct.pack(f"<16x5H6x9I{_TABLE_SECTORS}I", *settings, *places)
+    return b"".join([header.ljust(_SECTOR, b"\0"), *sectors, table])

@@ -1,0 +1,156 @@
+"""Translates anydoc's blocks."""
+
+from collections.abc import Iterable, Iterator
+
+import anydoc
+
+from dropdex.model.left_out import LeftOut
+from dropdex.readers.formats.office.converted import marks
+from dropdex.readers.formats.office.numbering import format_number
+from dropdex.readers.formats.office.runs import Effect, Runs, note
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, Unseen
+from dropdex.readers.tables import Cell
+from dropdex.text.cleaning import clean, squeeze
+
+_NUMBERING = {"lower_alpha": "lowerLetter", "upper_alpha": "upperLetter"}
+_NUMBERING |= {"lower_roman": "lowerRoman", "upper_roman": "upperRoman"}
+
+
+def text_of(content: Iterable[anydoc.Block]) -> str:
+    """The text of a cell, on one line."""
+    return squeeze(_Text(content).runs.text())
+
+
+class _Text:
+    """The runs of some blocks, and the notes that they refer to."""
+
+    def __init__(self, content: Iterable[anydoc.Block]) -> None:
+        self.runs = Runs()
+        self.notes: list[tuple[str, Effect]] = []
+        self._effect: Effect = None
+        self._comment: list[str] = []
+        self._blocks(content)
+
+    def _blocks(self, content: Iterable[anydoc.Block]) -> None:
+        for block in content:
+            self._effect = None
+            self.runs.add(" " if self.runs else "")
+            if inlines := block.content:
+                self._inlines(inlines)
+            elif text := block.text:
+                self._add(text)
+            elif block.list:
+                self._blocks(inner for item in block.list.items for inner in item.blocks)
+            elif block.table:
+                cells = (slot.cell for row in block.table.grid for slot in row)
+                self._blocks(inner for cell in cells if cell for inner in cell.blocks)
+            else:
+                self._blocks(block.blocks or ())
+
+    def _inlines(self, content: Iterable[anydoc.Inline]) -> None:
+        for inline in content:
+            if text := inline.text:
+                self._add(text, "struck" if (style := inline.style) and style.strike else None)
+            elif inline.content:
+                start = len(self.runs)
+                self._inlines(inline.content)
+                if inline.target and inline.target.kind == "external":
+                    self.runs.link(start, inline.target.value)
+            elif inline.kind == "line_break":
+                self._add("\n")
+            elif inline.kind == "checkbox":
+                self._add("[x] " if inline.checked else "[ ] ")
+            elif inline.note_id:
+                self.notes.append((inline.note_id, self._effect))
+
+    def _add(self, text: str, own: Effect = None) -> None:
+        for piece in marks.MARK.split(text):
+            if piece in marks.EFFECTS:
+                self._effect = marks.EFFECTS[piece]
+                if self._comment:
+                    self.runs.set_aside.append(Unseen(LeftOut.COMMENT, squeeze("".join(self._comment))))
+                    self._comment = []
+            elif self._effect is LeftOut.COMMENT:
+                self._comment.append(piece)
+            else:
+                self.runs.add(piece, self._effect or own)
+
+
+class Body:
+    def __init__(self, converted: anydoc.Document) -> None:
+        self._converted = converted
+        self._notes = {each.id: each for each in converted.notes}
+
+    def items(self) -> Iterator[Item]:
+        for block in self._converted.blocks:
+            yield from self._block(block, 0)
+        for key in list(self._notes):  # The text does not refer to these.
+            yield from self._note(key)
+
+    def _block(self, block: anydoc.Block, level: int) -> Iterator[Item]:
+        if block.table:
+            yield from self._table(block.table)
+        elif block.list:
+            yield from self._list(block.list, level)
+        elif block.blocks:
+            for inner in block.blocks:
+                yield from self._block(inner, level)
+        else:
+            text = _Text([block])
+            shown = text.runs.text()
+            if block.text:
+                yield from (Line(line.rstrip()) for line in clean(shown).split("\n"))
+            elif shown := "\n".join(filter(None, map(squeeze, shown.split("\n")))):
+                links = text.runs.links
+                yield (
+                    Heading(block.level or 1, shown, links)
+                    if block.kind == "heading"
+                    else Paragraph(shown, links)
+                )
+            yield from self._after(text)
+
+    def _list(self, items: anydoc.List, level: int) -> Iterator[Item]:
+        for number, item in enumerate(items.items, items.start):
+            numbered = f"{format_number(number, _NUMBERING.get(items.marker, 'decimal'))}."
+            marker = "-" if items.marker == "bullet" else squeeze(item.marker_label or numbered)
+            for inner in item.blocks:
+                for made in self._block(inner, level + 1):
+                    if isinstance(made, Paragraph):
+                        text = f"{'  ' * level}{marker or ' '} {squeeze(made.text)}"
+                        made, marker = Line(text, made.links), ""
+                    yield made
+
+    def _table(self, table: anydoc.Table) -> Iterator[Item]:
+        rows = [[slot.cell for slot in row if slot.cell] for row in table.grid]
+        inside = [block for row in rows for cell in row for block in cell.blocks]
+        if table.kind == "layout" or any(block.table for block in inside):
+            for block in inside:
+                yield from self._block(block, 0)
+            return
+        cells: list[list[Cell]] = []
+        after: list[Item] = []
+        for row in rows:
+            cells.append([])
+            for cell in row:
+                text = _Text(cell.blocks)
+                cells[-1].append(
+                    Cell(squeeze(text.runs.text()), cell.row_span, cell.col_span, links=text.runs.links)
+                )
+                after += self._after(text)
+        # anydoc also guesses header rows, so its count is not a statement of the file.
+        yield Table(cells)
+        yield from after
+
+    def _after(self, text: _Text) -> Iterator[Item]:
+        """The notes that a text refers to follow it, so that they are cited under its heading."""
+        yield from text.runs.unseen()
+        for key, effect in text.notes:
+            items = list(self._note(key))
+            yield from [Unseen(effect, items)] if isinstance(effect, LeftOut) and items else items
+
+    def _note(self, key: str) -> Iterator[Item]:
+        if found := self._notes.pop(key, None):
+            text = _Text(found.blocks)
+            if shown := squeeze(text.runs.text()):
+                yield note(found.kind, shown, text.runs.links)
+            yield from text.runs.unseen()

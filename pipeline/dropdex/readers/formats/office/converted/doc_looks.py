@@ -1,0 +1,154 @@
+"""Works out how the text of a DOC file looks. The names in comments are those of the specification, [MS-DOC]."""
+
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint, hex_colour
+from dropdex.readers.symbol_fonts import translated
+from dropdex.readers.visibility import BLACK
+
+_PALETTE = (
+    *("000000", "0000FF", "00FFFF", "00FF00", "FF00FF", "FF0000", "FFFF00", "FFFFFF"),
+    *("000080", "008080", "008000", "800080", "800000", "808000", "808080", "C0C0C0"),
+)
+_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)  # By the top three bits of a property's code. 0 is a stated length.
+_FONT_NAME = 40  # Where it begins in an FFN, with the byte for its length.
+_NO_STYLE = 0xFFF
+_MAX_STYLE_DEPTH = 50
+
+
+class Run(NamedTuple):
+    look: Look
+    deleted: bool = False
+    symbol: str = ""  # What is shown in place of the run's character.
+
+
+class Looks:
+    def __init__(self, stylesheet: bytes, fonts: bytes) -> None:
+        self._fonts = dict(enumerate(_font_names(fonts)))
+        self._styles = dict(_styles(stylesheet)) if stylesheet else {}
+        self._known: dict[tuple[bytes, bytes], Run] = {}
+
+    def run(self, paragraph: bytes, characters: bytes) -> Run:
+        """`paragraph` is the number of a style and then a list of properties. `characters` is such a list."""
+        if (key := (paragraph, characters)) not in self._known:
+            fills, styled = self._inherited(_number(paragraph[:2]))
+            run = self._applied(styled, Run(Look(behind=_fill(fills + paragraph[2:]))))
+            if style := dict(_properties(characters)).get(0x4A30):  # sprmCIstd
+                run = self._applied(self._inherited(_number(style))[1], run)
+            self._known[key] = self._applied(characters, run)
+        return self._known[key]
+
+    def _inherited(self, number: int) -> tuple[bytes, bytes]:
+        paragraph = characters = b""
+        for _ in range(_MAX_STYLE_DEPTH):
+            if number not in self._styles:
+                break
+            number, above, before = self._styles[number]
+            paragraph, characters = above + paragraph, before + characters
+        return paragraph, characters
+
+    def _applied(self, properties: bytes, run: Run) -> Run:
+        changes: dict[str, Any] = {}
+        for code, operand in _properties(properties):
+            value = _number(operand)
+            match code:
+                case 0x0800:  # sprmCFRMarkDel
+                    run = run._replace(deleted=bool(value & 1))
+                case 0x083C:  # sprmCFVanish. 0x80 is "as the style has it", and 0x81 the opposite.
+                    changes["hidden"] = bool(value & 1) != (bool(value & 0x80) and run.look.hidden)
+                case 0x4A43 if value:  # sprmCHps
+                    changes["points"] = value / 2
+                case 0x2A42:  # sprmCIco
+                    changes["colour"] = _indexed(value)
+                case 0x6870:  # sprmCCv
+                    changes["colour"] = _colour(operand)
+                case 0x2A0C:  # sprmCHighlight
+                    changes["highlight"] = _indexed(value)
+                case 0x4866 | 0xCA71:  # sprmCShd80, sprmCShd
+                    changes["shading"] = _shading(operand)
+                case 0x2A48:  # sprmCIss
+                    changes["raised"] = value == 1
+                case 0x4845 if int.from_bytes(operand, "little", signed=True) / 2 >= MIN_RISE:  # sprmCHpsPos
+                    changes["raised"] = True
+                case 0x0838 | 0x0839 | 0x0854 | 0x0858 if value & 1:  # Outline, shadow, imprint, emboss.
+                    changes["outlined"] = True
+                case 0x4A4F:  # sprmCRgFtc0
+                    changes["font"] = self._fonts.get(value, "")
+                case 0x6A09:  # sprmCSymbol
+                    run = run._replace(
+                        symbol=translated(chr(value >> 16), self._fonts.get(value & 0xFFFF, ""))
+                    )
+        return run._replace(look=run.look._replace(**changes))
+
+
+def _number(data: bytes) -> int:
+    return int.from_bytes(data, "little")
+
+
+def _properties(data: bytes) -> Iterator[tuple[int, bytes]]:
+    at = 0
+    while at + 2 < len(data):
+        code, at = _number(data[at : at + 2]), at + 2
+        if code == 0xD608:  # sprmTDefTable states its length in two bytes.
+            size = _number(data[at : at + 2]) + 1
+        elif not (size := _OPERAND_BYTES[code >> 13]):
+            size, at = data[at], at + 1
+        yield code, data[at : at + size]
+        at += size
+
+
+def _fill(properties: bytes) -> Paint:
+    """The fills of cells are not read, so they are unknown."""
+    found = dict(_properties(properties))
+    shading = found.get(0xC64D) or found.get(0x442D)  # sprmPShd, sprmPShd80
+    # sprmPFInTable, sprmPPc (a frame), sprmPHugePapx (properties that are stored elsewhere).
+    is_unknown = found.get(0x2416, b"\0") != b"\0" or 0x261B in found or 0x6646 in found
+    return (_shading(shading) if shading else None) or ("unknown" if is_unknown else None)
+
+
+def _indexed(number: int) -> Paint:
+    return hex_colour(_PALETTE[number - 1]) if 0 < number <= len(_PALETTE) else None
+
+
+def _colour(data: bytes) -> Paint:
+    return hex_colour(data[:3].hex()) if data[3:4] == b"\0" else None
+
+
+def _shading(data: bytes) -> Paint:
+    if data[2:]:
+        front, back, pattern = _colour(data[:4]), _colour(data[4:8]), _number(data[8:10])
+    else:
+        value = _number(data)
+        front, back, pattern = _indexed(value & 31), _indexed(value >> 5 & 31), value >> 10
+    # The patterns are clear, solid, and two codes for none.
+    return {0: back, 1: front or BLACK, 0x3F: None, 0xFFFF: None}.get(pattern, "unknown")
+
+
+def _font_names(table: bytes) -> Iterator[str]:
+    at = 4
+    while at < len(table):
+        end = at + 1 + table[at]
+        yield table[at + _FONT_NAME : end].decode("utf-16-le", "ignore").partition("\0")[0]
+        at = end
+
+
+def _styles(sheet: bytes) -> Iterator[tuple[int, tuple[int, bytes, bytes]]]:
+    """Each paragraph or character style: the one that it is based on, and its two lists of properties."""
+    header, count, name_at = struct.unpack_from("<3H", sheet)
+    at = 2 + header
+    for number in range(min(count, _NO_STYLE)):
+        style, at = _sized(sheet, at)
+        base, kind = divmod(_number(style[2:4]), 16)
+        first, following = _sized(style, name_at + 4 + 2 * _number(style[name_at : name_at + 2]))
+        if kind == 1:
+            yield number, (base, first[2:], _sized(style, following)[0])
+        elif kind == 2:
+            yield number, (base, b"", first)
+
+
+def _sized(data: bytes, at: int) -> tuple[bytes, int]:
+    """The bytes that follow their length, and the even position after them."""
+    size = _number(data[at : at + 2])
+    return data[at + 2 : at + 2 + size], at + 2 + size + size % 2

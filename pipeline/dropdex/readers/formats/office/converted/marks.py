@@ -1,0 +1,27 @@
+"""Carries through anydoc what it does not report: that text is hidden, raised or a comment.
+
+Before anydoc reads a file, such text is put between two of Unicode's non-characters, which no text holds.
+A pair never reaches beyond its paragraph.
+"""
+
+import re
+
+from dropdex.model.left_out import LeftOut
+from dropdex.readers.formats.office.runs import Effect
+
+END = "\ufdef"
+EFFECTS: dict[str, Effect] = {
+    "\ufdd0": "raised",
+    "\ufdd1": LeftOut.HIDDEN_TEXT,
+    "\ufdd2": LeftOut.REDACTED,
+    "\ufdd3": LeftOut.HIDDEN_SHAPE,
+    "\ufdd4": LeftOut.UNUSED_HEADER,
+    "\ufdd5": LeftOut.COMMENT,
+    END: None,
+}
+STARTS = {effect: mark for mark, effect in EFFECTS.items()}
+MARK = re.compile(f"([{''.join(EFFECTS)}])")
+
+
+def marked(text: str, effect: Effect) -> str:
+    return f"{STARTS[effect]}{text}{END}" if effect else text

@@ -1,0 +1,289 @@
+"""Marks the text of an RTF file for anydoc, takes out tracked deletions, and translates symbol fonts."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from dropdex.model.left_out import LeftOut
+from dropdex.readers import symbol_fonts
+from dropdex.readers.formats.office import fields
+from dropdex.readers.formats.office.converted import marks
+from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint, plain_page
+
+# Groups whose text anydoc reads as data, in which a mark would do harm.
+_DATA = (
+    "fonttbl|colortbl|stylesheet|listtable|listoverridetable|fldinst|pict|listtext|pntext|bkmkstart|objdata"
+)
+_TABLE_WORDS = ("trowd", "trcbpat", "clcbpat", "clshdng", "cellx", "cell", "row")
+_WORDS = (
+    "v|c?s|deleted|mvf|plain|pard|f|deff|fs|cf|highlight|cb|chcbpat|chshdng|cbpat|shading|outl|shad|embo|impr|"
+    "super|sub|nosupersub|up|dn|intbl|itap|"
+    "footnote|shptxt|mmath|[hf](?:ead|oot)er[fl]|uc|bin"
+)
+_HIDDEN_SHAPE = r"\{\\sp\s*+\{\\sn fHidden\}\s*+\{\\sv 1\}\s*+\}"
+_COMMENT = r"\{\s*+(?:\\\*\s*+)?\\annotation\b ?"
+_TOKEN = re.compile(
+    rf"\\(?:(?P<word>{_WORDS}|{'|'.join(_TABLE_WORDS)}|{_DATA})(?![a-zA-Z])(?P<number>-?\d{{1,10}})? ?|[\\{{}}])|"
+    rf"\}}|(?P<shape>{_HIDDEN_SHAPE})|(?P<comment>{_COMMENT})|\{{"
+)
+_DATA_WORDS = frozenset(_DATA.split("|"))
+_BRACE = re.compile(r"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
+_SIGN = r"\\(?:tab|e[mn]dash|[lr](?:dbl)?quote|bullet)(?![a-zA-Z]) ?"
+_TEXT = re.compile(rf"((?:[^\\]|\\'..|\\u-?\d+ ?|\\[~_\\{{}}-]|{_SIGN})++)|\\[a-zA-Z]++-?\d*+ ?|\\.", re.S)
+_BREAK = re.compile(r"(\\\\)|\\(?:par|sect)(?![a-zA-Z]) ?|\\[\r\n]")
+_CODE = r"\\'[0-9a-fA-F]{2}|\\[\\{}]|[^\\\r\n]"
+_FONT = re.compile(r"\\f(\d{1,9})(?!\d)((?:(?!\\f\d)[^;])*+)")
+_STYLE = re.compile(r"\\c?s(\d{1,9})(?!\d)([^;]*+)")
+_HIDES = re.compile(r"\\v1?(?![a-zA-Z\d])")
+_MAX_EMPTY_RESULT = 1_000  # In characters. The empty result of a field holds only its format.
+_CACHED_CHANGES = 4_096
+_NOT_NAME = re.compile(r"\{\\\*[^{}]*+\}|\\[a-z]++-?\d*+|[{}]")
+_BACKDROP = re.compile(r"\\(?:shpinst|background|do)(?![a-zA-Z])")
+
+
+class _Group(NamedTuple):
+    look: Look = Look()
+    deleted: bool = False
+    fill: Paint = None  # The paragraph's.
+    depth: int = 0  # How many tables the paragraph is in.
+    fallback: int = 1  # How many characters follow a Unicode character, for programs that do not know it.
+    within: LeftOut | None = None  # What the whole group is, whatever its format.
+    floats: bool = False
+    is_math: bool = False
+
+
+def prepared(data: bytes) -> bytes:
+    return _Marker(data[data.index(b"{") :].decode("latin-1")).marked().encode("latin-1")
+
+
+class _Marker:
+    def __init__(self, source: str) -> None:
+        self._source, self._written, self._parts = source, 0, list[str]()
+        self._group, self._outer = _Group(), list[_Group]()
+        self._fonts: dict[int, str] = {}  # Only the symbol fonts.
+        self._default_font = 0
+        self._hidden_styles: set[int] = set()
+        self._colours: list[Paint] = []
+        self._cells: list[Paint] = []  # The fills of the row's cells that have not ended.
+        self._cell_fill: Paint = None
+        self._row_fill: Paint = None
+        self._after = lru_cache(_CACHED_CHANGES)(self._changed)
+        self._has = cache(lambda word: f"\\{word}" in source)
+        self._page = plain_page(cache(lambda: _BACKDROP.search(source) is not None))
+
+    def marked(self) -> str:
+        source, start, position = self._source, 0, 0
+        while token := _TOKEN.search(source, position):
+            position, word = token.end(), token["word"]
+            if not word and token[0][0] == "\\":  # An escaped character is part of the text.
+                continue
+            if start < token.start():
+                self._text(start, token.start())
+            if word in _DATA_WORDS:
+                position = self._data(word, position)
+            elif word == "bin":
+                position += max(int(token["number"] or 0), 0)
+            elif word in _TABLE_WORDS:
+                self._table_word(word, int(token["number"] or 1))
+            elif word:
+                self._group = self._after(self._group, word, token["number"])
+            elif token[0] == "}":
+                self._close(token.start())
+            elif token["shape"]:
+                self._group = self._group._replace(within=LeftOut.HIDDEN_SHAPE)
+            else:
+                self._outer.append(self._group)
+                if token["comment"] and self._group.within is not LeftOut.COMMENT:
+                    self._replace(token.start(), position, "{" + _escaped(marks.STARTS[LeftOut.COMMENT]))
+                    self._group = self._group._replace(within=LeftOut.COMMENT)
+            start = position
+        self._text(start, len(source))
+        return "".join([*self._parts, source[self._written :]])
+
+    def _replace(self, start: int, end: int, text: str) -> None:
+        self._parts += self._source[self._written : start], text
+        self._written = end
+
+    def _close(self, position: int) -> None:
+        if self._outer:
+            inner, self._group = self._group, self._outer.pop()
+            if inner.within is LeftOut.COMMENT and self._group.within is not LeftOut.COMMENT:
+                self._replace(position, position, _escaped(marks.END))
+
+    def _data(self, word: str, start: int) -> int:
+        """Read the rest of the group, and return where it ends."""
+        end = _group_end(self._source, start)
+        if word in ("fonttbl", "colortbl", "stylesheet"):
+            self._after.cache_clear()
+        if word == "fonttbl":
+            entries = _FONT.findall(self._source, start, end)
+            names = {int(number): _NOT_NAME.sub("", entry).strip() for number, entry in entries}
+            self._fonts = {
+                number: name for number, name in names.items() if symbol_fonts.is_symbol_font(name)
+            }
+        elif word == "colortbl":
+            self._colours = list(map(_colour, self._source[start:end].split(";")))
+        elif word == "stylesheet":
+            styles = _STYLE.findall(self._source, start, end)
+            self._hidden_styles = {int(number) for number, style in styles if _HIDES.search(style)}
+        elif word == "fldinst" and self._outer and not (self._group.look.hidden or self._group.deleted):
+            instruction = _TEXT.sub(lambda found: found[1] or "", self._source[start:end])
+            symbol = fields.symbol(re.sub(r"[{}]|\\(?=\\)", "", instruction), self._group.look.font)
+            if symbol and not _has_result(self._source[end + 1 : end + _MAX_EMPTY_RESULT]):
+                self._replace(end + 1, end + 1, _escaped(symbol))
+        return end
+
+    def _text(self, start: int, end: int) -> None:
+        group = self._group
+        if group.within is LeftOut.COMMENT:
+            return self._replace(
+                start, end, _BREAK.sub(lambda found: found[1] or "{ }", self._source[start:end])
+            )
+        look = group.look
+        if look.colour or look.highlight:
+            look = look.on(group.fill or self._fill_around(group))
+        effect = group.within or look.effect(self._page)
+        font = "" if group.is_math else look.font
+        if not (effect or font or group.deleted) or (group.is_math and effect == "raised"):
+            return None
+
+        def shown(found: re.Match[str]) -> str:
+            if not found[1] or not found[1].strip("\r\n"):
+                return found[0]
+            if group.deleted:
+                return "{}"
+            text = _translated(found[1], font, group.fallback) if font else found[1]
+            return _escaped(marks.STARTS[effect]) + text + _escaped(marks.END) if effect else text
+
+        return self._replace(start, end, _TEXT.sub(shown, self._source[start:end]))
+
+    def _fill_around(self, group: _Group) -> Paint:
+        if group.floats or group.depth > 1 or (group.depth and not self._cells):
+            return "unknown"
+        return self._cells[0] if group.depth else None
+
+    def _changed(self, group: _Group, word: str, digits: str | None) -> _Group:
+        number = int(digits or 1)
+        if word == "deff":
+            self._default_font = number
+        elif word == "plain":
+            return group._replace(look=Look(font=self._fonts.get(self._default_font, "")), deleted=False)
+        elif changes := self._look_changes(word, number):
+            return group._replace(look=group.look._replace(**changes))
+        return group._replace(**self._group_changes(word, number))
+
+    def _look_changes(self, word: str, number: int) -> dict[str, Any]:
+        match word:
+            case "f":
+                return {"font": self._fonts.get(number, "")}
+            case "fs" if number > 0:
+                return {"points": number / 2}
+            case "cf":
+                return {"colour": self._paint(number)}
+            case "v":
+                return {"hidden": bool(number)}
+            case "s" | "cs" if number in self._hidden_styles:
+                return {"hidden": True}
+            case "highlight":
+                return {"highlight": self._paint(number)}
+            case "cb" | "chcbpat" if self._group.look.shading != "unknown":
+                return {"shading": self._paint(number)}
+            case "chshdng":
+                return {"shading": "unknown" if number else None}
+            case "outl" | "shad" | "embo" | "impr":
+                return {"outlined": bool(number)}
+            case "super" | "sub" | "nosupersub" | "dn" if word != "dn" or number:
+                return {"raised": word == "super" and bool(number)}
+            case "up":
+                return {"raised": number == 1 or number / 2 >= MIN_RISE}  # Without a number, it is 3 points.
+        return {}
+
+    def _group_changes(self, word: str, number: int) -> dict[str, Any]:
+        group = self._group
+        match word:
+            case "pard":
+                return {"fill": None, "depth": 0}
+            case "deleted" | "mvf":
+                return {"deleted": bool(number)}
+            case "cbpat" if group.fill != "unknown":
+                return {"fill": self._paint(number)}
+            case "shading" if number:
+                return {"fill": "unknown"}
+            case "intbl" | "itap":
+                return {"depth": number if word == "itap" else group.depth or 1}
+            case "uc":
+                return {"fallback": min(max(number, 0), 9)}
+            case "mmath":
+                return {"is_math": True}
+            case "footnote" | "shptxt":
+                is_gone = group.look.hidden or group.deleted
+                return {
+                    "within": group.within or (LeftOut.HIDDEN_TEXT if is_gone else None),
+                    "floats": word == "shptxt",
+                }
+            # anydoc reads no header, but it reads the text boxes in one.
+            case "headerf" | "footerf" | "headerl" | "footerl" if not self._has(
+                "titlepg" if word[-1] == "f" else "facingp"
+            ):
+                return {"within": LeftOut.UNUSED_HEADER}
+        return {}
+
+    def _table_word(self, word: str, number: int) -> None:
+        if word in ("trowd", "row"):
+            self._cells, self._cell_fill, self._row_fill = [], None, None
+        elif word == "trcbpat":
+            self._row_fill = self._paint(number)
+        elif word == "clcbpat":
+            self._cell_fill = self._cell_fill or self._paint(number)
+        elif word == "clshdng" and number:
+            self._cell_fill = "unknown"
+        elif word == "cellx":
+            self._cells.append(self._cell_fill or self._row_fill)
+            self._cell_fill = None
+        elif word == "cell":
+            del self._cells[:1]
+
+    def _paint(self, number: int) -> Paint:
+        if not number:
+            return None
+        return self._colours[number] if 0 < number < len(self._colours) else "unknown"
+
+
+def _group_end(source: str, position: int) -> int:
+    depth = 1
+    while found := _BRACE.search(source, position):
+        if not (depth := depth + (found[0] == "{") - (found[0] == "}")):
+            return found.start()
+        position = found.end() + int(found[1] or 0)
+    return len(source)
+
+
+def _has_result(rest: str) -> bool:
+    """Whether the rest of a field holds text."""
+    return any(text.strip("{}\r\n") for text in _TEXT.findall(rest[: _group_end(rest, 0)]))
+
+
+def _colour(entry: str) -> Paint:
+    found = [re.search(rf"\\{name}(\d{{1,3}})", entry) for name in ("red", "green", "blue")]
+    red, green, blue = (int(each[1]) if each else 0 for each in found)
+    return (red, green, blue) if any(found) else None
+
+
+def _escaped(text: str) -> str:
+    return "{\\uc0" + "".join(f"\\u{ord(each)} " for each in text) + "}"
+
+
+def _translated(text: str, font: str, fallback: int) -> str:
+    def shown(found: re.Match[str]) -> str:
+        if found[1]:
+            code = int(found[1]) & 0xFFFF
+        elif found[2]:
+            code = int(found[2][2:], 16) if found[2].startswith("\\'") else ord(found[2][-1])
+        else:
+            return found[0]
+        symbol = symbol_fonts.symbol(chr(code), font)
+        return _escaped(symbol) if symbol else found[0]
+
+    return re.sub(
+        rf"\\u(-?\d{{1,6}}) ?(?:[\r\n]*+(?:{_CODE})){{0,{fallback}}}|{_SIGN}|\\[~_-]|({_CODE})", shown, text
+    )
