@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dropdex.readers.items import Item, Line, Paragraph, Table, Unseen
+from dropdex.readers.items import Item, Line, Paragraph, Record, Table, Unseen
 from dropdex.readers.tables import Row
 from dropdex.readers.tables.rows import caption_and_unit
 from dropdex.readers.tables.thresholds import MAX_TITLES
@@ -25,7 +25,7 @@ def with_titles(items: Iterable[Item]) -> Iterator[Item]:
     for item in _with_captions_below(items):
         if isinstance(item, Paragraph | Line):
             above.append(item)
-        elif not isinstance(item, Unseen):
+        elif not isinstance(item, Unseen | Record):
             if isinstance(item, Table) and item.header_rows is None:
                 item = table = (
                     replace(item, caption=table.caption, unit=table.unit)
@@ -60,11 +60,17 @@ def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
     captions_above = False
     previous: Item | None = None
     for item in items:
+        if _is_aside(item) and len(run) < _MAX_RUN:
+            if run:
+                run.append(item)
+            else:
+                yield item
+            continue
         if isinstance(item, Table) and item.header_rows is None:
             captions_above |= not run and previous is not None and bool(_caption(previous))
             held = not captions_above and not item.continues
         else:
-            held = bool(run) and (_is_unit(item) or (isinstance(run[-1], Table) and bool(_caption(item))))
+            held = bool(run) and (_is_unit(item) or (isinstance(previous, Table) and bool(_caption(item))))
         if run and (not held or len(run) >= _MAX_RUN):
             yield from _captioned(run)
             run = []
@@ -77,11 +83,19 @@ def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def _captioned(run: list[Item]) -> Iterator[Item]:
-    below = bool(run) and not isinstance(run[-1], Table)
-    for item, following in zip(run, [*run[1:], None], strict=False):
-        if below and isinstance(item, Table) and following is not None and not item.caption:
-            item = replace(item, caption=_caption(following))
+    flow = [item for item in run if not _is_aside(item)]
+    below = bool(flow) and not isinstance(flow[-1], Table)
+    following = iter(flow[1:])
+    for item in run:
+        after = None if _is_aside(item) else next(following, None)
+        if below and isinstance(item, Table) and after is not None and not item.caption:
+            item = replace(item, caption=_caption(after))
         yield item
+
+
+def _is_aside(item: Item) -> bool:
+    """A footnote or a comment may stand between a table and its caption. Lazy content cannot be held back."""
+    return isinstance(item, Record) or (isinstance(item, Unseen) and isinstance(item.content, str | list))
 
 
 def _caption(item: Item) -> str:
