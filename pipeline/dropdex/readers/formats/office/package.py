@@ -102,11 +102,12 @@ class Package:
         """
         from lxml import etree
 
-        depth, in_memory, limit = 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
+        depth, deepest, in_memory, limit = 0, 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
         with self.open(part) as stream, _parser_limits():
             for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
                 if event == "start":
-                    check_nesting(depth := depth + 1, self._reading)
+                    if (depth := depth + 1) > deepest:
+                        check_nesting(deepest := depth, self._reading)
                     if (in_memory := in_memory + 1) > limit:
                         raise too_large("holds a table or a slide too large to unpack", "unpacked_mb")
                     if name and not level and tag(element) == name:
@@ -138,7 +139,7 @@ def _parser_limits() -> Iterator[None]:
 
 def tag(element: "Element") -> str:
     """The tag without its namespace, which differs between strict and transitional files."""
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+    return name.rpartition("}")[2] if isinstance(name := element.tag, str) else ""
 
 
 def attribute(element: "Element | None", name: str = "val") -> str | None:
@@ -146,6 +147,15 @@ def attribute(element: "Element | None", name: str = "val") -> str | None:
         if str(key).rpartition("}")[2] == name:
             return str(value)
     return None
+
+
+def find(element: "Element", *names: str) -> "Element | None":
+    """The child of a child with these tags. It is several times as fast as lxml's search by a path."""
+    for name in names:
+        if (child := next(element.iterchildren(f"{{*}}{name}"), None)) is None:
+            return None
+        element = child
+    return element
 
 
 def attributes(element: "Element") -> dict[str, str]:

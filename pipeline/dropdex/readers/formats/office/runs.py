@@ -38,7 +38,8 @@ class Look(NamedTuple):
         """`page` says whether text of a colour is sure to blend in with the page."""
         if self.hidden or self.points < MIN_POINTS:
             return LeftOut.HIDDEN_TEXT
-        return self._blending(page) or ("raised" if self.raised else "struck" if self.struck else None)
+        blending = self._blending(page) if self.colour or self.highlight else None
+        return blending or ("raised" if self.raised else "struck" if self.struck else None)
 
     def _blending(self, page: Callable[[Colour], bool]) -> LeftOut | None:
         colour, shading = self.colour, self.shading or self.behind
@@ -78,6 +79,7 @@ class Runs:
         self.set_aside: list[
             Unseen
         ] = []  # What was taken out of a part that is added whole, such as an equation.
+        self._is_plain = True
         self._runs: list[tuple[Effect, str]] = []
 
     def __len__(self) -> int:
@@ -86,6 +88,7 @@ class Runs:
     def add(self, text: str, effect: Effect = None) -> None:
         if text:
             self._runs.append((effect, text))
+            self._is_plain = self._is_plain and not effect
 
     def ends_in_digit(self) -> bool:
         return bool(self._runs) and self._runs[-1][1][-1].isdecimal()
@@ -96,6 +99,8 @@ class Runs:
             self.links.append(Link(text, url))
 
     def text(self, start: int = 0) -> str:
+        if self._is_plain:
+            return "".join([text for _, text in self._runs[start:]])
         parts, gap = [""], None
         joined = self._joined(start)
         for index, (effect, text) in enumerate(joined):
@@ -121,6 +126,8 @@ class Runs:
         return "".join(parts)
 
     def unseen(self) -> list[Unseen]:
+        if self._is_plain:
+            return self.set_aside
         hidden = ((what, squeeze(text)) for what, text in self._joined(0) if isinstance(what, LeftOut))
         return [Unseen(what, text) for what, text in hidden if text] + self.set_aside
 

@@ -64,7 +64,7 @@ class _Text:
                 self.notes.append((inline.note_id, self._effect))
 
     def _add(self, text: str, own: Effect = None) -> None:
-        for piece in marks.MARK.split(text):
+        for piece in (text,) if text.isascii() else marks.MARK.split(text):
             if piece in marks.EFFECTS:
                 self._effect = marks.EFFECTS[piece]
                 if self._comment:

@@ -60,7 +60,10 @@ class _Marker:
         faces = (face for root in roots for face in root.iterfind("{*}font-face-decls/*"))
         self._fonts = {attribute(face, "name"): attribute(face, "font-family") for face in faces}
         self._known: dict[tuple[str, str | None], _Changes] = {}
+        self._looks: dict[tuple[Look, str, str | None], Look] = {}
         self._page = plain_page(cache(lambda: any(map(_has_backdrop, roots))))
+        fields = (field for field in roots[-1].iter("{*}hidden-paragraph") if _holds(attributes(field)))
+        self._hidden_paragraphs = {next(field.iterancestors("{*}p", "{*}h"), None) for field in fields}
         # Most programs move deleted text out of the body. Some leave it there, between two marks.
         regions = roots[-1].iterfind("{*}body/*/{*}tracked-changes/*/{*}deletion/..")
         self._deletions = {attribute(region, "id") for region in regions}
@@ -82,12 +85,11 @@ class _Marker:
             within = within or (LeftOut.HIDDEN_TEXT if look.hidden else None)
             look = Look(behind="unknown" if is_shape else None)
         family = "graphic" if is_shape else _FAMILIES.get(name)
-        if family and (changes := self._changes(family, values.get("style-name"))):
-            look = look._replace(**changes)
+        if family:
+            look = self._styled(look, family, values.get("style-name"))
             if look.hidden and family not in ("paragraph", "text"):
                 within = within or LeftOut.HIDDEN_TEXT
-        field = next(element.iter("{*}hidden-paragraph"), None) if family == "paragraph" else None
-        if _is_hidden(name, values) or (field is not None and _holds(attributes(field))):
+        if element in self._hidden_paragraphs or _is_hidden(name, values):
             within = within or (LeftOut.HIDDEN_SHAPE if is_shape else LeftOut.HIDDEN_TEXT)
         if element.text:
             element.text = self._shown(element.text, look, within)
@@ -96,6 +98,11 @@ class _Marker:
             if child.tail:
                 child.tail = self._shown(child.tail, look, within)
         return None
+
+    def _styled(self, look: Look, family: str, name: str | None) -> Look:
+        if (key := (look, family, name)) not in self._looks:
+            self._looks[key] = look._replace(**self._changes(family, name))
+        return self._looks[key]
 
     def _shown(self, text: str, look: Look, within: LeftOut | None) -> str:
         shown = marked(symbol_fonts.translated(text, look.font), within or look.effect(self._page))

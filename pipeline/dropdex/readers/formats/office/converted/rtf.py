@@ -23,8 +23,8 @@ _WORDS = (
 _HIDDEN_SHAPE = r"\{\\sp\s*+\{\\sn fHidden\}\s*+\{\\sv 1\}\s*+\}"
 _COMMENT = r"\{\s*+(?:\\\*\s*+)?\\annotation\b ?"
 _TOKEN = re.compile(
-    rf"\\(?:(?P<word>{_WORDS}|{'|'.join(_TABLE_WORDS)}|{_DATA})(?![a-zA-Z])(?P<number>-?\d{{1,10}})? ?|[\\{{}}])|"
-    rf"\}}|(?P<shape>{_HIDDEN_SHAPE})|(?P<comment>{_COMMENT})|\{{"
+    rf"(?=[\\{{}}])(?:\\(?:(?P<word>{_WORDS}|{'|'.join(_TABLE_WORDS)}|{_DATA})(?![a-zA-Z])(?P<number>-?\d{{1,10}})? ?|[\\{{}}])|"
+    rf"\}}|(?P<shape>{_HIDDEN_SHAPE})|(?P<comment>{_COMMENT})|\{{)"
 )
 _DATA_WORDS = frozenset(_DATA.split("|"))
 _BRACE = re.compile(r"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
@@ -68,6 +68,7 @@ class _Marker:
         self._cell_fill: Paint = None
         self._row_fill: Paint = None
         self._after = lru_cache(_CACHED_CHANGES)(self._changed)
+        self._effect = lru_cache(_CACHED_CHANGES)(lambda look, fill: look.on(fill).effect(self._page))
         self._has = cache(lambda word: f"\\{word}" in source)
         self._page = plain_page(cache(lambda: _BACKDROP.search(source) is not None))
 
@@ -98,6 +99,7 @@ class _Marker:
                     self._group = self._group._replace(within=LeftOut.COMMENT)
             start = position
         self._text(start, len(source))
+        del self._after, self._effect  # They refer to this object, and would keep the file in memory.
         return "".join([*self._parts, source[self._written :]])
 
     def _replace(self, start: int, end: int, text: str) -> None:
@@ -140,9 +142,7 @@ class _Marker:
                 start, end, _BREAK.sub(lambda found: found[1] or "{ }", self._source[start:end])
             )
         look = group.look
-        if look.colour or look.highlight:
-            look = look.on(group.fill or self._fill_around(group))
-        effect = group.within or look.effect(self._page)
+        effect = group.within or self._effect(look, group.fill or self._fill_around(group))
         font = "" if group.is_math else look.font
         if not (effect or font or group.deleted) or (group.is_math and effect == "raised"):
             return None

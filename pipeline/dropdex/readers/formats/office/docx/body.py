@@ -8,7 +8,7 @@ from dropdex.readers.formats.office.docx.inline import SKIPPED, Anchored, Inline
 from dropdex.readers.formats.office.docx.styles import Format, Styles
 from dropdex.readers.formats.office.drawings import drawing_items
 from dropdex.readers.formats.office.numbering import Numbering
-from dropdex.readers.formats.office.package import Package, attribute, is_on, tag
+from dropdex.readers.formats.office.package import Package, attribute, find, is_on, tag
 from dropdex.readers.formats.office.runs import Look, note
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Table, Unseen
 from dropdex.readers.tables import Cell
@@ -75,7 +75,7 @@ class Body:
     def _marker(self, paragraph: "Element", format: Format, look: Look, text: str) -> str:
         """An item that is deleted or hidden takes no number."""
         if not text:
-            if (end := paragraph.find("{*}pPr/{*}rPr")) is not None:
+            if (end := find(paragraph, "pPr", "rPr")) is not None:
                 if end.find("{*}del") is not None or end.find("{*}moveFrom") is not None:
                     return ""
                 look = self._styles.run(end, look)
@@ -95,7 +95,7 @@ class Body:
             yield from note_items(kind, content)
 
     def _table(self, table: "Element", look: Look) -> Iterator[Item]:
-        rows = [row for row in _children(table, "tr") if row.find("{*}trPr/{*}del") is None]
+        rows = [row for row in _children(table, "tr") if find(row, "trPr", "del") is None]
         cells = [list(_children(row, "tc")) for row in rows]
         looks = self._styles.cells(table, cells, look)
         styled = [list(zip(*row, strict=True)) for row in zip(cells, looks, strict=True)]
@@ -104,7 +104,7 @@ class Body:
             return
         texts = [[(cell, self.flat(cell, look, in_cell=True)) for cell, look in row] for row in styled]
         if any(flat.text for row in texts for _, flat in row):
-            yield Table(_grid(rows, texts), caption=attribute(table.find("{*}tblPr/{*}tblCaption")) or "")
+            yield Table(_grid(rows, texts), caption=attribute(find(table, "tblPr", "tblCaption")) or "")
         yield from (item for row in texts for _, flat in row for item in flat.after)
 
     def _is_layout(self, rows: list[list["Element"]]) -> bool:
@@ -147,11 +147,11 @@ def _grid(rows: list["Element"], texts: list[list[tuple["Element", Flat]]]) -> l
     grid: list[list[Cell]] = []
     above: dict[int, tuple[list[Cell], int]] = {}  # Where each column's cell in the previous row is.
     for row, content in zip(rows, texts, strict=True):
-        column = _span(row.find("{*}trPr/{*}gridBefore"), 0)
+        column = _span(find(row, "trPr", "gridBefore"), 0)
         cells = [Cell("")] * column
-        starts, header = {}, is_on(row.find("{*}trPr/{*}tblHeader"))
+        starts, header = {}, is_on(find(row, "trPr", "tblHeader"))
         for cell, (text, links, _) in content:
-            width = _span(cell.find("{*}tcPr/{*}gridSpan"), 1)
+            width = _span(find(cell, "tcPr", "gridSpan"), 1)
             owner, index = above.get(column, (cells, -1))
             if not text and _continues(cell, "vMerge") and index >= 0 and owner[index].colspan == width:
                 owner[index] = owner[index]._replace(rowspan=owner[index].rowspan + 1)
@@ -160,7 +160,7 @@ def _grid(rows: list["Element"], texts: list[list[tuple["Element", Flat]]]) -> l
                 cells[-1] = cells[-1]._replace(colspan=cells[-1].colspan + width)
             else:
                 starts[column] = cells, len(cells)
-                cells.append(Cell(text, 1, width, header, _is_bold(cell), links))
+                cells.append(Cell(text, 1, width, header, bool(text) and _is_bold(cell), links))
             column += width
         grid.append(cells)
         above = starts
@@ -168,13 +168,13 @@ def _grid(rows: list["Element"], texts: list[list[tuple["Element", Flat]]]) -> l
 
 
 def _continues(cell: "Element", direction: str) -> bool:
-    merge = cell.find(f"{{*}}tcPr/{{*}}{direction}")
+    merge = find(cell, "tcPr", direction)
     return merge is not None and attribute(merge) != "restart"
 
 
 def _is_bold(cell: "Element") -> bool:
-    runs = [run for run in cell.iter("{*}r") if (run.findtext("{*}t") or "").strip()]
-    return bool(runs) and all(is_on(run.find("{*}rPr/{*}b")) for run in runs)
+    runs = (text.getparent() for text in cell.iter("{*}t") if (text.text or "").strip())
+    return all(run is not None and is_on(find(run, "rPr", "b")) for run in runs)
 
 
 def _span(element: "Element | None", default: int) -> int:

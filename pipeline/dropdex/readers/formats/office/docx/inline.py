@@ -55,10 +55,11 @@ class Inline:
         if name == "t":
             self._add(_in_font(element.text or "", look), look)
         elif name == "r":
-            for properties in element.iterchildren("{*}rPr"):
-                look = self._styles.run(properties, look)
             for child in element:
-                self._element(child, look)
+                if tag(child) == "rPr":
+                    look = self._styles.run(child, look)
+                else:
+                    self._element(child, look)
         elif name in SKIPPED:
             return
         elif name in _CHARACTERS:

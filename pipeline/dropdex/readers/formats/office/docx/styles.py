@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dropdex.readers.formats.office.docx.fills import Fills, highlight
-from dropdex.readers.formats.office.package import attribute, attributes, is_on, tag
+from dropdex.readers.formats.office.package import attribute, attributes, find, is_on, tag
 from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint
 
 if TYPE_CHECKING:
@@ -58,15 +58,17 @@ class Styles:
                     self._defaults[values.get("type")] = values.get("styleId")
 
     def paragraph(self, paragraph: "Element", look: Look) -> tuple[Format, Look]:
-        own = next(paragraph.iterchildren("{*}pPr"), None)
-        format, changes = self._style("paragraph", _style_id(own, "{*}pStyle"))
+        own = find(paragraph, "pPr")
+        name = None if own is None else attribute(find(own, "pStyle"))
+        format, changes = self._style("paragraph", name)
         format = self._format(own, format)
         return format, _styled(look, changes).on(format.fill or ("unknown" if format.floats else None))
 
     def run(self, own: "Element", look: Look) -> Look:
-        if name := _style_id(own, "{*}rStyle"):
+        changes = self._changes(own, with_style=True)
+        if name := changes.pop("style", None):
             look = _styled(look, self._style("character", name)[1])
-        return look._replace(**changes) if (changes := self._changes(own)) else look
+        return look._replace(**changes) if changes else look
 
     def cells(self, table: "Element", rows: Sequence[Sequence["Element"]], look: Look) -> list[list[Look]]:
         parts = self._table_style(attribute(table.find("{*}tblPr/{*}tblStyle")))
@@ -95,7 +97,7 @@ class Styles:
                         styled = _doubted(styled, parts[name])
                     elif applies and name in parts and (switches or 0) & _EDGES[name]:
                         styled = styled._replace(**parts[name])
-                looks[-1].append(styled.on(self.fills.shading(cell.find("{*}tcPr/{*}shd")) or row_fill))
+                looks[-1].append(styled.on(self.fills.shading(find(cell, "tcPr", "shd")) or row_fill))
         return looks
 
     def _chain(self, kind: str, name: str | None) -> list["Element"]:
@@ -143,7 +145,7 @@ class Styles:
             if (name := tag(child)) == "outlineLvl":
                 format = format._replace(outline=attribute(child) or format.outline)
             elif name == "numPr":
-                list_id, depth = attribute(child.find("{*}numId")), attribute(child.find("{*}ilvl"))
+                list_id, depth = attribute(find(child, "numId")), attribute(find(child, "ilvl"))
                 format = format._replace(list_id=list_id or format.list_id, depth=depth or format.depth)
             elif name == "shd":
                 format = format._replace(fill=self.fills.shading(child))
@@ -151,11 +153,13 @@ class Styles:
                 format = format._replace(floats=True)
         return format
 
-    def _changes(self, properties: "Element | None") -> _Changes:
+    def _changes(self, properties: "Element | None", with_style: bool = False) -> _Changes:
         changes: _Changes = {}
         for child in () if properties is None else properties:
             name = tag(child)
-            if name == "rFonts":
+            if name == "rStyle" and with_style:
+                changes["style"] = attribute(child)
+            elif name == "rFonts":
                 fonts = attributes(child)
                 if font := fonts.get("asciiTheme") or fonts.get("ascii"):
                     changes["font"] = font
@@ -187,10 +191,6 @@ class Styles:
             elif name == "textFill":  # It replaces the colour.
                 changes["colour"] = "unknown"
         return changes
-
-
-def _style_id(properties: "Element | None", name: str) -> str | None:
-    return None if properties is None else attribute(next(properties.iterchildren(name), None))
 
 
 def _styled(look: Look, changes: _Changes) -> Look:
