@@ -8,7 +8,8 @@ from tests.documents.containers import zipped
 
 RTF_TABLES = (
     r"{\fonttbl{\f0 Arial;}{\f1\fcharset2{\*\panose 0505}Symbol;}{\f2 Wingdings 2;}}"
-    r"{\colortbl;\red0\green0\blue0;\red255\green255\blue255;}{\stylesheet{\*\cs9\additive\v Secret;}}"
+    r"{\colortbl;\red0\green0\blue0;\red255\green255\blue255;}{\stylesheet{\*\cs9\additive\v Secret;}"
+    r"{\s8\v Note;}}"
 )
 PREFIXES = {same: same for same in ("office", "text", "table", "style")} | {
     "draw": "drawing",
@@ -64,6 +65,7 @@ def test_hidden_rtf_text_is_left_out(read, hidden):
         (r"\cbpat1\cf1 900", "[redacted]"),
         (r"\trowd\clcbpat1\cellx9\cellx99\intbl\cf2 Seen\cell Secret\cell\row\pard", "Seen"),
         (r"\cbpat1\cf2 Seen", "Seen"),
+        (r"\s8 Secret\par\pard Seen", "Seen"),
         (r"{\chcbpat1 Seen}", "Seen"),
         (r"{\*\background}\cf2 Seen", "Seen"),
         (r"\viewkind4\vertalt C:\\v \{Seen\}", r"C:\v {Seen}"),

@@ -234,7 +234,10 @@ def _edited(file: _File, edits: list[_Edit]) -> tuple[bytes, bytes]:
         base = file.bounds[story]
         # A hidden note's mark now stands after the character that says so.
         store(marks, [moved(at) + (at in edited) for at in _positions(file.table(marks), 2)[:-1]])
-        store(texts, [moved(base + at) - moved(base) for at in _positions(file.table(texts), 0)[:-1]])
+        store(
+            texts,
+            [moved(min(base + at, len(file.text))) - moved(base) for at in _positions(file.table(texts), 0)],
+        )
     struct.pack_into(
         "<6I", main, _LENGTHS, *(moved(end) - moved(start) for start, end in pairwise(file.bounds))
     )

@@ -23,7 +23,8 @@ _WORDS = (
 _HIDDEN_SHAPE = r"\{\\sp\s*+\{\\sn fHidden\}\s*+\{\\sv 1\}\s*+\}"
 _COMMENT = r"\{\s*+(?:\\\*\s*+)?\\annotation\b ?"
 _TOKEN = re.compile(
-    rf"(?=[\\{{}}])(?:\\(?:(?P<word>{_WORDS}|{'|'.join(_TABLE_WORDS)}|{_DATA})(?![a-zA-Z])(?P<number>-?\d{{1,10}})? ?|[\\{{}}])|"
+    rf"(?=[\\{{}}])(?:\\(?:"
+    rf"(?P<word>{_WORDS}|{'|'.join(_TABLE_WORDS)}|{_DATA})(?![a-zA-Z])(?P<number>-?\d{{1,10}})? ?|[\\{{}}])|"
     rf"\}}|(?P<shape>{_HIDDEN_SHAPE})|(?P<comment>{_COMMENT})|\{{)"
 )
 _DATA_WORDS = frozenset(_DATA.split("|"))
@@ -44,6 +45,7 @@ _BACKDROP = re.compile(r"\\(?:shpinst|background|do)(?![a-zA-Z])")
 class _Group(NamedTuple):
     look: Look = Look()
     deleted: bool = False
+    has_hidden_style: bool = False  # The paragraph has.
     fill: Paint = None  # The paragraph's.
     depth: int = 0  # How many tables the paragraph is in.
     fallback: int = 1  # How many characters follow a Unicode character, for programs that do not know it.
@@ -164,10 +166,13 @@ class _Marker:
 
     def _changed(self, group: _Group, word: str, digits: str | None) -> _Group:
         number = int(digits or 1)
+        hides = word == "s" and number in self._hidden_styles
         if word == "deff":
             self._default_font = number
         elif word == "plain":
             return group._replace(look=Look(font=self._fonts.get(self._default_font, "")), deleted=False)
+        elif word in ("s", "pard") and group.has_hidden_style != hides:
+            group = group._replace(look=group.look._replace(hidden=hides), has_hidden_style=hides)
         elif changes := self._look_changes(word, number):
             return group._replace(look=group.look._replace(**changes))
         return group._replace(**self._group_changes(word, number))
