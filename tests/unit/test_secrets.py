@@ -33,6 +33,11 @@ def test_a_private_key_is_masked_and_the_text_around_it_stays(kind, writing):
     assert masked.endswith("\nThen call Ann on 555 0100.")
 
 
+def test_a_short_last_line_is_masked_after_other_text():
+    key = armoured("RSA PRIVATE KEY", [word(64), "Page 2", word(20)])
+    assert secrets.mask(key) == armoured("RSA PRIVATE KEY", ["[secret]", "Page 2", "[secret]"])
+
+
 def test_a_key_without_its_first_or_its_armour_lines_is_masked():
     key = private_key()
     encoded = base64.b64encode(key.encode()).decode()

@@ -37,6 +37,11 @@ def build(items: Iterable[Item], source: Source, document: Document) -> Iterator
     return masker.blocks(_Builder(source, document, masker).blocks(items))
 
 
+def build_unmasked(items: Iterable[Item], source: Source, document: Document) -> Iterator[Block]:
+    """For blocks that become the text of another item, whose secrets are masked and counted with it."""
+    return _Builder(source, document, Masker(source, document)).blocks(items)
+
+
 class _Builder:
     def __init__(self, source: Source, document: Document, masker: Masker) -> None:
         self._source, self._document, self._masker = source, document, masker

@@ -29,6 +29,7 @@ FILES = {
     "head.csv": "id,ftp://ann:§@example.com\n1,kept\n2,b\n",
     "a.json": '{"db": {"host": "kept", "password": "§"}}',
     "escaped.json": '{"host": "kept", "p\\u0061ssword": "§"}',
+    "html.json": '{"body": "<p>kept</p><p>ftp://ann:§@example.com</p>"}',
     "label.json": '[{"password": "§", "hosts": [{"a": "kept"}, {"a": "b"}]}]',
     "env.json": '{"env": [{"name": "DB_PASSWORD", "value": "§"}, {"name": "HOST", "value": "kept"}]}',
     "broken.jsonl": '{"a": "kept"}\n{"a": 2}\n{"password": "§", \n',

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from dropdex.text.secrets.fields import is_random
 from dropdex.text.secrets.spans import Scanner, Span
 
 _ARMOUR = r"(?:PRIVATE\s+KEY(?:\s+BLOCK)?|Static key V1)(?:\s?[-?]|\n)|Private-Lines: \d+"
@@ -19,12 +20,12 @@ _CUES = Scanner(CUE)
 _IS_BARE = re.compile(_BARE).match
 _END = re.compile(r"END\s[A-Za-z0-9\s]{0,20}$")
 # An escaped line break is not a word, and some programs escape a slash.
-_WORD = re.compile(r"\\++[nr]|&#\w{1,4};|</?\w{1,4} ?/?>|(?P<word>=?(?:[A-Za-z0-9+/]|\\[/+])++=*+)")
-_ORDINARY = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,15}|[+/]+")
+_WORD = re.compile(r"\\{1,4}[nr]|&#\w{1,4};|</?\w{1,4} ?/?>|(?P<word>=?(?:[A-Za-z0-9+/]|\\{1,4}[/+])++=*+)")
+_ORDINARY = re.compile(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,15}|[+/]+|[xX]+")
 _BETWEEN_PIECES = re.compile(r"(?:[\s>\"',+|#*]|\\+[nr]?|&#\w{1,4};|</?\w{1,4} ?/?>)*+")
 _LAST_WORDS = ("END", "BEGIN")
 _MIN_LINE = 40  # In characters. Keys have lines of 64 to 76, and no word of prose is this long.
-_MIN_FIRST_PIECE = 16  # In characters, for a key that is cut short or stands in a narrow column.
+_MIN_PIECE = 12  # In characters, for a last line, or a key that stands in a narrow column.
 _MAX_GAP = 400  # The characters of other text between two lines of a key, such as a page's footer and header.
 _MAX_TAIL = 8_000  # In characters: how far back from its last line a key without a first line is looked for.
 _PEM_LABEL = 64  # The characters of base64 that hold the first line of an encoded PEM file.
@@ -53,19 +54,18 @@ def _words(text: str, start: int, end: int | None = None) -> Iterator[re.Match[s
 def _pieces(words: Iterable[re.Match[str]], text: str, at: int, max_gap: int) -> list[tuple[int, int]]:
     """The runs of key material from `at` on. A short word counts only next to the word before it."""
     pieces: list[tuple[int, int]] = []
-    previous_end = at
     for word in words:
         start, end = word.span()
-        is_next = previous_end == at and bool(_BETWEEN_PIECES.fullmatch(text[at:start].lstrip("-–—")))
-        if word[0] in _LAST_WORDS or (start - at > max_gap and not is_next):
+        is_next = bool(_BETWEEN_PIECES.fullmatch(text[at:start].lstrip("-–—")))
+        if word[0] in _LAST_WORDS or start - at > (_MAX_GAP if is_next else max_gap):
             break
-        if is_next and pieces and not _ORDINARY.fullmatch(word[0]):
+        if _ORDINARY.fullmatch(word[0]):
+            continue
+        is_piece = len(word[0]) >= _MIN_PIECE and (is_next or (bool(pieces) and is_random(word[0])))
+        if is_next and pieces:
             pieces[-1], at = (pieces[-1][0], end), end
-        elif _is_line(word[0], _MIN_FIRST_PIECE if is_next else _MIN_LINE) or (pieces and word[0][-1] == "="):
+        elif is_piece or len(word[0]) >= _MIN_LINE or (pieces and word[0].endswith("=")):
             pieces.append((start, at := end))
-        elif not max_gap:
-            break
-        previous_end = end
     return pieces
 
 
@@ -75,13 +75,9 @@ def _tail(text: str, start: int, end: int) -> list[tuple[int, int]]:
     for word in reversed(list(_words(text, start, end))):
         if word[0] == "BEGIN" or (first or end) - word.end() > _MIN_LINE * 2:
             break
-        if _is_line(word[0], _MIN_LINE):
+        if len(word[0]) >= _MIN_LINE:
             first = word.start()
     return [] if first is None else _pieces(_words(text, first, end), text, first, _MAX_GAP)
-
-
-def _is_line(word: str, length: int) -> bool:
-    return len(word) >= length and not _ORDINARY.fullmatch(word) and bool(word.strip("xX"))
 
 
 def _encodes_key(data: str) -> bool:

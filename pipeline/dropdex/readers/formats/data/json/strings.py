@@ -62,11 +62,11 @@ def _is_html(text: str) -> bool:
 
 
 def _displayed(markup: str, source: Source) -> tuple[str, tuple[Link, ...]]:
-    from dropdex.readers.builder import build
+    from dropdex.readers.builder import build_unmasked
     from dropdex.readers.formats.text.html import fragment
 
     lines, links = [], list[Link]()
-    for block in build(fragment(markup, source), source, Document()):
+    for block in build_unmasked(fragment(markup, source), source, Document()):
         lines.append(
             block.text or "; ".join(f"{name}: {cell}" if name else cell for name, cell in block.cells)
         )
