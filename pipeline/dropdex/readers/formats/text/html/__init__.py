@@ -10,6 +10,9 @@ from lxml import etree
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows, corrupt
+from dropdex.readers.formats.text import front_matter
+from dropdex.readers.formats.text.html.css import Styles
+from dropdex.readers.formats.text.html.elements import Element, root
 from dropdex.readers.formats.text.html.page import Page
 from dropdex.readers.items import Item
 
@@ -23,14 +26,25 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
     # Count rows without parsing, which takes 30 seconds for a million. Subtract one header per table.
     check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)
-    page = Page(source.reading)
-    yield from _parse(_batches(stream), page)
-    document.properties = metadata.properties(page.meta)
+    front = front_matter.read(stream)
+    start, styles = stream.tell(), Styles()
+    styles.add(_batches(stream))
+    stream.seek(start)
+    page = Page(source.reading, styles, root(styles))
+    yield from front.around(_parse(_batches(stream), page))
+    document.properties = metadata.properties([*front.pairs, *page.meta])
 
 
 def fragment(markup: str, source: Source) -> Iterator[Item]:
     """Read HTML that stands inside another format."""
-    return _parse([markup], Page(source.reading))
+    styles = Styles(is_part=True)
+    styles.add([markup])
+    return inside(root(styles), markup, styles, source)
+
+
+def inside(parent: Element, markup: str, styles: Styles, source: Source) -> Iterator[Item]:
+    """Read one more part of a page, whose sheets `styles` already has."""
+    return _parse([markup], Page(source.reading, styles, parent))
 
 
 def _batches(stream: TextIO) -> Iterator[str]:

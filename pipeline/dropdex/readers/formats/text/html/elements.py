@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
-from dropdex.readers.formats.text.html.styles import Styles
+from dropdex.readers.formats.text.html.css import Look, Node, Styles
+from dropdex.readers.formats.text.html.tags import BLOCKS, HEADINGS
 
 
 def _names(words: str) -> frozenset[str]:
@@ -12,14 +14,9 @@ def _names(words: str) -> frozenset[str]:
 
 
 _SKIPPED_TAGS = _names(
-    "script style noscript template svg iframe object select button nav dialog rt rp annotation"
+    "script style noscript svg iframe object select datalist button nav dialog rt rp annotation"
 )
 _SKIPPED_ROLES = _names("navigation search menu menubar toolbar contentinfo dialog")
-HEADINGS = _names("h1 h2 h3 h4 h5 h6")
-BLOCKS = HEADINGS | _names(
-    "address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure "
-    "footer form header hr legend li main ol p pre section summary table td th title tr ul"
-)
 # A class name is only a hint ("menu" may list food), so these elements lose only text that is mostly links.
 _NAVIGATION_NAME = re.compile(
     r"(?:^|[\s_-])(?:(?:top|side|main)?nav(?:bar|box|igation)?|menu|sidebar|breadcrumbs?|toc|footer|pagination|"
@@ -27,15 +24,18 @@ _NAVIGATION_NAME = re.compile(
     re.I,
 )
 _COLLAPSIBLE_NAME = re.compile(r"faq|accordion|answer|tab-?(?:pane|content)", re.I)
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+# A formula is drawn as a picture or in many boxes, and its MathML is hidden beside that.
+_FORMULA_NAME = re.compile(r"mathml|assistive-mml", re.I)
+_DRAWN_FORMULA_NAME = re.compile(r"katex|mjx|math", re.I)
+_LIVE_TEMPLATE = ("shadowroot", "v-", "x-", "#")  # With such an attribute, a <template> is rendered.
 _LABEL_NAME = re.compile(r"(?:^|[\s_-])(?:tag|badge|label|chip|pill|lozenge|selected-value)(?:$|\s)", re.I)
 _TICKED_NAME = re.compile(r"(?:^|\s)(?:checkbox-(?:on|checked)|checked|is-checked)(?:$|\s)")
 _UNTICKED_NAME = re.compile(r"(?:^|\s)(?:checkbox-(?:off|unchecked)|unchecked)(?:$|\s)")
 # Confluence's storage format, as the nearest HTML elements.
 _WIKI_TAGS = {
     **dict.fromkeys(("ac:rich-text-body", "ac:layout-cell", "ac:adf-content", "ac:caption"), "div"),
-    **dict.fromkeys(("ac:task-id", "ac:task-uuid", "ac:placeholder", "ac:adf-attribute"), "template"),
-    "ac:adf-fallback": "template",
+    **dict.fromkeys(("ac:task-id", "ac:task-uuid", "ac:placeholder", "ac:adf-attribute"), "script"),
+    "ac:adf-fallback": "script",
     "ac:plain-text-body": "pre",
     "ac:task-list": "ul",
     "ac:task": "li",
@@ -46,15 +46,15 @@ _SHOWN_PARAMETERS = ("title", "key")  # A macro's other parameters are settings,
 @dataclass(slots=True)
 class Element:
     tag: str
+    look: Look
+    node: Node
     skipped: bool = False
     content: bool = False  # Within <main>, <article> or <section>.
     navigation: bool = False
     href: str | None = None
-    struck: bool = False
-    bold: bool = False
     separator: str = ""  # What parts the element from the text beside it, if it is drawn as a box.
     lists: int = 0  # How many lists it is inside.
-    text_before: int = 0  # How many characters the page had shown at its start.
+    text_before: int = 0  # How many pieces of text the page had shown at its start.
     fallback: str = ""  # The text to show if it has none.
     preformatted: bool = False
     item: bool = False
@@ -62,51 +62,61 @@ class Element:
     numbering: tuple[Iterator[int], str] | None = None
     heading: int = 0
     depth: int = 0
+    after_switch: bool = False  # Its last child is one whose click may show the next.
+    body: Node | None = None  # Of a table: the <tbody> that a browser puts around bare rows.
 
 
 def html_tag(tag: str, attributes: Mapping[str, str]) -> str:
     if tag == "ac:parameter":
-        return "label" if attributes.get("ac:name") in _SHOWN_PARAMETERS else "template"
+        return "label" if attributes.get("ac:name") in _SHOWN_PARAMETERS else "script"
     return _WIKI_TAGS.get(tag, tag)
+
+
+def root(styles: Styles) -> Element:
+    return Element("", styles.root, Node())
 
 
 def child(
     parent: Element, tag: str, attributes: Mapping[str, str], controlled: bool, styles: Styles
 ) -> Element:
-    depth = parent.depth + (tag in BLOCKS)
-    role = attributes.get("role", "")
-    hidden = (
-        attributes.get("hidden", "until-found") != "until-found"
-        # aria-hidden marks icons and duplicates, but also a whole page that is behind a dialog.
-        or (attributes.get("aria-hidden") == "true" and (tag not in BLOCKS or parent.depth > 2))
-        or _HIDDEN_STYLE.search(attributes.get("style", ""))
-    )
+    is_block = tag in BLOCKS
+    depth = parent.depth + is_block
+    if parent.skipped or parent.look.gone:
+        return Element(tag, parent.look, parent.node, parent.skipped or tag in _SKIPPED_TAGS, depth=depth)
+    role, is_page = attributes.get("role", ""), tag in ("html", "body")
+    names = f"{attributes.get('id', '')} {attributes.get('class', '')}" if attributes and not is_page else ""
+    named_navigation, named_collapsible, is_formula, is_label = _hints(names)
+    collapsible = parent.collapsible or named_collapsible
     # Collapsed answers and inactive tabs are hidden but are content. Their buttons are their titles.
-    collapsed = role in ("tabpanel", "region") or "aria-labelledby" in attributes or tag in ("html", "body")
-    names = f"{attributes.get('id', '')} {attributes.get('class', '')}"
-    collapsible = parent.collapsible or (tag != "body" and _COLLAPSIBLE_NAME.search(names) is not None)
-    collapsed = collapsed or controlled or (collapsible and tag in BLOCKS)
+    collapsed = role in ("tabpanel", "region") or "aria-labelledby" in attributes or is_page or controlled
+    collapsed = collapsed or (collapsible and is_block) or is_formula or tag == "mjx-assistive-mml"
+    node, look = _styled(parent, tag, attributes, collapsed, styles)
     expands = "aria-expanded" in attributes and not parent.navigation
     if tag == "button" and (parent.heading or expands or (collapsible and "copy" not in names)):
         tag = "span"
-    boilerplate = tag in _SKIPPED_TAGS or role in _SKIPPED_ROLES or (tag == "footer" and not parent.content)
-    if parent.skipped or boilerplate or (hidden and not collapsed):
-        return Element(tag, skipped=True, depth=depth)
+    skipped = tag in _SKIPPED_TAGS or role in _SKIPPED_ROLES or (tag == "footer" and not parent.content)
+    # aria-hidden marks icons and duplicates, but also a whole page that is behind a dialog.
+    if attributes.get("aria-hidden") == "true" and (not is_block or parent.depth > 2):
+        # The other copy may be one for screen readers alone, which is left out.
+        is_only_copy = styles.clips and not _DRAWN_FORMULA_NAME.search(tag + names)
+        skipped = skipped or not (collapsed or look.hidden or is_only_copy)
     content = tag in ("main", "article") or role == "main"
-    named = tag not in ("html", "body") and _NAVIGATION_NAME.search(names)
     aside = (tag in ("header", "aside") and not parent.content) or role in ("banner", "complementary")
+    preformatted = parent.preformatted or tag == "pre"
+    is_box = look.is_box or "ac:name" in attributes
     return Element(
         tag,
+        look,
+        node,
+        skipped,
         content=parent.content or content or tag in ("section", "blockquote"),
         # A wrapper such as "has-sidebar" also contains the main text, whose links must be kept.
-        navigation=not content and tag != "p" and bool(parent.navigation or named or aside),
+        navigation=not content and tag != "p" and (parent.navigation or named_navigation or aside),
         href=attributes.get("href", parent.href) if tag == "a" else parent.href,
-        struck=parent.struck or tag in ("del", "s", "strike") or styles.is_struck(attributes),
-        bold=parent.bold or tag in ("b", "strong"),
-        separator="" if tag in BLOCKS or parent.preformatted else _separator(attributes, styles),
+        separator="" if is_block or preformatted or look.gone else ", " if is_label else " " * is_box,
         lists=parent.lists + (tag in ("ul", "ol")),
         fallback=attributes.get("datetime", "") if tag == "time" else "",
-        preformatted=parent.preformatted or tag == "pre",
+        preformatted=preformatted,
         item=parent.item or tag in ("li", "dt", "dd"),
         collapsible=collapsible,
         heading=int(tag[1]) if tag in HEADINGS else parent.heading,
@@ -114,10 +124,30 @@ def child(
     )
 
 
-def _separator(attributes: Mapping[str, str], styles: Styles) -> str:
-    if _LABEL_NAME.search(attributes.get("class", "")):
-        return ", "
-    return " " if "ac:name" in attributes or styles.is_box(attributes) else ""
+@lru_cache(maxsize=1024)
+def _hints(names: str) -> tuple[bool, ...]:
+    """What an element's id and classes suggest."""
+    found = [pattern.search(names) for pattern in (_NAVIGATION_NAME, _COLLAPSIBLE_NAME, _FORMULA_NAME)]
+    return tuple(map(bool, [*found, _LABEL_NAME.search(names.partition(" ")[2])]))
+
+
+def _styled(
+    parent: Element, tag: str, attributes: Mapping[str, str], opens: bool, styles: Styles
+) -> tuple[Node, Look]:
+    if tag in ("head", "title"):
+        return Node(), Look()
+    if tag == "template" and not any(name.startswith(_LIVE_TEMPLATE) for name in attributes):
+        return Node(), Look(hidden=True, gone=True, removed=True)
+    if styles.scripts.present:
+        is_named = bool(attributes) and styles.scripts.may_show(attributes)
+        opens = opens or is_named or parent.after_switch
+        parent.after_switch = (
+            tag == "button" or "onclick" in attributes or (is_named and "class" in attributes)
+        )
+    above = parent.node
+    if tag == "tr" and parent.tag == "table":
+        above = parent.body = parent.body or styles.enter(above, parent.look, "tbody", {}, False)[0]
+    return styles.enter(above, parent.look, tag, attributes, opens)
 
 
 def ticked(tag: str, attributes: Mapping[str, str]) -> bool | None:

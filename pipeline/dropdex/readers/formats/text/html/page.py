@@ -5,12 +5,16 @@ from itertools import count
 
 from dropdex.config.settings import ReaderSettings
 from dropdex.model.blocks import Link
+from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import check_nesting
 from dropdex.readers.formats.office.numbering import format_number
-from dropdex.readers.formats.text.html.elements import BLOCKS, HEADINGS, Element, child, html_tag, ticked
+from dropdex.readers.formats.text.html.css import Look, Styles
+from dropdex.readers.formats.text.html.elements import Element, child, html_tag, ticked
 from dropdex.readers.formats.text.html.grid import Grid
-from dropdex.readers.formats.text.html.styles import Styles
+from dropdex.readers.formats.text.html.mathml import Formula
+from dropdex.readers.formats.text.html.tags import BLOCKS, HEADINGS, ROW_GROUPS
 from dropdex.readers.formats.text.html.text import Text
+from dropdex.readers.formats.text.html.unseen import Held
 from dropdex.readers.items import Heading, Item, Line, Paragraph
 from dropdex.text.cleaning import squeeze
 
@@ -28,20 +32,23 @@ _BROWSER_META = (
     "twitter:",
 )
 _MAX_META = 100
+_TABLE_PARTS = frozenset((*ROW_GROUPS, "col", "tr", "td", "th", "caption"))
 
 
 class Page:
     """An lxml parser target. It receives tags and text as events, so no tree is built."""
 
-    def __init__(self, reading: ReaderSettings) -> None:
+    def __init__(self, reading: ReaderSettings, styles: Styles, parent: Element) -> None:
         self.meta: list[tuple[str, str]] = []  # The title and the meta tags.
         self._reading = reading
-        self._open = [Element("")]
+        self._open = [parent]
         self._tables: list[Grid] = []
         self._text = Text()
-        self._shown = 0  # Characters of text so far.
-        self._styles = Styles()
-        self._raw: list[str] = []  # The text of a style sheet or a task's status.
+        self._shown = 0  # Pieces of text so far.
+        self._styles = styles
+        self._held = Held()
+        self._formula: Formula | None = None
+        self._status = ""  # The text of a task's status.
         self._ready: list[Item] = []
         self._title = ""
         self._marker = ""  # The number or bullet to put before the current list item's text.
@@ -57,6 +64,10 @@ class Page:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         attributes = attributes or {}  # lxml's empty mapping is slow to query.
+        if self._formula:
+            check_nesting(self._formula.depth, self._reading)
+            self._formula.start(tag, attributes)
+            return
         parent, tag = self._open[-1], html_tag(tag, attributes)
         if tag == "button" and parent.tag in ("p", "li", "td") and self._text.ending().strip():
             tag = "span"  # The button's label is part of a sentence.
@@ -65,48 +76,67 @@ class Page:
             element.heading = 0
         # Some pages leave hundreds of <font> and <b> tags open, so inline tags count for less.
         check_nesting(max(element.depth, len(self._open) // 20), self._reading)
-        if not element.skipped:
+        if tag in _TABLE_PARTS and self._tables and not element.skipped:
+            self._begin_table_part(element, attributes)
+        if element.skipped:
+            pass
+        elif element.look.gone:
+            self._begin_gone(element, attributes)
+        else:
             if (tag in HEADINGS and element.heading) or tag == "table":
                 self._mark_layout_table()
-            if tag in BLOCKS:
+            if tag in BLOCKS and tag not in _TABLE_PARTS:
                 self._flush()
             self._begin(element, attributes)
-        if tag in ("img", "svg") and not parent.skipped and self._in_data_cell():  # Often a tick or a cross.
+        # Often a tick or a cross.
+        if tag in ("img", "svg") and not (parent.skipped or element.look.gone) and self._in_data_cell():
             self._text.add(f" {attributes.get('alt') or attributes.get('aria-label', '')} ", parent)
+        elif tag.endswith("math") and tag.rpartition(":")[2] == "math":
+            self._formula = Formula()
         self._open.append(element)
 
     def data(self, text: str) -> None:
         element = self._open[-1]
-        if element.tag in ("style", "ac:task-status"):
-            self._raw.append(text)
-        elif not element.skipped:
-            self._text.add(text, element, raised=any(above.tag == "sup" for above in self._open[-2:]))
-            self._shown += len(text.strip())
+        if self._formula:
+            self._formula.data(text)
+        elif element.skipped:
+            pass
+        elif element.look.hidden:
+            self._held.parts.append(text)
+            if element.look.parts_words or (text.isspace() and not element.look.gone):
+                self._text.add_mark(" ")
+        elif element.tag == "ac:task-status":
+            self._status += text
+        else:
+            self._text.add(text, element)
+            if not text.isspace():
+                self._shown += 1
+                if self._held.parts:
+                    self._held.end_piece()
+
+    def comment(self, text: str) -> None:
+        self._held.comment(text)
 
     def end(self, tag: str) -> None:
+        if self._formula:
+            if self._formula.depth:
+                self._formula.end()
+                return
+            text, self._formula = self._formula.text(), None
+            self.data(" " * self._text.ending()[-1:].isdecimal() + text)
         element = self._open[-1]
         if element.fallback and element.text_before == self._shown:
             self.data(element.fallback)
-        if not element.skipped and element.tag in BLOCKS:
-            table = self._tables[-1] if self._tables else None
-            if table and table.in_cell and tag in ("td", "th", "caption"):
-                bold = self._text.bold
-                table.end_cell(*self._take_text(), bold)
-            self._flush()
-            if table and tag == "table":
-                self._end_table(self._tables.pop())
-            elif tag == "figure":
-                self._release_figure_table()
-                self._figure_caption = ""
+        if not element.skipped and (element.tag in BLOCKS or tag in ROW_GROUPS):
+            self._end_block(element)
         self._open.pop()
+        if element.look.gone:
+            return
         if len(self._open) < self._box_depth and element.tag in BLOCKS and not self._text.ending().strip():
             self._box, self._box_depth = "", 0
-        if self._raw:
-            raw, self._raw = "".join(self._raw), []
-            if tag == "style":
-                self._styles.add(raw)
-            elif not element.skipped:
-                self._tick(raw.strip() == "complete", len(self._open))
+        if self._status:
+            status, self._status = self._status, ""
+            self._tick(status.strip() == "complete", len(self._open))
         elif element.separator:
             self._text.end_box(element.separator)
         elif tag in ("span", "a", "label") and self._open[-1].tag == "div" and not element.preformatted:
@@ -117,6 +147,57 @@ class Page:
     def close(self) -> None:
         self._flush()
         self._release_figure_table()
+        self._ready += self._held.take()
+
+    def _begin_table_part(self, element: Element, attributes: Mapping[str, str]) -> None:
+        tag, table = element.tag, self._tables[-1]
+        if tag in BLOCKS and not element.look.removed:
+            self._flush()
+        if table.layout:
+            return
+        if tag in ROW_GROUPS:
+            table.begin_group(tag)
+        elif tag == "col":
+            table.add_columns(attributes, element.look.invisible)
+        elif not (table.in_cell and element.look.gone):
+            if tag in ("td", "th") and table.in_collapsed_column(attributes):
+                element.look = Look(hidden=True, gone=True)
+            table.begin(tag, attributes, element.look.removed)
+            if tag == "tr" and (element.look.gone or element.look.invisible) and table.has_header():
+                self._held.end_piece()
+                self._held.what = LeftOut.HIDDEN_ROW
+
+    def _begin_gone(self, element: Element, attributes: Mapping[str, str]) -> None:
+        tag, look = element.tag, element.look
+        if tag in BLOCKS or tag == "br":
+            self._held.parts.append(" ")
+        if tag == "table":
+            self._tables.append(Grid(layout=True))
+        elif (
+            tag == "input" and not self._open[-1].look.gone and ("checked" in attributes or not look.removed)
+        ):
+            self._begin(element, attributes)  # Forms hide a tick box, and draw their own in its place.
+
+    def _end_block(self, element: Element) -> None:
+        tag, table = element.tag, self._tables[-1] if self._tables else None
+        if table and table.in_cell and tag in ("td", "th", "caption") and not element.look.removed:
+            bold = self._text.bold
+            table.end_cell(*self._take_text(), bold)
+        elif table and tag in ROW_GROUPS:
+            table.begin_group("")
+        elif tag == "tr" and self._held.what is LeftOut.HIDDEN_ROW:
+            self._held.end_piece()
+        if element.look.gone:
+            self._held.parts.append(" ")
+            if table and tag == "table":
+                self._tables.pop()
+            return
+        self._flush()
+        if table and tag == "table":
+            self._end_table(self._tables.pop())
+        elif tag == "figure":
+            self._release_figure_table()
+            self._figure_caption = ""
 
     def _in_cell(self) -> bool:
         return bool(self._tables) and self._tables[-1].in_cell
@@ -125,13 +206,17 @@ class Page:
         return self._in_cell() and self._tables[-1].has_header()
 
     def _begin(self, element: Element, attributes: Mapping[str, str]) -> None:
-        tag, parent, table = element.tag, self._open[-1], self._tables[-1] if self._tables else None
+        tag, parent = element.tag, self._open[-1]
         element.text_before = self._shown
         if element.separator:
             self._text.begin_box(element.separator)
         if "aria-expanded" in attributes and not element.navigation:
             self._controlled.add(attributes.get("aria-controls", ""))
-        if (state := ticked(tag, attributes)) is not None and not element.navigation:
+        if (
+            (attributes or tag == "en-todo")
+            and (state := ticked(tag, attributes)) is not None
+            and not element.navigation
+        ):
             self._tick(state, len(self._open) + (tag in ("li", "p")))
         if tag == "br":
             self._text.add_break()
@@ -151,12 +236,10 @@ class Page:
         elif tag == "table":
             self._release_figure_table()
             self._tables.append(Grid(layout=attributes.get("role") in ("presentation", "none")))
-        elif table and not table.layout and tag in ("tr", "td", "th", "caption"):
-            table.begin(tag, attributes, in_head=any(above.tag == "thead" for above in self._open[-2:]))
 
     def _tick(self, state: bool, depth: int) -> None:
         if self._in_cell() or self._text.ending().strip():
-            self._text.add(f" {_BOXES[state]}", Element(""))
+            self._text.add_mark(f" {_BOXES[state]}")
         else:
             self._box, self._box_depth = _BOXES[state], depth
 
@@ -172,9 +255,9 @@ class Page:
             self._emit_table(table)
 
     def _emit_table(self, table: Grid) -> None:
-        if table.rows or table.caption:
+        if (found := table.table()).rows or found.caption:
             self._show_title()
-            self._ready.append(table.table())
+            self._ready.append(found)
 
     def _mark_layout_table(self) -> None:
         """A table that contains headings or tables is used for layout, so read its cells as ordinary text."""
@@ -204,6 +287,12 @@ class Page:
             elif text and not self._take_as_caption(text, links):
                 depth = element.lists - starts_item if element.lists > 1 else 0
                 self._emit((Line if element.item else Paragraph)("  " * depth + text, links))
+        if (
+            (self._held.parts or self._held.items)
+            and not self._figure_table
+            and (not self._tables or self._tables[-1].layout)
+        ):
+            self._ready += self._held.take()
 
     def _take_as_caption(self, text: str, links: tuple[Link, ...]) -> bool:
         """Note a figure's caption. Return whether the table above it now shows it, as its heading."""

@@ -4,7 +4,8 @@ import re
 
 from dropdex.model.blocks import Link
 from dropdex.readers.formats.text.html.elements import Element
-from dropdex.text.cleaning import clean, is_address, squeeze, superscript
+from dropdex.readers.symbol_fonts import translated
+from dropdex.text.cleaning import SUBSCRIPTS, SUPERSCRIPTS, clean, is_address, squeeze, superscript
 
 _BREAK = "\0"  # Marks a <br>, so that it survives when white space is collapsed.
 _STRIKE = "\ud800"  # Marks each end of struck-out text. Decoded text has no surrogates.
@@ -18,6 +19,7 @@ class Text:
         self._parts: list[str] = []
         self._links: list[tuple[str, list[str]]] = []
         self._last_box = ""  # The separator of a box that has just ended.
+        self._shift = 0  # That of the last part.
         self._in_link = False
         self._navigation = 0  # Characters that are links inside possible navigation.
 
@@ -27,14 +29,23 @@ class Text:
     def ending(self) -> str:
         return "".join(self._parts[-3:])
 
-    def add(self, text: str, element: Element, raised: bool = False) -> None:
+    def add_mark(self, text: str) -> None:
+        """Something that the page draws, such as a tick box."""
+        self._parts.append(text)
+        self.separator, self._last_box, self._in_link = "", "", False
+
+    def add(self, text: str, element: Element) -> None:
+        look = element.look
+        if look.symbol_font:
+            text = translated(text.replace("\xa0", " "), look.symbol_font)
         if self.separator and self._parts and (text[:1].isalnum() or text[:1] in "$€£¥"):
             self._parts.append("" if self._parts[-1][-1:] in '(["“/-$€£¥' else self.separator)
-        elif raised and self._parts:
-            text = superscript(text, self._parts[-1])
+        elif look.shift != self._shift or look.shift:
+            text = self._apart(text, look.shift)
+        self._shift = look.shift
         self.separator = ""
         if text.strip():
-            self._last_box, self.bold = "", self.bold and element.bold
+            self._last_box, self.bold = "", self.bold and look.bold
         if element.href is not None:
             if not self._in_link or self._links[-1][0] != element.href:
                 self._links.append((element.href, []))
@@ -42,9 +53,20 @@ class Text:
             if element.navigation and not element.heading:
                 self._navigation += len(text.strip())
         self._in_link = element.href is not None
-        if element.struck and not element.preformatted and (words := text.strip()):
+        if look.struck and not element.preformatted and (words := text.strip()):
             text = text.replace(words, f"{_STRIKE}{words}{_STRIKE}", 1)
         self._parts.append(text)
+
+    def _apart(self, text: str, shift: int) -> str:
+        """Keep raised or lowered digits from joining a figure on either side, as in 240¹ and ¹240."""
+        before = self._parts[-1][-1:] if self._parts else ""
+        if shift > 0 and before.isdigit():
+            return superscript(text, "0")
+        if shift < 0 and before.isdigit():
+            return text.translate(SUBSCRIPTS)
+        if not shift and before.isdecimal() and text[:1].isdecimal():
+            self._parts[-1] = self._parts[-1].translate(SUPERSCRIPTS if self._shift > 0 else SUBSCRIPTS)
+        return text
 
     def begin_box(self, separator: str) -> None:
         """Two labels in a row get a comma between them, because each may have several words."""

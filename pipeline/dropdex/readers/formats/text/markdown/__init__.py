@@ -7,12 +7,11 @@ from itertools import islice
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.text import html
-from dropdex.readers.formats.text.markdown import front_matter
+from dropdex.readers.formats.text import front_matter, html
 from dropdex.readers.formats.text.markdown.inline import CODE_SPAN, Inline
 from dropdex.readers.formats.text.markdown.lookahead import Lookahead
 from dropdex.readers.formats.text.plain import LIST_ITEM, MAX_RUN, lines, unwrap
-from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Paragraph, Section, Table
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Table
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import squeeze
 
@@ -52,35 +51,12 @@ _TABLE_BATCH = 2_000
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     stream = open_text(source, document)
-    fence, header = _front_matter(Lookahead(lines(stream)))
-    pairs = front_matter.parse(fence, header) if header else None
-    document.properties = metadata.properties(pairs or ())
-    inline = Inline({key.lower(): value for key, value in pairs or ()})
-    stream.seek(0)
+    front = front_matter.read(stream)
+    document.properties = metadata.properties(front.pairs)
+    start, inline = stream.tell(), Inline({key.lower(): value for key, value in front.pairs})
     inline.scan(lines(stream) if b"]" in source.data or b"<" in source.data else ())
-    stream.seek(0)
-    typed = [Line(line) for line in header if line]
-    malformed = not pairs and typed and re.match(r"[\w-]+\s*[:=]", typed[0].text)
-    rest = islice(lines(stream), len(header) + 2 if pairs or malformed else 0, None)
-    body = _Body(Lookahead(rest), inline, source).items()
-    if title := document.properties.title:
-        yield Section(TITLE_LEVEL, title)
-    first = next(body, None)
-    if malformed or (pairs and not first):  # Some pages hold all their content in the front matter.
-        yield from typed
-    if first:
-        yield first
-        yield from body
-
-
-def _front_matter(stream: Lookahead) -> tuple[str, list[str]]:
-    """The opening line, and the lines between it and the closing line."""
-    fence, header = next(stream, ""), list[str]()
-    for line in islice(stream, front_matter.MAX_LINES if fence in front_matter.FENCES else 0):
-        if line in front_matter.FENCES[fence]:
-            return fence, header
-        header.append(line)
-    return "", []
+    stream.seek(start)
+    return front.around(_Body(Lookahead(lines(stream)), inline, source).items())
 
 
 class _Body:

@@ -1,0 +1,202 @@
+"""Gives each element its look, from the page's own style sheets and the element's attributes.
+
+A rule that applies only sometimes, as in print or under the pointer, can show text but never hides it.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from dropdex.readers.formats.text.html.css import syntax
+from dropdex.readers.formats.text.html.css.boxes import Values
+from dropdex.readers.formats.text.html.css.look import Look, look_of
+from dropdex.readers.formats.text.html.css.scripts import Scripts
+from dropdex.readers.formats.text.html.css.selectors import YES, Node, Selectors, Step
+from dropdex.readers.formats.text.html.tags import BLOCKS
+
+__all__ = ["Look", "Node", "Styles"]
+
+# Sheets inside a comment, <noscript> or <template> do not apply, so those are matched too.
+_RAW_ELEMENT = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|link\b([^<>]*+)"
+    r"|(style|script|noscript|template|textarea)(?=[\s>])([^<>]*+)(?<!/)>(.*?)(?:</\2|\Z))",
+    re.S | re.I,
+)
+_MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
+_OTHER_TYPE = re.compile(r"""\btype\s*+=\s*+["']?+(?!text/css|[\w/-]*script|module|["'])""", re.I)
+_IMPORT = re.compile(r"@import[^;]*+", re.I)
+_NOT_FOR_OUTLOOK = re.compile(r"<!--\[if \(?!?mso", re.I)
+_URL = re.compile(r"url\([^)]*+\)?")
+_HEX = re.compile(r"[0-9a-fA-F]{6}")
+_UNKNOWN = "color:revert;background-color:revert;font-size:revert;"
+_DEFAULTS = {
+    **dict.fromkeys(BLOCKS, "display:block;"),
+    **dict.fromkeys(("tr", "td", "th", "thead", "tbody", "tfoot"), "display:table-cell;"),
+    **dict.fromkeys(("button", "textarea"), f"display:inline-block;{_UNKNOWN}"),
+    **dict.fromkeys(("b", "strong"), "display:inline;font-weight:bold;"),
+    **dict.fromkeys(("del", "s", "strike"), "display:inline;text-decoration:line-through;"),
+    "sup": "display:inline;vertical-align:super;",
+    "sub": "display:inline;vertical-align:sub;",
+    "mark": f"display:inline;{_UNKNOWN}",
+    # In a page without a doctype, a table does not inherit the font size.
+    "table": "display:table;font-size:revert;",
+}
+_HINTS = {"bgcolor": "background-color", "color": "color", "text": "color", "face": "font-family"}
+_HINTING = frozenset((*_HINTS, "background", "size", "hidden", "href"))
+# Sheets are no longer applied once they have cost this many tests, since rules times elements has no bound.
+_FREE_TESTS, _TESTS_PER_ELEMENT = 1_000_000, 300
+
+
+class _Declared(NamedTuple):
+    rank: tuple[int, int, int]  # Its layer, its specificity and its place in the page.
+    declarations: str
+    always: bool
+
+
+class Styles:
+    def __init__(self, is_part: bool = False) -> None:
+        """`is_part` says that the markup stands in a page whose style sheets are not known."""
+        self.scripts = Scripts()
+        self.root = Look()
+        self.clips = False  # Some rule may keep text for screen readers alone.
+        self._has_others = is_part
+        self._for_any_client = False  # It is a mail with parts for Outlook, and parts for other programs.
+        self._selectors = Selectors(self.scripts)
+        self._rules: dict[Step, list[_Declared]] = {}
+        self._layers: dict[str | None, int] = {None: 0}
+        self._count = 0
+        self._allowed_tests = _FREE_TESTS
+        self._look = lru_cache(maxsize=2048)(self._cascade)
+
+    def add(self, parts: Iterable[str]) -> None:
+        """Take the sheets and scripts of some markup. They apply to the elements before them too."""
+        sheets: list[tuple[str, str]] = []
+        stream = iter(parts)
+        for text in stream:
+            found = list(_RAW_ELEMENT.finditer(text))
+            while found and found[-1].end() == len(text) and (more := _at_least(len(text), stream)):
+                found = list(_RAW_ELEMENT.finditer(text := text + more))
+            self.scripts.add_handlers(text)
+            for each in found:
+                sheets += self._take(each)
+        for sheet, media in sheets:
+            self._add_sheet(sheet, media)
+        self._look.cache_clear()
+
+    def _take(self, found: re.Match[str]) -> list[tuple[str, str]]:
+        link, tag, attributes, content = found.groups("")
+        tag = "" if _OTHER_TYPE.search(attributes) else tag.lower()
+        self._for_any_client |= _NOT_FOR_OUTLOOK.match(found[0]) is not None
+        others = _IMPORT.findall(content) if tag == "style" else [link] * ("stylesheet" in link.lower())
+        if any("font" not in address.lower() for address in others):
+            self._has_others, self.root = True, Look(ink=None, paper=None)
+        if tag == "script":
+            self.scripts.add(content)
+        media = _MEDIA.search(attributes)
+        return [(content, "".join(media.groups("")) if media else "")] if tag == "style" else []
+
+    def _add_sheet(self, sheet: str, media: str) -> None:
+        for rule in syntax.rules(sheet.replace("<![CDATA[", "").replace("]]>", ""), media):
+            self._count += 1
+            # Later layers win, and rules outside all layers win over them.
+            layer = self._layers.setdefault(rule.layer, len(self._layers) - (1 << 30))
+            self.clips |= "clip:" in rule.declarations or "-999" in rule.declarations
+            for selector in rule.selectors:
+                if not (step := self._selectors.add(selector)):
+                    continue
+                declarations = rule.declarations
+                if drawn := [simple.name for simple in step.compound if simple.kind == "::"]:
+                    # What is drawn before or after an element may lie behind its text.
+                    if drawn[0] not in ("before", "after") or "background" not in declarations:
+                        continue
+                    declarations = "background-image:revert!important"
+                rank = layer, step.specificity, self._count
+                self._rules.setdefault(step, []).append(_Declared(rank, declarations, rule.always))
+
+    def enter(
+        self, parent: Node, around: Look, tag: str, attributes: Mapping[str, str], opens: bool
+    ) -> tuple[Node, Look]:
+        """For the next child of `parent`, whose look is `around`. `opens` says that a click shows it."""
+        node = parent
+        matched: tuple[tuple[Step, int], ...] = ()
+        self._allowed_tests += _TESTS_PER_ELEMENT
+        if self._rules and self._selectors.tried > self._allowed_tests:
+            self._rules, self._has_others = {}, True
+            self._look.cache_clear()
+        if self._rules:
+            node = self._selectors.enter(parent, tag, attributes)
+            matched = tuple([pair for pair in node.matched.items() if pair[0] in self._rules])
+        defaults = _DEFAULTS.get(tag, "display:inline;")
+        if not attributes:
+            return node, self._look(around, defaults, matched, "", opens)
+        if self._has_others and not all(
+            map(self._selectors.names_class, attributes.get("class", "").split())
+        ):
+            defaults += _UNKNOWN
+        if not _HINTING.isdisjoint(attributes):
+            defaults += _hints(tag, attributes)
+        if "url(" in (style := attributes.get("style", "")):
+            style = _URL.sub(
+                "url()", style
+            )  # A whole picture may be in it, which the caches should not hold.
+        return node, self._look(around, defaults, matched, style, opens)
+
+    def _cascade(
+        self, around: Look, defaults: str, matched: tuple[tuple[Step, int], ...], style: str, opens: bool
+    ) -> Look:
+        rules = sorted(
+            (rule.rank, rule.declarations, rule.always and level == YES)
+            for step, level in matched
+            for rule in self._rules[step]
+        )
+        self._selectors.tried += len(rules)
+        sources = [(defaults, True), *(rule[1:] for rule in rules), (style, True)]
+        values = Values()
+        for important in (False, True):
+            for text, always in sources:
+                if always:
+                    values.update(_declared(text)[important])
+                else:
+                    for name, value in _declared(text)[important].items():
+                        if value[0] not in values[name]:
+                            values[name] += value
+        # Only Outlook obeys this. A mail that is written for other programs too shows such text there.
+        if values.is_in("mso-hide", "all") and not self._for_any_client and len(values["display"]) == 1:
+            values["display"] = ("none",)
+        return look_of(values, around, opens, self.scripts.present)
+
+
+@lru_cache(maxsize=2048)
+def _declared(text: str) -> tuple[Values, Values]:
+    """The normal declarations, and the important ones."""
+    found = Values(), Values()
+    for name, value, important in syntax.declarations(text):
+        found[important][name] = (value,)
+    return found
+
+
+def _hints(tag: str, attributes: Mapping[str, str]) -> str:
+    """The declarations that old attributes such as `bgcolor` stand for."""
+    hints = ""
+    if attributes.get("hidden", "until-found").lower() != "until-found":
+        hints += "display:none;"
+    if tag == "a":
+        return hints + "color:#00e;" * ("href" in attributes)
+    if tag == "font" and "size" in attributes:
+        hints += "font-size:revert;"
+    if attributes.get("background"):
+        hints += "background-image:revert;"
+    for name in {"font": ("color", "face"), "body": ("text", "bgcolor")}.get(tag, ("bgcolor",)):
+        if value := attributes.get(name, "").strip():
+            hints += f"{_HINTS[name]}:{'#' * bool(_HEX.fullmatch(value))}{value};"
+    return hints
+
+
+def _at_least(size: int, parts: Iterable[str]) -> str:
+    taken = []
+    for part in parts:
+        taken.append(part)
+        if (size := size - len(part)) <= 0:
+            break
+    return "".join(taken)

@@ -1,0 +1,138 @@
+"""Works out how an element's text looks, from its own values and its parent's look."""
+
+from dataclasses import dataclass, replace
+
+from dropdex.readers.formats.text.html.css import boxes
+from dropdex.readers.formats.text.html.css.boxes import Values
+from dropdex.readers.formats.text.html.css.values import DEFAULT_SIZE, POINT, colour, pixels
+from dropdex.readers.symbol_fonts import is_symbol_font
+from dropdex.readers.visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in
+
+_INHERITED = ("", "inherit", "unset")
+_MIN_BOLD = 600  # A font's weight.
+# With these, text has an outline of its own, or the colour that is stated is not the one that is seen.
+_EFFECTS = (
+    "text-shadow",
+    "text-stroke",
+    "text-stroke-width",
+    "filter",
+    "mix-blend-mode",
+    "color-scheme",
+    "animation",
+    "animation-name",
+)
+
+
+@dataclass(eq=False, slots=True)
+class Look:
+    """A size or a colour is None where it is not sure."""
+
+    hidden: bool = False  # The element's own text is not seen.
+    gone: bool = False  # Nor is that of its children.
+    removed: bool = False  # It takes no room either.
+    parts_words: bool = False  # Its hidden text leaves a gap.
+    invisible: bool = False
+    indented_away: bool = False
+    size: float | None = DEFAULT_SIZE  # In pixels.
+    ink: tuple[Colour, float] | None = (BLACK, 1)
+    paper: Colour | None = WHITE
+    has_effects: bool = False
+    symbol_font: str = ""
+    bold: bool = False
+    struck: bool = False
+    shift: int = 0  # 1 for a superscript, and -1 for a subscript.
+    is_box: bool = False  # It is set apart from the words beside it.
+
+
+def look_of(values: Values, parent: Look, opens: bool, scripted: bool) -> Look:
+    """`opens` says that a click or a script may show the element, however it is hidden now."""
+    look = replace(parent, is_box=_is_box(values))
+    _set_font(look, values, parent)
+    _set_colours(look, values)
+    if opens:
+        look.ink = look.ink if "color" not in values else None
+    else:
+        look.gone = parent.gone or boxes.is_gone(values, scripted)
+        look.removed = parent.removed or values.is_in("display", "none")
+    if "visibility" in values:
+        hiding = ("hidden", "collapse", *(_INHERITED if parent.invisible else ()))
+        look.invisible = values.is_in("visibility", *hiding) and not (
+            opens or values.may_have("animation", "animation-name")
+        )
+    if "text-indent" in values and not (values.is_in("display", "inline") and boxes.is_inline(values)):
+        look.indented_away = values.always("text-indent", boxes.is_far)
+    tiny = look.size is not None and look.size < MIN_POINTS * POINT
+    look.hidden = look.gone or look.invisible or look.indented_away or tiny or _is_faint(look)
+    look.parts_words = look.hidden and not (tiny or look.gone)
+    return look
+
+
+def _set_font(look: Look, values: Values, parent: Look) -> None:
+    if "font-size" in values:
+        sizes = [
+            parent.size if value in (*_INHERITED, "smaller") else pixels(value, parent.size, parent.size)
+            for value in values["font-size"]
+        ]
+        known = [size for size in sizes if size is not None and size >= 0]
+        look.size = max(known) if len(known) == len(sizes) else None
+    if values.may_have("zoom") or any("scale" in each or "matrix" in each for each in values["transform"]):
+        look.size = None
+    if (family := values["font-family"][0].partition(",")[0]) not in _INHERITED:
+        look.symbol_font = family if is_symbol_font(family) else ""
+    if (weight := values["font-weight"][0]) not in _INHERITED:
+        look.bold = weight.startswith("bold") or (weight.isdecimal() and int(weight[:4]) >= _MIN_BOLD)
+    look.struck |= "line-through" in values["text-decoration"][0]
+    if values["display"][0] in ("inline", "inline-block"):
+        look.shift = _shift(values, look, parent) or parent.shift
+
+
+def _shift(values: Values, look: Look, parent: Look) -> int:
+    if (align := values["vertical-align"][0]) in ("super", "sub"):
+        return 1 if align == "super" else -1
+    # Filings and word processors raise smaller text by a distance, or to the top of the line.
+    if look.size is None or parent.size is None or look.size >= parent.size:
+        return 0
+    rise = 1 if align in ("top", "text-top") else pixels(align) or 0
+    if values["position"][0] == "relative":
+        rise += (pixels(values["bottom"][0]) or 0) - (pixels(values["top"][0]) or 0)
+    return (rise > 0) - (rise < 0)
+
+
+def _set_colours(look: Look, values: Values) -> None:
+    look.has_effects |= values.may_have(*_EFFECTS) or "text" in values["background-clip"]
+    for name in ("color", "text-fill-color"):
+        if name in values:
+            inks = {
+                look.ink if value in (*_INHERITED, "currentcolor") else colour(value)
+                for value in values[name]
+            }
+            look.ink = inks.pop() if len(inks) == 1 else None
+    # An element that is moved may lie over a picture.
+    if values.may_have("position", "grid-area", "grid-row", "transform") or any(
+        value.startswith("-") for value in values["margin-top"]
+    ):
+        look.paper = None
+    if "background" in values:
+        papers = {_paper(value, look) for value in values["background"]}
+        look.paper = papers.pop() if len(papers) == 1 else None
+    if values.may_have("background-image") or any("inset" in value for value in values["box-shadow"]):
+        look.paper = None
+
+
+def _paper(value: str, look: Look) -> Colour | None:
+    found = look.ink if value == "currentcolor" else colour(value)
+    if value in (*_INHERITED, "none", "initial") or (found and not found[1]):
+        return look.paper
+    return found[0] if found and found[1] == 1 else None
+
+
+def _is_faint(look: Look) -> bool:
+    if look.ink is None or look.has_effects:
+        return False
+    return look.ink[1] < boxes.MIN_OPACITY or (look.paper is not None and blends_in(look.ink[0], look.paper))
+
+
+def _is_box(values: Values) -> bool:
+    if (display := values["display"][0]) in ("inline-block", "inline-flex"):
+        return any(name.startswith(("margin", "padding")) for name in values)
+    return display in ("block", "flex", "grid")
