@@ -6,15 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, pairwise
 
 from dropdex.model.blocks import Link
-from dropdex.readers.formats.text.markdown import templates
+from dropdex.readers.formats.text.markdown import spans, templates
 from dropdex.text.cleaning import clean, is_address, squeeze, superscript
 
-CODE_SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`).+?(?<!`)\1(?!`)", re.S)
-_VERBATIM = re.compile(
-    rf"{CODE_SPAN.pattern}|\\[\[\]<{{&]|<code>(?P<code>[^<]*+)</code>"
-    r"|\{%-? *raw *-?%\}(?P<raw>(?:(?!\{%-? *(?:end)?raw).)*+)\{%-? *endraw *-?%\}",
-    re.S,
-)
 _PLACEHOLDER = re.compile("\x01(\\d+)\x02")  # Clean text has no control characters.
 _LINK_MARK = re.compile("\x03(\\d+)\x04")
 _SPECIAL = re.compile(r"[\[<{&]")
@@ -52,7 +46,7 @@ class Inline:
         """Find link definitions and closing tags, which may stand far below the text that needs them."""
         for line, following in pairwise(chain(lines, [""])):
             if "</" in line:
-                self._paired.update(_CLOSING_TAG.findall(CODE_SPAN.sub("", line)))
+                self._paired.update(_CLOSING_TAG.findall(spans.bare(line)))
             if found := self.definition(f"{line} {following}" if line.endswith("]:") else line):
                 self._references.setdefault(squeeze(found[1]).casefold(), found[2])
 
@@ -89,7 +83,7 @@ class Inline:
             text = "\n".join(filter(None, map(str.strip, _SPACES.sub(" ", text).split("\n"))))
             return clean(_PLACEHOLDER.sub(lambda found: verbatim[int(found[1])], text))
 
-        text = templates.expand(_COMMENT.sub("", _VERBATIM.sub(hide, text)), self._variables, linked)
+        text = templates.expand(_COMMENT.sub("", spans.VERBATIM.sub(hide, text)), self._variables, linked)
         text = _without_tags(
             _ANCHOR.sub(anchor, _LINK.sub(link, _IMAGE.sub(link, text))), self._paired, linked
         )
