@@ -9,7 +9,10 @@ from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source
 from dropdex.readers.formats.text import front_matter, html
+from dropdex.readers.formats.text.html.css import Styles
+from dropdex.readers.formats.text.html.unseen import Held
 from dropdex.readers.formats.text.markdown import spans, structure
+from dropdex.readers.formats.text.markdown.elements import Elements
 from dropdex.readers.formats.text.markdown.inline import Inline
 from dropdex.readers.formats.text.markdown.structure import Leaf
 from dropdex.readers.formats.text.plain import LIST_ITEM, MAX_RUN, lines, unwrap
@@ -21,7 +24,9 @@ _CELL_END = re.compile(r"(?<!\\)\|")
 _EMBEDDED = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _EMPHASIS = re.compile(r"(?<!\w)(\*\*|__|\*|`)(\S.{0,200}?)\1(?!\w)")
 _HEADING_ID = re.compile(r"\{#[\w-]++\}$")
+_FORMULA = re.compile(rf"{spans.VERBATIM.pattern}|(?P<math><math[\s>](?:(?!</?math[\s>]).)*+</math>)", re.S)
 _MDX_IMPORT = re.compile(r"""import (?:[\w{}*, ]+ from )?["'][^"']+["'];?$""")
+_STYLING = re.compile(r"<(?:style|script|link)\b|<[^<>]*?\bonclick", re.I)
 _SHORT_LINE = 50  # In characters. A line of an address is shorter, and a wrapped line is longer.
 _MAX_DEPTH = 20  # Of the lists and quotations that a line's prefix shows.
 _TABLE_BATCH = 2_000  # In rows.
@@ -40,7 +45,8 @@ def read(source: Source, document: Document) -> Iterator[Item]:
 class Body:
     def __init__(self, front: front_matter.FrontMatter, source: Source) -> None:
         self.inline = Inline({key.lower(): value for key, value in front.pairs})
-        self._source = source
+        self._source, self._styles, self._held = source, Styles(is_part=True), Held()
+        self._elements = Elements(self._styles, self._held, self.inline.paired)
 
     def scan(self, stream: TextIO) -> None:
         """Look ahead for what the text refers to, and go back."""
@@ -49,29 +55,54 @@ class Body:
         stream.seek(start)
 
     def items(self, typed: Iterable[str]) -> Iterator[Item]:
+        """Of a file, or of a notebook's cell. Elements that are left open end with it."""
+        self._elements = Elements(self._styles, self._held, self.inline.paired)
         for leaves in structure.pieces(typed):
+            markup = (leaf.text for leaf in leaves if leaf.kind != "code" and _STYLING.search(leaf.text))
+            self._styles.add(map(spans.bare, markup))
             for leaf in leaves:
-                text = _EMBEDDED.sub("data:", leaf.text) if ";base64," in leaf.text else leaf.text
-                yield from self._leaf(leaf, text)
+                yield from self._leaf(leaf)
+                yield from self._held.take()
 
-    def _leaf(self, leaf: Leaf, text: str) -> Iterable[Item]:
-        if leaf.kind == "paragraph":
-            return self._paragraphs(leaf, text)
-        if leaf.kind == "heading":
-            text, links = self.inline.read(_HEADING_ID.sub("", unwrap(text.split("\n"))))
-            return [Heading(leaf.level, squeeze(_EMPHASIS.sub(r"\2", text)), links)]
+    def _leaf(self, leaf: Leaf) -> Iterable[Item]:
+        text = _EMBEDDED.sub("data:", leaf.text) if ";base64," in leaf.text else leaf.text
+        if leaf.kind == "code":
+            if not self._elements.innermost.look.gone:
+                return map(Line, text.split("\n"))
+            self._held.parts.append(text)
+            return ()
+        text, comments = spans.without_comments(text)
+        for comment in comments:
+            self._held.comment(comment)
+        if leaf.kind == "html":
+            items = list(
+                html.inside(self._elements.innermost, self.inline.as_html(text), self._styles, self._source)
+            )
+            self._elements.shown(text, "div", Held())  # It may open or close an element around later blocks.
+            return items
+        if "<math" in text:
+            text = _FORMULA.sub(self._formula, text)
         if leaf.kind == "table":
             return self._table(text.split("\n"), leaf.continues)
-        if leaf.kind == "html":
-            return html.fragment(self.inline.as_html(text), self._source)
-        return map(Line, text.split("\n"))
+        if leaf.kind == "paragraph":
+            return self._paragraphs(leaf, self._elements.shown(text, "li" if leaf.marker else "p"))
+        text = unwrap(self._elements.shown(text, f"h{leaf.level}").split("\n"))
+        text, links = self.inline.read(_HEADING_ID.sub("", text))
+        return [Heading(leaf.level, squeeze(_EMPHASIS.sub(r"\2", text)), links)]
+
+    def _formula(self, found: re.Match[str]) -> str:
+        if not found["math"]:
+            return found[0]
+        return " ".join(
+            item.text for item in html.fragment(found[0], self._source) if isinstance(item, Paragraph)
+        )
 
     def _paragraphs(self, leaf: Leaf, typed: str) -> Iterator[Item]:
         quotes, marker = "> " * min(leaf.quotes, _MAX_DEPTH), leaf.marker
         for run in _runs(self._without_definitions(spans.on_one_line(typed).split("\n")), bool(leaf.depth)):
             text, links = self.inline.read(unwrap(run))
             is_item = not marker and LIST_ITEM.match(run[0])
-            if text or marker[:1].isdecimal():
+            if text or (marker[:1].isdecimal() and not leaf.text):
                 indent = "  " * min(leaf.depth - bool(marker), _MAX_DEPTH)
                 yield (Line if leaf.depth or is_item else Paragraph)(
                     f"{quotes}{indent}{marker}{text}".rstrip(), links
@@ -101,14 +132,16 @@ class Body:
 
     def _cells(self, line: str) -> list[Cell]:
         typed = _CELL_END.split(line.strip().removeprefix("|"))
-        cells = (self.inline.read(cell.strip().replace("\\|", "|")) for cell in typed)
+        cells = (
+            self.inline.read(self._elements.shown(cell, "td").strip().replace("\\|", "|")) for cell in typed
+        )
         return [Cell(text, links=links) for text, links in cells]
 
 
 def _runs(typed: list[str], in_list: bool) -> Iterator[list[str]]:
     """Split a paragraph before an item that CommonMark does not know, such as "a)", and after a short line."""
     run: list[str] = []
-    for line in filter(None, typed):
+    for line in filter(None, map(str.rstrip, typed)):
         if (
             run
             and (len(run) >= MAX_RUN or len(run[-1]) >= MAX_RUN or _begins_line(line, run, in_list))

@@ -7,12 +7,11 @@ from itertools import chain, pairwise
 
 from dropdex.model.blocks import Link
 from dropdex.readers.formats.text.markdown import spans, templates
-from dropdex.text.cleaning import clean, is_address, squeeze, superscript
+from dropdex.text.cleaning import SUBSCRIPTS, clean, is_address, squeeze, superscript
 
 _PLACEHOLDER = re.compile("\x01(\\d+)\x02")  # Clean text has no control characters.
 _LINK_MARK = re.compile("\x03(\\d+)\x04")
 _SPECIAL = re.compile(r"[\[<{&]")
-_COMMENT = re.compile(r"<!--(?:(?!-->|<!--).)*+-->", re.S)
 _LABEL = r"\[((?:[^\[\]]++|\[[^\[\]]*+\])*+)\]"
 _TARGET = r"(?:\(((?:[^()]++|\([^()]*+\))*+)\)|\[([^\[\]]*+)\])?"
 _IMAGE = re.compile(f"!{_LABEL}{_TARGET}")
@@ -25,7 +24,10 @@ _DEFINITION = re.compile(
 _AUTOLINK = re.compile(r"<(?:mailto:)?((?:https?|ftp)://[^\s<>]++|[\w.+-]++@[\w.-]++)>")
 _ATTRIBUTES = r"""((?:\s(?:"[^"<]*+"|\{[^{}]*+\}|[^<>])*+)?/?)"""
 _ANCHOR = re.compile(rf"<(?:a|Link){_ATTRIBUTES}>((?:[^<]++|<(?!/?(?:a|Link)[\s>]))*+)</(?:a|Link)>", re.I)
-_SUPERSCRIPT = re.compile(r"(?<=\d)<sup>([^<>]*+)</sup>")
+# Raised or lowered digits that would join a figure, before or after them.
+_SHIFTED = re.compile(
+    r"(?<=\d)<su([bp])\b[^<>]*+>([^<>]*+)</su[bp]>|<su([bp])\b[^<>]*+>(\d++)</su[bp]>(?=\d)"
+)
 _TAG = re.compile(rf"<(/?)([A-Za-z][\w.]*+){_ATTRIBUTES}>")
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w.]*+)>")
 _INLINE_TAGS = re.compile(r"a|abbr|b|code|em|font|i|ins|kbd|mark|small|span|strong|sub|sup|tt|u")
@@ -40,13 +42,13 @@ class Inline:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
         self._references: dict[str, str] = {}
-        self._paired: set[str] = set()  # The tags that are closed somewhere in the file.
+        self.paired: set[str] = set()  # The tags that are closed somewhere in the file.
 
     def scan(self, lines: Iterable[str]) -> None:
         """Find link definitions and closing tags, which may stand far below the text that needs them."""
         for line, following in pairwise(chain(lines, [""])):
             if "</" in line:
-                self._paired.update(_CLOSING_TAG.findall(spans.bare(line)))
+                self.paired.update(_CLOSING_TAG.findall(spans.bare(line)))
             if found := self.definition(f"{line} {following}" if line.endswith("]:") else line):
                 self._references.setdefault(squeeze(found[1]).casefold(), found[2])
 
@@ -83,13 +85,13 @@ class Inline:
             text = "\n".join(filter(None, map(str.strip, _SPACES.sub(" ", text).split("\n"))))
             return clean(_PLACEHOLDER.sub(lambda found: verbatim[int(found[1])], text))
 
-        text = templates.expand(_COMMENT.sub("", spans.VERBATIM.sub(hide, text)), self._variables, linked)
+        text = templates.expand(spans.VERBATIM.sub(hide, text), self._variables, linked)
         text = _without_tags(
-            _ANCHOR.sub(anchor, _LINK.sub(link, _IMAGE.sub(link, text))), self._paired, linked
+            _ANCHOR.sub(anchor, _LINK.sub(link, _IMAGE.sub(link, text))), self.paired, linked
         )
         in_order = [links[int(number)] for number in _LINK_MARK.findall(text)]
         shown = (
-            Link(finish(_without_tags(raw.text, self._paired, linked)), finish(raw.url)) for raw in in_order
+            Link(finish(_without_tags(raw.text, self.paired, linked)), finish(raw.url)) for raw in in_order
         )
         return finish(text), tuple(link for link in shown if is_address(link.url))
 
@@ -116,11 +118,16 @@ class Inline:
         return link[2] if _PATH_WITH_SPACES.fullmatch(link[2]) else None
 
 
+def _shifted(found: re.Match[str]) -> str:
+    text = found[2] or found[4] or ""
+    return superscript(text, "0") if "p" in (found[1], found[3]) else text.translate(SUBSCRIPTS)
+
+
 def _without_tags(text: str, closed: set[str], linked: Callable[[Link], str]) -> str:
     """Other words in angle brackets stay, such as <your name> and List<String>."""
     if "<" not in text:
         return text
-    text = _SUPERSCRIPT.sub(lambda found: superscript(found[1], "0"), _AUTOLINK.sub(r"\1", text))
+    text = _SHIFTED.sub(_shifted, _AUTOLINK.sub(r"\1", text))
 
     def replacement(found: re.Match[str]) -> str:
         name, attributes = found[2], found[3]

@@ -64,14 +64,14 @@ def _leaf(state: StateBlock, kind: str, start: int, end: int) -> Token:
 
 def _find(state: StateBlock, pattern: re.Pattern[str], line: int) -> re.Match[str] | None:
     """The first match from this line on. No text is searched twice."""
-    ends, start = state.env["context"].ends, state.bMarks[line]
+    ends, start = state.env["context"].ends, state.eMarks[line - 1]
     if pattern not in ends or (ends[pattern] and ends[pattern].start() < start):
         ends[pattern] = pattern.search(state.src, start)
     return ends[pattern]  # type: ignore[no-any-return]
 
 
 def _line_after(state: StateBlock, found: re.Match[str], line: int) -> int:
-    return line + state.src.count("\n", state.bMarks[line], found.end()) + 1
+    return line + state.src.count("\n", state.eMarks[line - 1], found.end())
 
 
 def _limits(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -87,7 +87,7 @@ def _tagged_code(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if not _CODE_TAG.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[start]):
         return False
     if (found := _find(state, _CODE_TAG_END, start + 1)) and not silent:
-        token = _leaf(state, "code_block", start + 1, _line_after(state, found, start))
+        token = _leaf(state, "code_block", start + 1, _line_after(state, found, start + 1))
         token.content = _CODE_TAG_END.sub("", token.content).rstrip()
     return found is not None
 
@@ -171,9 +171,13 @@ def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _complete(state: StateBlock, token: Token) -> bool:
     """Add the rest of a comment or a tag that the block leaves open, in which a "#" or a "-" starts nothing."""
     first, text = state.line, token.content
-    while (span := spans.left_open(text)) and (found := _find(state, span, state.line)) and found["end"]:
-        after = _line_after(state, found, state.line)
-        text, state.line = state.src[found.end() : state.eMarks[after - 1]], after
+    while ends := [
+        found
+        for span in spans.left_open(text)
+        if (found := _find(state, span, state.line)) and found["end"] is not None
+    ]:
+        after = _line_after(state, ends[0], state.line)
+        text, state.line = state.src[ends[0].end() : state.eMarks[after - 1]], after
     if state.line > first:
         token.content += "\n" + state.getLines(first, state.line, state.blkIndent, False)
     return state.line > first

@@ -1,60 +1,115 @@
-"""Finds code spans, and the comments and tags that run over several lines."""
+"""Finds comments, and tags that run over several lines. Neither starts inside code."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-CODE_SPAN = r"(?<![`\\])(?P<ticks>`{1,3})(?!`)(?:(?!\n\n).)+?(?<!`)(?P=ticks)(?!`)"
 # What is shown as it is typed.
 VERBATIM = re.compile(
-    rf"{CODE_SPAN}|\\[\[\]<{{&]|<code>(?P<code>[^<]*+)</code>"
+    r"(?<![`\\])(?P<ticks>`{1,3})(?!`)(?:(?!\n\n).)+?(?<!`)(?P=ticks)(?!`)|\\[\[\]<{&]|<code>(?P<code>[^<]*+)</code>"
     r"|\{%-? *raw *-?%\}(?P<raw>(?:(?!\{%-? *(?:end)?raw).)*+)\{%-? *endraw *-?%\}",
     re.S,
 )
-# How each starts and ends.
-_COMMENTS = [(r"<!--", r"-->"), (r"\{/\*", r"\*/\}")]
-_TAGS = [
-    (r"\{\{[<%]", r"[>%]\}\}"),
-    (r"\{%", r"%\}"),
-    (r"<(?:[A-Z][a-z]\w*+|div|span|img|a|iframe|video)(?:\n|\Z| +[\w-]+=)", r">"),
-]
-_SIGN = re.compile("[<{]")
-_SPANS = _COMMENTS + _TAGS
-_START = re.compile(
-    "|".join([VERBATIM.pattern, *(f"(?P<s{at}>{start})" for at, (start, _) in enumerate(_SPANS))]), re.S
+_RAW_HTML = r"<(?:pre|code|style|script)[\s>](?:(?!</?(?:pre|code|style|script)[\s>]).)*+(?=</)"
+_EMPTY_LINK = r"(?<!\S)\[[^\[\]\n]*+\]: *+(?:#|<>)"
+
+
+class _Span(NamedTuple):
+    start: str
+    end: str
+    # If this comes before the end, the start was only text. None stands for a second start.
+    cancel: str | None = None
+
+
+_NEVER = "(?!)"
+_COMMENTS = (
+    _Span(r"^<!--", r"-->", _NEVER),
+    _Span(r"<!--", r"-->"),
+    _Span(r"\{%[-+]?\s*+comment\b[^{}]*?%\}", r"\{%[-+]?\s*+endcomment\s*+[-+]?%\}", _NEVER),  # Liquid.
+    _Span(r"\{%-?\s*+#", r"-?%\}"),
+    _Span(r"(?<!\$)\{#(?![^{}\n]*+(?<!#)\})", r"#\}"),  # Jinja, but not a heading's {#id}.
+    _Span(r"\{\{-?\s*+/\*", r"\*/\s*+-?\}\}"),  # Hugo.
+    _Span(r"\{\{[<%] *+comment *+[>%]\}\}", r"\{\{[<%] *+/ *+comment *+[>%]\}\}", _NEVER),
+    _Span(r"\{\{!--", r"--\}\}"),  # Handlebars.
+    _Span(r"\{\{!", r"\}\}"),
+    _Span(r"<%#", r"%>"),  # ERB and EJS.
+    _Span(r"\{ ?/\*", r"\*/ ?\}"),  # MDX.
+    # Obsidian. A notebook's %%time and a printf's 5%% are text.
+    _Span(r"^%%(?!%)", r"%%(?!\w)", r"%%\w"),
+    _Span(r"(?<![\d%])%%(?!%)", r"%%(?!\w)", r"%%\w|\n\n"),
+    # A link definition that leads nowhere, as in [//]: # (text).
+    _Span(rf"{_EMPTY_LINK}\s\((?=[^()\n]*+$)", r"\)$"),
+    _Span(rf'{_EMPTY_LINK}\s"(?=[^"\n]*+$)', r'"$'),
+    _Span(rf"""{_EMPTY_LINK}\s++[("']""", r"""[)"']?$"""),
+    _Span(r"(?<!\S)\[(?://|comment)\]: *+(?:#|<>)", r"$"),
+    _Span(r"(?<!\S)\[(?=[^\[\]\n]*+\]: *+<>$)", r"\]: *+<>"),
 )
-# A second start before the end shows that the first was only text.
-_ENDS = {f"s{at}": re.compile(f"(?P<end>{end})|{start}") for at, (start, end) in enumerate(_SPANS)}
+_TAGS = (
+    _Span(r"\{\{[<%]", r"[>%]\}\}"),
+    _Span(r"\{%", r"%\}"),
+    _Span(r"<(?:[A-Z][a-z]\w*+|div|span|img|a|iframe|video)(?=$| +[\w-]+=)", r">"),
+)
+_ENDS = {
+    f"span{at}": re.compile(f"(?P<end>{span.end})|{span.cancel or span.start}", re.M)
+    for at, span in enumerate(_COMMENTS + _TAGS)
+}
+_SIGN = re.compile(r"[<{]|%%|\]:")
 
 
-def _closed(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yield the name, start and end of each comment or tag. The end is 0 for one that is left open."""
-    at = 0
-    while found := _START.search(text, at):
+def _starts(spans: tuple[_Span, ...]) -> re.Pattern[str]:
+    starts = "|".join(f"(?P<span{at}>{span.start})" for at, span in enumerate(spans))
+    return re.compile(rf"(?=[`\\<{{%\[])(?:{VERBATIM.pattern}|{_RAW_HTML}|{starts})", re.S | re.M)
+
+
+_COMMENT_STARTS, _ALL_STARTS = _starts(_COMMENTS), _starts(_COMMENTS + _TAGS)
+
+
+def _spans(text: str, starts: re.Pattern[str]) -> Iterator[tuple[re.Match[str], re.Match[str] | None]]:
+    """Yield the start and the end of each. Of those that are left open, only the first of a kind is given."""
+    at, endless = 0, set[str]()
+    while found := starts.search(text, at):
         at = found.end()
-        if (name := found.lastgroup or "") in _ENDS:
-            if not (end := _ENDS[name].search(text, at)):
-                yield name, found.start(), 0
-            elif end["end"]:
-                yield name, found.start(), (at := end.end())
-
-
-def on_one_line(text: str) -> str:
-    """The text with no line break inside a comment or a tag."""
-    if "\n" not in text or not _SIGN.search(text):
-        return text
-    parts, done = [], 0
-    for _, start, end in _closed(text):
-        if end:
-            parts += text[done:start], " ".join(map(str.strip, text[start:end].split("\n")))
-            done = end
-    return "".join([*parts, text[done:]])
+        if (name := found.lastgroup or "") not in _ENDS or name in endless:
+            continue
+        if not (end := _ENDS[name].search(text, at)):
+            endless.add(name)
+            yield found, None
+        elif end["end"] is not None:
+            at = end.end()
+            yield found, end
 
 
 def bare(text: str) -> str:
     return VERBATIM.sub("", text)
 
 
-def left_open(text: str) -> re.Pattern[str] | None:
-    """The pattern whose group "end" ends the comment or tag that the text leaves open."""
-    names = (name for name, _, end in _closed(text) if not end) if _SIGN.search(text) else iter(())
-    return _ENDS.get(next(names, ""))
+def left_open(text: str) -> list[re.Pattern[str]]:
+    """For each comment or tag that the text leaves open, the pattern whose group "end" ends it."""
+    found = _spans(text, _ALL_STARTS) if _SIGN.search(text) else ()
+    return [_ENDS[start.lastgroup or ""] for start, end in found if not end]
+
+
+def on_one_line(text: str) -> str:
+    """The text with no line break inside a tag."""
+    if "\n" not in text or not _SIGN.search(text):
+        return text
+    parts, done = list[str](), 0
+    for start, end in _spans(text, _ALL_STARTS):
+        if end:
+            inside = text[start.start() : end.end()].split("\n")
+            parts += text[done : start.start()], " ".join(map(str.strip, inside))
+            done = end.end()
+    return "".join([*parts, text[done:]])
+
+
+def without_comments(text: str) -> tuple[str, list[str]]:
+    """The text, and the comments that were in it."""
+    if not _SIGN.search(text):
+        return text, []
+    parts, comments, done = [], [], 0
+    for start, end in _spans(text, _COMMENT_STARTS):
+        if end:
+            parts.append(text[done : start.start()])
+            comments.append(text[start.end() : end.start()].strip("-"))
+            done = end.end() + (text.startswith(" ", end.end()) and parts[-1].endswith(" "))
+    return "".join([*parts, text[done:]]), comments

@@ -69,6 +69,10 @@ class Styles:
         self._allowed_tests = _FREE_TESTS
         self._look = lru_cache(maxsize=2048)(self._cascade)
 
+    @property
+    def has_rules(self) -> bool:
+        return bool(self._rules)
+
     def add(self, parts: Iterable[str]) -> None:
         """Take the sheets and scripts of some markup. They apply to the elements before them too."""
         sheets: list[tuple[str, str]] = []
