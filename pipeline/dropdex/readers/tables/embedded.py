@@ -53,7 +53,7 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
         return _blocks(table, lay_out(filled), int(header is not False), location)
     if len(filled) < 2 or width < 2:
         return _as_text(table.caption, filled, location)
-    stated = marks.header_rows(cells) or statements.header_rows(cells) or marks.bold_rows(cells)
+    stated = marks.header_rows(cells) or statements.header_rows(cells) or _bold_header(cells)
     stated = 0 if header is False else stated or (1 if header else None)
     names = cells[stated - 1] if stated else []
     return _blocks(
@@ -66,6 +66,12 @@ def _titles(table: Table) -> tuple[str, str]:
     caption = squeeze(table.caption)
     rest, unit = split_unit(caption)
     return (rest, unit) if table.unit in ("", unit) else (caption, squeeze(table.unit))
+
+
+def _bold_header(rows: marks.Rows) -> int | None:
+    """A cover page has values in bold, and their labels in brackets below them."""
+    below = [cell.text for cell in rows[1] if cell.text]
+    return None if below[1:] and all(map(_LEGEND.fullmatch, below)) else marks.bold_rows(rows)
 
 
 def _as_text(caption: str, rows: Sequence[Sequence[Cell]], location: TableLocation) -> Iterator[Block]:

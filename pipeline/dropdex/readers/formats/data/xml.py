@@ -51,22 +51,22 @@ class _Node:
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
-    return _Reader(source).read(document)
+    return _Reader(source, document).read()
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self._source, self._batch, self._rows = source, 0, 0
+    def __init__(self, source: Source, document: Document) -> None:
+        self._source, self._document, self._batch, self._rows = source, document, 0, 0
         self._open = [_Node("", {}, -2, headings=())]
 
-    def read(self, document: Document) -> Iterator[Record | Paragraph]:
+    def read(self) -> Iterator[Record | Paragraph]:
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.UseForeignDTD(True)  # An entity that is not declared, such as &nbsp;, is then no error.
         parser.StartElementHandler, parser.EndElementHandler = self._start, lambda _: self._open.pop()
         parser.CharacterDataHandler = self._characters
         parser.SkippedEntityHandler = lambda name, _: self._characters(html.unescape(f"&{name};"))
-        stream = open_text(self._source, document)
+        stream = open_text(self._source, self._document)
         try:
             while text := stream.read(_BATCH):
                 parser.Parse(text if self._batch else text.lstrip("\ufeff \t\n"))
@@ -142,20 +142,23 @@ class _Reader:
             yield Record(fields, headings, None, hash(headings))
 
     def _prose(self, raw: str, headings: tuple[str, ...]) -> Iterator[Paragraph]:
-        text, links = strings.read(raw if "<" in raw else squeeze(raw), self._source)
+        text, links = strings.read(raw if "<" in raw else squeeze(raw), self._source, self._document)
         if text:
             yield Paragraph(text, links, under=headings)
 
     def _fields(self, node: _Node, name: str) -> list[Field]:
         prefix = f"{name}." if name else ""
         if node.is_text:
-            text, links = strings.read(squeeze(node.text()), self._source)
+            text, links = strings.read(squeeze(node.text()), self._source, self._document)
             return [Field(name or node.name, text, links)] * bool(text) + self._attributes(node, prefix)
         inner = [each for child in node.children for each in self._fields(child, prefix + child.name)]
         return self._attributes(node, prefix) + inner
 
     def _attributes(self, node: _Node, prefix: str) -> list[Field]:
-        read = ((key, strings.read(squeeze(value), self._source)) for key, value in node.attributes.items())
+        read = (
+            (key, strings.read(squeeze(value), self._source, self._document))
+            for key, value in node.attributes.items()
+        )
         return [Field(prefix + key, text, links) for key, (text, links) in read if text]
 
 

@@ -29,10 +29,10 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     try:
         # Count the records first, so that a file over the limit is refused before chunking.
         if source.data.count(b"{") + source.data.count(b"[") > limit:
-            for _ in (parser := Parser(stream, source, dry_run=True)).document():
+            for _ in (parser := Parser(stream, source, Document(), dry_run=True)).document():
                 pass
             stream.seek(0)
-        yield from (parser := Parser(stream, source)).document()
+        yield from (parser := Parser(stream, source, document)).document()
     except json.JSONDecodeError as error:
         line, column = parser.position(error)
         message = f"is not valid JSON ({error.msg.removesuffix(' at')}: line {line}, column {column})."
@@ -46,7 +46,7 @@ def is_json(source: Source) -> bool:
         return True
     stream.seek(0)
     try:
-        for _ in Parser(stream, source, dry_run=True).document():
+        for _ in Parser(stream, source, Document(), dry_run=True).document():
             pass
     except (json.JSONDecodeError, RecursionError):
         return False
@@ -70,7 +70,7 @@ def _lines(stream: TextIO, source: Source, document: Document) -> Iterator[Recor
     bad = []
     for number, line in enumerate(stream, 1):
         try:
-            yield from list(Parser(line, source, number).document())
+            yield from list(Parser(line, source, document, number).document())
         except json.JSONDecodeError:
             bad.append(number)
             yield Record([Field("", squeeze(line))], (), number, array=None)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from dropdex.readers.document import Source, check_nesting, check_rows
+from dropdex.readers.document import Document, Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import records
 from dropdex.readers.formats.data.json.records import Fields, Flattener
 from dropdex.readers.items import Field, Record
@@ -36,12 +36,17 @@ class Parser:
     """Parses outer containers itself and passes each record to `json`."""
 
     def __init__(
-        self, text: str | TextIO, source: Source, line: int | None = None, dry_run: bool = False
+        self,
+        text: str | TextIO,
+        source: Source,
+        document: Document,
+        line: int | None = None,
+        dry_run: bool = False,
     ) -> None:
         self._text = text if isinstance(text, str) else ""
         self._unread: TextIO | None = None if isinstance(text, str) else text
         self._source, self._line, self._dry_run = source, line, dry_run
-        self._flattener = Flattener(source)
+        self._flattener = Flattener(source, document)
         self._lines = self._columns = 0  # Lines and columns already discarded before `_text`.
         self._fields: Fields = []
         self._column_names: list[str] | None = None  # The last list of columns, for arrays of values.

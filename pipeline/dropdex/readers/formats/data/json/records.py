@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dropdex.readers.document import Source, check_nesting
+from dropdex.readers.document import Document, Source, check_nesting
 from dropdex.readers.formats.data.json import strings
 from dropdex.readers.items import Field
 from dropdex.text.cells import kind
@@ -33,13 +33,13 @@ Fields = list[Field]
 class Flattener:
     """Objects are tuples of (key, value), and numbers are strings, as the parser decodes them."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, document: Document) -> None:
+        self._source, self._document = source, document
 
     def scalar(self, value: Any, name: str) -> Fields:
         if not isinstance(value, str):
             return [] if value is None else [Field(name, json.dumps(value))]
-        text, links = strings.read(value, self._source)
+        text, links = strings.read(value, self._source, self._document)
         return [Field(name, text, links)] if text else []
 
     def rows(self, value: Any, name: str, depth: int) -> list[Fields]:

@@ -14,20 +14,21 @@ _MIN_BASE64 = 100  # A shorter string may be an id or a checksum that somebody l
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:]*+)(?:\s[^<>]*+)?/?>")
 _HTML_TAGS = re.compile(
     r"a|b|blockquote|body|br|code|del|div|em|font|h[1-6r]|html|i|img|li|[ou]l|p|pre|s|section|span|strong|"
-    r"su[bp]|t[dhr]|table|tbody|thead|u|ac:\w+",
+    r"su[bp]|t[dhr]|table|tbody|thead|template|u|ac:\w+",
     re.I,
 )
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
-def read(value: str, source: Source) -> tuple[str, tuple[Link, ...]]:
+def read(value: str, source: Source, document: Document) -> tuple[str, tuple[Link, ...]]:
+    """What the HTML does not show is counted in `document`."""
     text = clean(value).strip()
     if len(text) >= _MIN_BASE64 and _is_base64(text):
         return _decoded(text), ()
     if text.startswith("&lt;") and _is_html(html.unescape(text)):  # Some exports escape their HTML.
         text = html.unescape(text)
     if "<" in text and _is_html(text):
-        return _displayed(text, source)
+        return _displayed(text, source, document)
     if ";" in text:
         text = clean(_ENTITY.sub(lambda found: html.unescape(found[0]), _DATA_URL.sub("", text))).strip()
     return text, ()
@@ -61,12 +62,12 @@ def _is_html(text: str) -> bool:
     return text.startswith("<") or all(name in known or name in closed for _, name in tags)
 
 
-def _displayed(markup: str, source: Source) -> tuple[str, tuple[Link, ...]]:
+def _displayed(markup: str, source: Source, document: Document) -> tuple[str, tuple[Link, ...]]:
     from dropdex.readers.builder import build_unmasked
     from dropdex.readers.formats.text.html import fragment
 
     lines, links = [], list[Link]()
-    for block in build_unmasked(fragment(markup, source), source, Document()):
+    for block in build_unmasked(fragment(markup, source), source, document):
         lines.append(
             block.text or "; ".join(f"{name}: {cell}" if name else cell for name, cell in block.cells)
         )

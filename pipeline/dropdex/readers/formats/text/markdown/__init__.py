@@ -125,7 +125,8 @@ class Body:
             Cell(_EMPHASIS.sub(r"\2", cell.text), header=True, links=() if continues else cell.links)
             for cell in self._cells(typed[0])
         ]
-        body = map(self._cells, typed[2:])
+        # The second line is the rule, unless a comment held that.
+        body = map(self._cells, typed[1:] if typed[1:] and typed[1].strip("|:- ") else typed[2:])
         while (batch := list(islice(body, _TABLE_BATCH))) or not continues:
             yield Table([names, *batch], continues=continues)
             names, continues = [name._replace(links=()) for name in names], True
