@@ -11,7 +11,7 @@ from dropdex.readers.formats.text.markdown import spans
 from dropdex.readers.formats.text.plain import LIST_ITEM
 
 _HEADING = re.compile(r"#{1,6}(?:\s|$)")
-_UNDERLINE = re.compile(r"\n[ >]*+(?:=++|--++)$", re.M)
+_UNDERLINE = re.compile(r"=++|--++")
 _CODE_TAG = re.compile(r"\{(?:%-?|\{[<%]) *(?:highlight|raw)\b[^{}]*+\}\}?$")
 _CODE_TAG_END = re.compile(r"\{(?:%-?|\{[<%]) *(?:end|/ *)(?:highlight|raw)\b[^{}]*+\}\}?$", re.M)
 _TABLE_RULE = re.compile(r"(?=.*\|)\|?(?: *+:?-++:?+ *+(?:\||$))++$")
@@ -22,6 +22,7 @@ _HTML_BLOCK = re.compile(
 _HTML_TABLE = re.compile(r"<(table)\b[^<>]*+>\s*+<(?:t[rh]|tbody|caption)", re.I)
 _WRAPPER = re.compile(r"^ *+<(/?)(?:div|details|section|[A-Z][a-z]\w*+)\b[^<>]*+(?<!/)>$", re.M)
 _ADMONITION = ("!!! ", "??? ", "???+ ", '=== "')
+_INDENTED_BLOCKS = ("<table", "```", "~~~")
 _CODE_INDENT = 4
 _MAX_LEVEL = 60  # Of lists, items and quotations. markdown-it drops what is deeper than its own limit.
 
@@ -74,13 +75,37 @@ def _line_after(state: StateBlock, found: re.Match[str], line: int) -> int:
     return line + state.src.count("\n", state.eMarks[line - 1], found.end())
 
 
-def _limits(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     context = state.env["context"]
     if start >= context.stop:
         first = state.src.rfind("\n", 0, state.eMarks[start]) + 1
         if start >= context.last_stop or state.src[first] != " ":
             raise Stop(start)
-    return state.level >= _MAX_LEVEL and _paragraph(state, start, end, silent)
+    if state.level < _MAX_LEVEL and (_indented(state, start, end) or _starts(state, start, end, False)):
+        return True
+    _paragraph(state, start)
+    return True
+
+
+def _starts(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Any block but a paragraph. If `silent`, a rule only says whether its block starts here."""
+    for rule in _BY_FIRST_CHARACTER.get(state.src[state.bMarks[start] + state.tShift[start]], ()):
+        if rule(state, start, end, silent):
+            return True
+    return _html(state, start, end, silent) or _table(state, start, end, silent)
+
+
+def _quotation(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The rule is given only the lines with a ">", since it would else read ahead again for each quotation."""
+    after = start + 1
+    while (
+        not silent
+        and after < end
+        and _line(state, after).startswith(">")
+        and state.sCount[after] >= state.blkIndent
+    ):
+        after += 1
+    return rules_block.blockquote(state, start, after, silent)
 
 
 def _tagged_code(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -92,15 +117,24 @@ def _tagged_code(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return found is not None
 
 
-def _indented_code(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    least, context = state.blkIndent + _CODE_INDENT, state.env["context"]
-    if state.sCount[start] < least or context.wrappers or context.in_admonition:
+def _indented(state: StateBlock, start: int, end: int) -> bool:
+    outer, context = state.blkIndent, state.env["context"]
+    if state.sCount[start] < outer + _CODE_INDENT:
         return False
-    # A list or a table is more often indented than shown as code.
-    if LIST_ITEM.match(line := _line(state, start)) or line.startswith("<table"):
-        return False
+    # A list, a table or fenced code is more often indented than shown as code.
+    line = _line(state, start)
+    if (
+        context.wrappers
+        or context.in_admonition
+        or LIST_ITEM.match(line)
+        or line.startswith(_INDENTED_BLOCKS)
+    ):
+        state.blkIndent, state.level = state.sCount[start], state.level + 1
+        _PARSER.block.tokenize(state, start, end)
+        state.blkIndent, state.level = outer, state.level - 1
+        return True
     after = start + 1
-    while after < end and state.sCount[after] >= least:
+    while after < end and state.sCount[after] >= outer + _CODE_INDENT:
         after += 1
     _leaf(state, "code_block", start, after)
     return True
@@ -143,29 +177,32 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _heading(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if (found := rules_block.heading(state, start, end, silent)) and not silent:
+        state.tokens[-2].tag = state.tokens[-1].tag
         _complete(state, state.tokens[-2])
         state.env["context"].in_admonition &= state.sCount[start] > 0
     return found
 
 
-def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    rules_block.paragraph(state, start, end, silent)
-    token, context = state.tokens[-2], state.env["context"]
-    # The rule for underlined headings reads every paragraph a second time, so it is tried only where it may apply.
-    if not _complete(state, token) and _UNDERLINE.search(
-        state.src, state.eMarks[start], state.eMarks[state.line]
-    ):
-        tokens, after = state.tokens[-3:], state.line
-        del state.tokens[-3:]
-        if not rules_block.lheading(state, start, end, silent):
-            state.tokens += tokens
-            state.line = after
+def _paragraph(state: StateBlock, start: int) -> None:
+    """Or an underlined heading. Unlike in CommonMark, a block ends it however far that block is indented."""
+    after, outer, context = start + 1, state.parentType, state.env["context"]
+    state.parentType, underline = "paragraph", ""
+    while after < state.lineMax and (line := _line(state, after)):
+        if _UNDERLINE.fullmatch(line) and state.sCount[after] >= state.blkIndent:
+            underline = line
+            break
+        if _starts(state, after, state.lineMax, True):
+            break
+        after += 1
+    state.parentType = outer
+    token = _leaf(state, "paragraph", start, after)
+    if not _complete(state, token) and underline:
+        token.type, token.tag, state.line = "inline", "h1" if "=" in underline else "h2", after + 1
     if "<" in token.content:
         for slash in _WRAPPER.findall(token.content):
             context.wrappers = max(0, context.wrappers + (-1 if slash else 1))
     is_inside = context.in_admonition and state.sCount[start] >= _CODE_INDENT
     context.in_admonition = is_inside or token.content.startswith(_ADMONITION)
-    return True
 
 
 def _complete(state: StateBlock, token: Token) -> bool:
@@ -183,19 +220,15 @@ def _complete(state: StateBlock, token: Token) -> bool:
     return state.line > first
 
 
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("zero", {"maxNesting": 2 * _MAX_LEVEL}).enable(
-        ["fence", "blockquote", "hr", "list", "heading"]
-    )
-    ruler, ends_text = parser.block.ruler, ["paragraph", "blockquote"]
-    ruler.before("fence", "limits", _limits)
-    ruler.after("fence", "indented_code", _indented_code)
-    ruler.after("fence", "tagged_code", _tagged_code, {"alt": ends_text})
-    ruler.at("heading", _heading, {"alt": ends_text})
-    ruler.after("heading", "html", _html, {"alt": ends_text})
-    ruler.after("html", "pipe_table", _table, {"alt": ["paragraph"]})
-    ruler.at("paragraph", _paragraph)
-    return parser
-
-
-_PARSER = _parser()
+_BY_FIRST_CHARACTER = {
+    **dict.fromkeys("`~", (rules_block.fence,)),
+    **dict.fromkeys("-*_", (rules_block.hr, rules_block.list_block)),
+    **dict.fromkeys("+0123456789", (rules_block.list_block,)),
+    ">": (_quotation,),
+    "#": (_heading,),
+    "{": (_tagged_code,),
+}
+# One rule chooses the others, which is faster than trying each of them on every line.
+_PARSER = MarkdownIt("zero", {"maxNesting": 2 * _MAX_LEVEL})
+_PARSER.block.ruler.at("paragraph", _block)
+_PARSER.block.ruler.push("ends_list", rules_block.hr, {"alt": ["list"]})

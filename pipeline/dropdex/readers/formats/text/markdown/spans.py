@@ -47,7 +47,7 @@ _COMMENTS = (
 _TAGS = (
     _Span(r"\{\{[<%]", r"[>%]\}\}"),
     _Span(r"\{%", r"%\}"),
-    _Span(r"<(?:[A-Z][a-z]\w*+|div|span|img|a|iframe|video)(?=$| +[\w-]+=)", r">"),
+    _Span(r"<(?:(?:[A-Z][a-z]\w*+|div|span|img|a|iframe|video)$|[A-Za-z]\w*+(?= ++[\w-]++=))", r">"),
 )
 _ENDS = {
     f"span{at}": re.compile(f"(?P<end>{span.end})|{span.cancel or span.start}", re.M)

@@ -13,7 +13,14 @@ _PIECE = 1 << 20  # In characters.
 _AHEAD = 1 << 18  # In characters: how far beyond its piece the end of a block or a comment is looked for.
 _LINE_COST = 20  # In characters: what the parser keeps for each line.
 _QUOTES = re.compile(r"(?: *+> ?)*+")
-_KINDS = {"fence": "code", "code_block": "code", "html_block": "html", "table": "table"}
+_KINDS = {
+    "paragraph": "paragraph",
+    "inline": "heading",
+    "fence": "code",
+    "code_block": "code",
+    "html_block": "html",
+    "table": "table",
+}
 
 
 class Leaf(NamedTuple):
@@ -76,19 +83,19 @@ def _reopening(tokens: list[Token], lines: list[str]) -> list[str]:
 
 
 def _leaves(tokens: list[Token], lines: list[str]) -> Iterator[Leaf]:
-    quotes, level, marker = 0, 0, ""
+    quotes, marker = 0, ""
     depths = [0]  # Of the open list items.
     columns: list[int] = []  # Of the markers that the last item stands under, and of its own.
     for token in tokens:
         kind = token.type
-        if kind == "inline" or kind in _KINDS:
-            kind = _KINDS.get(kind) or ("heading" if level else "paragraph")
-            yield Leaf(kind, token.content, quotes, depths[-1], marker, level)
-            level, marker = 0, ""
+        if kind in _KINDS:
+            kind = _KINDS[kind]
+            yield Leaf(
+                kind, token.content, quotes, depths[-1], marker, int(token.tag[1]) if kind == "heading" else 0
+            )
+            marker = ""
             if not depths[-1] and kind in ("heading", "paragraph"):
                 columns.clear()
-        elif kind == "heading_open":
-            level = int(token.tag[1])
         elif kind == "list_item_open" and token.map:
             # Authors nest a list by two spaces, where CommonMark asks for the width of the marker above.
             line = _QUOTES.sub("", lines[token.map[0]], 1) if quotes else lines[token.map[0]]
