@@ -139,11 +139,9 @@ def _styled(
     if tag == "template" and not any(name.startswith(_LIVE_TEMPLATE) for name in attributes):
         return Node(), Look(hidden=True, gone=True, removed=True)
     if styles.scripts.present:
-        is_named = bool(attributes) and styles.scripts.may_show(attributes)
-        opens = opens or is_named or parent.after_switch
-        parent.after_switch = (
-            tag == "button" or "onclick" in attributes or (is_named and "class" in attributes)
-        )
+        is_widget = "class" in attributes and styles.scripts.acts_on(attributes["class"])
+        opens = opens or is_widget or parent.after_switch or attributes.get("id") in styles.scripts.ids
+        parent.after_switch = is_widget or tag == "button" or "onclick" in attributes
     above = parent.node
     if tag == "tr" and parent.tag == "table":
         above = parent.body = parent.body or styles.enter(above, parent.look, "tbody", {}, False)[0]

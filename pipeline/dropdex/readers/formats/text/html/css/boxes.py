@@ -11,7 +11,7 @@ _FAR = 999  # In pixels. Text is moved off the screen by -999px or more, and lay
 _FAR_FROM_RIGHT = 5_000  # In pixels. This is wider than a screen.
 _FAR_SHIFT = 9_000  # In pixels.
 _MAX_TRANSFORM = 200  # In characters.
-_NOTHING = ("", "none", "0", "0px", "auto", "normal", "static", "initial", "unset")
+_NOTHING = frozenset(("", "none", "0", "0px", "auto", "normal", "static", "initial", "unset"))
 _CLIPPING = ("hidden", "clip", "auto", "scroll")
 _UNSIZED = ("inline", "contents", "table", "inline-table", "table-row", "table-cell", "table-row-group")
 _ARGUMENTS = re.compile(r"([a-z3]++)\(([^()]*+)\)")
@@ -30,7 +30,10 @@ class Values(dict[str, tuple[str, ...]]):
         return self.always(name, wanted.__contains__)
 
     def may_have(self, *names: str) -> bool:
-        return any(value not in _NOTHING for name in names if name in self for value in self[name])
+        for name in names:
+            if name in self and not _NOTHING.issuperset(self[name]):
+                return True
+        return False
 
 
 def is_gone(values: Values, scripted: bool) -> bool:
@@ -73,6 +76,8 @@ def _is_slit(value: str) -> bool:
 
 
 def _is_flat(values: Values, size: str, axis: str, start: str, end: str) -> bool:
+    if f"overflow-{axis}" not in values:
+        return False
     # A flexible box grows from a size of zero, and a video's frame is all padding.
     flat = values.always(f"max-{size}", _is_slit) or (
         values.always(size, _is_slit) and not values.may_have("flex")

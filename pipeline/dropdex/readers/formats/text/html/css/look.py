@@ -1,6 +1,9 @@
 """Works out how an element's text looks, from its own values and its parent's look."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
 
 from dropdex.readers.formats.text.html.css import boxes
 from dropdex.readers.formats.text.html.css.boxes import Values
@@ -44,9 +47,19 @@ class Look:
     is_box: bool = False  # It is set apart from the words beside it.
 
 
+_fields = attrgetter(*(field.name for field in fields(Look)))
+
+
+@lru_cache(maxsize=1024)
+def _shared(*values: Any) -> Look:
+    """Equal looks are one object, so that what is cached for the children of one is found for all."""
+    return Look(*values)
+
+
 def look_of(values: Values, parent: Look, opens: bool, scripted: bool) -> Look:
     """`opens` says that a click or a script may show the element, however it is hidden now."""
-    look = replace(parent, is_box=_is_box(values))
+    look = Look(*_fields(parent))
+    look.is_box = _is_box(values)
     _set_font(look, values, parent)
     _set_colours(look, values)
     if opens:
@@ -64,7 +77,7 @@ def look_of(values: Values, parent: Look, opens: bool, scripted: bool) -> Look:
     tiny = look.size is not None and look.size < MIN_POINTS * POINT
     look.hidden = look.gone or look.invisible or look.indented_away or tiny or _is_faint(look)
     look.parts_words = look.hidden and not (tiny or look.gone)
-    return look
+    return _shared(*_fields(look))
 
 
 def _set_font(look: Look, values: Values, parent: Look) -> None:

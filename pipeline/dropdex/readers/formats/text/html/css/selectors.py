@@ -53,6 +53,7 @@ class Step:
     combinator: str
     compound: tuple[Simple, ...]
     specificity: int
+    is_only_key: bool = False  # Every element that has its key matches its compound.
     followed_by: str = ""  # The combinators that stand after it in some selector.
 
 
@@ -60,13 +61,19 @@ class Step:
 class Node:
     """An open element, with the steps that its descendants and its next child can go on from."""
 
-    tag: str = ""
     matched: Matches = field(default_factory=dict)
     within: Matches = field(default_factory=dict)  # Matched by it or by an ancestor.
     last_child: Matches = field(default_factory=dict)
     any_child: Matches = field(default_factory=dict)
     children: dict[str, int] = field(default_factory=dict)  # How many it has had, by tag.
     count: int = 0  # And in all.
+
+
+class _Subject(NamedTuple):
+    tag: str
+    attributes: Mapping[str, str]
+    classes: list[str]
+    parent: Node
 
 
 class Selectors:
@@ -90,7 +97,11 @@ class Selectors:
                     previous, combinator, compound, specificity + (previous.specificity if previous else 0)
                 )
                 self._steps[previous, combinator, text] = step
-                self._by_key.setdefault(self._key(compound, number == len(compounds)), []).append(step)
+                key = self._key(compound, number == len(compounds))
+                self._by_key.setdefault(key, []).append(step)
+                step.is_only_key = [key] == [
+                    each.kind + each.name for each in compound
+                ] and not self._scripts.may_remove(key[1:])
                 if previous and combinator not in previous.followed_by:
                     previous.followed_by += combinator
         return step
@@ -133,7 +144,9 @@ class Selectors:
                     )
                 if not (level := before.get(step.previous, NO)):
                     continue
-            if level := min(level, self._test(step.compound, _Subject(tag, attributes, classes, parent))):
+            if step.is_only_key or (
+                level := min(level, self._test(step.compound, _Subject(tag, attributes, classes, parent)))
+            ):
                 matched[step] = level
         within, parent.last_child = parent.within, matched
         for step, level in matched.items():
@@ -143,9 +156,9 @@ class Selectors:
                 self.tried += len(within) // _COPIES_PER_TEST
             if "~" in step.followed_by:
                 parent.any_child[step] = max(level, parent.any_child.get(step, NO))
-        return Node(tag, matched, within)
+        return Node(matched, within, {}, {}, {})
 
-    def _test(self, compound: tuple[Simple, ...], subject: "_Subject") -> int:
+    def _test(self, compound: tuple[Simple, ...], subject: _Subject) -> int:
         level = YES
         for simple in compound:
             kind, name = simple.kind, simple.name
@@ -164,7 +177,7 @@ class Selectors:
                 break
         return level
 
-    def _attribute(self, simple: Simple, subject: "_Subject") -> int:
+    def _attribute(self, simple: Simple, subject: _Subject) -> int:
         _, name, wanted, operator, any_case = simple
         value = subject.attributes.get(name)
         if (name, subject.tag) == ("open", "details") or (
@@ -175,7 +188,7 @@ class Selectors:
             value, wanted = value.lower(), wanted.lower()
         return YES * (value is not None and _OPERATORS[operator](value, wanted))
 
-    def _pseudo_class(self, simple: Simple, subject: "_Subject") -> int:
+    def _pseudo_class(self, simple: Simple, subject: _Subject) -> int:
         name, argument = simple.name, simple.argument
         if name in ("not", "is", "where"):
             options = _options(argument)
@@ -189,13 +202,6 @@ class Selectors:
         if name == "checked" and subject.tag not in ("input", "option"):
             return NO
         return MAYBE if name != "target" or "id" in subject.attributes or subject.tag == "a" else NO
-
-
-class _Subject(NamedTuple):
-    tag: str
-    attributes: Mapping[str, str]
-    classes: list[str]
-    parent: Node
 
 
 @lru_cache(maxsize=4096)
