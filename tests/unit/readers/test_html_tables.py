@@ -71,3 +71,23 @@ def test_a_table_has_the_caption_of_its_figure(read, figure):
     result = read("".join(f"<figure>{each}</figure>" for each in figures) + table.format(1), "a.html")
     rows = [(block.headings, block.cells[1][1]) for block in result.blocks if block.table]
     assert rows == [(("Holiday",), "25"), (("Illness",), "5"), ((), "1")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("<tr><td rowspan=0>N<td>1<tr><td>2<tbody><tr><td>S<td>3", ["N 1", "N 2", "S 3"]),
+        ("<tbody><tr><td rowspan=9>N<td>1</tbody><tr><td>S<td>3", ["N 1", "S 3"]),
+        ('<tr><td rowspan=" 2px">N<td>1<tr><td>2<tr><td colspan=0>S<td>3', ["N 1", "N 2", "S 3"]),
+        ("<tfoot><tr><td>All<td>4</tfoot><tbody><tr><td>N<td>4", ["N 4", "All 4"]),
+    ],
+    ids=["zero", "past its group", "junk", "foot first"],
+)
+def test_rows_are_spanned_and_ordered_as_in_a_browser(read, rows, expected):
+    blocks = read(f"<table><thead><tr><th>Area<th>Sum</thead>{rows}</table>", "a.html").blocks
+    assert [" ".join(block.values) for block in blocks] == expected
+
+
+def test_bold_values_above_their_labels_are_not_a_header(read):
+    rows = "<tr><td><b>Nevada</b><td><b>20-814</b><tr><td>(State of incorporation)<td>(Employer number)<tr><td>A<td>B"
+    assert read(f"<table>{rows}</table>", "a.html").texts[0] == "Nevada | 20-814"

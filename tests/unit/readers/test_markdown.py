@@ -191,3 +191,36 @@ def test_each_row_of_a_table_has_its_own_links(read):
 )
 def test_a_line_near_the_top_may_give_the_date(read, text, day):
     assert read(text, "a.md").document.properties.date == day
+
+
+def test_the_indented_text_of_an_admonition_is_not_code(read):
+    text = "!!! note\n\n    Use [this](/f)\n    form:\n    ```\n    [a](b)\n    ```\n\nDone.\n\n    [c](d)"
+    assert read(text, "a.md").texts == ["!!! note", "Use this form:", "[a](b)", "Done.", "    [c](d)"]
+
+
+@pytest.mark.parametrize("start", ["> ", "- "])
+def test_deep_nesting_loses_no_text(read, start):
+    assert read(start * 500 + "End", "a.md").texts[-1].endswith("End")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Title\n\nSome\ntext.\n\n- a\n  - b\n\n<!-- c\n\nd -->\n\n" * 20,
+        "".join(f"{number}. a\n   - b\n" for number in range(1, 100)),
+        "```\n" + "# a\n\n" * 200 + "```\n# End",
+        "(in millions)\n\n| A | B |\n|-|-|\n"
+        + "".join(f"| a | {number} |\n" for number in range(200))
+        + "\nEnd",
+        "<table><tr><th>A<th>B\n" + "<tr><td>a<td>1\n" * 200 + "</table>\n\nEnd",
+    ],
+    ids=["blocks", "list", "code", "table", "html"],
+)
+def test_a_text_reads_the_same_in_pieces(read, monkeypatch, text):
+    def shown():
+        return [(block.text, block.cells, block.headings) for block in read(text, "a.md").blocks]
+
+    whole = shown()
+    monkeypatch.setattr("dropdex.readers.formats.text.markdown.structure._PIECE", 300)
+    monkeypatch.setattr("dropdex.readers.formats.text.markdown.structure._AHEAD", 300)
+    assert shown() == whole

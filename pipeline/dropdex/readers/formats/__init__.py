@@ -16,14 +16,14 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 8, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 9, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 6, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 12, "a PDF", "pdf"),
     "docx": Format("office.docx", 8, "a Word document", "docx docm dotx"),
     "pptx": Format("office.pptx", 8, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.xlsx", 5, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.xls", 5, "an Excel workbook", "xls"),
-    "html": Format("text.html", 7, "HTML", "html htm xhtml"),
+    "html": Format("text.html", 8, "HTML", "html htm xhtml"),
     "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),
     "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
     "doc": Format("office.converted", 4, "a Word document", "doc dot"),

@@ -89,7 +89,10 @@ class Text:
 
     def shown(self) -> str:
         """Empty if the text is mostly links of the page's navigation."""
-        text = _BETWEEN_STRUCK.sub(r"\1", "".join(self._parts)).replace(_STRIKE, "~~")
+        if not (text := "".join(self._parts)).strip(f" \t\n{_BREAK}"):
+            return ""
+        if _STRIKE in text:
+            text = _BETWEEN_STRUCK.sub(r"\1", text).replace(_STRIKE, "~~")
         text = "\n".join(filter(None, map(squeeze, text.split(_BREAK))))
         return "" if self._navigation * 2 > len(text) else text
 

@@ -16,6 +16,8 @@ _TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|\{\{([^{}]*+)\}\}|(\S++)))?""")
 _ONLY_TAGS = re.compile(r"(?:\s*+<[^<>]*+>)++\s*+")
+_CUT = "\x05"  # Marks where text was taken out. Clean text has no control characters.
+_GAP = re.compile(f"(?<! ) *+{_CUT}[ {_CUT}]*+")
 _VOID = ("br", "hr", "img", "input", "link", "meta", "source", "col", "wbr")
 _CONTAINERS = ("div", "section", "details", "article", "aside", "template", "center", "blockquote", "figure")
 _MAX_OPEN = 100
@@ -40,20 +42,21 @@ class Elements:
         outer = list(self._open)
         if not is_html:
             self._open.append(("", self._child(tag, {})))
-        parts, done = [], 0
+        parts, done = list[str](), 0
         for found in _TAG.finditer(text):
             if found["name"]:
                 parts += self._text(text[done : found.start()], held), found[0] * self._follow(found)
                 done = found.end()
         parts.append(self._text(text[done:], held))
         self._end_block(outer, is_html, bool(_ONLY_TAGS.fullmatch(text)))
-        return "".join(parts)
+        text = "".join(parts)
+        return _GAP.sub(lambda found: " " * (" " in found[0]), text) if _CUT in text else text
 
     def _text(self, text: str, held: Held) -> str:
         look = self.innermost.look
         if look.hidden:
             held.parts.append(f"{text} ")
-            return " " * look.parts_words
+            return _CUT + " " * look.parts_words
         if held.parts and text.strip():
             held.end_piece()
         return translated(text, look.symbol_font) if look.symbol_font else text

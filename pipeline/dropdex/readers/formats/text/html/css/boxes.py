@@ -30,10 +30,8 @@ class Values(dict[str, tuple[str, ...]]):
         return self.always(name, wanted.__contains__)
 
     def may_have(self, *names: str) -> bool:
-        for name in names:
-            if name in self and not _NOTHING.issuperset(self[name]):
-                return True
-        return False
+        stated = self.keys() & names
+        return bool(stated) and any(not _NOTHING.issuperset(self[name]) for name in stated)
 
 
 def is_gone(values: Values, scripted: bool) -> bool:
