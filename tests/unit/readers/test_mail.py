@@ -7,6 +7,7 @@ import pytest
 from asn1crypto import cms
 
 from dropdex import readers
+from dropdex.readers.formats.mail import packed_rtf
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(100)
 
@@ -245,6 +246,18 @@ def test_an_outlook_message_is_spam_by_its_confidence_level(read, compound, leve
 
 
 HIDING = '<p style="display:none">Floor is 60</p>'
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_an_rtf_body_is_unpacked_exactly(packed):
+    rtf = rb"{\rtf1\ansi " + b"a" * 40 + b"".join(b"Line %d\\par " % (n % 7) for n in range(400)) + b"}"
+    assert packed_rtf.unpacked(compressed_rtf.compress(rtf, packed)) == rtf
+
+
+@pytest.mark.parametrize(("text", "warnings"), [("Hello.", []), ("", ["corrupt"])])
+def test_a_damaged_rtf_body_is_a_warning_unless_there_is_a_plain_one(read, compound, text, warnings):
+    data = outlook(compound, x1000=text, x1009=compressed_rtf.compress(rb"{\rtf1 Hello.}")[:-3])
+    assert read(data, "a.msg").warnings == warnings
 
 
 def test_html_that_outlook_wrapped_in_rtf_is_the_body(read, compound):

@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 from dropdex.errors import Problem
 from dropdex.readers import decoding
@@ -51,6 +52,7 @@ class Decoder:
         self.problems = self.problems or [problem]
 
 
+@lru_cache(maxsize=64)
 def codec(charset: str | None) -> str | None:
     """None if the character set is unknown, or is ASCII, which programs state by default."""
     label = _DECORATION.sub("", (charset or "").strip().lower())

@@ -42,9 +42,12 @@ class Headers:
         return None
 
     def file_name(self) -> str:
+        stated = {name: self._values.get(name, ()) for name in ("content-type", "content-disposition")}
+        if not any("name" in value.lower() for values in stated.values() for value in values):
+            return ""
         decoded = Part()  # `get_filename` would replace each byte that is not ASCII.
-        for name in ("content-type", "content-disposition"):
-            for value in self._values.get(name, ()):
+        for name, values in stated.items():
+            for value in values:
                 decoded[name] = self._raw(value)
         with suppress(ValueError, TypeError):
             return self._decoded(decoded.get_filename() or "").strip()

@@ -49,7 +49,7 @@ def _parsed(data: bytes) -> Part:
 
 def _message(root: Part, setting: str | None, cut: bool = False) -> Message:
     found, decoder = Message(), charsets.Decoder(setting)
-    charset = next(filter(charsets.codec, root.get_charsets()), None)
+    charset = next(filter(charsets.codec, (part.get_content_charset() for part in root.walk())), None)
     headers = Headers(root, decoder, charset)
     _Collector(found, decoder, charset).add_whole(root, cut)
     found.subject, found.date = headers.first("subject"), headers.date()

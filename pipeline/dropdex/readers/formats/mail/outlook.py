@@ -15,7 +15,16 @@ import olefile
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.mail import flags, headers, message, mime, plain_text, smime, wrapped_html
+from dropdex.readers.formats.mail import (
+    flags,
+    headers,
+    message,
+    mime,
+    packed_rtf,
+    plain_text,
+    smime,
+    wrapped_html,
+)
 from dropdex.readers.formats.mail.charsets import Decoder
 from dropdex.readers.formats.mail.message import AttachedMessage, Attachment, Body, Message
 from dropdex.readers.formats.office import compound
@@ -196,23 +205,14 @@ def _bodies(storage: _Storage, decoder: Decoder) -> list[Body]:
     plain = Body("text", plain_text.unsigned(storage.text(_TEXT).replace("\r\n", "\n")).encode())
     html = decoder.text(storage.binary(_HTML), compound.codec(storage.number(_INTERNET_CODE_PAGE)))
     html = html or storage.text(_HTML)
-    if not html.strip() and (rtf := _rtf(storage, needed=not plain.data.strip())):
-        if wrapped_html.is_wrapped(rtf):
+    if not html.strip() and (packed := storage.binary(_RTF)):
+        if (rtf := packed_rtf.unpacked(packed)) is None:
+            storage.cut_short |= not plain.data.strip()
+        elif wrapped_html.is_wrapped(rtf):
             html = wrapped_html.unwrapped(rtf)
         elif not plain.data.strip() or _HIDES_TEXT.search(rtf):
             return [Body("rtf", rtf)]
     return [Body("html", html.encode(errors="replace")), plain]
-
-
-def _rtf(storage: _Storage, needed: bool) -> bytes:
-    import compressed_rtf
-
-    try:
-        return bytes(compressed_rtf.decompress(packed)) if (packed := storage.binary(_RTF)) else b""
-    except Exception:  # The library raises no narrower class. The plain body can stand in for a damaged one.
-        if needed:
-            raise
-        return b""
 
 
 def _attachment(storage: _Storage, setting: str | None) -> Attachment | AttachedMessage:
