@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
 _MAX_UNCOUNTED_BYTES = 5_000_000  # Below the 10 MB that libxml2 allows for one run of text.
 _MAX_DEPTH = 256  # libxml2 refuses more levels.
+_BUFFER = 1 << 14  # In bytes.
 # Never expand entities or use the network. Remove comments, which lxml would return as elements.
 # Do not check xml:id values, which some programs repeat.
 _SAFE: dict[str, Any] = {
@@ -55,6 +56,13 @@ class Package:
             if link.get("TargetMode") != "External"
             and (not kind or link.get("Type", "").endswith(f"/{kind}"))
         }
+
+    def present(self, part: str, kind: str) -> list[str]:
+        """The parts of this kind that the part refers to, and that the file has."""
+        return [each for each in self.related(part, kind).values() if self.has(each)]
+
+    def has(self, part: str) -> bool:
+        return part.lower() in self._names
 
     def addresses(self, part: str) -> dict[str, str]:
         """The addresses that the part's links lead to, by their id."""
@@ -120,6 +128,25 @@ class Package:
                     while element.getprevious() is not None:
                         del element.getparent()[0]
                 depth -= 1
+
+    def named(self, part: str, *names: str) -> Iterator["Element"]:
+        """Like `elements`, for every element of these names. It is several times faster on many small ones."""
+        from lxml import etree
+
+        parser: Any = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names], **_SAFE)
+        in_memory, limit = 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
+        with self.open(part) as stream, _parser_limits():
+            while data := stream.read(_BUFFER):
+                if (in_memory := in_memory + data.count(b"<") - data.count(b"</")) > limit:
+                    raise too_large("holds a row too large to unpack", "unpacked_mb")
+                parser.feed(data)
+                for _, element in parser.read_events():
+                    in_memory = 0
+                    yield element
+                    element.clear()
+                    while element.getprevious() is not None:
+                        del element.getparent()[0]
+            parser.close()
 
 
 @contextmanager
