@@ -19,6 +19,7 @@ class TableHead:
     unit: str = ""  # Such as "Dollars in millions".
     # These are more rows of the file's previous table, as on a new page. Columns may be added at the end.
     continues: bool = False
+    lost_rows: bool = False  # Hidden rows were left out of the table. Its first head may not say so.
 
 
 @dataclass(frozen=True, slots=True)

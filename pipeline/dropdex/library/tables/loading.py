@@ -52,9 +52,10 @@ def _load(
     definitions = ", ".join(f"{quoted(column.name)} {column.affinity}" for column in columns)
     copy.execute(f"CREATE TABLE {name} ({definitions})")
     count, totals = 0, dict[str, list[str]]()
-    end = start.position
-    for _, batch, position in _batches(second):
-        rows, end = len(batch[0]), position
+    end, lost_rows = start.position, False
+    for some, batch in _batches(second):
+        rows, end = len(batch[0]), some[-1].position
+        lost_rows = lost_rows or any(part.head.lost_rows for part in some)
         batch += [("",) * rows] * (len(columns) - len(batch))
         values = [column.convert(texts) for column, texts in zip(columns, batch, strict=False)]
         copy.executemany(
@@ -69,6 +70,8 @@ def _load(
     odd_rows = total_rows(copy, name, columns, totals, count) + note_rows(copy, name, columns, count)
     if place.sheet is None and place.page is None:
         warnings[""] = _long_rows(copy, name, columns, count)
+    if lost_rows:
+        warnings[""] = [_hidden_rows(name)]
     table = Table(
         name=name,
         sheet=place.sheet,
@@ -97,7 +100,8 @@ def _title(place: cells.Place, start: StoredRows) -> str | None:
 
 def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
     columns = [TypedColumn("column1")]
-    for names, batch, _ in _batches(parts):
+    for some, batch in _batches(parts):
+        names = some[-1].head.columns
         unique = _unique([*names, *[""] * (len(batch) - len(names))][:_MAX_COLUMNS])
         columns += map(TypedColumn, unique[len(columns) :])
         for column, name, texts in zip(columns, unique, chain(batch, [()] * len(unique)), strict=False):
@@ -112,11 +116,11 @@ def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
     return columns
 
 
-def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[Sequence[str], list[tuple[str, ...]], int]]:
-    """The column names so far, the cells of some rows by column, and the position of the last row."""
+def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[list[StoredRows], list[tuple[str, ...]]]]:
+    """The rows of some chunks, and their cells by column."""
     while some := list(islice(parts, _BATCH_CHUNKS)):
         rows = (row for part in some for row in part.rows)
-        yield some[-1].head.columns, list(zip_longest(*rows, fillvalue="")) or [()], some[-1].position
+        yield some, list(zip_longest(*rows, fillvalue="")) or [()]
 
 
 def _unique(names: Sequence[str]) -> list[str]:
@@ -127,6 +131,12 @@ def _unique(names: Sequence[str]) -> list[str]:
             name = f"{given or f'column{number}'}_{(repeat := repeat + 1)}"
         taken[name.lower()] = name
     return list(taken.values())
+
+
+def _hidden_rows(name: str) -> Problem:
+    message = f"{name} lacks rows that its sheet hides, so a sum or a count may differ from the sheet's own."
+    remedy = 'To count them, unhide them, or set include = ["hidden"] for the file under [[files]] in dropdex.toml.'
+    return Problem("hidden_rows", message, remedy)
 
 
 def _long_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> list[Problem]:

@@ -4,7 +4,8 @@
 """
 
 from dropdex.readers.tables.embedded import Table, blocks
-from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, non_empty_rows, with_merges
+from dropdex.readers.tables.grid import Cell, HiddenCell, Merge, Row, cleaned, non_empty_rows, with_merges
+from dropdex.readers.tables.hidden import Hidden, Numbers, View
 from dropdex.readers.tables.records import Field, Record, record_blocks
 from dropdex.readers.tables.rows import TableLocation
 from dropdex.readers.tables.sheets import sheet_blocks
@@ -12,11 +13,15 @@ from dropdex.readers.tables.sheets import sheet_blocks
 __all__ = [
     "Cell",
     "Field",
+    "Hidden",
+    "HiddenCell",
     "Merge",
+    "Numbers",
     "Record",
     "Row",
     "Table",
     "TableLocation",
+    "View",
     "blocks",
     "cleaned",
     "non_empty_rows",

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from dropdex.model.blocks import Link
+from dropdex.model.left_out import LeftOut
 from dropdex.text.cleaning import clean, is_address
 
 _MAX_COLSPAN = 1_000  # HTML's own limit.
@@ -29,12 +31,20 @@ class Merge(NamedTuple):
     end: int
 
 
+class HiddenCell(NamedTuple):
+    column: int
+    what: LeftOut
+    shown: str = ""  # The part of its text that is seen.
+
+
 class Row(NamedTuple):
     number: int
     cells: list[str]  # Cleaned, without trailing empty cells. A merged cell is in its first column only.
     merges: tuple[Merge, ...] = ()  # The filled ranges that cover this row.
     bold: bool = False
     links: tuple[Link, ...] = ()
+    link_columns: tuple[int, ...] = ()  # Where each link is, on a sheet that may hide cells.
+    hidden: tuple[HiddenCell, ...] = ()  # Their whole text is in `cells`.
 
     @property
     def filled(self) -> int:
@@ -66,6 +76,18 @@ class Row(NamedTuple):
             for column in range(merge.start + 1, min(merge.end, len(cells))):
                 cells[column] = cells[column] or cells[merge.start]
         return cells
+
+    def labelled(self, fields: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """The names and values made of this row, with a label before each hidden one. A row's label is given once."""
+        marks = {cell.column: cell.what for cell in self.hidden}
+        column, previous = -1, None
+        for name, value in fields:
+            with suppress(ValueError):  # A merged cell is repeated.
+                column = self.cells.index(value, column + 1)
+            if (what := marks.get(column)) and not (what is previous is LeftOut.HIDDEN_ROW):
+                name = f"[{what.label}] {name}" if name else what.label
+            previous = what
+            yield name, value
 
 
 class RowStream:

@@ -88,7 +88,8 @@ def _part(row: Row, start: int, end: int) -> Row | None:
         if start <= merge.start < end
     )
     links = tuple(link for link in row.links if any(link.text in cell for cell in cells))
-    return row._replace(cells=cells, merges=merges, links=links) if cells else None
+    hidden = tuple(c._replace(column=c.column - start) for c in row.hidden if start <= c.column < end)
+    return row._replace(cells=cells, merges=merges, links=links, hidden=hidden) if cells else None
 
 
 def _gutters(band: Sequence[Row], first: bool) -> list[int]:

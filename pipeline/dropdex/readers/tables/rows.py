@@ -41,12 +41,16 @@ class TableLocation:
 
     def line(self, text: str, row: Row | None = None) -> Block:
         number, links = (row.number if self.numbered else None, row.links) if row else (None, ())
+        if row and row.hidden:
+            text = f"[{row.hidden[-1].what.label}] {text}"
         return Block("line", text, (), self.headings, self.page, self.sheet, number, links=links)
 
     def row(
         self, row: Row, cells: tuple[tuple[str, str], ...], head: TableHead, values: tuple[str, ...]
     ) -> Block:
         number = row.number if self.numbered else None
+        if row.hidden:
+            cells = tuple(row.labelled(cells))
         return Block(
             "row", "", cells, self.headings, self.page, self.sheet, number, head, values, "", row.links
         )
