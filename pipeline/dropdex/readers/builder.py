@@ -7,6 +7,7 @@ from typing import cast
 
 from dropdex.errors import Unreadable
 from dropdex.model.blocks import Block, Link
+from dropdex.model.left_out import LeftOut
 from dropdex.readers import tables
 from dropdex.readers.document import Document, Notice, OverLimit, Source, check_rows, parser_errors
 from dropdex.readers.items import (
@@ -123,9 +124,14 @@ class _Builder:
 
     def _sheet(self, sheet: Sheet) -> Iterator[Block]:
         details = None if self._place.sheet else self._document.details
-        rows = self._counted(sheet.rows)
+        rows, location, header = self._counted(sheet.rows), self._location(True), self._source.rule.header
+        if sheet.hidden and not self._source.includes(LeftOut.HIDDEN_ROW):
+            view = tables.View(sheet.hidden, self._document.leave_out)
+            return view.blocks(tables.sheet_blocks(view.rows(rows, sheet.merges), location, header, details))
         rows = tables.with_merges(rows, sheet.merges) if sheet.merges else rows
-        return tables.sheet_blocks(rows, self._location(sheet.numbered), self._source.rule.header, details)
+        return tables.sheet_blocks(
+            sheet.hidden.marked(rows) if sheet.hidden else rows, location, header, details
+        )
 
     def _counted(self, rows: Iterable[tables.Row]) -> Iterator[tables.Row]:
         reading = self._source.reading

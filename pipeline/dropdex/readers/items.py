@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dropdex.model.blocks import Block, Link
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
-from dropdex.readers.tables import Field, Merge, Record, Row, Table
+from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
 
 __all__ = [
     "TITLE_LEVEL",
@@ -76,7 +76,7 @@ class Sheet(NamedTuple):
 
     rows: Iterable[Row]
     merges: Sequence[Merge] = ()
-    numbered: bool = True  # The rows' numbers are those that a spreadsheet shows.
+    hidden: Hidden | None = None  # None if the format can hide nothing.
 
 
 class Unseen(NamedTuple):

@@ -53,7 +53,8 @@ def test_a_value_keeps_its_unit_its_row_and_no_comment(read, opendocument, kind,
         row(cell("Item"), cell("Fee")),
         row(cell("Visa"), cell(shown, typed, note)),
     )
-    result = read(opendocument("spreadsheet", sheet(*rows, row(cell(""), repeats=1_048_000))), "a.ods")
+    data = opendocument("spreadsheet", sheet(*rows, row(cell(""), repeats=1_048_000)))
+    result = read(data, "a.ods", include=("comments",))
     assert result.texts == [f"Item: Visa | Fee: {expected}", "Comment: Check"]
     assert {(block.sheet, block.row) for block in result.blocks} == {("Fees", 6)}
 

@@ -1,19 +1,31 @@
-"""Excel 97-2003 workbooks, on xlrd: each sheet is a table."""
+"""Excel 97-2003 workbooks, on xlrd."""
 
-import datetime
 import io
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import xlrd
 
 from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound
-from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.items import Item, Place, Sheet
-from dropdex.readers.tables import Merge, Row, cleaned
-from dropdex.text.cleaning import struck
+from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
+from dropdex.readers.formats.office.workbook import Worksheet, items
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value, runs
+from dropdex.readers.formats.office.workbook.layout import WHOLE_SHEET, Layout
+from dropdex.readers.items import Item
+from dropdex.readers.tables import Merge
+from dropdex.readers.visibility import MIN_POINTS, WHITE
 
 _NORMAL_WEIGHT = 400
+_TWIPS = 20  # In a point.
+_BIFF8 = 80  # xlrd's number for the format of Excel 97.
+_RECORD = struct.Struct("<HH")
+# The records that xlrd skips, as [MS-XLS] numbers them.
+_BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND = 0x809, 0x0A, 0x9B, 0xB0, 0xE9
+_CONDITIONAL, _TABLE = (0x1B0, 0x879), (0x872, 0x878)
+_NOTED = frozenset((_BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND, *_CONDITIONAL, *_TABLE))
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
@@ -31,43 +43,103 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         raise
     document.properties = compound.properties(source.data)
     with book:
-        document.details["sheets"] = str(book.nsheets)
-        for index in range(book.nsheets):
-            sheet = book.sheet_by_index(index)
-            merges = [Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells]
-            yield Place(sheet=sheet.name)
-            yield Sheet(_rows(sheet, book), merges)
-            book.unload_sheet(index)
+        yield from items(_sheets(book), document, bool(book.datemode))
 
 
-def _rows(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Iterator[Row]:
-    def font(cell: xlrd.sheet.Cell) -> xlrd.formatting.Font:
-        return book.font_list[book.xf_list[cell.xf_index].font_index]
+def _sheets(book: xlrd.Book) -> Iterator[Worksheet]:
+    fonts = {index: _font(font, book) for index, font in enumerate(book.font_list)}
+    styles = {index: _style(entry, fonts, book) for index, entry in enumerate(book.xf_list)}
+    for index in range(book.nsheets):
+        sheet = book.sheet_by_index(index)
+        cells = partial(_cells, sheet, fonts, styles)
+        yield Worksheet(sheet.name, bool(sheet.visibility), partial(_layout, sheet, book), cells)
+        book.unload_sheet(index)
 
-    any_struck = any(entry.struck_out for entry in book.font_list)
+
+def _font(font: xlrd.formatting.Font, book: xlrd.Book) -> Font:
+    colour, bold = book.colour_map.get(font.colour_index), font.weight > _NORMAL_WEIGHT
+    return Font(font.name, font.height / _TWIPS, colour, bold, bool(font.struck_out), font.escapement == 1)
+
+
+def _style(entry: xlrd.formatting.XF, fonts: dict[int, Font], book: xlrd.Book) -> Style:
+    stated = book.format_map.get(entry.format_key)
+    number_format = (stated and stated.format_str) or BUILT_IN_FORMATS.get(entry.format_key, "")
+    solid = book.colour_map.get(entry.background.pattern_colour_index)
+    fill = {0: WHITE, 1: solid}.get(entry.background.fill_pattern)
+    return Style(number_format, fonts.get(entry.font_index, Font()), fill)
+
+
+def _cells(
+    sheet: xlrd.sheet.Sheet, fonts: dict[int, Font], styles: dict[int, Style], _: Layout
+) -> Iterator[Cells]:
+    rich = sheet.rich_text_runlist_map
     for index in range(sheet.nrows):
-        row = sheet.row(index)
-        texts = [_text(cell, book) for cell in row]
-        if any_struck:
-            texts = [
-                struck(t) if t and font(cell).struck_out else t for t, cell in zip(texts, row, strict=True)
-            ]
-        if cells := cleaned(texts):
-            yield Row(index + 1, cells, bold=font(row[len(cells) - 1]).weight > _NORMAL_WEIGHT)
+        values: list[Value] = sheet.row_values(index)
+        found = [PLAIN] * len(values)
+        for column, kind in enumerate(sheet.row_types(index)):
+            if (value := values[column]) == "":
+                values[column] = None
+                continue
+            found[column] = styles.get(sheet.cell_xf_index(index, column), PLAIN)
+            if kind == xlrd.XL_CELL_BOOLEAN:
+                values[column] = bool(value)
+            elif kind == xlrd.XL_CELL_ERROR:
+                values[column] = ERRORS.get(sheet.cell_value(index, column), "#ERROR")
+            elif rich and (starts := rich.get((index, column))):
+                values[column] = runs(str(value), ((start, fonts.get(font)) for start, font in starts))
+        yield index + 1, values, found
 
 
-def _text(cell: xlrd.sheet.Cell, book: xlrd.Book) -> str:
-    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
-        return cell_text(bool(cell.value), None)
-    if cell.ctype == xlrd.XL_CELL_ERROR:
-        return str(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
-    if cell.ctype not in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
-        return cell_text(cell.value, None)
-    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-    number_format = (style.format_str if style else None) or ""
-    if cell.ctype == xlrd.XL_CELL_DATE and "[h" in number_format.lower():
-        return cell_text(datetime.timedelta(days=cell.value), None)
-    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_900_000:  # Up to the year 9999.
-        moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
-        return cell_text(moment.time() if cell.value < 1 else moment, None)
-    return cell_text(cell.value, number_format)
+def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
+    layout = Layout()
+    layout.merges = [Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells]
+    for index, row in sheet.rowinfo_map.items():
+        flat = row.height_mismatch and row.height < MIN_POINTS * _TWIPS  # The height was set by hand.
+        layout.rows.add(index + 1, index + 2, row.outline_level, bool(row.hidden or flat))
+    for index, column in sheet.colinfo_map.items():
+        layout.columns.add(index, index + 1, column.outline_level, bool(column.hidden or not column.width))
+    for link in sheet.hyperlink_list:
+        if link.type == "url":
+            cell = Merge(link.frowx + 1, link.lrowx + 1, link.fcolx, link.lcolx + 1)
+            layout.link(cell, link.url_or_path, link.textmark)
+    layout.comments = [(index + 1, note.text) for (index, _), note in sorted(sheet.cell_note_map.items())]
+    tables, is_filtered = [], False
+    for kind, data in _skipped_records(sheet, book):
+        if kind == _FILTER_MODE:
+            is_filtered = True
+        elif kind in _TABLE:
+            tables.append(_area(data, 4))
+        elif kind in _CONDITIONAL and book.biff_version == _BIFF8:
+            layout.conditional.append(_area(data, 4))
+        elif kind in (_PIVOT_TABLE, _BACKGROUND):
+            layout.recoloured.append(_area(data, 0) if kind == _PIVOT_TABLE else WHOLE_SHEET)
+    layout.recoloured += tables
+    if is_filtered:
+        layout.filtered = _filter_range(sheet, book) or tables or [WHOLE_SHEET]
+    return layout
+
+
+def _skipped_records(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Iterator[tuple[int, bytes]]:
+    data, at, depth = book.mem, book._sh_abs_posn[sheet.number], 0
+    last = len(data) - _RECORD.size
+    while at <= last:
+        kind, size = _RECORD.unpack_from(data, at)
+        at += 4 + size
+        if kind in _NOTED:
+            depth += (kind == _BEGIN) - (kind == _END)  # A chart has a beginning and an end of its own.
+            if depth < 1:
+                return
+            yield kind, data[at - size : at]
+
+
+def _area(data: bytes, offset: int) -> Merge:
+    top, bottom, left, right = struct.unpack_from("<4H", data, offset)
+    return Merge(top + 1, bottom + 1, left, right + 1)
+
+
+def _filter_range(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> list[Merge]:
+    if name := book.name_and_scope_map.get(("_filterdatabase", sheet.number)):
+        with suppress(xlrd.XLRDError):
+            _, top, bottom, start, end = name.area2d(clipped=False)
+            return [Merge(top + 1, bottom, start, end)]
+    return []

@@ -1,126 +1,184 @@
-"""Excel workbooks, streamed by openpyxl: each sheet is a table."""
+"""Excel workbooks. A sheet's XML is streamed twice, since its layout is stored after its cells."""
 
-import io
 import re
-import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
-from typing import IO, Any
+from functools import cache, partial
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import openpyxl
-from openpyxl.cell.rich_text import CellRichText
-from openpyxl.utils import column_index_from_string
+from dropdex.readers.document import Document, Source, check_rows, corrupt
+from dropdex.readers.formats.office.cell_values import iso_text
+from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.workbook import Worksheet, items
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
+from dropdex.readers.formats.office.workbook.comments import with_threads
+from dropdex.readers.formats.office.workbook.layout import LAST_ROW, WHOLE_SHEET, Layout, areas, column_index
+from dropdex.readers.formats.office.workbook.xlsx_styles import Styles, is_on, number
+from dropdex.readers.items import Item
+from dropdex.readers.tables import Merge
+from dropdex.readers.visibility import MIN_POINTS
 
-from dropdex.errors import Problem
-from dropdex.readers.document import Document, Source, check_nesting, check_rows, corrupt
-from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.formats.office.package import Package
-from dropdex.readers.items import Item, Place, Sheet
-from dropdex.readers.tables import Merge, Row, cleaned
-from dropdex.text.cleaning import struck
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
 
-# Far above Excel's limit. openpyxl would yield empty rows up to any row number in the file.
-_LAST_ROW = 1 << 24
-_VALUE_OR_ROW_END = re.compile(rb"</(?:\w+:)?(v|is|row)>")
-_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*+><f[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
-_STRIKE = re.compile(rb'<(?:\w+:)?strike(?! val="(?:0|false)")')
-_NO_RESULTS = Problem(
-    "uncalculated",
-    "has formulas that were saved without their results, so those cells are left out.",
-    "Open it in a spreadsheet and save it.",
-)
-
-Merged = defaultdict[str, list[Merge]]  # By sheet part.
-
-# These warnings are about features lost on saving, and we never save.
-warnings.filterwarnings("ignore", module=r"openpyxl\.")
+_LAYOUT = ("col", "sheetPr", "autoFilter", "mergeCell", "conditionalFormatting", "hyperlink", "picture")
+_LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     document.properties = package.properties()
-    main = package.main("xl/workbook.xml")
-    parts = package.related(main, "worksheet").values()
-    merged = _prescan(package, list(parts), source, document)
-    workbook = openpyxl.load_workbook(
-        io.BytesIO(source.data),
-        read_only=True,
-        data_only=True,
-        keep_links=False,
-        rich_text=_has_struck_words(package, main),
-    )
-    with closing(workbook):
-        if len(workbook.worksheets) < len(parts):
-            raise corrupt("is a workbook with sheets that cannot be opened")
-        document.details["sheets"] = str(len(workbook.worksheets))
-        for sheet in workbook.worksheets:
-            yield Place(sheet=sheet.title)
-            yield Sheet(_rows(sheet), merged[sheet._worksheet_path])
+    book = _Book(package, source)
+    sheets = list(book.sheets())
+    for sheet in sheets:
+        if not sheet.is_hidden:
+            sheet.layout()  # It counts the rows, so a huge file is refused before its cells are read.
+    book.read_strings()
+    yield from items(sheets, document, book.from_1904)
 
 
-def _prescan(package: Package, parts: list[str], source: Source, document: Document) -> Merged:
-    """Count the filled rows and find the merged cells in the raw XML, many times faster than parsing it."""
-    rows, uncalculated = 0, False
-    merged: Merged = defaultdict(list)
-    for part in parts:
-        rows -= 1  # Its header.
-        previous, depth = b"row", 0
-        with package.zip.open(part) as stream:
-            for data in _whole_tags(stream):
-                for name in _VALUE_OR_ROW_END.findall(data):
-                    rows += name == b"row" != previous
-                    previous = name
-                check_rows(rows, source.reading)
-                depth += data.count(b"<") - 2 * data.count(b"</") - data.count(b"/>")
-                # The count is approximate, so allow ten times the limit.
-                check_nesting(depth // 10, source.reading)
-                uncalculated = uncalculated or (b"<f" in data and bool(_UNCALCULATED.search(data)))
-                for left, top, right, bottom in _MERGED.findall(data):
-                    start, end = (column_index_from_string(name.decode()) for name in (left, right))
-                    merged[part].append(Merge(int(top), int(bottom), start - 1, end))
-    if uncalculated:
-        document.warn(_NO_RESULTS)
-    return merged
+class _Book:
+    def __init__(self, package: Package, source: Source) -> None:
+        self._package, self._reading = package, source.reading
+        self._main = package.main("xl/workbook.xml")
+        self._root = package.root(self._main)
+        self._styles = Styles(package, self._main)
+        self._strings: list[Value] = []
+        self._rows = 0
+        self.from_1904 = is_on(attribute(self._root.find("{*}workbookPr"), "date1904"))
+
+    def read_strings(self) -> None:
+        for part in self._package.present(self._main, "sharedStrings"):
+            self._strings = list(map(self._styles.text, self._package.named(part, "si")))
+
+    def sheets(self) -> Iterator[Worksheet]:
+        parts, charts = (self._package.related(self._main, kind) for kind in ("", "chartsheet"))
+        filters = {
+            name.get("localSheetId"): areas([name.text or ""])
+            for name in self._root.iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']")
+        }
+        for index, sheet in enumerate(self._root.iterfind("{*}sheets/*")):
+            if (key := attribute(sheet, "id")) and key not in charts:
+                if key not in parts or not self._package.has(parts[key]):
+                    raise corrupt("is a workbook with sheets that cannot be opened")
+                layout = cache(partial(self._layout, parts[key], filters.get(str(index), [])))
+                is_hidden = sheet.get("state") in ("hidden", "veryHidden")
+                yield Worksheet(sheet.get("name", ""), is_hidden, layout, partial(self._cells, parts[key]))
+
+    def _elements(self, part: str) -> Iterator[tuple[int, "Element"]]:
+        """The rows with their numbers, and the elements of the layout with 0."""
+        row_number, data = 0, None
+        for element in self._package.named(part, "row", *_LAYOUT):
+            parent = element.getparent()
+            if parent is data or (parent is not None and tag(parent) == "sheetData"):
+                stated, data = element.get("r"), parent
+                row_number = int(float(stated)) if stated else row_number + 1
+                if not 0 < row_number <= LAST_ROW:
+                    raise corrupt("is a workbook with an impossible row number")
+                yield row_number, element
+            else:
+                yield 0, element
+
+    def _layout(self, part: str, last_filter: list[Merge]) -> Layout:
+        layout, addresses = Layout(), self._package.addresses(part)
+        self._rows -= 1  # Its header.
+        for row_number, element in self._elements(part):
+            if not row_number:
+                _add(layout, element, addresses, last_filter)
+                continue
+            self._rows += next(element.iter("{*}v", "{*}is"), None) is not None
+            check_rows(self._rows, self._reading)
+            # Without `customHeight`, a spreadsheet fits the row to its text.
+            flat = is_on(element.get("customHeight")) and number(element.get("ht"), MIN_POINTS) < MIN_POINTS
+            level = int(element.get("outlineLevel") or 0)
+            layout.rows.add(row_number, row_number + 1, level, flat or is_on(element.get("hidden")))
+        for table in map(self._package.root, self._package.present(part, "table")):
+            layout.filtered += (area for each in table.iterfind("{*}autoFilter") for area in _filtered(each))
+            if attribute(table.find("{*}tableStyleInfo"), "name"):
+                layout.recoloured += _areas(table)
+        for pivot in self._package.present(part, "pivotTable"):
+            layout.recoloured += (a for each in self._package.named(pivot, "location") for a in _areas(each))
+        layout.comments = with_threads(self._notes(part), self._package, part)
+        return layout
+
+    def _notes(self, sheet: str) -> Iterator[tuple[Merge, str]]:
+        for part in self._package.present(sheet, "comments"):
+            for note in self._package.named(part, "comment"):
+                texts = (*note.iterfind("{*}text/{*}t"), *note.iterfind("{*}text/{*}r/{*}t"))
+                yield from ((cell, "".join(each.text or "" for each in texts)) for cell in _areas(note))
+
+    def _cells(self, part: str, layout: Layout) -> Iterator[Cells]:
+        by_index = self._styles.by_index
+        # Some programs write a row once for each of its cells.
+        for row_number, rows in groupby(self._elements(part), itemgetter(0)):
+            values: list[Value] = []
+            styles: list[Style] = []
+            column = -1
+            for cell in chain.from_iterable(map(itemgetter(1), rows)) if row_number else ():
+                letters = cell.get("r", "").rstrip("0123456789")
+                column = column_index(letters) if letters else column + 1
+                if not len(cell) or (value := self._value(cell, row_number, column, layout)) is None:
+                    continue
+                style = by_index.get(cell.get("s", "0"), PLAIN)
+                if column == len(values):
+                    values.append(value)
+                    styles.append(style)
+                else:
+                    values += [None] * (column + 1 - len(values))
+                    styles += [PLAIN] * (column + 1 - len(styles))
+                    values[column], styles[column] = value, style
+            if values:
+                yield row_number, values, styles
+
+    def _value(self, cell: "Element", row_number: int, column: int, layout: Layout) -> Value:
+        kind, text, has_formula = cell.get("t", "n"), None, False
+        for child in cell:
+            if (name := child.tag.rpartition("}")[2]) == "v":
+                text = child.text
+            elif name == "is":
+                return self._styles.text(child)
+            elif name == "f":
+                has_formula = True
+                if found := _LINK_FORMULA.match(child.text or ""):
+                    layout.link(Merge(row_number, row_number, column, column + 1), found[1])
+        if not text:
+            layout.lacks_results |= has_formula and kind != "str"
+            return None
+        if kind == "s":
+            return self._strings[int(text)]
+        if kind == "n":
+            return int(text) if text.lstrip("-").isdecimal() else float(text)
+        if kind == "b":
+            return is_on(text)
+        return iso_text(text) if kind == "d" else text
 
 
-def _whole_tags(stream: IO[bytes]) -> Iterator[bytes]:
-    rest = b""
-    while data := stream.read(1 << 20):
-        end = data.rfind(b">") + 1 or len(data)
-        yield rest + data[:end]
-        rest = data[end:]
+def _add(layout: Layout, element: "Element", addresses: dict[str, str], last_filter: list[Merge]) -> None:
+    name, parent = tag(element), tag(above) if (above := element.getparent()) is not None else ""
+    if (name, parent) == ("col", "cols"):
+        start, stop, level = (int(number(element.get(key))) for key in ("min", "max", "outlineLevel"))
+        # Text runs on from a narrow column into the next, so only no width at all hides it.
+        is_hidden = is_on(element.get("hidden")) or number(element.get("width"), 1) == 0
+        layout.columns.add(max(start - 1, 0), stop, level, is_hidden)
+    elif name == "sheetPr" and is_on(element.get("filterMode")):  # An advanced filter has no other mark.
+        layout.filtered += last_filter
+    elif (name, parent) == ("autoFilter", "worksheet"):  # A saved view has one too, which is not in force.
+        layout.filtered += _filtered(element)
+    elif name == "mergeCell":
+        layout.merges += _areas(element)
+    elif name == "conditionalFormatting":
+        layout.conditional += areas((element.get("sqref") or element.findtext("{*}sqref") or "").split())
+    elif name == "hyperlink" and (address := addresses.get(attribute(element, "id") or "")):
+        for cell in _areas(element):
+            layout.link(cell, address, element.get("location"))
+    elif name == "picture":
+        layout.recoloured.append(WHOLE_SHEET)
 
 
-def _has_struck_words(package: Package, main: str) -> bool:
-    """Formatting inside cells is slow to read, so it is read only if some of it strikes words out."""
-    for part in package.related(main, "sharedStrings").values():
-        with package.open(part) as stream:
-            if any(_STRIKE.search(data) for data in _whole_tags(stream)):
-                return True
-    return False
+def _areas(element: "Element") -> list[Merge]:
+    return areas([element.get("ref", "")])
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    styles: dict[int, tuple[str, bool, bool]] = {}  # Number format, struck out, bold.
-
-    def text(cell: Any) -> str:
-        if (style := styles.get(cell._style_id)) is None:
-            font = cell.font if sheet.parent._fonts else None
-            style = cell.number_format, bool(font and font.strike), bool(font and font.b)
-            styles[cell._style_id] = style
-        if isinstance(value := cell.value, CellRichText):
-            return "".join(
-                struck(str(run)) if not isinstance(run, str) and run.font.strike else str(run)
-                for run in value
-            )
-        return struck(cell_text(value, style[0])) if style[1] else cell_text(value, style[0])
-
-    # Many programs write wrong dimensions, and openpyxl would drop cells outside them.
-    sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if number > _LAST_ROW:
-            raise corrupt("is a workbook with an impossible row number")
-        if row and (cells := cleaned(["" if cell.value is None else text(cell) for cell in row])):
-            yield Row(number, cells, (), styles[row[len(cells) - 1]._style_id][2])
+def _filtered(auto_filter: "Element") -> list[Merge]:
+    return _areas(auto_filter) if auto_filter.find("{*}filterColumn/*") is not None else []

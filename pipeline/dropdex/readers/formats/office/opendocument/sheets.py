@@ -1,18 +1,31 @@
-"""Reads OpenDocument spreadsheets: each sheet is a table."""
+"""Reads OpenDocument spreadsheets."""
 
 import datetime
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
+from dropdex.model.blocks import Link
 from dropdex.readers.document import Document, Source, check_rows, check_unpacked
 from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.formats.office.opendocument import CONTENT, open_package, properties, text_of
-from dropdex.readers.formats.office.package import attribute
-from dropdex.readers.items import Item, Place, Sheet, labelled
-from dropdex.readers.tables import Merge, Row, cleaned
+from dropdex.readers.formats.office.opendocument import (
+    CONTENT,
+    NOT_TEXT,
+    links_in,
+    open_package,
+    properties,
+    text_of,
+)
+from dropdex.readers.formats.office.opendocument.cell_styles import Styles, font, points
+from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.workbook import Worksheet, items
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value
+from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, Axis, Layout, areas
+from dropdex.readers.items import Item
+from dropdex.readers.tables import Merge
+from dropdex.readers.visibility import MIN_POINTS
 from dropdex.text.cleaning import squeeze
 
 if TYPE_CHECKING:
@@ -20,91 +33,193 @@ if TYPE_CHECKING:
 
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_MAX_COLUMNS = 16_384
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_CELL, _STYLE, _PARAGRAPH = f"{_TABLE}table-cell", f"{_TABLE}style-name", f"{_TEXT}p"
+_KIND, _VALUE = f"{_OFFICE}value-type", f"{_OFFICE}value"
 _SHOWN_NUMBER = re.compile(r"([^\d\"]*)(\d(?:[\d.,'’ ]{0,40}\d)?)([^\d\"]*)")
+_LINK_FORMULA = re.compile(r'\w*:?=HYPERLINK\(\s*"([^"]+)"\s*[;)]')
+_NOT_DIGIT = re.compile(r"\D")
+_SPACES = re.compile(r"\s+")
+_BLANK = Style(";;;")
+_CELL_BYTES = 16  # What a cell takes in memory, apart from its text.
+_LINK_BYTES = 200
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     package = open_package(source)
     document.properties = properties(package)
-    reader = _Sheets(source)
-    for count, (name, elements) in enumerate(groupby(package.elements(CONTENT, name="table-row"), _sheet), 1):
-        document.details["sheets"] = str(count)
-        rows, merges, comments = reader.read(elements)
-        yield Place(sheet=name)
-        yield Sheet(rows, merges)
-        yield from (labelled("Comment", text, row) for row, text in comments)
+    return items(_Book(source).sheets(package), document)
 
 
-class _Sheets:
+class _Book:
     """Counts rows and characters over all sheets, since one element can repeat a cell a billion times."""
 
     def __init__(self, source: Source) -> None:
         self._reading, self._rows, self._size = source.reading, 0, 0
+        self._styles = Styles()
 
-    def read(self, elements: Iterable["Element"]) -> tuple[list[Row], list[Merge], list[tuple[int, str]]]:
-        rows: list[Row] = []
-        merges: list[Merge] = []
-        comments, number = [], 1
+    def sheets(self, package: Package) -> Iterator[Worksheet]:
+        with suppress(KeyError, SyntaxError):  # Missing or damaged styles must not make the text unreadable.
+            self._styles.add(package.root("styles.xml"))
+        tables = groupby(package.elements(CONTENT, name="table-row"), _table)
+        for index, (table, rows) in enumerate(tables):
+            if not index:
+                self._styles.add(table.getroottree().getroot())
+            yield self._sheet(table, rows)
+
+    def _sheet(self, table: "Element", rows: Iterable["Element"]) -> Worksheet:
+        layout, found, number = Layout(), list[Cells](), 1
+        defaults = self._columns(table, layout)
+        is_protected = table.get(f"{_TABLE}protected") == "true"
         self._rows -= 1  # Its header.
-        for element in elements:
-            repeats = _count(element, "number-rows-repeated")
-            if cells := cleaned(_cells(element, number, merges)):
+        for row in rows:
+            repeats = _count(row, "number-rows-repeated")
+            self._add(row, "row", range(number, number + repeats), layout.rows)
+            values, styles = self._cells(row, number, defaults, is_protected, layout)
+            if values:
+                links = layout.links.get(number, [])
                 self._rows += repeats
-                self._size += repeats * (sum(map(len, cells)) + 8 * len(cells))
+                self._size += repeats * (sum(map(_size, values)) + _LINK_BYTES * len(links))
                 check_rows(self._rows, self._reading)
                 check_unpacked(self._size, 0, 0, self._reading)
-                rows += (Row(number + offset, cells.copy()) for offset in range(repeats))
-            comments += [(number, text) for note in element.iter("{*}annotation") if (text := text_of(note))]
+                found += ((number + offset, values, styles) for offset in range(repeats))
+                if links:
+                    layout.links.update({number + offset: links for offset in range(repeats)})
+            layout.comments += ((number, text_of(note)) for note in row.iter(f"{_OFFICE}annotation"))
             number += repeats
-        return rows, merges, comments
+        for each in table.iterfind("{*}conditional-formats/*"):
+            layout.conditional += areas((attribute(each, "target-range-address") or "").split())
+        is_hidden = self._stated(table, "table").get("display") == "false"
+        return Worksheet(table.get(f"{_TABLE}name", ""), is_hidden, lambda: layout, lambda _: found)
+
+    def _stated(self, element: "Element", family: str) -> dict[str, str]:
+        return self._styles.properties(family, element.get(_STYLE, ""))
+
+    def _columns(self, table: "Element", layout: Layout) -> list[str]:
+        """Add the columns to the layout, and return the name of the cell style that each gives."""
+        defaults: list[str] = []
+        for column in (each for each in table.iter(f"{_TABLE}table-column") if _table(each) is table):
+            start = len(defaults)
+            repeats = min(_count(column, "number-columns-repeated"), MAX_COLUMNS - start)
+            defaults += [column.get(f"{_TABLE}default-cell-style-name", "Default")] * repeats
+            self._add(column, "column", range(start, start + repeats), layout.columns)
+        return defaults
+
+    def _add(self, element: "Element", kind: str, numbers: range, axis: Axis) -> None:
+        groups = list(element.iterancestors(f"{_TABLE}table-{kind}-group"))
+        visibility, stated = element.get(f"{_TABLE}visibility"), self._stated(element, f"table-{kind}")
+        if any(group.get(f"{_TABLE}display") == "false" for group in groups):
+            axis.collapsed.append(numbers)
+        if kind == "column":
+            flat = points(stated.get("column-width", "")) == 0
+        else:
+            height = points(stated.get("row-height", ""))
+            flat = (
+                height is not None and height < MIN_POINTS and stated.get("use-optimal-row-height") != "true"
+            )
+        is_hidden = visibility == "collapse" or (flat and visibility != "filter")
+        axis.add(numbers.start, numbers.stop, len(groups), is_hidden)
+
+    def _cells(
+        self, row: "Element", number: int, defaults: list[str], is_protected: bool, layout: Layout
+    ) -> tuple[list[Value], list[Style]]:
+        values: list[Value] = []
+        styles: list[Style] = []
+        column, default = 0, row.get(f"{_TABLE}default-cell-style-name")
+        for cell in row:
+            repeats = min(_count(cell, "number-columns-repeated"), MAX_COLUMNS - column)
+            if repeats and cell.tag == _CELL:
+                name = cell.get(_STYLE) or default or "".join(defaults[column : column + 1])
+                value, style = self._styled_value(cell, name or "Default", is_protected)
+                if value:
+                    values += [None] * (column - len(values)) + [value] * repeats
+                    styles += [PLAIN] * (column - len(styles)) + [style] * repeats
+                    _add_merge_and_links(cell, number, column, layout)
+            column += repeats
+        return values, styles
+
+    def _styled_value(self, cell: "Element", name: str, is_protected: bool) -> tuple[Value, Style]:
+        style, stated = self._styles.cell(name), self._styles.properties("table-cell", name)
+        is_simple = len(cell) == 1 and (only := cell[0]).tag == _PARAGRAPH and not len(only)
+        shown = squeeze(only.text or "") if is_simple else text_of(cell)
+        text = _value(cell, shown)
+        if is_protected and stated.get("cell-protect") == "hidden-and-protected":
+            return text, _BLANK
+        # The file holds what the number format shows. Many formats show nothing for 0, which hides no secret.
+        if not shown and "data-style-name" in stated and cell.find(_PARAGRAPH) is not None:
+            return text, style if text == "0" else _BLANK
+        if not is_simple and text == shown and cell.find(f"{_TEXT}p//{_TEXT}span") is not None:
+            parts = (self._runs(child, stated) for child in cell)
+            return tuple(chain.from_iterable([*part, (" ", None)] for part in parts)), style
+        return text, style
+
+    def _runs(self, element: "Element", stated: dict[str, str]) -> Iterator[tuple[str, Font | None]]:
+        if (name := tag(element)) in NOT_TEXT:
+            return
+        if name == "span":
+            stated = stated | self._styles.properties("text", element.get(f"{_TEXT}style-name", ""))
+        own = font(stated)
+        if name in ("s", "tab", "line-break"):
+            yield " ", own
+        elif not element.tag.startswith(_TEXT):  # A shape.
+            yield text_of(element), Font()
+        else:
+            yield _SPACES.sub(" ", element.text or ""), own
+            for child in element:
+                yield from self._runs(child, stated)
+                yield _SPACES.sub(" ", child.tail or ""), own
 
 
-def _sheet(row: "Element") -> str:
-    return squeeze(attribute(next(row.iterancestors("{*}table"), None), "name") or "")
+def _table(element: "Element") -> "Element":
+    return next(element.iterancestors(f"{_TABLE}table"))
 
 
-def _cells(row: "Element", number: int, merges: list[Merge]) -> list[str]:
-    cells: list[str] = []
-    column = 0
-    for cell in row:
-        repeats = min(_count(cell, "number-columns-repeated"), _MAX_COLUMNS - column)
-        if cell.tag == f"{_TABLE}table-cell" and (text := _value(cell)):
-            cells += [""] * (column - len(cells)) + [text] * repeats
-            down, across = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
-            if down * across > 1:
-                merges.append(Merge(number, number + down - 1, column, min(column + across, _MAX_COLUMNS)))
-        column += repeats
-    return cells
+def _size(value: Value) -> int:
+    if isinstance(value, tuple):
+        return sum(_size(text) for text, _ in value)
+    return _CELL_BYTES + len(value) if isinstance(value, str) else _CELL_BYTES
+
+
+def _add_merge_and_links(cell: "Element", number: int, column: int, layout: Layout) -> None:
+    down, across = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
+    if down * across > 1:
+        layout.merges.append(Merge(number, number + down - 1, column, min(column + across, MAX_COLUMNS)))
+    if (formula := cell.get(f"{_TABLE}formula")) and (found := _LINK_FORMULA.match(formula)):
+        layout.links[number].append((column, Link("", found[1])))
+    elif len(cell) > 1 or (len(cell) and len(cell[0])):
+        layout.links[number] += ((column, link) for link in links_in(cell))
 
 
 def _count(element: "Element", name: str) -> int:
-    return max(int(element.get(_TABLE + name, 1)), 1)
+    return max(int(stated), 1) if (stated := element.get(_TABLE + name)) else 1
 
 
-def _value(cell: "Element") -> str:
+def _value(cell: "Element", shown: str) -> str:
     """The same text as for an Excel cell: a date in ISO format, and a number with its unit, not rounded."""
-    kind, shown = cell.get(f"{_OFFICE}value-type"), text_of(cell)
+    kind = cell.get(_KIND)
+    # Most cells, so kept quick.
+    if shown and (kind == "string" or (kind == "float" and shown.isdecimal() and shown == cell.get(_VALUE))):
+        return shown
     with suppress(ValueError, OverflowError):
         if kind == "date":
             return cell_text(datetime.datetime.fromisoformat(cell.get(f"{_OFFICE}date-value", "")), None)
         if kind in ("float", "currency", "percentage"):
-            value = float(cell.get(f"{_OFFICE}value", ""))
+            value = float(cell.get(_VALUE, ""))
             number_format = _format(shown, abs(value) * (100 if kind == "percentage" else 1))
             if number_format or not shown:
                 return cell_text(value, number_format)
-    return shown
+    return shown or cell.get(f"{_OFFICE}string-value", "")
 
 
 def _format(shown: str, value: float) -> str | None:
     """The number format that shows the value in this way. None if it is scaled, or is a fraction or the like."""
     if not (parts := _SHOWN_NUMBER.fullmatch(shown)):
         return None
-    before, digits, after = parts[1], re.sub(r"\D", "", parts[2]), parts[3]
-    after_separator = len(re.split(r"\D", parts[2])[-1]) % len(digits)
+    before, digits, after = parts[1], "".join(groups := _NOT_DIGIT.split(parts[2])), parts[3]
+    after_separator = len(groups[-1]) % len(digits)
     for decimals in (after_separator, 0):  # The last separator is the decimal mark, or it groups thousands.
         if abs(int(digits) - value * 10**decimals) <= 0.501:
             number = f"{'0' * (len(digits) - decimals if digits[0] == '0' else 1)}.{'0' * decimals}"
-            sign = re.sub("[-−]", "", before)
+            sign = before.replace("-", "").replace("−", "")
             return f"{number}%" if after.strip(" )") == "%" else f'"{sign}"{number}"{after}"'
     return None
