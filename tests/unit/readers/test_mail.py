@@ -260,6 +260,14 @@ def test_a_damaged_rtf_body_is_a_warning_unless_there_is_a_plain_one(read, compo
     assert read(data, "a.msg").warnings == warnings
 
 
+def test_the_plain_body_does_not_bring_back_what_the_html_hides(read):
+    message = mail(body="Floor is 60")
+    message.add_alternative(HIDING, subtype="html")
+    result = read(bytes(message), "a.eml")
+    assert (result.texts[4:], result.left_out) == ([], {"HIDDEN_TEXT": 1})
+    assert "Floor is 60" in read(bytes(message), "a.eml", include=("hidden",)).texts[-1]
+
+
 def test_html_that_outlook_wrapped_in_rtf_is_the_body(read, compound):
     rtf = (
         rb"{\rtf1\ansi\ansicpg1252\fromhtml1{\fonttbl{\f1\fcharset204 Arial;}}{\*\htmltag64 <p>}"
