@@ -38,6 +38,22 @@ def odt(body, **styles):
     return zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
 
 
+def epub(body, **parts):
+    book = '<package><manifest><item id="a" href="text/a%20b.xhtml"/></manifest>'
+    book += '<spine><itemref idref="a"/></spine></package>'
+    head = '<title>Part 1</title><link href="../a.css" rel="stylesheet"/><script src="a.js"/>'
+    return zipped(
+        {
+            "mimetype": "application/epub+zip",
+            "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
+            "book.opf": book,
+            "a.css": ".gone { display: none }",
+            "text/a b.xhtml": f"<html><head>{head}</head><body>{body}</body></html>",
+            **parts,
+        }
+    )
+
+
 @pytest.mark.parametrize(
     "hidden",
     [
@@ -153,3 +169,15 @@ def test_a_doc_file_reads_as_it_is_shown(read):
     assert texts[-3:] == ["Noted 5 and so", "Footnote: First", "Footnote: Third"]
     included = read(data, "a.doc", include=("hidden", "comments")).texts
     assert {"Hidden text: SECRÉT", "Comment: SECRET one SECRET two", "Footnote: SECRET note"} < set(included)
+
+
+def test_a_book_reads_as_it_is_shown(read):
+    body = '<p><a id="x"/>240<sup>1</sup><span class="gone"> Secret</span></p>'
+    body += '<p hidden="">Secret</p><footer aria-hidden="true">Ann</footer>'
+    result = read(epub(body), "a.epub")
+    assert (result.texts, result.left_out) == (["240¹", "Ann"], {"HIDDEN_TEXT": 2})
+
+
+def test_a_book_whose_chapters_are_encrypted_says_so(problem):
+    listed = '<encryption><CipherReference URI="text/a%20b.xhtml"/></encryption>'
+    assert problem(epub("", **{"META-INF/encryption.xml": listed}), "a.epub").code == "needs_password"

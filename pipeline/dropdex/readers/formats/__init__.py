@@ -29,7 +29,7 @@ FORMATS = {
     "doc": Format("office.converted", 4, "a Word document", "doc dot"),
     "rtf": Format("office.converted", 4, "an RTF document", "rtf"),
     "odt": Format("office.converted", 4, "an OpenDocument text", "odt ott"),
-    "epub": Format("office.converted", 4, "an EPUB book", "epub"),
+    "epub": Format("office.epub", 5, "an EPUB book", "epub"),
     "ppt": Format("office.ppt", 5, "a PowerPoint presentation", "ppt pps"),
     "odp": Format("office.opendocument.slides", 5, "an OpenDocument presentation", "odp otp"),
     "ods": Format("office.opendocument.sheets", 3, "an OpenDocument spreadsheet", "ods ots"),

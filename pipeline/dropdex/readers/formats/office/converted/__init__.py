@@ -1,18 +1,14 @@
-"""Reads DOC, RTF, ODT and EPUB through anydoc, which runs locally. None of them stores its page breaks."""
+"""Reads DOC, RTF and ODT through anydoc, which runs locally. None of them stores its page breaks."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import anydoc
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Properties
-from dropdex.readers import metadata
 from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
 from dropdex.readers.formats.office.converted import doc, odt, rtf
 from dropdex.readers.formats.office.converted.body import Body, text_of
-from dropdex.readers.formats.office.package import Package
 from dropdex.readers.items import Item
 
 __all__ = ["convert", "read", "text_of"]
@@ -27,10 +23,8 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         package = opendocument.open_package(source)
         document.properties = opendocument.properties(package)
         data = odt.prepared(package, data)
-    elif document.format == "rtf":
-        data = rtf.prepared(data)
     else:
-        document.properties = _book_properties(Package(source))
+        data = rtf.prepared(data)
     yield from Body(convert(data, document.format)).items()
 
 
@@ -45,11 +39,3 @@ def convert(data: bytes, format: str) -> anydoc.Document:
     except anydoc.UnsupportedError:
         message = "is in a version of its format that dropdex does not read."
         raise Unreadable("unsupported", message, "Save it as DOCX, XLSX or PDF.") from None
-
-
-def _book_properties(package: Package) -> Properties:
-    with suppress(KeyError, SyntaxError):  # Missing or damaged properties must not make the text unreadable.
-        for entry in package.root("META-INF/container.xml").iter("{*}rootfile"):
-            root = package.root(entry.get("full-path", ""))
-            return metadata.saved(root.findtext(".//{*}title"), root.findtext(".//{*}date"))
-    return Properties()
