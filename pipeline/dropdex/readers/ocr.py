@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from dropdex.errors import Problem
 from dropdex.readers.document import Document, format_pages
 from dropdex.readers.layout import Piece, TextBlock, arrange
+from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
 from dropdex.readers.layout.pieces import group_lines
 from dropdex.text.cleaning import squeeze
 
@@ -56,7 +57,9 @@ def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
         document.warn(_DOUBTFUL, page)
     document.ocr_pages.append(page)
     document.details["ocr"] = format_pages(document.ocr_pages)
-    return arrange(_equalise_sizes(pieces), in_draw_order=False)
+    spelling = Spelling(sorted(_equalise_sizes(pieces), key=lambda piece: piece.order))
+    mark_hyphenation(spelling, lambda: [spelling])
+    return arrange(pieces, in_draw_order=False)
 
 
 def _equalise_sizes(pieces: list[Piece]) -> list[Piece]:

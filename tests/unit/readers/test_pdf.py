@@ -170,7 +170,7 @@ def test_blocks_are_the_same_wherever_the_pauses_fall(read, report, every):
     assert len(calls) == 11
 
 
-def test_form_values_and_comments_are_read(read, pdf):
+def test_form_values_are_read_and_comments_only_if_included(read, pdf):
     def fill(canvas):
         canvas.acroForm.textfield(name="n", tooltip="Full name", value="Ann Lee", y=600)
         canvas.acroForm.textfield(name="blank", y=550)
@@ -180,7 +180,9 @@ def test_form_values_and_comments_are_read(read, pdf):
         canvas.acroForm.choice(name="Size", value="L", options=[("Small", "S"), ("Large", "L")], y=350)
         canvas.textAnnotation("Check the date", Rect=(0, 0, 9, 9))
 
-    assert read(pdf([(72, 700, "Order form"), fill]), "a.pdf").texts == [
+    data = pdf([(72, 700, "Order form"), fill])
+    assert read(data, "a.pdf").left_out == {"COMMENT": 1}
+    assert read(data, "a.pdf", include=("comments",)).texts == [
         "Order form",
         "Full name: Ann Lee",
         "Agreed: Yes",

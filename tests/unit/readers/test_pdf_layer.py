@@ -1,11 +1,19 @@
 import pypdfium2
 import pytest
 
+from dropdex.config.settings import FileRule, ReaderSettings
+from dropdex.readers.document import Source
+from dropdex.readers.formats.pdf.annotations import Annotations
+from dropdex.readers.formats.pdf.fallback import FallbackReader
+from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.text_layer import text_layer
 
 
 def layer_of(data):
-    return text_layer(pypdfium2.PdfDocument(data)[0])
+    source = Source(data, "pdf", FileRule(""), ReaderSettings(), 1)
+    return text_layer(
+        pypdfium2.PdfDocument(data)[0], Annotations(), Features(source, FallbackReader(source)), 1
+    )
 
 
 def rounded(rules):

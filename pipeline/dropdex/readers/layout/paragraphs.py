@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median_low
+from typing import Literal
 
+from dropdex.model.blocks import Link
 from dropdex.readers.formats.text.plain import LIST_ITEM
 from dropdex.readers.layout.headings import LARGER, with_headings
 from dropdex.readers.layout.pieces import (
@@ -41,7 +43,6 @@ def body_size(pieces: Iterable[Piece]) -> float:
 def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
     pieces = [piece for region in regions for line in region for piece in line]
     body = body_size(pieces)
-    page = " ".join(piece.text for piece in pieces).lower()[:50_000]
     groups: list[tuple[int, list[Piece]]] = []  # The cells of a table's row or else 0, and the lines.
     for region in regions:
         rows = [bounding_box(line, " ".join(piece.text for piece in line)) for line in region]
@@ -56,12 +57,12 @@ def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
                 groups[-1][1].append(row)
             else:
                 groups.append((max(len(line), 2) if tabular else 0, [row]))
-    found = (_text_block(cells, rows, page) for cells, rows in groups)
+    found = (_text_block(cells, rows) for cells, rows in groups)
     return with_headings([text_block for text_block in found if text_block.text], body)
 
 
-def _text_block(cells: int, rows: list[Piece], page: str) -> TextBlock:
-    text = join_lines([row.text for row in rows], page).replace("~~ ~~", " ")
+def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
+    text = join_lines([row.text for row in rows]).replace("~~ ~~", " ")
     if ".." in text or ". ." in text:
         text = _LEADER.sub(" … ", text)
     if not text.isascii():
@@ -69,8 +70,18 @@ def _text_block(cells: int, rows: list[Piece], page: str) -> TextBlock:
         text = text.translate(_LIGATURES)
     text, first = squeeze(text), rows[0]
     bold = all(row.bold for row in rows)
-    return TextBlock(
-        "line" if cells or _is_item(text) else "paragraph", text, first.size, bold, first.italic, cells
+    kind: Literal["line", "paragraph"] = "line" if cells or _is_item(text) else "paragraph"
+    return TextBlock(kind, text, first.size, bold, first.italic, cells, links=_links(rows))
+
+
+def _links(rows: list[Piece]) -> tuple[Link, ...]:
+    """A link that runs over several lines is one."""
+    runs = groupby([link for row in rows for link in row.links], lambda link: link.url)
+    return tuple(
+        [
+            Link(squeeze(join_lines([link.text for link in run]).translate(_LIGATURES)), url)
+            for url, run in runs
+        ]
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from dropdex.model.blocks import Link
 from dropdex.text.cleaning import is_unspaced, line_separator
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -16,7 +17,9 @@ _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
 WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
 FIRST_TABLE_MARK = "\U00100000"  # From here on, in a plane for private use, a character stands for a table.
 LIST_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
-HYPHENS = ("-", "\u2010", "\xad")
+SOFT_HYPHEN = "\xad"
+HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
+CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
 
 
 class Word(NamedTuple):
@@ -42,6 +45,7 @@ class Piece:
     block: int = 0
     bold: bool = False  # All of it.
     italic: bool = False  # Known only for bold text.
+    links: tuple[Link, ...] = ()
 
     def rewrite(self, words: list[Word]) -> None:
         self.words, self.text = words, " ".join(word.text for word in words)
@@ -82,6 +86,7 @@ class TextBlock:
     italic: bool = False
     cells: int = 0  # Of a line that looks like a table's row.
     level: int = 0  # Of a heading. It encloses the headings with a higher number that follow it.
+    links: tuple[Link, ...] = ()
 
 
 def right_to_left(pieces: Iterable[Piece]) -> bool:
@@ -105,13 +110,16 @@ def is_wrapped_prose(pieces: Sequence[Piece]) -> bool:
 def bounding_box(pieces: Sequence[Piece], text: str = "") -> Piece:
     first = pieces[0]
     left, top, right, bottom = first.left, first.top, first.right, first.bottom
-    size, bold = first.size, first.bold
+    size, bold, links = first.size, first.bold, first.links
     if len(pieces) > 1:
         left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
         top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)
         size = max(pieces, key=lambda piece: len(piece.text)).size
         bold = bold and all(piece.bold for piece in pieces)
-    return Piece(text, left, top, right, bottom, size, first.order, bold=bold, italic=first.italic)
+        links = tuple([link for piece in pieces for link in piece.links])
+    return Piece(
+        text, left, top, right, bottom, size, first.order, bold=bold, italic=first.italic, links=links
+    )
 
 
 def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Line]:
@@ -182,35 +190,15 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
     return joined
 
 
-def join_lines(lines: Sequence[str], page: str = "") -> str:
-    """Join lines and undo hyphenation. `page` is the page's text, used to look up how a word is spelt."""
+def join_lines(lines: Sequence[str]) -> str:
+    """Join lines. A soft hyphen at the end of one is dropped, and any other hyphen stays."""
     parts = [lines[0]]
     for line in lines[1:]:
         before = parts[-1]
-        if not before.endswith(HYPHENS) or not before[-2:-1].isalnum() or line.startswith(_CONJUNCTIONS):
+        if not before.endswith(HYPHENS) or not before[-2:-1].isalnum() or line.startswith(CONJUNCTIONS):
             parts.append(line_separator(before, line))
-        elif not _is_compound(before, line, page):
+        elif before.endswith(SOFT_HYPHEN):
             parts[-1] = before[:-1]
         parts.append(line)
-    return "".join(parts)
-
-
-_CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
-_FIRST_HALVES = frozenset(
-    ("self", "well", "non", "half", "long", "short", "high", "low", "full", "third", "e")
-)
-_SECOND_HALVES = frozenset(
-    ("based", "term", "time", "up", "specific", "related", "free", "scale", "of", "to")
-)
-
-
-def _is_compound(before: str, after: str, page: str) -> bool:
-    head = re.split(r"[^\w-]", before[-40:-1])[-1]
-    tail = re.split(r"\W", after[:40])[0]
-    if before.endswith("\xad") or f"{head}{tail}".lower() in page:
-        return False
-    if f"{head}-{tail}".lower() in page or not head[-1:].isalpha() or not tail[:1].isalpha():
-        return True
-    if head.isupper() != tail[0].isupper() and len(head) > 1:
-        return True
-    return head.lower() in _FIRST_HALVES or (tail in _SECOND_HALVES and len(head) > 3)
+    # The rest of such a word is not here.
+    return f"{''.join(parts)} ".replace(f"{SOFT_HYPHEN} ", "- ")[:-1]

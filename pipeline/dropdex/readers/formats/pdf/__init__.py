@@ -3,22 +3,26 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.errors import Problem, Unreadable
+from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.formats.pdf import integrity, margins, scans, tables
-from dropdex.readers.formats.pdf.annotations import annotations
+from dropdex.readers.formats.pdf.annotations import Annotations, read_annotations
 from dropdex.readers.formats.pdf.bookmarks import Headings
 from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
+from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
-from dropdex.readers.items import Item, Place, labelled
+from dropdex.readers.items import Item, Place
 from dropdex.readers.layout import Piece, TextBlock
+from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
 
 _XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
 _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
@@ -34,8 +38,15 @@ def read(source: Source, document: Document) -> Iterator[Item]:
             document.warn(DAMAGED)
     pdf = _open(source)
     if pdf is None:
-        yield from _fallback_items(source, document)
-        return
+        fallback = FallbackReader(source)
+        check_pages(len(fallback.pages), source.reading)
+        document.warn(DAMAGED)
+        source = replace(source, data=fallback.repaired() or b"")
+        if (pdf := _open(source)) is None:
+            for number in document.pages(source.first_page, len(fallback.pages)):
+                yield Place(number)
+                yield from fallback.items(number, document)
+            return
     with closing(pdf):
         check_pages(len(pdf), source.reading)
         document.details["pages"] = str(len(pdf))
@@ -66,29 +77,22 @@ def _open(source: Source) -> pypdfium2.PdfDocument | None:
     raise needs_password(bool(passwords))
 
 
-def _fallback_items(source: Source, document: Document) -> Iterator[Item]:
-    fallback = FallbackReader(source)
-    check_pages(len(fallback.pages), source.reading)
-    document.warn(DAMAGED)
-    for number in document.pages(source.first_page, len(fallback.pages)):
-        yield Place(number)
-        yield from fallback.items(number, document)
-
-
 class _PageInfo(NamedTuple):
     """Cached analysis of a page. Nearby pages use it to find repeated headers and footers."""
 
     layer: TextLayer
     state: scans.State
     candidates: list[margins.Candidate]
-    notes: list[tuple[str, str]]
+    annotations: Annotations
+    spelling: Spelling
 
 
 class _Pages:
     def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
         self._pdf, self._source, self._document = pdf, source, document
-        self._headings = Headings(pdf)
+        self._headings = Headings(pdf, self._redactions)
         self._fallback = FallbackReader(source)
+        self._features = Features(source, self._fallback)
         self._page_infos: dict[int, _PageInfo | None] = {}
         self._tables = tables.Continuation(self._find_tables)
         self._last_table_headings: dict[int, tuple[str, ...]] = {}  # By page.
@@ -101,12 +105,17 @@ class _Pages:
             self._document.warn(problem, number)
         parts = tables.in_reading_order(self._tables.tables(number))
         if info and info.state in ("scanned", "garbled"):
-            parts += self._recognised(number, info.layer if info.state == "scanned" else None)
+            parts += self._recognised(number, info)
         for item in self._headings.items(parts, number):
             yield from self._table(item, number) if isinstance(item, tables.FoundTable) else [item]
         if info is None or info.state == "blank":
             yield from self._fallback.items(number, self._document)
-        yield from (labelled(*note) for note in (info.notes if info else ()))
+        if info:
+            yield from (*info.annotations.items, *info.layer.unseen)
+
+    def _redactions(self, number: int) -> list[str]:
+        unseen = info.layer.unseen if (info := self._page_info(number)) else []
+        return [str(each.content) for each in unseen if each.what is LeftOut.REDACTED]
 
     def _table(self, table: tables.FoundTable, number: int) -> Iterator[Item]:
         if table.lines:
@@ -118,7 +127,7 @@ class _Pages:
     def _headings_of_last_table(self, number: int) -> tuple[str, ...]:
         if number not in self._last_table_headings:  # The page belongs to another job.
             parts = tables.in_reading_order(tables.Continuation(self._find_tables).tables(number))
-            headings = Headings(self._pdf)
+            headings = Headings(self._pdf, self._redactions)
             for item in headings.items(parts, number):
                 if isinstance(item, tables.FoundTable):
                     self._last_table_headings[number] = headings.titles
@@ -130,31 +139,40 @@ class _Pages:
         info = self._page_info(number)
         if info is None or info.state == "garbled":
             return tables.find_tables({}, [])
+        mark_hyphenation(
+            info.spelling, lambda: [info.spelling, *(o.spelling for o in self._nearby(number).values())]
+        )
         return tables.find_tables(self._without_margins(number, info), info.layer.rules)
 
+    def _nearby(self, number: int) -> dict[int, _PageInfo]:
+        """The pages around this one, by their distance from it."""
+        first, last = (
+            max(1, number - margins.NEARBY_PAGES),
+            min(len(self._pdf), number + margins.NEARBY_PAGES),
+        )
+        return {
+            n - number: info for n in range(first, last + 1) if n != number and (info := self._page_info(n))
+        }
+
     def _without_margins(self, number: int, info: _PageInfo) -> dict[int, list[Piece]]:
-        running = []
-        if info.candidates:
-            reach = range(
-                max(1, number - margins.NEARBY_PAGES), min(len(self._pdf), number + margins.NEARBY_PAGES) + 1
-            )
-            nearby = {
-                n - number: other.candidates for n in reach if n != number and (other := self._page_info(n))
-            }
-            running = margins.running(info.candidates, nearby)
+        nearby = self._nearby(number) if info.candidates else {}
+        running = margins.running(info.candidates, {step: other.candidates for step, other in nearby.items()})
         dropped = set(map(id, running))
         return {
             turn: [piece for piece in pieces if id(piece) not in dropped]
             for turn, pieces in info.layer.turns.items()
         }
 
-    def _recognised(self, number: int, known: TextLayer | None) -> list[TextBlock]:
+    def _recognised(self, number: int, info: _PageInfo) -> list[TextBlock]:
         if not ocr_installed():
             self._document.warn(NEEDS_OCR, number)
             return []
         try:
             with closing(self._pdf[number - 1]) as page:
-                return scans.recognise(page, number, known, self._source, self._document)
+                known = info.layer if info.state == "scanned" else None
+                return scans.recognise(
+                    page, number, known, info.annotations.patches, self._source, self._document
+                )
         except Unreadable as error:
             self._document.warn(error.problem, number)
             return []
@@ -163,10 +181,15 @@ class _Pages:
         if number not in self._page_infos:
             try:
                 with closing(self._pdf[number - 1]) as page:
-                    layer = text_layer(page)
-                    state, notes = scans.state_of(page, layer), list(annotations(self._pdf, page))
+                    annotations = read_annotations(self._pdf, page)
+                    layer = text_layer(page, annotations, self._features, number)
+                    state = scans.state_of(page, layer)
                 self._page_infos[number] = _PageInfo(
-                    layer, state, margins.candidates(layer, state == "scanned"), notes
+                    layer,
+                    state,
+                    margins.candidates(layer, state == "scanned"),
+                    annotations,
+                    Spelling(layer.main),
                 )
             except pypdfium2.PdfiumError:
                 self._page_infos[number] = None

@@ -5,10 +5,11 @@ A heading that is known only by its font labels the rest of its page, so that a 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pypdfium2
 
+from dropdex.readers.formats.pdf.shown.marks import REDACTED
 from dropdex.readers.formats.pdf.tables import FoundTable
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
 from dropdex.readers.layout import TextBlock
@@ -23,7 +24,9 @@ _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)")
 
 
 class Headings:
-    def __init__(self, pdf: pypdfium2.PdfDocument) -> None:
+    def __init__(self, pdf: pypdfium2.PdfDocument, redactions: Callable[[int], list[str]]) -> None:
+        """`redactions` gives the texts under the black boxes of a page."""
+        self._redactions = redactions
         self._marks: defaultdict[int, list[Section]] = defaultdict(list)
         for mark in pdf.get_toc():
             target = mark.get_dest()
@@ -43,8 +46,13 @@ class Headings:
         yield Place(page, keeps_headings=bool(self._marks))
         if not self._marks:
             self._open = []
-        for passed in range(self._page + 1, page):
-            yield from map(self._enter, self._marks.get(passed, ()))
+        passed: list[
+            tuple[Section, int]
+        ] = []  # Of the pages before a job's first, those that are still open.
+        for number in range(self._page + 1, page):
+            for mark in self._marks.get(number, ()):
+                passed = [*(pair for pair in passed if pair[0].level < mark.level), (mark, number)]
+        yield from (self._enter(self._redacted(*pair)) for pair in passed)
         self._page = page
         starts = self._starts([part.text if isinstance(part, TextBlock) else "" for part in parts], page)
         for index, part in enumerate(parts):
@@ -55,10 +63,20 @@ class Headings:
     def _item(self, block: TextBlock) -> Item:
         if block.kind == "heading" and not self._marks:
             level, title = self._enter(Section(block.level, label_of(block.text)))
-            return Heading(level, block.text, title=title, guessed=True)
+            return Heading(level, block.text, block.links, title, guessed=True)
         if self._open and self._open[-1].title == block.text:
-            return Heading(self._open[-1].level, block.text)
-        return Line(block.text) if block.kind == "line" else Paragraph(block.text)
+            return Heading(self._open[-1].level, block.text, block.links)
+        return (Line if block.kind == "line" else Paragraph)(block.text, block.links)
+
+    def _redacted(self, mark: Section, page: int) -> Section:
+        """A bookmark often repeats a heading, with the words that are blacked out on the page."""
+        title = mark.title
+        for text in self._redactions(page):
+            if (key := _key(title)) and key in _key(text):
+                title = REDACTED
+            elif words := text.strip(".,;:()"):
+                title = re.sub(rf"(?<!\w){re.escape(words)}(?!\w)", REDACTED, title, flags=re.I)
+        return mark._replace(title=title)
 
     def _enter(self, section: Section) -> Section:
         self._open = [*(above for above in self._open if above.level < section.level), section]
@@ -67,7 +85,7 @@ class Headings:
     def _starts(self, texts: Sequence[str], page: int) -> dict[int, list[Section]]:
         """Map each bookmark to the text that holds its title, or else to the previous bookmark's text."""
         starts = defaultdict(list)
-        marks = self._marks.get(page, [])
+        marks = [self._redacted(mark, page) for mark in self._marks.get(page, [])]
         keys = [_key(text[:_MAX_KEY]) for text in texts] if marks else []
         at = 0
         for mark in marks:

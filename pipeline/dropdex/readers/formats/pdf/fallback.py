@@ -13,7 +13,7 @@ from dropdex.readers.items import Item
 from dropdex.text.cleaning import clean
 
 if TYPE_CHECKING:
-    from pypdf import PageObject
+    from pypdf import PageObject, PdfReader
 
 DAMAGED = Problem("corrupt", "is damaged, so some of its text may be missing.", COPY_AGAIN)
 
@@ -31,8 +31,12 @@ class FallbackReader:
     def __init__(self, source: Source) -> None:
         self._source = source
 
-    @cached_property
+    @property
     def pages(self) -> "Sequence[PageObject]":
+        return self._reader.pages
+
+    @cached_property
+    def _reader(self) -> "PdfReader":
         import pypdf
 
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its warnings do not name the file.
@@ -40,7 +44,20 @@ class FallbackReader:
         passwords = self._source.reading.pdf.passwords
         if reader.is_encrypted and not any(map(reader.decrypt, ("", *passwords))):
             raise needs_password(bool(passwords))
-        return reader.pages
+        return reader
+
+    def repaired(self) -> bytes | None:
+        """The file as pypdf writes it. PDFium may open that, and can then tell which of its text is shown."""
+        import pypdf
+
+        reader = self._reader
+        try:
+            pypdf.PdfWriter(clone_from=reader).write(buffer := io.BytesIO())
+        except MemoryError:
+            raise
+        except Exception:  # pypdf raises many exception classes.
+            return None
+        return buffer.getvalue()
 
     def items(self, number: int, document: Document) -> Iterator[Item]:
         """Yield the page's text, or add a warning if its content is damaged."""

@@ -1,8 +1,13 @@
 """Converts between a PDF's coordinates and upright ones, in which text is level and y grows downwards."""
 
+from collections.abc import Sequence
+
 from dropdex.readers.layout import Piece
 
 Box = tuple[float, float, float, float]  # Left, bottom, right, top, as a PDF has it.
+Point = tuple[float, float]
+
+_RIM = 0.3  # Of the shorter side of a text's box. The lines above and below may reach that far into it.
 
 
 def upright(box: Box, turns: int) -> Box:
@@ -23,3 +28,36 @@ def on_page(piece: Piece, turns: int) -> Box:
     if turns == 1:
         return top, left, bottom, right
     return (-right, top, -left, bottom) if turns == 2 else (-bottom, -right, -top, -left)
+
+
+def around(points: Sequence[Point]) -> Box:
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def enclosing(boxes: Sequence[Box]) -> Box:
+    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
+    return min(lefts), min(bottoms), max(rights), max(tops)
+
+
+def centre(box: Box) -> Point:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def core(box: Box) -> Box:
+    """The box without its rim."""
+    left, bottom, right, top = box
+    rim = _RIM * min(right - left, top - bottom)
+    return left + rim, bottom + rim, right - rim, top - rim
+
+
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def holds(box: Box, point: Point) -> bool:
+    return box[0] < point[0] < box[2] and box[1] < point[1] < box[3]
+
+
+def overlap(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

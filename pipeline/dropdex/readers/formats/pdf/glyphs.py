@@ -2,8 +2,13 @@
 
 import ctypes
 import math
+import re
 import struct
+from collections import deque
 from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import repeat
+from typing import NamedTuple
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -11,9 +16,28 @@ import pypdfium2.raw as pdfium
 from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import Box, upright
 
-_RECTANGLE = struct.Struct("4f")  # Left, top, right, bottom.
+# PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
+WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_BOX_BYTES = 16  # Left, top, right and bottom.
+_BATCH = 1_024  # Boxes that are asked for in one go.
 _MATRIX = struct.Struct("4f")  # The first four of its six numbers.
 _NAME_BYTES = ctypes.c_ulong(128)
+
+
+@cache
+def _results() -> "tuple[ctypes.Array[ctypes.c_char], list[object]]":
+    """Room for a batch of boxes, and a pointer to each. One is enough, because PDFium runs on one thread."""
+    results = ctypes.create_string_buffer(_BATCH * _BOX_BYTES)
+    return results, [ctypes.byref(results, at * _BOX_BYTES) for at in range(_BATCH)]
+
+
+class WordBoxes(NamedTuple):
+    """The indexes at which each word starts and ends, and the boxes of its first and last character."""
+
+    starts: list[int]
+    ends: list[int]
+    firsts: list[Box]
+    lasts: list[Box]
 
 
 class Glyphs:
@@ -27,7 +51,9 @@ class Glyphs:
         self._name = ctypes.create_string_buffer(_NAME_BYTES.value)
         self._numbers = [ctypes.c_double() for _ in range(4)]
         self._to_numbers = list(map(ctypes.byref, self._numbers))
+        self._words = "", WordBoxes([], [], [], [])
 
+    @cached_property
     def text(self) -> str:
         """The page's text, with string indexes equal to PDFium's character indexes."""
         count = self.count
@@ -36,14 +62,27 @@ class Glyphs:
             return text
         return "".join(chr(min(pdfium.FPDFText_GetUnicode(self._page, i), 0x10FFFF)) for i in range(count))
 
+    def words(self, text: str) -> WordBoxes:
+        """`text` is the page's text, in which characters may have been replaced."""
+        if text != self._words[0]:
+            found = list(WORD.finditer(text))
+            starts, ends = list(map(re.Match.start, found)), list(map(re.Match.end, found))
+            self._words = text, WordBoxes(starts, ends, self.boxes(starts), self.boxes([e - 1 for e in ends]))
+        return self._words[1]
+
+    def owners(self, indexes: Sequence[int]) -> list[int]:
+        """The address of each character's text object."""
+        return list(map(calls.text_object, repeat(self._handle), indexes))
+
     def boxes(self, indexes: Sequence[int]) -> list[Box]:
         """Each character's box, which has the font's height and not the character's."""
-        get, page, buffer, to_buffer = calls.loose_box, self._handle, self._buffer, self._to_buffer
-        unpack, found = _RECTANGLE.unpack_from, []
-        for index in indexes:
-            get(page, index, to_buffer)
-            left, top, right, bottom = unpack(buffer)
-            found.append((left, bottom, right, top))
+        found: list[Box] = []
+        for start in range(0, len(indexes), _BATCH):
+            batch = indexes[start : start + _BATCH]
+            results, to_results = _results()
+            deque(map(calls.loose_box, repeat(self._handle), batch, to_results), maxlen=0)
+            numbers = memoryview(results)[: len(batch) * _BOX_BYTES].cast("B").cast("f").tolist()
+            found += zip(numbers[::4], numbers[3::4], numbers[2::4], numbers[1::4], strict=True)
         return found
 
     def upright_boxes(self, indexes: Sequence[int], turn: int) -> list[Box]:
@@ -73,11 +112,16 @@ class Glyphs:
         calls.font_info(self._handle, index, self._name, _NAME_BYTES, None)
         return self._name.value.decode("latin-1")
 
+    def is_embedded(self, index: int) -> bool:
+        """Whether the file holds the character's font."""
+        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._page, index))
+        return bool(font and pdfium.FPDFFont_GetIsEmbedded(font) == 1)
+
     def font_file(self, index: int) -> bytes:
         """Empty if the character's font is not embedded."""
-        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._page, index))
-        if not font or pdfium.FPDFFont_GetIsEmbedded(font) != 1:
+        if not self.is_embedded(index):
             return b""
+        font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._page, index))
         pdfium.FPDFFont_GetFontData(font, None, 0, size := ctypes.c_size_t())
         pdfium.FPDFFont_GetFontData(font, data := (ctypes.c_uint8 * size.value)(), size.value, size)
         return bytes(data)
@@ -97,5 +141,4 @@ class Glyphs:
         spaces = gap / (right - left or gap)  # PDFium reports a run of them as one.
         if abs(spaces - round(spaces)) < 0.01:
             return False
-        owners = (pdfium.FPDFText_GetTextObject(self._page, index + step) for step in (-1, 1))
-        return len({calls.handle(owner).value for owner in owners}) == 1
+        return len(set(self.owners([index - 1, index + 1]))) == 1

@@ -9,6 +9,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.readers.document import Document, Source, check_pixels
+from dropdex.readers.formats.pdf.annotations import Patch
 from dropdex.readers.formats.pdf.geometry import on_page
 from dropdex.readers.formats.pdf.margins import MARGIN
 from dropdex.readers.formats.pdf.text_layer import OVERLAID, TextLayer
@@ -21,24 +22,30 @@ _MANY_SEGMENTS = 1_000
 _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
 # Formula fonts use this range for symbols and parts of tall brackets.
 _SYMBOLS = re.compile("[ \uf000-\uf8ff]")
-_LATIN = re.compile("[A-Za-z]")
-_VOWEL = re.compile("[AEIOUYaeiouy]")
+_NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
+_VOWELS = b"AEIOUYaeiouy"
 
 
 # "scanned": the page may show text that its text layer lacks. "blank": PDFium finds no objects on it.
 State = Literal["text", "scanned", "garbled", "blank"]
 
 
+def _meaningless(text: str) -> list[str]:
+    """The first test is the quick one, and most pages pass it."""
+    is_sound = text.isprintable() and "\ufffd" not in text and "(cid:" not in text
+    return [] if is_sound else _MEANINGLESS.findall(text)
+
+
 def _is_garbled(layer: TextLayer) -> bool:
     text = "".join(piece.text for piece in layer.main)[:5_000]
-    meaningless = len(_MEANINGLESS.findall(text)) / max(len(text), 1)
+    meaningless = len(_meaningless(text)) / max(len(text), 1)
     if meaningless > 0.4 or (meaningless > 0.25 and len(text) > 100):
         return True
-    letters = _LATIN.findall(text)
-    vowels = len(_VOWEL.findall(text)) / max(len(letters), 1)
+    letters = text.encode("ascii", "ignore").translate(None, _NOT_LATIN)
+    vowels = (len(letters) - len(letters.translate(None, _VOWELS))) / max(len(letters), 1)
     if layer.unmapped > 0.5:  # PDFium then gives glyph numbers, which in some fonts happen to be right.
         plain = len(letters) + sum(map(str.isdigit, text)) + text.count(" ")
-        readable = vowels > 0.28 and sum(map(str.islower, letters)) > len(letters) / 4
+        readable = vowels > 0.28 and sum(map(str.islower, letters.decode())) > len(letters) / 4
         return len(text) > 10 and (plain < 0.6 * len(text) or (len(letters) > 20 and not readable))
     return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
 
@@ -47,14 +54,14 @@ def _is_garbled_line(line: Line) -> bool:
     """Whether the line is in a garbled font."""
     text = _SYMBOLS.sub("", "".join(piece.text for piece in line))
     spaces = text.count("\x03")  # In most fonts, glyph 3 is the space.
-    return len(text) >= 20 and (len(_MEANINGLESS.findall(text)) > 0.4 * len(text) or spaces > 2)
+    return len(text) >= 20 and (len(_meaningless(text)) > 0.4 * len(text) or spaces > 2)
 
 
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     """Classify the page. Also removes garbled lines from `layer`, so that OCR reads them instead."""
     if _is_garbled(layer):
         return "garbled"
-    suspect = _MEANINGLESS.search("".join(piece.text for piece in layer.main))
+    suspect = _meaningless("".join([piece.text for piece in layer.main]))
     if suspect and (
         lost := {id(piece) for line in group_lines(layer.main) if _is_garbled_line(line) for piece in line}
     ):
@@ -72,7 +79,7 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     for item, scale in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
             covered += _area(item) * scale
-        elif item.type == pdfium.FPDF_PAGEOBJ_TEXT and not total:
+        elif item.type == pdfium.FPDF_PAGEOBJ_TEXT and not total and not layer.unseen:
             left, low, right, high = item.get_bounds()
             if right - left > 3 * (high - low) > 6:  # The page shows words, but the font maps them to spaces.
                 return "garbled"
@@ -87,9 +94,14 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
 
 
 def recognise(
-    page: pypdfium2.PdfPage, number: int, known: TextLayer | None, source: Source, document: Document
+    page: pypdfium2.PdfPage,
+    number: int,
+    known: TextLayer | None,
+    patches: list[Patch],
+    source: Source,
+    document: Document,
 ) -> list[TextBlock]:
-    """Run OCR on the page, after blanking out the text that is already `known`."""
+    """Run OCR on the page, after blanking out the text that is already `known`, and what `patches` hide."""
     for item, _ in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
             check_pixels(math.prod(item.get_px_size()), source.reading)
@@ -100,14 +112,12 @@ def recognise(
     bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
     pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
     to_bitmap = bitmap.get_posconv(page).to_bitmap
-    for turn, pieces in known.turns.items() if known else ():
-        for piece in pieces if turn != OVERLAID else ():
-            left, bottom, right, top = on_page(piece, turn)
-            xs, ys = (
-                sorted(max(0, n) for n in pair)
-                for pair in zip(to_bitmap(left, top), to_bitmap(right, bottom), strict=True)
-            )
-            pixels[ys[0] : ys[1] + 1, xs[0] : xs[1] + 1] = 255
+    turns = known.turns.items() if known else ()
+    boxes = [on_page(piece, turn) for turn, pieces in turns if turn != OVERLAID for piece in pieces]
+    for left, bottom, right, top in boxes + [patch.box for patch in patches]:
+        corners = zip(to_bitmap(left, top), to_bitmap(right, bottom), strict=True)
+        xs, ys = (sorted(max(0, n) for n in pair) for pair in corners)
+        pixels[ys[0] : ys[1] + 1, xs[0] : xs[1] + 1] = 255
     bitmap.close()
     return ocr.recognise(pixels, number, document)
 

@@ -1,11 +1,15 @@
 """Reads glyphs that their font gives no meaning, where the font's name or the glyph's shape tells it."""
 
+import ctypes
 import re
 from itertools import islice
 
 from dropdex.errors import Problem
+from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.objects import PageObjects
+from dropdex.readers.symbol_fonts import is_symbol_font, symbol
 
 UNKNOWN_GLYPHS = Problem(
     "unknown_glyphs",
@@ -16,24 +20,38 @@ _MAX_GLYPHS = 1_500  # A page with more is garbled, and goes to OCR.
 _UNMAPPED = re.compile("\ufffe{2,}")  # PDFium's line-end hyphen also stands for a glyph that maps to nothing.
 _UNKNOWN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\ufffe]")
 _LOOSE_SPACE = re.compile(r" (?=[ \r]|$)|^ ", re.MULTILINE)
-_PRIVATE = 0xF000  # A symbol font's own codes are often mapped to this range.
-_FONTS = {
-    "wingdings2": dict(zip("OPQRST\xa3*", "✗✓☒☑☒☒☐☐", strict=True)),
-    "wingdings3": {},
-    "wingdings": dict(zip("opqr\xa8x\xfd\xfe\xfb\xfc\xdf\xe0\xe8", "☐☐☐☐☐☒☒☑✗✓←→→", strict=True)),
-    "symbol": {
-        **{same: same for same in " !#%&()+,./0123456789:;<=>?[]{|}°±"},
-        **dict(zip("abgdezhqiklmnxoprstufcyw", "αβγδεζηθικλμνξοπρστυφχψω", strict=True)),
-        **dict(zip("GDQLXPSFYW", "ΓΔΘΛΞΠΣΦΨΩ", strict=True)),
-        **dict(zip("-*\xa2\xa3\xb3\xb4\xb8\xb9\xbb\xa5\xac\xae\xb7", "−*′≤≥×÷≠≈∞←→•", strict=True)),
-        **dict(zip("\xd2\xd3\xd4\xe2\xe3\xe4\xd6\xd7\xe5\xbe", "®©™®©™√·∑—", strict=True)),
-    },
-}
+_PRIVATE = "\uf000"  # A symbol font's own codes are often mapped to the range from here.
+# The boxes of Wingdings and of Wingdings 2.
 _BOXES = {
-    chr(_PRIVATE + ord(code)): box for table in _FONTS.values() for code, box in table.items() if box in "☐☒☑"
+    chr(ord(_PRIVATE) + ord(code)): symbol(code, font)
+    for font, codes in (("Wingdings 2", "QRST\xa3*"), ("Wingdings", "opqr\xa8x\xfd\xfe"))
+    for code in codes
 }
+_LETTER = re.compile("[A-Za-z]")
+# Shapes and pictures, other than ticks and boxes. One that begins a line is a bullet.
+_ORNAMENT = re.compile("(?![☐☑☒✓✔✗✘])[\u25a0-\U0001ffff]")
+_LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z](?![A-Za-z]{3})")
+_NAME_BYTES = 128
 _BRACKET_FONT = re.compile("CMEX|MathExtension|MT-?Extra|XY[A-Z]{3}")  # Parts of brackets and arrows.
 _BRACKET_PARTS = re.compile("[\uf8e5-\uf8ff\uf0e6-\uf0fe]")
+
+
+def with_symbols(glyphs: Glyphs, text: str, objects: PageObjects) -> str:
+    """A symbol font has no Latin letters. Where a file maps its glyphs to them, "μg" would read "mg"."""
+    # Where each letter is an object, only the first letters of short words are looked at.
+    texts = objects.texts
+    if len(texts) > text.count(" "):
+        texts = glyphs.owners([found.start() for found in _LONE_LETTER.finditer(text)])
+    fonts = {calls.object_font(calls.Handle(address)) for address in texts}
+    if not any(is_symbol_font(_font_name(font)) for font in fonts):
+        return text
+    return _LETTER.sub(lambda found: symbol(found[0], glyphs.font(found.start())) or found[0], text)
+
+
+def _font_name(font: int) -> str:
+    name = ctypes.create_string_buffer(_NAME_BYTES)
+    calls.font_name(calls.Handle(font), name, ctypes.c_size_t(_NAME_BYTES))
+    return name.value.decode("latin-1")
 
 
 def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
@@ -48,7 +66,10 @@ def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
             continue
         if _BRACKET_FONT.search(font := glyphs.font(index)):
             continue
-        if known := _by_font(found[0], font) or _by_shape(found[0], glyphs, index, before, after):
+        known = _by_font(found[0], font)
+        if not known or _ORNAMENT.match(known):
+            known = _by_shape(found[0], glyphs, index, before, after) or known
+        if known:
             characters[index] = known
         elif _matters(glyphs, index, before, after) and not _BRACKET_PARTS.match(found[0]):
             lost = True
@@ -73,9 +94,9 @@ def hides_text_in_spaces(glyphs: Glyphs, text: str, piece_starts: list[int]) -> 
 
 
 def _by_font(character: str, font: str) -> str | None:
-    name = re.sub(r"[\W_]", "", font).lower()
-    table = next((table for family, table in _FONTS.items() if family in name), {})
-    return table.get(chr(ord(character) - _PRIVATE)) if 0 <= ord(character) - _PRIVATE < 256 else None
+    if character < _PRIVATE or (_BRACKET_PARTS.match(character) and symbol("m", font) == "μ"):
+        return None
+    return symbol(character, font)
 
 
 def _by_shape(character: str, glyphs: Glyphs, index: int, before: str, after: str) -> str | None:

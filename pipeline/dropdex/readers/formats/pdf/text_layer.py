@@ -2,23 +2,26 @@
 
 from bisect import bisect
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 import pypdfium2
-import pypdfium2.raw as pdfium
 
 from dropdex.errors import Problem
 from dropdex.readers.formats.pdf import right_to_left, symbols
-from dropdex.readers.formats.pdf.annotations import areas
+from dropdex.readers.formats.pdf.annotations import Annotations
 from dropdex.readers.formats.pdf.drawings import Rule, drawings
+from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.fonts import mark_bold
 from dropdex.readers.formats.pdf.geometry import Box, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.links import add_links
+from dropdex.readers.formats.pdf.objects import PageObjects
+from dropdex.readers.formats.pdf.shown import marks, shown_text
 from dropdex.readers.formats.pdf.strikes import mark_struck
 from dropdex.readers.formats.pdf.ticks import DRAWN_TICKS, read_ticks
 from dropdex.readers.formats.pdf.words import Words
+from dropdex.readers.items import Unseen
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.line_numbers import without_line_numbers
 from dropdex.readers.layout.side_by_side import Divider, number_blocks
@@ -39,6 +42,7 @@ class TextLayer:
     unmapped: float  # The share of words in a font that has no Unicode mapping.
     rules: list[Rule] = field(default_factory=list)  # In the upright coordinates of the main text.
     problems: list[Problem] = field(default_factory=list)  # Warnings about the page.
+    unseen: list[Unseen] = field(default_factory=list)
 
     @property
     def main(self) -> list[Piece]:
@@ -51,25 +55,32 @@ class TextLayer:
         return top, bottom
 
 
-def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
-    with closing(page.get_textpage()) as text_page:
-        glyphs = Glyphs(text_page)
-        text, lost = symbols.identify(glyphs, glyphs.text())
+def text_layer(
+    page: pypdfium2.PdfPage, annotations: Annotations, features: Features, number: int
+) -> TextLayer:
+    objects = PageObjects(page)
+    with shown_text(page, objects, annotations, features, number) as (glyphs, text, unseen):
+        if features.has_symbol_fonts:
+            text = symbols.with_symbols(glyphs, text, objects)
+        text, lost = symbols.identify(glyphs, text)
         rest, backwards = right_to_left.take_lines(glyphs, text)
         words = Words(glyphs, rest)
         mark_bold(chain.from_iterable(words.turns.values()), glyphs, words.starts)
         for turn, pieces in backwards.items():
             words.turns[turn] = sorted(words.turns[turn] + pieces, key=lambda piece: piece.order)
+        for piece in chain.from_iterable(words.turns.values()) if unseen else ():
+            marks.mend(piece)
         by_amount = sorted(words.turns.items(), key=lambda item: -sum([len(piece.text) for piece in item[1]]))
         sample = words.starts[::8]
         unmapped = sum(map(glyphs.is_unmapped, sample)) / max(len(sample), 1)
         layer = TextLayer({turn: close_up(pieces) for turn, pieces in by_amount}, page.get_bbox(), unmapped)
+        layer.unseen = unseen
         starts = [piece.order for piece in layer.main]
         if lost or (starts and symbols.hides_text_in_spaces(glyphs, text, starts)):
             layer.problems.append(symbols.UNKNOWN_GLYPHS)
-        overlaid = words.slanted + _take_watermarks(layer.main)
+        overlaid = [*map(marks.with_marks, words.slanted), *_take_watermarks(layer.main)]
         if layer.main:
-            _read_main_text(page, glyphs, layer)
+            _read_main_text(objects, annotations, glyphs, layer)
     if overlaid:
         layer.turns = layer.turns or {0: []}
         layer.turns[OVERLAID] = [
@@ -87,14 +98,15 @@ def text_layer(page: pypdfium2.PdfPage) -> TextLayer:
     return layer
 
 
-def _read_main_text(page: pypdfium2.PdfPage, glyphs: Glyphs, layer: TextLayer) -> None:
+def _read_main_text(objects: PageObjects, annotations: Annotations, glyphs: Glyphs, layer: TextLayer) -> None:
     turn, pieces = next(iter(layer.turns.items()))
-    layer.rules, shapes = drawings(page, turn)
+    layer.rules, shapes = drawings(objects, turn)
     dividers = _dividers(layer.rules)
     pieces[:] = without_line_numbers(list(_split(pieces, dividers)) if dividers else pieces)
-    struck = [Rule("horizontal", *upright(box, turn)) for box in areas(page, pdfium.FPDF_ANNOT_STRIKEOUT)]
+    add_links(pieces, annotations.links, turn)
+    struck = [Rule("horizontal", *upright(box, turn)) for box in annotations.struck]
     mark_struck(pieces, layer.rules + struck, glyphs, turn)
-    fields = (upright(box, turn) for box in areas(page, pdfium.FPDF_ANNOT_WIDGET))
+    fields = (upright(box, turn) for box in annotations.fields)
     if read_ticks(pieces, shapes, fields):
         layer.problems.append(DRAWN_TICKS)
     number_blocks(pieces, dividers)

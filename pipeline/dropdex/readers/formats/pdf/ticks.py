@@ -27,8 +27,8 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], fields: Iterable[Box]) 
         frame
         for frame in frames
         if frame.coloured
-        and not any(_is_mark(shape, frame) for shape in shapes)
-        and not any(_is_mark(frame, other) for other in frames)
+        and not any(_is_mark(shape, frame) for shape in _level_with(frame, shapes))
+        and not any(_is_mark(frame, other) for other in _level_with(frame, frames))
     ]
     found = []
     for frame in sorted(frames, key=lambda frame: frame.left - frame.right):
@@ -44,7 +44,7 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], fields: Iterable[Box]) 
             for word in piece.words
             if word.left < frame.right - 2 and frame.left + 2 < word.right
         ]
-        marks = [shape for shape in shapes if _is_mark(shape, frame)]
+        marks = [shape for shape in _level_with(frame, shapes) if _is_mark(shape, frame)]
         ticked = bool(inside or marks)
         # A field for a date or a code has squares that touch.
         is_box = (ticked or (frame.stroked and not frame.coloured)) and all(
@@ -70,6 +70,11 @@ def _is_frame(shape: Shape) -> bool:
         and shape.outline != "other"
         and (shape.stroked or shape.coloured)
     )
+
+
+def _level_with(frame: Shape, shapes: list[Shape]) -> list[Shape]:
+    top, bottom = frame.top, frame.bottom
+    return [shape for shape in shapes if shape.top <= bottom and top <= shape.bottom]
 
 
 def _holds(box: Box, left: float, top: float, right: float, bottom: float) -> bool:

@@ -5,14 +5,12 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.geometry import Box, upright
-from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.geometry import Box, centre, upright
+from dropdex.readers.formats.pdf.glyphs import Glyphs, WordBoxes
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import WIDE_GAP
 from dropdex.text.cleaning import SUPERSCRIPTS, is_unspaced
 
-# PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
-_WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _MAX_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
 _SLANT = 0.13  # In quarter turns: more than the skew of a scan.
 _RAISED = re.compile(r"[-+−–]?\d+(?:,\d+)*")  # An exponent or footnote marks.
@@ -27,19 +25,18 @@ class Words:
         self.turns: defaultdict[int, list[Piece]] = defaultdict(list)
         self.slanted: list[str] = []  # Phrases that are neither level nor upright.
         self._slanted_end, self._slanted_at = 0, (math.inf, math.inf)
-        spans = [found.span() for found in _WORD.finditer(text)]
-        self.starts = [start for start, _ in spans]
-        self._read(spans)
+        words = glyphs.words(text)
+        self.starts = words.starts
+        self._read(words)
 
-    def _read(self, spans: list[tuple[int, int]]) -> None:
-        source, glyphs = self._text, self._glyphs
+    def _read(self, words: WordBoxes) -> None:
+        source = self._text
         text = source.replace("\x02", "-").replace("\ufffe", "-")
-        firsts, lasts = glyphs.boxes(self.starts), glyphs.boxes([end - 1 for _, end in spans])
         # A raised digit before a full stop does not show in the boxes of the word's ends.
         inner = {found.end() for found in _LAST_DIGIT.finditer(source)}
         low = high = edge = 0.0
         like = None  # The last word that was measured, if it is level and fills the height `low` to `high`.
-        for (start, end), first, last in zip(spans, firsts, lasts, strict=True):
+        for start, end, first, last in zip(*words, strict=True):
             word, left, right = text[start:end], first[0], last[2]
             hidden = end - 1 in inner or end - 2 in inner
             if not (
@@ -55,7 +52,7 @@ class Words:
             elif 0 < left - edge < WIDE_GAP * like.size and text[start - 1] == " ":
                 piece = self.turns[0][-1]
                 piece.text += " " + word
-                piece.words.append(Word(word, left, right))
+                piece.words.append(tuple.__new__(Word, (word, left, right)))  # Twice as quick as `Word()`.
                 if right > piece.right:
                     piece.right = right
             else:
@@ -148,15 +145,11 @@ class Words:
         return True
 
     def _add_slanted(self, text: str, start: int, first: Box, last: Box, size: float) -> None:
-        if math.dist(self._slanted_at, _centre(first)) < 1.8 * size and len(self.slanted[-1]) < 1_000:
+        if math.dist(self._slanted_at, centre(first)) < 1.8 * size and len(self.slanted[-1]) < 1_000:
             self.slanted[-1] += " " * (" " in self._text[self._slanted_end : start]) + text
         else:
             self.slanted.append(text)
-        self._slanted_end, self._slanted_at = start + len(text), _centre(last)
-
-
-def _centre(box: Box) -> tuple[float, float]:
-    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        self._slanted_end, self._slanted_at = start + len(text), centre(last)
 
 
 def _cuts(text: str, boxes: list[Box], turn: int) -> list[int]:

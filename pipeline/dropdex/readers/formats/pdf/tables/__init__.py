@@ -1,6 +1,6 @@
 """Finds the tables in a PDF's text layer, whether they are ruled or set in white space."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dropdex.errors import Problem
 from dropdex.readers.formats.pdf.tables.continuation import Continuation
@@ -9,8 +9,9 @@ from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.page import PageTables, find_tables
 from dropdex.readers.formats.pdf.tables.placement import in_reading_order
 from dropdex.readers.formats.pdf.tables.stacking import unstacked
-from dropdex.readers.items import Item, Line, Table
+from dropdex.readers.items import Item, Line, Link, Table
 from dropdex.readers.layout.headings import label_of
+from dropdex.readers.layout.pieces import group_lines
 from dropdex.text.cleaning import squeeze
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "table_items",
 ]
 
+_MAX_LINKS = 500  # In one table on one page.
 UNCLEAR = Problem(
     "unclear_table",
     "has a table whose columns could not be told apart, so its figures have no column names.",
@@ -37,12 +39,30 @@ def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, 
         yield Line(squeeze(table.unit_line), under=under)
     if table.lines:
         under += tuple(filter(None, map(squeeze, (caption, table.unit))))
-        for line in table.lines:
-            yield Line(squeeze(line), under=under, header_line=squeeze(table.header_line))
+        for line, links in zip(table.lines, _links(table, table.lines), strict=True):
+            yield Line(squeeze(line), links, under, squeeze(table.header_line))
         return
-    for part in unstacked(unfolded(table)):
-        rows = [*part.header, *part.body]
+    parts = [(part, [*part.header, *part.body]) for part in unstacked(unfolded(table))]
+    linked = any(piece.links for piece in table.pieces)
+    texts = [cell.text for _, rows in parts for row in rows for cell in row] if linked else []
+    of_cells = iter(_links(table, texts))
+    for part, rows in parts:
+        if linked:
+            rows = [[cell._replace(links=next(of_cells)) for cell in row] for row in rows]
         yield Table(rows, len(part.header), caption, part.unit, part.earlier_pages > 0, under)
+
+
+def _links(table: FoundTable, texts: Sequence[str]) -> list[list[Link]]:
+    """The links of each cell or line. Where several have a link's text, their order on the page decides."""
+    found: list[list[Link]] = [[] for _ in texts]
+    linked = [piece for piece in table.pieces if piece.links][:_MAX_LINKS]
+    pieces = [piece for line in group_lines(table.pieces) for piece in line] if linked else []
+    for piece in linked:
+        for link in piece.links:
+            alike = [id(other) for other in pieces if link.text in other.text or other is piece]
+            if places := [at for at, text in enumerate(texts) if link.text in text]:
+                found[places[min(alike.index(id(piece)), len(places) - 1)]].append(link)
+    return found
 
 
 def _repeats(caption: str, headings: tuple[str, ...]) -> bool:

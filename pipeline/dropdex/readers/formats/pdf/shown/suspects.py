@@ -1,0 +1,169 @@
+"""Finds the text objects that may not be seen. It runs for every page, and most pages have none."""
+
+import ctypes
+import math
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from itertools import count
+from operator import attrgetter
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from dropdex.readers.formats.pdf import calls
+from dropdex.readers.formats.pdf.annotations import Annotations
+from dropdex.readers.formats.pdf.features import Features
+from dropdex.readers.formats.pdf.geometry import Box, centre, core, holds
+from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.objects import Form, PageObjects, matrix
+from dropdex.readers.formats.pdf.shown.covers import Cover, clipped, covers, may_be_in_layer
+from dropdex.readers.visibility import MIN_POINTS, WHITE, Colour
+
+_MAX_COVERS = 2_000  # On a page with more, such as a map, rendering is quicker than comparing boxes.
+_SIMILAR = 48  # In each channel, of 255. Colours that are nearer may not be told apart.
+_FAINT = 64  # Of 255. Text that is less opaque may not be seen.
+_MAX_SQUEEZE = 5  # Letters that are squeezed to less than a fifth of their width count as smaller.
+_BAND = 16  # In points. Covers are looked up by the horizontal bands of the page that they reach.
+_MAX_BANDS = 200
+_ORDER = attrgetter("order")
+_FILLED = (pdfium.FPDF_TEXTRENDERMODE_FILL, pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE)
+_UNPAINTED = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+
+
+class Screen:
+    """What a page draws over and under its text."""
+
+    def __init__(
+        self, page: pypdfium2.PdfPage, objects: PageObjects, annotations: Annotations, features: Features
+    ) -> None:
+        self.page, self.objects, self.annotations, self.features = page, objects, annotations, features
+        self.box: Box = page.get_bbox()
+        self.covers = list(covers(objects, features.has_layers))
+        self.covers += (Cover(len(objects.texts), box) for box in annotations.painted)
+        self.pictures = [cover for cover in self.covers if cover.is_picture][:_MAX_COVERS]
+        step = max(_BAND, (self.box[3] - self.box[1]) / _MAX_BANDS)
+        bands = min(_MAX_BANDS, int((self.box[3] - self.box[1]) / step) + 1) if self.covers else 0
+        self._edges = [self.box[1] + step * at for at in range(1, bands)]
+        self._bands: dict[int, list[Cover]] = {}
+        for cover in reversed(self.covers):
+            for band in range(bisect(self._edges, cover.box[1]), bisect(self._edges, cover.box[3]) + 1):
+                self._bands.setdefault(band, []).append(cover)
+
+    def suspects(self, glyphs: Glyphs) -> dict[int, bool]:
+        """By address, in drawing order: whether it takes rendering to know if the object is seen."""
+        texts = self.objects.texts
+        # Many programs draw each letter by itself. Looking at each of them takes too long for every page.
+        if len(texts) > glyphs.text.count(" ") and not any(self._suspects(*self._phrases(glyphs))):
+            return {}
+        return dict(self._suspects(texts, list(map(self.objects.box_at, texts))))
+
+    def _phrases(self, glyphs: Glyphs) -> tuple[list[int], list[Box]]:
+        """The runs of words that are painted alike and stand close on a line, each with its first text object."""
+        words = glyphs.words(glyphs.text)
+        owners = glyphs.owners(words.starts)
+        paints = count() if self.features.has_layers else self.objects.paints(owners)
+        addresses, boxes = [], []
+        left = bottom = right = top = 0.0
+        usual, address = None, 0
+        for first, last, paint, owner in zip(words.firsts, words.lasts, paints, owners, strict=False):
+            if first[1] == bottom == last[1] and paint == usual and 0 < first[0] - right < top - bottom:
+                right = last[2]
+                continue
+            addresses.append(address)
+            boxes.append((left, bottom, right, top))
+            is_forwards = first[0] < last[2] and first[1] < last[3]
+            left, bottom, right, top = (*first[:2], *last[2:]) if is_forwards else (*last[:2], *first[2:])
+            usual, address = paint, owner
+        return [*addresses, address], [*boxes, (left, bottom, right, top)]
+
+    def _suspects(self, addresses: Sequence[int], boxes: Sequence[Box]) -> Iterator[tuple[int, bool]]:
+        forms, fill, has_layers = self.objects.forms, self.objects.fill, self.features.has_layers
+        page_left, page_bottom, page_right, page_top = self.box
+        bands, edges, crowded = self._bands, self._edges, len(self.covers) > _MAX_COVERS
+        for address, box in zip(addresses, boxes, strict=True):
+            left, bottom, right, top = box
+            if not address or (top == bottom and not forms):  # A space.
+                continue
+            item, form = calls.Handle(address), forms.get(address)
+            colour, alpha = fill(item)
+            on_covers = bands and (
+                bisect(edges, bottom) in bands or bisect(edges, top) in bands or top - bottom > _BAND
+            )
+            if (
+                crowded
+                or alpha < _FAINT
+                or calls.render_mode(item) not in _FILLED
+                or (self._may_be_hidden(address, box, colour) if on_covers else _is_similar(colour, WHITE))
+                or ((form or calls.clip_count(calls.clip_path(item)) > 0) and _is_cut(item, form, box))
+                or (has_layers and may_be_in_layer(item, form))
+                or (form and self._is_faint(form))
+            ):
+                yield address, True
+            elif (left < page_left or bottom < page_bottom or right > page_right or top > page_top) or (
+                (top - bottom < 2 * MIN_POINTS or right - left < MIN_POINTS)
+                and self.size(address) < MIN_POINTS
+            ):
+                yield address, False
+
+    def _may_be_hidden(self, address: int, box: Box, colour: Colour) -> bool:
+        order = self.objects.order.get(address, 0)
+        left, bottom, right, top = inner = core(box)
+        background = None
+        for cover in self.over(inner):
+            if cover.order > order or cover.colour is None or _is_similar(colour, cover.colour):
+                return True
+            if cover.is_solid and holds(cover.box, (left, bottom)) and holds(cover.box, (right, top)):
+                background = cover.colour
+                break
+        return background is None and _is_similar(colour, WHITE)
+
+    def _is_faint(self, form: Form) -> bool:
+        return self.objects.fill(form.handle)[1] < _FAINT or bool(form.outer and self._is_faint(form.outer))
+
+    def over(self, box: Box) -> list[Cover]:
+        """The covers that reach into the box, from the last one drawn to the first."""
+        first, last = bisect(self._edges, box[1]), bisect(self._edges, box[3])
+        left, bottom, right, top = box
+        found = [
+            cover
+            for band in range(first, last + 1)
+            for cover in self._bands.get(band, ())
+            if (area := cover.box)[0] < right and left < area[2] and area[1] < top and bottom < area[3]
+        ]
+        return sorted(dict.fromkeys(found), reverse=True, key=_ORDER) if first < last and found[1:] else found
+
+    def later(self, address: int, box: Box) -> list[Cover]:
+        """The covers over the middle of the box that are drawn after the object."""
+        order = self.objects.order.get(address, 0)
+        return [cover for cover in self.over(centre(box) * 2) if cover.order > order]
+
+    def size(self, address: int) -> float:
+        """The text object's font size on the page."""
+        item = calls.Handle(address)
+        calls.object_font_size(item, ctypes.byref(size := ctypes.c_float()))
+        a, b, c, d, _, _ = matrix(item, self.objects.forms.get(address)).get()
+        return math.fabs(size.value) * min(math.hypot(c, d), _MAX_SQUEEZE * math.hypot(a, b))
+
+    def is_unpainted(self, address: int) -> bool:
+        item = calls.Handle(address)
+        mode = calls.render_mode(item)
+        return mode in _UNPAINTED or (mode == _FILLED[0] and not self.objects.fill(item)[1])
+
+    def can_render(self) -> bool:
+        """Not if the page has no area, or has a picture that is over the limit."""
+        width, height = ctypes.c_uint(), ctypes.c_uint()
+        for graphic in self.objects.graphics:
+            if graphic.kind == pdfium.FPDF_PAGEOBJ_IMAGE:
+                calls.image_size(graphic.handle, ctypes.byref(width), ctypes.byref(height))
+                if width.value * height.value > self.features.max_pixels:
+                    return False
+        return bool(min(self.page.get_size()) >= _BAND)
+
+
+def _is_cut(item: calls.Handle, form: Form | None, box: Box) -> bool:
+    inner = core(box)
+    return clipped(item, form, inner) != inner
+
+
+def _is_similar(a: Colour, b: Colour) -> bool:
+    return abs(a[0] - b[0]) < _SIMILAR and abs(a[1] - b[1]) < _SIMILAR and abs(a[2] - b[2]) < _SIMILAR
