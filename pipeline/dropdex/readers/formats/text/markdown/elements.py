@@ -35,11 +35,18 @@ class Elements:
 
     def shown(self, text: str, tag: str, held: Held | None = None) -> str:
         """Of one block of Markdown, which becomes the element `tag`. The rest is added to `held`."""
-        if "<" not in text and len(self._open) == 1 and not self._styles.has_rules:
-            return text
+        if "<" not in text:
+            outer = self.innermost
+            look = (
+                self._styles.enter(outer.node, outer.look, tag, {}, False)[1]
+                if self._styles.has_rules
+                else outer.look
+            )
+            if not (look.hidden or look.symbol_font):
+                return text
         held, is_html = held or self._held, text.lstrip().startswith("<")
         # The element that Markdown makes is not in the text, so no closing tag ends it.
-        outer = list(self._open)
+        before = list(self._open)
         if not is_html:
             self._open.append(("", self._child(tag, {})))
         parts, done = list[str](), 0
@@ -48,7 +55,7 @@ class Elements:
                 parts += self._text(text[done : found.start()], held), found[0] * self._follow(found)
                 done = found.end()
         parts.append(self._text(text[done:], held))
-        self._end_block(outer, is_html, bool(_ONLY_TAGS.fullmatch(text)))
+        self._end_block(before, is_html, bool(_ONLY_TAGS.fullmatch(text)))
         text = "".join(parts)
         return _GAP.sub(lambda found: " " * (" " in found[0]), text) if _CUT in text else text
 
