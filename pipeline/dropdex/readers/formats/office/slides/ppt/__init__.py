@@ -9,12 +9,18 @@ import olefile
 
 from dropdex.readers.document import Document, Source, check_pages, locked
 from dropdex.readers.formats.office import compound
-from dropdex.readers.formats.office.ppt_records import Record, object_offsets, record_at
-from dropdex.readers.formats.office.ppt_shapes import TAGS, UNIT, Drawing, Options
-from dropdex.readers.formats.office.ppt_text import MASTER_STYLE, Context, Styles, bodies, master_styles
-from dropdex.readers.formats.office.slide import slide_items
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides import slide_items
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.ppt.records import Record, object_offsets, record_at
+from dropdex.readers.formats.office.slides.ppt.shapes import TAGS, UNIT, Drawing, Options
+from dropdex.readers.formats.office.slides.ppt.text import (
+    MASTER_STYLE,
+    Context,
+    Styles,
+    bodies,
+    master_styles,
+)
+from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
 from dropdex.readers.items import Item
 
 _DOCUMENT_ATOM, _SLIDE_ATOM, _SLIDE_ENTRY, _SHOW_SETTINGS, _SLIDE_LIST = (

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import anydoc
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.converted import marks
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.office.runs import Effect, Runs, note
+from dropdex.readers.formats.office.word.converted import marks
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze

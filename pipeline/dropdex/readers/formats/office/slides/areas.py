@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import END, POINT, START, Shape, Text
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import END, POINT, START, Shape, Text
 from dropdex.text.cleaning import is_unspaced
 
 # The least and the most that text takes, in ems.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dropdex.readers.formats.office.docx.fills import Fills, highlight
 from dropdex.readers.formats.office.package import attribute, attributes, find, is_on, tag
 from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint
+from dropdex.readers.formats.office.word.docx.fills import Fills, highlight
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

@@ -5,10 +5,10 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 
-from dropdex.readers.formats.office.ppt_records import Record
-from dropdex.readers.formats.office.ppt_text import LINK, Context, bodies, texts
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import (
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.ppt.records import Record
+from dropdex.readers.formats.office.slides.ppt.text import LINK, Context, bodies, texts
+from dropdex.readers.formats.office.slides.shapes import (
     END,
     MARGINS,
     MIDDLE,

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
-from dropdex.readers.formats.office import fields
-from dropdex.readers.formats.office.converted import marks
 from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint, plain_page
+from dropdex.readers.formats.office.word import fields
+from dropdex.readers.formats.office.word.converted import marks
 
 # Groups whose text anydoc reads as data, in which a mark would do harm.
 _DATA = (

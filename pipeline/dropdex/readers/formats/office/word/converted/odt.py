@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
-from dropdex.readers.formats.office.converted.marks import marked
 from dropdex.readers.formats.office.opendocument import CONTENT
 from dropdex.readers.formats.office.package import Package, attribute, attributes, tag
 from dropdex.readers.formats.office.runs import Look, Paint, hex_colour, plain_page
+from dropdex.readers.formats.office.word.converted.marks import marked
 from dropdex.readers.visibility import WHITE
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.formats.office.package import attribute, tag
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import (
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import (
     END,
     MIDDLE,
     POINT,

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
-from dropdex.readers.formats.office import fields
-from dropdex.readers.formats.office.docx.fills import shape_style
-from dropdex.readers.formats.office.docx.styles import Styles
 from dropdex.readers.formats.office.equations import equation
 from dropdex.readers.formats.office.package import attribute, is_on, tag
 from dropdex.readers.formats.office.runs import Look, Paint, Runs
+from dropdex.readers.formats.office.word import fields
+from dropdex.readers.formats.office.word.docx.fills import shape_style
+from dropdex.readers.formats.office.word.docx.styles import Styles
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

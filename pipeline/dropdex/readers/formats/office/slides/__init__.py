@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.slide_order import reading_order
-from dropdex.readers.formats.office.slide_shapes import Look, Run, Shape, Slide, Text
-from dropdex.readers.formats.office.slide_sight import NotShown, not_shown
+from dropdex.readers.formats.office.slides.order import reading_order
+from dropdex.readers.formats.office.slides.shapes import Look, Run, Shape, Slide, Text
+from dropdex.readers.formats.office.slides.sight import NotShown, not_shown
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Place, Table, Unseen
 from dropdex.readers.symbol_fonts import translated
 from dropdex.readers.tables import Cell

@@ -18,11 +18,11 @@ from dropdex.readers.formats.office.opendocument import (
     properties,
     text_of,
 )
-from dropdex.readers.formats.office.opendocument.cell_styles import Styles, font, points
 from dropdex.readers.formats.office.package import Package, attribute, tag
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value
 from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, Axis, Layout, areas
+from dropdex.readers.formats.office.workbook.ods_styles import Styles, font, points
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.slide_areas import Placed, filled_area, placed, text_area
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import POINT, Fill, Look, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides.areas import Placed, filled_area, placed, text_area
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import POINT, Fill, Look, Paint, Shape, Slide
 from dropdex.readers.visibility import MIN_POINTS, blends_in
 
 _MAX_LAYERS = (

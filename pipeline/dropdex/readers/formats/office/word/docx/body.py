@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.docx.inline import SKIPPED, Anchored, Inline
-from dropdex.readers.formats.office.docx.styles import Format, Styles
 from dropdex.readers.formats.office.drawings import drawing_items
-from dropdex.readers.formats.office.numbering import Numbering
 from dropdex.readers.formats.office.package import Package, attribute, find, is_on, tag
 from dropdex.readers.formats.office.runs import Look, note
+from dropdex.readers.formats.office.word.docx.inline import SKIPPED, Anchored, Inline
+from dropdex.readers.formats.office.word.docx.numbering import Numbering
+from dropdex.readers.formats.office.word.docx.styles import Format, Styles
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze

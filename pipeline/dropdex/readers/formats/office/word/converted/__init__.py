@@ -7,8 +7,8 @@ import anydoc
 from dropdex.errors import Unreadable
 from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
-from dropdex.readers.formats.office.converted import doc, odt, rtf
-from dropdex.readers.formats.office.converted.body import Body, text_of
+from dropdex.readers.formats.office.word.converted import doc, odt, rtf
+from dropdex.readers.formats.office.word.converted.body import Body, text_of
 from dropdex.readers.items import Item
 
 __all__ = ["convert", "read", "text_of"]

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.formats.office.drawings import OPERATORS
 from dropdex.readers.formats.office.package import tag
-from dropdex.readers.formats.office.pptx_paint import Children, Palette, children, share
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import (
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import (
     END,
     MIDDLE,
     START,
@@ -18,6 +17,7 @@ from dropdex.readers.formats.office.slide_shapes import (
     Run,
     Text,
 )
+from dropdex.readers.formats.office.theme import Children, Palette, children, share
 from dropdex.readers.symbol_fonts import translated
 
 if TYPE_CHECKING:

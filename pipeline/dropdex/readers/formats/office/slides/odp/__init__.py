@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats.office.opendocument import CONTENT, open_package, properties, text_of
-from dropdex.readers.formats.office.opendocument.slide_shapes import PageShapes
-from dropdex.readers.formats.office.opendocument.slide_styles import Styles, attributes, fill, length
 from dropdex.readers.formats.office.package import Package, attribute
-from dropdex.readers.formats.office.slide import slide_items
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides import slide_items
+from dropdex.readers.formats.office.slides.odp.shapes import PageShapes
+from dropdex.readers.formats.office.slides.odp.styles import Styles, attributes, fill, length
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
 from dropdex.readers.items import Item
 from dropdex.readers.visibility import WHITE
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dropdex.readers.formats.office.package import tag
-from dropdex.readers.formats.office.slide_shapes import Fill, Paint, rgb
+from dropdex.readers.formats.office.slides.shapes import Fill, Paint, rgb
 from dropdex.readers.visibility import BLACK, WHITE
 
 if TYPE_CHECKING:

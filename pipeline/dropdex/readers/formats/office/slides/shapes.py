@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from dropdex.readers.formats.office.slide_order import Box
+from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.items import Item
 from dropdex.readers.visibility import Colour
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.formats.office.drawings import drawing_items
 from dropdex.readers.formats.office.package import Package, attribute, tag
-from dropdex.readers.formats.office.pptx_paint import Children, Palette, children
-from dropdex.readers.formats.office.pptx_text import ANCHORS, TRUE, TextStyle, texts, whole
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import MARGINS, Fill, Form, Frame, Paint, Shape
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.pptx.text import ANCHORS, TRUE, TextStyle, texts, whole
+from dropdex.readers.formats.office.slides.shapes import MARGINS, Fill, Form, Frame, Paint, Shape
+from dropdex.readers.formats.office.theme import Children, Palette, children
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from dropdex.readers.formats.office.ppt_records import Record
-from dropdex.readers.formats.office.slide_shapes import END, MIDDLE, START, Fill, Look, Paint, Run, Text
+from dropdex.readers.formats.office.slides.ppt.records import Record
+from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Fill, Look, Paint, Run, Text
 from dropdex.readers.symbol_fonts import translated
 
 TEXT_HEADER, LINK, MASTER_STYLE = 0x0F9F, 0x0FF2, 0x0FA3

@@ -7,15 +7,15 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from dropdex.readers.formats.office.opendocument import NOT_TEXT
-from dropdex.readers.formats.office.opendocument.slide_styles import (
+from dropdex.readers.formats.office.package import attribute, tag
+from dropdex.readers.formats.office.slides.odp.styles import (
     Properties,
     Styles,
     attributes,
     length,
 )
-from dropdex.readers.formats.office.package import attribute, tag
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import (
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.shapes import (
     POINT,
     Fill,
     Form,

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats.office.package import Package
-from dropdex.readers.formats.office.pptx_paint import Palette, children
-from dropdex.readers.formats.office.pptx_shapes import TITLES, Inherited, PartShapes, Theme, keys
-from dropdex.readers.formats.office.pptx_text import TextStyle, whole
-from dropdex.readers.formats.office.slide import slide_items
-from dropdex.readers.formats.office.slide_order import Box
-from dropdex.readers.formats.office.slide_shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides import slide_items
+from dropdex.readers.formats.office.slides.order import Box
+from dropdex.readers.formats.office.slides.pptx.shapes import TITLES, Inherited, PartShapes, Theme, keys
+from dropdex.readers.formats.office.slides.pptx.text import TextStyle, whole
+from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.theme import Palette, children
 from dropdex.readers.items import Item
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
 from dropdex.readers.formats.office.workbook.comments import with_threads
 from dropdex.readers.formats.office.workbook.layout import LAST_ROW, WHOLE_SHEET, Layout, areas, column_index
-from dropdex.readers.formats.office.workbook.xlsx_styles import Styles, is_on, number
+from dropdex.readers.formats.office.workbook.xlsx.styles import Styles, is_on, number
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS

@@ -16,10 +16,11 @@ import olefile
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
-from dropdex.readers.formats.office import compound, fields
-from dropdex.readers.formats.office.converted.doc_looks import Looks, Run
-from dropdex.readers.formats.office.converted.marks import marked
+from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.runs import plain_page
+from dropdex.readers.formats.office.word import fields
+from dropdex.readers.formats.office.word.converted.doc_looks import Looks, Run
+from dropdex.readers.formats.office.word.converted.marks import marked
 
 _WORD_97 = 0xC1
 _FAST_SAVED, _ENCRYPTED, _SECOND_TABLE = 0x4, 0x100, 0x200

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from dropdex.errors import Problem
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.office.docx.body import Body, Flat, Notes, note_items
-from dropdex.readers.formats.office.docx.fills import Fills
-from dropdex.readers.formats.office.docx.styles import Styles
-from dropdex.readers.formats.office.numbering import Numbering
 from dropdex.readers.formats.office.package import Package, attribute, is_on, tag
+from dropdex.readers.formats.office.word.docx.body import Body, Flat, Notes, note_items
+from dropdex.readers.formats.office.word.docx.fills import Fills
+from dropdex.readers.formats.office.word.docx.numbering import Numbering
+from dropdex.readers.formats.office.word.docx.styles import Styles
 from dropdex.readers.items import Item, Line, Place, Unseen
 from dropdex.text.cleaning import squeeze
 
