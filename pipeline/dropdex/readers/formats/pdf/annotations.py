@@ -55,9 +55,10 @@ class Annotations:
 def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Annotations:
     found = Annotations()
     texts: list[tuple[str, str, Box, LeftOut | None]] = []
+    whole = page.get_bbox()
     for annotation in _each(page):
         kind, areas = pdfium.FPDFAnnot_GetSubtype(annotation), list(_areas(annotation))
-        shown = not pdfium.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN and overlap(areas[0], page.get_bbox())
+        shown = not pdfium.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN and overlap(areas[0], whole)
         left_out = None if shown else LeftOut.HIDDEN_TEXT
         if shown:
             _add_areas(found, pdf, annotation, kind, areas)

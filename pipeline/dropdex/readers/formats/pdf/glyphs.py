@@ -7,7 +7,7 @@ import struct
 from collections import deque
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import repeat
+from itertools import accumulate, repeat
 from typing import NamedTuple
 
 import pypdfium2
@@ -17,7 +17,7 @@ from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import Box, upright
 
 # PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
-WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+WORD = re.compile("([^\\s\x02\ufffe]++[\x02\ufffe]?|[\x02\ufffe])")
 _BOX_BYTES = 16  # Left, top, right and bottom.
 _BATCH = 1_024  # Boxes that are asked for in one go.
 _MATRIX = struct.Struct("4f")  # The first four of its six numbers.
@@ -65,8 +65,8 @@ class Glyphs:
     def words(self, text: str) -> WordBoxes:
         """`text` is the page's text, in which characters may have been replaced."""
         if text != self._words[0]:
-            found = list(WORD.finditer(text))
-            starts, ends = list(map(re.Match.start, found)), list(map(re.Match.end, found))
+            edges = list(accumulate(map(len, WORD.split(text))))
+            starts, ends = edges[:-1:2], edges[1::2]
             self._words = text, WordBoxes(starts, ends, self.boxes(starts), self.boxes([e - 1 for e in ends]))
         return self._words[1]
 

@@ -14,7 +14,7 @@ from dropdex.text.cleaning import SUPERSCRIPTS, is_unspaced
 _MAX_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
 _SLANT = 0.13  # In quarter turns: more than the skew of a scan.
 _RAISED = re.compile(r"[-+−–]?\d+(?:,\d+)*")  # An exponent or footnote marks.
-_LAST_DIGIT = re.compile(r"\d(?=[.,;:)]+(?!\S))")
+_AFTER_DIGIT = re.compile(r"[.,;:)](?<=\d.)[.,;:)]*+(?!\S)")
 
 
 class Words:
@@ -33,7 +33,7 @@ class Words:
         source = self._text
         text = source.replace("\x02", "-").replace("\ufffe", "-")
         # A raised digit before a full stop does not show in the boxes of the word's ends.
-        inner = {found.end() for found in _LAST_DIGIT.finditer(source)}
+        inner = {found.start() for found in _AFTER_DIGIT.finditer(source)}
         low = high = edge = 0.0
         like = None  # The last word that was measured, if it is level and fills the height `low` to `high`.
         for start, end, first, last in zip(*words, strict=True):

@@ -4,7 +4,7 @@ import ctypes
 import math
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, dropwhile
 from operator import attrgetter
 
 import pypdfium2
@@ -13,7 +13,7 @@ import pypdfium2.raw as pdfium
 from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.annotations import Annotations
 from dropdex.readers.formats.pdf.features import Features
-from dropdex.readers.formats.pdf.geometry import Box, centre, core, holds
+from dropdex.readers.formats.pdf.geometry import Box, centre, core
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.formats.pdf.objects import Form, PageObjects, matrix
 from dropdex.readers.formats.pdf.shown.covers import Cover, clipped, covers, may_be_in_layer
@@ -38,7 +38,7 @@ class Screen:
     ) -> None:
         self.page, self.objects, self.annotations, self.features = page, objects, annotations, features
         self.box: Box = page.get_bbox()
-        self.covers = list(covers(objects, features.has_layers))
+        self.covers = list(dropwhile(_is_paper, covers(objects, features.has_layers)))
         self.covers += (Cover(len(objects.texts), box) for box in annotations.painted)
         self.pictures = [cover for cover in self.covers if cover.is_picture][:_MAX_COVERS]
         step = max(_BAND, (self.box[3] - self.box[1]) / _MAX_BANDS)
@@ -79,21 +79,18 @@ class Screen:
     def _suspects(self, addresses: Sequence[int], boxes: Sequence[Box]) -> Iterator[tuple[int, bool]]:
         forms, fill, has_layers = self.objects.forms, self.objects.fill, self.features.has_layers
         page_left, page_bottom, page_right, page_top = self.box
-        bands, edges, crowded = self._bands, self._edges, len(self.covers) > _MAX_COVERS
+        bands, crowded = self._bands, len(self.covers) > _MAX_COVERS
         for address, box in zip(addresses, boxes, strict=True):
             left, bottom, right, top = box
             if not address or (top == bottom and not forms):  # A space.
                 continue
             item, form = calls.Handle(address), forms.get(address)
             colour, alpha = fill(item)
-            on_covers = bands and (
-                bisect(edges, bottom) in bands or bisect(edges, top) in bands or top - bottom > _BAND
-            )
             if (
                 crowded
                 or alpha < _FAINT
                 or calls.render_mode(item) not in _FILLED
-                or (self._may_be_hidden(address, box, colour) if on_covers else _is_similar(colour, WHITE))
+                or (self._may_be_hidden(address, box, colour) if bands else _is_similar(colour, WHITE))
                 or ((form or calls.clip_count(calls.clip_path(item)) > 0) and _is_cut(item, form, box))
                 or (has_layers and may_be_in_layer(item, form))
                 or (form and self._is_faint(form))
@@ -106,16 +103,26 @@ class Screen:
                 yield address, False
 
     def _may_be_hidden(self, address: int, box: Box, colour: Colour) -> bool:
-        order = self.objects.order.get(address, 0)
-        left, bottom, right, top = inner = core(box)
-        background = None
-        for cover in self.over(inner):
-            if cover.order > order or cover.colour is None or _is_similar(colour, cover.colour):
-                return True
-            if cover.is_solid and holds(cover.box, (left, bottom)) and holds(cover.box, (right, top)):
-                background = cover.colour
-                break
-        return background is None and _is_similar(colour, WHITE)
+        left, bottom, right, top = box
+        if right - left > top - bottom < _BAND:
+            # What hides a line of text, or a part of it, crosses the line's middle.
+            rim, low = (top - bottom) / 4, (bottom + top) / 2
+            left, right, high, near = (
+                left + rim,
+                right - rim,
+                low,
+                self._bands.get(bisect(self._edges, low), []),
+            )
+        else:
+            left, low, right, high = inner = core(box)
+            near = self.over(inner)
+        for order, (x0, y0, x1, y1), other, is_solid, _ in near:
+            if y0 < high and low < y1 and x0 < right and left < x1:
+                if other is None or _is_similar(colour, other) or order > self.objects.order.get(address, 0):
+                    return True
+                if is_solid and x0 < left and right < x1 and y0 < low and high < y1:
+                    return False
+        return _is_similar(colour, WHITE)
 
     def _is_faint(self, form: Form) -> bool:
         return self.objects.fill(form.handle)[1] < _FAINT or bool(form.outer and self._is_faint(form.outer))
@@ -158,6 +165,11 @@ class Screen:
                 if width.value * height.value > self.features.max_pixels:
                     return False
         return bool(min(self.page.get_size()) >= _BAND)
+
+
+def _is_paper(cover: Cover) -> bool:
+    """Browsers paint the page white before they draw on it."""
+    return cover.order == 0 and cover.colour == WHITE
 
 
 def _is_cut(item: calls.Handle, form: Form | None, box: Box) -> bool:
