@@ -27,6 +27,11 @@ _DOUBTFUL = Problem(
     "has text that OCR could hardly read.",
     "Scan it again at 300 dpi, or add a text layer with a tool that supports its language.",
 )
+_SURELY_UPRIGHT = 0.97  # A score, from 0 to 1. Lines that are upside down score less.
+_DOUBTFUL_SCORE = 0.8  # From 0 to 1.
+_DOUBTFUL_SHARE = 0.3  # Of the length of all lines.
+_EMS_PER_BOX = 0.8  # The detector's boxes are taller than the font.
+_MAX_ENLARGEMENT = 2.0  # Of a small picture, for detecting its lines.
 
 Pixels = NDArray[Any]
 
@@ -41,7 +46,7 @@ def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
     trials = sorted(boxes, key=lambda box: -np.ptp(box @ _axes(angle)[:, 0]))[:3]
     upright = sum(_read(pixels, box, angle)[1] for box in trials) / len(trials)
     if (
-        upright < 0.97
+        upright < _SURELY_UPRIGHT
         and sum(_read(pixels, box, angle + math.pi)[1] for box in trials) / len(trials) > upright
     ):
         angle += math.pi
@@ -51,9 +56,9 @@ def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
         (left, top), (right, bottom) = (box @ _axes(angle)).min(0), (box @ _axes(angle)).max(0)
         if text and score >= _MIN_SCORE:
             pieces.append(Piece(text, float(left), float(top), float(right), float(bottom), 0))
-        if score < 0.8 and right - left > 4 * (bottom - top):
+        if score < _DOUBTFUL_SCORE and right - left > 4 * (bottom - top):
             doubtful += right - left
-    if doubtful > 0.3 * sum(np.ptp(box @ _axes(angle)[:, 0]) for box in boxes):
+    if doubtful > _DOUBTFUL_SHARE * sum(np.ptp(box @ _axes(angle)[:, 0]) for box in boxes):
         document.warn(_DOUBTFUL, page)
     document.ocr_pages.append(page)
     document.details["ocr"] = format_pages(document.ocr_pages)
@@ -64,7 +69,7 @@ def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
 
 def _equalise_sizes(pieces: list[Piece]) -> list[Piece]:
     """Give all pieces one font size. A box's height depends on its letters, so it is unreliable."""
-    size = median(piece.bottom - piece.top for piece in pieces) * 0.8 if pieces else 0
+    size = median(piece.bottom - piece.top for piece in pieces) * _EMS_PER_BOX if pieces else 0
     for piece in pieces:
         piece.size = size
         piece.top, piece.bottom = piece.middle - size / 2, piece.middle + size / 2
@@ -95,7 +100,7 @@ def _engine() -> Any:
 
 def _detect(pixels: Pixels) -> list[Pixels]:
     height, width = pixels.shape
-    scale = min(2.0, math.sqrt(_DETECTION_PIXELS / pixels.size))
+    scale = min(_MAX_ENLARGEMENT, math.sqrt(_DETECTION_PIXELS / pixels.size))
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     if np.ptp(small) < 16:

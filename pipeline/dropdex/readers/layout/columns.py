@@ -16,6 +16,9 @@ from dropdex.readers.layout.pieces import (
 _MAX_DEPTH = 6
 _EDGES_TRIED = 8
 _MAX_CELL_LINES = 12
+_EDGE_STEP = 2.0  # In points. Edges are rounded to it, so that those of one column are equal.
+_MOSTLY = 0.8  # Of a side's lines or letters.
+_FULL_LINE = 0.8  # Of the width of the longest line.
 
 
 def regions(pieces: list[Piece], in_draw_order: bool) -> list[list[Piece]]:
@@ -82,7 +85,7 @@ def _gutters(pieces: list[Piece]) -> list[float]:
     backwards = right_to_left(pieces)
     for piece in pieces:
         margin = piece.size / 3
-        x = round((piece.right + margin if backwards else piece.left - margin) / 2) * 2.0
+        x = round((piece.right + margin if backwards else piece.left - margin) / _EDGE_STEP) * _EDGE_STEP
         if first < x < last:
             votes[x] += 3 if piece.looks_like_prose else 1
     found = [x for x, count in votes.most_common(_EDGES_TRIED) if count >= 4]
@@ -145,7 +148,7 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)
     levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
-    aligned = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter) >= 0.8 * len(
+    aligned = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter) >= _MOSTLY * len(
         shorter
     )
     if in_draw_order and switches <= 2 + len(shorter) // 8:
@@ -177,7 +180,7 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
 
 def _mostly_prose(side: list[Piece]) -> bool:
     letters = sum(len(piece.text) for piece in side)
-    return sum(len(piece.text) for piece in side if piece.looks_like_prose) >= 0.8 * letters
+    return sum(len(piece.text) for piece in side if piece.looks_like_prose) >= _MOSTLY * letters
 
 
 def _mostly_numbers(side: list[Piece]) -> bool:
@@ -187,4 +190,4 @@ def _mostly_numbers(side: list[Piece]) -> bool:
 def _lines_fill_width(side: list[Piece]) -> bool:
     """Whether most lines are long, and about as long as each other."""
     widths = sorted(piece.right - piece.left for piece in side)
-    return widths[len(widths) // 3] >= max(0.8 * widths[-1], 13 * side[0].size)
+    return widths[len(widths) // 3] >= max(_FULL_LINE * widths[-1], 13 * side[0].size)

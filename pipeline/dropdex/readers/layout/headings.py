@@ -32,6 +32,8 @@ _CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
 # Contracts set such terms in capitals.
 _STATEMENT = re.compile(r"\b(?:IS|ARE|SHALL|WILL|MUST|DO|DOES) NOT\b")
 _CONTENTS_LINE = re.compile(r"(?:… ?|\D{12} )\d{1,3}$")
+_MIN_BOLD_SIZE = 0.95  # Of the body's size. Smaller bold text is a label or a note.
+_SAME_SIZE = 0.03  # Of a font's size.
 
 
 def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
@@ -47,7 +49,7 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
             rank = _MAIN if rank is None else rank
         elif (
             block.bold
-            and block.size > 0.95 * body
+            and block.size > _MIN_BOLD_SIZE * body
             and _is_bold_heading(blocks, at, rank, bold_page, after_capitals)
         ):
             rank = _rank_by_style(block, after_capitals) if rank is None else rank
@@ -74,7 +76,9 @@ def _may_be_heading(block: TextBlock) -> bool:
 
 
 def _is_large_heading(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
-    like_prose = not block.bold and any(abs(other.size - block.size) < 0.03 * block.size for other in prose)
+    like_prose = not block.bold and any(
+        abs(other.size - block.size) < _SAME_SIZE * block.size for other in prose
+    )
     return not (like_prose or block.cells > 1 or block.text.endswith("."))
 
 

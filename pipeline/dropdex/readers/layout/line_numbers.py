@@ -8,6 +8,11 @@ from dropdex.readers.layout.pieces import Piece, Word, continues_sentence, group
 _STEPS = {1: 5, 5: 3, 10: 3}  # Every line or every few lines are numbered: the step, and the fewest numbers.
 _PLEADING_PAPER = 20  # It has at least this many numbers, evenly spaced, whatever the text is.
 _MAX_CHAINS = 8
+_MAX_ROWS = 0.4  # The share of lines with cells or figures. A table has more.
+_FULL_LINE = 0.7  # Of the width of the longest line.
+_MIN_FILLED = 0.6  # Of the lines that the numbers count.
+_EVEN_PITCH = 1.1  # The longest step between numbers, by the shortest.
+_MAX_LINES_PER_NUMBER = 1.15  # The numbered items of a list have more.
 
 
 class _Number(NamedTuple):
@@ -73,20 +78,22 @@ def _are_line_numbers(chain: list[_Number], step: int, pieces: list[Piece]) -> b
     if not text or any(piece.left < right and left < piece.right for piece in text):
         return False
     lines = group_lines(text)
-    if sum(len(line) > 2 or not any(map(str.isalpha, line[-1].text)) for line in lines) > 0.4 * len(lines):
+    if sum(len(line) > 2 or not any(map(str.isalpha, line[-1].text)) for line in lines) > _MAX_ROWS * len(
+        lines
+    ):
         return False
     outside = all(piece.left > left for piece in text) or all(piece.right < right for piece in text)
     widest = max(piece.right - piece.left for piece in text)
     wraps = sum(
         a[-1].looks_like_prose
-        and a[-1].right - a[-1].left > 0.7 * widest
+        and a[-1].right - a[-1].left > _FULL_LINE * widest
         and a[-1].text[-1] not in ".;"
         and continues_sentence(b[0].text)
         for a, b in pairwise(lines)
     )
     if step > 1:
-        return wraps >= 2 and len(lines) >= 0.6 * step * (len(chain) - 1)
+        return wraps >= 2 and len(lines) >= _MIN_FILLED * step * (len(chain) - 1)
     pitches = [b.piece.top - a.piece.top for a, b in pairwise(chain)]
-    if len(chain) >= _PLEADING_PAPER and max(pitches) < 1.1 * min(pitches):
+    if len(chain) >= _PLEADING_PAPER and max(pitches) < _EVEN_PITCH * min(pitches):
         return outside and (wraps >= 2 or len(lines) != len(chain))
-    return outside and wraps >= max(2, len(lines) / 5) and len(lines) <= 1.15 * len(chain)
+    return outside and wraps >= max(2, len(lines) / 5) and len(lines) <= _MAX_LINES_PER_NUMBER * len(chain)

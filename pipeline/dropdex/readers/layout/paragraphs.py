@@ -31,6 +31,13 @@ _LEADER = re.compile(r"(?: ?\.){5,}+")
 _NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
 _THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_MAX_PITCH = 2.4  # In ems: double spacing.
+_CELL_GAP = 1.8  # In ems. Justified text has no wider space.
+_OTHER_SIZE = 0.25  # Of the larger size. Lines that differ more are never one paragraph.
+_SAME_SIZE = 0.05  # Of a font's size.
+_PARAGRAPH_STEP = 1.3  # In the region's line spacing. A longer step begins a paragraph.
+_MIN_PARAGRAPH_STEP = 1.5  # The same, in ems.
+_INDENT = 0.7  # In ems, of a paragraph's first line.
 
 
 def body_size(pieces: Iterable[Piece]) -> float:
@@ -47,7 +54,7 @@ def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
     for region in regions:
         rows = [bounding_box(line, " ".join(piece.text for piece in line)) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
-        pitch = min(median_low(steps), 2.4) if steps else 0.0
+        pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
             tabular = _is_table_row(
                 line, row.text, [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
@@ -93,7 +100,7 @@ def _is_table_row(line: Line, text: str, neighbours: Sequence[Line]) -> bool:
     if len(line) == 1:
         return _mostly_figures(text)
     cells = line[1:] if len(line[0].text) <= 3 else line  # Ignore the gap after a bullet or a list number.
-    if any(max(b.left - a.right, a.left - b.right) > 1.8 * a.size for a, b in pairwise(cells)):
+    if any(max(b.left - a.right, a.left - b.right) > _CELL_GAP * a.size for a, b in pairwise(cells)):
         return True
     others = [other for neighbour in neighbours for other in neighbour[1:20]]
     if any(abs(cell.left - other.left) < cell.size / 10 for cell in cells[1:20] for other in others):
@@ -112,16 +119,16 @@ def _continues(
     """Whether the row belongs to the paragraph before it. `pitch` is None at the top of a column."""
     was_tabular, rows = group
     last = rows[-1]
-    if abs(row.size - last.size) > 0.25 * max(row.size, last.size) or len(rows) > 500:
+    if abs(row.size - last.size) > _OTHER_SIZE * max(row.size, last.size) or len(rows) > 500:
         return False
     broken = last.text.endswith(HYPHENS) and last.text[-2:-1].isalpha() and row.text[0].isalpha()
     ended = _SENTENCE_END.search(last.text[-4:]) is not None
-    alike = abs(row.size - last.size) < 0.05 * row.size
+    alike = abs(row.size - last.size) < _SAME_SIZE * row.size
     if pitch is None:
         return not tabular and (
             broken or (not ended and alike and last.looks_like_prose and continues_sentence(row.text))
         )
-    if row.top - last.top > max(1.3 * pitch, 1.5) * max(row.size, last.size):
+    if row.top - last.top > max(_PARAGRAPH_STEP * pitch, _MIN_PARAGRAPH_STEP) * max(row.size, last.size):
         return False
     if broken:
         return True
@@ -145,5 +152,5 @@ def _continues(
     else:
         room = max(row.right, *(other.right for other in rows[-3:])) - last.right
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)
-    indented = (last.right - row.right if backwards else row.left - last.left) > 0.7 * row.size
+    indented = (last.right - row.right if backwards else row.left - last.left) > _INDENT * row.size
     return full and last.looks_like_prose and not (ended and indented)

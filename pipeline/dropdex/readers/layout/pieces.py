@@ -20,6 +20,9 @@ LIST_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 SOFT_HYPHEN = "\xad"
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
 CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
+_SAME_LINE = 0.45  # Of the lower piece's height: how much two pieces of one line share.
+_SINGLE_SPACED = 0.6  # In ems, between one line and the next.
+MAX_OVERLAP = 0.4  # In ems: how far a line may reach into the line above it.
 
 
 class Word(NamedTuple):
@@ -68,7 +71,7 @@ class Piece:
         if self.top == other.top:
             return True
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
-        return shared > 0.45 * min(self.bottom - self.top, other.bottom - other.top)
+        return shared > _SAME_LINE * min(self.bottom - self.top, other.bottom - other.top)
 
     def overlaps_x(self, other: "Piece") -> bool:
         return self.right > other.left and other.right > self.left
@@ -145,7 +148,7 @@ def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Li
     return lines
 
 
-def vertical_runs(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Piece]]:
+def vertical_runs(pieces: Sequence[Piece], leading: float = _SINGLE_SPACED) -> list[list[Piece]]:
     """Runs of pieces that were drawn one after another, each just below the last."""
     stacks: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: piece.order):
@@ -153,10 +156,10 @@ def vertical_runs(pieces: Sequence[Piece], leading: float = 0.6) -> list[list[Pi
         gap = (piece.top - above.bottom) / piece.size if above else leading
         if (
             above
-            and -0.4 < gap < leading
+            and -MAX_OVERLAP < gap < leading
             and piece.overlaps_x(above)
             and (
-                gap < 0.6
+                gap < _SINGLE_SPACED
                 or (abs(above.left - piece.left) < piece.size / 10 and _PLAIN_WORDS.fullmatch(above.text))
             )
         ):

@@ -5,11 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from dropdex.readers.layout.pieces import Piece, bounding_box, continues_sentence, group_lines, right_to_left
+from dropdex.readers.layout.pieces import (
+    MAX_OVERLAP,
+    Piece,
+    bounding_box,
+    continues_sentence,
+    group_lines,
+    right_to_left,
+)
 
 _MAX_CARD_LINES = 14
 _MAX_CARD_GAP = 3.5  # In ems, between two lines of a card.
 _MIN_PANEL_LINES = 5
+_SAME_EXTENT = 0.1  # Of the longest divider's length.
+_MIN_LABELLED = 0.4  # The share of a panel's lines that have a label and a figure.
+_SAME_TOP = 1.5  # In ems, between the tops of two cards in a row.
+_TITLE_SIZE = 1.12  # Of a card's smallest text.
+_PARAGRAPH_STEP = 1.15  # Of a card's shortest step between lines.
 
 Divider = tuple[float, float, float]  # A vertical line's x, top and bottom.
 
@@ -45,7 +57,9 @@ def _panels(pieces: list[Piece], dividers: Sequence[Divider]) -> list[list[Piece
         return []
     _, top, bottom = max(dividers, key=lambda divider: divider[2] - divider[1])
     xs = sorted(
-        x for x, start, end in dividers if abs(start - top) + abs(end - bottom) < 0.1 * (bottom - top)
+        x
+        for x, start, end in dividers
+        if abs(start - top) + abs(end - bottom) < _SAME_EXTENT * (bottom - top)
     )
     panels = defaultdict(list)
     for piece in pieces:
@@ -57,7 +71,7 @@ def _panels(pieces: list[Piece], dividers: Sequence[Divider]) -> list[list[Piece
             len(line) > 1 and line[0].text[0].isalpha() and any(map(str.isdecimal, line[-1].text))
             for line in lines
         )
-        if len(lines) < _MIN_PANEL_LINES or labelled < 0.4 * len(lines):
+        if len(lines) < _MIN_PANEL_LINES or labelled < _MIN_LABELLED * len(lines):
             return []
     return list(panels.values()) if len(panels) > 1 else []
 
@@ -67,7 +81,11 @@ def _rows_of_cards(pieces: list[Piece]) -> Iterator[list[list[Piece]]]:
     stacks: list[list[Piece]] = []
     last = None
     for piece in pieces:
-        if last and -0.4 < (piece.top - last.bottom) / piece.size < _MAX_CARD_GAP and piece.overlaps_x(last):
+        if (
+            last
+            and -MAX_OVERLAP < (piece.top - last.bottom) / piece.size < _MAX_CARD_GAP
+            and piece.overlaps_x(last)
+        ):
             stacks[-1].append(piece)
         else:
             stacks.append([piece])
@@ -79,7 +97,11 @@ def _rows_of_cards(pieces: list[Piece]) -> Iterator[list[list[Piece]]]:
             before = [piece for piece in row[-1] if piece.bottom > stack[0].top - stack[0].size / 2]
             box = bounding_box(before or row[-1])
             card = stack[: next((at for at, piece in enumerate(stack) if piece.overlaps_x(box)), len(stack))]
-            if len(before) > 1 and len(card) > 1 and abs(before[0].top - card[0].top) < 1.5 * card[0].size:
+            if (
+                len(before) > 1
+                and len(card) > 1
+                and abs(before[0].top - card[0].top) < _SAME_TOP * card[0].size
+            ):
                 row[-1:] = before, card
                 continue
         if len(row) > 1 and _are_cards(row, pieces):
@@ -102,7 +124,9 @@ def _is_figures(stack: list[Piece]) -> bool:
 
 def _has_parts(stack: list[Piece]) -> bool:
     """Whether it has a title or paragraphs. A table's cell, or its column, is set evenly."""
-    if max(piece.size for piece in stack) > 1.12 * min(piece.size for piece in stack):
+    if max(piece.size for piece in stack) > _TITLE_SIZE * min(piece.size for piece in stack):
         return True
     steps = [b.top - a.top for a, b in pairwise(stack)]
-    return max(steps) > 1.15 * min(steps) and any(continues_sentence(piece.text) for piece in stack[1:])
+    return max(steps) > _PARAGRAPH_STEP * min(steps) and any(
+        continues_sentence(piece.text) for piece in stack[1:]
+    )

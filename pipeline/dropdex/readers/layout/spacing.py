@@ -12,6 +12,7 @@ _VOWEL = re.compile("[aeiouy\xe0-\u024f\u0400-\u04ff]")
 _FORMULA = re.compile("[=+<>−×∈≤≥]")
 _WORD_GAP = 0.13  # In ems: how much wider the gap between words is than the gap between letters.
 _IN_PROSE = 6  # The fewest single letters that count as a word among ordinary words.
+_MOSTLY_SINGLE = 0.65  # The share of a spaced word's parts that are one letter.
 
 
 def close_up(pieces: list[Piece]) -> list[Piece]:
@@ -47,7 +48,7 @@ def _closed(line: list[Piece]) -> list[Piece]:
 def _is_loose(words: list[Word]) -> bool:
     """Kerning may leave a pair of letters together."""
     lengths = [len(word.text) for word in words]
-    return max(lengths) <= 3 and lengths.count(1) >= 0.65 * len(lengths)
+    return max(lengths) <= 3 and lengths.count(1) >= _MOSTLY_SINGLE * len(lengths)
 
 
 def _spells(words: list[Word]) -> bool:

@@ -7,6 +7,8 @@ from dropdex.readers.layout import Piece
 Box = tuple[float, float, float, float]  # Left, bottom, right, top, as a PDF has it.
 Point = tuple[float, float]
 
+SLANT = 0.13  # In quarter turns: more than the skew of a scan.
+ASCENT, DESCENT = 0.8, 0.2  # In ems, above and below the baseline.
 _RIM = 0.3  # Of the shorter side of a text's box. The lines above and below may reach that far into it.
 
 

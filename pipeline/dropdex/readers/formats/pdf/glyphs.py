@@ -22,6 +22,7 @@ _BOX_BYTES = 16  # Left, top, right and bottom.
 _BATCH = 1_024  # Boxes that are asked for in one go.
 _MATRIX = struct.Struct("4f")  # The first four of its six numbers.
 _NAME_BYTES = ctypes.c_ulong(128)
+_WHOLE_SPACES = 0.01  # In spaces. A gap this near to a whole number of them was typed.
 
 
 @cache
@@ -139,6 +140,6 @@ class Glyphs:
             return False
         [(left, _, right, _)] = self.boxes([index])
         spaces = gap / (right - left or gap)  # PDFium reports a run of them as one.
-        if abs(spaces - round(spaces)) < 0.01:
+        if abs(spaces - round(spaces)) < _WHOLE_SPACES:
             return False
         return len(set(self.owners([index - 1, index + 1]))) == 1

@@ -17,6 +17,12 @@ _MAX_LINES = 3
 _NUMBER = re.compile(r"\d{1,9}")
 _LABELLED = re.compile(r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket)\b|№|#)[.: #]*[a-z]*-?\d")
 _PAGE_NUMBER = re.compile(r"(?:(?:page|seite|p\.) ?)?[-–— ]*(?:#|[ivx]{1,5})(?: ?(?:/|of|von) ?#)?[-–— ]*")
+_MAX_PITCH = 3.5  # In ems. A longer step between lines is a gap, and not the line spacing.
+_MIN_APART = 1.45  # In ems, from a header's line to the body's: more than single spacing.
+_MIN_APART_PITCHES = 1.2  # The same, in the page's own line spacing.
+_PAGE_NUMBER_REACH = 1.5  # In margins, from the bottom edge to a page number that TeX sets.
+_MAX_SLIDE_HEADER = 1.05  # Of the body's size, on a page that is wider than it is tall.
+_MAX_HEADER = 1.25  # Of the body's size, on other pages.
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,16 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
     steps = [b.top - a.top for a, b in pairwise(boxes)]
     size = body_size(layer.main)
     # Tables and double-spaced text have wide line gaps. The gap after a header must be wider still.
-    pitch = median_low([step for step in steps[1:-1] if step < 3.5 * size] or [0])
-    apart = max(1.45 * size, 1.2 * pitch)
+    pitch = median_low([step for step in steps[1:-1] if step < _MAX_PITCH * size] or [0])
+    apart = max(_MIN_APART * size, _MIN_APART_PITCHES * pitch)
     above = _separated_lines(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
     below = _separated_lines(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
-    if not below and len(lines) > 1 and boxes[-1].top > bottom - 1.5 * margin and steps[-1] > apart:
+    if (
+        not below
+        and len(lines) > 1
+        and boxes[-1].top > bottom - _PAGE_NUMBER_REACH * margin
+        and steps[-1] > apart
+    ):
         # TeX puts page numbers above the margin.
         below = [line for line in lines[-1:] if line[0].text.isdecimal()]
     if len(above) + len(below) >= len(lines):
@@ -49,7 +60,11 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
         above = above[:1] if len(above) > 1 or scanned else []
     left, _, right, _ = upright(layer.box, next(iter(layer.turns), 0))
     # Anything larger is a title, which several slides in a row may share.
-    largest = 1.05 * size if right - left > bottom - top else max(1.25 * size, (bottom - top) / 64)
+    largest = (
+        _MAX_SLIDE_HEADER * size
+        if right - left > bottom - top
+        else max(_MAX_HEADER * size, (bottom - top) / 64)
+    )
     found = []
     for edge, edge_lines in ((top, above), (bottom, below)):
         for piece in (piece for line in edge_lines for piece in line if piece.size <= largest):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from dropdex.readers.formats.pdf.geometry import ASCENT, SLANT
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.bidi import reading_order, with_brackets_turned
@@ -15,6 +16,8 @@ _WORD = re.compile("[^\\s\u200b-\u200f\u202a-\u202e\u2066-\u2069]+")
 _LINE = re.compile("[^\r\n]+")
 _LIGATURE = re.compile("ل[اأإآ]|ا?لله")
 _MARK_REACH = 12  # How far from its letter, in characters, PDFium may put a vowel mark.
+_SPACE_IN_WORD = 0.28  # In ems: a gap that is a space although PDFium saw none.
+_SPACE = 0.14  # In ems: a gap that is a space where PDFium saw one too.
 
 
 @dataclass(slots=True)
@@ -38,7 +41,7 @@ def take_lines(glyphs: Glyphs, text: str) -> tuple[str, dict[int, list[Piece]]]:
     turns: defaultdict[int, list[_Glyph]] = defaultdict(list)
     for line in _LINE.finditer(text):
         angle = glyphs.setting(line.start())[0]
-        if (mostly or RIGHT_TO_LEFT.search(line[0])) and abs(angle - round(angle)) < 0.13:
+        if (mostly or RIGHT_TO_LEFT.search(line[0])) and abs(angle - round(angle)) < SLANT:
             rest[line.start() : line.end()] = "\n" * len(line[0])
             turns[round(angle) % 4] += _glyphs(glyphs, text, line, round(angle) % 4)
     return "".join(rest), {
@@ -106,10 +109,10 @@ def _runs(found: list[_Glyph]) -> list[list[_Glyph]]:
 def _is_space(glyphs: Glyphs, a: _Glyph, b: _Glyph) -> bool:
     gap = (b.left - a.right) / a.size
     if a.word == b.word or a.text in "()[]" or b.text in "()[]":
-        return gap > 0.28
+        return gap > _SPACE_IN_WORD
     # A letter's tail may reach across the space after it.
     letters = a.text.isalpha() and b.text.isalpha()
-    return gap > 0.14 or (letters and not glyphs.is_generated(max(a.word, b.word) - 1))
+    return gap > _SPACE or (letters and not glyphs.is_generated(max(a.word, b.word) - 1))
 
 
 def _piece(glyphs: Glyphs, run: list[_Glyph], mostly: bool) -> Piece:
@@ -126,5 +129,5 @@ def _piece(glyphs: Glyphs, run: list[_Glyph], mostly: bool) -> Piece:
         for text, group in zip(texts, groups, strict=True)
     ]
     usual = sorted(run, key=lambda glyph: glyph.size)[len(run) // 2]
-    top, order = usual.baseline - 0.8 * usual.size, min(glyph.index for glyph in run)
+    top, order = usual.baseline - ASCENT * usual.size, min(glyph.index for glyph in run)
     return Piece(" ".join(texts), run[0].left, top, run[-1].right, top + usual.size, usual.size, order, words)

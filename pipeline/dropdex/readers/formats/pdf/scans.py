@@ -24,6 +24,16 @@ _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(c
 _SYMBOLS = re.compile("[ \uf000-\uf8ff]")
 _NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
 _VOWELS = b"AEIOUYaeiouy"
+_GARBLED = 0.4  # The share of meaningless characters in a garbled page or line.
+_GARBLED_IF_LONG = 0.25  # The same, for a page with more than a line or two.
+_MOSTLY_UNMAPPED = 0.5  # Of the page's words.
+_READABLE_VOWELS = 0.28  # Of the Latin letters. Prose has more.
+_MIN_PLAIN = 0.6  # The share of letters, digits and spaces in readable text.
+_MOSTLY_LATIN = 0.7  # Of the characters.
+_FEW_VOWELS = 0.15  # Of the Latin letters. Text with fewer has its letters exchanged.
+_LARGE_PICTURES = 0.25  # Of the page's area, where it has a little text, such as a stamp.
+_ANY_PICTURES = 0.01  # Of the page's area, where it has no text.
+_A4_SHAPE = 1.4  # Height by width. Any page gets as many pixels as an A4 page.
 
 
 # "scanned": the page may show text that its text layer lacks. "blank": PDFium finds no objects on it.
@@ -39,22 +49,26 @@ def _meaningless(text: str) -> list[str]:
 def _is_garbled(layer: TextLayer) -> bool:
     text = "".join(piece.text for piece in layer.main)[:5_000]
     meaningless = len(_meaningless(text)) / max(len(text), 1)
-    if meaningless > 0.4 or (meaningless > 0.25 and len(text) > 100):
+    if meaningless > _GARBLED or (meaningless > _GARBLED_IF_LONG and len(text) > 100):
         return True
     letters = text.encode("ascii", "ignore").translate(None, _NOT_LATIN)
     vowels = (len(letters) - len(letters.translate(None, _VOWELS))) / max(len(letters), 1)
-    if layer.unmapped > 0.5:  # PDFium then gives glyph numbers, which in some fonts happen to be right.
+    if (
+        layer.unmapped > _MOSTLY_UNMAPPED
+    ):  # PDFium then gives glyph numbers, which in some fonts happen to be right.
         plain = len(letters) + sum(map(str.isdigit, text)) + text.count(" ")
-        readable = vowels > 0.28 and sum(map(str.islower, letters.decode())) > len(letters) / 4
-        return len(text) > 10 and (plain < 0.6 * len(text) or (len(letters) > 20 and not readable))
-    return len(letters) > max(200, 0.7 * len(text)) and vowels < 0.15 and len(set(letters)) > 15
+        readable = vowels > _READABLE_VOWELS and sum(map(str.islower, letters.decode())) > len(letters) / 4
+        return len(text) > 10 and (plain < _MIN_PLAIN * len(text) or (len(letters) > 20 and not readable))
+    return (
+        len(letters) > max(200, _MOSTLY_LATIN * len(text)) and vowels < _FEW_VOWELS and len(set(letters)) > 15
+    )
 
 
 def _is_garbled_line(line: Line) -> bool:
     """Whether the line is in a garbled font."""
     text = _SYMBOLS.sub("", "".join(piece.text for piece in line))
     spaces = text.count("\x03")  # In most fonts, glyph 3 is the space.
-    return len(text) >= 20 and (len(_meaningless(text)) > 0.4 * len(text) or spaces > 2)
+    return len(text) >= 20 and (len(_meaningless(text)) > _GARBLED * len(text) or spaces > 2)
 
 
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
@@ -89,8 +103,8 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
             segments += count if count > 8 else 0
     share = covered / max(math.prod(page.get_size()), 1)
     if total:
-        return "scanned" if share >= 0.25 or (not body and paths > _MANY_PATHS) else "text"
-    return "scanned" if share >= 0.01 or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
+        return "scanned" if share >= _LARGE_PICTURES or (not body and paths > _MANY_PATHS) else "text"
+    return "scanned" if share >= _ANY_PICTURES or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
 
 
 def recognise(
@@ -108,7 +122,7 @@ def recognise(
     from dropdex.readers import ocr
 
     width, height = page.get_size()
-    scale = ocr.MAX_SIDE / max(math.sqrt(1.4 * width * height), max(width, height) / 8)
+    scale = ocr.MAX_SIDE / max(math.sqrt(_A4_SHAPE * width * height), max(width, height) / 8)
     bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
     pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
     to_bitmap = bitmap.get_posconv(page).to_bitmap

@@ -9,6 +9,9 @@ from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.layout import Piece, Word
 
 _Span = tuple[float, float]
+_HIGHEST = 0.3  # In ems below the top of the text.
+_LOWEST = 0.65  # In ems below the top of the text.
+_TOUCHING = 0.5  # In points, between the parts of one line.
 
 
 def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: int) -> None:
@@ -17,7 +20,7 @@ def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: in
     rows: dict[tuple[int, int], list[Piece]] = {}
     for piece in pieces if lines else ():
         # From 0.5 to 0.15 em above the baseline. An underline is lower, and a border is higher.
-        first, last = (bisect(heights, piece.top + share * piece.size) for share in (0.3, 0.65))
+        first, last = (bisect(heights, piece.top + share * piece.size) for share in (_HIGHEST, _LOWEST))
         if first < last:
             rows.setdefault((first, last), []).append(piece)
     for (first, last), row in rows.items():
@@ -31,7 +34,7 @@ def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: in
 def _joined(rules: list[Rule]) -> list[_Span]:
     spans: list[_Span] = []
     for rule in sorted(rules, key=lambda rule: rule.left):
-        if spans and rule.left < spans[-1][1] + 0.5:
+        if spans and rule.left < spans[-1][1] + _TOUCHING:
             spans[-1] = spans[-1][0], max(spans[-1][1], rule.right)
         else:
             spans.append((rule.left, rule.right))

@@ -34,6 +34,19 @@ _LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z](?![A-Za-z]{3})")
 _NAME_BYTES = 128
 _BRACKET_FONT = re.compile("CMEX|MathExtension|MT-?Extra|XY[A-Z]{3}")  # Parts of brackets and arrows.
 _BRACKET_PARTS = re.compile("[\uf8e5-\uf8ff\uf0e6-\uf0fe]")
+_MIN_DRAWN = 0.5  # In points: the width of a space that draws a letter.
+_SAME_BOX = 0.01  # In points.
+_MAX_DASH_HEIGHT = 0.13  # In ems.
+_MIN_DASH = 0.2  # In ems: a hyphen's width.
+_MAX_DASH = 1.1  # In ems: an em dash's width.
+_MIN_DASH_RISE = 0.15  # In ems above the baseline. An underscore is lower.
+_MAX_DASH_RISE = 0.45  # In ems above the baseline. An accent is higher.
+_MAX_HYPHEN = 0.4  # In ems. A wider stroke is a dash or a minus.
+_MIN_BOX = 0.6  # In ems: a tick box's width.
+_MAX_BOX_WIDTH = 1.15  # In heights.
+_MAX_BOX_STRETCH = 1.3  # With the one above, it limits a box's height to 1.13 widths.
+_NO_INK = 0.02  # In points.
+_MAX_LETTER_HEIGHT = 1.3  # In ems. A taller glyph is a bracket or an ornament.
 
 
 def with_symbols(glyphs: Glyphs, text: str, objects: PageObjects) -> str:
@@ -83,12 +96,12 @@ def hides_text_in_spaces(glyphs: Glyphs, text: str, piece_starts: list[int]) -> 
     indexes = [found.start() for found in _LOOSE_SPACE.finditer(text)]
     for index in indexes + [start - 1 for start in piece_starts if text[start - 1 : start] == " "]:
         left, bottom, right, top = glyphs.ink(index)
-        if top - bottom > 2 and right - left > 0.5 and not glyphs.is_generated(index):
+        if top - bottom > 2 and right - left > _MIN_DRAWN and not glyphs.is_generated(index):
             if _BRACKET_FONT.search(glyphs.font(index)):
                 continue
             # A font with no glyph boxes, such as OCR's invisible one, gives all characters the same.
             neighbours = (glyphs.ink(other) for other in (index - 1, index + 1) if 0 <= other < len(text))
-            if not any(abs(box[1] - bottom) + abs(box[3] - top) < 0.01 for box in neighbours):
+            if not any(abs(box[1] - bottom) + abs(box[3] - top) < _SAME_BOX for box in neighbours):
                 return True
     return False
 
@@ -104,10 +117,16 @@ def _by_shape(character: str, glyphs: Glyphs, index: int, before: str, after: st
     turn = round(angle) % 4
     left, top, right, bottom = upright(glyphs.ink(index), turn)
     width, height, rise = right - left, bottom - top, glyphs.baseline(index, turn) - (top + bottom) / 2
-    if 0 < height < 0.13 * size and 0.2 * size < width < 1.1 * size and 0.15 * size < rise < 0.45 * size:
-        return "-" if width < 0.4 * size else "–" if before[-1:].isalnum() else "−"
+    if (
+        0 < height < _MAX_DASH_HEIGHT * size
+        and _MIN_DASH * size < width < _MAX_DASH * size
+        and _MIN_DASH_RISE * size < rise < _MAX_DASH_RISE * size
+    ):
+        return "-" if width < _MAX_HYPHEN * size else "–" if before[-1:].isalnum() else "−"
     # Some programs rename every font. A square glyph with the code of a Wingdings box is that box.
-    if 0.6 * size < width < 1.15 * height < 1.3 * width and (box := _BOXES.get(character)):
+    if _MIN_BOX * size < width < _MAX_BOX_WIDTH * height < _MAX_BOX_STRETCH * width and (
+        box := _BOXES.get(character)
+    ):
         return box
     starts_line = before.rstrip(" ")[-1:] in ("", "\n") and after[:1].isspace()
     if starts_line and 0 < height < size and after.lstrip()[:1].isalpha():
@@ -119,6 +138,6 @@ def _matters(glyphs: Glyphs, index: int, before: str, after: str) -> bool:
     """Whether the glyph is part of a word or stands before a figure, and is not an ornament."""
     left, bottom, right, top = glyphs.ink(index)
     size = glyphs.setting(index)[1]
-    if min(right - left, top - bottom) < 0.02 or top - bottom > 1.3 * size > 2:
+    if min(right - left, top - bottom) < _NO_INK or top - bottom > _MAX_LETTER_HEIGHT * size > 2:
         return False
     return any(map(str.isalnum, before[-1:] + after[:1])) or after.lstrip(" ")[:1].isdecimal()

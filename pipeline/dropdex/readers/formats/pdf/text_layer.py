@@ -31,6 +31,7 @@ OVERLAID = 4  # The key in `turns` of watermarks and slanted text. Their boxes a
 _LARGE = 24  # In points: the smallest level text that may be a watermark.
 _MAX_LARGE = 40
 _TALL = 60  # In points: the shortest line that may divide panels.
+_MIN_DIVIDED_GAP = 0.4  # In ems, between two words with a divider between them: more than a space.
 
 
 @dataclass
@@ -151,7 +152,7 @@ def _split(pieces: list[Piece], dividers: list[Divider]) -> Iterator[Piece]:
         cuts = [
             at
             for at, (a, b) in enumerate(pairwise(piece.words if xs else ()), 1)
-            if bisect(xs, a.right) < bisect(xs, b.left) and b.left - a.right > 0.4 * piece.size
+            if bisect(xs, a.right) < bisect(xs, b.left) and b.left - a.right > _MIN_DIVIDED_GAP * piece.size
         ]
         for start, end in pairwise([0, *cuts, len(piece.words)]):
             part = replace(piece) if cuts else piece

@@ -15,6 +15,10 @@ DRAWN_TICKS = Problem(
 _MAX_SHAPES = 400  # A page with more is a chart, or has its text drawn as outlines.
 _TICKS = frozenset("xX✓✔✗✘✕✖×√●■•")
 _REACH = 2.5  # In ems, between a box and its label.
+_SQUARE = 0.15  # Of a box's width: how much its height may differ.
+_MAX_INNER_MARK = 0.75  # Of its box's width. A wider square or circle is the box's own fill.
+_MAX_TICK = 1.6  # Of its box's width. A tick may stick out.
+_MIN_BOX = 0.6  # In ems of its label. A smaller square is a bullet.
 
 
 def read_ticks(pieces: list[Piece], shapes: list[Shape], fields: Iterable[Box]) -> bool:
@@ -66,7 +70,7 @@ def _is_frame(shape: Shape) -> bool:
     width, height = shape.right - shape.left, shape.bottom - shape.top
     return (
         width > 6
-        and abs(width - height) < 0.15 * width
+        and abs(width - height) < _SQUARE * width
         and shape.outline != "other"
         and (shape.stroked or shape.coloured)
     )
@@ -85,9 +89,9 @@ def _is_mark(shape: Shape, frame: Shape) -> bool:
     """Whether the shape is a tick, a cross or a dot in the frame, and not the frame's own fill or border."""
     if shape is frame or not _holds(frame[:4], *shape[:4]):
         return False
-    if shape.right - shape.left < 0.75 * (frame.right - frame.left):
+    if shape.right - shape.left < _MAX_INNER_MARK * (frame.right - frame.left):
         return shape.stroked or shape.coloured or frame.coloured
-    fits = shape.right - shape.left < 1.6 * (frame.right - frame.left)
+    fits = shape.right - shape.left < _MAX_TICK * (frame.right - frame.left)
     return fits and shape.outline == "other" and (shape.stroked or shape.coloured)
 
 
@@ -107,7 +111,9 @@ def _label(box: Word, row: list[Piece], inside: list[Word]) -> bool:
         (word.left < box.left, max(word.left - box.right, box.left - word.right), at)
         for at, piece in enumerate(row)
         for word in piece.words
-        if word not in inside and any(map(str.isalnum, word.text)) and box.right - box.left > 0.6 * piece.size
+        if word not in inside
+        and any(map(str.isalnum, word.text))
+        and box.right - box.left > _MIN_BOX * piece.size
     ]
     near = [(before, gap, at) for before, gap, at in near if gap < _REACH * row[at].size]
     if not near:

@@ -5,16 +5,24 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.geometry import Box, centre, upright
+from dropdex.readers.formats.pdf.geometry import ASCENT, DESCENT, SLANT, Box, centre, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs, WordBoxes
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import WIDE_GAP
 from dropdex.text.cleaning import SUPERSCRIPTS, is_unspaced
 
 _MAX_SPACE = 8  # In ems, when justifying a narrow column has stretched it.
-_SLANT = 0.13  # In quarter turns: more than the skew of a scan.
 _RAISED = re.compile(r"[-+−–]?\d+(?:,\d+)*")  # An exponent or footnote marks.
 _AFTER_DIGIT = re.compile(r"[.,;:)](?<=\d.)[.,;:)]*+(?!\S)")
+_MAX_ADVANCE = 1.2  # In heights of a character: the mean width of a word's letters, if it has no gap.
+_MAX_WORD_HEIGHT = 1.7  # In heights of a character. A taller word runs over two lines.
+_MAX_RAISED_DIGIT = 0.9  # Of the word's size.
+_MAX_EM = 1.6  # Of the smaller word's size, so that a large word does not reach across a gutter.
+_MAX_SHIFT = 0.6  # In ems, between the baselines of one line, as for a superscript.
+_MAX_RAISED_WORD = 0.85  # Of the size of the text before it.
+_MIN_SPACE = 0.15  # In ems. A narrower gap is kerning.
+_MAXSLANTED_STEP = 1.8  # In ems, from a slanted word's last letter to the next word's first.
+_MAX_LINE_HEIGHT = 1.2  # In heights of a character, for two that are on one line.
 
 
 class Words:
@@ -43,7 +51,7 @@ class Words:
                 like
                 and first[1] == low == last[1]
                 and first[3] == high == last[3]
-                and 0 < right - left < 1.2 * (high - low) * (end - start)
+                and 0 < right - left < _MAX_ADVANCE * (high - low) * (end - start)
                 and not hidden
             ):
                 like = self._measure(word, start, first, last, hidden)
@@ -64,7 +72,7 @@ class Words:
     ) -> Piece | None:
         """Add the word. Return its piece if the words after it may be set in the same way."""
         angle, size = self._glyphs.setting(start)
-        if abs(angle - round(angle)) > _SLANT:
+        if abs(angle - round(angle)) > SLANT:
             self._add_slanted(text, start, first, last, size)
             return None
         turn, height = round(angle) % 4, first[3] - first[1]
@@ -78,7 +86,9 @@ class Words:
             return None
         left, top, right, bottom = upright(box, turn)
         glyph = min(first[2] - first[0], last[2] - last[0]) if turn % 2 else min(height, last[3] - last[1])
-        if not whole and (bottom - top > 1.7 * glyph or right - left > 1.2 * glyph * len(text)):
+        if not whole and (
+            bottom - top > _MAX_WORD_HEIGHT * glyph or right - left > _MAX_ADVANCE * glyph * len(text)
+        ):
             boxes = self._glyphs.boxes(range(start, start + len(text)))
             for begin, end in pairwise(_cuts(text, boxes, turn)):
                 self._measure(text[begin:end], start + begin, boxes[begin], boxes[end - 1], uneven, True)
@@ -89,7 +99,7 @@ class Words:
         baseline = self._glyphs.baseline(start, turn)
         if (uneven or bottom - top - glyph > size / 10) and _RAISED.search(text, 1):
             text = self._with_raised_digits(text, start, turn, baseline, size)
-        word = Piece(text, left, baseline - 0.8 * size, right, baseline + 0.2 * size, size, start)
+        word = Piece(text, left, baseline - ASCENT * size, right, baseline + DESCENT * size, size, start)
         self._add(turn, word)
         usual = even and turn == 0 and text[-1].isascii() and abs(self.turns[0][-1].size - size) < size / 10
         return word if usual else None
@@ -100,7 +110,7 @@ class Words:
             character.translate(SUPERSCRIPTS)
             if character in "0123456789+-−–"
             and self._glyphs.baseline(index, turn) < baseline - size / 5
-            and self._glyphs.setting(index)[1] < 0.9 * size
+            and self._glyphs.setting(index)[1] < _MAX_RAISED_DIGIT * size
             else character
             for index, character in enumerate(text[1:], start + 1)
         )
@@ -119,14 +129,14 @@ class Words:
         if drop_capital and gap < word.size and word.overlaps_y(last):
             last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
         small, large = (word.size, last.size) if word.size < last.size else (last.size, word.size)
-        em = min(large, 1.6 * small)
-        if abs(word.bottom - last.bottom) >= 0.6 * em:
+        em = min(large, _MAX_EM * small)
+        if abs(word.bottom - last.bottom) >= _MAX_SHIFT * em:
             return False
         if gap >= WIDE_GAP * em and not (
             spaced and gap < _MAX_SPACE * em and self._glyphs.is_stretched_space(word.order - 1, gap)
         ):
             return False
-        raised = last.bottom - word.bottom > em / 5 and word.size < 0.85 * last.size
+        raised = last.bottom - word.bottom > em / 5 and word.size < _MAX_RAISED_WORD * last.size
         if raised and (mark := _RAISED.match(word.text)) and not word.text[mark.end() :][:1].isalpha():
             word.text, spaced = mark[0].translate(SUPERSCRIPTS) + word.text[mark.end() :], False
         # The piece may have begun with a footnote mark, or with a bullet that is larger than its text.
@@ -134,7 +144,7 @@ class Words:
             len(last.text) == 1 and not last.text.isalnum()
         ):
             last.top, last.bottom, last.size = word.top, word.bottom, word.size
-        if spaced or abs(gap) > 0.15 * em:
+        if spaced or abs(gap) > _MIN_SPACE * em:
             last.text += f" {word.text}"
             last.words.append(Word(word.text, word.left, word.right))
         else:
@@ -145,7 +155,10 @@ class Words:
         return True
 
     def _add_slanted(self, text: str, start: int, first: Box, last: Box, size: float) -> None:
-        if math.dist(self._slanted_at, centre(first)) < 1.8 * size and len(self.slanted[-1]) < 1_000:
+        if (
+            math.dist(self._slanted_at, centre(first)) < _MAXSLANTED_STEP * size
+            and len(self.slanted[-1]) < 1_000
+        ):
             self.slanted[-1] += " " * (" " in self._text[self._slanted_end : start]) + text
         else:
             self.slanted.append(text)
@@ -157,7 +170,7 @@ def _cuts(text: str, boxes: list[Box], turn: int) -> list[int]:
     cuts = [0]
     for index, (a, b) in enumerate(pairwise(upright(box, turn) for box in boxes), 1):
         height = min(a[3] - a[1], b[3] - b[1])
-        jump = max(b[0] - a[2], a[0] - b[2], max(a[3], b[3]) - min(a[1], b[1]) - 1.2 * height)
+        jump = max(b[0] - a[2], a[0] - b[2], max(a[3], b[3]) - min(a[1], b[1]) - _MAX_LINE_HEIGHT * height)
         if jump > height / 2 > 0 and not "\udc00" <= text[index] <= "\udfff":
             cuts.append(index)
     return [*cuts, len(text)]

@@ -30,6 +30,7 @@ UNCLEAR = Problem(
     "has a table whose columns could not be told apart, so its figures have no column names.",
     "Check it with `dropdex preview`, and add the table as a spreadsheet if its figures matter.",
 )
+_MOST_OF_CAPTION = 0.6  # Of its characters.
 
 
 def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, ...]) -> Iterator[Item]:
@@ -69,4 +70,6 @@ def _repeats(caption: str, headings: tuple[str, ...]) -> bool:
     """Whether the headings have the caption, or the last one is most of it."""
     title = label_of(squeeze(caption)).casefold()
     last = "".join(headings[-1:]).casefold()
-    return title in " ".join(headings).casefold() or (last in title and len(last) > 0.6 * len(title))
+    return title in " ".join(headings).casefold() or (
+        last in title and len(last) > _MOST_OF_CAPTION * len(title)
+    )
