@@ -3,8 +3,8 @@
 import ctypes
 import math
 from bisect import bisect
-from collections.abc import Iterator, Sequence
-from itertools import count, dropwhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from operator import attrgetter
 
 import pypdfium2
@@ -61,11 +61,13 @@ class Screen:
         """The runs of words that are painted alike and stand close on a line, each with its first text object."""
         words = glyphs.words(glyphs.text)
         owners = glyphs.owners(words.starts)
-        paints = count() if self.features.has_layers else self.objects.paints(owners)
+        paints: Iterable[object] = self.objects.paints(owners)
+        if self.features.has_layers:  # A word in a layer of its own has one more mark.
+            paints = zip(paints, map(calls.mark_count, map(calls.Handle, owners)), strict=True)
         addresses, boxes = [], []
         left = bottom = right = top = 0.0
         usual, address = None, 0
-        for first, last, paint, owner in zip(words.firsts, words.lasts, paints, owners, strict=False):
+        for first, last, paint, owner in zip(words.firsts, words.lasts, paints, owners, strict=True):
             if first[1] == bottom == last[1] and paint == usual and 0 < first[0] - right < top - bottom:
                 right = last[2]
                 continue
