@@ -1,4 +1,4 @@
-"""Compares some of the ledger's files with the folder and the `ignore` setting. It changes nothing."""
+"""Compares some of the ledger's files with the folder and the settings. It changes nothing."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ from dropdex.freshness.findings import GONE, Finding
 from dropdex.ledger import Db, answering, indexes, keyvalue
 from dropdex.ledger.answering import AnsweringFile
 from dropdex.model.ignores import ignores_member
-from dropdex.readers import formats
+from dropdex.readers import formats, had_other_include
 
 _HASH_SECONDS = 3  # A file that takes longer to hash counts as changed.
 # In other formats, what is added at the end may replace what was there.
@@ -51,7 +51,7 @@ class Inspection:
         seen: Sightings = {}
         for folder, some in by_folder.items():
             seen |= results[folder] if folder in results else {file: _unseen(file) for file in some}
-        return self._with_ignored(seen, files)
+        return self._with_settings(seen, files)
 
     def of_many(self, files: Sequence[AnsweringFile], *, hashing: bool) -> Sightings:
         """One scan of the whole folder. Without `hashing`, a file that only a hash can judge is left out."""
@@ -62,7 +62,7 @@ class Inspection:
 
         seen = timeouts.run_on_whole(self._settings, scan_all) or {}
         reachable = {file: each for file, each in seen.items() if each.finding != Finding.UNREACHABLE}
-        return self._with_ignored(reachable, files)
+        return self._with_settings(reachable, files)
 
     def _scan_each(self, files: Sequence[AnsweringFile], progress: Callable[[], None]) -> Sightings:
         found = ScanResult()
@@ -94,12 +94,17 @@ class Inspection:
                 elif hashing and (finding := _by_content(settings, file, entry, progress)):
                     yield file, Seen(finding, entry.stamp)
 
-    def _with_ignored(self, seen: Sightings, files: Sequence[AnsweringFile]) -> Sightings:
-        for file in files if self._settings.ignore else ():
-            is_gone = file in seen and seen[file].finding in GONE
-            if is_ignored(file.name, self._settings):
+    def _with_settings(self, seen: Sightings, files: Sequence[AnsweringFile]) -> Sightings:
+        """Add the files of which the settings have withdrawn all or a part."""
+        ignore, reading = self._settings.ignore, self._settings.reading
+        for file in files:
+            if ignore and is_ignored(file.name, self._settings):
                 seen[file] = Seen(Finding.IGNORED)
-            elif file.format in formats.CONTAINERS and not is_gone and self._has_ignored_member(file):
+            elif file in seen and seen[file].finding in GONE:
+                continue
+            elif had_other_include(file.recipe or "", file.path, file.format, reading) or (
+                ignore and file.format in formats.CONTAINERS and self._has_ignored_member(file)
+            ):
                 seen[file] = Seen(Finding.CHANGED)
         return seen
 

@@ -11,7 +11,18 @@ from dropdex.readers.dispatch import NO_RULE, implied_format, open_document, rul
 from dropdex.readers.document import Document, Notice, Source, conclude, too_large
 from dropdex.readers.formats import ocr_installed
 
-__all__ = ["Document", "Notice", "conclude", "ocr_installed", "read", "recipe", "refusal"]
+__all__ = [
+    "Document",
+    "Notice",
+    "conclude",
+    "had_other_include",
+    "ocr_installed",
+    "read",
+    "recipe",
+    "refusal",
+]
+
+_INCLUDE = ":include="
 
 
 def read(data: bytes, path: str, reading: ReaderSettings, first_page: int = 1) -> Document:
@@ -54,7 +65,25 @@ def recipe(path: str, format: str | None, had_problems: bool, reading: ReaderSet
     parts += f":{key_files.REVISION}{key_files.name_kind(path)}"
     if reading.files and (rule := rule_for(path, reading)) != NO_RULE:
         parts += f":{_digest(rule)}"
+    parts += _include_mark(path, format, reading)
     return f"{parts}:{_limits_digest(reading.limits, reading.pdf.passwords)}" if had_problems else parts
+
+
+def had_other_include(recipe: str, path: str, format: str | None, reading: ReaderSettings) -> bool:
+    """Whether a version was read with an `include` that has changed since, and so may hold withdrawn text."""
+    return _INCLUDE in recipe and not ((mark := _include_mark(path, format, reading)) and mark in recipe)
+
+
+def _include_mark(path: str, format: str | None, reading: ReaderSettings) -> str:
+    if not any(rule.include for rule in reading.files):
+        return ""
+    own = tuple(sorted(rule_for(path, reading).include or ()))
+    if format not in formats.CONTAINERS:
+        return f"{_INCLUDE}{_digest(own)}" if own else ""
+    # Any of the rules may apply to a member.
+    rules = tuple((rule.glob, rule.include) for rule in reading.files if rule.include is not None)
+    place = path if any(depends_on(glob, path) for glob, _ in rules) else ""
+    return f"{_INCLUDE}{_digest((own, rules, place))}"
 
 
 @lru_cache(maxsize=8)
