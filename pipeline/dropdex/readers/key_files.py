@@ -51,6 +51,7 @@ _CREDENTIALS = (
         r"(?m)^users:",
         r"(?:key-data|token|password): ",
     ),
+    (r"\A(?:#.*\n|---\n)*+(?:apiVersion|kind|data):", r"(?m)^kind: Secret\s*$", r"(?m)^(?:data|stringData):"),
 )
 # Files of which each line is a credential. The first pattern fits every line, and the second some line.
 _LINES = (

@@ -15,6 +15,7 @@ _PAIR_NAME = re.compile(
 )
 _PAIR_VALUE = re.compile(r"(?:value|val|string)$", re.I)
 _IDENTIFIER = re.compile(r"\S*(?:[_.]|[a-z][A-Z])\S*")
+_PAIR_ELEMENT = re.compile("entry|property|param(?:eter)?|setting|item|string|variable|field|option", re.I)
 _PROGRAM_KEY = re.compile(r"key|token|secret", re.I)
 
 
@@ -65,21 +66,6 @@ def _pairs(names: Sequence[str], is_data: bool) -> Iterator[tuple[int, int]]:
             for i in near
             if is_data
             and i < at
-            and (names[i] == parent or (not parent and i == 0 and _is_element(names[i])))
+            and (names[i] == parent or (not parent and i == 0 and _PAIR_ELEMENT.fullmatch(names[i])))
         ]
         yield from ((other, at) for other in (values or texts)[:1])
-
-
-def _is_element(name: str) -> bool:
-    return name.lower() in (
-        "entry",
-        "property",
-        "param",
-        "parameter",
-        "setting",
-        "item",
-        "string",
-        "variable",
-        "field",
-        "option",
-    )

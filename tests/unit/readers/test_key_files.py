@@ -24,6 +24,7 @@ BY_CONTENT = {
     "htpasswd": lambda: f"ann:$apr1${word(8)}${word(22)}\n",
     "git": lambda: f"https://ann:{PASSWORD}@example.com\n",
     "kubeconfig": lambda: f"apiVersion: v1\nkind: Config\nusers:\n- user:\n    token: {word(30)}\n",
+    "kubernetes": lambda: f"apiVersion: v1\nkind: Secret\nstringData:\n  shop: {PASSWORD}\n",
     "chrome": lambda: f"name,url,username,password,note\na,https://a.example,ann,{PASSWORD},\n",
     "firefox": lambda: f'"url","username","password","httpRealm"\n"https://a.example","ann","{PASSWORD}",\n',
     "safari": lambda: f"Title,URL,Username,Password,Notes,OTPAuth\na,https://a.example,ann,{PASSWORD},,\n",

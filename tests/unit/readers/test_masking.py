@@ -19,6 +19,8 @@ FILES = {
     "a.yaml": "db:\n  host: kept\n  Password: §\n",
     "block.yml": "db:\n  password: >-\n    §\n\n    §\n  host: kept\n",
     "env.yaml": "env:\n  - name: DB_PASSWORD\n    value: §\n  - name: HOST\n    value: kept\n",
+    "list.yaml": "passwords:\n  - §\nhost: kept\n",
+    "phrase.json": '{"host": "kept", "password": "§ of the north"}',
     "front.md": "---\ntitle: Shop\ndb:\n  password: §\n---\nkept\n",
     "fenced.md": "# Shop\n\n```yaml\nhost: kept\npassword: §\n```\n",
     "link.md": "[kept](https://ann:§@example.com/)",

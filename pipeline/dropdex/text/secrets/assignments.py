@@ -27,7 +27,7 @@ _QUOTED = re.compile(
 )
 _YAML_TAGS = re.compile(r"(?:(?:!!\w+|&\w+) +)*+")
 _YAML_BLOCK = re.compile(r"[|>][-+\d]{0,2}(?: +#[^\n]*+)?(?=\n)|(?=\n)")
-_YAML_KEY = re.compile(r"\s*+(?:- |#|```|~~~|---|[\"']?[\w./ -]{1,100}+[\"']?:(?:\s|$))")
+_YAML_KEY = re.compile(r"\s*+(?:#|```|~~~|---|[\"']?[\w./ -]{1,100}+[\"']?:(?:\s|$))")
 _YAML_PLAIN = re.compile(r"(?![*!\[{]\w*+(?:\s|$)|[\[{])(?:[^\s]| ++(?!#|[\w-]++: )(?=\S))*+")
 _YAML_FLOW = re.compile(r"(?![\[{])[^\n,}]*+")
 _LINE = re.compile(r"\n++( *+)([^\n]*+)")

@@ -51,10 +51,9 @@ _MAX_PLACEHOLDER = 120  # In characters.
 _PATH = re.compile(
     r"(?:~|\.{0,2})(?:/Users|/[a-z_.][\w.-]*)(?:/[a-z_.][\w.-]*)+/?|[A-Z]:\\.*|[\w/.~-]+\.(?:pem|key|json|txt|p12|ya?ml)|https?://.*"
 )
-# Not "the" and the like, which a passphrase may have too.
-_FUNCTION_WORD = re.compile(
-    rf"(?<!\S)(?:to|of|for|if|is|not|see|ask|use[ds]?|your?|their|must|when|{_PASSWORD})[.,:]?(?!\S)",
-    re.I,
+# Words of a description. Not "the", "to" or "of", which a passphrase may have too.
+_DESCRIBING_WORD = re.compile(
+    rf"(?<!\S)(?:see|ask|not|use[ds]?|your?|their|must|{_PASSWORD})[.,:]?(?!\S)", re.I
 )
 _CHANGE = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 MAX_NAME = 100  # The characters at the end of a name that are looked at.
@@ -89,7 +88,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_prose(value: str) -> bool:
-    return " " in value and _FUNCTION_WORD.search(value) is not None
+    return " " in value and _DESCRIBING_WORD.search(value) is not None
 
 
 def is_random(word: str) -> bool:
