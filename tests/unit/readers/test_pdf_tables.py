@@ -157,13 +157,13 @@ def test_a_section_row_heads_the_rows_below_it(read, pdf):
 def test_the_title_and_the_unit_head_every_row(read, pdf):
     items = [(72, 740, "Statement of income"), (72, 726, "(Dollars in millions)"), *aligned(STOCK)]
     headings = {block.headings for block in read(pdf(items), "a.pdf").blocks if block.table}
-    assert headings == {("Statement of income", "Dollars in millions")}
+    assert headings == {("Statement of income", "(Dollars in millions)")}
 
 
 def test_a_unit_below_the_header_is_no_column_name(read, pdf):
     items = [*aligned([STOCK[0], [""], *STOCK[1:]]), (335, 686, "(in thousands)")]
     result = read(pdf(items), "a.pdf")
-    assert (rows_of(result), result.blocks[-1].headings) == (STOCK_ROWS, ("in thousands",))
+    assert (rows_of(result), result.blocks[-1].headings) == (STOCK_ROWS, ("(in thousands)",))
 
 
 def test_a_rule_drawn_column_by_column_does_not_narrow_a_spanning_name(read, pdf):

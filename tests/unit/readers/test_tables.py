@@ -60,7 +60,7 @@ def test_rows_share_a_head_and_keep_their_empty_cells():
     assert first.table is second.table
     assert first.table == TableHead(("Item", "In", "Out"), "Cash", "In euros", True)
     assert (first.values, second.values) == (("Rent", "", "5"), ("Pay", "7", ""))
-    assert second.headings == ("Cash", "In euros")
+    assert second.headings == ("Cash", "(In euros)")
 
 
 def test_a_merged_cell_reaches_each_row_and_column():
@@ -116,7 +116,7 @@ FIRST = "Shop,Sales 2024,Staff/Quay,51,6/Mill,43,4/"
         ),
         (FIRST + "Before/Land,Tax,Fee/Peru,47,8", "Before > Land: Peru | Tax: 47 | Fee: 8"),
         (FIRST + "Land,Tax,Fee/Peru,47,8", "Land: Peru | Tax: 47 | Fee: 8"),
-        (FIRST + "//Rent/(in thousands)//Land,Tax/Peru,47", "Rent > in thousands > Land: Peru | Tax: 47"),
+        (FIRST + "//Rent/(in thousands)//Land,Tax/Peru,47", "Rent > (in thousands) > Land: Peru | Tax: 47"),
         (FIRST + "/Source: us//Rent/Land,Tax/Peru,47", "Rent > Land: Peru | Tax: 47"),
         (FIRST + "/2023/Shop,Sales 2024,Staff/Quay,4,8", "2023 > Shop: Quay | Sales 2024: 4 | Staff: 8"),
         (FIRST + "/Trend/Land,2021,2022/Peru,4,8", "Trend > Land: Peru | 2021: 4 | 2022: 8"),

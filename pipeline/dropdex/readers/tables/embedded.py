@@ -48,7 +48,7 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
             if (texts := cleaned([cell.text for cell in row]))
         ]
         caption, unit = _titles(table)
-        return form_blocks(rows, location.under(caption, unit), TableHead(("", ""), caption, unit))
+        return form_blocks(rows, location.titled(caption, unit), TableHead(("", ""), caption, unit))
     if width == 1 and len(filled) > 1 and filled[0][0].header and not filled[-1][0].header:
         return _blocks(table, lay_out(filled), int(header is not False), location)
     if len(filled) < 2 or width < 2:
@@ -94,7 +94,7 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     own_caption, own_unit = _titles(table)
     caption = ", ".join(dict.fromkeys(filter(None, (own_caption, caption))))
     unit = own_unit or unit
-    location = location.under(caption, unit)
+    location = location.titled(caption, unit)
     yield from (location.line(title.text, title) for title in titles)
     width = max(len(row.cells) for row in rows[start:])
     if not header and stated != 0 and _is_form(body, width):

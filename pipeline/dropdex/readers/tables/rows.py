@@ -39,6 +39,10 @@ class TableLocation:
         )
         return replace(self, headings=(*self.headings, *added))
 
+    def titled(self, caption: str, unit: str) -> "TableLocation":
+        """Brackets tell the unit from a section."""
+        return self.under(caption, unit and f"({unit})")
+
     def line(self, text: str, row: Row | None = None) -> Block:
         number, links = (row.number if self.numbered else None, row.links) if row else (None, ())
         if row and row.hidden:

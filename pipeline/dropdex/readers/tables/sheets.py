@@ -104,7 +104,7 @@ class _Table:
             (index + 1 for index, row in enumerate(self._titles) if row.filled > _MAX_TITLE_CELLS), default=0
         )
         caption, unit = caption_and_unit(self._titles[notes:])
-        self._location = location.under(caption, unit)
+        self._location = location.titled(caption, unit)
         width = max((len(row.cells) for row in head[start:] if self.header), default=0)
         names = column_names(self.header, width, merged=any(row.spans for row in self.header))
         self._body = Body(TableHead(tuple(names), caption, unit), self._location, self._sample)

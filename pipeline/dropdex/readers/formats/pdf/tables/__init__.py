@@ -12,6 +12,7 @@ from dropdex.readers.formats.pdf.tables.stacking import unstacked
 from dropdex.readers.items import Item, Line, Link, Table
 from dropdex.readers.layout.headings import label_of
 from dropdex.readers.layout.pieces import group_lines
+from dropdex.readers.tables import TableLocation
 from dropdex.text.cleaning import squeeze
 
 __all__ = [
@@ -39,7 +40,7 @@ def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, 
     if table.unit_line:
         yield Line(squeeze(table.unit_line), under=under)
     if table.lines:
-        under += tuple(filter(None, map(squeeze, (caption, table.unit))))
+        under = TableLocation(under).titled(squeeze(caption), squeeze(table.unit)).headings
         for line, links in zip(table.lines, _links(table, table.lines), strict=True):
             yield Line(squeeze(line), links, under, squeeze(table.header_line))
         return
