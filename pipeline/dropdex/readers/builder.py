@@ -72,10 +72,8 @@ class _Builder:
                     yield from self._part(item)
                 elif isinstance(item, Section):
                     self._enter(item.level, squeeze(item.title)[:_MAX_HEADING])
-                elif isinstance(item, Place):
+                else:
                     self._move(item)
-                elif isinstance(item, Block):
-                    yield replace(item, headings=self._headings + item.headings) if self._headings else item
 
     def _move(self, place: Place) -> None:
         self._place = place._replace(sheet=squeeze(place.sheet)) if place.sheet else place

@@ -6,7 +6,7 @@ The builder makes blocks of them. A reader keeps no outline, looks for no captio
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dropdex.model.blocks import Block, Link
+from dropdex.model.blocks import Link
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
 from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
@@ -97,7 +97,7 @@ class Part(NamedTuple):
     open: Callable[[], Document]
 
 
-Item = Place | Section | Heading | Paragraph | Line | Table | Sheet | Record | Unseen | Part | Block
+Item = Place | Section | Heading | Paragraph | Line | Table | Sheet | Record | Unseen | Part
 
 
 def labelled(label: str, text: str, row: int | None = None) -> Record:
