@@ -6,10 +6,11 @@ from dropdex.config.settings import Limits, ReaderSettings
 from dropdex.errors import Problem
 from dropdex.model.globs import depends_on
 from dropdex.model.scopes import is_fact
-from dropdex.readers import formats, key_files
+from dropdex.readers import formats
 from dropdex.readers.dispatch import NO_RULE, implied_format, open_document, rule_for
 from dropdex.readers.document import Document, Notice, Source, conclude, too_large
 from dropdex.readers.formats import ocr_installed
+from dropdex.readers.secrets import key_files
 
 __all__ = [
     "Document",

@@ -25,7 +25,7 @@ from dropdex.readers.items import (
     Unseen,
     labelled,
 )
-from dropdex.readers.masking import Masker
+from dropdex.readers.secrets.masking import Masker
 from dropdex.readers.titles import with_titles
 from dropdex.text.cleaning import clean, is_address, squeeze
 

@@ -10,8 +10,9 @@ from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.model.blocks import Block, Properties
 from dropdex.model.globs import matches
 from dropdex.model.left_out import LeftOut
-from dropdex.readers import formats, key_files, metadata
+from dropdex.readers import formats, metadata
 from dropdex.readers.document import Document, Source, parser_errors
+from dropdex.readers.secrets import key_files
 
 if TYPE_CHECKING:
     from dropdex.readers.items import Item

@@ -12,9 +12,10 @@ from operator import attrgetter
 
 from dropdex.model.blocks import Block, Link, TableHead
 from dropdex.model.left_out import LeftOut
-from dropdex.readers import key_files, secret_cells
 from dropdex.readers.document import Document, Source
-from dropdex.readers.secret_free import is_secret_free
+from dropdex.readers.secrets import cells as secret_cells
+from dropdex.readers.secrets import key_files
+from dropdex.readers.secrets.quick_test import is_secret_free
 from dropdex.text import secrets
 from dropdex.text.secrets import MARK, Span
 from dropdex.text.secrets.assignments import REACH
