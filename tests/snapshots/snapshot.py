@@ -36,7 +36,7 @@ def public():
 def revision(format):
     """Any reader may change what a container or a refused file gives, so those have the sum of all revisions."""
     is_own = format in formats.FORMATS and format not in formats.CONTAINERS
-    return str(formats.FORMATS[format].revision) if is_own else formats.REVISION
+    return f"{formats.FORMATS[format].revision}.{formats.SHARED_REVISION}" if is_own else formats.REVISION
 
 
 def reading(name, data):

@@ -38,4 +38,4 @@ def test_a_change_is_stored_only_with_a_raised_revision(tmp_path, monkeypatch):
     assert snapshot.load("text", tmp_path)[1] == before["text"]
     monkeypatch.setitem(formats.FORMATS, "text", formats.FORMATS["text"]._replace(revision=999))
     assert snapshot.store(after, tmp_path) == []
-    assert snapshot.load("text", tmp_path) == ("999", after["text"])
+    assert snapshot.load("text", tmp_path) == (f"999.{formats.SHARED_REVISION}", after["text"])

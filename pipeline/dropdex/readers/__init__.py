@@ -63,7 +63,7 @@ def recipe(path: str, format: str | None, had_problems: bool, reading: ReaderSet
         from dropdex.readers import fact
 
         parts = fact.recipe(path)
-    parts += f":{key_files.REVISION}{key_files.name_kind(path)}"
+    parts += f":{formats.SHARED_REVISION}{key_files.name_kind(path)}"
     if reading.files and (rule := rule_for(path, reading)) != NO_RULE:
         parts += f":{_digest(rule)}"
     parts += _include_mark(path, format, reading)

@@ -72,7 +72,7 @@ class _Builder:
                     yield from self._part(item)
                 elif isinstance(item, Section):
                     self._enter(item.level, squeeze(item.title)[:_MAX_HEADING])
-                else:
+                elif isinstance(item, Place):
                     self._move(item)
 
     def _move(self, place: Place) -> None:

@@ -43,8 +43,10 @@ FORMATS = {
     "zip": Format("archive", 1, "a zip archive", "zip"),
 }
 CONTAINERS = ("eml", "msg", "mbox", "zip")  # They hold files of the other formats.
+# Raise it when the builder, the table model or the handling of secrets changes. Every file is then read again.
+SHARED_REVISION = 1
 # The revision of containers, and of files that no reader accepted. It changes with any reader.
-REVISION = f"t{sum(format.revision for format in FORMATS.values())}"
+REVISION = f"t{SHARED_REVISION + sum(format.revision for format in FORMATS.values())}"
 
 NO_EXTENSION = "unnamed"  # The format is detected from the content alone.
 UNKNOWN = "unknown"

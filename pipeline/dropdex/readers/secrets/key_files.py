@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from dropdex.errors import Unreadable
 
-REVISION = 1
-"""Raise it when other files are skipped, or other text is masked. Every file is then read again."""
-
 _NAMES = {
     "key": (
         r"id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+|\.txt|\.bak|\.old)?|ssh_host_\w+_key|[._]?netrc|\.?pgpass(?:\.conf)?"
