@@ -22,6 +22,7 @@ from dropdex.readers.layout.pieces import (
     right_to_left,
 )
 from dropdex.text.cleaning import is_unspaced, squeeze
+from dropdex.text.vocabulary import is_unit
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 # TeX draws an accent and then its letter.
@@ -138,7 +139,7 @@ def _continues(
         return True
     if (row.size > LARGER * body) != (last.size > LARGER * body):
         return False
-    if row.bold and not last.bold and ended:
+    if ended and ((row.bold and not last.bold) or (row.text.startswith("(") and is_unit(row.text))):
         return False
     may_wrap = last.right > row.right - row.size and (last.size > LARGER * body or len(last.text) > 90)
     if last.bold and not row.bold and len(rows) == 1 and not may_wrap:
