@@ -286,3 +286,9 @@ def test_jobs_count_each_thing_once_and_keep_redacted_words_out_of_bookmarks(pdf
         found.append(([block.headings for block in document.blocks], dict(document.left_out)))
     headings = [("Claim of [redacted]",)]
     assert found == [(headings, {"REDACTED": 1}), (headings, {"HIDDEN_TEXT": 1})]
+
+
+def test_a_black_box_redacts_on_a_page_whose_picture_is_too_large_to_render(read, pdf):
+    page = [SHOWN, image("red", 400, 100, 20, 20), raw(f"{SECRET} 0 g {AREA} f")]
+    result = read(pdf(page), "a.pdf", image_megapixels=1e-6)
+    assert (result.texts, result.left_out) == ([SHOWN[2], "[redacted]"], {"REDACTED": 1})

@@ -20,6 +20,7 @@ from dropdex.readers.formats.pdf.shown import overprints, small_print
 from dropdex.readers.formats.pdf.shown.marks import Hidden, taken_out
 from dropdex.readers.formats.pdf.shown.suspects import Screen
 from dropdex.readers.items import Unseen
+from dropdex.readers.visibility import BLACK, blends_in
 
 _CHARACTER = re.compile(r"\S")
 
@@ -70,4 +71,17 @@ def _shown(glyphs: Glyphs, suspects: dict[int, bool], screen: Screen, number: in
         from dropdex.readers.formats.pdf.shown.rendering import unseen_characters
 
         hidden |= unseen_characters(screen, glyphs, doubtful, overprints.copies(screen, owned))
+    elif doubtful:
+        hidden |= _under_solid_covers(glyphs, doubtful, screen)
     return Shown(glyphs, *taken_out(glyphs, hidden, screen))
+
+
+def _under_solid_covers(glyphs: Glyphs, characters: dict[int, list[int]], screen: Screen) -> Hidden:
+    """What is sure without rendering, for a page that cannot be rendered."""
+    return {
+        index: cover.box if blends_in(cover.colour, BLACK) else None
+        for address, own in characters.items()
+        for index in own
+        for cover in screen.later(address, glyphs.ink(index))
+        if cover.is_solid and cover.colour
+    }
