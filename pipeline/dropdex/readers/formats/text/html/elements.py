@@ -73,7 +73,7 @@ def html_tag(tag: str, attributes: Mapping[str, str]) -> str:
 
 
 def root(styles: Styles) -> Element:
-    return Element("", styles.root, Node())
+    return Element("", styles.root, Node("", {}))
 
 
 def child(
@@ -135,9 +135,9 @@ def _styled(
     parent: Element, tag: str, attributes: Mapping[str, str], opens: bool, styles: Styles
 ) -> tuple[Node, Look]:
     if tag in ("head", "title"):
-        return Node(), Look()
+        return Node("", {}), Look()
     if tag == "template" and not any(name.startswith(_LIVE_TEMPLATE) for name in attributes):
-        return Node(), Look(hidden=True, gone=True, removed=True)
+        return Node("", {}), Look(hidden=True, gone=True, removed=True)
     if styles.scripts.present:
         is_widget = "class" in attributes and styles.scripts.acts_on(attributes["class"])
         opens = opens or is_widget or parent.after_switch or attributes.get("id") in styles.scripts.ids

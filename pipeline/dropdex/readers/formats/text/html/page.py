@@ -1,5 +1,6 @@
 """Turns a parser's events into items."""
 
+import re
 from collections.abc import Mapping
 from itertools import count
 
@@ -20,17 +21,7 @@ from dropdex.text.cleaning import squeeze
 
 _LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _BOXES = {True: "[x] ", False: "[ ] "}
-_BROWSER_META = (
-    "viewport",
-    "robots",
-    "theme-",
-    "msapplication",
-    "apple-",
-    "format-",
-    "referrer",
-    "csrf",
-    "twitter:",
-)
+_BROWSER_META = re.compile("viewport|robots|theme-|msapplication|apple-|format-|referrer|csrf|twitter:")
 _MAX_META = 100
 _TABLE_PARTS = frozenset((*ROW_GROUPS, "col", "tr", "td", "th", "caption"))
 
@@ -68,7 +59,7 @@ class Page:
             check_nesting(self._formula.depth, self._reading)
             self._formula.start(tag, attributes)
             return
-        parent, tag = self._open[-1], html_tag(tag, attributes)
+        parent, tag = self._open[-1], html_tag(tag, attributes) if ":" in tag else tag
         if tag == "button" and parent.tag in ("p", "li", "td") and self._text.ending().strip():
             tag = "span"  # The button's label is part of a sentence.
         element = child(parent, tag, attributes, attributes.get("id") in self._controlled, self._styles)
@@ -107,12 +98,13 @@ class Page:
                 self._text.add_mark(" ")
         elif element.tag == "ac:task-status":
             self._status += text
-        else:
+        elif not text.isspace():
             self._text.add(text, element)
-            if not text.isspace():
-                self._shown += 1
-                if self._held.parts:
-                    self._held.end_piece()
+            self._shown += 1
+            if self._held.parts:
+                self._held.end_piece()
+        elif self._text.parts or element.preformatted:
+            self._text.add(text, element)
 
     def comment(self, text: str) -> None:
         self._held.comment(text)
@@ -212,11 +204,8 @@ class Page:
             self._text.begin_box(element.separator)
         if "aria-expanded" in attributes and not element.navigation:
             self._controlled.add(attributes.get("aria-controls", ""))
-        if (
-            (attributes or tag == "en-todo")
-            and (state := ticked(tag, attributes)) is not None
-            and not element.navigation
-        ):
+        may_tick = (attributes or tag == "en-todo") and not element.navigation
+        if may_tick and (state := ticked(tag, attributes)) is not None:
             self._tick(state, len(self._open) + (tag in ("li", "p")))
         if tag == "br":
             self._text.add_break()
@@ -229,7 +218,7 @@ class Page:
             self._marker = "- "
         elif tag == "meta":
             name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
-            if name and not name.startswith(_BROWSER_META) and len(self.meta) < _MAX_META:
+            if name and not _BROWSER_META.match(name) and len(self.meta) < _MAX_META:
                 self.meta.append((name, attributes.get("content", "")))
         elif parent.tag == "ac:link" and tag.startswith("ri:"):  # It shows its target's name by default.
             parent.fallback = attributes.get("ri:content-title") or attributes.get("ri:filename", "")
@@ -268,13 +257,15 @@ class Page:
 
     def _flush(self) -> None:
         element = self._open[-1]
-        if self._in_cell():
+        if not self._text.parts:
+            pass
+        elif self._in_cell():
             self._text.add_break()
         elif element.preformatted:
             lines, self._text = self._text.lines(), Text()
             for line in filter(None, lines):
                 self._emit(Line(line))
-        elif self._text:
+        else:
             starts_item = bool(self._marker)
             text, links = self._take_text()
             if element.tag == "title":
@@ -315,6 +306,8 @@ class Page:
         self._title = ""
 
     def _take_text(self) -> tuple[str, tuple[Link, ...]]:
+        if not self._text.parts:
+            return "", ()
         taken, self._text = self._text, Text()
         if not (text := taken.shown()):
             return "", ()

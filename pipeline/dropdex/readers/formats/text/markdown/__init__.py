@@ -21,12 +21,13 @@ from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import squeeze
 
 _CELL_END = re.compile(r"(?<!\\)\|")
+_MARKUP = re.compile(r"[\[<{&\\]")
 _EMBEDDED = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _EMPHASIS = re.compile(r"(?<!\w)(\*\*|__|\*|`)(\S.{0,200}?)\1(?!\w)")
 _HEADING_ID = re.compile(r"\{#[\w-]++\}$")
 _FORMULA = re.compile(rf"{spans.VERBATIM.pattern}|(?P<math><math[\s>](?:(?!</?math[\s>]).)*+</math>)", re.S)
 _MDX_IMPORT = re.compile(r"""import (?:[\w{}*, ]+ from )?["'][^"']+["'];?$""")
-_STYLING = re.compile(r"<(?:style|script|link)\b|<[^<>]*?\bonclick", re.I)
+_STYLING = re.compile(r"<(?:(?:style|script|link)\b|[^<>]*?\bonclick)", re.I)
 _SHORT_LINE = 50  # In characters. A line of an address is shorter, and a wrapped line is longer.
 _MAX_DEPTH = 20  # Of the lists and quotations that a line's prefix shows.
 _TABLE_BATCH = 2_000  # In rows.
@@ -51,7 +52,7 @@ class Body:
     def scan(self, stream: TextIO) -> None:
         """Look ahead for what the text refers to, and go back."""
         start = stream.tell()
-        self.inline.scan(lines(stream))
+        self.inline.scan(stream)
         stream.seek(start)
 
     def items(self, typed: Iterable[str]) -> Iterator[Item]:
@@ -62,7 +63,8 @@ class Body:
             self._styles.add(map(spans.bare, markup))
             for leaf in leaves:
                 yield from self._leaf(leaf)
-                yield from self._held.take()
+                if self._held.parts or self._held.items:
+                    yield from self._held.take()
 
     def _leaf(self, leaf: Leaf) -> Iterable[Item]:
         text = _EMBEDDED.sub("data:", leaf.text) if ";base64," in leaf.text else leaf.text
@@ -132,7 +134,10 @@ class Body:
             names, continues = [name._replace(links=()) for name in names], True
 
     def _cells(self, line: str) -> list[Cell]:
-        typed = _CELL_END.split(line.strip().removeprefix("|"))
+        line = line.strip().removeprefix("|")
+        if not _MARKUP.search(line) and self._elements.shows_as_typed("td"):
+            return list(map(Cell, map(str.strip, line.split("|"))))
+        typed = _CELL_END.split(line)
         cells = (
             self.inline.read(self._elements.shown(cell, "td").strip().replace("\\|", "|")) for cell in typed
         )

@@ -33,17 +33,18 @@ class Elements:
     def innermost(self) -> Element:
         return self._open[-1][1]
 
+    def shows_as_typed(self, tag: str) -> bool:
+        """Whether the next element does, if it has this tag and no other tags inside."""
+        outer = self._open[-1][1]
+        look = outer.look
+        if self._styles.has_rules:
+            look = self._styles.enter(outer.node, look, tag, {}, False)[1]
+        return not (look.hidden or look.symbol_font)
+
     def shown(self, text: str, tag: str, held: Held | None = None) -> str:
         """Of one block of Markdown, which becomes the element `tag`. The rest is added to `held`."""
-        if "<" not in text:
-            outer = self.innermost
-            look = (
-                self._styles.enter(outer.node, outer.look, tag, {}, False)[1]
-                if self._styles.has_rules
-                else outer.look
-            )
-            if not (look.hidden or look.symbol_font):
-                return text
+        if "<" not in text and self.shows_as_typed(tag):
+            return text
         held, is_html = held or self._held, text.lstrip().startswith("<")
         # The element that Markdown makes is not in the text, so no closing tag ends it.
         before = list(self._open)

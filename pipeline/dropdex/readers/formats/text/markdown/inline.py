@@ -49,8 +49,10 @@ class Inline:
         for line, following in pairwise(chain(lines, [""])):
             if "</" in line:
                 self.paired.update(_CLOSING_TAG.findall(spans.bare(line)))
-            if found := self.definition(f"{line} {following}" if line.endswith("]:") else line):
-                self._references.setdefault(squeeze(found[1]).casefold(), found[2])
+            if "]:" in line:
+                line = clean(line.expandtabs(4)).rstrip()
+                if found := self.definition(f"{line} {clean(following)}" if line.endswith("]:") else line):
+                    self._references.setdefault(squeeze(found[1]).casefold(), found[2])
 
     def definition(self, line: str) -> re.Match[str] | None:
         """Matches a line such as `[name]: address`."""
@@ -81,19 +83,21 @@ class Inline:
             return linked(Link(found[2], templates.arguments("", found[1])[1]))
 
         def finish(text: str) -> str:
+            if text.isprintable() and "&" not in text and "  " not in text:
+                return clean(text.strip())
             text = _ENTITY.sub(lambda found: html.unescape(found[0]), _LINK_MARK.sub("", text))
-            text = "\n".join(filter(None, map(str.strip, _SPACES.sub(" ", text).split("\n"))))
+            text = _SPACES.sub(" ", text) if "  " in text else text
+            text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
             return clean(_PLACEHOLDER.sub(lambda found: verbatim[int(found[1])], text))
 
         text = templates.expand(spans.VERBATIM.sub(hide, text), self._variables, linked)
-        text = _without_tags(
-            _ANCHOR.sub(anchor, _LINK.sub(link, _IMAGE.sub(link, text))), self.paired, linked
-        )
-        in_order = [links[int(number)] for number in _LINK_MARK.findall(text)]
-        shown = (
-            Link(finish(_without_tags(raw.text, self.paired, linked)), finish(raw.url)) for raw in in_order
-        )
-        return finish(text), tuple(link for link in shown if is_address(link.url))
+        text = _ANCHOR.sub(anchor, _LINK.sub(link, _IMAGE.sub(link, text)))
+        text = _without_tags(text, self.paired, linked)
+        shown = [
+            Link(finish(_without_tags(raw.text, self.paired, linked)), finish(raw.url))
+            for raw in [links[int(number)] for number in _LINK_MARK.findall(text)]
+        ]
+        return finish(text), tuple([link for link in shown if is_address(link.url)])
 
     def as_html(self, text: str) -> str:
         """Prepare a block of HTML, in which authors also write template tags and Markdown links."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # What is shown as it is typed.
 VERBATIM = re.compile(
-    r"(?<![`\\])(?P<ticks>`{1,3})(?!`)(?:(?!\n\n).)+?(?<!`)(?P=ticks)(?!`)|\\[\[\]<{&]|<code>(?P<code>[^<]*+)</code>"
+    r"`(?<![`\\]`)(?P<ticks>`{0,2})(?!`)(?:(?!\n\n).)+?(?<!`)`(?P=ticks)(?!`)|\\[\[\]<{&]|<code>(?P<code>[^<]*+)</code>"
     r"|\{%-? *raw *-?%\}(?P<raw>(?:(?!\{%-? *(?:end)?raw).)*+)\{%-? *endraw *-?%\}",
     re.S,
 )
@@ -53,7 +53,10 @@ _ENDS = {
     f"span{at}": re.compile(f"(?P<end>{span.end})|{span.cancel or span.start}", re.M)
     for at, span in enumerate(_COMMENTS + _TAGS)
 }
-_SIGN = re.compile(r"[<{]|%%|\]:")
+
+
+def _has_sign(text: str) -> bool:
+    return "<" in text or "{" in text or "%%" in text or "]:" in text
 
 
 def _starts(spans: tuple[_Span, ...]) -> re.Pattern[str]:
@@ -85,13 +88,13 @@ def bare(text: str) -> str:
 
 def left_open(text: str) -> list[re.Pattern[str]]:
     """For each comment or tag that the text leaves open, the pattern whose group "end" ends it."""
-    found = _spans(text, _ALL_STARTS) if _SIGN.search(text) else ()
+    found = _spans(text, _ALL_STARTS) if _has_sign(text) else ()
     return [_ENDS[start.lastgroup or ""] for start, end in found if not end]
 
 
 def on_one_line(text: str) -> str:
     """The text with no line break inside a tag."""
-    if "\n" not in text or not _SIGN.search(text):
+    if "\n" not in text or not _has_sign(text):
         return text
     parts, done = list[str](), 0
     for start, end in _spans(text, _ALL_STARTS):
@@ -104,7 +107,7 @@ def on_one_line(text: str) -> str:
 
 def without_comments(text: str) -> tuple[str, list[str]]:
     """The text, and the comments that were in it."""
-    if not _SIGN.search(text):
+    if not _has_sign(text):
         return text, []
     parts, comments, done = [], [], 0
     for start, end in _spans(text, _COMMENT_STARTS):

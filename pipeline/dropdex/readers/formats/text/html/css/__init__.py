@@ -6,22 +6,22 @@ A rule that applies only sometimes, as in print or under the pointer, can show t
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import count, islice
 
 from dropdex.readers.formats.text.html.css import syntax
 from dropdex.readers.formats.text.html.css.boxes import Values
 from dropdex.readers.formats.text.html.css.look import Look, look_of
 from dropdex.readers.formats.text.html.css.scripts import Scripts
-from dropdex.readers.formats.text.html.css.selectors import YES, Node, Selectors, Step
+from dropdex.readers.formats.text.html.css.selectors import YES, Matches, Node, Selectors, weighed
 from dropdex.readers.formats.text.html.tags import BLOCKS
 
 __all__ = ["Look", "Node", "Styles"]
 
 # Sheets inside a comment, <noscript> or <template> do not apply, so those are matched too.
 _RAW_ELEMENT = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|link\b([^<>]*+)"
-    r"|(style|script|noscript|template|textarea)(?=[\s>])([^<>]*+)(?<!/)>(.*?)(?:</\2|\Z))",
-    re.S | re.I,
+    r"<(?=[!lsnt])(?:!--(?:[^-]++|-(?!->))*+|link\b([^<>]*+)"
+    r"|(style|script|noscript|template|textarea)(?=[\s>])([^<>]*+)(?<!/)>((?:[^<]++|<(?!/\2))*+))",
+    re.I,
 )
 _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _OTHER_TYPE = re.compile(r"""\btype\s*+=\s*+["']?+(?!text/css|[\w/-]*script|module|["'])""", re.I)
@@ -44,14 +44,6 @@ _DEFAULTS = {
 }
 _HINTS = {"bgcolor": "background-color", "color": "color", "text": "color", "face": "font-family"}
 _HINTING = frozenset((*_HINTS, "background", "size", "hidden", "href"))
-# Sheets are no longer applied once they have cost this many tests, since rules times elements has no bound.
-_FREE_TESTS, _TESTS_PER_ELEMENT = 1_000_000, 300
-
-
-class _Declared(NamedTuple):
-    rank: tuple[int, int, int]  # Its layer, its specificity and its place in the page.
-    declarations: str
-    always: bool
 
 
 class Styles:
@@ -63,10 +55,9 @@ class Styles:
         self._has_others = is_part
         self._for_any_client = False  # It is a mail with parts for Outlook, and parts for other programs.
         self._selectors = Selectors(self.scripts)
-        self._rules: dict[Step, list[_Declared]] = {}
+        self._rules: dict[str, list[tuple[int, syntax.Rule]]] = {}  # By selector, with their places.
         self._layers: dict[str | None, int] = {None: 0}
-        self._count = 0
-        self._allowed_tests = _FREE_TESTS
+        self._places = count()
         self._look = lru_cache(maxsize=2048)(self._cascade)
 
     @property
@@ -75,8 +66,7 @@ class Styles:
 
     def add(self, parts: Iterable[str]) -> None:
         """Take the sheets and scripts of some markup. They apply to the elements before them too."""
-        sheets: list[tuple[str, str]] = []
-        stream = iter(parts)
+        stream, sheets = iter(parts), list[tuple[str, str]]()
         for text in stream:
             found = list(_RAW_ELEMENT.finditer(text))
             while found and found[-1].end() == len(text) and (more := _at_least(len(text), stream)):
@@ -84,8 +74,16 @@ class Styles:
             self.scripts.add_handlers(text)
             for each in found:
                 sheets += self._take(each)
+        known = len(self._rules)
         for sheet, media in sheets:
-            self._add_sheet(sheet, media)
+            for rule in syntax.rules(sheet.replace("<![CDATA[", "").replace("]]>", ""), media):
+                # Later layers win, and rules outside all layers win over them.
+                self._layers.setdefault(rule.layer, len(self._layers) - (1 << 30))
+                self.clips |= "clip:" in rule.declarations or "-999" in rule.declarations
+                placed = next(self._places), rule
+                for selector in rule.selectors:
+                    self._rules.setdefault(selector, []).append(placed)
+        self._selectors.add(list(islice(self._rules, known, None)))
         self._look.cache_clear()
 
     def _take(self, found: re.Match[str]) -> list[tuple[str, str]]:
@@ -100,71 +98,43 @@ class Styles:
         media = _MEDIA.search(attributes)
         return [(content, "".join(media.groups("")) if media else "")] if tag == "style" else []
 
-    def _add_sheet(self, sheet: str, media: str) -> None:
-        for rule in syntax.rules(sheet.replace("<![CDATA[", "").replace("]]>", ""), media):
-            self._count += 1
-            # Later layers win, and rules outside all layers win over them.
-            layer = self._layers.setdefault(rule.layer, len(self._layers) - (1 << 30))
-            self.clips |= "clip:" in rule.declarations or "-999" in rule.declarations
-            for selector in rule.selectors:
-                if not (step := self._selectors.add(selector)):
-                    continue
-                declarations = rule.declarations
-                if drawn := [simple.name for simple in step.compound if simple.kind == "::"]:
-                    # What is drawn before or after an element may lie behind its text.
-                    if drawn[0] not in ("before", "after") or "background" not in declarations:
-                        continue
-                    declarations = "background-image:revert!important"
-                rank = layer, step.specificity, self._count
-                self._rules.setdefault(step, []).append(_Declared(rank, declarations, rule.always))
-
     def enter(
         self, parent: Node, around: Look, tag: str, attributes: Mapping[str, str], opens: bool
     ) -> tuple[Node, Look]:
         """For the next child of `parent`, whose look is `around`. `opens` says that a click shows it."""
-        node = parent
-        matched: tuple[tuple[Step, int], ...] = ()
-        self._allowed_tests += _TESTS_PER_ELEMENT
-        if self._rules and self._selectors.tried > self._allowed_tests:
-            self._rules, self._has_others = {}, True
-            self._look.cache_clear()
-        if self._rules:
-            node = self._selectors.enter(parent, tag, attributes)
-            matched = tuple([pair for pair in node.matched.items() if pair[0] in self._rules])
+        node, matched = self._selectors.enter(parent, tag, attributes) if self._rules else (parent, ())
+        if self._selectors.allowed_tests < 0 and self._rules:
+            self._rules, self._has_others, matched = {}, True, ()
         defaults = _DEFAULTS.get(tag, "display:inline;")
         if not attributes:
             return node, self._look(around, defaults, matched, "", opens)
-        if self._has_others and not all(
-            map(self._selectors.names_class, attributes.get("class", "").split())
-        ):
+        if self._has_others and (classes := attributes.get("class")) and not self._are_named(classes):
             defaults += _UNKNOWN
         if not _HINTING.isdisjoint(attributes):
             defaults += _hints(tag, attributes)
         if "url(" in (style := attributes.get("style", "")):
-            style = _URL.sub(
-                "url()", style
-            )  # A whole picture may be in it, which the caches should not hold.
+            style = _URL.sub("url()", style)  # The caches should not hold a whole picture.
         return node, self._look(around, defaults, matched, style, opens)
 
-    def _cascade(
-        self, around: Look, defaults: str, matched: tuple[tuple[Step, int], ...], style: str, opens: bool
-    ) -> Look:
-        rules = sorted(
-            (rule.rank, rule.declarations, rule.always and level == YES)
-            for step, level in matched
-            for rule in self._rules[step]
-        )
-        self._selectors.tried += len(rules)
-        sources = [(defaults, True), *(rule[1:] for rule in rules), (style, True)]
+    def _are_named(self, classes: str) -> bool:
+        return bool(self._rules) and all(f".{name}" in self._selectors.names for name in classes.split())
+
+    def _cascade(self, around: Look, defaults: str, matched: Matches, style: str, opens: bool) -> Look:
+        rules = []
+        for selector, level in matched:
+            specificity, drawn = weighed(selector)
+            self._selectors.allowed_tests -= len(self._rules[selector])
+            for place, (_, text, always, layer) in self._rules[selector]:
+                # What is drawn before or after an element may lie behind its text.
+                if not drawn or (drawn in ("before", "after") and "background" in text):
+                    text = "background-image:revert!important" if drawn else text
+                    rules.append((self._layers[layer], specificity, place, text, always and level == YES))
+        sources = [(defaults, True), *[rule[3:] for rule in sorted(rules)], (style, True)]
         values = Values()
         for important in (False, True):
             for text, always in sources:
-                if always:
-                    values.update(_declared(text)[important])
-                else:
-                    for name, value in _declared(text)[important].items():
-                        if value[0] not in values[name]:
-                            values[name] += value
+                if declared := _declared(text)[important]:
+                    values.update(declared if always else values.widened(declared))
         # Only Outlook obeys this. A mail that is written for other programs too shows such text there.
         if values.is_in("mso-hide", "all") and not self._for_any_client and len(values["display"]) == 1:
             values["display"] = ("none",)

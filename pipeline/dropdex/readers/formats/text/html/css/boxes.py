@@ -14,6 +14,7 @@ _MAX_TRANSFORM = 200  # In characters.
 _NOTHING = frozenset(("", "none", "0", "0px", "auto", "normal", "static", "initial", "unset"))
 _CLIPPING = ("hidden", "clip", "auto", "scroll")
 _UNSIZED = ("inline", "contents", "table", "inline-table", "table-row", "table-cell", "table-row-group")
+_HIDING = {"opacity", "overflow-x", "overflow-y", "position", "margin-left", "clip-path", "transform"}
 _ARGUMENTS = re.compile(r"([a-z3]++)\(([^()]*+)\)")
 
 
@@ -27,17 +28,21 @@ class Values(dict[str, tuple[str, ...]]):
         return name in self and all(map(test, self[name]))
 
     def is_in(self, name: str, *wanted: str) -> bool:
-        return self.always(name, wanted.__contains__)
+        return name in self and all(map(wanted.__contains__, self[name]))
 
     def may_have(self, *names: str) -> bool:
-        stated = self.keys() & names
-        return bool(stated) and any(not _NOTHING.issuperset(self[name]) for name in stated)
+        return not self.keys().isdisjoint(names) and any(not _NOTHING.issuperset(self[n]) for n in names)
+
+    def widened(self, others: "Values") -> dict[str, tuple[str, ...]]:
+        return {name: self[name] + value for name, value in others.items() if value[0] not in self[name]}
 
 
 def is_gone(values: Values, scripted: bool) -> bool:
     """Whether nothing in the box is shown, whatever the styles of its children."""
     if values.is_in("display", "none") or values.is_in("content-visibility", "hidden"):
         return True
+    if _HIDING.isdisjoint(values):
+        return False
     # Pages fade and slide their text in as it is scrolled to.
     if values.may_have("animation", "animation-name") or (
         scripted and values.may_have("transition", "transition-property", "will-change")
@@ -91,13 +96,8 @@ def _is_flat(values: Values, size: str, axis: str, start: str, end: str) -> bool
 def _is_off_screen(values: Values) -> bool:
     def beyond(offset: str, size: str) -> bool:
         # The strip of a slide show is moved far to the left, but is wider still.
-        if not values.always(offset, is_far):
-            return False
-        return (
-            max(pixels(each) or 0 for each in values[offset])
-            + max(pixels(each) or 0 for each in values[size])
-            <= 0
-        )
+        reach = sum(max(pixels(each) or 0 for each in values[name]) for name in (offset, size))
+        return reach <= 0 and values.always(offset, is_far)
 
     if values.is_in("position", "absolute", "fixed") and (
         beyond("top", "height")

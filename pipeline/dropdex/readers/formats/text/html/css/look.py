@@ -1,5 +1,6 @@
 """Works out how an element's text looks, from its own values and its parent's look."""
 
+import re
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from operator import attrgetter
@@ -12,17 +13,11 @@ from dropdex.readers.symbol_fonts import is_symbol_font
 from dropdex.readers.visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in
 
 _INHERITED = ("", "inherit", "unset")
+_SCALING = re.compile("scale|matrix")
 _MIN_BOLD = 600  # A font's weight.
 # With these, text has an outline of its own, or the colour that is stated is not the one that is seen.
 _EFFECTS = (
-    "text-shadow",
-    "text-stroke",
-    "text-stroke-width",
-    "filter",
-    "mix-blend-mode",
-    "color-scheme",
-    "animation",
-    "animation-name",
+    "text-shadow text-stroke text-stroke-width filter mix-blend-mode color-scheme animation animation-name"
 )
 
 
@@ -88,7 +83,7 @@ def _set_font(look: Look, values: Values, parent: Look) -> None:
         ]
         known = [size for size in sizes if size is not None and size >= 0]
         look.size = max(known) if len(known) == len(sizes) else None
-    if values.may_have("zoom") or any("scale" in each or "matrix" in each for each in values["transform"]):
+    if values.may_have("zoom") or _SCALING.search("".join(values["transform"])):
         look.size = None
     if (family := values["font-family"][0].partition(",")[0]) not in _INHERITED:
         look.symbol_font = family if is_symbol_font(family) else ""
@@ -112,7 +107,7 @@ def _shift(values: Values, look: Look, parent: Look) -> int:
 
 
 def _set_colours(look: Look, values: Values) -> None:
-    look.has_effects |= values.may_have(*_EFFECTS) or "text" in values["background-clip"]
+    look.has_effects |= values.may_have(*_EFFECTS.split()) or "text" in values["background-clip"]
     for name in ("color", "text-fill-color"):
         if name in values:
             inks = {
@@ -121,14 +116,13 @@ def _set_colours(look: Look, values: Values) -> None:
             }
             look.ink = inks.pop() if len(inks) == 1 else None
     # An element that is moved may lie over a picture.
-    if values.may_have("position", "grid-area", "grid-row", "transform") or any(
-        value.startswith("-") for value in values["margin-top"]
-    ):
+    is_raised = " -" in " ".join(("", *values["margin-top"]))
+    if is_raised or values.may_have("position", "grid-area", "grid-row", "transform"):
         look.paper = None
     if "background" in values:
         papers = {_paper(value, look) for value in values["background"]}
         look.paper = papers.pop() if len(papers) == 1 else None
-    if values.may_have("background-image") or any("inset" in value for value in values["box-shadow"]):
+    if values.may_have("background-image") or "inset" in "".join(values["box-shadow"]):
         look.paper = None
 
 

@@ -3,12 +3,12 @@
 import re
 from functools import lru_cache
 
-# Each of these begins with fixed characters, which makes a search of a whole page fast.
-_HANDLERS = [
-    re.compile(rf"""{start}("[^"]*+|'[^']*+)""")
-    for start in (r"on(?:[cC]lick|[cC]hange|[mM]ouse\w{2,5}) ?= ?", "ONCLICK=", "href=(?=.javascript:)")
-]
-_TARGETS = [re.compile(rf"{start}([\w:-]++)") for start in ("=[\"']#", "controls=[\"']", "target=[\"']")]
+# It begins with a fixed character, which makes a search of a whole page fast.
+_ATTRIBUTE = re.compile(
+    r"""=(?:["']#|(?<=controls=)["']|(?<=target=)["'])([\w:-]++)"""
+    r"""|=(?:(?<=[kKeErRn ]=)(?i:(?<=click=)|(?<=click =)|(?<=change=)|(?<=mouse....=)|(?<=mouse.....=))"""
+    r"""|(?=.javascript:)) ?("[^"]*+|'[^']*+)"""
+)
 _ARGUMENT = re.compile(r"""\(\s*+["'`]([\w#.][\w#.:> ,-]{0,80}+)["'`]""")
 _QUOTED = re.compile(r"""["']([\w:-]++)["']""")
 _NAME = re.compile(r"([#.]?)([\w-]++)")
@@ -45,12 +45,10 @@ class Scripts:
                         (self.ids if (sign or usual) == "#" else self._selected).add(name)
 
     def add_handlers(self, markup: str) -> None:
-        for pattern in _TARGETS:
-            self.ids.update(pattern.findall(markup))
-        for pattern in _HANDLERS:
-            for code in pattern.findall(markup):
+        for target, code in _ATTRIBUTE.findall(markup):
+            self.ids.update(_QUOTED.findall(code) if code else [target])
+            if code:
                 self.add(code)
-                self.ids.update(_QUOTED.findall(code))
 
     def may_add(self, name: str) -> bool:
         return self.present and (name in self._switched or _is_open_state(name))

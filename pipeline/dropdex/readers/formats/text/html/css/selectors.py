@@ -4,9 +4,10 @@ An element matches surely, possibly or not at all. It possibly matches `:hover`,
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from dropdex.readers.formats.text.html.css.scripts import Scripts
@@ -32,9 +33,15 @@ _OPERATORS: dict[str, Callable[[str, str], bool]] = {
 _STATE_ATTRIBUTES = ("aria-expanded", "aria-selected", "data-state", "data-open", "data-active")
 # What one id, one class and one tag add to a selector's specificity.
 _ID, _CLASS, _TAG = 1 << 20, 1 << 10, 1
-_COPIES_PER_TEST = 20  # Copying this many matches takes about as long as testing one step.
+_PLAIN_END = re.compile(r"(?:.*[\s>+~]|)([.#][\w-]++|[a-z][a-z\d]*+)")
+_NAMED = re.compile(rf"[.#]{_NAME}")
+_MAX_COMPOUNDS = 32  # In one selector.
+_MAX_SIBLINGS = 256  # How many earlier children an open element keeps.
+_MAX_PATHS = 4_096
+# Selectors no longer match once they have cost this many tests, since rules times elements has no bound.
+_FREE_TESTS, _TESTS_PER_ELEMENT = 1_000_000, 300
 
-Matches = dict["Step", int]
+Matches = tuple[tuple[str, int], ...]  # Each selector, and how surely it matches.
 
 
 class Simple(NamedTuple):
@@ -45,125 +52,131 @@ class Simple(NamedTuple):
     any_case: bool = False
 
 
-@dataclass(eq=False, slots=True)
-class Step:
-    """A selector up to the end of one of its compounds. Selectors that begin alike share their steps."""
+class _Selector(NamedTuple):
+    text: str
+    steps: list[tuple[str, tuple[Simple, ...]]]  # Each compound, after the combinator on its left.
+    needs: frozenset[str]  # Tags, ids and classes that the element or its ancestors must have.
+    by_path: bool  # It asks for nothing else, such as an attribute or a sibling.
 
-    previous: "Step | None"
-    combinator: str
-    compound: tuple[Simple, ...]
-    specificity: int
-    is_only_key: bool = False  # Every element that has its key matches its compound.
-    followed_by: str = ""  # The combinators that stand after it in some selector.
+
+@dataclass(eq=False, slots=True)
+class _Path:
+    """What is the same for all elements with the same names, below ancestors with the same names."""
+
+    names: frozenset[str] = frozenset()
+    matched: Matches = ()
+    undecided: tuple[_Selector, ...] = ()
 
 
 @dataclass(slots=True)
 class Node:
-    """An open element, with the steps that its descendants and its next child can go on from."""
-
-    matched: Matches = field(default_factory=dict)
-    within: Matches = field(default_factory=dict)  # Matched by it or by an ancestor.
-    last_child: Matches = field(default_factory=dict)
-    any_child: Matches = field(default_factory=dict)
-    children: dict[str, int] = field(default_factory=dict)  # How many it has had, by tag.
-    count: int = 0  # And in all.
-
-
-class _Subject(NamedTuple):
     tag: str
     attributes: Mapping[str, str]
-    classes: list[str]
-    parent: Node
+    parent: "Node | None" = None
+    previous: "Node | None" = None
+    place: int = 1  # Among its parent's children.
+    path: _Path | None = None
+    last_child: "Node | None" = None
 
 
 class Selectors:
     def __init__(self, scripts: Scripts) -> None:
-        self.tried = 0  # How many steps have been tested, which is a measure of the time spent.
+        self.allowed_tests = _FREE_TESTS
+        self.names: set[str] = set()  # The ids and classes in all selectors, with their "#" or ".".
         self._scripts = scripts
-        self._steps: dict[tuple[Step | None, str, str], Step] = {}
-        self._by_key: dict[str, list[Step]] = {}
+        self._waiting: dict[str, list[str]] = {}  # Most match nothing, so each is parsed when its key is met.
+        self._parsed: dict[str, list[_Selector]] = {}
+        self._paths: dict[tuple[_Path | None, str, str, str | None], _Path] = {}
 
-    def names_class(self, name: str) -> bool:
-        return f".{name}" in self._by_key
+    def add(self, texts: list[str]) -> None:
+        self.names.update(map(unescaped, _NAMED.findall(",".join(texts))))
+        for text in texts:
+            found = "\\" not in text and _PLAIN_END.fullmatch(text)
+            self._waiting.setdefault(found[1] if found else self._key(text), []).append(text)
+            self._paths.clear()
 
-    def add(self, selector: str) -> Step | None:
-        """The selector's last step."""
-        step, compounds = None, _COMPOUND.findall(selector)
-        for number, (combinator, text) in enumerate(compounds, 1):
-            previous, combinator = step, combinator or " "
-            if not (step := self._steps.get((previous, combinator, text))):
-                compound, specificity = _compound(text)
-                step = Step(
-                    previous, combinator, compound, specificity + (previous.specificity if previous else 0)
-                )
-                self._steps[previous, combinator, text] = step
-                key = self._key(compound, number == len(compounds))
-                self._by_key.setdefault(key, []).append(step)
-                step.is_only_key = [key] == [
-                    each.kind + each.name for each in compound
-                ] and not self._scripts.may_remove(key[1:])
-                if previous and combinator not in previous.followed_by:
-                    previous.followed_by += combinator
-        return step
-
-    def _key(self, compound: tuple[Simple, ...], is_last: bool) -> str:
+    def _key(self, text: str) -> str:
         """A name that an element must have to be tested at all."""
         key = state = ""
-        for kind, name, *_ in compound:
+        for kind, name, *_ in _compound(_COMPOUND.findall(f"* {text}")[-1][1])[0]:
             if kind == "." and self._scripts.may_add(name):
                 state = kind + name
             elif kind in ("", ".", "#"):
                 key = kind + name
         # A rule for ".show" alone does not say which elements a script gives that class.
-        return (state if is_last and not key.startswith((".", "#")) else "") or key or "*"
+        return key if key.startswith((".", "#")) else state or key or "*"
 
-    def enter(self, parent: Node, tag: str, attributes: Mapping[str, str]) -> Node:
+    def _parse(self, text: str) -> _Selector:
+        steps = [(combinator, _compound(each)[0]) for combinator, each in _COMPOUND.findall(text)]
+        needs, by_path = set(), True
+        for (_, compound), (following, _) in pairwise([*steps, ("", ())]):
+            is_sibling = following in ("+", "~")
+            by_path &= not is_sibling and all(each.kind in ("", ".", "#", "::") for each in compound)
+            for kind, name, *_ in () if is_sibling else compound:
+                if kind in ("", "#") or (kind == "." and not self._scripts.may_add(name)):
+                    needs.add(kind + name)
+        return _Selector(text, steps if len(steps) <= _MAX_COMPOUNDS else [], frozenset(needs), by_path)
+
+    def enter(self, parent: Node, tag: str, attributes: Mapping[str, str]) -> tuple[Node, Matches]:
         """Match the next child of `parent`."""
-        parent.children[tag] = parent.children.get(tag, 0) + 1
-        parent.count += 1
-        by_key, classes = self._by_key, attributes.get("class", "").split()
-        steps = by_key.get("*", []) + by_key.get(tag, [])
-        for name in classes:
-            steps += by_key.get(f".{name}", ())
-        if "id" in attributes:
-            steps += by_key.get(f"#{attributes['id']}", ())
-        self.tried += len(steps)
-        matched: Matches = {}
-        for step in steps:
-            level = YES
-            if step.previous:
-                if (combinator := step.combinator) == " ":
-                    before = parent.within
-                else:
-                    before = (
-                        parent.matched
-                        if combinator == ">"
-                        else parent.last_child
-                        if combinator == "+"
-                        else parent.any_child
-                    )
-                if not (level := before.get(step.previous, NO)):
-                    continue
-            if step.is_only_key or (
-                level := min(level, self._test(step.compound, _Subject(tag, attributes, classes, parent)))
-            ):
-                matched[step] = level
-        within, parent.last_child = parent.within, matched
-        for step, level in matched.items():
-            if " " in step.followed_by and within.get(step, NO) < level:
-                within = dict(within) if within is parent.within else within
-                within[step] = level
-                self.tried += len(within) // _COPIES_PER_TEST
-            if "~" in step.followed_by:
-                parent.any_child[step] = max(level, parent.any_child.get(step, NO))
-        return Node(matched, within, {}, {}, {})
+        self.allowed_tests += _TESTS_PER_ELEMENT
+        node = Node(tag, attributes, parent, parent.last_child)
+        if previous := node.previous:
+            node.place, previous.last_child = previous.place + 1, None
+            if not node.place % _MAX_SIBLINGS:
+                previous.previous = None
+        parent.last_child, name = node, f"#{attributes['id']}" if "id" in attributes else None
+        key = parent.path, tag, attributes.get("class", ""), name if name in self.names else None
+        if not (path := self._paths.get(key)):
+            if len(self._paths) >= _MAX_PATHS:
+                self._paths.clear()
+            path = self._paths[key] = self._path(node, *key)
+        node.path = path
+        return node, path.matched + self._matches(path.undecided, node) if path.undecided else path.matched
 
-    def _test(self, compound: tuple[Simple, ...], subject: _Subject) -> int:
+    def _path(self, node: Node, above: _Path | None, tag: str, classes: str, name: str | None) -> _Path:
+        keys = self.names.intersection([name, *[f".{each}" for each in classes.split()]]) | {"*", tag}
+        names, found = above.names if above else frozenset(), []
+        if not keys <= names:
+            names |= keys
+            self.allowed_tests -= len(names)
+        for key in keys:
+            if key in self._waiting:
+                self._parsed.setdefault(key, []).extend(map(self._parse, self._waiting.pop(key)))
+            if key in self._parsed:
+                self.allowed_tests -= len(self._parsed[key])
+                found += [each for each in self._parsed[key] if each.needs <= names and each.steps]
+        if not found:
+            return _Path(names)
+        matched = self._matches([each for each in found if each.by_path], node)
+        return _Path(names, matched, tuple([each for each in found if not each.by_path]))
+
+    def _matches(self, selectors: Iterable[_Selector], node: Node) -> Matches:
+        levels = [(each.text, self._match(each, len(each.steps) - 1, node)) for each in selectors]
+        return tuple([pair for pair in levels if pair[1]])
+
+    def _match(self, selector: _Selector, at: int, node: Node) -> int:
+        """Of the selector up to the compound `at`."""
+        self.allowed_tests -= 1
+        if self.allowed_tests < 0:
+            return MAYBE
+        combinator, compound = selector.steps[at]
+        if not (level := self._test(compound, node)) or not at:
+            return level
+        best, is_sibling = NO, combinator in ("+", "~")
+        while best < level and (other := node.previous if is_sibling else node.parent):
+            best, node = max(best, self._match(selector, at - 1, other)), other
+            if combinator in ("+", ">") or self.allowed_tests < 0:
+                break
+        is_unsure = self.allowed_tests < 0 or (combinator == "~" and node.place > 1)
+        return min(level, max(best, MAYBE * is_unsure))
+
+    def _test(self, compound: tuple[Simple, ...], subject: Node) -> int:
         level = YES
         for simple in compound:
             kind, name = simple.kind, simple.name
             if kind == ".":
-                if name in subject.classes:
+                if name in subject.attributes.get("class", "").split():
                     found = MAYBE if self._scripts.may_remove(name) else YES
                 else:
                     found = MAYBE if self._scripts.may_add(name) else NO
@@ -177,7 +190,7 @@ class Selectors:
                 break
         return level
 
-    def _attribute(self, simple: Simple, subject: _Subject) -> int:
+    def _attribute(self, simple: Simple, subject: Node) -> int:
         _, name, wanted, operator, any_case = simple
         value = subject.attributes.get(name)
         if (name, subject.tag) == ("open", "details") or (
@@ -188,20 +201,33 @@ class Selectors:
             value, wanted = value.lower(), wanted.lower()
         return YES * (value is not None and _OPERATORS[operator](value, wanted))
 
-    def _pseudo_class(self, simple: Simple, subject: _Subject) -> int:
+    def _pseudo_class(self, simple: Simple, subject: Node) -> int:
         name, argument = simple.name, simple.argument
         if name in ("not", "is", "where"):
             options = _options(argument)
             found = MAYBE if options is None else max(self._test(each, subject) for each, _ in options)
             return YES - found if name == "not" else found
-        if name in ("first-child", "nth-child", "first-of-type", "nth-of-type"):
-            place = subject.parent.count if name.endswith("child") else subject.parent.children[subject.tag]
-            return _is_nth(place, argument or "1")
+        if name in ("first-child", "nth-child"):
+            return _is_nth(subject.place, argument or "1")
+        if name in ("first-of-type", "nth-of-type"):
+            place, first = 1, subject
+            while first.previous:
+                place, first = place + (first.previous.tag == subject.tag), first.previous
+            self.allowed_tests -= subject.place - first.place
+            return _is_nth(place, argument or "1") if first.place == 1 else MAYBE
         if name in ("root", "empty"):  # An empty element has no text to show or hide.
             return YES * (name == "root" and subject.tag == "html")
         if name == "checked" and subject.tag not in ("input", "option"):
             return NO
         return MAYBE if name != "target" or "id" in subject.attributes or subject.tag == "a" else NO
+
+
+@lru_cache(maxsize=4096)
+def weighed(selector: str) -> tuple[int, str]:
+    """Its specificity, and the pseudo-element that it styles, such as "before"."""
+    compounds = [_compound(text) for _, text in _COMPOUND.findall(selector)]
+    drawn = next((each.name for each in compounds[-1][0] if each.kind == "::"), "")
+    return sum(specificity for _, specificity in compounds), drawn
 
 
 @lru_cache(maxsize=4096)
@@ -235,19 +261,11 @@ def _options(argument: str) -> list[tuple[tuple[Simple, ...], int]] | None:
 
 
 @lru_cache(maxsize=1024)
-def _nth(argument: str) -> tuple[int, int] | None:
+def _is_nth(place: int, argument: str) -> int:
     from tinycss2.nth import parse_nth
 
     try:
-        return parse_nth(argument)  # type: ignore[no-any-return]
-    except (StopIteration, AttributeError, ValueError):  # As for "+" and "2n +".
-        return None
-
-
-def _is_nth(place: int, argument: str) -> int:
-    if not (found := _nth(argument)):
+        step, first = parse_nth(argument)
+    except (StopIteration, AttributeError, TypeError, ValueError):  # As for "+", "2n +" and "2 of p".
         return MAYBE
-    step, first = found
-    return YES * (
-        place == first or (step != 0 and (place - first) % step == 0 and (place - first) // step > 0)
-    )
+    return YES if place == first or (step and (place - first) % step == 0 < (place - first) // step) else NO

@@ -13,6 +13,7 @@ _MAX_COLOUR = 60  # In characters. A longer value is a picture or a gradient.
 _LENGTH = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++))([a-z]*+|%)")
 
 
+@lru_cache(maxsize=1024)
 def pixels(value: str, em: float | None = DEFAULT_SIZE, whole: float | None = _SCREEN) -> float | None:
     """`em` and `whole` are the pixels of 1em and of 100%."""
     if not (found := _LENGTH.fullmatch(value)):
