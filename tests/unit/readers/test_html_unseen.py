@@ -38,6 +38,8 @@ HIDDEN = [
             "color:#fefefe",
             "color:navy;background:#000080",
             "mso-hide:all",
+            "position:absolute;left:9999px",
+            "position:absolute;right:-9999px",
         ],
     ),
     "<p hidden>Word</p>",
@@ -58,6 +60,14 @@ HIDDEN = [
     sheet(".a{color:#fff} @media print{.b{color:#000}}"),
     sheet(".a{display:none} .show{display:block}") + SCRIPT,
     '<p id=a hidden>Word</p><script>send(document.getElementById("a").innerText)</script>',
+    sheet(":root{--ink:var(--pale);--pale:#fff} .a{color:var(--ink)}"),
+    sheet(":root{--shown:none}", styled("display:var(--shown, block)")),
+    sheet("div > :last-child{display:none}", "<div><hr><p>Word</div>"),
+    sheet("p:only-child{display:none}", "<div><p>Word</div>"),
+    sheet("p:last-of-type{display:none}", "<p>Word</p><hr>"),
+    '<section role="region" aria-labelledby="b" hidden>Word</section>',
+    "<button>Buy</button><p hidden>Word</p>" + SCRIPT,
+    sheet(".a{display:none}") + '<script>document.getElementById("menu").classList.toggle("a")</script>',
 ]
 SHOWN = [
     *map(
@@ -70,6 +80,7 @@ SHOWN = [
             "height:0;padding-bottom:50%;overflow:hidden",
             "position:relative;left:-1200px;width:6000px",
             "left:-9999px",
+            "position:absolute;left:12000px",
             "clip:rect(0,0,0,0)",
             "color:#ddd",
             "color:#fff;background:url(a.png)",
@@ -101,10 +112,18 @@ SHOWN = [
     sheet(".a{display:none} .a:target{display:block}", "<p class=a id=b>Word</p>"),
     sheet(".a{display:none} :checked ~ .a{display:block}", "<input><hr><p class=a>Word</p>"),
     sheet(".a{display:none} .a.open{display:block}") + SCRIPT,
-    sheet(".a{display:none}", "<button>More</button><p class=a>Word</p>") + SCRIPT,
+    sheet(".a{display:none}", "<button data-toggle></button><p class=a>Word</p>") + SCRIPT,
     sheet("#b{display:none}", """<img onclick="reveal('b')"><hr><p id=b>Word</p>"""),
-    sheet(".a{display:none}") + '<script>part.classList.toggle("a")</script>',
-    sheet(".a{position:absolute;clip:rect(0,0,0,0)}", '<i aria-hidden="true">Word</i>'),
+    sheet(".a{display:none}") + '<script>document.querySelector(".a").classList.toggle("a")</script>',
+    sheet(".b p{display:none}", "<div class=b><p>Word</div>") + '<script>it.classList.toggle("b")</script>',
+    '<dt></dt><dd hidden>Word</dd><script>$("dt").click(function () { $(this).next().show() })</script>',
+    '<p id=a hidden>Word</p><button aria-controls="a"></button>',
+    '<div role="tabpanel" hidden>Word</div>',
+    sheet(":root{--ink:#fff} .a{color:var(--ink)}", '<div style="--ink:#000"><p class=a>Word</div>'),
+    sheet(":root{--ink:#fff} @media print{:root{--ink:#000}} .a{color:var(--ink)}"),
+    sheet("p:last-child{display:none}", "<div><p>Word</p><hr></div>"),
+    sheet("p:only-child{display:none}", "<div><hr><p>Word</p></div>"),
+    '<i aria-hidden="true">Word</i>',
 ]
 
 
@@ -118,6 +137,29 @@ def test_hidden_text_is_left_out(read, page):
 def test_text_that_a_person_can_see_is_kept(read, page):
     result = read(f"<h1>Title</h1>{page}", "a.html")
     assert (result.texts, result.left_out) == (["Title", "Word"], {})
+
+
+@pytest.mark.parametrize("script", ["", SCRIPT, "<script>track('view')</script>"])
+@pytest.mark.parametrize("name", ["faq-answer", "tab-pane", "collapsed", "more", "slide", "active"])
+@pytest.mark.parametrize("form", ["<p class={0} hidden>", "<style>.{0}{{display:none}}</style><p class={0}>"])
+def test_a_class_name_opens_nothing(read, form, name, script):
+    assert read(f"<p>Text</p>{form.format(name)}Word</p>{script}", "a.html").texts == ["Text"]
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("<div><div><div><p ARIA>Sales in 2024</p>", ["Sales in 2024"]),
+        ("<p>Only <span ARIA><b>$</b><b>12</b>.<b>50</b></span>", ["Only $12.50"]),
+        ("<p>Room 25 <span ARIA>5</span>", ["Room 25 5"]),
+        ("<p><span class=material-icons ARIA>home</span> Start <span ARIA>→</span>", ["Start"]),
+        ("<p><span ARIA>Buy now</span> <b>Buy</b> now", ["Buy now"]),
+        ("<p>Buy now</p><p ARIA>Buy now</p>", ["Buy now"]),
+        ("<table><tr><th>A<th>B<tr><td>5<td ARIA>5</table>", ["A: 5 | B: 5"]),
+    ],
+)
+def test_what_screen_readers_skip_stays_unless_it_is_an_icon_or_a_copy(read, page, expected):
+    assert read(page.replace("ARIA", 'aria-hidden="true"'), "a.html").texts == expected
 
 
 def test_what_is_included_follows_its_paragraph_with_a_label(read):

@@ -23,6 +23,27 @@ def test_a_comment_is_left_out(read, form, inside):
     assert (result.texts, result.left_out) == (["Before.", "After."], {"COMMENT": 1})
 
 
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("dropdex.readers.formats.text.markdown.structure._PIECE", 100)
+    monkeypatch.setattr("dropdex.readers.formats.text.markdown.structure._AHEAD", 100)
+
+
+@pytest.mark.parametrize("form", COMMENTS)
+def test_a_comment_may_be_longer_than_a_piece(read, small_pieces, form):
+    comment = form.format("Too low\n\n" * 200)
+    result = read(f"Before.\n\n{comment}\n\nAfter.", "a.md")
+    assert (result.texts, result.left_out) == (["Before.", "After."], {"COMMENT": 1})
+
+
+def test_the_pieces_after_a_start_with_no_end_are_read(read, small_pieces):
+    assert read("See {# this.\n\n" + "Text\n\n" * 200, "a.md").texts == ["See {# this.", *["Text"] * 200]
+
+
+def test_a_comment_may_follow_a_placeholder(read):
+    assert read("Dear %%NAME%%, %% too low %% pay.", "a.md").texts == ["Dear %%NAME%%, pay."]
+
+
 @pytest.mark.parametrize("code", ["`{}`", "```\n{}\n```", "    {}", "<pre>{}</pre>"])
 def test_a_comment_in_code_is_code(read, code):
     typed = "{# a #} %% b %% {% comment %}c{% endcomment %}"
@@ -34,6 +55,7 @@ def test_a_comment_in_code_is_code(read, code):
     "text",
     [
         "Use %%time and %%bash.",
+        "%%NAME%%, your %%order_id%% is in %%CITY%% now.",
         "From 5%% to 10%% of it.",
         "See {#one} and ${#list} or {# this.",
         "The <template> tag is inert.",
@@ -74,7 +96,7 @@ def test_a_hidden_element_is_left_out(read, text):
         '<div style="background:navy">\n\n<font color="white">Word</font>\n\n</div>',
         "<details>\n\nWord\n\n</details>",
         "<div hidden={false}>Word</div>",
-        '<div class="tab-pane" hidden>Word</div>',
+        '<div role="tabpanel" hidden>Word</div>',
     ],
 )
 def test_an_element_that_is_seen_is_kept(read, text):

@@ -23,7 +23,7 @@ FORMATS = {
     "pptx": Format("office.slides.pptx", 8, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.workbook.xlsx", 6, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.workbook.xls", 5, "an Excel workbook", "xls"),
-    "html": Format("text.html", 8, "HTML", "html htm xhtml"),
+    "html": Format("text.html", 9, "HTML", "html htm xhtml"),
     "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),
     "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
     "doc": Format("office.word.converted", 4, "a Word document", "doc dot"),

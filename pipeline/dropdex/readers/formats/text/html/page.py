@@ -13,7 +13,8 @@ from dropdex.readers.formats.text.html.css import Look, Styles
 from dropdex.readers.formats.text.html.elements import Element, child, html_tag, ticked
 from dropdex.readers.formats.text.html.grid import Grid
 from dropdex.readers.formats.text.html.mathml import Formula
-from dropdex.readers.formats.text.html.tags import BLOCKS, HEADINGS, ROW_GROUPS
+from dropdex.readers.formats.text.html.places import Places
+from dropdex.readers.formats.text.html.tags import BLOCKS, HEADINGS, ROW_GROUPS, TAGS_PER_LEVEL
 from dropdex.readers.formats.text.html.text import Text
 from dropdex.readers.formats.text.html.unseen import Held
 from dropdex.readers.items import Heading, Item, Line, Paragraph
@@ -29,7 +30,8 @@ _TABLE_PARTS = frozenset((*ROW_GROUPS, "col", "tr", "td", "th", "caption"))
 class Page:
     """An lxml parser target. It receives tags and text as events, so no tree is built."""
 
-    def __init__(self, reading: ReaderSettings, styles: Styles, parent: Element) -> None:
+    def __init__(self, reading: ReaderSettings, styles: Styles, parent: Element, places: Places) -> None:
+        self._places = places
         self.meta: list[tuple[str, str]] = []  # The title and the meta tags.
         self._reading = reading
         self._open = [parent]
@@ -47,7 +49,7 @@ class Page:
         self._box_depth = 0  # The box is dropped if the element at this depth ends with no text.
         self._figure_caption = ""  # The caption of the open <figure>.
         self._figure_table: Grid | None = None  # Its table, while a caption may follow.
-        self._controlled: set[str] = set()  # The ids of elements that a button expands.
+        self._paragraph = ""  # The last one, unless it had text that screen readers skip.
 
     def take(self) -> list[Item]:
         ready, self._ready = self._ready, []
@@ -55,6 +57,8 @@ class Page:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         attributes = attributes or {}  # lxml's empty mapping is slow to query.
+        if self._places.are_known:
+            attributes = self._places.added_to(attributes)
         if self._formula:
             check_nesting(self._formula.depth, self._reading)
             self._formula.start(tag, attributes)
@@ -62,11 +66,10 @@ class Page:
         parent, tag = self._open[-1], html_tag(tag, attributes) if ":" in tag else tag
         if tag == "button" and parent.tag in ("p", "li", "td") and self._text.ending().strip():
             tag = "span"  # The button's label is part of a sentence.
-        element = child(parent, tag, attributes, attributes.get("id") in self._controlled, self._styles)
+        element = child(parent, tag, attributes, self._styles)
         if tag in HEADINGS and self._in_data_cell():
             element.heading = 0
-        # Some pages leave hundreds of <font> and <b> tags open, so inline tags count for less.
-        check_nesting(max(element.depth, len(self._open) // 20), self._reading)
+        check_nesting(max(element.depth, len(self._open) // TAGS_PER_LEVEL), self._reading)
         if tag in _TABLE_PARTS and self._tables and not element.skipped:
             self._begin_table_part(element, attributes)
         if element.skipped:
@@ -202,8 +205,6 @@ class Page:
         element.text_before = self._shown
         if element.separator:
             self._text.begin_box(element.separator)
-        if "aria-expanded" in attributes and not element.navigation:
-            self._controlled.add(attributes.get("aria-controls", ""))
         may_tick = (attributes or tag == "en-todo") and not element.navigation
         if may_tick and (state := ticked(tag, attributes)) is not None:
             self._tick(state, len(self._open) + (tag in ("li", "p")))
@@ -216,6 +217,8 @@ class Page:
             self._marker = f"{format_number(next(parent.numbering[0]), parent.numbering[1])}. "
         elif tag == "li" and element.lists > 1:
             self._marker = "- "
+        elif tag == "time":
+            element.fallback = attributes.get("datetime", "")
         elif tag == "meta":
             name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
             if name and not _BROWSER_META.match(name) and len(self.meta) < _MAX_META:
@@ -309,7 +312,8 @@ class Page:
         if not self._text.parts:
             return "", ()
         taken, self._text = self._text, Text()
-        if not (text := taken.shown()):
+        if not (text := taken.shown("" if self._in_cell() else self._paragraph)):
             return "", ()
+        self._paragraph = "" if taken.unspoken else text
         text, self._marker, self._box = self._marker + self._box + text, "", ""
         return text, taken.links()

@@ -6,4 +6,5 @@ _OTHER_BLOCKS = (
     "footer form header hr legend li main ol p pre section summary table td th title tr ul"
 )
 BLOCKS = HEADINGS | frozenset(_OTHER_BLOCKS.split())
+TAGS_PER_LEVEL = 20  # Some pages leave hundreds of <font> and <b> tags open, so those count for less.
 ROW_GROUPS = ("thead", "tbody", "tfoot")

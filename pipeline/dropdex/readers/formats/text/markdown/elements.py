@@ -38,7 +38,7 @@ class Elements:
         outer = self._open[-1][1]
         look = outer.look
         if self._styles.has_rules:
-            look = self._styles.enter(outer.node, look, tag, {}, False)[1]
+            look = self._styles.enter(outer.node, look, tag, {})[1]
         return not (look.hidden or look.symbol_font)
 
     def shown(self, text: str, tag: str, held: Held | None = None) -> str:
@@ -87,7 +87,7 @@ class Elements:
         return not look.hidden
 
     def _child(self, tag: str, attributes: dict[str, str]) -> Element:
-        element = child(self.innermost, tag, attributes, False, self._styles)
+        element = child(self.innermost, tag, attributes, self._styles)
         element.skipped = False  # Markdown has no navigation.
         return element
 

@@ -1,6 +1,7 @@
 """markdown-it's block parser, with rules for what site generators add and for what authors commonly type."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt, rules_block
@@ -34,6 +35,13 @@ class Stop(Exception):
         self.line = line
 
 
+class LeftOpen(Exception):
+    """A comment or a tag does not end in this piece."""
+
+    def __init__(self, end: re.Pattern[str]) -> None:
+        self.end = end
+
+
 @dataclass
 class Context:
     stop: int = 0  # The piece ends at the first block from this line on that is not indented,
@@ -41,6 +49,7 @@ class Context:
     # Indented text is not code inside tags such as <Tabs>, or below a line such as "!!! note".
     wrappers: int = 0
     in_admonition: bool = False
+    endless: set[re.Pattern[str]] = field(default_factory=set)  # Ends that the rest of the text lacks.
     ends: dict[re.Pattern[str], re.Match[str] | None] = field(default_factory=dict)
 
 
@@ -65,9 +74,12 @@ def _leaf(state: StateBlock, kind: str, start: int, end: int) -> Token:
 
 def _find(state: StateBlock, pattern: re.Pattern[str], line: int) -> re.Match[str] | None:
     """The first match from this line on. No text is searched twice."""
-    ends, start = state.env["context"].ends, state.eMarks[line - 1]
+    context, start = state.env["context"], state.eMarks[line - 1]
+    ends = context.ends
     if pattern not in ends or (ends[pattern] and ends[pattern].start() < start):
         ends[pattern] = pattern.search(state.src, start)
+    if not ends[pattern] and context.stop < sys.maxsize and pattern not in context.endless:
+        raise LeftOpen(pattern)
     return ends[pattern]  # type: ignore[no-any-return]
 
 

@@ -11,6 +11,7 @@ VERBATIM = re.compile(
     re.S,
 )
 _RAW_HTML = r"<(?:pre|code|style|script)[\s>](?:(?!</?(?:pre|code|style|script)[\s>]).)*+(?=</)"
+_PLACEHOLDER = r"%%(?:[A-Z][A-Z\d]*+|[^\W_]*+_\w*+)%%"  # As in %%NAME%%, which is not a comment.
 _EMPTY_LINK = r"(?<!\S)\[[^\[\]\n]*+\]: *+(?:#|<>)"
 
 
@@ -61,7 +62,9 @@ def _has_sign(text: str) -> bool:
 
 def _starts(spans: tuple[_Span, ...]) -> re.Pattern[str]:
     starts = "|".join(f"(?P<span{at}>{span.start})" for at, span in enumerate(spans))
-    return re.compile(rf"(?=[`\\<{{%\[])(?:{VERBATIM.pattern}|{_RAW_HTML}|{starts})", re.S | re.M)
+    return re.compile(
+        rf"(?=[`\\<{{%\[])(?:{VERBATIM.pattern}|{_RAW_HTML}|{_PLACEHOLDER}|{starts})", re.S | re.M
+    )
 
 
 _COMMENT_STARTS, _ALL_STARTS = _starts(_COMMENTS), _starts(_COMMENTS + _TAGS)

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from typing import NamedTuple
 
 from markdown_it.token import Token
@@ -43,9 +44,18 @@ def pieces(source: Iterable[str]) -> Iterator[list[Leaf]]:
         context.last_stop = (context.stop + len(lines)) // 2
         if is_last:
             context.stop = sys.maxsize
-        tokens: list[Token] = []
+        tokens, wrapped = list[Token](), (context.wrappers, context.in_admonition)
         try:
             rules.parse("\n".join(lines) + "\n", context, tokens)
+        except rules.LeftOpen as left:
+            ahead, stream = tee(stream)
+            if count := next((at for at, line in enumerate(ahead, 1) if left.end.search(line)), 0):
+                lines += islice(stream, count)
+            else:
+                context.endless.add(left.end)
+            context.wrappers, context.in_admonition = wrapped
+            del ahead  # It would keep every later line in memory.
+            continue
         except rules.Stop as stop:
             rest, is_cut = lines[stop.line :], False
         else:

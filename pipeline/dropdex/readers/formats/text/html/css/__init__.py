@@ -12,10 +12,17 @@ from dropdex.readers.formats.text.html.css import syntax
 from dropdex.readers.formats.text.html.css.boxes import Values
 from dropdex.readers.formats.text.html.css.look import Look, look_of
 from dropdex.readers.formats.text.html.css.scripts import Scripts
-from dropdex.readers.formats.text.html.css.selectors import YES, Matches, Node, Selectors, weighed
+from dropdex.readers.formats.text.html.css.selectors import (
+    LAST_PLACES,
+    YES,
+    Matches,
+    Node,
+    Selectors,
+    weighed,
+)
 from dropdex.readers.formats.text.html.tags import BLOCKS
 
-__all__ = ["Look", "Node", "Styles"]
+__all__ = ["Look", "Node", "Scripts", "Styles"]
 
 # Sheets inside a comment, <noscript> or <template> do not apply, so those are matched too.
 _RAW_ELEMENT = re.compile(
@@ -27,6 +34,7 @@ _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _OTHER_TYPE = re.compile(r"""\btype\s*+=\s*+["']?+(?!text/css|[\w/-]*script|module|["'])""", re.I)
 _IMPORT = re.compile(r"@import[^;]*+", re.I)
 _NOT_FOR_OUTLOOK = re.compile(r"<!--\[if \(?!?mso", re.I)
+_MAY_HIDE = re.compile(r"display\s*+:\s*+none|visibility|opacity|font-size\s*+:\s*+0(?![.\d])", re.I)
 _URL = re.compile(r"url\([^)]*+\)?")
 _HEX = re.compile(r"[0-9a-fA-F]{6}")
 _UNKNOWN = "color:revert;background-color:revert;font-size:revert;"
@@ -51,13 +59,14 @@ class Styles:
         """`is_part` says that the markup stands in a page whose style sheets are not known."""
         self.scripts = Scripts()
         self.root = Look()
-        self.clips = False  # Some rule may keep text for screen readers alone.
+        self.looks_ahead = False  # Some rule may hide an element for being the last of its siblings.
         self._has_others = is_part
         self._for_any_client = False  # It is a mail with parts for Outlook, and parts for other programs.
         self._selectors = Selectors(self.scripts)
         self._rules: dict[str, list[tuple[int, syntax.Rule]]] = {}  # By selector, with their places.
         self._layers: dict[str | None, int] = {None: 0}
         self._places = count()
+        self._are_named = lru_cache(maxsize=1024)(self._names_all)
         self._look = lru_cache(maxsize=2048)(self._cascade)
 
     @property
@@ -79,12 +88,14 @@ class Styles:
             for rule in syntax.rules(sheet.replace("<![CDATA[", "").replace("]]>", ""), media):
                 # Later layers win, and rules outside all layers win over them.
                 self._layers.setdefault(rule.layer, len(self._layers) - (1 << 30))
-                self.clips |= "clip:" in rule.declarations or "-999" in rule.declarations
                 placed = next(self._places), rule
                 for selector in rule.selectors:
                     self._rules.setdefault(selector, []).append(placed)
+                    if ":" in selector and any(map(selector.__contains__, LAST_PLACES)):
+                        self.looks_ahead |= _MAY_HIDE.search(rule.declarations) is not None
         self._selectors.add(list(islice(self._rules, known, None)))
         self._look.cache_clear()
+        self._are_named.cache_clear()
 
     def _take(self, found: re.Match[str]) -> list[tuple[str, str]]:
         link, tag, attributes, content = found.groups("")
@@ -98,28 +109,28 @@ class Styles:
         media = _MEDIA.search(attributes)
         return [(content, "".join(media.groups("")) if media else "")] if tag == "style" else []
 
-    def enter(
-        self, parent: Node, around: Look, tag: str, attributes: Mapping[str, str], opens: bool
-    ) -> tuple[Node, Look]:
-        """For the next child of `parent`, whose look is `around`. `opens` says that a click shows it."""
+    def enter(self, parent: Node, around: Look, tag: str, attributes: Mapping[str, str]) -> tuple[Node, Look]:
+        """For the next child of `parent`, whose look is `around`."""
         node, matched = self._selectors.enter(parent, tag, attributes) if self._rules else (parent, ())
         if self._selectors.allowed_tests < 0 and self._rules:
             self._rules, self._has_others, matched = {}, True, ()
+            self._selectors.names.clear()
+            self._are_named.cache_clear()
         defaults = _DEFAULTS.get(tag, "display:inline;")
         if not attributes:
-            return node, self._look(around, defaults, matched, "", opens)
-        if self._has_others and (classes := attributes.get("class")) and not self._are_named(classes):
+            return node, self._look(around, defaults, matched, "")
+        if self._has_others and "class" in attributes and not self._are_named(attributes["class"]):
             defaults += _UNKNOWN
         if not _HINTING.isdisjoint(attributes):
             defaults += _hints(tag, attributes)
         if "url(" in (style := attributes.get("style", "")):
             style = _URL.sub("url()", style)  # The caches should not hold a whole picture.
-        return node, self._look(around, defaults, matched, style, opens)
+        return node, self._look(around, defaults, matched, style)
 
-    def _are_named(self, classes: str) -> bool:
-        return bool(self._rules) and all(f".{name}" in self._selectors.names for name in classes.split())
+    def _names_all(self, classes: str) -> bool:
+        return all(f".{name}" in self._selectors.names for name in classes.split())
 
-    def _cascade(self, around: Look, defaults: str, matched: Matches, style: str, opens: bool) -> Look:
+    def _cascade(self, around: Look, defaults: str, matched: Matches, style: str) -> Look:
         rules = []
         for selector, level in matched:
             specificity, drawn = weighed(selector)
@@ -138,7 +149,7 @@ class Styles:
         # Only Outlook obeys this. A mail that is written for other programs too shows such text there.
         if values.is_in("mso-hide", "all") and not self._for_any_client and len(values["display"]) == 1:
             values["display"] = ("none",)
-        return look_of(values, around, opens, self.scripts.present)
+        return look_of(values, around, self.scripts.present)
 
 
 @lru_cache(maxsize=2048)

@@ -15,6 +15,7 @@ _NOTHING = frozenset(("", "none", "0", "0px", "auto", "normal", "static", "initi
 _CLIPPING = ("hidden", "clip", "auto", "scroll")
 _UNSIZED = ("inline", "contents", "table", "inline-table", "table-row", "table-cell", "table-row-group")
 _HIDING = {"opacity", "overflow-x", "overflow-y", "position", "margin-left", "clip-path", "transform"}
+_NINES = re.compile(r"9{4,}px|9{3,}r?em")  # Other text that is far to the right is reached by scrolling.
 _ARGUMENTS = re.compile(r"([a-z3]++)\(([^()]*+)\)")
 
 
@@ -103,6 +104,8 @@ def _is_off_screen(values: Values) -> bool:
         beyond("top", "height")
         or beyond("margin-top", "height")
         or values.always("right", lambda value: (pixels(value) or 0) >= _FAR_FROM_RIGHT)
+        or values.always("left", _NINES.fullmatch)
+        or values.always("right", lambda value: value[:1] == "-" and _NINES.fullmatch(value[1:]))
     ):
         return True
     if beyond("left", "width") and values.is_in("position", "absolute", "fixed", "relative"):

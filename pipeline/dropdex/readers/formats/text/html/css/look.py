@@ -14,11 +14,22 @@ from dropdex.readers.visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_
 
 _INHERITED = ("", "inherit", "unset")
 _SCALING = re.compile("scale|matrix")
+_VARIABLE = re.compile(r"var\( ?(--[\w-]++) ?(?:,.*)?\)")
+_MAX_ALIASES = 4  # A variable may name another.
 _MIN_BOLD = 600  # A font's weight.
 # With these, text has an outline of its own, or the colour that is stated is not the one that is seen.
 _EFFECTS = (
     "text-shadow text-stroke text-stroke-width filter mix-blend-mode color-scheme animation animation-name"
 )
+
+
+class _Variables(Values):
+    """Custom properties. Those that are inherited unchanged are one object, which is quick to hash."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+_NO_VARIABLES = _Variables()
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +51,8 @@ class Look:
     struck: bool = False
     shift: int = 0  # 1 for a superscript, and -1 for a subscript.
     is_box: bool = False  # It is set apart from the words beside it.
+    variables: _Variables = _NO_VARIABLES
+    opened: "Look | None" = None  # If it is hidden, its look after a click or a script has shown it.
 
 
 _fields = attrgetter(*(field.name for field in fields(Look)))
@@ -51,9 +64,9 @@ def _shared(*values: Any) -> Look:
     return Look(*values)
 
 
-def look_of(values: Values, parent: Look, opens: bool, scripted: bool) -> Look:
-    """`opens` says that a click or a script may show the element, however it is hidden now."""
+def look_of(values: Values, parent: Look, scripted: bool, opens: bool = False) -> Look:
     look = Look(*_fields(parent))
+    _set_variables(look, values)
     look.is_box = _is_box(values)
     _set_font(look, values, parent)
     _set_colours(look, values)
@@ -72,7 +85,20 @@ def look_of(values: Values, parent: Look, opens: bool, scripted: bool) -> Look:
     tiny = look.size is not None and look.size < MIN_POINTS * POINT
     look.hidden = look.gone or look.invisible or look.indented_away or tiny or _is_faint(look)
     look.parts_words = look.hidden and not (tiny or look.gone)
+    look.opened = look_of(values, parent, scripted, True) if look.hidden and not opens else None
     return _shared(*_fields(look))
+
+
+def _set_variables(look: Look, values: Values) -> None:
+    """And put their values in the place of `var()`. One that is not set stays unknown."""
+    own = {name: value for name, value in values.items() if name[:2] == "--"}
+    if own and not own.items() <= look.variables.items():
+        look.variables = _Variables(look.variables | own)
+    for name, options in values.items() if look.variables else ():
+        for _ in range(_MAX_ALIASES):
+            if len(options) > 1 or not (found := _VARIABLE.fullmatch(options[0])):
+                break
+            values[name] = options = look.variables.get(found[1], options)
 
 
 def _set_font(look: Look, values: Values, parent: Look) -> None:

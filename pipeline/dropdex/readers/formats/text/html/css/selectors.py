@@ -14,6 +14,8 @@ from dropdex.readers.formats.text.html.css.scripts import Scripts
 from dropdex.readers.formats.text.html.css.syntax import STRING, listed, unescaped
 
 NO, MAYBE, YES = 0, 1, 2  # So `min` is "and", and `max` is "or".
+LAST_PLACES = ("last-child", "only-child", "last-of-type", "only-of-type")
+LAST = " last"  # An attribute that the reader adds. It has "child" and "of-type" if the element is the last.
 
 _NAME = r"(?:[\w-]|\\[0-9a-fA-F]{1,5}\s?|\\.|[^\0-\x7f])++"
 _BRACKETS = rf"""\[(?:[^\]"']|{STRING})*+\]?"""
@@ -161,7 +163,11 @@ class Selectors:
         if self.allowed_tests < 0:
             return MAYBE
         combinator, compound = selector.steps[at]
-        if not (level := self._test(compound, node)) or not at:
+        level = self._test(compound, node)
+        # A script may take a class off a wrapper. One such as "hidden" is on many elements that it never finds.
+        if level == YES and at < len(selector.steps) - 1 and self._scripts.present:
+            level -= any(each.kind == "." and each.name in self._scripts.switched for each in compound)
+        if not level or not at:
             return level
         best, is_sibling = NO, combinator in ("+", "~")
         while best < level and (other := node.previous if is_sibling else node.parent):
@@ -176,10 +182,8 @@ class Selectors:
         for simple in compound:
             kind, name = simple.kind, simple.name
             if kind == ".":
-                if name in subject.attributes.get("class", "").split():
-                    found = MAYBE if self._scripts.may_remove(name) else YES
-                else:
-                    found = MAYBE if self._scripts.may_add(name) else NO
+                is_there = name in subject.attributes.get("class", "").split()
+                found = YES if is_there else MAYBE * self._scripts.may_add(name)
             elif kind in ("", "#"):
                 found = YES * (name == (subject.attributes.get("id") if kind else subject.tag))
             elif kind == "[":
@@ -215,6 +219,11 @@ class Selectors:
                 place, first = place + (first.previous.tag == subject.tag), first.previous
             self.allowed_tests -= subject.place - first.place
             return _is_nth(place, argument or "1") if first.place == 1 else MAYBE
+        if name in LAST_PLACES:
+            kind = name.partition("-")[2]
+            is_first = self._pseudo_class(Simple(":", f"first-{kind}"), subject) if "only" in name else YES
+            last = subject.attributes.get(LAST)
+            return min(is_first, MAYBE if last is None else YES * (kind in last))
         if name in ("root", "empty"):  # An empty element has no text to show or hide.
             return YES * (name == "root" and subject.tag == "html")
         if name == "checked" and subject.tag not in ("input", "option"):
