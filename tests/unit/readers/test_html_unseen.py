@@ -67,6 +67,7 @@ HIDDEN = [
     sheet("p:last-of-type{display:none}", "<p>Word</p><hr>"),
     '<section role="region" aria-labelledby="b" hidden>Word</section>',
     "<button>Buy</button><p hidden>Word</p>" + SCRIPT,
+    "<img onclick='count(this)'><p hidden>Word</p>",
     sheet(".a{display:none}") + '<script>document.getElementById("menu").classList.toggle("a")</script>',
 ]
 SHOWN = [
@@ -119,6 +120,7 @@ SHOWN = [
     '<dt></dt><dd hidden>Word</dd><script>$("dt").click(function () { $(this).next().show() })</script>',
     '<p id=a hidden>Word</p><button aria-controls="a"></button>',
     '<div role="tabpanel" hidden>Word</div>',
+    "<img onclick='toggle(this)'><p hidden>Word</p>",
     sheet(":root{--ink:#fff} .a{color:var(--ink)}", '<div style="--ink:#000"><p class=a>Word</div>'),
     sheet(":root{--ink:#fff} @media print{:root{--ink:#000}} .a{color:var(--ink)}"),
     sheet("p:last-child{display:none}", "<div><p>Word</p><hr></div>"),
@@ -160,6 +162,11 @@ def test_a_class_name_opens_nothing(read, form, name, script):
 )
 def test_what_screen_readers_skip_stays_unless_it_is_an_icon_or_a_copy(read, page, expected):
     assert read(page.replace("ARIA", 'aria-hidden="true"'), "a.html").texts == expected
+
+
+def test_a_rule_for_later_siblings_reaches_the_last_of_many(read):
+    page = sheet("hr ~ p{display:none}", "<p>Text</p><hr>" + "<p>Word</p>" * 600)
+    assert read(page, "a.html").texts == ["Text"]
 
 
 def test_what_is_included_follows_its_paragraph_with_a_label(read):

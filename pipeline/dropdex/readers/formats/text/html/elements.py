@@ -29,8 +29,9 @@ _FORMULA_NAME = re.compile(r"mathml|assistive-mml", re.I)
 _DRAWN_FORMULA_NAME = re.compile(r"katex|mjx|math(?:jax|\b)|mwe-math", re.I)
 _LIVE_TEMPLATE = ("shadowroot", "v-", "x-", "#")  # With such an attribute, a <template> is rendered.
 _LABEL_NAME = re.compile(r"[\s_-](?:tag|badge|label|chip|pill|lozenge|selected-value)\s")
-_TICKED_NAME = re.compile(r"(?:^|\s)(?:checkbox-(?:on|checked)|checked|is-checked)(?:$|\s)")
-_UNTICKED_NAME = re.compile(r"(?:^|\s)(?:checkbox-(?:off|unchecked)|unchecked)(?:$|\s)")
+_TICK_NAME = re.compile(
+    r"(?<!\S)(?:(checkbox-on|(?:checkbox-|is-)?checked)|checkbox-off|(?:checkbox-)?unchecked)(?!\S)"
+)
 # Confluence's storage format, as the nearest HTML elements.
 _WIKI_TAGS = {
     **dict.fromkeys(("ac:rich-text-body", "ac:layout-cell", "ac:adf-content", "ac:caption"), "div"),
@@ -173,12 +174,12 @@ def ticked(tag: str, attributes: Mapping[str, str]) -> bool | None:
         return attributes.get("checked") == "true"
     if state := attributes.get("aria-checked") or attributes.get("data-checked"):
         return state == "true"
-    if (state := attributes.get("data-tag", "")).startswith("to-do"):  # OneNote.
-        return state.endswith(":completed")
+    if "data-tag" in attributes and attributes["data-tag"].startswith("to-do"):  # OneNote.
+        return attributes["data-tag"].endswith(":completed")
     names = attributes.get("class", "")
     if "checkbox" in names or tag == "li":
-        if _TICKED_NAME.search(names):
-            return True
-        if _UNTICKED_NAME.search(names) or "data-inline-task-id" in attributes:
+        if "check" in names and (found := _TICK_NAME.search(names)):
+            return bool(found[1])
+        if "data-inline-task-id" in attributes:
             return False
     return None

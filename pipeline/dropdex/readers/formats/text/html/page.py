@@ -72,11 +72,9 @@ class Page:
         check_nesting(max(element.depth, len(self._open) // TAGS_PER_LEVEL), self._reading)
         if tag in _TABLE_PARTS and self._tables and not element.skipped:
             self._begin_table_part(element, attributes)
-        if element.skipped:
-            pass
-        elif element.look.gone:
+        if element.look.gone and not element.skipped:
             self._begin_gone(element, attributes)
-        else:
+        elif not element.skipped:
             if (tag in HEADINGS and element.heading) or tag == "table":
                 self._mark_layout_table()
             if tag in BLOCKS and tag not in _TABLE_PARTS:
@@ -85,7 +83,7 @@ class Page:
         # Often a tick or a cross.
         if tag in ("img", "svg") and not (parent.skipped or element.look.gone) and self._in_data_cell():
             self._text.add(f" {attributes.get('alt') or attributes.get('aria-label', '')} ", parent)
-        elif tag.endswith("math") and tag.rpartition(":")[2] == "math":
+        elif "math" in tag and tag.rpartition(":")[2] == "math":
             self._formula = Formula()
         self._open.append(element)
 
@@ -281,11 +279,8 @@ class Page:
             elif text and not self._take_as_caption(text, links):
                 depth = element.lists - starts_item if element.lists > 1 else 0
                 self._emit((Line if element.item else Paragraph)("  " * depth + text, links))
-        if (
-            (self._held.parts or self._held.items)
-            and not self._figure_table
-            and (not self._tables or self._tables[-1].layout)
-        ):
+        is_held = self._held.parts or self._held.items
+        if is_held and not self._figure_table and (not self._tables or self._tables[-1].layout):
             self._ready += self._held.take()
 
     def _take_as_caption(self, text: str, links: tuple[Link, ...]) -> bool:

@@ -77,9 +77,8 @@ class Body:
         for comment in comments:
             self._held.comment(comment)
         if leaf.kind == "html":
-            items = list(
-                html.inside(self._elements.innermost, self.inline.as_html(text), self._styles, self._source)
-            )
+            outer = self._elements.innermost
+            items = list(html.inside(outer, self.inline.as_html(text), self._styles, self._source))
             self._elements.shown(text, "div", Held())  # It may open or close an element around later blocks.
             return items
         if "<math" in text:
@@ -103,12 +102,10 @@ class Body:
         quotes, marker = "> " * min(leaf.quotes, _MAX_DEPTH), leaf.marker
         for run in _runs(self._without_definitions(spans.on_one_line(typed).split("\n")), bool(leaf.depth)):
             text, links = self.inline.read(unwrap(run))
-            is_item = not marker and LIST_ITEM.match(run[0])
             if text or (marker[:1].isdecimal() and not leaf.text):
                 indent = "  " * min(leaf.depth - bool(marker), _MAX_DEPTH)
-                yield (Line if leaf.depth or is_item else Paragraph)(
-                    f"{quotes}{indent}{marker}{text}".rstrip(), links
-                )
+                kind = Line if leaf.depth or (not marker and LIST_ITEM.match(run[0])) else Paragraph
+                yield kind(f"{quotes}{indent}{marker}{text}".rstrip(), links)
                 marker = ""
 
     def _without_definitions(self, typed: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from dropdex.readers.formats.text.markdown import spans
 from dropdex.readers.symbol_fonts import translated
 
 _TAG = re.compile(
-    rf"""(?=[`\\<{{])(?:{spans.VERBATIM.pattern}|<(?P<closes>/?)(?P<name>[A-Za-z][A-Za-z0-9-]*+)"""
+    rf"""(?:{spans.VERBATIM.pattern}|<(?P<closes>/?)(?P<name>[A-Za-z][A-Za-z0-9-]*+)"""
     r"""(?P<attributes>(?:\s(?:"[^"<]*+"|[^<>])*+)?/?)>)""",
     re.S,
 )

@@ -64,11 +64,8 @@ def _line(state: StateBlock, number: int) -> str:
 
 def _leaf(state: StateBlock, kind: str, start: int, end: int) -> Token:
     token = state.push(kind, "", 0)
-    token.map, token.content, state.line = (
-        [start, end],
-        state.getLines(start, end, state.blkIndent, False),
-        end,
-    )
+    token.map, state.line = [start, end], end
+    token.content = state.getLines(start, end, state.blkIndent, False)
     return token
 
 
@@ -93,9 +90,8 @@ def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         first = state.src.rfind("\n", 0, state.eMarks[start]) + 1
         if start >= context.last_stop or state.src[first] != " ":
             raise Stop(start)
-    if state.level < _MAX_LEVEL and (_indented(state, start, end) or _starts(state, start, end, False)):
-        return True
-    _paragraph(state, start)
+    if state.level >= _MAX_LEVEL or not (_indented(state, start, end) or _starts(state, start, end, False)):
+        _paragraph(state, start)
     return True
 
 
@@ -135,12 +131,8 @@ def _indented(state: StateBlock, start: int, end: int) -> bool:
         return False
     # A list, a table or fenced code is more often indented than shown as code.
     line = _line(state, start)
-    if (
-        context.wrappers
-        or context.in_admonition
-        or LIST_ITEM.match(line)
-        or line.startswith(_INDENTED_BLOCKS)
-    ):
+    is_wrapped = context.wrappers or context.in_admonition
+    if is_wrapped or LIST_ITEM.match(line) or line.startswith(_INDENTED_BLOCKS):
         state.blkIndent, state.level = state.sCount[start], state.level + 1
         _PARSER.block.tokenize(state, start, end)
         state.blkIndent, state.level = outer, state.level - 1

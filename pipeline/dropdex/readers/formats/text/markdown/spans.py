@@ -50,6 +50,7 @@ _TAGS = (
     _Span(r"\{%", r"%\}"),
     _Span(r"<(?:(?:[A-Z][a-z]\w*+|div|span|img|a|iframe|video)$|[A-Za-z]\w*+(?= ++[\w-]++=))", r">"),
 )
+_FIRST = re.compile(r"[`\\<{%\[]")  # A search for these is much faster than one for all the starts.
 _ENDS = {
     f"span{at}": re.compile(f"(?P<end>{span.end})|{span.cancel or span.start}", re.M)
     for at, span in enumerate(_COMMENTS + _TAGS)
@@ -62,9 +63,7 @@ def _has_sign(text: str) -> bool:
 
 def _starts(spans: tuple[_Span, ...]) -> re.Pattern[str]:
     starts = "|".join(f"(?P<span{at}>{span.start})" for at, span in enumerate(spans))
-    return re.compile(
-        rf"(?=[`\\<{{%\[])(?:{VERBATIM.pattern}|{_RAW_HTML}|{_PLACEHOLDER}|{starts})", re.S | re.M
-    )
+    return re.compile(rf"(?:{VERBATIM.pattern}|{_RAW_HTML}|{_PLACEHOLDER}|{starts})", re.S | re.M)
 
 
 _COMMENT_STARTS, _ALL_STARTS = _starts(_COMMENTS), _starts(_COMMENTS + _TAGS)
@@ -73,7 +72,10 @@ _COMMENT_STARTS, _ALL_STARTS = _starts(_COMMENTS), _starts(_COMMENTS + _TAGS)
 def _spans(text: str, starts: re.Pattern[str]) -> Iterator[tuple[re.Match[str], re.Match[str] | None]]:
     """Yield the start and the end of each. Of those that are left open, only the first of a kind is given."""
     at, endless = 0, set[str]()
-    while found := starts.search(text, at):
+    while first := _FIRST.search(text, at):
+        if not (found := starts.match(text, first.start())):
+            at = first.end()
+            continue
         at = found.end()
         if (name := found.lastgroup or "") not in _ENDS or name in endless:
             continue

@@ -38,6 +38,7 @@ _MAY_HIDE = re.compile(r"display\s*+:\s*+none|visibility|opacity|font-size\s*+:\
 _URL = re.compile(r"url\([^)]*+\)?")
 _HEX = re.compile(r"[0-9a-fA-F]{6}")
 _UNKNOWN = "color:revert;background-color:revert;font-size:revert;"
+_PAGE, _UNKNOWN_PAGE = Look(), Look(ink=None, paper=None)
 _DEFAULTS = {
     **dict.fromkeys(BLOCKS, "display:block;"),
     **dict.fromkeys(("tr", "td", "th", "thead", "tbody", "tfoot"), "display:table-cell;"),
@@ -58,13 +59,12 @@ class Styles:
     def __init__(self, is_part: bool = False) -> None:
         """`is_part` says that the markup stands in a page whose style sheets are not known."""
         self.scripts = Scripts()
-        self.root = Look()
+        self.root = _PAGE
         self.looks_ahead = False  # Some rule may hide an element for being the last of its siblings.
         self._has_others = is_part
         self._for_any_client = False  # It is a mail with parts for Outlook, and parts for other programs.
         self._selectors = Selectors(self.scripts)
         self._rules: dict[str, list[tuple[int, syntax.Rule]]] = {}  # By selector, with their places.
-        self._layers: dict[str | None, int] = {None: 0}
         self._places = count()
         self._are_named = lru_cache(maxsize=1024)(self._names_all)
         self._look = lru_cache(maxsize=2048)(self._cascade)
@@ -78,7 +78,12 @@ class Styles:
         stream, sheets = iter(parts), list[tuple[str, str]]()
         for text in stream:
             found = list(_RAW_ELEMENT.finditer(text))
-            while found and found[-1].end() == len(text) and (more := _at_least(len(text), stream)):
+            # An element may go on in the next parts. Twice as many are taken each time, so time stays linear.
+            for doubled in count():
+                if not (
+                    found and found[-1].end() == len(text) and (more := "".join(islice(stream, 1 << doubled)))
+                ):
+                    break
                 found = list(_RAW_ELEMENT.finditer(text := text + more))
             self.scripts.add_handlers(text)
             for each in found:
@@ -86,8 +91,6 @@ class Styles:
         known = len(self._rules)
         for sheet, media in sheets:
             for rule in syntax.rules(sheet.replace("<![CDATA[", "").replace("]]>", ""), media):
-                # Later layers win, and rules outside all layers win over them.
-                self._layers.setdefault(rule.layer, len(self._layers) - (1 << 30))
                 placed = next(self._places), rule
                 for selector in rule.selectors:
                     self._rules.setdefault(selector, []).append(placed)
@@ -103,7 +106,7 @@ class Styles:
         self._for_any_client |= _NOT_FOR_OUTLOOK.match(found[0]) is not None
         others = _IMPORT.findall(content) if tag == "style" else [link] * ("stylesheet" in link.lower())
         if any("font" not in address.lower() for address in others):
-            self._has_others, self.root = True, Look(ink=None, paper=None)
+            self._has_others, self.root = True, _UNKNOWN_PAGE
         if tag == "script":
             self.scripts.add(content)
         media = _MEDIA.search(attributes)
@@ -135,21 +138,27 @@ class Styles:
         for selector, level in matched:
             specificity, drawn = weighed(selector)
             self._selectors.allowed_tests -= len(self._rules[selector])
-            for place, (_, text, always, layer) in self._rules[selector]:
+            for place, (_, text, always) in self._rules[selector]:
                 # What is drawn before or after an element may lie behind its text.
                 if not drawn or (drawn in ("before", "after") and "background" in text):
                     text = "background-image:revert!important" if drawn else text
-                    rules.append((self._layers[layer], specificity, place, text, always and level == YES))
-        sources = [(defaults, True), *[rule[3:] for rule in sorted(rules)], (style, True)]
-        values = Values()
-        for important in (False, True):
-            for text, always in sources:
-                if declared := _declared(text)[important]:
-                    values.update(declared if always else values.widened(declared))
-        # Only Outlook obeys this. A mail that is written for other programs too shows such text there.
-        if values.is_in("mso-hide", "all") and not self._for_any_client and len(values["display"]) == 1:
-            values["display"] = ("none",)
-        return look_of(values, around, self.scripts.present)
+                    rules.append((specificity, place, text, always and level == YES))
+        sources = (defaults, True), *[rule[2:] for rule in sorted(rules)], (style, True)
+        return _look(around, sources, self._for_any_client, self.scripts.present)
+
+
+@lru_cache(maxsize=2048)
+def _look(around: Look, sources: tuple[tuple[str, bool], ...], for_any_client: bool, scripted: bool) -> Look:
+    """`sources` has declarations, from weak to strong, and whether each applies always."""
+    values, parsed = Values(), [(_declared(text), always) for text, always in sources]
+    for important in (False, True):
+        for declared, always in parsed:
+            if own := declared[important]:
+                values.update(own if always else values.widened(own))
+    # Only Outlook obeys this. A mail that is written for other programs too shows such text there.
+    if values.is_in("mso-hide", "all") and not for_any_client and len(values["display"]) == 1:
+        values["display"] = ("none",)
+    return look_of(values, around, scripted)
 
 
 @lru_cache(maxsize=2048)
@@ -176,12 +185,3 @@ def _hints(tag: str, attributes: Mapping[str, str]) -> str:
         if value := attributes.get(name, "").strip():
             hints += f"{_HINTS[name]}:{'#' * bool(_HEX.fullmatch(value))}{value};"
     return hints
-
-
-def _at_least(size: int, parts: Iterable[str]) -> str:
-    taken = []
-    for part in parts:
-        taken.append(part)
-        if (size := size - len(part)) <= 0:
-            break
-    return "".join(taken)

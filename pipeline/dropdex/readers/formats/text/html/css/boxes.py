@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dropdex.readers.formats.text.html.css.values import fraction, pixels
 
 MIN_OPACITY = 0.04  # Black at this opacity differs from white by less than `visibility.blends_in` asks.
+ANIMATION = ("animation", "animation-name")
 _MAX_SLIT = 1  # In pixels. Text for screen readers stands in a box of 1 by 1.
 _FAR = 999  # In pixels. Text is moved off the screen by -999px or more, and layouts move it by less.
 _FAR_FROM_RIGHT = 5_000  # In pixels. This is wider than a screen.
@@ -45,7 +46,7 @@ def is_gone(values: Values, scripted: bool) -> bool:
     if _HIDING.isdisjoint(values):
         return False
     # Pages fade and slide their text in as it is scrolled to.
-    if values.may_have("animation", "animation-name") or (
+    if values.may_have(*ANIMATION) or (
         scripted and values.may_have("transition", "transition-property", "will-change")
     ):
         return False

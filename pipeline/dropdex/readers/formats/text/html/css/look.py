@@ -18,9 +18,7 @@ _VARIABLE = re.compile(r"var\( ?(--[\w-]++) ?(?:,.*)?\)")
 _MAX_ALIASES = 4  # A variable may name another.
 _MIN_BOLD = 600  # A font's weight.
 # With these, text has an outline of its own, or the colour that is stated is not the one that is seen.
-_EFFECTS = (
-    "text-shadow text-stroke text-stroke-width filter mix-blend-mode color-scheme animation animation-name"
-)
+_EFFECTS = ("text-shadow", "text-stroke", "text-stroke-width", "filter", "mix-blend-mode", "color-scheme")
 
 
 class _Variables(Values):
@@ -66,7 +64,8 @@ def _shared(*values: Any) -> Look:
 
 def look_of(values: Values, parent: Look, scripted: bool, opens: bool = False) -> Look:
     look = Look(*_fields(parent))
-    _set_variables(look, values)
+    if parent.variables or " --" in " ".join(values):
+        _set_variables(look, values)
     look.is_box = _is_box(values)
     _set_font(look, values, parent)
     _set_colours(look, values)
@@ -78,7 +77,7 @@ def look_of(values: Values, parent: Look, scripted: bool, opens: bool = False) -
     if "visibility" in values:
         hiding = ("hidden", "collapse", *(_INHERITED if parent.invisible else ()))
         look.invisible = values.is_in("visibility", *hiding) and not (
-            opens or values.may_have("animation", "animation-name")
+            opens or values.may_have(*boxes.ANIMATION)
         )
     if "text-indent" in values and not (values.is_in("display", "inline") and boxes.is_inline(values)):
         look.indented_away = values.always("text-indent", boxes.is_far)
@@ -92,9 +91,9 @@ def look_of(values: Values, parent: Look, scripted: bool, opens: bool = False) -
 def _set_variables(look: Look, values: Values) -> None:
     """And put their values in the place of `var()`. One that is not set stays unknown."""
     own = {name: value for name, value in values.items() if name[:2] == "--"}
-    if own and not own.items() <= look.variables.items():
+    if not own.items() <= look.variables.items():
         look.variables = _Variables(look.variables | own)
-    for name, options in values.items() if look.variables else ():
+    for name, options in values.items():
         for _ in range(_MAX_ALIASES):
             if len(options) > 1 or not (found := _VARIABLE.fullmatch(options[0])):
                 break
@@ -111,7 +110,7 @@ def _set_font(look: Look, values: Values, parent: Look) -> None:
         look.size = max(known) if len(known) == len(sizes) else None
     if values.may_have("zoom") or _SCALING.search("".join(values["transform"])):
         look.size = None
-    if (family := values["font-family"][0].partition(",")[0]) not in _INHERITED:
+    if "font-family" in values and (family := values["font-family"][0].partition(",")[0]) not in _INHERITED:
         look.symbol_font = family if is_symbol_font(family) else ""
     if (weight := values["font-weight"][0]) not in _INHERITED:
         look.bold = weight.startswith("bold") or (weight.isdecimal() and int(weight[:4]) >= _MIN_BOLD)
@@ -133,7 +132,7 @@ def _shift(values: Values, look: Look, parent: Look) -> int:
 
 
 def _set_colours(look: Look, values: Values) -> None:
-    look.has_effects |= values.may_have(*_EFFECTS.split()) or "text" in values["background-clip"]
+    look.has_effects |= values.may_have(*_EFFECTS, *boxes.ANIMATION) or "text" in values["background-clip"]
     for name in ("color", "text-fill-color"):
         if name in values:
             inks = {

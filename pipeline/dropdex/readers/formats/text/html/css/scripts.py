@@ -21,6 +21,7 @@ _ACTION_REACH = 1_000  # In characters after the element's name.
 _OPEN_STATE = re.compile(
     r"(?:^|[-_])(?:active|open(?:ed)?|shown?|visible|expanded|selected|current|in|js|loaded|animated?)$"
 )
+_OPENING = re.compile(r"next|sibling|parent|toggle|show|expand|reveal|collaps", re.I)  # Not a click counter.
 _TITLE_TAGS = frozenset(("button", "dt", "h2", "h3", "h4", "h5"))
 
 
@@ -59,7 +60,8 @@ class Scripts:
     def is_switch(self, tag: str, attributes: Mapping[str, str]) -> bool:
         """Whether a click on the element may show the one after it."""
         is_found = self._finds(attributes) or (tag in _TITLE_TAGS and tag in self._selected)
-        return is_found or any(name.endswith(("click", "toggle", "aria-expanded")) for name in attributes)
+        is_found = is_found or any(name.endswith(("toggle", "aria-expanded")) for name in attributes)
+        return is_found or bool(_OPENING.search(attributes.get("onclick", "")))
 
     def _finds(self, attributes: Mapping[str, str]) -> bool:
         names = [f"#{attributes.get('id')}", *(f".{name}" for name in attributes.get("class", "").split())]

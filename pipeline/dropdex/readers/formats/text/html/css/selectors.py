@@ -79,6 +79,9 @@ class Node:
     place: int = 1  # Among its parent's children.
     path: _Path | None = None
     last_child: "Node | None" = None
+    tested: dict[tuple[str, int], tuple[int, int]] | None = (
+        None  # For each "~": up to which child, and the result.
+    )
 
 
 class Selectors:
@@ -169,13 +172,27 @@ class Selectors:
             level -= any(each.kind == "." and each.name in self._scripts.switched for each in compound)
         if not level or not at:
             return level
-        best, is_sibling = NO, combinator in ("+", "~")
-        while best < level and (other := node.previous if is_sibling else node.parent):
+        if combinator == "~":
+            return min(level, self._match_earlier(selector, at - 1, node))
+        best = NO
+        while best < level and (other := node.previous if combinator == "+" else node.parent):
             best, node = max(best, self._match(selector, at - 1, other)), other
-            if combinator in ("+", ">") or self.allowed_tests < 0:
+            if combinator or self.allowed_tests < 0:
                 break
-        is_unsure = self.allowed_tests < 0 or (combinator == "~" and node.place > 1)
-        return min(level, max(best, MAYBE * is_unsure))
+        return min(level, best)
+
+    def _match_earlier(self, selector: _Selector, at: int, node: Node) -> int:
+        """Of any earlier sibling. The parent keeps the answer, so each sibling is tested once."""
+        parent = node.parent or node
+        known = parent.tested = parent.tested or {}
+        tested, best = known.get((selector.text, at), (1, NO))
+        tested, best = (tested, best) if tested <= node.place else (1, NO)
+        other = node
+        while best < YES and other.place > tested and other.previous and self.allowed_tests >= 0:
+            other = other.previous
+            best = max(best, self._match(selector, at, other))
+        known[selector.text, at] = node.place, (best := max(best, MAYBE * (other.place > tested)))
+        return best
 
     def _test(self, compound: tuple[Simple, ...], subject: Node) -> int:
         level = YES

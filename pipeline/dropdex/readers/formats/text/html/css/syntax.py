@@ -17,7 +17,7 @@ _WORD = re.compile(r"(?:[^\s(]|\([^)]*+\)?)++")
 _FONT = re.compile(
     r"(?<![\w.-])(0|[\d.]++(?:[a-z]++|%)|(?:x+-)?(?:small|medium|large)r?)(?![\w.])(?: ?/ ?\S++)?(.*)"
 )
-_GROUPS = ("@media", "@supports", "@container", "@layer", "@scope")
+_GROUPS = ("@media", "@supports", "@container", "@scope")
 _MAX_DEPTH = 16  # Of nested rules, each of which repeats its parent's selectors.
 _MAX_NESTED_SELECTORS = 64
 _SIDES = ("top", "right", "bottom", "left")
@@ -28,11 +28,10 @@ class Rule(NamedTuple):
     selectors: list[str]
     declarations: str
     always: bool  # It applies on every screen and in print.
-    layer: str | None
 
 
 def rules(sheet: str, media: str) -> Iterator[Rule]:
-    top = Rule([], "", _is_everywhere(media), None)
+    top = Rule([], "", _is_everywhere(media))
     around: list[Rule | None] = [top]  # None inside a rule such as @keyframes.
     for found in _UP_TO_BRACE.finditer(_without_comments(sheet)):
         (own, brace), outer = found.groups(), around[-1]
@@ -42,7 +41,7 @@ def rules(sheet: str, media: str) -> Iterator[Rule]:
         elif len(around) > 1:
             around.pop()
         if outer and outer.selectors and ":" in own:
-            yield Rule(outer.selectors, own, outer.always, outer.layer)
+            yield Rule(outer.selectors, own, outer.always)
 
 
 def _inner(outer: Rule, prelude: str) -> Rule | None:
@@ -54,10 +53,10 @@ def _inner(outer: Rule, prelude: str) -> Rule | None:
                 for parent in outer.selectors[:_MAX_NESTED_SELECTORS]
                 for each in selectors[:_MAX_NESTED_SELECTORS]
             ]
-        return Rule(selectors, "", outer.always, outer.layer)
+        return Rule(selectors, "", outer.always)
     prelude = prelude.lower()
     if prelude.startswith("@layer"):
-        return outer._replace(layer=prelude)
+        return outer
     always = outer.always and _is_everywhere(prelude.removeprefix("@media"))
     return outer._replace(always=always) if prelude.startswith(_GROUPS) else None
 
