@@ -15,11 +15,13 @@ _HEAD_BYTES = 1 << 16
 _BATCH_CHARACTERS = 1 << 20
 # HZ and UTF-7 match some ordinary ASCII, and ISO 8859-15 ties with Windows-1252.
 _EXCLUDED = ("hz", "utf-7", "iso8859-15")
-# A Czech bank export and a short Japanese table score no higher than "£100". But read as Windows-1252 they
-# have many different accented letters, or a byte that it does not define, or a run of two-byte characters.
-_MIN_FOREIGN_LETTERS = 4
-_NOT_LETTERS = bytes(range(0xC0))
-_NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|[\x80-\xff]{4}|(?:[\x80-\xff][@-\xff]){3}")
+# A Czech bank export and a short Japanese table score no higher than "£100". But in Windows-1252 they have
+# words such as "Èástka", whose accents are not of one language, or bytes that no Western text has.
+_ALPHABETS = ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíóúñü", "áâãàçéêíóôõú", "àèéìòù", "åäæéöø", "áæéíðóöúýþ")
+_WORD = re.compile("[a-zß-öø-ÿœšž]{2,}")
+_NOT_WESTERN = re.compile(
+    rb"[\x81\x8d\x8f\x90\x9d]|[\xa1-\xff]{3}|(?:[\x82-\x84\x86-\x9f][@-\xff]){3}|[a-z][\xb3\xb9\xbe\xbf][a-z]"
+)
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 # Shares of the characters. One tenth of random bytes are controls, and a coloured log has more.
 _MAX_CONTROLS, _MAX_CONTROLS_IF_GARBLED, _GARBLED = 0.25, 0.03, 0.1
@@ -51,8 +53,11 @@ def detect(data: bytes) -> Encoding:
 
 
 def _is_foreign(data: bytes) -> bool:
-    letters = set(data.translate(None, _NOT_LETTERS))
-    return len(letters) >= _MIN_FOREIGN_LETTERS or bool(_NOT_WESTERN.search(data))
+    words = (found[0] for found in _WORD.finditer(data.decode("cp1252", "replace").lower()))
+    accents = ({letter for letter in word if letter > "z"} for word in words if not word.isascii())
+    return bool(_NOT_WESTERN.search(data)) or any(
+        len(letters) > 1 and not any(map(letters.issubset, _ALPHABETS)) for letters in accents
+    )
 
 
 def encoding_of(data: bytes, setting: str | None) -> Encoding:

@@ -204,3 +204,17 @@ def test_markup_stays_out_of_the_trail_and_out_of_sentences(read):
 def test_one_dos_accent_needs_the_setting(read):
     assert read("Café".encode("cp437"), "a.txt").warnings == ["doubtful_encoding"]
     assert read("Café".encode("cp437"), "a.txt", encoding="cp437").texts == ["Café"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Þór Jónsson á afmæli",
+        "Größe: 3 m², Gebühr 12 €, Änderung",
+        "Señor Muñoz pagó 20 € ¿qué más?",
+        "Müller, José, Søren, François",
+        "Perché è così più bello? Città",
+    ],
+)
+def test_short_western_text_with_many_accents_is_windows_1252(read, text):
+    assert read(text.encode("cp1252"), "a.txt").texts == [text]
