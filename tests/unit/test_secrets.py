@@ -159,3 +159,9 @@ def test_a_certificate_after_a_key_stays():
 def test_spans_give_the_places_in_the_text():
     text = f"日本語 \ud800 {TOKEN} and token={TOKEN}"
     assert [text[span.start : span.end] for span in secrets.find(text)] == [TOKEN, TOKEN]
+
+
+@pytest.mark.parametrize("words", ["Secret access key: ", "use aws_secret_access_key = ", "The API key is\n"])
+def test_a_key_with_no_form_is_masked_after_the_words_that_name_it(words):
+    assert secrets.mask(f"{words}{word(40)} today.") == f"{words}[secret] today."
+    assert secrets.find(f"{words}in-the-vault-of-the-platform-team today.") == []

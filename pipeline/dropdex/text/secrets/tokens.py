@@ -47,10 +47,16 @@ _WEBHOOK = (
 )
 _URL = r"://[^\s/:?#\[\"<]*:[^\s\"<>]+@[^\s@\"<>]*"
 _HEADER = r"\b(?:[Bb]earer [\w.~+/-]{16,}|(?i:authorization)[\"': =]+(?i:basic|token) [\w+/-]{8,})=*"
-CUE = "|".join([*_FORMS.values(), *_UNPREFIXED, _WEBHOOK, _URL, _HEADER])
+# A key that has no form of its own, after words that name it, as in "the secret access key is …".
+_NAMED = (
+    r"(?i:(?:api|secret|access|private|account)[ _-]?(?:key|token)|client[ _-]?secret)"
+    r"(?:\s+is:?|[\"'*]{0,2} ?[:=])[\s\"'`*]{1,8}[\w+/-]{24,}=*"
+)
+CUE = "|".join([*_FORMS.values(), *_UNPREFIXED, _WEBHOOK, _URL, _HEADER, _NAMED])
 
 _TOKENS = Scanner(*_FORMS.values(), *_UNPREFIXED.values())
-_WEBHOOKS, _URLS, _HEADERS = map(Scanner, (_WEBHOOK, _URL, _HEADER))
+_WEBHOOKS, _URLS, _VALUES = Scanner(_WEBHOOK), Scanner(_URL), Scanner(_HEADER, _NAMED)
+_BEFORE_VALUE = re.compile(r".*[\s\"'`*]", re.S)
 _BLANKED = re.compile(r"(?:[xX]{8}|0{16})$|(?i:your[_-])")
 # A password may have an @ in it. What begins with a port is none: https://example.com:8080?from=ann@example.com.
 _PASSWORD = re.compile(r"(?!\d{1,5}[/?#,;')])(.+?)@(?![^@/?,]*+@)")
@@ -67,8 +73,8 @@ def spans(text: str) -> Iterator[Span]:
         found = _PASSWORD.match(text, text.index(":", cue + 1) + 1, end)
         if found and not is_placeholder(found[1]) and ("/" not in found[1] or _is_base64(found[1])):
             yield Span(*found.span(1), cue)
-    for cue, end in _HEADERS.matches(text):
-        start = text.rfind(" ", cue, end) + 1
+    for cue, end in _VALUES.matches(text):
+        start = before.end() if (before := _BEFORE_VALUE.match(text, cue, end)) else cue
         if is_random(value := text[start:end].rstrip(".")) and not is_placeholder(value):
             yield Span(start, start + len(value), cue)
 
