@@ -30,6 +30,12 @@ def test_an_empty_or_unknown_variable_is_ignored(tmp_path, variable):
     assert load(tmp_path, **variable) == load(tmp_path)
 
 
+def test_a_wrong_choice_lists_the_right_ones(tmp_path):
+    with pytest.raises(UsageError, match=r"'note' for files\.include") as caught:
+        load(tmp_path, '[[files]]\nglob = "*"\ninclude = ["note"]')
+    assert '"notes", "comments"' in caught.value.problem.remedy
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_file_with_a_byte_order_mark_is_read(tmp_path, encoding):
     assert load(tmp_path, '\ufeffproject = "Café"\r\n'.encode(encoding)).name == "Café"

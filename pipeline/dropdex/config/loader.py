@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
 
 import msgspec
@@ -54,7 +54,7 @@ def load_settings(root: str | os.PathLike[str] = ".", environ: Mapping[str, str]
     if not folder.is_dir():
         raise UsageError("no_project", f"{folder} is not a folder.", "Name a project, or run `dropdex init`.")
     values, stamp = _read(folder / FILE_NAME)
-    _reject_unknown_keys(values, Settings, "")
+    _reject_unknown(values, Settings, "")
     for name in sorted(environ):
         if name.startswith(PREFIX):
             _override(values, Settings, name[len(PREFIX) :].lower().split("__"), name, environ[name])
@@ -140,10 +140,15 @@ def _keys(section: Any) -> dict[str, Any]:
     }
 
 
-def _reject_unknown_keys(value: object, hint: Any, prefix: str) -> None:
+def _reject_unknown(value: object, hint: Any, prefix: str) -> None:
     if isinstance(value, list) and get_origin(hint) is tuple:
         for item in value:
-            _reject_unknown_keys(item, get_args(hint)[0], prefix)
+            _reject_unknown(item, get_args(hint)[0], prefix)
+    elif get_origin(hint) is Literal and value not in get_args(hint):
+        choices = ", ".join(f'"{choice}"' for choice in get_args(hint))
+        raise UsageError(
+            "bad_settings", f"{FILE_NAME} has {value!r} for {prefix[:-1]}.", f"Use one of {choices}."
+        )
     elif isinstance(value, dict) and dataclasses.is_dataclass(hint):
         keys = _keys(hint)
         for key, item in value.items():
@@ -153,7 +158,7 @@ def _reject_unknown_keys(value: object, hint: Any, prefix: str) -> None:
                     f"{FILE_NAME} has an unknown key, {prefix}{key}.",
                     _suggestion(key, hint, prefix),
                 )
-            _reject_unknown_keys(item, keys[key], f"{prefix}{key}.")
+            _reject_unknown(item, keys[key], f"{prefix}{key}.")
 
 
 def _suggestion(key: str, section: Any, prefix: str) -> str:
@@ -187,7 +192,7 @@ def _override(values: dict[str, Any], section: Any, keys: list[str], name: str, 
             values[key] = json.loads(text)
         except ValueError:
             raise _invalid(f"{name} must hold JSON.") from None
-        _reject_unknown_keys(values[key], hint, f"{key}.")
+        _reject_unknown(values[key], hint, f"{key}.")
     else:
         values[key] = text
 
