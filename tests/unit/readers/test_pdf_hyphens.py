@@ -1,4 +1,4 @@
-"""A hyphen at the end of a line stays, unless the document shows that it only breaks a word."""
+"""A hyphen at the end of a line stays, unless the document or a dictionary shows that it only breaks a word."""
 
 import pytest
 
@@ -22,6 +22,10 @@ def page(lines):
         ([], "gas", "fired", "gas-fired"),
         ([], "re", "sign", "re-sign"),
         ([], "pay", "ment", "payment"),
+        ([], "con", "tract", "contract"),
+        ([], "re", "sponse", "response"),
+        ([], "re", "cover", "re-cover"),
+        (HYPHENATED, "twenty", "five", "twenty-five"),
         (["One boiler stands here."], "boil", "er", "boiler"),
         (HYPHENATED, "boil", "er", "boiler"),
         ([*HYPHENATED, "It is gas-fired too."], "gas", "fired", "gas-fired"),

@@ -1,12 +1,13 @@
 """Tells a hyphen that only breaks a word at a line's end from one that belongs to it, as in "re-sign".
 
-The evidence is how the pages nearby spell their words. Without any, the hyphen stays, as the page has it.
-Search finds "gas-fired" by "gasfired" too, but not the reverse.
+The evidence is how the pages nearby spell their words, and then an English dictionary. Without any,
+the hyphen stays, as the page has it. Search finds "gas-fired" by "gasfired" too, but not the reverse.
 """
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -29,8 +30,13 @@ _SECOND_HALVES = frozenset(
     ["based", "term", "time", "up", "specific", "related", "free", "scale", "of", "to"]
 )
 _PREFIXES = ("re", "co")  # "Re-sign" is not "resign", and "co-op" is not "coop".
+# The dictionary has these without their hyphen, with another meaning.
+_HOMOGRAPH = re.compile(
+    r"re-(?:sign|cover|form|creat|sort|sent|count|collect|leas|treat|press|serv)|co-ops?$"
+)
 # Endings that are not words, in English, German, French and Spanish.
 _ENDING = re.compile(
+    r"(?!(?:[fl]ive|drive|[cs]ure|city)$)"
     r"(?:[a-z]{0,2}(?:[ts]ion|ment|ity|ities|ive|ous|ance|ence|ure|ical)|[a-z]?ies|ing|ed|ly|ness|[ai]?ble|[ct]ial"
     r"|[a-z]?ung|[a-z]?ungen|lich|keit|heit|schaft|ción|ciones|mente|miento|dad)(?:s|al|ly)?"
 )
@@ -84,6 +90,7 @@ def mark_hyphenation(page: Spelling, nearby: Callable[[], Sequence[Spelling]]) -
     verdicts = [_is_hyphenation(each, pages) for each in page.breaks]
     hyphenates = None in verdicts and _hyphenates(pages)
     for each, verdict in zip(page.breaks, verdicts, strict=True):
+        verdict = _by_dictionary(each, pages) if verdict is None else verdict
         if verdict or (verdict is None and hyphenates and not _has_two_words(each, pages)):
             piece = each.piece
             piece.text = piece.text[:-1] + SOFT_HYPHEN
@@ -124,6 +131,28 @@ def _is_hyphenation(broken: _Break, pages: Sequence[Spelling]) -> bool | None:
     if _ENDING.fullmatch(tail):
         return True
     return False if head in _FIRST_HALVES or (tail in _SECOND_HALVES and len(head) > _MIN_WORD) else None
+
+
+def _by_dictionary(broken: _Break, pages: Sequence[Spelling]) -> bool | None:
+    head, tail = _plain(broken.head), _plain(broken.tail)
+    if _is_english(head + tail):
+        return not _HOMOGRAPH.match(f"{head}-{tail}")
+    # In another language, short halves are English words by chance.
+    are_words = all(len(half) >= _MIN_WORD and _is_english(half) for half in (head, tail))
+    return False if are_words and _is_word("the", pages) else None
+
+
+def _is_english(word: str) -> bool:
+    return f" {word} " in _dictionary().get(word[:2], "")
+
+
+@cache
+def _dictionary() -> dict[str, str]:
+    """The words by their first two letters, in one text each. As a set they would take 20 MB."""
+    from spellchecker import SpellChecker
+
+    groups = groupby(sorted(SpellChecker(language="en")), lambda word: word[:2])
+    return {start: f" {' '.join(words)} " for start, words in groups}
 
 
 def _hyphenates(pages: Sequence[Spelling]) -> bool:
