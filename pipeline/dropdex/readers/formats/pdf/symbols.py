@@ -27,10 +27,12 @@ _BOXES = {
     for font, codes in (("Wingdings 2", "QRST\xa3*"), ("Wingdings", "opqr\xa8x\xfd\xfe"))
     for code in codes
 }
-_LETTER = re.compile("[A-Za-z]")
+_LETTER = re.compile("[A-Za-z\xfb-\xfe]")  # The last are the codes of ticks.
+# LibreOffice draws Symbol and Wingdings with this font, and maps its glyphs to their codes in those.
+_STAND_IN = "OpenSymbol"
 # Shapes and pictures, other than ticks and boxes. One that begins a line is a bullet.
 _ORNAMENT = re.compile("(?![☐☑☒✓✔✗✘])[\u25a0-\U0001ffff]")
-_LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z](?![A-Za-z]{3})")
+_LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z\xfb-\xfe](?![A-Za-z]{3})|(?<=[\\d ][a-z])[A-Z]")
 _NAME_BYTES = 128
 _BRACKET_FONT = re.compile("CMEX|MathExtension|MT-?Extra|XY[A-Z]{3}")  # Parts of brackets and arrows.
 _BRACKET_PARTS = re.compile("[\uf8e5-\uf8ff\uf0e6-\uf0fe]")
@@ -56,9 +58,14 @@ def with_symbols(glyphs: Glyphs, text: str, objects: PageObjects) -> str:
     if len(texts) > text.count(" "):
         texts = glyphs.owners([found.start() for found in _LONE_LETTER.finditer(text)])
     fonts = {calls.object_font(calls.Handle(address)) for address in texts}
-    if not any(is_symbol_font(_font_name(font)) for font in fonts):
+    if not any(is_symbol_font(name) or _STAND_IN in name for name in map(_font_name, fonts)):
         return text
-    return _LETTER.sub(lambda found: symbol(found[0], glyphs.font(found.start())) or found[0], text)
+
+    def shown(found: re.Match[str]) -> str:
+        font = glyphs.font(found.start())
+        return chr(ord(_PRIVATE) + ord(found[0])) if _STAND_IN in font else symbol(found[0], font) or found[0]
+
+    return _LETTER.sub(shown, text)
 
 
 def _font_name(font: int) -> str:
@@ -80,7 +87,7 @@ def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
         if _BRACKET_FONT.search(font := glyphs.font(index)):
             continue
         known = _by_font(found[0], font)
-        if not known or _ORNAMENT.match(known):
+        if not known or _ORNAMENT.match(known) or (_STAND_IN in font and known not in "✓✗"):
             known = _by_shape(found[0], glyphs, index, before, after) or known
         if known:
             characters[index] = known
@@ -107,6 +114,8 @@ def hides_text_in_spaces(glyphs: Glyphs, text: str, piece_starts: list[int]) -> 
 
 
 def _by_font(character: str, font: str) -> str | None:
+    if _STAND_IN in font:
+        font = "Wingdings" if _BRACKET_PARTS.match(character) else "Symbol"
     if character < _PRIVATE or (_BRACKET_PARTS.match(character) and symbol("m", font) == "μ"):
         return None
     return symbol(character, font)
