@@ -292,3 +292,21 @@ def test_a_black_box_redacts_on_a_page_whose_picture_is_too_large_to_render(read
     page = [SHOWN, image("red", 400, 100, 20, 20), raw(f"{SECRET} 0 g {AREA} f")]
     result = read(pdf(page), "a.pdf", image_megapixels=1e-6)
     assert (result.texts, result.left_out) == ([SHOWN[2], "[redacted]"], {"REDACTED": 1})
+
+
+@pytest.mark.parametrize(("colour", "value"), [("0 0 0", "[redacted]"), ("", "60")])
+def test_a_field_under_a_black_annotation_is_redacted(read, pdf, colour, value):
+    def field(canvas):
+        canvas.acroForm.textfield(name="Floor", value="60", x=72, y=598, width=50, height=10)
+
+    def add_box(writer):
+        writer.pages[0]["/Annots"].append(
+            parsed(f"<< /Type /Annot /Subtype /Square {RECT} /IC [{colour}] >>")
+        )
+
+    assert read(changed(pdf([SHOWN, field]), add_box), "a.pdf").texts == [SHOWN[2], f"Floor: {value}"]
+
+
+def test_white_text_is_hidden_although_a_thin_line_crosses_it(read, pdf):
+    result = read(pdf([SHOWN, raw(f"0.5 w 60 603 m 300 603 l S 1 g {SECRET}")]), "a.pdf")
+    assert (result.texts, result.left_out) == ([SHOWN[2]], {"HIDDEN_TEXT": 1})

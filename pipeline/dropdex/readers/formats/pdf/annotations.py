@@ -11,6 +11,7 @@ import pypdfium2.raw as pdfium
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.pdf.geometry import Box, around, centre, holds, overlap
 from dropdex.readers.items import Item, Paragraph, Unseen, labelled
+from dropdex.readers.visibility import REDACTED
 from dropdex.text.cleaning import squeeze
 
 _PAINTED = (
@@ -70,12 +71,24 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
     del found.patches[_MAX_PATCHES:]
     items: dict[tuple[str, str, LeftOut | None], None] = {}
     for label, text, box, left_out in texts:
-        if not left_out and any(patch.redacts and holds(patch.box, centre(box)) for patch in found.patches):
+        if text and not left_out and _is_redacted(page, box, found, is_field=bool(label)):
+            items[label, REDACTED, None] = None
             left_out = LeftOut.REDACTED
         if text:
             items[label, text, left_out] = None
     found.items = [_item(*each) for each in items]
     return found
+
+
+def _is_redacted(page: pypdfium2.PdfPage, box: Box, found: Annotations, is_field: bool) -> bool:
+    if any(patch.redacts and holds(patch.box, centre(box)) for patch in found.patches):
+        return True
+    if not (is_field and any(holds(area, centre(box)) for area in found.painted[:_MAX_PATCHES])):
+        return False
+    from dropdex.readers.formats.pdf.shown.picture import Camera, is_black_box
+
+    camera = Camera(page, box)
+    return is_black_box(camera.shot(())[camera.window(box)])
 
 
 def _item(label: str, text: str, left_out: LeftOut | None) -> Item:

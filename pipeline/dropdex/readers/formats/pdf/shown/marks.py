@@ -11,8 +11,8 @@ from dropdex.readers.formats.pdf.shown.suspects import Screen
 from dropdex.readers.items import Unseen
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import RIGHT_TO_LEFT
+from dropdex.readers.visibility import REDACTED
 
-REDACTED = "[redacted]"
 # A non-character. It stands for each redacted character until the words are measured.
 _BLACK = "\ufdd0"
 _BLACKS = re.compile(f"{_BLACK}+(?: {_BLACK}+)*")

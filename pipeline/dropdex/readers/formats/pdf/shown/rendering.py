@@ -1,6 +1,6 @@
 """Finds the characters that do not show, by rendering the page with them and without them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Literal
 
@@ -55,7 +55,12 @@ def unseen_characters(screen: Screen, glyphs: Glyphs, doubtful: _Characters, cop
                 and (glyphs.text[index].isalnum() or picture.is_flat(page[camera.window(inks[index], 1)]))
                 for index in lost
             )
-            if any(lost.values()) or any(is_gone):
+            is_crossed = len(lost) == len(own) and _has_own_colour(screen, address, places.values())
+            if (
+                any(lost.values())
+                or any(is_gone)
+                or (is_crossed and any(glyphs.text[i].isalnum() for i in own))
+            ):
                 hidden |= lost
     if unpainted:
         hidden |= transcripts.unseen_characters(screen, glyphs, camera, unpainted)
@@ -82,6 +87,13 @@ def _is_blank(screen: Screen, address: int, ink: Box, pixels: Pixels) -> bool:
     colours = [cover.colour for cover in screen.later(address, ink)]
     colours.append(screen.objects.fill(calls.Handle(address))[0])
     return any(colour and blends_in(colour, tuple(pixels[0, 0].tolist())) for colour in colours)
+
+
+def _has_own_colour(screen: Screen, address: int, places: Iterable[Pixels]) -> bool:
+    """Whether the text lies mostly on its own colour. White text leaves a trace where a thin line crosses it."""
+    pixels = np.concatenate([place.reshape(-1, 3) for place in places])
+    colour = screen.objects.fill(calls.Handle(address))[0]
+    return bool(pixels.size) and blends_in(colour, tuple(np.median(pixels, axis=0).tolist()))
 
 
 def _black_box(screen: Screen, address: int, ink: Box, pixels: Pixels) -> Box | None:
