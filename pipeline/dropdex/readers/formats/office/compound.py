@@ -30,13 +30,7 @@ def properties(data: bytes) -> Properties:
 def codec(code_page: int) -> str | None:
     """Python's name for a Windows code page."""
     named = {10000: "mac-roman", 20127: "ascii", 20866: "koi8-r", 21866: "koi8-u", 51932: "euc-jp"}
-    named |= {
-        51949: "euc-kr",
-        54936: "gb18030",
-        50220: "iso2022-jp",
-        50221: "iso2022-jp",
-        50222: "iso2022-jp",
-    }
+    named |= {51949: "euc-kr", 54936: "gb18030"} | dict.fromkeys((50220, 50221, 50222), "iso2022-jp")
     name = f"iso8859-{code_page - 28590}" if 28590 < code_page <= 28606 else f"cp{code_page}"
     with suppress(LookupError):
         return codecs.lookup(named.get(code_page, name)).name

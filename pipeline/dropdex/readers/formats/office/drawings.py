@@ -1,22 +1,17 @@
-"""Reads equations, charts and SmartArt, which Word and PowerPoint store in the same way."""
+"""Reads charts and SmartArt, which Word and PowerPoint store in the same way."""
 
 import datetime
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.package import Element, Package, attribute, tag
 from dropdex.readers.items import Field, Line, Record
 from dropdex.text.cleaning import squeeze
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-OPERATORS = {"den": "/", "sup": "^", "sub": "_", "num": ""}  # The prefix for each part of an equation.
 _EPOCH = datetime.datetime(1899, 12, 30)
 
 
-def drawing_items(package: Package, links: dict[str, str], parent: "Element") -> Iterator[Line | Record]:
+def drawing_items(package: Package, links: dict[str, str], parent: Element) -> Iterator[Line | Record]:
     for reference in parent.iter("{*}chart", "{*}relIds"):
         part = links.get(attribute(reference, "id" if tag(reference) == "chart" else "dm") or "")
         if not part:
@@ -34,7 +29,7 @@ def drawing_items(package: Package, links: dict[str, str], parent: "Element") ->
                 yield Record(filled)
 
 
-def _points(series: "Element", axis: str) -> dict[str | None, str]:
+def _points(series: Element, axis: str) -> dict[str | None, str]:
     points = series.iterfind(f"{{*}}{axis}//{{*}}pt")
     format = series.findtext(f"{{*}}{axis}//{{*}}formatCode")
     texts: dict[str | None, str] = {}

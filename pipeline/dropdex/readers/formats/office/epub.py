@@ -91,7 +91,5 @@ def _text(package: Package, part: str, source: Source) -> str | None:
 
 
 def _encrypted(package: Package) -> set[str]:
-    with suppress(KeyError, SyntaxError):
-        references = package.root("META-INF/encryption.xml").iter("{*}CipherReference")
-        return {_resolved("", reference.get("URI", "")) for reference in references}
-    return set()
+    references = package.optional("META-INF/encryption.xml").iter("{*}CipherReference")
+    return {_resolved("", reference.get("URI", "")) for reference in references}

@@ -2,42 +2,22 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from dropdex.readers.formats.office.package import attribute, tag
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.formats.office.package import Element, attribute, tag
 
 _ONE_TERM = re.compile(r"[\d.,]++|[^\W\d]|\([^()]*+\)|[^\w\s]")
-_STRUCTURES = {
-    *(
-        "oMath",
-        "oMathPara",
-        "f",
-        "rad",
-        "d",
-        "nary",
-        "func",
-        "sSub",
-        "sSup",
-        "sSubSup",
-        "sPre",
-        "limLow",
-        "limUpp",
-    ),
-    *("acc", "bar", "m", "eqArr", "box", "borderBox", "groupChr", "phant"),
-    *("e", "num", "den", "sub", "sup", "deg", "lim", "fName"),
-}
+_STRUCTURES = {"oMath", "oMathPara", "f", "rad", "d", "nary", "func", "sSub", "sSup", "sSubSup", "sPre"}
+_STRUCTURES |= {"limLow", "limUpp", "acc", "bar", "m", "eqArr", "box", "borderBox", "groupChr", "phant"}
+_STRUCTURES |= {"e", "num", "den", "sub", "sup", "deg", "lim", "fName"}
 
 
-def equation(element: "Element", text_of: Callable[["Element"], str]) -> str:
+def equation(element: Element, text_of: Callable[[Element], str]) -> str:
     """`text_of` reads what is not a structure of the equation, such as a run."""
     name = tag(element)
     if name not in _STRUCTURES:
         return "" if name.endswith("Pr") else text_of(element)
 
-    def parts(kind: str, parent: "Element" = element) -> list[str]:
+    def parts(kind: str, parent: Element = element) -> list[str]:
         return [equation(child, text_of).strip() for child in parent.iterfind(f"{{*}}{kind}")]
 
     def term(kind: str, prefix: str = "") -> str:
@@ -76,7 +56,7 @@ def equation(element: "Element", text_of: Callable[["Element"], str]) -> str:
     return _sequence(element, text_of)
 
 
-def _sequence(element: "Element", text_of: Callable[["Element"], str]) -> str:
+def _sequence(element: Element, text_of: Callable[[Element], str]) -> str:
     """A space keeps 3 and 1/2 from reading 31/2, and x^2 and y from reading x^2y."""
     texts, previous = [""], "r"
     for child in element:

@@ -1,20 +1,24 @@
 """Reads the zip of XML parts in an Office, OpenDocument or EPUB file. Checks sizes before unpacking."""
 
 import io
+import math
 import posixpath
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 from urllib.parse import unquote
+
+from lxml import etree
 
 from dropdex.errors import Unreadable
 from dropdex.model.blocks import Properties
 from dropdex.readers import metadata
 from dropdex.readers.document import Source, check_nesting, check_unpacked, too_large
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+Element = etree._Element
+Children = Mapping[str, Element]
+TRUE, FALSE = ("1", "true", "on"), ("0", "false", "off")
 
 _ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
 _MAX_UNCOUNTED_BYTES = 5_000_000  # Below the 10 MB that libxml2 allows for one run of text.
@@ -43,7 +47,10 @@ class Package:
             check_unpacked(total, part.file_size if parsed else 0, part.compress_size, source.reading)
 
     def main(self, default: str) -> str:
-        return next(iter(self.related("", "officeDocument").values()), default)
+        return self.first("", "officeDocument") or default
+
+    def first(self, part: str, kind: str) -> str:
+        return next(iter(self.related(part, kind).values()), "")
 
     def related(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts that this one refers to, by their id."""
@@ -69,29 +76,19 @@ class Package:
         external = (link for link in self._relationships(part) if link.get("TargetMode") == "External")
         return {link.get("Id", ""): link.get("Target", "") for link in external}
 
-    def _relationships(self, part: str) -> list["Element"]:
+    def _relationships(self, part: str) -> list[Element]:
         folder, name = posixpath.split(part)
         index = posixpath.join(folder, "_rels", f"{name}.rels")
         return list(self.root(index)) if index.lower() in self._names else []
 
     def properties(self) -> Properties:
-        """The title, and the day of the last change. A damaged part must not make the text unreadable."""
-        from lxml import etree
-
-        for part in self.related("", "core-properties").values():
-            with suppress(KeyError, etree.XMLSyntaxError):
-                root = self.root(part)
-                return metadata.saved(
-                    *(root.findtext(f"{{*}}{key}") for key in ("title", "modified", "created"))
-                )
-        return Properties()
+        root = self.optional(self.first("", "core-properties"))
+        return metadata.saved(*(root.findtext(f"{{*}}{key}") for key in ("title", "modified", "created")))
 
     def open(self, part: str) -> IO[bytes]:
         return self.zip.open(self._names.get(part.lower(), part))
 
-    def root(self, part: str) -> "Element":
-        from lxml import etree
-
+    def root(self, part: str) -> Element:
         limits = self._reading.limits
         size = self.zip.getinfo(self._names.get(part.lower(), part)).file_size
         if size > min(limits.unpacked_mb * _ELEMENTS_PER_MB * len("<a/>"), _MAX_UNCOUNTED_BYTES):
@@ -103,13 +100,17 @@ class Package:
             check_nesting(limits.nesting + 1, self._reading)
         return root
 
-    def elements(self, part: str, level: int = 0, name: str = "") -> Iterator["Element"]:
+    def optional(self, part: str) -> Element:
+        """The root of a part that the text can be read without. It is empty if the part is missing or damaged."""
+        with suppress(KeyError, SyntaxError):
+            return self.root(part)
+        return etree.Element("none")
+
+    def elements(self, part: str, level: int = 0, name: str = "") -> Iterator[Element]:
         """Yield each complete element at this depth, or the outermost ones of this name.
 
         An element is cleared when the next one is requested.
         """
-        from lxml import etree
-
         depth, deepest, in_memory, limit = 0, 0, 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
         with self.open(part) as stream, _parser_limits():
             for event, element in etree.iterparse(stream, ("start", "end"), **_SAFE):
@@ -124,15 +125,11 @@ class Package:
                 if depth == level:
                     in_memory, level = 0, 0 if name else level
                     yield element
-                    element.clear()
-                    while element.getprevious() is not None:
-                        del element.getparent()[0]
+                    _release(element)
                 depth -= 1
 
-    def named(self, part: str, *names: str) -> Iterator["Element"]:
+    def named(self, part: str, *names: str) -> Iterator[Element]:
         """Like `elements`, for every element of these names. It is several times faster on many small ones."""
-        from lxml import etree
-
         parser: Any = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names], **_SAFE)
         in_memory, limit = 0, self._reading.limits.unpacked_mb * _ELEMENTS_PER_MB
         with self.open(part) as stream, _parser_limits():
@@ -143,16 +140,18 @@ class Package:
                 for _, element in parser.read_events():
                     in_memory = 0
                     yield element
-                    element.clear()
-                    while element.getprevious() is not None:
-                        del element.getparent()[0]
+                    _release(element)
             parser.close()
+
+
+def _release(element: Any) -> None:
+    element.clear()
+    while element.getprevious() is not None:
+        del element.getparent()[0]
 
 
 @contextmanager
 def _parser_limits() -> Iterator[None]:
-    from lxml import etree
-
     try:
         yield
     except etree.XMLSyntaxError as error:
@@ -164,19 +163,19 @@ def _parser_limits() -> Iterator[None]:
         raise
 
 
-def tag(element: "Element") -> str:
+def tag(element: Element) -> str:
     """The tag without its namespace, which differs between strict and transitional files."""
     return name.rpartition("}")[2] if isinstance(name := element.tag, str) else ""
 
 
-def attribute(element: "Element | None", name: str = "val") -> str | None:
+def attribute(element: Element | None, name: str = "val") -> str | None:
     for key, value in element.items() if element is not None else ():
         if str(key).rpartition("}")[2] == name:
             return str(value)
     return None
 
 
-def find(element: "Element", *names: str) -> "Element | None":
+def find(element: Element, *names: str) -> Element | None:
     """The child of a child with these tags. It is several times as fast as lxml's search by a path."""
     for name in names:
         if (child := next(element.iterchildren(f"{{*}}{name}"), None)) is None:
@@ -185,9 +184,28 @@ def find(element: "Element", *names: str) -> "Element | None":
     return element
 
 
-def attributes(element: "Element") -> dict[str, str]:
-    return {str(key).rpartition("}")[2]: str(value) for key, value in element.items()}
+def attributes(element: Element | None) -> dict[str, str]:
+    return (
+        {} if element is None else {str(key).rpartition("}")[2]: str(text) for key, text in element.items()}
+    )
 
 
-def is_on(switch: "Element | None") -> bool:
-    return switch is not None and attribute(switch) not in ("0", "false", "off")
+def children(element: Element | None) -> Children:
+    """By their tags. Asking for several is much faster than `find`."""
+    return {} if element is None else {str(child.tag).rpartition("}")[2]: child for child in element}
+
+
+def number(text: str | None, default: float = 0) -> float:
+    """A size, a count or a tint. One that is not valid must not make the text unreadable."""
+    try:
+        return value if text and math.isfinite(value := float(text)) else default
+    except ValueError:
+        return default
+
+
+def whole(text: str | None, default: int = 0) -> int:
+    return int(number(text, default)) if text else default
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch) not in FALSE

@@ -1,136 +1,146 @@
-"""Judges a word processor's runs of text by how they look, and joins those of a paragraph."""
+"""How a run of text looks, and what the runs of a paragraph or a cell read as."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.items import Field, Link, Record, Unseen
-from dropdex.readers.visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in
-from dropdex.text.cleaning import is_address, squeeze, struck, superscript
+from dropdex.readers.items import Link, Unseen
+from dropdex.readers.symbol_fonts import is_symbol_font, symbol, translated
+from dropdex.readers.visibility import BLACK, REDACTED, WHITE, Fill, Paint, concealed
+from dropdex.text.cleaning import squeeze, struck, superscript
 
-# None is the automatic colour, or no fill. A pattern, a gradient or a picture is "unknown".
-Paint = Colour | Literal["unknown"] | None
-Effect = LeftOut | Literal["raised", "struck"] | None
-
-MIN_RISE = 2  # In points. Smaller shifts of the baseline only align text with a picture or a formula.
 _DARK = 384  # The sum of the three channels. On a darker shading, automatic text may be drawn in white.
-_REDACTED = "[redacted]"
 
 
 class Look(NamedTuple):
-    hidden: bool = False
-    points: float = 12
-    colour: Paint = None
-    outlined: bool = False  # An outline, a shadow or a relief shows letters of any colour.
-    highlight: Paint = None
-    shading: Paint = None
-    behind: Paint = None  # The fill of the paragraph, or else of its cell or its shape.
+    points: float = 0  # 0 if it is not known.
+    ink: Paint | None = None  # None is the automatic colour.
+    highlight: Paint | None = None
     font: str = ""
-    other_font: str = ""  # For characters beyond ASCII, in DOCX.
+    symbol_font: str = ""  # For the private use area, on slides.
+    bold: bool = False
     raised: bool = False
     struck: bool = False
+    url: str = ""
+    hidden: bool = False
+    outlined: bool = False  # An outline, a shadow or a relief shows letters of any colour.
+    shading: Paint | None = None
+    behind: Paint | None = None  # The fill of the paragraph, or else of its cell or its shape.
+    other_font: str = ""  # For all that is beyond ASCII, in DOCX.
 
-    def on(self, fill: Paint) -> "Look":
+    def on(self, fill: Paint | None) -> "Look":
         return self._replace(behind=fill) if fill else self
 
-    def effect(self, page: Callable[[Colour], bool]) -> Effect:
-        """`page` says whether text of a colour is sure to blend in with the page."""
-        if self.hidden or self.points < MIN_POINTS:
-            return LeftOut.HIDDEN_TEXT
-        blending = self._blending(page) if self.colour or self.highlight else None
-        return blending or ("raised" if self.raised else "struck" if self.struck else None)
-
-    def _blending(self, page: Callable[[Colour], bool]) -> LeftOut | None:
-        colour, shading = self.colour, self.shading or self.behind
+    def unseen(self, grounds: Sequence[Paint] = (), page: Paint = WHITE) -> LeftOut | None:
+        """`grounds` counts only if the run has no fill of its own."""
+        ink, shading = self.ink, self.shading or self.behind
         # The automatic colour adapts to a shading, but not to a highlight.
-        if colour is None and self.highlight and not (isinstance(shading, tuple) and sum(shading) < _DARK):
-            colour = BLACK
-        background = self.highlight or shading
-        if not isinstance(colour, tuple) or self.outlined or background == "unknown":
-            return None
-        if background is None:
-            return LeftOut.HIDDEN_TEXT if page(colour) else None
-        if not blends_in(colour, background):
-            return None
-        return LeftOut.REDACTED if blends_in(background, BLACK) else LeftOut.HIDDEN_TEXT
+        if not ink and self.highlight and not (isinstance(shading, tuple) and sum(shading) < _DARK):
+            ink = BLACK
+        ink = Fill.CLEAR if self.hidden else Fill.UNKNOWN if self.outlined or not ink else ink
+        return concealed(ink, self.points, [own] if (own := self.highlight or shading) else grounds, page)
+
+    def characters(self, text: str) -> str:
+        """The text as its fonts show it."""
+        other = self.other_font or self.font
+        if text.isascii() or not any(map(is_symbol_font, (self.font, other, self.symbol_font))):
+            return translated(text, self.font)
+        private = self.symbol_font or other
+        fonts = (self.font if c.isascii() else private if "\uf020" <= c <= "\uf0ff" else other for c in text)
+        return "".join(symbol(each, font) or each for each, font in zip(text, fonts, strict=True))
 
 
-def plain_page(has_backdrop: Callable[[], bool]) -> Callable[[Colour], bool]:
-    """A white page, unless a shape or a picture may lie behind the text."""
-    return lambda colour: blends_in(colour, WHITE) and not has_backdrop()
+class Run(NamedTuple):
+    text: str
+    look: Look
 
 
-def hex_colour(text: str) -> Paint:
-    try:
-        red, green, blue = bytes.fromhex(text.removeprefix("#"))
-    except ValueError:
-        return "unknown"
-    return red, green, blue
-
-
-def note(kind: str, text: str, links: list[Link]) -> Record:
-    return Record([Field(kind.capitalize(), text, tuple(link for link in links if is_address(link.url)))])
+_Piece = tuple[
+    str, LeftOut | None, bool, bool
+]  # A text, why it is not seen, and whether it is raised and struck.
 
 
 class Runs:
-    def __init__(self) -> None:
+    def __init__(self, keeps_gaps: bool = False) -> None:
+        """With `keeps_gaps`, hidden text takes room, so it parts the words around it."""
         self.links: list[Link] = []
-        self.set_aside: list[
-            Unseen
-        ] = []  # What was taken out of a part that is added whole, such as an equation.
-        self._is_plain = True
-        self._runs: list[tuple[Effect, str]] = []
+        self.set_aside: list[Unseen] = []  # Taken out of a part that is added whole, such as an equation.
+        self._keeps_gaps, self._is_plain = keeps_gaps, True
+        self._pieces: list[_Piece] = []
 
     def __len__(self) -> int:
-        return len(self._runs)
+        return len(self._pieces)
 
-    def add(self, text: str, effect: Effect = None) -> None:
+    def add(
+        self, text: str, unseen: LeftOut | None = None, raised: bool = False, struck: bool = False
+    ) -> None:
         if text:
-            self._runs.append((effect, text))
-            self._is_plain = self._is_plain and not effect
+            self._pieces.append((text, unseen, raised, struck))
+            self._is_plain = self._is_plain and not (unseen or raised or struck)
 
     def ends_in_digit(self) -> bool:
-        return bool(self._runs) and self._runs[-1][1][-1].isdecimal()
+        return bool(self._pieces) and self._pieces[-1][0][-1].isdecimal()
 
     def link(self, start: int, url: str) -> None:
         """Link the runs from `start` on. The address of a redacted name would give the name away."""
-        if url and (text := squeeze(self.text(start))) and _REDACTED not in text:
+        if url and (text := squeeze(self.text(start))) and REDACTED not in text:
             self.links.append(Link(text, url))
 
     def text(self, start: int = 0) -> str:
-        if self._is_plain:
-            return "".join([text for _, text in self._runs[start:]])
-        parts, gap = [""], None
-        joined = self._joined(start)
-        for index, (effect, text) in enumerate(joined):
-            if effect and not text.isspace():
-                if effect == "struck":
-                    text = struck(text)
-                elif effect == "raised":
-                    # Digits would join a figure on either side.
-                    after = joined[index + 1][1][0] if index + 1 < len(joined) else ""
-                    text = superscript(text, after if after.isdecimal() else parts[-1])
-                elif effect is LeftOut.REDACTED:
-                    text = text.replace(text.strip(), _REDACTED, 1)
-                else:
-                    gap = text
-                    continue
-            if gap and parts[-1].endswith(" "):
-                text = text.lstrip(" ")
-            elif gap and " " in gap and parts[-1] and text[0].isalnum():
-                text = f" {text}"
-            if text:
-                parts.append(text)
-                gap = None
-        return "".join(parts)
+        return _plain(self._pieces[start:]) if self._is_plain else _written(self._shown(start))
 
     def unseen(self) -> list[Unseen]:
         if self._is_plain:
             return self.set_aside
-        hidden = ((what, squeeze(text)) for what, text in self._joined(0) if isinstance(what, LeftOut))
+        hidden = (
+            (what, squeeze(_written(same))) for what, same in groupby(self._pieces, itemgetter(1)) if what
+        )
         return [Unseen(what, text) for what, text in hidden if text] + self.set_aside
 
-    def _joined(self, start: int) -> list[tuple[Effect, str]]:
-        groups = groupby(self._runs[start:], lambda run: run[0])
-        return [(effect, "".join([text for _, text in same])) for effect, same in groups]
+    def _shown(self, start: int) -> Iterator[_Piece]:
+        last = gap = ""
+        for what, same in groupby(self._pieces[start:], itemgetter(1)):
+            pieces = list(same)
+            if what and not (text := _plain(pieces)).isspace():
+                if what is not LeftOut.REDACTED:
+                    gap = text
+                    continue
+                pieces = [(text.replace(text.strip(), REDACTED, 1), None, False, False)]
+            for text, _, raised, crossed in pieces:
+                if gap and last.endswith(" "):
+                    text = text.lstrip(" ")
+                elif gap and (self._keeps_gaps or " " in gap) and last and text[0].isalnum():
+                    yield " ", None, False, False
+                if text:
+                    yield text, None, raised, crossed
+                    last, gap = text, ""
+
+
+def joined(
+    runs: Iterable[Run], unseen: Callable[[Look], LeftOut | None] | None = None, url: str = ""
+) -> Runs:
+    """For a slide or a sheet. `url` is the link of the runs that have none of their own."""
+    whole = Runs(keeps_gaps=True)
+    for own, same in groupby(runs, attrgetter("look.url")):
+        start = len(whole)
+        for text, look in same:
+            whole.add(look.characters(text), unseen(look) if unseen else None, look.raised, look.struck)
+        whole.link(start, own or url)
+    return whole
+
+
+def _plain(pieces: Iterable[_Piece]) -> str:
+    return "".join([piece[0] for piece in pieces])
+
+
+def _written(pieces: Iterable[_Piece]) -> str:
+    by_marks = groupby(pieces, itemgetter(2, 3))
+    groups: list[_Piece] = [(_plain(same), None, raised, crossed) for (raised, crossed), same in by_marks]
+    for at, (text, _, raised, crossed) in enumerate(groups):
+        if raised:  # Digits would join a figure on either side.
+            before, after = groups[at - 1][0] if at else "", _plain(groups[at + 1 : at + 2])[:1]
+            groups[at] = superscript(text, after if after.isdecimal() else before), None, raised, crossed
+    parts = ((crossed, _plain(same)) for crossed, same in groupby(groups, itemgetter(3)))
+    return "".join([struck(text) if crossed else text for crossed, text in parts])

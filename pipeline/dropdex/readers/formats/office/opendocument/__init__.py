@@ -1,64 +1,58 @@
 """What the OpenDocument formats share. anydoc gives no slide or row numbers, so only ODT is read with it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from dropdex.model.blocks import Link, Properties
 from dropdex.readers import metadata
-from dropdex.readers.document import Source, locked
-from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.document import Document, Source, locked
+from dropdex.readers.formats.office.opendocument.styles import Styles
+from dropdex.readers.formats.office.package import Element, Package, attribute, tag, whole
+from dropdex.readers.formats.office.runs import Look, Run
+from dropdex.readers.visibility import Fill
 from dropdex.text.cleaning import squeeze
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-CONTENT = "content.xml"
+CONTENT, STYLES = "content.xml", "styles.xml"
 NOT_TEXT = ("annotation", "page-number", "title", "desc", "binary-data")
+_SPACES = {"s": " ", "tab": "\t", "line-break": "\n"}
+_MAX_SPACES = 100
+_NO_STYLES = Styles([])
 
 
-def open_package(source: Source) -> Package:
+def open_package(source: Source, document: Document) -> Package:
     package = Package(source)
-    with suppress(KeyError, SyntaxError):
-        if package.root("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
-            raise locked()
+    if package.optional("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
+        raise locked()
+    root = package.optional("meta.xml")
+    stated = (root.findtext(f"*/{{*}}{key}") for key in ("title", "date", "creation-date"))
+    document.properties = metadata.saved(*stated)
     return package
 
 
-def properties(package: Package) -> Properties:
-    with suppress(KeyError, SyntaxError):  # Missing or damaged properties must not make the text unreadable.
-        root = package.root("meta.xml")
-        return metadata.saved(*(root.findtext(f"*/{{*}}{key}") for key in ("title", "date", "creation-date")))
-    return Properties()
-
-
-def text_of(parent: "Element") -> str:
-    return " ".join(_paragraphs(parent))
-
-
-def _paragraphs(parent: "Element") -> Iterator[str]:
+def paragraphs(parent: Element) -> Iterator[Element]:
     for child in parent:
         if (name := tag(child)) in ("p", "h"):
-            if text := squeeze(_text(child)):
-                yield text
+            yield child
         elif name not in NOT_TEXT:
-            yield from _paragraphs(child)
+            yield from paragraphs(child)
 
 
-def links_in(parent: "Element") -> list[Link]:
-    """The links in a paragraph or a cell, without those in its comments."""
-    links = []
-    for child in parent:
-        if (name := tag(child)) == "a" and (text := squeeze(_text(child))):
-            links.append(Link(text, attribute(child, "href") or ""))
+def runs_in(element: Element, look: Look, styles: Styles = _NO_STYLES) -> Iterator[Run]:
+    if element.text:
+        yield Run(element.text.replace("\n", " "), look)
+    for child in element:
+        if (name := tag(child)) in _SPACES:
+            yield Run(_SPACES[name] * min(max(whole(attribute(child, "c")), 1), _MAX_SPACES), look)
+        elif name == "span":
+            yield from runs_in(child, styles.look(look, "text", attribute(child, "style-name") or ""), styles)
+        elif name == "a":  # A link has the program's colour for links.
+            url, inner = attribute(child, "href") or "", runs_in(child, look, styles)
+            yield from (Run(text, own._replace(ink=Fill.UNKNOWN, url=url)) for text, own in inner)
         elif name not in NOT_TEXT:
-            links += links_in(child)
-    return links
+            yield from runs_in(child, look, styles)
+        if child.tail:
+            yield Run(child.tail.replace("\n", " "), look)
 
 
-def _text(element: "Element") -> str:
-    if (name := tag(element)) in ("s", "tab", "line-break"):
-        return " "
-    if name in NOT_TEXT:
-        return ""
-    return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)
+def text_of(parent: Element) -> str:
+    return squeeze(
+        " ".join("".join(text for text, _ in runs_in(each, Look())) for each in paragraphs(parent))
+    )

@@ -1,22 +1,19 @@
 """Turns a slide into items: its title, its shapes in the order that they are seen, then what it does not show."""
 
-import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 
 from dropdex.model.left_out import LeftOut
+from dropdex.readers.formats.office.runs import joined
 from dropdex.readers.formats.office.slides.order import reading_order
-from dropdex.readers.formats.office.slides.shapes import Look, Run, Shape, Slide, Text
+from dropdex.readers.formats.office.slides.shapes import Shape, Slide, Text
 from dropdex.readers.formats.office.slides.sight import NotShown, not_shown
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Place, Table, Unseen
-from dropdex.readers.symbol_fonts import translated
 from dropdex.readers.tables import Cell
-from dropdex.text.cleaning import squeeze, struck, superscript
+from dropdex.readers.visibility import REDACTED
+from dropdex.text.cleaning import squeeze
 
 _DIRECTION_SAMPLE = 1_000  # In characters.
-_REDACTED = "[redacted]"
-_PRIVATE = re.compile("([\uf020-\uf0ff]+)")
 _TICKS = frozenset("✓✔✗✘☐☑☒")  # As bullets, these say whether an item applies.
 _ALL_SHOWN = NotShown({}, {})
 
@@ -56,11 +53,10 @@ class _Writer:
     def _ordered(self, shapes: Sequence[Shape]) -> Iterator[Shape]:
         """The shapes that have something to read. A group stays together, and what is not shown comes last."""
         filled = list(filter(_has_content, shapes))
-        seen = [
-            (s.box, s)
-            for s in filled
-            if s.box and not s.is_title and self._why(s) is not LeftOut.HIDDEN_SHAPE
-        ]
+        others = (
+            each for each in filled if not each.is_title and self._why(each) is not LeftOut.HIDDEN_SHAPE
+        )
+        seen = [(each.box, each) for each in others if each.box]
         order = reading_order([box for box, _ in seen], self._right_to_left)
         titles = (shape for shape in filled if shape.is_title)
         for shape in dict.fromkeys([*titles, *(seen[index][1] for index in order), *filled]):
@@ -71,7 +67,7 @@ class _Writer:
             yield from self._content(shape)
             return
         if why is LeftOut.REDACTED:
-            yield Line(_REDACTED)
+            yield Line(REDACTED)
         yield Unseen(why, _Writer(_ALL_SHOWN, self._right_to_left)._content(shape))
 
     def _content(self, shape: Shape) -> Iterator[Item]:
@@ -90,59 +86,21 @@ class _Writer:
     def _cell(self, shape: Shape) -> Cell:
         lines = [self._paragraph(shape, text) for text in shape.texts]
         bold = all(run.look.bold for text in shape.texts for run in text.runs if run.text.strip())
-        joined, links = (
-            " ".join(line for line, _ in lines if line),
-            [link for _, links in lines for link in links],
-        )
-        return Cell(joined, *shape.span, shape.is_header, bold and bool(joined), links)
+        whole, links = " ".join(line for line, _ in lines if line), [link for _, own in lines for link in own]
+        return Cell(whole, *shape.span, shape.is_header, bold and bool(whole), links)
 
     def _paragraph(self, shape: Shape, text: Text) -> tuple[str, list[Link]]:
         hidden = self._unseen.words.get(shape)
-        runs = list(_without(text.runs, hidden)) if hidden else text.runs
-        if not (line := _written(runs)):
-            return "", []
-        links = []
-        for url, same in groupby(runs, lambda run: run.look.url or shape.url):
-            if url and (words := _written(list(same))) and words != _REDACTED:
-                links.append(Link(words, url))
-        return f"{text.bullet} {line}" if text.bullet in _TICKS else line, links
+        runs = joined(text.runs, hidden.get if hidden else None, shape.url)
+        line = squeeze(runs.text())
+        return f"{text.bullet} {line}" if line and text.bullet in _TICKS else line, runs.links
 
     def _hidden_words(self, shapes: Sequence[Shape]) -> Iterator[Unseen]:
-        for shape in shapes:
-            hidden = self._unseen.words.get(shape, {})
-            pieces: dict[LeftOut, list[str]] = {}
-            for text in shape.texts if hidden else ():
-                for what, runs in groupby(text.runs, lambda run: hidden.get(run.look)):  # noqa: B023
-                    if what and (words := _written(list(runs))):
-                        pieces.setdefault(what, []).append(words)
-            yield from (Unseen(what, "\n".join(words)) for what, words in pieces.items())
-
-
-def _without(runs: Sequence[Run], hidden: Mapping[Look, LeftOut]) -> Iterator[Run]:
-    for what, same in groupby(runs, lambda run: hidden.get(run.look)):
-        if not what:
-            yield from same
-        elif what is LeftOut.REDACTED and (words := "".join(run.text for run in same)).strip():
-            yield Run(words.replace(words.strip(), _REDACTED), Look())
-        else:
-            yield Run(" ", Look())
-
-
-def _written(runs: Sequence[Run]) -> str:
-    pieces = [""]
-    for (raised, crossed), same in groupby(runs, lambda run: (run.look.raised, run.look.struck)):
-        if words := "".join(map(_characters, same)):
-            words = superscript(words, pieces[-1].removesuffix("~~")) if raised else words
-            pieces.append(struck(words) if crossed else words)
-    return squeeze("".join(pieces).replace("~~~~", ""))
-
-
-def _characters(run: Run) -> str:
-    text, look = run
-    if not look.symbol_font or text.isascii():
-        return translated(text, look.font)
-    pieces = enumerate(_PRIVATE.split(text))
-    return "".join(translated(piece, look.symbol_font if at % 2 else look.font) for at, piece in pieces)
+        for shape in filter(self._unseen.words.get, shapes):
+            unseen = self._unseen.words[shape].get
+            pieces = [piece for text in shape.texts for piece in joined(text.runs, unseen).unseen()]
+            for what in dict.fromkeys(piece.what for piece in pieces):
+                yield Unseen(what, "\n".join(str(piece.content) for piece in pieces if piece.what is what))
 
 
 def _has_content(shape: Shape) -> bool:

@@ -12,9 +12,8 @@ from dropdex.text.cleaning import is_unspaced
 _LETTER_WIDTHS = 0.35, 0.7  # From prose in Arial Narrow to capitals in Arial.
 _LINE_HEIGHTS = 0.9, 2.0  # From lines set tight to one and a half lines with space between paragraphs.
 _USUAL_POINTS = 18
-_INDENT = (
-    36 * POINT
-)  # For a bullet, and for each level of a list. PowerPoint's themes use up to half an inch.
+# For a bullet, and for each level of a list. PowerPoint's themes use up to half an inch.
+_INDENT = 36 * POINT
 _ROUNDED_CORNER = 0.05  # Of the shorter side: how far the default rounding cuts into a corner.
 _ELLIPSE_CORNER = 0.15  # Of each side: what lies outside the largest rectangle in an ellipse.
 
@@ -103,9 +102,8 @@ class _Line(NamedTuple):
 def _lines(text: Text) -> Iterator[_Line]:
     size = POINT * max((run.look.points or _USUAL_POINTS for run in text.runs), default=_USUAL_POINTS)
     for line in "".join(run.text for run in text.runs).expandtabs().split("\n"):
-        letters = len(line) + (
-            0 if line.isascii() else sum(map(is_unspaced, line))
-        )  # Those are twice as wide.
+        # Those of scripts without spaces are twice as wide.
+        letters = len(line) + (0 if line.isascii() else sum(map(is_unspaced, line)))
         yield _Line(letters * size, size, _INDENT * (text.level + bool(text.bullet)))
 
 

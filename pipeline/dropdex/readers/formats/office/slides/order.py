@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 _MAX_BOXES = 200  # More than this is a drawing, which is read from top to bottom.
 _LABEL_WIDTH = 0.6  # Of the widest column. A narrower one holds the numbers or labels of the text beside it.
-_SAME_HEIGHT = (
-    0.8  # Of the tallest box. Steps that are drawn by hand differ this much, and a card's heading more.
-)
+# Of the tallest box. Steps that are drawn by hand differ this much, and a card's heading more.
+_SAME_HEIGHT = 0.8
 _OVERLAP = 0.15  # Of a box's size. Text rarely fills its box, so neighbours may overlap this much.
 _MIN_CARD_ROWS = 4  # Two rows of cards, each with a heading and a body.
 _CARD_GAP = 2  # Times the gap below a card's heading. A wider gap parts two rows of cards.

@@ -1,44 +1,21 @@
 """What PPTX, PPT and ODP files are translated into. Lengths are in EMU, as PPTX states them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from dropdex.readers.formats.office.runs import Run
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.items import Item
-from dropdex.readers.visibility import Colour
+from dropdex.readers.visibility import Fill, Paint
 
 POINT = 12_700  # In EMU.
 START, MIDDLE, END = 0.0, 0.5, 1.0  # Where text stands in its box, as the share of the free space before it.
 MARGINS = Box(91_440, 45_720, 91_440, 45_720)  # PowerPoint's default, between a shape's edges and its text.
 
 
-class Fill(Enum):
-    CLEAR = auto()
-    OPAQUE = auto()  # It hides what is behind it, but has no one known colour.
-    UNKNOWN = auto()  # A picture, a colour that lets some light through, or one that the file does not state.
-
-
-Paint = Colour | Fill
 Form = Literal["rectangle", "rounded", "ellipse"]
-
-
-class Look(NamedTuple):
-    points: float | None = None
-    ink: Paint = Fill.UNKNOWN  # Unknown if an outline or a shadow shows the letters.
-    highlight: Paint = Fill.CLEAR
-    font: str = ""
-    symbol_font: str = ""  # For characters of the private use area only.
-    bold: bool = False
-    raised: bool = False
-    struck: bool = False
-    url: str = ""
-
-
-class Run(NamedTuple):
-    text: str
-    look: Look
 
 
 class Text(NamedTuple):
@@ -84,6 +61,17 @@ class Shape:
     def parts(self) -> Sequence["Shape"]:
         return [cell for row in self.rows for cell in row] if self.rows else self.members
 
+    def set_cells(self, rows: Sequence[Mapping[int, "Shape"]], widths: list[int], heights: list[int]) -> None:
+        """Make it a table. Each row has its cells by their first column."""
+        lefts, tops = ([0, *accumulate(sizes)] if all(sizes) else [0] for sizes in (widths, heights))
+        self.rows, self.space = [list(row.values()) for row in rows], Box(0, 0, lefts[-1], tops[-1])
+        # Rows grow to hold their text. If they have grown, only the frame's height says so.
+        for top, row in enumerate(rows if self.box and abs(self.box.height - tops[-1]) <= POINT else ()):
+            for left, cell in row.items():
+                bottom, right = top + cell.span[0], left + cell.span[1]
+                if top < bottom < len(tops) and left < right < len(lefts):
+                    cell.box = Box(lefts[left], tops[top], lefts[right], tops[bottom])
+
     def all_text(self) -> Iterator[str]:
         yield from (run.text for text in self.texts for run in text.runs)
         for part in self.parts():
@@ -98,12 +86,3 @@ class Slide(NamedTuple):
     hidden: bool = False
     notes: Sequence[Shape] = ()
     comments: Sequence[str] = ()
-
-
-def rgb(digits: str) -> Paint:
-    """The colour that six hexadecimal digits give."""
-    try:
-        red, green, blue = bytes.fromhex(digits)
-    except ValueError:
-        return Fill.UNKNOWN
-    return red, green, blue

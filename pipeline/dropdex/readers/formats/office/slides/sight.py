@@ -6,17 +6,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
+from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.slides.areas import Placed, filled_area, placed, text_area
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.formats.office.slides.shapes import POINT, Fill, Look, Paint, Shape, Slide
-from dropdex.readers.visibility import MIN_POINTS, blends_in
+from dropdex.readers.formats.office.slides.shapes import POINT, Shape, Slide
+from dropdex.readers.visibility import Fill, Paint, blends_in, is_black
 
-_MAX_LAYERS = (
-    500  # Painted shapes. Each text is compared with each of them, so a larger drawing hides nothing.
-)
+# Of painted shapes. Each text is compared with each of them, so a larger drawing hides nothing.
+_MAX_LAYERS = 500
 _BAND = 6 * POINT  # A line of this width can be the background of small text.
 _SLACK = POINT  # Programs round positions, and no letter can be read in a strip of this width.
-_MAX_BLACK = 48  # In each channel. Office's palette has "black, lighter 15%" at 38.
 
 
 class NotShown(NamedTuple):
@@ -42,10 +41,8 @@ def not_shown(slide: Slide) -> NotShown:
     own = list(_layers(shapes, 0))
     layers += own if len(own) <= _MAX_LAYERS else [_ANYTHING]
     covers = [layer for layer in layers if layer.filled and layer.paint is not Fill.UNKNOWN]
-    colours = {
-        paint for paint in (slide.background, *(layer.paint for layer in layers)) if isinstance(paint, tuple)
-    }
-    may_blend = cache(lambda ink: any(_blends(ink, colour) for colour in colours))
+    colours = {slide.background, *(layer.paint for layer in layers)}
+    may_blend = cache(lambda ink: any(blends_in(ink, colour) for colour in colours))
     for depth, each in enumerate(shapes):
         shape = each.shape
         # An animation may move, enlarge or colour it.
@@ -56,15 +53,15 @@ def not_shown(slide: Slide) -> NotShown:
             found.shapes[shape] = LeftOut.HIDDEN_SHAPE
         elif cover := _cover(each, depth, covers):
             if shape.texts:
-                found.words[shape] = dict.fromkeys(looks, _behind(cover.paint, LeftOut.HIDDEN_TEXT))
+                found.words[shape] = dict.fromkeys(looks, _under(cover, LeftOut.HIDDEN_TEXT))
             else:
-                found.shapes[shape] = _behind(cover.paint, LeftOut.HIDDEN_SHAPE)
+                found.shapes[shape] = _under(cover, LeftOut.HIDDEN_SHAPE)
         else:
             grounds: list[Paint] = []
             for look in looks:
-                if not grounds and may_blend(look.ink):
+                if not grounds and look.ink and may_blend(look.ink):
                     grounds = _grounds(text_area(each), depth, layers, slide.background)
-                if what := _faded(look, grounds, slide.background):
+                if what := look.unseen(grounds, slide.background):
                     found.words.setdefault(shape, {})[look] = what
     return found
 
@@ -107,19 +104,5 @@ def _grounds(area: Box | None, depth: int, layers: Sequence[_Layer], background:
     return [*grounds, background]
 
 
-def _faded(look: Look, grounds: Sequence[Paint], background: Paint) -> LeftOut | None:
-    if look.ink is Fill.CLEAR or (look.points is not None and look.points < MIN_POINTS):
-        return LeftOut.HIDDEN_TEXT
-    if look.highlight is not Fill.CLEAR:
-        grounds = [look.highlight]
-    if not grounds or not all(_blends(look.ink, ground) for ground in grounds):
-        return None
-    return LeftOut.HIDDEN_TEXT if _blends(look.ink, background) else _behind(look.ink, LeftOut.HIDDEN_TEXT)
-
-
-def _blends(ink: Paint, ground: Paint) -> bool:
-    return isinstance(ink, tuple) and isinstance(ground, tuple) and blends_in(ink, ground)
-
-
-def _behind(paint: Paint, otherwise: LeftOut) -> LeftOut:
-    return LeftOut.REDACTED if isinstance(paint, tuple) and max(paint) <= _MAX_BLACK else otherwise
+def _under(cover: _Layer, otherwise: LeftOut) -> LeftOut:
+    return LeftOut.REDACTED if is_black(cover.paint) else otherwise

@@ -1,6 +1,7 @@
 """What a sheet says about its rows, columns and ranges. Rows count from 1, and columns from 0."""
 
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -102,6 +103,12 @@ def areas(references: Iterable[str]) -> list[Merge]:
             end = min(column_index(right) + 1, MAX_COLUMNS) if right else MAX_COLUMNS
             found.append(Merge(int(top or 1), int(bottom or LAST_ROW), column_index(left or "A"), end))
     return found
+
+
+def stored_area(data: bytes, at: int = 0, code: str = "<4I") -> Merge:
+    """A range as XLSB stores it. XLS has shorter numbers."""
+    top, bottom, left, right = struct.unpack_from(code, data, at)
+    return Merge(top + 1, bottom + 1, left, min(right + 1, MAX_COLUMNS))
 
 
 @cache

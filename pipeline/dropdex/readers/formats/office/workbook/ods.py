@@ -4,32 +4,30 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from functools import cache
+from itertools import groupby
 
 from dropdex.model.blocks import Link
 from dropdex.readers.document import Document, Source, check_rows, check_unpacked
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.opendocument import (
     CONTENT,
-    NOT_TEXT,
-    links_in,
+    STYLES,
     open_package,
-    properties,
+    paragraphs,
+    runs_in,
     text_of,
 )
-from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, background, points
+from dropdex.readers.formats.office.package import Element, Package, attribute
+from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
 from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, Axis, Layout, areas
-from dropdex.readers.formats.office.workbook.ods_styles import Styles, font, points
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
-from dropdex.readers.visibility import MIN_POINTS
+from dropdex.readers.visibility import MIN_POINTS, WHITE, Fill
 from dropdex.text.cleaning import squeeze
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -46,9 +44,7 @@ _LINK_BYTES = 200
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
-    package = open_package(source)
-    document.properties = properties(package)
-    return items(_Book(source).sheets(package), document)
+    return items(_Book(source).sheets(open_package(source, document)), document)
 
 
 class _Book:
@@ -56,18 +52,16 @@ class _Book:
 
     def __init__(self, source: Source) -> None:
         self._reading, self._rows, self._size = source.reading, 0, 0
-        self._styles = Styles()
+        self._styles, self._style = Styles([]), cache(self._cell_style)
 
     def sheets(self, package: Package) -> Iterator[Worksheet]:
-        with suppress(KeyError, SyntaxError):  # Missing or damaged styles must not make the text unreadable.
-            self._styles.add(package.root("styles.xml"))
         tables = groupby(package.elements(CONTENT, name="table-row"), _table)
         for index, (table, rows) in enumerate(tables):
             if not index:
-                self._styles.add(table.getroottree().getroot())
+                self._styles = Styles([package.optional(STYLES), table.getroottree().getroot()], "table-cell")
             yield self._sheet(table, rows)
 
-    def _sheet(self, table: "Element", rows: Iterable["Element"]) -> Worksheet:
+    def _sheet(self, table: Element, rows: Iterable[Element]) -> Worksheet:
         layout, found, number = Layout(), list[Cells](), 1
         defaults = self._columns(table, layout)
         is_protected = table.get(f"{_TABLE}protected") == "true"
@@ -92,10 +86,10 @@ class _Book:
         is_hidden = self._stated(table, "table").get("display") == "false"
         return Worksheet(table.get(f"{_TABLE}name", ""), is_hidden, lambda: layout, lambda _: found)
 
-    def _stated(self, element: "Element", family: str) -> dict[str, str]:
-        return self._styles.properties(family, element.get(_STYLE, ""))
+    def _stated(self, element: Element, family: str) -> Stated:
+        return self._styles.get(family, element.get(_STYLE, ""))
 
-    def _columns(self, table: "Element", layout: Layout) -> list[str]:
+    def _columns(self, table: Element, layout: Layout) -> list[str]:
         """Add the columns to the layout, and return the name of the cell style that each gives."""
         defaults: list[str] = []
         for column in (each for each in table.iter(f"{_TABLE}table-column") if _table(each) is table):
@@ -105,7 +99,7 @@ class _Book:
             self._add(column, "column", range(start, start + repeats), layout.columns)
         return defaults
 
-    def _add(self, element: "Element", kind: str, numbers: range, axis: Axis) -> None:
+    def _add(self, element: Element, kind: str, numbers: range, axis: Axis) -> None:
         groups = list(element.iterancestors(f"{_TABLE}table-{kind}-group"))
         visibility, stated = element.get(f"{_TABLE}visibility"), self._stated(element, f"table-{kind}")
         if any(group.get(f"{_TABLE}display") == "false" for group in groups):
@@ -114,14 +108,13 @@ class _Book:
             flat = points(stated.get("column-width", "")) == 0
         else:
             height = points(stated.get("row-height", ""))
-            flat = (
-                height is not None and height < MIN_POINTS and stated.get("use-optimal-row-height") != "true"
-            )
+            is_fixed = stated.get("use-optimal-row-height") != "true"
+            flat = is_fixed and height is not None and height < MIN_POINTS
         is_hidden = visibility == "collapse" or (flat and visibility != "filter")
         axis.add(numbers.start, numbers.stop, len(groups), is_hidden)
 
     def _cells(
-        self, row: "Element", number: int, defaults: list[str], is_protected: bool, layout: Layout
+        self, row: Element, number: int, defaults: list[str], is_protected: bool, layout: Layout
     ) -> tuple[list[Value], list[Style]]:
         values: list[Value] = []
         styles: list[Style] = []
@@ -138,8 +131,8 @@ class _Book:
             column += repeats
         return values, styles
 
-    def _styled_value(self, cell: "Element", name: str, is_protected: bool) -> tuple[Value, Style]:
-        style, stated = self._styles.cell(name), self._styles.properties("table-cell", name)
+    def _styled_value(self, cell: Element, name: str, is_protected: bool) -> tuple[Value, Style]:
+        style, stated = self._style(name), self._styles.get("table-cell", name)
         is_simple = len(cell) == 1 and (only := cell[0]).tag == _PARAGRAPH and not len(only)
         shown = squeeze(only.text or "") if is_simple else text_of(cell)
         text = _value(cell, shown)
@@ -149,28 +142,23 @@ class _Book:
         if not shown and "data-style-name" in stated and cell.find(_PARAGRAPH) is not None:
             return text, style if text == "0" else _BLANK
         if not is_simple and text == shown and cell.find(f"{_TEXT}p//{_TEXT}span") is not None:
-            parts = (self._runs(child, stated) for child in cell)
-            return tuple(chain.from_iterable([*part, (" ", None)] for part in parts)), style
+            return tuple(self._runs(cell, style.font)), style
         return text, style
 
-    def _runs(self, element: "Element", stated: dict[str, str]) -> Iterator[tuple[str, Font | None]]:
-        if (name := tag(element)) in NOT_TEXT:
-            return
-        if name == "span":
-            stated = stated | self._styles.properties("text", element.get(f"{_TEXT}style-name", ""))
-        own = font(stated)
-        if name in ("s", "tab", "line-break"):
-            yield " ", own
-        elif not element.tag.startswith(_TEXT):  # A shape.
-            yield text_of(element), Font()
-        else:
-            yield _SPACES.sub(" ", element.text or ""), own
-            for child in element:
-                yield from self._runs(child, stated)
-                yield _SPACES.sub(" ", child.tail or ""), own
+    def _cell_style(self, name: str) -> Style:
+        stated = self._styles.get("table-cell", name)
+        # A style with a condition changes with the cell's value.
+        paint = Fill.UNKNOWN if "condition" in stated else background(stated) or WHITE
+        return Style("", self._styles.look(Look(), "table-cell", name)._replace(shading=None), paint)
+
+    def _runs(self, cell: Element, font: Look) -> Iterator[Run]:
+        for each in paragraphs(cell):
+            runs = runs_in(each, font if each.getparent() is cell else Look(), self._styles)  # Or in a shape.
+            yield from (Run(_SPACES.sub(" ", text), look._replace(shading=None)) for text, look in runs)
+            yield Run(" ", Look())
 
 
-def _table(element: "Element") -> "Element":
+def _table(element: Element) -> Element:
     return next(element.iterancestors(f"{_TABLE}table"))
 
 
@@ -180,21 +168,22 @@ def _size(value: Value) -> int:
     return _CELL_BYTES + len(value) if isinstance(value, str) else _CELL_BYTES
 
 
-def _add_merge_and_links(cell: "Element", number: int, column: int, layout: Layout) -> None:
+def _add_merge_and_links(cell: Element, number: int, column: int, layout: Layout) -> None:
     down, across = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
     if down * across > 1:
         layout.merges.append(Merge(number, number + down - 1, column, min(column + across, MAX_COLUMNS)))
     if (formula := cell.get(f"{_TABLE}formula")) and (found := _LINK_FORMULA.match(formula)):
         layout.links[number].append((column, Link("", found[1])))
     elif len(cell) > 1 or (len(cell) and len(cell[0])):
-        layout.links[number] += ((column, link) for link in links_in(cell))
+        texts = (joined(runs_in(each, Look())) for each in paragraphs(cell))
+        layout.links[number] += ((column, link) for each in texts for link in each.links)
 
 
-def _count(element: "Element", name: str) -> int:
+def _count(element: Element, name: str) -> int:
     return max(int(stated), 1) if (stated := element.get(_TABLE + name)) else 1
 
 
-def _value(cell: "Element", shown: str) -> str:
+def _value(cell: Element, shown: str) -> str:
     """The same text as for an Excel cell: a date in ISO format, and a number with its unit, not rounded."""
     kind = cell.get(_KIND)
     # Most cells, so kept quick.

@@ -11,15 +11,22 @@ import xlrd
 from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
+from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value, runs
-from dropdex.readers.formats.office.workbook.layout import WHOLE_SHEET, Layout
+from dropdex.readers.formats.office.workbook.cells import (
+    PLAIN,
+    TWIPS,
+    Cells,
+    Style,
+    Value,
+    binary_font,
+    rich_text,
+)
+from dropdex.readers.formats.office.workbook.layout import WHOLE_SHEET, Layout, stored_area
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE
 
-_NORMAL_WEIGHT = 400
-_TWIPS = 20  # In a point.
 _BIFF8 = 80  # xlrd's number for the format of Excel 97.
 _RECORD = struct.Struct("<HH")
 # The records that xlrd skips, as [MS-XLS] numbers them.
@@ -56,21 +63,21 @@ def _sheets(book: xlrd.Book) -> Iterator[Worksheet]:
         book.unload_sheet(index)
 
 
-def _font(font: xlrd.formatting.Font, book: xlrd.Book) -> Font:
-    colour, bold = book.colour_map.get(font.colour_index), font.weight > _NORMAL_WEIGHT
-    return Font(font.name, font.height / _TWIPS, colour, bold, bool(font.struck_out), font.escapement == 1)
+def _font(font: xlrd.formatting.Font, book: xlrd.Book) -> Look:
+    ink = book.colour_map.get(font.colour_index)
+    return binary_font(font.name, font.height, ink, font.weight, font.struck_out, font.escapement)
 
 
-def _style(entry: xlrd.formatting.XF, fonts: dict[int, Font], book: xlrd.Book) -> Style:
+def _style(entry: xlrd.formatting.XF, fonts: dict[int, Look], book: xlrd.Book) -> Style:
     stated = book.format_map.get(entry.format_key)
     number_format = (stated and stated.format_str) or BUILT_IN_FORMATS.get(entry.format_key, "")
     solid = book.colour_map.get(entry.background.pattern_colour_index)
     fill = {0: WHITE, 1: solid}.get(entry.background.fill_pattern)
-    return Style(number_format, fonts.get(entry.font_index, Font()), fill)
+    return Style(number_format, fonts.get(entry.font_index, Look()), fill)
 
 
 def _cells(
-    sheet: xlrd.sheet.Sheet, fonts: dict[int, Font], styles: dict[int, Style], _: Layout
+    sheet: xlrd.sheet.Sheet, fonts: dict[int, Look], styles: dict[int, Style], _: Layout
 ) -> Iterator[Cells]:
     rich = sheet.rich_text_runlist_map
     for index in range(sheet.nrows):
@@ -86,7 +93,7 @@ def _cells(
             elif kind == xlrd.XL_CELL_ERROR:
                 values[column] = ERRORS.get(sheet.cell_value(index, column), "#ERROR")
             elif rich and (starts := rich.get((index, column))):
-                values[column] = runs(str(value), ((start, fonts.get(font)) for start, font in starts))
+                values[column] = rich_text(str(value), ((start, fonts.get(font)) for start, font in starts))
         yield index + 1, values, found
 
 
@@ -94,7 +101,7 @@ def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
     layout = Layout()
     layout.merges = [Merge(top + 1, bottom, start, end) for top, bottom, start, end in sheet.merged_cells]
     for index, row in sheet.rowinfo_map.items():
-        flat = row.height_mismatch and row.height < MIN_POINTS * _TWIPS  # The height was set by hand.
+        flat = row.height_mismatch and row.height < MIN_POINTS * TWIPS  # The height was set by hand.
         layout.rows.add(index + 1, index + 2, row.outline_level, bool(row.hidden or flat))
     for index, column in sheet.colinfo_map.items():
         layout.columns.add(index, index + 1, column.outline_level, bool(column.hidden or not column.width))
@@ -108,11 +115,11 @@ def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
         if kind == _FILTER_MODE:
             is_filtered = True
         elif kind in _TABLE:
-            tables.append(_area(data, 4))
+            tables.append(stored_area(data, 4, "<4H"))
         elif kind in _CONDITIONAL and book.biff_version == _BIFF8:
-            layout.conditional.append(_area(data, 4))
+            layout.conditional.append(stored_area(data, 4, "<4H"))
         elif kind in (_PIVOT_TABLE, _BACKGROUND):
-            layout.recoloured.append(_area(data, 0) if kind == _PIVOT_TABLE else WHOLE_SHEET)
+            layout.recoloured.append(stored_area(data, 0, "<4H") if kind == _PIVOT_TABLE else WHOLE_SHEET)
     layout.recoloured += tables
     if is_filtered:
         layout.filtered = _filter_range(sheet, book) or tables or [WHOLE_SHEET]
@@ -130,11 +137,6 @@ def _skipped_records(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Iterator[tuple
             if depth < 1:
                 return
             yield kind, data[at - size : at]
-
-
-def _area(data: bytes, offset: int) -> Merge:
-    top, bottom, left, right = struct.unpack_from("<4H", data, offset)
-    return Merge(top + 1, bottom + 1, left, right + 1)
 
 
 def _filter_range(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> list[Merge]:

@@ -8,17 +8,24 @@ from itertools import chain
 from dropdex.readers.document import Document, Source, check_unpacked, corrupt
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
 from dropdex.readers.formats.office.package import Package
+from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Font, Style, Value, runs
+from dropdex.readers.formats.office.workbook.cells import (
+    PLAIN,
+    TWIPS,
+    Cells,
+    Style,
+    Value,
+    binary_font,
+    rich_text,
+)
 from dropdex.readers.formats.office.workbook.comments import with_threads
-from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, WHOLE_SHEET, Layout
+from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, WHOLE_SHEET, Layout, stored_area
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE, Colour
 
 _MAIN = "xl/workbook.bin"
-_NORMAL_WEIGHT = 400
-_TWIPS = 20  # In a point.
 _BUFFER = 1 << 16  # In bytes.
 _MAX_HEADER = 6  # In bytes: two for a record's kind, and four for its size.
 
@@ -58,7 +65,7 @@ class _Book:
         for part in package.zip.infolist():
             if part.filename.lower().endswith(".bin"):
                 check_unpacked(0, part.file_size, part.compress_size, source.reading)
-        self._fonts: dict[int, Font] = {}
+        self._fonts: dict[int, Look] = {}
         self._styles = dict(enumerate(self._read_styles()))
         self._strings = [
             self._rich_text(data, 0)
@@ -98,8 +105,9 @@ class _Book:
                 formats[int.from_bytes(data[:2], "little")] = _string(data, 2)[0]
             elif kind == _FONT:
                 height, flags, weight, script = struct.unpack_from("<4H", data)
-                looks = weight > _NORMAL_WEIGHT, bool(flags & 8), script == 1
-                font = Font(_string(data, 21)[0], height / _TWIPS, _colour(data[12:20]), *looks)
+                font = binary_font(
+                    _string(data, 21)[0], height, _colour(data[12:20]), weight, flags & 8, script
+                )
                 self._fonts[len(self._fonts)] = font
             elif kind == _FILL:
                 fills[len(fills)] = {0: WHITE, 1: _colour(data[4:12])}.get(data[0])
@@ -107,7 +115,7 @@ class _Book:
                 of_cells = True
             elif kind == _STYLE and of_cells:
                 key, font_index, fill = struct.unpack_from("<3H", data, 2)
-                yield Style(formats.get(key, ""), self._fonts.get(font_index, Font()), fills.get(fill))
+                yield Style(formats.get(key, ""), self._fonts.get(font_index, Look()), fills.get(fill))
 
     def _rich_text(self, data: bytes, at: int) -> Value:
         """A string with its fonts. Its phonetic guide, which follows them, is not read."""
@@ -115,7 +123,7 @@ class _Book:
         if not data[at] & 1:
             return text
         starts = struct.iter_unpack("<HH", data[end + 4 : end + 4 + 4 * _NUMBER.unpack_from(data, end)[0]])
-        return runs(text, ((start, self._fonts.get(font)) for start, font in starts))
+        return rich_text(text, ((start, self._fonts.get(font)) for start, font in starts))
 
     def cells(self, part: str, _: Layout) -> Iterator[Cells]:
         number, column = 0, -1
@@ -160,28 +168,28 @@ class _Book:
         for kind, data in chain(self.records(part, _LAYOUT), *tables):
             if kind == _ROW:
                 index, height, flags = struct.unpack_from("<I4xHxB", data)
-                flat = flags & 0x20 and height < MIN_POINTS * _TWIPS  # The height was set by hand.
+                flat = flags & 0x20 and height < MIN_POINTS * TWIPS  # The height was set by hand.
                 layout.rows.add(index + 1, index + 2, flags & 7, bool(flags & 0x10 or flat))
             elif kind == _COLUMNS:
                 start, last, width, _, flags = struct.unpack_from("<4IH", data)
                 layout.columns.add(start, last + 1, flags >> 8 & 7, bool(flags & 1 or not width))
             elif kind == _MERGE:
-                layout.merges.append(_area(data))
+                layout.merges.append(stored_area(data))
             elif kind == _LINK:
                 key, end = _string(data, 16)
-                layout.link(_area(data), addresses.get(key, ""), _string(data, end)[0])
+                layout.link(stored_area(data), addresses.get(key, ""), _string(data, end)[0])
             elif kind in (_SAVED_VIEWS, _SAVED_VIEWS_END):
                 in_saved_views = kind == _SAVED_VIEWS
             elif kind == _FILTER:
-                last_filter = _area(data)
+                last_filter = stored_area(data)
             elif kind in _CRITERIA and not in_saved_views:
                 layout.filtered.append(last_filter)
             elif kind == _CONDITIONAL:
-                layout.conditional += (_area(data, at) for at in range(12, len(data), 16))
+                layout.conditional += (stored_area(data, at) for at in range(12, len(data), 16))
             elif kind == _CONDITIONAL_2010:  # Its ranges are not read, so it may apply anywhere.
                 layout.conditional.append(WHOLE_SHEET)
             elif kind in (_TABLE, _PIVOT_LOCATION, _BACKGROUND):
-                layout.recoloured.append(WHOLE_SHEET if kind == _BACKGROUND else _area(data))
+                layout.recoloured.append(WHOLE_SHEET if kind == _BACKGROUND else stored_area(data))
         layout.comments = with_threads(self._notes(part), self._package, part)
         return layout
 
@@ -189,7 +197,7 @@ class _Book:
         cell = WHOLE_SHEET
         for kind, data in self._related(part, "comments"):
             if kind == _NOTE:
-                cell = _area(data, 4)
+                cell = stored_area(data, 4)
             elif kind == _NOTE_TEXT:
                 yield cell, _string(data, 1)[0]
 
@@ -198,11 +206,6 @@ def _string(data: bytes, at: int) -> tuple[str, int]:
     """The text, and where it ends. A length of -1 stands for no text."""
     end = at + 4 + 2 * max(int.from_bytes(data[at : at + 4], "little", signed=True), 0)
     return data[at + 4 : end].decode("utf-16-le", "replace"), end
-
-
-def _area(data: bytes, at: int = 0) -> Merge:
-    top, bottom, left, right = struct.unpack_from("<4I", data, at)
-    return Merge(top + 1, bottom + 1, left, min(right + 1, MAX_COLUMNS))
 
 
 def _colour(data: bytes) -> Colour | None:

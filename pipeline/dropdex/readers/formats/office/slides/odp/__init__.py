@@ -1,29 +1,23 @@
 """Reads OpenDocument presentations: each slide with its master page, notes and comments."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.opendocument import CONTENT, open_package, properties, text_of
-from dropdex.readers.formats.office.package import Package, attribute
+from dropdex.readers.formats.office.opendocument import CONTENT, STYLES, open_package, text_of
+from dropdex.readers.formats.office.opendocument.styles import Styles, fill
+from dropdex.readers.formats.office.package import Element, Package, attribute, attributes
 from dropdex.readers.formats.office.slides import slide_items
-from dropdex.readers.formats.office.slides.odp.shapes import PageShapes
-from dropdex.readers.formats.office.slides.odp.styles import Styles, attributes, fill, length
+from dropdex.readers.formats.office.slides.odp.shapes import PageShapes, length
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides.shapes import Shape, Slide
 from dropdex.readers.items import Item
-from dropdex.readers.visibility import WHITE
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-_STYLES = "{*}font-face-decls", "{*}styles", "{*}automatic-styles"
+from dropdex.readers.visibility import WHITE, Fill, Paint
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
-    package = open_package(source)
-    document.properties = properties(package)
+    package = open_package(source, document)
     deck = None
     for page, element in enumerate(package.elements(CONTENT, name="page"), 1):
         check_pages(page, source.reading)
@@ -39,26 +33,19 @@ class _Master(NamedTuple):
 
 
 class _Deck:
-    def __init__(self, package: Package, content: "Element") -> None:
+    def __init__(self, package: Package, content: Element) -> None:
         """`content` has been parsed as far as the first slide, so it has its styles."""
-        root = content.makeelement("none")
-        with suppress(KeyError, SyntaxError):  # The slides' text can be read without the named styles.
-            root = package.root("styles.xml")
-        self._master_styles = Styles(root.iterchildren(*_STYLES))
-        self._styles = Styles(content.iterchildren(*_STYLES), Styles(root.iterchildren(*_STYLES[:2])))
+        root = package.optional(STYLES)
+        self._master_styles, self._styles = Styles([root]), Styles([root, content])
         layers = map(attributes, root.iter("{*}layer"))
-        self._hidden_layers = frozenset(
-            each.get("name", "") for each in layers if each.get("display") == "none"
-        )
+        self._hidden_layers = {each.get("name", "") for each in layers if each.get("display") == "none"}
         self._master_pages = {attribute(page, "name"): page for page in root.iter("{*}master-page")}
-        self._masters: dict[str, _Master] = {}
+        self._master = cache(self._read_master)
 
-    def slide(self, page: "Element") -> Slide:
+    def slide(self, page: Element) -> Slide:
         stated, shapes = attributes(page), PageShapes(page, self._styles, self._hidden_layers)
         style = self._styles.get("drawing-page", stated.get("style-name", ""))
-        if (name := stated.get("master-page-name", "")) not in self._masters:
-            self._masters[name] = self._master(name)
-        box, background, backdrop = self._masters[name]
+        box, background, backdrop = self._master(stated.get("master-page-name", ""))
         if (own := fill(style)) and own is not Fill.CLEAR:
             background = own
         elif style.get("background-visible") == "false" or ("fill" in style and background != WHITE):
@@ -73,7 +60,7 @@ class _Deck:
             list(map(text_of, page.iter("{*}annotation"))),
         )
 
-    def _master(self, name: str) -> _Master:
+    def _read_master(self, name: str) -> _Master:
         if (page := self._master_pages.get(name)) is None:
             return _Master()
         stated, styles = attributes(page), self._master_styles

@@ -2,62 +2,36 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
 
-from dropdex.readers.formats.office.opendocument import NOT_TEXT
-from dropdex.readers.formats.office.package import attribute, tag
-from dropdex.readers.formats.office.slides.odp.styles import (
-    Properties,
-    Styles,
-    attributes,
-    length,
-)
+from dropdex.readers.formats.office.opendocument import NOT_TEXT, runs_in
+from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, fill, points
+from dropdex.readers.formats.office.package import Element, attribute, attributes, children, tag, whole
+from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.formats.office.slides.shapes import (
-    POINT,
-    Fill,
-    Form,
-    Frame,
-    Look,
-    Run,
-    Shape,
-    Text,
-)
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, POINT, START, Form, Frame, Shape, Text
+from dropdex.readers.visibility import Fill, Paint
 
 _SKIPPED_CLASSES = ("page-number", "date-time", "footer", "header")
-_NOT_SHAPES = (
-    *NOT_TEXT,
-    "notes",
-    "forms",
-    "par",
-    "seq",
-    "animations",
-    "event-listeners",
-    "theme",
-    "page-thumbnail",
-    "layer-set",
-)
+_NOT_SHAPES = {*NOT_TEXT, "notes", "forms", "par", "seq", "animations", "event-listeners"}
+_NOT_SHAPES |= {"theme", "page-thumbnail", "layer-set"}
 _LINES = ("line", "connector", "measure", "polyline")
+_RECTANGLES = ("frame", "rect", "rectangle", "ooxml-rect", "mso-spt202", "flowchart-process")
 _FORMS: dict[str, Form] = {
-    **dict.fromkeys(
-        ("frame", "rect", "rectangle", "ooxml-rect", "mso-spt202", "flowchart-process"), "rectangle"
-    ),
+    **dict.fromkeys(_RECTANGLES, "rectangle"),
     **dict.fromkeys(("round-rectangle", "ooxml-roundRect"), "rounded"),
     **dict.fromkeys(("ellipse", "circle", "ooxml-ellipse"), "ellipse"),
 }
-_SPACES = {"s": " ", "tab": "\t", "line-break": "\n"}
+_ALIGNS = {"start": START, "left": START, "center": MIDDLE, "end": END, "right": END}
+_ANCHORS = {"top": START, "middle": MIDDLE, "bottom": END}
 _TURNED = re.compile(r"rotate ?\((-?\d{1,3}(?:\.\d{1,30})?)\) ?translate ?\(([^ ,()]+)[ ,]+([^ ,()]+)\)")
 _PRESENTATION_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}style-name"
 _MAX_REPEATS = 100
+_Keys = Sequence[tuple[str, str]]  # The families and names of styles, in the order that they apply.
 
 
 class PageShapes:
-    def __init__(self, page: "Element", styles: Styles, hidden_layers: frozenset[str]) -> None:
+    def __init__(self, page: Element, styles: Styles, hidden_layers: set[str]) -> None:
         self._styles, self._hidden_layers = styles, hidden_layers
         self._animated = {
             stated.get("targetElement") or stated.get("shape-id")
@@ -65,7 +39,7 @@ class PageShapes:
             for stated in map(attributes, root.iter("{*}*"))
         } - {None}
 
-    def of(self, parent: "Element", is_master: bool = False) -> Iterator[Shape]:
+    def of(self, parent: Element, is_master: bool = False) -> Iterator[Shape]:
         for element in parent.iterchildren("{*}*"):
             kind, stated = tag(element), attributes(element)
             if kind == "a":
@@ -75,9 +49,9 @@ class PageShapes:
             elif kind not in _NOT_SHAPES and not (is_master and "class" in stated):
                 yield self._shape(element, kind, stated, is_master)
 
-    def _shape(self, element: "Element", kind: str, stated: Properties, is_master: bool) -> Shape:
+    def _shape(self, element: Element, kind: str, stated: Stated, is_master: bool) -> Shape:
         family = "graphic" if element.get(_PRESENTATION_STYLE) is None else "presentation"
-        style = self._styles.shape(family, stated.get("style-name", ""))
+        style = self._styles.get(family, stated.get("style-name", ""))
         shape = Shape(_box(stated), turned="transform" in stated, is_title=stated.get("class") == "title")
         shape.hidden = stated.get("display") == "none" or stated.get("layer") in self._hidden_layers
         shape.animated = stated.get("id") in self._animated
@@ -85,18 +59,18 @@ class PageShapes:
             shape.members, shape.turned = list(self.of(element, is_master)), False
             shape.box = _around([member.box for member in shape.members if member.box])
             return shape
-        parts = {tag(child): child for child in element}
-        geometry = attributes(parts["enhanced-geometry"]) if "enhanced-geometry" in parts else {}
+        parts = children(element)
+        geometry = attributes(parts.get("enhanced-geometry"))
         if kind == "frame":
-            shape.fill = style.fill or Fill.CLEAR if "text-box" in parts else Fill.UNKNOWN
+            shape.fill = _fill(style) or Fill.CLEAR if "text-box" in parts else Fill.UNKNOWN
         elif kind not in _LINES:
-            shape.fill = style.fill or Fill.UNKNOWN
+            shape.fill = _fill(style) or Fill.UNKNOWN
         # An empty placeholder is not drawn in a slide show, so it covers nothing.
         if stated.get("placeholder") != "true" and stated.get("kind", "full") == "full":
             shape.form = (
                 "rounded" if length(stated.get("corner-radius")) else _FORMS.get(geometry.get("type", kind))
             )
-        shape.line_width = style.line_width
+        shape.line_width = 0 if style.get("stroke") == "none" else length(style.get("stroke-width")) or 0
         if is_master or stated.get("class") in _SKIPPED_CLASSES:
             return shape
         for listener in parts.get("event-listeners", ()):
@@ -104,9 +78,10 @@ class PageShapes:
         if "table" in parts:
             self._add_table(shape, parts["table"])
             return shape
-        keys = family, stated.get("style-name", ""), stated.get("text-style-name", "")
-        shape.texts, shape.frame = list(self._texts(element, keys)), style.frame
-        if style.stretches_text or geometry.get("text-path") == "true":
+        # A shape also names a style for all of its paragraphs.
+        keys = [(family, stated.get("style-name", "")), ("paragraph", stated.get("text-style-name", ""))]
+        shape.texts, shape.frame = list(self._texts(element, keys)), _frame(style)
+        if style.get("fit-to-size") in ("true", "all") or geometry.get("text-path") == "true":
             # The text is stretched to fill the shape, and Fontwork is drawn in the shape's fill.
             shape.frame, shape.form = Frame(is_plain=False), None
             shape.texts = [
@@ -116,88 +91,76 @@ class PageShapes:
             shape.animated |= any(attribute(each, "id") in self._animated for each in element.iter("{*}p"))
         return shape
 
-    def _texts(
-        self, parent: "Element", keys: tuple[str, str, str], depth: int = 0, list_style: str = ""
-    ) -> Iterator[Text]:
-        """`keys` are the family and name of the shape's style, and the name of the style of its paragraphs."""
+    def _texts(self, parent: Element, keys: _Keys, depth: int = 0, list_style: str = "") -> Iterator[Text]:
+        styles = self._styles
         for child in parent:
             if (name := tag(child)) in ("p", "h"):
-                level = max(depth - 1, 0)
-                look, align = self._styles.paragraph(*keys, attribute(child, "style-name") or "", level)
-                bullet = self._styles.bullet(list_style, level) if tag(parent) == "list-item" else ""
-                yield Text(list(self._runs(child, look)), level, align, bullet)
+                level, look, align = max(depth - 1, 0), Look(), "start"
+                for key in (*keys, ("paragraph", attribute(child, "style-name") or "")):
+                    look, align = styles.look(look, *key, level), styles.get(*key).get("text-align", align)
+                bullet = styles.bullet(list_style, level) if tag(parent) == "list-item" else ""
+                yield Text(list(runs_in(child, look, styles)), level, _ALIGNS.get(align), bullet)
             elif name == "list":
                 yield from self._texts(child, keys, depth + 1, attribute(child, "style-name") or list_style)
             elif name not in NOT_TEXT:
                 yield from self._texts(child, keys, depth, list_style)
 
-    def _runs(self, element: "Element", look: Look) -> Iterator[Run]:
-        if element.text:
-            yield Run(element.text.replace("\n", " "), look)
-        for child in element:
-            if (name := tag(child)) in _SPACES:
-                count = attribute(child, "c") or ""
-                yield Run(_SPACES[name] * (min(int(count), _MAX_REPEATS) if count.isdecimal() else 1), look)
-            elif name == "span":
-                yield from self._runs(child, self._styles.span(look, attribute(child, "style-name") or ""))
-            elif name == "a":
-                # A link has the program's colour for links.
-                url = attribute(child, "href") or ""
-                yield from (
-                    Run(text, own._replace(ink=Fill.UNKNOWN, url=url))
-                    for text, own in self._runs(child, look)
-                )
-            elif name not in NOT_TEXT:
-                yield from self._runs(child, look)
-            if child.tail:
-                yield Run(child.tail.replace("\n", " "), look)
+    def _add_table(self, shape: Shape, table: Element) -> None:
+        rows, cells = list(table.iter("{*}table-row")), []
+        for row in rows:
+            is_header = any(True for _ in row.iterancestors("{*}table-header-rows"))
+            is_header |= row is rows[0] and attribute(table, "use-first-row-styles") == "true"
+            default = attribute(row, "default-cell-style-name") or ""
+            elements = ((left, each) for left, each in enumerate(_repeated(row)) if tag(each) == "table-cell")
+            cells.append({left: self._cell(each, default, is_header) for left, each in elements})
+        widths = [self._size(each, "column-width") for each in _repeated(table.iter("{*}table-column"))]
+        shape.set_cells(cells, widths, [self._size(row, "row-height") for row in rows])
 
-    def _add_table(self, shape: Shape, table: "Element") -> None:
-        stated, rows = attributes(table), list(table.iter("{*}table-row"))
-        columns = [each for each in table.iter("{*}table-column") for _ in range(_repeats(attributes(each)))]
-        lefts, tops = (
-            self._edges(columns, "table-column", "column-width"),
-            self._edges(rows, "table-row", "row-height"),
-        )
-        cells: list[list[Shape]] = [[] for _ in rows]
-        for top, row in enumerate(rows):
-            is_header = any(True for _ in row.iterancestors("{*}table-header-rows")) or (
-                top == 0 and stated.get("use-first-row-styles") == "true"
-            )
-            elements = (each for each in row for _ in range(_repeats(attributes(each))))
-            for left, element in enumerate(elements):
-                if tag(element) != "table-cell":
-                    continue
-                cell = self._cell(element, attribute(row, "default-cell-style-name") or "")
-                bottom, right = top + cell.span[0], left + cell.span[1]
-                if top < bottom < len(tops) and left < right < len(lefts):
-                    cell.box = Box(lefts[left], tops[top], lefts[right], tops[bottom])
-                cell.is_header = is_header
-                cells[top].append(cell)
-        # Rows grow to hold their text. If they have grown, only the frame's height says so.
-        is_placed = shape.box is not None and abs(shape.box.height - tops[-1]) <= POINT
-        shape.rows, shape.space = cells, Box(0, 0, lefts[-1], tops[-1] if is_placed else 0)
+    def _size(self, line: Element, name: str) -> int:
+        return length(self._styles.get(tag(line), attribute(line, "style-name") or "").get(name)) or 0
 
-    def _edges(self, lines: Sequence["Element"], family: str, size: str) -> list[int]:
-        sizes = [
-            length(self._styles.get(family, attribute(each, "style-name") or "").get(size)) or 0
-            for each in lines
-        ]
-        return [0, *accumulate(sizes)] if all(sizes) else [0]
-
-    def _cell(self, element: "Element", default_style: str) -> Shape:
+    def _cell(self, element: Element, default_style: str, is_header: bool) -> Shape:
         stated = attributes(element)
-        style = self._styles.shape("table-cell", name := stated.get("style-name", default_style))
-        span = int(stated.get("number-rows-spanned") or 1), int(stated.get("number-columns-spanned") or 1)
-        texts = list(self._texts(element, ("table-cell", name, "")))
-        return Shape(None, style.fill or Fill.UNKNOWN, "rectangle", texts=texts, frame=style.frame, span=span)
+        style = self._styles.get(*(key := ("table-cell", stated.get("style-name", default_style))))
+        cell = Shape(
+            None, _fill(style) or Fill.UNKNOWN, "rectangle", frame=_frame(style), is_header=is_header
+        )
+        cell.span = (
+            whole(stated.get("number-rows-spanned"), 1),
+            whole(stated.get("number-columns-spanned"), 1),
+        )
+        cell.texts = list(self._texts(element, [key]))
+        return cell
 
 
-def _repeats(stated: Properties) -> int:
-    return min(int(stated.get("number-columns-repeated") or 1), _MAX_REPEATS)
+def length(text: str | None) -> int | None:
+    return None if (size := points(text)) is None else round(size * POINT)
 
 
-def _box(stated: Properties) -> Box | None:
+def _repeated(elements: Iterable[Element]) -> Iterator[Element]:
+    for each in elements:
+        yield from [each] * min(whole(attribute(each, "number-columns-repeated"), 1), _MAX_REPEATS)
+
+
+def _fill(style: Stated) -> Paint | None:
+    # Without a fill, its text casts the shadow.
+    return (
+        Fill.UNKNOWN if (paint := fill(style)) is Fill.CLEAR and style.get("shadow") == "visible" else paint
+    )
+
+
+def _frame(style: Stated) -> Frame:
+    sides = (style.get(f"padding-{side}", style.get("padding")) for side in Box._fields)
+    level = style.get("writing-mode", "lr").startswith(("lr", "page"))
+    return Frame(
+        Box(*(length(side) or 0 for side in sides)),
+        _ANCHORS.get(style.get("textarea-vertical-align", "")),
+        style.get("wrap-option") != "no-wrap",
+        level and style.get("textarea-horizontal-align", "justify") in ("justify", "left"),
+    )
+
+
+def _box(stated: Stated) -> Box | None:
     if "x1" in stated:
         x1, y1, x2, y2 = (length(stated.get(name)) or 0 for name in ("x1", "y1", "x2", "y2"))
         return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))

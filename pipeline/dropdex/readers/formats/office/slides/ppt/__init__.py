@@ -20,16 +20,12 @@ from dropdex.readers.formats.office.slides.ppt.text import (
     bodies,
     master_styles,
 )
-from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
+from dropdex.readers.formats.office.slides.shapes import Shape, Slide
 from dropdex.readers.items import Item
+from dropdex.readers.visibility import Fill, Paint
 
-_DOCUMENT_ATOM, _SLIDE_ATOM, _SLIDE_ENTRY, _SHOW_SETTINGS, _SLIDE_LIST = (
-    0x03E9,
-    0x03EF,
-    0x03F3,
-    0x03F9,
-    0x0FF0,
-)
+_DOCUMENT_ATOM, _SLIDE_ATOM, _SLIDE_ENTRY = 0x03E9, 0x03EF, 0x03F3
+_SHOW_SETTINGS, _SLIDE_LIST = 0x03F9, 0x0FF0
 _ENVIRONMENT, _FONTS, _FONT, _SCHEME, _STRING, _COMMENT = 0x03F2, 0x07D5, 0x0FB7, 0x07F0, 0x0FBA, 0x2EE0
 _OBJECTS, _LINK, _LINK_ID = 0x0409, 0x0FD7, 0x0FD3
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2  # The instances of the slide lists.

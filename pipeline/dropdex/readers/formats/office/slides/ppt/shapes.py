@@ -14,12 +14,11 @@ from dropdex.readers.formats.office.slides.shapes import (
     MIDDLE,
     POINT,
     START,
-    Fill,
     Form,
     Frame,
-    Paint,
     Shape,
 )
+from dropdex.readers.visibility import Fill, Paint
 
 TAGS = 0x1388, 0x138A, 0x138B  # The path to what later versions of PowerPoint added to a slide.
 _DRAWING, _SHAPES, _GROUP, _SHAPE, _SPACE, _KIND = 0x040C, 0xF002, 0xF003, 0xF004, 0xF009, 0xF00A
@@ -166,9 +165,8 @@ def _flag(options: Sequence[Options], flag: tuple[int, int]) -> bool | None:
 def _frame(options: Options) -> Frame:
     margins = Box(*map(options.get, _MARGINS, MARGINS))
     anchor = _ANCHORS.get(options.get(_TEXT_ANCHOR, 0))
-    plain = (
-        anchor is not None and not options.get(_TEXT_FLOW) and max(margins) < 1 << 31
-    )  # Or one is negative.
+    # A larger margin is a negative one.
+    plain = anchor is not None and not options.get(_TEXT_FLOW) and max(margins) < 1 << 31
     return Frame(margins, anchor, options.get(_WRAP) != _NO_WRAP, plain)
 
 

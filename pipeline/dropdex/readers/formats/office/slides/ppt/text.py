@@ -8,9 +8,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.ppt.records import Record
-from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Fill, Look, Paint, Run, Text
+from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Text
 from dropdex.readers.symbol_fonts import translated
+from dropdex.readers.visibility import Fill, Paint
 
 TEXT_HEADER, LINK, MASTER_STYLE = 0x0F9F, 0x0FF2, 0x0FA3
 _WIDE_TEXT, _NARROW_TEXT, _STYLES, _LINK_ATOM, _LINK_RANGE = 0x0FA0, 0x0FA8, 0x0FA1, 0x0FF3, 0x0FDF
@@ -130,9 +132,9 @@ def _look(format: _Format, url: str, context: Context) -> Look:
         index = format[_COLOUR] >> 24
         ink = context.colour(format[_COLOUR], None if index == _OWN_COLOUR else index)
     return Look(
-        format.get(_SIZE) or None,
+        format.get(_SIZE, 0),
         ink,
-        Fill.CLEAR,
+        None,
         context.fonts.get(format.get(_FONT, -1), ""),
         context.fonts.get(format.get(_SYMBOL_FONT, -1), ""),
         bool(format.get(_BOLD)),

@@ -3,23 +3,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.package import Package
+from dropdex.readers.formats.office.package import FALSE, Element, Package, attributes, children, find, whole
 from dropdex.readers.formats.office.slides import slide_items
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.pptx.shapes import TITLES, Inherited, PartShapes, Theme, keys
-from dropdex.readers.formats.office.slides.pptx.text import TextStyle, whole
-from dropdex.readers.formats.office.slides.shapes import Fill, Paint, Shape, Slide
-from dropdex.readers.formats.office.theme import Palette, children
+from dropdex.readers.formats.office.slides.pptx.text import TextStyle
+from dropdex.readers.formats.office.slides.shapes import Shape, Slide
+from dropdex.readers.formats.office.theme import Palette
 from dropdex.readers.items import Item
+from dropdex.readers.visibility import Fill, Paint
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-_FALSE = ("0", "false")
-_KEPT_PARTS = 8  # Layouts, masters and themes that stay parsed.
+_KEPT_PARTS = 8  # Layouts and masters that stay parsed.
 _NO_THEME = Theme(Palette(None, {}), Inherited(), {})
 _ColourNames = tuple[tuple[str, str], ...]
 
@@ -49,7 +47,7 @@ class _Layout(NamedTuple):
 
 
 class _Deck:
-    def __init__(self, package: Package, presentation: "Element") -> None:
+    def __init__(self, package: Package, presentation: Element) -> None:
         self._package, parts = package, children(presentation)
         self._default_style = parts.get("defaultTextStyle")
         width, height = (whole(parts["sldSz"].get(side)) if "sldSz" in parts else 0 for side in ("cx", "cy"))
@@ -60,41 +58,34 @@ class _Deck:
 
     def slide(self, part: str) -> Slide:
         package, root = self._package, self._package.root(part)
-        key = self._first(part, "slideLayout"), self._first(part, "themeOverride"), _colour_names(root)
+        key = package.first(part, "slideLayout"), package.first(part, "themeOverride"), _colour_names(root)
         if key not in self._layouts:
             self._layouts[key] = _Layout(_NO_THEME)
             with suppress(KeyError, SyntaxError):  # The slide's text can be read without its layout.
                 self._layouts[key] = self._layout(*key)
         theme, background, backdrop = self._layouts[key]
-        notes = package.related(part, "notesSlide").values()
+        pages = package.related(part, "notesSlide").values()
+        notes = [PartShapes(package, each, package.root(each), _NO_THEME).all() for each in pages]
         return Slide(
             PartShapes(package, part, root, theme).all(),
             self._box,
             _background(root, theme.palette) or background,
-            () if root.get("showMasterSp") in _FALSE else backdrop,
-            root.get("show") in _FALSE,
-            [
-                shape
-                for each in notes
-                for shape in PartShapes(package, each, package.root(each), _NO_THEME).all()
-            ],
+            () if root.get("showMasterSp") in FALSE else backdrop,
+            root.get("show") in FALSE,
+            list(chain.from_iterable(notes)),
             [text for each in package.related(part, "comments").values() for text in self._comments(each)],
         )
 
-    def _first(self, part: str, kind: str) -> str:
-        return next(iter(self._package.related(part, kind).values()), "")
-
     def _comments(self, part: str) -> Iterator[str]:
         """A classic comment has plain text. A modern one, and each of its replies, has paragraphs."""
-        with suppress(KeyError, SyntaxError):
-            for comment in self._package.root(part).iter("{*}cm", "{*}reply"):
-                lines = (line.itertext("{*}t") for line in comment.iterfind("{*}txBody/{*}p"))
-                yield comment.findtext("{*}text") or "\n".join("".join(map(str, line)) for line in lines)
+        for comment in self._package.optional(part).iter("{*}cm", "{*}reply"):
+            lines = (line.itertext("{*}t") for line in comment.iterfind("{*}txBody/{*}p"))
+            yield comment.findtext("{*}text") or "\n".join("".join(map(str, line)) for line in lines)
 
     def _layout(self, part: str, override: str, names: _ColourNames) -> _Layout:
         root = self._root(part)
-        override = override or self._first(part, "themeOverride")
-        key = self._first(part, "slideMaster"), override, names or _colour_names(root)
+        override = override or self._package.first(part, "themeOverride")
+        key = self._package.first(part, "slideMaster"), override, names or _colour_names(root)
         if key not in self._masters:
             self._masters[key] = self._master(*key)
         theme, background, backdrop = self._masters[key]
@@ -108,16 +99,13 @@ class _Deck:
         return _Layout(
             theme._replace(placeholders=placeholders),
             _background(root, theme.palette) or background,
-            own if root.get("showMasterSp") in _FALSE else [*backdrop, *own],
+            own if root.get("showMasterSp") in FALSE else [*backdrop, *own],
         )
 
     def _master(self, part: str, override: str, names: _ColourNames) -> _Layout:
         root = self._root(part)
-        parts, scheme = children(root), None
-        with suppress(KeyError, SyntaxError):
-            scheme = self._root(override or self._first(part, "theme"))
-            scheme = children(scheme).get("themeElements", scheme)
-        palette = Palette(scheme, dict(names or _names(parts.get("clrMap"))))
+        parts, scheme = children(root), self._package.optional(override or self._package.first(part, "theme"))
+        palette = Palette(scheme, dict(names) or attributes(parts.get("clrMap")))
         styles, plain = children(parts.get("txStyles")), TextStyle().with_list(self._default_style, palette)
         placeholders = {
             role: Inherited(TextStyle().with_list(styles.get(f"{role}Style"), palette))
@@ -131,27 +119,23 @@ class _Deck:
         return _Layout(theme, _background(root, palette) or Fill.UNKNOWN, backdrop)
 
 
-def _placeholders(root: "Element") -> Iterator[tuple["Element", "Element"]]:
+def _placeholders(root: Element) -> Iterator[tuple[Element, Element]]:
     for placeholder in root.iter("{*}ph"):
         yield placeholder, next(placeholder.iterancestors("{*}sp", "{*}pic", "{*}graphicFrame"), root)
 
 
-def _master_role(placeholder: "Element") -> str:
+def _master_role(placeholder: Element) -> str:
     role = placeholder.get("type", "")
     return "title" if role in TITLES else role if role in ("dt", "ftr", "sldNum") else "body"
 
 
-def _colour_names(root: "Element") -> _ColourNames:
+def _colour_names(root: Element) -> _ColourNames:
     """Which of the theme's colours is for what, if a slide or a layout changes that."""
-    return _names(children(children(root).get("clrMapOvr")).get("overrideClrMapping"))
+    return tuple(attributes(find(root, "clrMapOvr", "overrideClrMapping")).items())
 
 
-def _names(mapping: "Element | None") -> _ColourNames:
-    return () if mapping is None else tuple((str(use), str(name)) for use, name in mapping.items())
-
-
-def _background(root: "Element", palette: Palette) -> Paint | None:
-    parts = children(children(children(root).get("cSld")).get("bg"))
+def _background(root: Element, palette: Palette) -> Paint | None:
+    parts = children(find(root, "cSld", "bg"))
     if "bgRef" in parts:
         return palette.referred(parts["bgRef"])
     return palette.fill(children(parts["bgPr"])) or Fill.UNKNOWN if "bgPr" in parts else None

@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dropdex.readers.formats.office.drawings import drawing_items
-from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.package import (
+    TRUE,
+    Children,
+    Element,
+    Package,
+    attribute,
+    children,
+    find,
+    tag,
+    whole,
+)
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.formats.office.slides.pptx.text import ANCHORS, TRUE, TextStyle, texts, whole
-from dropdex.readers.formats.office.slides.shapes import MARGINS, Fill, Form, Frame, Paint, Shape
-from dropdex.readers.formats.office.theme import Children, Palette, children
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.formats.office.slides.pptx.text import ANCHORS, TextStyle, texts
+from dropdex.readers.formats.office.slides.shapes import MARGINS, Form, Frame, Shape
+from dropdex.readers.formats.office.theme import Palette
+from dropdex.readers.visibility import Fill, Paint
 
 TITLES = ("title", "ctrTitle")
 _SKIPPED_PLACEHOLDERS = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 _SHAPES = ("sp", "grpSp", "graphicFrame", "pic", "cxnSp", "contentPart")
-_FORMS: dict[str | None, Form] = {
-    "rect": "rectangle",
-    "flowChartProcess": "rectangle",
-    "roundRect": "rounded",
-    "ellipse": "ellipse",
-}
+_FORMS: dict[str | None, Form] = {"rect": "rectangle", "flowChartProcess": "rectangle"}
+_FORMS |= {"roundRect": "rounded", "ellipse": "ellipse"}
 
 
 class Inherited(NamedTuple):
@@ -66,23 +69,20 @@ class Theme(NamedTuple):
     plain: Inherited
     placeholders: Mapping[str, Inherited]  # By index and by role.
 
-    def inherited(self, placeholder: "Element | None") -> Inherited:
+    def inherited(self, placeholder: Element | None) -> Inherited:
         if placeholder is None:
             return self.plain
-        return next(
-            (self.placeholders[key] for key in keys(placeholder) if key in self.placeholders), Inherited()
-        )
+        return next(filter(None, map(self.placeholders.get, keys(placeholder))), Inherited())
 
 
-def keys(placeholder: "Element") -> tuple[str, str]:
+def keys(placeholder: Element) -> tuple[str, str]:
     return placeholder.get("idx", "0"), placeholder.get("type", "body")
 
 
 class PartShapes:
-    def __init__(self, package: Package, part: str, root: "Element", theme: Theme) -> None:
+    def __init__(self, package: Package, part: str, root: Element, theme: Theme) -> None:
         self._package, self._part, self._theme = package, part, theme
-        parts = children(root)
-        self._tree = children(parts.get("cSld")).get("spTree", root)
+        self._tree = children(find(root, "cSld")).get("spTree", root)
         self._animated = {target.get("spid") for target in root.iter("{*}spTgt")}
 
     def all(self) -> list[Shape]:
@@ -100,17 +100,17 @@ class PartShapes:
     def _related(self) -> dict[str, str]:
         return self._package.related(self._part)
 
-    def _address(self, link: "Element") -> str:
+    def _address(self, link: Element) -> str:
         return self._addresses.get(attribute(link, "id") or "", "")
 
-    def _shapes(self, parent: "Element", is_backdrop: bool) -> Iterator[Shape]:
+    def _shapes(self, parent: Element, is_backdrop: bool) -> Iterator[Shape]:
         for child in parent:
             if (kind := tag(child)) in ("AlternateContent", "Choice"):
                 yield from self._shapes(child, is_backdrop)
             elif kind in _SHAPES and len(child) and (shape := self._shape(child, kind, is_backdrop)):
                 yield shape
 
-    def _shape(self, element: "Element", kind: str, is_backdrop: bool) -> Shape | None:
+    def _shape(self, element: Element, kind: str, is_backdrop: bool) -> Shape | None:
         parts, about = children(element), children(element[0])
         placeholder = children(about.get("nvPr")).get("ph")
         if is_backdrop and placeholder is not None:
@@ -119,9 +119,8 @@ class PartShapes:
         body = None if is_backdrop or role in _SKIPPED_PLACEHOLDERS else parts.get("txBody")
         if body is None or next(body.iter("{*}t"), None) is None:
             body, parts = None, {name: part for name, part in parts.items() if name != "txBody"}
-        style, box, fill, form, turned = self._theme.inherited(placeholder).restyled(
-            parts, self._theme.palette
-        )
+        palette = self._theme.palette
+        style, box, fill, form, turned = self._theme.inherited(placeholder).restyled(parts, palette)
         shape = Shape(box, fill, form, turned=turned, is_title=role in TITLES, frame=style.frame)
         if (name := about.get("cNvPr")) is not None:
             shape.hidden, shape.animated = name.get("hidden") in TRUE, name.get("id") in self._animated
@@ -131,7 +130,7 @@ class PartShapes:
                 shape.line_width = 0 if "noFill" in children(line) else whole(line.get("w"))
         if kind == "grpSp":
             shape.fill, shape.members = Fill.CLEAR, list(self._shapes(element, is_backdrop))
-            shape.space = _box(children(children(parts.get("grpSpPr")).get("xfrm")), "chOff", "chExt")
+            shape.space = _box(children(find(element, "grpSpPr", "xfrm")), "chOff", "chExt")
         elif kind == "cxnSp":
             shape.fill = Fill.CLEAR
         elif kind != "sp":
@@ -141,51 +140,45 @@ class PartShapes:
         elif element.get("useBgFill") in TRUE:
             shape.fill = Fill.OPAQUE
         if body is not None:
-            shape.texts = list(texts(body, style, self._theme.palette, self._address))
+            shape.texts = list(texts(body, style, palette, self._address))
         elif placeholder is not None:
             shape.form = None  # An empty placeholder is not drawn in a slide show, so it covers nothing.
         return shape
 
-    def _add_graphic(self, shape: Shape, frame: "Element") -> None:
+    def _add_graphic(self, shape: Shape, frame: Element) -> None:
         if (table := next(frame.iter("{*}tbl"), None)) is None:
             shape.items = list(drawing_items(self._package, self._related, frame))
             return
         rows, settings = list(table.iterchildren("{*}tr")), children(table).get("tblPr")
-        lefts = [0, *accumulate(whole(column.get("w")) for column in table.iter("{*}gridCol"))]
-        tops = [0, *accumulate(whole(row.get("h")) for row in rows)]
-        # Rows grow to hold their text. If they have grown, only the frame's height says so.
-        is_placed = shape.box is not None and abs(shape.box.height - tops[-1]) <= len(rows)
         has_style = settings is not None and len(settings) > 0
         has_header = settings is not None and settings.get("firstRow") in TRUE
         # The table's style is not read, and it may colour the cells and their text.
         style = self._theme.plain.text.with_ink(Fill.UNKNOWN) if has_style else self._theme.plain.text
-        cells: list[list[Shape]] = [[] for _ in rows]
-        for top, row in enumerate(rows):
-            for left, element in enumerate(row.iterchildren("{*}tc")):
-                if element.get("vMerge") in TRUE or element.get("hMerge") in TRUE:
-                    continue
-                cell = self._cell(element, style)
-                bottom, right = top + cell.span[0], left + cell.span[1]
-                if is_placed and top < bottom < len(tops) and left < right < len(lefts):
-                    cell.box = Box(lefts[left], tops[top], lefts[right], tops[bottom])
-                cell.is_header = has_header and top == 0
-                cells[top].append(cell)
-        shape.rows, shape.space = cells, Box(0, 0, lefts[-1], tops[-1])
+        cells = [
+            {
+                left: self._cell(cell, style, has_header and top == 0)
+                for left, cell in enumerate(row.iterchildren("{*}tc"))
+                if cell.get("vMerge") not in TRUE and cell.get("hMerge") not in TRUE
+            }
+            for top, row in enumerate(rows)
+        ]
+        widths = [whole(column.get("w")) for column in table.iter("{*}gridCol")]
+        shape.set_cells(cells, widths, [whole(row.get("h")) for row in rows])
         shape.fill = Fill.UNKNOWN if has_style else Fill.CLEAR
 
-    def _cell(self, element: "Element", style: TextStyle) -> Shape:
+    def _cell(self, element: Element, style: TextStyle, is_header: bool) -> Shape:
         parts, palette = children(element), self._theme.palette
         span = whole(element.get("rowSpan"), 1), whole(element.get("gridSpan"), 1)
-        cell = Shape(None, Fill.CLEAR, "rectangle", span=span, frame=style.frame)
+        cell = Shape(None, Fill.CLEAR, "rectangle", span=span, frame=style.frame, is_header=is_header)
         if (settings := parts.get("tcPr")) is not None:
             cell.fill = palette.fill(children(settings)) or Fill.CLEAR
             sides = zip(("marL", "marT", "marR", "marB"), MARGINS, strict=True)
             margins = Box(*[whole(settings.get(side), usual) for side, usual in sides])
-            cell.frame = Frame(
-                margins,
+            anchor, is_plain = (
                 ANCHORS.get(settings.get("anchor", "t")),
-                is_plain=settings.get("vert", "horz") == "horz",
+                settings.get("vert", "horz") == "horz",
             )
+            cell.frame = Frame(margins, anchor, is_plain=is_plain)
         if "txBody" in parts:
             cell.texts = list(texts(parts["txBody"], style, palette, self._address))
         return cell

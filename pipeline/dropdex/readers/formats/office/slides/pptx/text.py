@@ -1,39 +1,28 @@
 """Translates DrawingML's text. A run's look comes from the run, its shape, the layout and the master, in turn."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from dropdex.readers.formats.office.drawings import OPERATORS
-from dropdex.readers.formats.office.package import tag
+from dropdex.readers.formats.office.equations import equation
+from dropdex.readers.formats.office.package import TRUE, Children, Element, attributes, children, tag, whole
+from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.formats.office.slides.shapes import (
-    END,
-    MIDDLE,
-    START,
-    Fill,
-    Frame,
-    Look,
-    Paint,
-    Run,
-    Text,
-)
-from dropdex.readers.formats.office.theme import Children, Palette, children, share
+from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Frame, Text
+from dropdex.readers.formats.office.theme import Palette, share
 from dropdex.readers.symbol_fonts import translated
+from dropdex.readers.visibility import Fill, Paint
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-TRUE = ("1", "true")
 _LEVELS = {str(level): level for level in range(9)}
 _LEVEL_STYLES = {f"lvl{level + 1}pPr": level for level in range(9)}
 _ALIGNS = {"l": START, "ctr": MIDDLE, "r": END}
 ANCHORS = {"t": START, "ctr": MIDDLE, "b": END}
+_Address = Callable[[Element], str]  # Of a link.
 
 
 class Level(NamedTuple):
     """The style of the paragraphs at one level of a list."""
 
-    look: Look = Look()
+    look: Look = Look(ink=Fill.UNKNOWN)
     align: float | None = START
     bullet: str = ""
     bullet_font: str = ""
@@ -42,9 +31,9 @@ class Level(NamedTuple):
 class TextStyle(NamedTuple):
     levels: tuple[Level, ...] = (Level(),) * 9
     frame: Frame = Frame(anchor=START)
-    scale: float | None = 1  # Of its font sizes. None for WordArt, which is stretched to fill its shape.
+    scale: float = 1  # Of its font sizes. 0 for WordArt, which is stretched to fill its shape.
 
-    def with_list(self, styles: "Element | None", palette: Palette) -> "TextStyle":
+    def with_list(self, styles: Element | None, palette: Palette) -> "TextStyle":
         if styles is None or not len(styles):
             return self
         levels = list(self.levels)
@@ -59,39 +48,30 @@ class TextStyle(NamedTuple):
         changed = {each: each._replace(look=each.look._replace(ink=ink)) for each in set(self.levels)}
         return TextStyle(tuple(map(changed.__getitem__, self.levels)), self.frame, self.scale)
 
-    def with_body(self, body: "Element | None") -> "TextStyle":
+    def with_body(self, body: Element | None) -> "TextStyle":
         if body is None:
             return self
-        stated, parts, frame, scale = dict(body.items()), children(body), self.frame, self.scale
+        stated, parts, frame, scale = attributes(body), children(body), self.frame, self.scale
         if "normAutofit" in parts or "noAutofit" in parts:
             scale = share(parts["normAutofit"].get("fontScale")) if "normAutofit" in parts else 1
         if "prstTxWarp" in parts and parts["prstTxWarp"].get("prst") != "textNoShape":
-            scale = None
+            scale = 0
         if stated:
             margins = zip(("lIns", "tIns", "rIns", "bIns"), frame.margins, strict=True)
             plain = (stated.get("vert", "horz"), stated.get("rot", "0"), stated.get("numCol", "1"))
             frame = Frame(
                 Box(*[whole(stated.get(name), inherited) for name, inherited in margins]),
-                ANCHORS.get(str(stated["anchor"])) if "anchor" in stated else frame.anchor,
+                ANCHORS.get(stated["anchor"]) if "anchor" in stated else frame.anchor,
                 stated["wrap"] != "none" if "wrap" in stated else frame.wraps,
                 frame.is_plain and plain == ("horz", "0", "1") and stated.get("anchorCtr") not in TRUE,
             )
         return TextStyle(self.levels, frame if scale else frame._replace(is_plain=False), scale)
 
 
-def whole(text: str | None, default: int = 0) -> int:
-    try:
-        return default if text is None else int(text)
-    except ValueError:
-        return default
-
-
-def texts(
-    body: "Element", style: TextStyle, palette: Palette, address: Callable[["Element"], str]
-) -> Iterator[Text]:
+def texts(body: Element, style: TextStyle, palette: Palette, address: _Address) -> Iterator[Text]:
     for paragraph in body.iterchildren("{*}p"):
         depth, level, runs = 0, style.levels[0], []
-        for child in paragraph[:]:
+        for child in paragraph:
             if (name := tag(child)) == "pPr":
                 depth = _LEVELS.get(child.get("lvl", ""), 0)
                 level = _level(style.levels[depth], child, children(child))
@@ -99,23 +79,24 @@ def texts(
                 parts = children(child)
                 look = _look(level.look, parts.get("rPr"), palette, address)
                 if look.points and style.scale != 1:
-                    look = look._replace(points=style.scale and look.points * style.scale)
+                    look = look._replace(points=look.points * style.scale)
                 runs.append(Run(parts["t"].text or "" if "t" in parts else "", look))
             elif name == "br":
                 runs.append(Run("\n", level.look))
             elif name != "endParaRPr":
-                runs += _equation(child)
+                runs.append(Run(_other_text(child), Look()))
         yield Text(runs, depth, level.align, translated(level.bullet, level.bullet_font))
 
 
-def _equation(element: "Element") -> Iterator[Run]:
-    for run in element.iter("{*}r"):
-        part = run.getparent()
-        operator = OPERATORS.get(tag(part), "") if part is not None and run is part.find("{*}r") else ""
-        yield Run(operator + (run.findtext("{*}t") or ""), Look())
+def _other_text(element: Element) -> str:
+    """Of an equation, or of runs that are wrapped in an extension."""
+    parts = () if tag(element) == "Fallback" else element
+    return (
+        element.text or "" if tag(element) == "t" else "".join(equation(each, _other_text) for each in parts)
+    )
 
 
-def _level(level: Level, properties: "Element", parts: Children) -> Level:
+def _level(level: Level, properties: Element, parts: Children) -> Level:
     look, align, bullet, font = level
     if stated := properties.get("algn"):
         align = _ALIGNS.get(stated)
@@ -128,18 +109,13 @@ def _level(level: Level, properties: "Element", parts: Children) -> Level:
     return Level(look, align, bullet, parts["buFont"].get("typeface", "") if "buFont" in parts else font)
 
 
-def _look(
-    look: Look,
-    properties: "Element | None",
-    palette: Palette,
-    address: Callable[["Element"], str] | None = None,
-) -> Look:
+def _look(look: Look, properties: Element | None, palette: Palette, address: _Address | None = None) -> Look:
     if properties is None:
         return look
-    points, ink, highlight, font, symbol_font, bold, raised, struck, url = look
+    points, ink, highlight, font, symbol_font, bold, raised, struck, url, *_ = look
     for name, value in properties.items():
         if name == "sz":
-            points = whole(str(value)) / 100 or None
+            points = whole(str(value)) / 100
         elif name == "b":
             bold = value in TRUE
         elif name == "baseline":

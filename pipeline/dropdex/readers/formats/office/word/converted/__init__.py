@@ -8,10 +8,8 @@ from dropdex.errors import Unreadable
 from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
 from dropdex.readers.formats.office.word.converted import doc, odt, rtf
-from dropdex.readers.formats.office.word.converted.body import Body, text_of
+from dropdex.readers.formats.office.word.converted.body import Body
 from dropdex.readers.items import Item
-
-__all__ = ["convert", "read", "text_of"]
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
@@ -20,15 +18,13 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         document.properties = compound.properties(data)
         data = doc.prepared(data)
     elif document.format == "odt":
-        package = opendocument.open_package(source)
-        document.properties = opendocument.properties(package)
-        data = odt.prepared(package, data)
+        data = odt.prepared(opendocument.open_package(source, document), data)
     else:
         data = rtf.prepared(data)
-    yield from Body(convert(data, document.format)).items()
+    yield from Body(_convert(data, document.format)).items()
 
 
-def convert(data: bytes, format: str) -> anydoc.Document:
+def _convert(data: bytes, format: str) -> anydoc.Document:
     try:
         return anydoc.to_document(data, format)  # type: ignore[arg-type]
     except anydoc.EncryptedError:

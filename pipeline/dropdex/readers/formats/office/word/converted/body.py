@@ -6,19 +6,16 @@ import anydoc
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.numbering import format_number
-from dropdex.readers.formats.office.runs import Effect, Runs, note
+from dropdex.readers.formats.office.runs import Runs
+from dropdex.readers.formats.office.word import note
 from dropdex.readers.formats.office.word.converted import marks
+from dropdex.readers.formats.office.word.converted.marks import Effect
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze
 
 _NUMBERING = {"lower_alpha": "lowerLetter", "upper_alpha": "upperLetter"}
 _NUMBERING |= {"lower_roman": "lowerRoman", "upper_roman": "upperRoman"}
-
-
-def text_of(content: Iterable[anydoc.Block]) -> str:
-    """The text of a cell, on one line."""
-    return squeeze(_Text(content).runs.text())
 
 
 class _Text:
@@ -30,6 +27,9 @@ class _Text:
         self._effect: Effect = None
         self._comment: list[str] = []
         self._blocks(content)
+
+    def cell(self, cell: anydoc.Cell) -> Cell:
+        return Cell(squeeze(self.runs.text()), cell.row_span, cell.col_span, links=self.runs.links)
 
     def _blocks(self, content: Iterable[anydoc.Block]) -> None:
         for block in content:
@@ -50,7 +50,7 @@ class _Text:
     def _inlines(self, content: Iterable[anydoc.Inline]) -> None:
         for inline in content:
             if text := inline.text:
-                self._add(text, "struck" if (style := inline.style) and style.strike else None)
+                self._add(text, bool((style := inline.style) and style.strike))
             elif inline.content:
                 start = len(self.runs)
                 self._inlines(inline.content)
@@ -63,7 +63,7 @@ class _Text:
             elif inline.note_id:
                 self.notes.append((inline.note_id, self._effect))
 
-    def _add(self, text: str, own: Effect = None) -> None:
+    def _add(self, text: str, struck: bool = False) -> None:
         for piece in (text,) if text.isascii() else marks.MARK.split(text):
             if piece in marks.EFFECTS:
                 self._effect = marks.EFFECTS[piece]
@@ -72,8 +72,10 @@ class _Text:
                     self._comment = []
             elif self._effect is LeftOut.COMMENT:
                 self._comment.append(piece)
+            elif self._effect == "raised":
+                self.runs.add(piece, None, True, struck)
             else:
-                self.runs.add(piece, self._effect or own)
+                self.runs.add(piece, self._effect, False, struck)
 
 
 class Body:
@@ -101,12 +103,8 @@ class Body:
             if block.text:
                 yield from (Line(line.rstrip()) for line in clean(shown).split("\n"))
             elif shown := "\n".join(filter(None, map(squeeze, shown.split("\n")))):
-                links = text.runs.links
-                yield (
-                    Heading(block.level or 1, shown, links)
-                    if block.kind == "heading"
-                    else Paragraph(shown, links)
-                )
+                is_heading, links = block.kind == "heading", text.runs.links
+                yield Heading(block.level or 1, shown, links) if is_heading else Paragraph(shown, links)
             yield from self._after(text)
 
     def _list(self, items: anydoc.List, level: int) -> Iterator[Item]:
@@ -127,19 +125,10 @@ class Body:
             for block in inside:
                 yield from self._block(block, 0)
             return
-        cells: list[list[Cell]] = []
-        after: list[Item] = []
-        for row in rows:
-            cells.append([])
-            for cell in row:
-                text = _Text(cell.blocks)
-                cells[-1].append(
-                    Cell(squeeze(text.runs.text()), cell.row_span, cell.col_span, links=text.runs.links)
-                )
-                after += self._after(text)
+        texts = [[(cell, _Text(cell.blocks)) for cell in row] for row in rows]
         # anydoc also guesses header rows, so its count is not a statement of the file.
-        yield Table(cells)
-        yield from after
+        yield Table([[text.cell(cell) for cell, text in row] for row in texts])
+        yield from (item for row in texts for _, text in row for item in self._after(text))
 
     def _after(self, text: _Text) -> Iterator[Item]:
         """The notes that a text refers to follow it, so that they are cited under its heading."""

@@ -17,10 +17,10 @@ import olefile
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office import compound
-from dropdex.readers.formats.office.runs import plain_page
 from dropdex.readers.formats.office.word import fields
-from dropdex.readers.formats.office.word.converted.doc_looks import Looks, Run
-from dropdex.readers.formats.office.word.converted.marks import marked
+from dropdex.readers.formats.office.word.converted.doc_looks import Format, Looks
+from dropdex.readers.formats.office.word.converted.marks import effect_of, marked
+from dropdex.readers.formats.office.word.looks import judge
 
 _WORD_97 = 0xC1
 _FAST_SAVED, _ENCRYPTED, _SECOND_TABLE = 0x4, 0x100, 0x200
@@ -97,11 +97,8 @@ class _File:
             return data.decode("cp1252", "replace")
         text = data.decode("utf-16-le", "surrogatepass")
         # A character beyond U+FFFF takes two positions.
-        return (
-            text
-            if 2 * len(text) == len(data)
-            else "".join(map(chr, struct.unpack(f"<{len(data) // 2}H", data)))
-        )
+        is_wide = 2 * len(text) < len(data)
+        return "".join(map(chr, struct.unpack(f"<{len(data) // 2}H", data))) if is_wide else text
 
     def table(self, entry: int) -> bytes:
         offset, size = struct.unpack_from("<2I", self.main, entry)
@@ -125,7 +122,7 @@ class _File:
         starts = sorted(found)
         return starts, [found[start] for start in starts]
 
-    def runs(self) -> Iterator[tuple[int, int, Run]]:
+    def runs(self) -> Iterator[tuple[int, int, Format]]:
         looks = Looks(self.table(_STYLES), self.table(_FONTS))
         (run_starts, runs), (paragraph_starts, paragraphs) = self.formats(_RUNS), self.formats(_PARAGRAPHS)
         changes = sorted({*run_starts, *paragraph_starts})
@@ -152,30 +149,23 @@ def _positions(table: bytes, entry_size: int) -> tuple[int, ...]:
 
 def _edits(file: _File, is_fast_saved: bool) -> Iterator[_Edit]:
     # After a fast save, a paragraph's fill may be stored apart from its text.
-    is_covered = (
-        is_fast_saved
-        or file.table(_SHAPES)
-        or file.table(_HEADER_SHAPES)
-        or _COLOURED_FILL.search(file.table(_DRAWINGS))
-    )
-    page, bounds = plain_page(lambda: bool(is_covered)), file.bounds
+    has_shapes = file.table(_SHAPES) or file.table(_HEADER_SHAPES)
+    is_covered = is_fast_saved or has_shapes or _COLOURED_FILL.search(file.table(_DRAWINGS))
+    unseen, bounds = judge(lambda: is_covered), file.bounds
     notes = {at for entry, _, _ in _NOTES for at in _positions(file.table(entry), 2)[:-1]}
     text, symbols = _without_instructions(file.text)
     text = "".join(text[start + 1 : end] + "\2" for start, end in pairwise([-1, *sorted(notes), len(text)]))
     for start, end, run in file.runs():
         if bounds[2] <= start < bounds[5] or start >= bounds[6]:  # anydoc reads only the body and the notes.
             continue
-        effect, font = run.look.effect(page), run.look.font
+        effect, font = effect_of(run.look, unseen), run.look.font
         if effect or run.deleted or run.symbol or symbol_fonts.is_symbol_font(font):
             for found in _WORDS.finditer(text, start, min(end, bounds[6])):
                 shown = run.symbol * len(found[0]) or symbol_fonts.translated(found[0], font)
                 yield _Edit(*found.span(), "" if run.deleted else marked(shown, effect))
         if run.deleted or run.look.hidden:
-            yield from (
-                _Edit(at, at + 1, marked("\2", LeftOut.HIDDEN_TEXT))
-                for at in range(start, end)
-                if at in notes
-            )
+            hidden = marked("\2", LeftOut.HIDDEN_TEXT)
+            yield from (_Edit(at, at + 1, hidden) for at in range(start, end) if at in notes)
         elif symbols:
             yield from (_Edit(at, at + 1, "\x15" + symbols[at]) for at in range(start, end) if at in symbols)
     comments = pairwise(_positions(file.table(_COMMENTS), 0))

@@ -4,21 +4,19 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint, hex_colour
+from dropdex.readers.formats.office.runs import Look
+from dropdex.readers.formats.office.word.looks import COLOURS, MIN_RISE
 from dropdex.readers.symbol_fonts import translated
-from dropdex.readers.visibility import BLACK
+from dropdex.readers.visibility import BLACK, Fill, Paint, hex_colour
 
-_PALETTE = (
-    *("000000", "0000FF", "00FFFF", "00FF00", "FF00FF", "FF0000", "FFFF00", "FFFFFF"),
-    *("000080", "008080", "008000", "800080", "800000", "808000", "808080", "C0C0C0"),
-)
+_PALETTE = dict(enumerate(COLOURS.values(), 1))
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)  # By the top three bits of a property's code. 0 is a stated length.
 _FONT_NAME = 40  # Where it begins in an FFN, with the byte for its length.
 _NO_STYLE = 0xFFF
 _MAX_STYLE_DEPTH = 50
 
 
-class Run(NamedTuple):
+class Format(NamedTuple):
     look: Look
     deleted: bool = False
     symbol: str = ""  # What is shown in place of the run's character.
@@ -28,13 +26,13 @@ class Looks:
     def __init__(self, stylesheet: bytes, fonts: bytes) -> None:
         self._fonts = dict(enumerate(_font_names(fonts)))
         self._styles = dict(_styles(stylesheet)) if stylesheet else {}
-        self._known: dict[tuple[bytes, bytes], Run] = {}
+        self._known: dict[tuple[bytes, bytes], Format] = {}
 
-    def run(self, paragraph: bytes, characters: bytes) -> Run:
+    def run(self, paragraph: bytes, characters: bytes) -> Format:
         """`paragraph` is the number of a style and then a list of properties. `characters` is such a list."""
         if (key := (paragraph, characters)) not in self._known:
             fills, styled = self._inherited(_number(paragraph[:2]))
-            run = self._applied(styled, Run(Look(behind=_fill(fills + paragraph[2:]))))
+            run = self._applied(styled, Format(Look(behind=_fill(fills + paragraph[2:]))))
             if style := dict(_properties(characters)).get(0x4A30):  # sprmCIstd
                 run = self._applied(self._inherited(_number(style))[1], run)
             self._known[key] = self._applied(characters, run)
@@ -49,7 +47,7 @@ class Looks:
             paragraph, characters = above + paragraph, before + characters
         return paragraph, characters
 
-    def _applied(self, properties: bytes, run: Run) -> Run:
+    def _applied(self, properties: bytes, run: Format) -> Format:
         changes: dict[str, Any] = {}
         for code, operand in _properties(properties):
             value = _number(operand)
@@ -61,11 +59,11 @@ class Looks:
                 case 0x4A43 if value:  # sprmCHps
                     changes["points"] = value / 2
                 case 0x2A42:  # sprmCIco
-                    changes["colour"] = _indexed(value)
+                    changes["ink"] = _PALETTE.get(value)
                 case 0x6870:  # sprmCCv
-                    changes["colour"] = _colour(operand)
+                    changes["ink"] = _colour(operand)
                 case 0x2A0C:  # sprmCHighlight
-                    changes["highlight"] = _indexed(value)
+                    changes["highlight"] = _PALETTE.get(value)
                 case 0x4866 | 0xCA71:  # sprmCShd80, sprmCShd
                     changes["shading"] = _shading(operand)
                 case 0x2A48:  # sprmCIss
@@ -77,9 +75,8 @@ class Looks:
                 case 0x4A4F:  # sprmCRgFtc0
                     changes["font"] = self._fonts.get(value, "")
                 case 0x6A09:  # sprmCSymbol
-                    run = run._replace(
-                        symbol=translated(chr(value >> 16), self._fonts.get(value & 0xFFFF, ""))
-                    )
+                    font = self._fonts.get(value & 0xFFFF, "")
+                    run = run._replace(symbol=translated(chr(value >> 16), font))
         return run._replace(look=run.look._replace(**changes))
 
 
@@ -99,31 +96,27 @@ def _properties(data: bytes) -> Iterator[tuple[int, bytes]]:
         at += size
 
 
-def _fill(properties: bytes) -> Paint:
+def _fill(properties: bytes) -> Paint | None:
     """The fills of cells are not read, so they are unknown."""
     found = dict(_properties(properties))
     shading = found.get(0xC64D) or found.get(0x442D)  # sprmPShd, sprmPShd80
     # sprmPFInTable, sprmPPc (a frame), sprmPHugePapx (properties that are stored elsewhere).
     is_unknown = found.get(0x2416, b"\0") != b"\0" or 0x261B in found or 0x6646 in found
-    return (_shading(shading) if shading else None) or ("unknown" if is_unknown else None)
+    return (_shading(shading) if shading else None) or (Fill.UNKNOWN if is_unknown else None)
 
 
-def _indexed(number: int) -> Paint:
-    return hex_colour(_PALETTE[number - 1]) if 0 < number <= len(_PALETTE) else None
-
-
-def _colour(data: bytes) -> Paint:
+def _colour(data: bytes) -> Paint | None:
     return hex_colour(data[:3].hex()) if data[3:4] == b"\0" else None
 
 
-def _shading(data: bytes) -> Paint:
+def _shading(data: bytes) -> Paint | None:
     if data[2:]:
         front, back, pattern = _colour(data[:4]), _colour(data[4:8]), _number(data[8:10])
     else:
         value = _number(data)
-        front, back, pattern = _indexed(value & 31), _indexed(value >> 5 & 31), value >> 10
+        front, back, pattern = _PALETTE.get(value & 31), _PALETTE.get(value >> 5 & 31), value >> 10
     # The patterns are clear, solid, and two codes for none.
-    return {0: back, 1: front or BLACK, 0x3F: None, 0xFFFF: None}.get(pattern, "unknown")
+    return {0: back, 1: front or BLACK, 0x3F: None, 0xFFFF: None}.get(pattern, Fill.UNKNOWN)
 
 
 def _font_names(table: bytes) -> Iterator[str]:

@@ -5,9 +5,13 @@ A pair never reaches beyond its paragraph.
 """
 
 import re
+from collections.abc import Callable
+from typing import Literal
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.runs import Effect
+from dropdex.readers.formats.office.runs import Look
+
+Effect = LeftOut | Literal["raised"] | None
 
 END = "\ufdef"
 EFFECTS: dict[str, Effect] = {
@@ -25,3 +29,7 @@ MARK = re.compile(f"([{''.join(EFFECTS)}])")
 
 def marked(text: str, effect: Effect) -> str:
     return f"{STARTS[effect]}{text}{END}" if effect else text
+
+
+def effect_of(look: Look, unseen: Callable[[Look], LeftOut | None]) -> Effect:
+    return unseen(look) or ("raised" if look.raised else None)

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
-from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint, plain_page
+from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word import fields
 from dropdex.readers.formats.office.word.converted import marks
+from dropdex.readers.formats.office.word.converted.marks import effect_of
+from dropdex.readers.formats.office.word.looks import MIN_RISE, judge
+from dropdex.readers.visibility import Fill, Paint
 
 # Groups whose text anydoc reads as data, in which a mark would do harm.
 _DATA = (
@@ -46,7 +49,7 @@ class _Group(NamedTuple):
     look: Look = Look()
     deleted: bool = False
     has_hidden_style: bool = False  # The paragraph has.
-    fill: Paint = None  # The paragraph's.
+    fill: Paint | None = None  # The paragraph's.
     depth: int = 0  # How many tables the paragraph is in.
     fallback: int = 1  # How many characters follow a Unicode character, for programs that do not know it.
     within: LeftOut | None = None  # What the whole group is, whatever its format.
@@ -65,14 +68,14 @@ class _Marker:
         self._fonts: dict[int, str] = {}  # Only the symbol fonts.
         self._default_font = 0
         self._hidden_styles: set[int] = set()
-        self._colours: list[Paint] = []
-        self._cells: list[Paint] = []  # The fills of the row's cells that have not ended.
-        self._cell_fill: Paint = None
-        self._row_fill: Paint = None
+        self._colours: list[Paint | None] = []
+        self._cells: list[Paint | None] = []  # The fills of the row's cells that have not ended.
+        self._cell_fill: Paint | None = None
+        self._row_fill: Paint | None = None
         self._after = lru_cache(_CACHED_CHANGES)(self._changed)
-        self._effect = lru_cache(_CACHED_CHANGES)(lambda look, fill: look.on(fill).effect(self._page))
+        unseen = judge(lambda: _BACKDROP.search(source))
+        self._effect = lru_cache(_CACHED_CHANGES)(lambda look, fill: effect_of(look.on(fill), unseen))
         self._has = cache(lambda word: f"\\{word}" in source)
-        self._page = plain_page(cache(lambda: _BACKDROP.search(source) is not None))
 
     def marked(self) -> str:
         source, start, position = self._source, 0, 0
@@ -101,7 +104,7 @@ class _Marker:
                     self._group = self._group._replace(within=LeftOut.COMMENT)
             start = position
         self._text(start, len(source))
-        del self._after, self._effect  # They refer to this object, and would keep the file in memory.
+        del self._after  # It refers to this object, and would keep the file in memory.
         return "".join([*self._parts, source[self._written :]])
 
     def _replace(self, start: int, end: int, text: str) -> None:
@@ -159,9 +162,9 @@ class _Marker:
 
         return self._replace(start, end, _TEXT.sub(shown, self._source[start:end]))
 
-    def _fill_around(self, group: _Group) -> Paint:
+    def _fill_around(self, group: _Group) -> Paint | None:
         if group.floats or group.depth > 1 or (group.depth and not self._cells):
-            return "unknown"
+            return Fill.UNKNOWN
         return self._cells[0] if group.depth else None
 
     def _changed(self, group: _Group, word: str, digits: str | None) -> _Group:
@@ -184,17 +187,17 @@ class _Marker:
             case "fs" if number > 0:
                 return {"points": number / 2}
             case "cf":
-                return {"colour": self._paint(number)}
+                return {"ink": self._paint(number)}
             case "v":
                 return {"hidden": bool(number)}
             case "s" | "cs" if number in self._hidden_styles:
                 return {"hidden": True}
             case "highlight":
                 return {"highlight": self._paint(number)}
-            case "cb" | "chcbpat" if self._group.look.shading != "unknown":
+            case "cb" | "chcbpat" if self._group.look.shading is not Fill.UNKNOWN:
                 return {"shading": self._paint(number)}
             case "chshdng":
-                return {"shading": "unknown" if number else None}
+                return {"shading": Fill.UNKNOWN if number else None}
             case "outl" | "shad" | "embo" | "impr":
                 return {"outlined": bool(number)}
             case "super" | "sub" | "nosupersub" | "dn" if word != "dn" or number:
@@ -210,10 +213,10 @@ class _Marker:
                 return {"fill": None, "depth": 0}
             case "deleted" | "mvf":
                 return {"deleted": bool(number)}
-            case "cbpat" if group.fill != "unknown":
+            case "cbpat" if group.fill is not Fill.UNKNOWN:
                 return {"fill": self._paint(number)}
             case "shading" if number:
-                return {"fill": "unknown"}
+                return {"fill": Fill.UNKNOWN}
             case "intbl" | "itap":
                 return {"depth": number if word == "itap" else group.depth or 1}
             case "uc":
@@ -241,17 +244,17 @@ class _Marker:
         elif word == "clcbpat":
             self._cell_fill = self._cell_fill or self._paint(number)
         elif word == "clshdng" and number:
-            self._cell_fill = "unknown"
+            self._cell_fill = Fill.UNKNOWN
         elif word == "cellx":
             self._cells.append(self._cell_fill or self._row_fill)
             self._cell_fill = None
         elif word == "cell":
             del self._cells[:1]
 
-    def _paint(self, number: int) -> Paint:
+    def _paint(self, number: int) -> Paint | None:
         if not number:
             return None
-        return self._colours[number] if 0 < number < len(self._colours) else "unknown"
+        return self._colours[number] if 0 < number < len(self._colours) else Fill.UNKNOWN
 
 
 def _group_end(source: str, position: int) -> int:
@@ -268,7 +271,7 @@ def _has_result(rest: str) -> bool:
     return any(text.strip("{}\r\n") for text in _TEXT.findall(rest[: _group_end(rest, 0)]))
 
 
-def _colour(entry: str) -> Paint:
+def _colour(entry: str) -> Paint | None:
     found = [re.search(rf"\\{name}(\d{{1,3}})", entry) for name in ("red", "green", "blue")]
     red, green, blue = (int(each[1]) if each else 0 for each in found)
     return (red, green, blue) if any(found) else None

@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from dropdex.errors import Problem
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.office.package import Package, attribute, is_on, tag
+from dropdex.readers.formats.office.package import (
+    Children,
+    Element,
+    Package,
+    attribute,
+    children,
+    find,
+    is_on,
+    tag,
+)
 from dropdex.readers.formats.office.word.docx.body import Body, Flat, Notes, note_items
 from dropdex.readers.formats.office.word.docx.fills import Fills
 from dropdex.readers.formats.office.word.docx.numbering import Numbering
 from dropdex.readers.formats.office.word.docx.styles import Styles
 from dropdex.readers.items import Item, Line, Place, Unseen
 from dropdex.text.cleaning import squeeze
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 _IMPORTED = Problem(
     "unsupported", "embeds another document, which was not read.", "Open it in Word and save it."
@@ -28,13 +32,13 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     package = Package(source)
     main = package.main("word/document.xml")
     document.properties = package.properties()
-    settings = _settings(package, main)
+    settings = children(package.optional(package.first(main, "settings")))
     fills = Fills(package, main, settings)
     styles = Styles(map(package.root, package.related(main, "styles").values()), fills)
     numbering = Numbering(map(package.root, package.related(main, "numbering").values()))
     notes: Notes = {}
 
-    def reader(part: str) -> Callable[["Element"], Flat]:
+    def reader(part: str) -> Callable[[Element], Flat]:
         body = Body(package, part, styles, numbering, notes)
         return lambda element: body.flat(element, styles.default)
 
@@ -64,22 +68,19 @@ def read(source: Source, document: Document) -> Iterator[Item]:
 class _Headers:
     """Finds the headers and footers that are switched on. A section inherits those that it does not name."""
 
-    def __init__(self, settings: dict[str, "Element"]) -> None:
+    def __init__(self, settings: Children) -> None:
         self.shown: set[str | None] = set()
         self._has_even = is_on(settings.get("evenAndOddHeaders"))
         self._current: dict[tuple[str, str | None], str | None] = {}
 
-    def see(self, element: "Element") -> None:
+    def see(self, element: Element) -> None:
         for section in element.iter("{*}sectPr"):
             if next(section.iterancestors("{*}sectPrChange"), None) is not None:
                 continue
             for reference in section.iterchildren("{*}headerReference", "{*}footerReference"):
                 self._current[tag(reference), attribute(reference, "type")] = attribute(reference, "id")
-            used: dict[str | None, bool] = {
-                "first": is_on(section.find("{*}titlePg")),
-                "even": self._has_even,
-            }
-            self.shown.update(key for (_, pages), key in self._current.items() if used.get(pages, True))
+            used = {"first": is_on(find(section, "titlePg")), "even": self._has_even}
+            self.shown.update(key for (_, pages), key in self._current.items() if used.get(pages or "", True))
 
 
 def _header_items(headers: Iterator[tuple[Flat, bool]]) -> Iterator[Item]:
@@ -92,10 +93,3 @@ def _header_items(headers: Iterator[tuple[Flat, bool]]) -> Iterator[Item]:
         known.add(text)
         if is_shown:
             yield from header.after
-
-
-def _settings(package: Package, main: str) -> dict[str, "Element"]:
-    for part in package.related(main, "settings").values():
-        with suppress(KeyError, SyntaxError):  # The text can be read without them.
-            return {tag(setting): setting for setting in package.root(part)}
-    return {}

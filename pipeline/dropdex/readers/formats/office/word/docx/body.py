@@ -1,21 +1,19 @@
 """Reads the paragraphs and tables of one part of a Word file, with tracked changes accepted."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.drawings import drawing_items
-from dropdex.readers.formats.office.package import Package, attribute, find, is_on, tag
-from dropdex.readers.formats.office.runs import Look, note
+from dropdex.readers.formats.office.package import Element, Package, attribute, find, is_on, tag
+from dropdex.readers.formats.office.runs import Look
+from dropdex.readers.formats.office.word import note
 from dropdex.readers.formats.office.word.docx.inline import SKIPPED, Anchored, Inline
 from dropdex.readers.formats.office.word.docx.numbering import Numbering
 from dropdex.readers.formats.office.word.docx.styles import Format, Styles
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 _MAX_LAYOUT_ROWS = 3
 _MAX_SPAN = 64  # In columns. Word allows 63.
@@ -39,7 +37,7 @@ class Body:
         self._package, self._styles, self._numbering, self._notes = package, styles, numbering, notes
         self._parts, self._addresses = package.related(part), package.addresses(part)
 
-    def items(self, elements: Iterable["Element"], look: Look, in_cell: bool = False) -> Iterator[Item]:
+    def items(self, elements: Iterable[Element], look: Look, in_cell: bool = False) -> Iterator[Item]:
         for element in elements:
             name = tag(element)
             if name == "p":
@@ -49,10 +47,10 @@ class Body:
             elif name not in SKIPPED:
                 yield from self.items(element, look, in_cell)
 
-    def flat(self, element: "Element", look: Look, in_cell: bool = False) -> Flat:
+    def flat(self, element: Element, look: Look, in_cell: bool = False) -> Flat:
         return _flat(self.items(element, look, in_cell))
 
-    def _paragraph(self, paragraph: "Element", look: Look, in_cell: bool) -> Iterator[Item]:
+    def _paragraph(self, paragraph: Element, look: Look, in_cell: bool) -> Iterator[Item]:
         format, look = self._styles.paragraph(paragraph, look)
         inline = Inline(self._styles, self._addresses)
         inline.read(paragraph, look)
@@ -72,7 +70,7 @@ class Body:
             items = list(self._anchored(anchored))
             yield from [Unseen(anchored.unseen, items)] if anchored.unseen and items else items
 
-    def _marker(self, paragraph: "Element", format: Format, look: Look, text: str) -> str:
+    def _marker(self, paragraph: Element, format: Format, look: Look, text: str) -> str:
         """An item that is deleted or hidden takes no number."""
         if not text:
             if (end := find(paragraph, "pPr", "rPr")) is not None:
@@ -94,7 +92,7 @@ class Body:
         ):
             yield from note_items(kind, content)
 
-    def _table(self, table: "Element", look: Look) -> Iterator[Item]:
+    def _table(self, table: Element, look: Look) -> Iterator[Item]:
         rows = [row for row in _children(table, "tr") if find(row, "trPr", "del") is None]
         cells = [list(_children(row, "tc")) for row in rows]
         looks = self._styles.cells(table, cells, look)
@@ -107,7 +105,7 @@ class Body:
             yield Table(_grid(rows, texts), caption=attribute(find(table, "tblPr", "tblCaption")) or "")
         yield from (item for row in texts for _, flat in row for item in flat.after)
 
-    def _is_layout(self, rows: list[list["Element"]]) -> bool:
+    def _is_layout(self, rows: list[list[Element]]) -> bool:
         """Whether the table only arranges the page: it is one row or column, or holds sections or tables."""
         if len(rows) < 2 or max(map(len, rows)) < 2:
             return True
@@ -143,7 +141,7 @@ def _flat(items: Iterable[Item]) -> Flat:
     )
 
 
-def _grid(rows: list["Element"], texts: list[list[tuple["Element", Flat]]]) -> list[list[Cell]]:
+def _grid(rows: list[Element], texts: list[list[tuple[Element, Flat]]]) -> list[list[Cell]]:
     grid: list[list[Cell]] = []
     above: dict[int, tuple[list[Cell], int]] = {}  # Where each column's cell in the previous row is.
     for row, content in zip(rows, texts, strict=True):
@@ -167,21 +165,21 @@ def _grid(rows: list["Element"], texts: list[list[tuple["Element", Flat]]]) -> l
     return grid
 
 
-def _continues(cell: "Element", direction: str) -> bool:
+def _continues(cell: Element, direction: str) -> bool:
     merge = find(cell, "tcPr", direction)
     return merge is not None and attribute(merge) != "restart"
 
 
-def _is_bold(cell: "Element") -> bool:
+def _is_bold(cell: Element) -> bool:
     runs = (text.getparent() for text in cell.iter("{*}t") if (text.text or "").strip())
     return all(run is not None and is_on(find(run, "rPr", "b")) for run in runs)
 
 
-def _span(element: "Element | None", default: int) -> int:
+def _span(element: Element | None, default: int) -> int:
     return min(int(attribute(element) or default), _MAX_SPAN)
 
 
-def _children(parent: "Element", name: str) -> Iterator["Element"]:
+def _children(parent: Element, name: str) -> Iterator[Element]:
     """The children with this tag, including those inside content controls."""
     for child in parent:
         if tag(child) == name:

@@ -1,19 +1,17 @@
 """Reads the runs of a Word paragraph, with its links, and lists what is anchored in it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office.equations import equation
-from dropdex.readers.formats.office.package import attribute, is_on, tag
-from dropdex.readers.formats.office.runs import Look, Paint, Runs
+from dropdex.readers.formats.office.package import TRUE, Element, attribute, is_on, tag
+from dropdex.readers.formats.office.runs import Look, Runs
 from dropdex.readers.formats.office.word import fields
 from dropdex.readers.formats.office.word.docx.fills import shape_style
 from dropdex.readers.formats.office.word.docx.styles import Styles
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.visibility import Fill, Paint
 
 # Deleted text, fallback copies of drawings, phonetic guides, and properties (which list tab stops).
 SKIPPED = frozenset(("del", "moveFrom", "Fallback", "rt", "pPr", "rPr", "sdtPr", "tcPr", "sectPr"))
@@ -26,9 +24,9 @@ _SHAPES = ("wsp", "shape", "rect", "roundrect", "oval")
 class Anchored(NamedTuple):
     """A text box, a chart, a diagram, or the reference to a note."""
 
-    element: "Element"
+    element: Element
     unseen: LeftOut | None
-    fill: Paint = "unknown"
+    fill: Paint = Fill.UNKNOWN
 
 
 @dataclass
@@ -44,16 +42,16 @@ class Inline:
         self._styles, self._addresses = styles, addresses
         self._fields: list[_Field] = []
 
-    def read(self, paragraph: "Element", look: Look) -> None:
+    def read(self, paragraph: Element, look: Look) -> None:
         for child in paragraph:
             self._element(child, look)
         while self._fields:
             self._end_field(look)
 
-    def _element(self, element: "Element", look: Look) -> None:
+    def _element(self, element: Element, look: Look) -> None:
         name = tag(element)
         if name == "t":
-            self._add(_in_font(element.text or "", look), look)
+            self._add(look.characters(element.text or ""), look)
         elif name == "r":
             for child in element:
                 if tag(child) == "rPr":
@@ -78,7 +76,7 @@ class Inline:
             # A figure before it must not join a numerator.
             self.runs.add(f" {text}" if text[:1].isdecimal() and self.runs.ends_in_digit() else text)
         elif name in ("drawing", "pict", "object", *_ANCHORED):
-            self._drawing(element, LeftOut.HIDDEN_TEXT if look.hidden else None, "unknown")
+            self._drawing(element, LeftOut.HIDDEN_TEXT if look.hidden else None, Fill.UNKNOWN)
         else:
             start = len(self.runs)
             for child in element:
@@ -91,16 +89,16 @@ class Inline:
                 self._end_field(look)
 
     def _add(self, text: str, look: Look) -> None:
-        self.runs.add(text, look.effect(self._styles.fills.blends_with_page))
+        self.runs.add(text, self._styles.fills.unseen(look), look.raised, look.struck)
 
-    def _term(self, element: "Element", look: Look) -> str:
+    def _term(self, element: Element, look: Look) -> str:
         inner = Inline(self._styles, self._addresses)
         inner._element(element, look)
         self.anchored += inner.anchored
         self.runs.set_aside += inner.runs.unseen()
         return inner.runs.text()
 
-    def _field(self, mark: "Element", look: Look) -> None:
+    def _field(self, mark: Element, look: Look) -> None:
         kind = attribute(mark, "fldCharType")
         if kind == "begin":
             self._fields.append(_Field(start=len(self.runs)))
@@ -116,30 +114,20 @@ class Inline:
         if len(self._fields) < _MAX_FIELD_DEPTH:
             self.runs.link(field.start, fields.address(field.instruction))
 
-    def _drawing(self, element: "Element", unseen: LeftOut | None, fill: Paint) -> None:
+    def _drawing(self, element: Element, unseen: LeftOut | None, fill: Paint) -> None:
         name = tag(element)
         if name in _ANCHORED:
             self.anchored.append(Anchored(element, unseen, fill))
         elif name != "Fallback" and len(element):
-            names = element.iterchildren("{*}docPr", "{*}cNvPr")
-            if any(
-                each.get("hidden") in ("1", "true") for each in names
-            ) or "visibility:hidden" in shape_style(element):
+            switches = (each.get("hidden") in TRUE for each in element.iterchildren("{*}docPr", "{*}cNvPr"))
+            if any(switches) or "visibility:hidden" in shape_style(element):
                 unseen = LeftOut.HIDDEN_SHAPE
             fill = self._styles.fills.shape(element) if name in _SHAPES else fill
             for child in element:
                 self._drawing(child, unseen, fill)
 
 
-def _in_font(text: str, look: Look) -> str:
-    if not (symbol_fonts.is_symbol_font(look.font) or symbol_fonts.is_symbol_font(look.other_font)):
-        return text
-    return "".join(
-        symbol_fonts.symbol(each, look.font if each.isascii() else look.other_font) or each for each in text
-    )
-
-
-def _symbol(element: "Element", look: Look) -> str:
+def _symbol(element: Element, look: Look) -> str:
     character = chr(int(attribute(element, "char") or "0", 16))
     shown = symbol_fonts.translated(character, attribute(element, "font") or look.font)
     return shown if shown.isprintable() else ""

@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from dropdex.readers.formats.office.numbering import format_number
-from dropdex.readers.formats.office.package import attribute
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.formats.office.package import Element, attribute
 
 
 class Numbering:
-    def __init__(self, roots: Iterable["Element"]) -> None:
+    def __init__(self, roots: Iterable[Element]) -> None:
         self._schemes: dict[str | None, list[Element]] = {}
         self._lists: dict[str | None, Element] = {}
         self._counts: dict[str | None, dict[int, int]] = {}
@@ -43,16 +39,15 @@ class Numbering:
 
         def number(found: re.Match[str]) -> str:
             index = min(int(found[1]) - 1, level)
-            return format_number(
-                counts.setdefault(index, _start(levels[index])), _property(levels[index], "numFmt")
-            )
+            count = counts.setdefault(index, _start(levels[index]))
+            return format_number(count, _property(levels[index], "numFmt"))
 
         return re.sub(r"%([1-9])", number, _property(levels[level], "lvlText")[:100])
 
 
-def _property(level: "Element", name: str) -> str:
+def _property(level: Element, name: str) -> str:
     return attribute(level.find(f"{{*}}{name}")) or ""
 
 
-def _start(level: "Element") -> int:
+def _start(level: Element) -> int:
     return int(_property(level, "start") or 1)

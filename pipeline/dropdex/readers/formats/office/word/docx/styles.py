@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
-from dropdex.readers.formats.office.package import attribute, attributes, find, is_on, tag
-from dropdex.readers.formats.office.runs import MIN_RISE, Look, Paint
-from dropdex.readers.formats.office.word.docx.fills import Fills, highlight
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+from dropdex.readers.formats.office.package import TRUE, Element, attribute, attributes, find, is_on, tag
+from dropdex.readers.formats.office.runs import Look
+from dropdex.readers.formats.office.word.docx.fills import Fills
+from dropdex.readers.formats.office.word.looks import COLOURS, MIN_RISE
+from dropdex.readers.visibility import Fill, Paint
 
 _Changes = dict[str, Any]  # Values for the fields of a `Look`.
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(pt)?")
@@ -25,7 +25,7 @@ class Format(NamedTuple):
     outline: str | None = None
     list_id: str | None = None
     depth: str | None = None
-    fill: Paint = None
+    fill: Paint | None = None
     floats: bool = False
 
     @property
@@ -43,7 +43,7 @@ class Format(NamedTuple):
 
 
 class Styles:
-    def __init__(self, roots: Iterable["Element"], fills: Fills) -> None:
+    def __init__(self, roots: Iterable[Element], fills: Fills) -> None:
         self.fills, self.default = fills, Look()
         self._styles: dict[str | None, Element] = {}
         self._defaults: dict[str | None, str | None] = {}  # By the kind of style.
@@ -54,23 +54,23 @@ class Styles:
             for style in root.iterfind("{*}style"):
                 values = attributes(style)
                 self._styles[values.get("styleId")] = style
-                if values.get("default") in ("1", "true", "on"):
+                if values.get("default") in TRUE:
                     self._defaults[values.get("type")] = values.get("styleId")
 
-    def paragraph(self, paragraph: "Element", look: Look) -> tuple[Format, Look]:
+    def paragraph(self, paragraph: Element, look: Look) -> tuple[Format, Look]:
         own = find(paragraph, "pPr")
         name = None if own is None else attribute(find(own, "pStyle"))
         format, changes = self._style("paragraph", name)
         format = self._format(own, format)
-        return format, _styled(look, changes).on(format.fill or ("unknown" if format.floats else None))
+        return format, _styled(look, changes).on(format.fill or (Fill.UNKNOWN if format.floats else None))
 
-    def run(self, own: "Element", look: Look) -> Look:
+    def run(self, own: Element, look: Look) -> Look:
         changes = self._changes(own, with_style=True)
         if name := changes.pop("style", None):
             look = _styled(look, self._style("character", name)[1])
         return look._replace(**changes) if changes else look
 
-    def cells(self, table: "Element", rows: Sequence[Sequence["Element"]], look: Look) -> list[list[Look]]:
+    def cells(self, table: Element, rows: Sequence[Sequence[Element]], look: Look) -> list[list[Look]]:
         parts = self._table_style(attribute(table.find("{*}tblPr/{*}tblStyle")))
         fill = self.fills.shading(table.find("{*}tblPr/{*}shd"))
         look = _styled(look, parts.get(None, {})).on(fill)
@@ -80,27 +80,21 @@ class Styles:
                 look = _doubted(look, changes)
         looks: list[list[Look]] = []
         for number, row in enumerate(rows):
+            parent = next(row[0].iterancestors("{*}tr")) if row else table
+            on_top = not number or find(parent, "trPr", "tblHeader") is not None
+            row_fill = self.fills.shading(find(parent, "tblPrEx", "shd"))
             looks.append([])
-            properties = row[0].getparent() if row else None
-            on_top = not number or (
-                properties is not None and properties.find("{*}trPr/{*}tblHeader") is not None
-            )
-            row_fill = (
-                None if properties is None else self.fills.shading(properties.find("{*}tblPrEx/{*}shd"))
-            )
             for cell in row:
                 styled = look
-                for name, applies in zip(
-                    _EDGES, (cell is row[0], cell is row[-1], on_top, row is rows[-1]), strict=True
-                ):
-                    if applies and name in parts and switches is None:
+                for name in compress(_EDGES, (cell is row[0], cell is row[-1], on_top, row is rows[-1])):
+                    if name in parts and switches is None:
                         styled = _doubted(styled, parts[name])
-                    elif applies and name in parts and (switches or 0) & _EDGES[name]:
+                    elif name in parts and (switches or 0) & _EDGES[name]:
                         styled = styled._replace(**parts[name])
                 looks[-1].append(styled.on(self.fills.shading(find(cell, "tcPr", "shd")) or row_fill))
         return looks
 
-    def _chain(self, kind: str, name: str | None) -> list["Element"]:
+    def _chain(self, kind: str, name: str | None) -> list[Element]:
         """The style and those that it is based on, which come first."""
         styles: dict[Element, None] = {}
         style = self._styles.get(name if name in self._styles else self._defaults.get(kind, ""))
@@ -126,19 +120,15 @@ class Styles:
             parts = self._tables[name] = {}
             for style in self._chain("table", name):
                 for part in (style, *style.iterfind("{*}tblStylePr")):
-                    kind = (
-                        None
-                        if part is style or attribute(part, "type") == "wholeTable"
-                        else attribute(part, "type")
-                    )
-                    changes = parts.setdefault(kind, {})
+                    kind = "wholeTable" if part is style else attribute(part, "type")
+                    changes = parts.setdefault(None if kind == "wholeTable" else kind, {})
                     changes |= self._changes(part.find("{*}rPr"))
                     for owner in ("tblPr", "tcPr", "pPr"):
                         if fill := self.fills.shading(part.find(f"{{*}}{owner}/{{*}}shd")):
                             changes["behind"] = fill
         return self._tables[name]
 
-    def _format(self, properties: "Element | None", format: Format) -> Format:
+    def _format(self, properties: Element | None, format: Format) -> Format:
         if properties is None:
             return format
         for child in properties.iterchildren("{*}outlineLvl", "{*}numPr", "{*}shd", "{*}framePr"):
@@ -153,7 +143,7 @@ class Styles:
                 format = format._replace(floats=True)
         return format
 
-    def _changes(self, properties: "Element | None", with_style: bool = False) -> _Changes:
+    def _changes(self, properties: Element | None, with_style: bool = False) -> _Changes:
         changes: _Changes = {}
         for child in () if properties is None else properties:
             name = tag(child)
@@ -167,17 +157,16 @@ class Styles:
                     changes["other_font"] = font
             elif name == "sz" and (size := _points(child)) > 0:
                 changes["points"] = size
-            elif name in ("rtl", "cs") and is_on(
-                child
-            ):  # Arabic, Hebrew and Thai have their own font and size.
+            elif name in ("rtl", "cs") and is_on(child):
+                # Arabic, Hebrew and Thai have their own font and size.
                 size = max(map(_points, child.itersiblings("{*}szCs", preceding=True)), default=0)
-                changes |= {"font": "", "other_font": "", "points": size or Look().points}
+                changes |= {"font": "", "other_font": "", "points": size}
             elif name == "color":
-                changes["colour"] = self.fills.colour(child)
+                changes["ink"] = self.fills.colour(child)
             elif name == "vanish":
                 changes["hidden"] = is_on(child)
             elif name == "highlight":
-                changes["highlight"] = highlight(attribute(child) or "")
+                changes["highlight"] = COLOURS.get(attribute(child) or "")
             elif name == "shd":
                 changes["shading"] = self.fills.shading(child)
             elif name in ("strike", "dstrike"):
@@ -189,7 +178,7 @@ class Styles:
             elif name in _OUTLINES and is_on(child) and child.find("{*}noFill") is None:
                 changes["outlined"] = True
             elif name == "textFill":  # It replaces the colour.
-                changes["colour"] = "unknown"
+                changes["ink"] = Fill.UNKNOWN
         return changes
 
 
@@ -202,20 +191,18 @@ def _styled(look: Look, changes: _Changes) -> Look:
 
 def _doubted(look: Look, changes: _Changes) -> Look:
     """The look of a cell to which these changes may or may not apply."""
-    doubts: _Changes = {name: "unknown" for name in ("colour", "behind") if changes.get(name)}
+    doubts: _Changes = {name: Fill.UNKNOWN for name in ("ink", "behind") if changes.get(name)}
     return look._replace(**doubts)
 
 
-def _switches(element: "Element | None") -> int | None:
-    if element is None:
-        return None
+def _switches(element: Element | None) -> int | None:
     values = {name.removesuffix("umn"): value for name, value in attributes(element).items()}
     if values.keys() & _EDGES.keys():
-        return sum(bit for name, bit in _EDGES.items() if values.get(name) in ("1", "true", "on"))
+        return sum(bit for name, bit in _EDGES.items() if values.get(name) in TRUE)
     return int(values["val"], 16) if re.fullmatch("[0-9A-Fa-f]{1,4}", values.get("val", "")) else None
 
 
-def _points(element: "Element") -> float:
+def _points(element: Element) -> float:
     """A bare number counts half points. Strict files may name the unit."""
     found = _LENGTH.fullmatch(attribute(element) or "")
     return float(found[1]) / (1 if found[2] else 2) if found else 0

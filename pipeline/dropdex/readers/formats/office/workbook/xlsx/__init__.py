@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from functools import cache, partial
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from dropdex.readers.document import Document, Source, check_rows, corrupt
 from dropdex.readers.formats.office.cell_values import iso_text
-from dropdex.readers.formats.office.package import Package, attribute, tag
+from dropdex.readers.formats.office.package import TRUE, Element, Package, attribute, number, tag, whole
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
 from dropdex.readers.formats.office.workbook.comments import with_threads
 from dropdex.readers.formats.office.workbook.layout import LAST_ROW, WHOLE_SHEET, Layout, areas, column_index
-from dropdex.readers.formats.office.workbook.xlsx.styles import Styles, is_on, number
+from dropdex.readers.formats.office.workbook.xlsx.styles import Styles
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS
-
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
 
 _LAYOUT = ("col", "sheetPr", "autoFilter", "mergeCell", "conditionalFormatting", "hyperlink", "picture")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
@@ -46,7 +42,7 @@ class _Book:
         self._styles = Styles(package, self._main)
         self._strings: list[Value] = []
         self._rows = 0
-        self.from_1904 = is_on(attribute(self._root.find("{*}workbookPr"), "date1904"))
+        self.from_1904 = attribute(self._root.find("{*}workbookPr"), "date1904") in TRUE
 
     def read_strings(self) -> None:
         for part in self._package.present(self._main, "sharedStrings"):
@@ -66,7 +62,7 @@ class _Book:
                 is_hidden = sheet.get("state") in ("hidden", "veryHidden")
                 yield Worksheet(sheet.get("name", ""), is_hidden, layout, partial(self._cells, parts[key]))
 
-    def _elements(self, part: str) -> Iterator[tuple[int, "Element"]]:
+    def _elements(self, part: str) -> Iterator[tuple[int, Element]]:
         """The rows with their numbers, and the elements of the layout with 0."""
         row_number, data = 0, None
         for element in self._package.named(part, "row", *_LAYOUT):
@@ -90,9 +86,9 @@ class _Book:
             self._rows += next(element.iter("{*}v", "{*}is"), None) is not None
             check_rows(self._rows, self._reading)
             # Without `customHeight`, a spreadsheet fits the row to its text.
-            flat = is_on(element.get("customHeight")) and number(element.get("ht"), MIN_POINTS) < MIN_POINTS
+            flat = element.get("customHeight") in TRUE and number(element.get("ht"), MIN_POINTS) < MIN_POINTS
             level = int(element.get("outlineLevel") or 0)
-            layout.rows.add(row_number, row_number + 1, level, flat or is_on(element.get("hidden")))
+            layout.rows.add(row_number, row_number + 1, level, flat or element.get("hidden") in TRUE)
         for table in map(self._package.root, self._package.present(part, "table")):
             layout.filtered += (area for each in table.iterfind("{*}autoFilter") for area in _filtered(each))
             if attribute(table.find("{*}tableStyleInfo"), "name"):
@@ -131,7 +127,7 @@ class _Book:
             if values:
                 yield row_number, values, styles
 
-    def _value(self, cell: "Element", row_number: int, column: int, layout: Layout) -> Value:
+    def _value(self, cell: Element, row_number: int, column: int, layout: Layout) -> Value:
         kind, text, has_formula = cell.get("t", "n"), None, False
         for child in cell:
             if (name := child.tag.rpartition("}")[2]) == "v":
@@ -150,18 +146,18 @@ class _Book:
         if kind == "n":
             return int(text) if text.lstrip("-").isdecimal() else float(text)
         if kind == "b":
-            return is_on(text)
+            return text in TRUE
         return iso_text(text) if kind == "d" else text
 
 
-def _add(layout: Layout, element: "Element", addresses: dict[str, str], last_filter: list[Merge]) -> None:
+def _add(layout: Layout, element: Element, addresses: dict[str, str], last_filter: list[Merge]) -> None:
     name, parent = tag(element), tag(above) if (above := element.getparent()) is not None else ""
     if (name, parent) == ("col", "cols"):
-        start, stop, level = (int(number(element.get(key))) for key in ("min", "max", "outlineLevel"))
+        start, stop, level = (whole(element.get(key)) for key in ("min", "max", "outlineLevel"))
         # Text runs on from a narrow column into the next, so only no width at all hides it.
-        is_hidden = is_on(element.get("hidden")) or number(element.get("width"), 1) == 0
+        is_hidden = element.get("hidden") in TRUE or number(element.get("width"), 1) == 0
         layout.columns.add(max(start - 1, 0), stop, level, is_hidden)
-    elif name == "sheetPr" and is_on(element.get("filterMode")):  # An advanced filter has no other mark.
+    elif name == "sheetPr" and element.get("filterMode") in TRUE:  # An advanced filter has no other mark.
         layout.filtered += last_filter
     elif (name, parent) == ("autoFilter", "worksheet"):  # A saved view has one too, which is not in force.
         layout.filtered += _filtered(element)
@@ -176,9 +172,9 @@ def _add(layout: Layout, element: "Element", addresses: dict[str, str], last_fil
         layout.recoloured.append(WHOLE_SHEET)
 
 
-def _areas(element: "Element") -> list[Merge]:
+def _areas(element: Element) -> list[Merge]:
     return areas([element.get("ref", "")])
 
 
-def _filtered(auto_filter: "Element") -> list[Merge]:
+def _filtered(auto_filter: Element) -> list[Merge]:
     return _areas(auto_filter) if auto_filter.find("{*}filterColumn/*") is not None else []
