@@ -4,7 +4,8 @@ import datetime
 from collections.abc import Iterator
 
 from dropdex.readers.formats.office.cell_values import cell_text
-from dropdex.readers.formats.office.package import Element, Package, attribute, tag
+from dropdex.readers.formats.office.markup import Element, attribute, tag
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.items import Field, Line, Record
 from dropdex.text.cleaning import squeeze
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dropdex.readers.formats.office.package import Element, attribute, tag
+from dropdex.readers.formats.office.markup import Element, attribute, tag
 
 _ONE_TERM = re.compile(r"[\d.,]++|[^\W\d]|\([^()]*+\)|[^\w\s]")
 _STRUCTURES = {"oMath", "oMathPara", "f", "rad", "d", "nary", "func", "sSub", "sSup", "sSubSup", "sPre"}

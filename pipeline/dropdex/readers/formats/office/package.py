@@ -1,10 +1,9 @@
 """Reads the zip of XML parts in an Office, OpenDocument or EPUB file. Checks sizes before unpacking."""
 
 import io
-import math
 import posixpath
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 from urllib.parse import unquote
@@ -15,10 +14,7 @@ from dropdex.errors import Unreadable
 from dropdex.model.blocks import Properties
 from dropdex.readers import metadata
 from dropdex.readers.document import Source, check_nesting, check_unpacked, too_large
-
-Element = etree._Element
-Children = Mapping[str, Element]
-TRUE, FALSE = ("1", "true", "on"), ("0", "false", "off")
+from dropdex.readers.formats.office.markup import Element, tag
 
 _ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
 _MAX_UNCOUNTED_BYTES = 5_000_000  # Below the 10 MB that libxml2 allows for one run of text.
@@ -161,51 +157,3 @@ def _parser_limits() -> Iterator[None]:
             message = "holds a single run of text of more than 10 MB."
             raise Unreadable("too_large", message, "Save it as text.") from None
         raise
-
-
-def tag(element: Element) -> str:
-    """The tag without its namespace, which differs between strict and transitional files."""
-    return name.rpartition("}")[2] if isinstance(name := element.tag, str) else ""
-
-
-def attribute(element: Element | None, name: str = "val") -> str | None:
-    for key, value in element.items() if element is not None else ():
-        if str(key).rpartition("}")[2] == name:
-            return str(value)
-    return None
-
-
-def find(element: Element, *names: str) -> Element | None:
-    """The child of a child with these tags. It is several times as fast as lxml's search by a path."""
-    for name in names:
-        if (child := next(element.iterchildren(f"{{*}}{name}"), None)) is None:
-            return None
-        element = child
-    return element
-
-
-def attributes(element: Element | None) -> dict[str, str]:
-    return (
-        {} if element is None else {str(key).rpartition("}")[2]: str(text) for key, text in element.items()}
-    )
-
-
-def children(element: Element | None) -> Children:
-    """By their tags. Asking for several is much faster than `find`."""
-    return {} if element is None else {str(child.tag).rpartition("}")[2]: child for child in element}
-
-
-def number(text: str | None, default: float = 0) -> float:
-    """A size, a count or a tint. One that is not valid must not make the text unreadable."""
-    try:
-        return value if text and math.isfinite(value := float(text)) else default
-    except ValueError:
-        return default
-
-
-def whole(text: str | None, default: int = 0) -> int:
-    return int(number(text, default)) if text else default
-
-
-def is_on(switch: Element | None) -> bool:
-    return switch is not None and attribute(switch) not in FALSE

@@ -57,9 +57,8 @@ class Run(NamedTuple):
     look: Look
 
 
-_Piece = tuple[
-    str, LeftOut | None, bool, bool
-]  # A text, why it is not seen, and whether it is raised and struck.
+# A text, why it is not seen, and whether it is raised and struck.
+_Piece = tuple[str, LeftOut | None, bool, bool]
 
 
 class Runs:

@@ -3,7 +3,7 @@
 import colorsys
 from collections.abc import Mapping
 
-from dropdex.readers.formats.office.package import Children, Element, children, number, tag
+from dropdex.readers.formats.office.markup import Children, Element, children, number, tag
 from dropdex.readers.visibility import BLACK, WHITE, Colour, Fill, Paint, hex_colour
 
 _FILLS = ("solidFill", "noFill", "gradFill", "pattFill", "blipFill", "grpFill")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from dropdex.readers import metadata
 from dropdex.readers.document import Document, Source, locked
+from dropdex.readers.formats.office.markup import Element, attribute, tag, whole
 from dropdex.readers.formats.office.opendocument.styles import Styles
-from dropdex.readers.formats.office.package import Element, Package, attribute, tag, whole
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.visibility import Fill
 from dropdex.text.cleaning import squeeze

@@ -6,13 +6,14 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from dropdex.readers.formats.office.package import Element, attribute, attributes, find, number, tag
+from dropdex.readers.formats.office.markup import Element, attribute, attributes, find, number, tag
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.symbol_fonts import translated
 from dropdex.readers.visibility import Fill, Paint, hex_colour
 
 Stated = Mapping[str, str]
 
+_NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20}))(pt|in|cm|mm|pc|px)")
 _POINTS = {"pt": 1, "in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4, "pc": 12, "px": 0.75}
 _RAISED = re.compile(r"super|0*[1-9]")  # Or a percentage above 0.
@@ -29,47 +30,46 @@ class Styles:
         groups += [group for root in roots[-1:] for group in root.iterchildren("{*}automatic-styles")]
         self._default, self._elements = default, dict[tuple[str, str], Element]()
         for element in chain.from_iterable(groups):
-            stated = attributes(element)
-            self._elements[stated.get("family", tag(element)), stated.get("name", "")] = element
+            key = _own(element, "family") or tag(element), _own(element, "name")
+            self._elements[key] = element
         # A file has few styles, and uses each of them many times.
         self.get, self.look = lru_cache(_CACHED)(self._get), lru_cache(_CACHED)(self._look)
         self.bullet, self._parts = lru_cache(_CACHED)(self._bullet), lru_cache(_CACHED)(self._read_parts)
+        self._stated, self._text = lru_cache(_CACHED)(properties), lru_cache(_CACHED)(self._changes)
 
-    def _read_parts(self, family: str, name: str, level: int, depth: int) -> list[tuple[str, Stated]]:
+    def _read_parts(self, family: str, name: str, level: int, depth: int) -> list[tuple[str, Element]]:
         """The sets of properties of a style, after those that it inherits."""
         # An outline names the style of its first level, and each level has its own.
         if level and name.endswith("-outline1"):
             name, level = f"{name[:-1]}{level + 1}", 0
         if depth > _MAX_PARENTS or not (name or family == self._default):
             return []
-        style = self._elements.get((family, name))
-        above = (
-            self._parts(family, attribute(style, "parent-style-name") or "", level, depth + 1) if name else []
-        )
-        parts = () if style is None else (style, *style)
-        return above + [(tag(part), properties(part)) for part in parts]
+        if (style := self._elements.get((family, name))) is None:
+            return self._parts(family, "", 0, depth + 1) if name else []
+        above = self._parts(family, _own(style, "parent-style-name"), level, depth + 1) if name else []
+        return above + [(tag(part), part) for part in (style, *style)]
 
     def _get(self, family: str, name: str) -> Stated:
         """The properties that are not about how the text looks."""
         found: dict[str, str] = {}
-        for kind, stated in self._parts(family, name, 0, 0):
-            if (
-                kind == "paragraph-properties" and family != "paragraph"
-            ):  # A shape has its own padding and fill.
+        for kind, part in self._parts(family, name, 0, 0):
+            stated = {} if kind == "text-properties" else self._stated(part)
+            # A shape has its own padding and fill.
+            if kind == "paragraph-properties" and family != "paragraph":
                 found |= {key: stated[key] for key in ("text-align", "writing-mode") if key in stated}
-            elif kind != "text-properties":
+            else:
                 found |= stated
         return found
 
     def _look(self, look: Look, family: str, name: str, level: int = 0) -> Look:
         changes: dict[str, Any] = {}
-        for kind, stated in self._parts(family, name, level, 0):
+        for kind, part in self._parts(family, name, level, 0):
             if kind == "text-properties":
-                changes |= self._changes(stated, look.points)
-        return look._replace(**changes)
+                changes |= self._text(part, look.points)
+        return look._replace(**changes) if changes else look
 
-    def _changes(self, stated: Stated, around: float) -> dict[str, Any]:
-        changes: dict[str, Any] = {}
+    def _changes(self, part: Element, around: float) -> dict[str, Any]:
+        stated, changes = attributes(part), dict[str, Any]()
         if size := stated.get("font-size"):
             relative = around * number(size[:-1]) / 100
             changes["points"] = relative if size.endswith("%") else points(size) or 0
@@ -105,6 +105,10 @@ class Styles:
                 font = self._font(attributes(find(style, "text-properties")))
                 return translated(stated.get("bullet-char", "•"), font)
         return "•"
+
+
+def _own(style: Element, name: str) -> str:
+    return style.get(_NAMESPACE + name) or style.get(name, "")
 
 
 def properties(part: Element) -> Stated:

@@ -1,14 +1,15 @@
 """What the formats of word processors share about how text looks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import cache, lru_cache
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.runs import Look
-from dropdex.readers.visibility import WHITE, Paint, hex_colour
+from dropdex.readers.visibility import WHITE, Paint, blends_in, hex_colour
 
 MIN_RISE = 2  # In points. Smaller shifts of the baseline only align text with a picture or a formula.
 _CACHED_LOOKS = 4_096
+_MAX_INKS = 32  # The quick test compares each colour of text with each fill.
 # Word's sixteen colours, in the order that DOC numbers them.
 _NAMES = "black blue cyan green magenta red yellow white"
 _NAMES += " darkBlue darkCyan darkGreen darkMagenta darkRed darkYellow darkGray lightGray"
@@ -34,3 +35,9 @@ def judge(
         )
 
     return unseen
+
+
+def may_blend(inks: Set[Paint | None], fills: Set[Paint | None]) -> bool:
+    """Whether a file's fills need to be read, given all the colours that it names."""
+    pairs = ((ink, fill) for ink in inks for fill in (WHITE, *fills))
+    return len(inks) > _MAX_INKS or any(ink and fill and blends_in(ink, fill) for ink, fill in pairs)

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
+from dropdex.readers.formats.office.markup import Element, attribute, attributes, children, tag, whole
 from dropdex.readers.formats.office.opendocument import NOT_TEXT, runs_in
 from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, fill, points
-from dropdex.readers.formats.office.package import Element, attribute, attributes, children, tag, whole
 from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, POINT, START, Form, Frame, Shape, Text
@@ -27,11 +28,36 @@ _ANCHORS = {"top": START, "middle": MIDDLE, "bottom": END}
 _TURNED = re.compile(r"rotate ?\((-?\d{1,3}(?:\.\d{1,30})?)\) ?translate ?\(([^ ,()]+)[ ,]+([^ ,()]+)\)")
 _PRESENTATION_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:presentation:1.0}style-name"
 _MAX_REPEATS = 100
-_Keys = Sequence[tuple[str, str]]  # The families and names of styles, in the order that they apply.
+_Keys = tuple[tuple[str, str], ...]  # The families and names of styles, in the order that they apply.
+
+
+class SlideStyles(Styles):
+    def __init__(self, roots: Sequence[Element]) -> None:
+        super().__init__(roots)
+        self.shape, self.paragraph = cache(self._shape), cache(self._paragraph)
+
+    def _shape(self, family: str, name: str) -> tuple[Paint | None, int, Frame]:
+        """The fill, the width of the outline, and the frame of the text."""
+        style = self.get(family, name)
+        # Without a fill, its text casts the shadow.
+        paint = (
+            Fill.UNKNOWN if fill(style) is Fill.CLEAR and style.get("shadow") == "visible" else fill(style)
+        )
+        return (
+            paint,
+            0 if style.get("stroke") == "none" else length(style.get("stroke-width")) or 0,
+            _frame(style),
+        )
+
+    def _paragraph(self, keys: _Keys, name: str, level: int) -> tuple[Look, float | None]:
+        look, align = Look(), "start"
+        for key in (*keys, ("paragraph", name)):
+            look, align = self.look(look, *key, level), self.get(*key).get("text-align", align)
+        return look, _ALIGNS.get(align)
 
 
 class PageShapes:
-    def __init__(self, page: Element, styles: Styles, hidden_layers: set[str]) -> None:
+    def __init__(self, page: Element, styles: SlideStyles, hidden_layers: set[str]) -> None:
         self._styles, self._hidden_layers = styles, hidden_layers
         self._animated = {
             stated.get("targetElement") or stated.get("shape-id")
@@ -51,7 +77,7 @@ class PageShapes:
 
     def _shape(self, element: Element, kind: str, stated: Stated, is_master: bool) -> Shape:
         family = "graphic" if element.get(_PRESENTATION_STYLE) is None else "presentation"
-        style = self._styles.get(family, stated.get("style-name", ""))
+        key = family, stated.get("style-name", "")
         shape = Shape(_box(stated), turned="transform" in stated, is_title=stated.get("class") == "title")
         shape.hidden = stated.get("display") == "none" or stated.get("layer") in self._hidden_layers
         shape.animated = stated.get("id") in self._animated
@@ -60,17 +86,17 @@ class PageShapes:
             shape.box = _around([member.box for member in shape.members if member.box])
             return shape
         parts = children(element)
+        paint, shape.line_width, frame = self._styles.shape(*key)
         geometry = attributes(parts.get("enhanced-geometry"))
         if kind == "frame":
-            shape.fill = _fill(style) or Fill.CLEAR if "text-box" in parts else Fill.UNKNOWN
+            shape.fill = paint or Fill.CLEAR if "text-box" in parts else Fill.UNKNOWN
         elif kind not in _LINES:
-            shape.fill = _fill(style) or Fill.UNKNOWN
+            shape.fill = paint or Fill.UNKNOWN
         # An empty placeholder is not drawn in a slide show, so it covers nothing.
         if stated.get("placeholder") != "true" and stated.get("kind", "full") == "full":
             shape.form = (
                 "rounded" if length(stated.get("corner-radius")) else _FORMS.get(geometry.get("type", kind))
             )
-        shape.line_width = 0 if style.get("stroke") == "none" else length(style.get("stroke-width")) or 0
         if is_master or stated.get("class") in _SKIPPED_CLASSES:
             return shape
         for listener in parts.get("event-listeners", ()):
@@ -79,9 +105,12 @@ class PageShapes:
             self._add_table(shape, parts["table"])
             return shape
         # A shape also names a style for all of its paragraphs.
-        keys = [(family, stated.get("style-name", "")), ("paragraph", stated.get("text-style-name", ""))]
-        shape.texts, shape.frame = list(self._texts(element, keys)), _frame(style)
-        if style.get("fit-to-size") in ("true", "all") or geometry.get("text-path") == "true":
+        keys = key, ("paragraph", stated.get("text-style-name", ""))
+        shape.texts, shape.frame = list(self._texts(element, keys)), frame
+        if (
+            self._styles.get(*key).get("fit-to-size") in ("true", "all")
+            or geometry.get("text-path") == "true"
+        ):
             # The text is stretched to fill the shape, and Fontwork is drawn in the shape's fill.
             shape.frame, shape.form = Frame(is_plain=False), None
             shape.texts = [
@@ -95,11 +124,10 @@ class PageShapes:
         styles = self._styles
         for child in parent:
             if (name := tag(child)) in ("p", "h"):
-                level, look, align = max(depth - 1, 0), Look(), "start"
-                for key in (*keys, ("paragraph", attribute(child, "style-name") or "")):
-                    look, align = styles.look(look, *key, level), styles.get(*key).get("text-align", align)
+                level = max(depth - 1, 0)
+                look, align = styles.paragraph(keys, attribute(child, "style-name") or "", level)
                 bullet = styles.bullet(list_style, level) if tag(parent) == "list-item" else ""
-                yield Text(list(runs_in(child, look, styles)), level, _ALIGNS.get(align), bullet)
+                yield Text(list(runs_in(child, look, styles)), level, align, bullet)
             elif name == "list":
                 yield from self._texts(child, keys, depth + 1, attribute(child, "style-name") or list_style)
             elif name not in NOT_TEXT:
@@ -121,15 +149,12 @@ class PageShapes:
 
     def _cell(self, element: Element, default_style: str, is_header: bool) -> Shape:
         stated = attributes(element)
-        style = self._styles.get(*(key := ("table-cell", stated.get("style-name", default_style))))
-        cell = Shape(
-            None, _fill(style) or Fill.UNKNOWN, "rectangle", frame=_frame(style), is_header=is_header
+        paint, _, frame = self._styles.shape(
+            *(key := ("table-cell", stated.get("style-name", default_style)))
         )
-        cell.span = (
-            whole(stated.get("number-rows-spanned"), 1),
-            whole(stated.get("number-columns-spanned"), 1),
-        )
-        cell.texts = list(self._texts(element, [key]))
+        span = whole(stated.get("number-rows-spanned"), 1), whole(stated.get("number-columns-spanned"), 1)
+        cell = Shape(None, paint or Fill.UNKNOWN, "rectangle", frame=frame, span=span, is_header=is_header)
+        cell.texts = list(self._texts(element, (key,)))
         return cell
 
 
@@ -140,13 +165,6 @@ def length(text: str | None) -> int | None:
 def _repeated(elements: Iterable[Element]) -> Iterator[Element]:
     for each in elements:
         yield from [each] * min(whole(attribute(each, "number-columns-repeated"), 1), _MAX_REPEATS)
-
-
-def _fill(style: Stated) -> Paint | None:
-    # Without a fill, its text casts the shadow.
-    return (
-        Fill.UNKNOWN if (paint := fill(style)) is Fill.CLEAR and style.get("shadow") == "visible" else paint
-    )
 
 
 def _frame(style: Stated) -> Frame:

@@ -13,19 +13,13 @@ from dropdex.readers.formats.office.slides import slide_items
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.ppt.records import Record, object_offsets, record_at
 from dropdex.readers.formats.office.slides.ppt.shapes import TAGS, UNIT, Drawing, Options
-from dropdex.readers.formats.office.slides.ppt.text import (
-    MASTER_STYLE,
-    Context,
-    Styles,
-    bodies,
-    master_styles,
-)
+from dropdex.readers.formats.office.slides.ppt.text import Context, Styles, bodies, master_styles
 from dropdex.readers.formats.office.slides.shapes import Shape, Slide
 from dropdex.readers.items import Item
 from dropdex.readers.visibility import Fill, Paint
 
 _DOCUMENT_ATOM, _SLIDE_ATOM, _SLIDE_ENTRY = 0x03E9, 0x03EF, 0x03F3
-_SHOW_SETTINGS, _SLIDE_LIST = 0x03F9, 0x0FF0
+_SHOW_SETTINGS, _SLIDE_LIST, _MASTER_STYLE = 0x03F9, 0x0FF0, 0x0FA3
 _ENVIRONMENT, _FONTS, _FONT, _SCHEME, _STRING, _COMMENT = 0x03F2, 0x07D5, 0x0FB7, 0x07F0, 0x0FBA, 0x2EE0
 _OBJECTS, _LINK, _LINK_ID = 0x0409, 0x0FD7, 0x0FD3
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2  # The instances of the slide lists.
@@ -72,7 +66,7 @@ class _Deck:
         self._notes = {entry.id: entry for entry in _entries(root, _NOTES)}
         self._master_objects = {entry.id: entry.object for entry in _entries(root, _MASTERS)}
         self._masters: dict[tuple[int, tuple[Paint, ...]], _Master] = {}
-        self._no_master = _Master(master_styles(root.below(_ENVIRONMENT, MASTER_STYLE), {}))
+        self._no_master = _Master(master_styles(root.below(_ENVIRONMENT, _MASTER_STYLE), {}))
         sizes = [
             (round(atom.number() * UNIT), round(atom.number(4) * UNIT)) for atom in root.below(_DOCUMENT_ATOM)
         ]
@@ -122,7 +116,7 @@ class _Deck:
             drawing = Drawing(record, self._context._replace(scheme=above.scheme), (), above.options)
             own = [shape for shape in drawing.shapes if shape not in drawing.placeholders]
             self._masters[id, scheme] = _Master(
-                master_styles(record.children(MASTER_STYLE), above.styles),
+                master_styles(record.children(_MASTER_STYLE), above.styles),
                 above.scheme,
                 above.background if follows & _MASTER_BACKGROUND else drawing.background,
                 [*above.backdrop, *own] if follows & _MASTER_SHAPES else own,

@@ -7,17 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.ppt.records import Record
-from dropdex.readers.formats.office.slides.ppt.text import LINK, Context, bodies, texts
-from dropdex.readers.formats.office.slides.shapes import (
-    END,
-    MARGINS,
-    MIDDLE,
-    POINT,
-    START,
-    Form,
-    Frame,
-    Shape,
-)
+from dropdex.readers.formats.office.slides.ppt.text import ALIGNS, LINK, Context, bodies, texts
+from dropdex.readers.formats.office.slides.shapes import MARGINS, POINT, Form, Frame, Shape
 from dropdex.readers.visibility import Fill, Paint
 
 TAGS = 0x1388, 0x138A, 0x138B  # The path to what later versions of PowerPoint added to a slide.
@@ -36,7 +27,6 @@ _FILLED, _LINED, _SHADOWED, _HIDDEN = (0x1BF, 0x10), (0x1FF, 0x8), (0x23F, 0x2),
 _FORMS: dict[int, Form] = {1: "rectangle", 2: "rounded", 3: "ellipse", 109: "rectangle", 202: "rectangle"}
 _LINES = 20, *range(32, 41)
 _GRADIENTS = range(4, 9)
-_ANCHORS = {0: START, 1: MIDDLE, 2: END}
 _NO_WRAP, _SOLID, _FLIPPED_ACROSS, _FLIPPED_DOWN, _IN_SCHEME = 2, 0x10000, 0x40, 0x80, 0x08
 _TITLES = (0, 6)
 _SKIPPED_PLACEHOLDERS = (7, 8, 9, 10)  # Date, slide number, footer and header.
@@ -164,7 +154,7 @@ def _flag(options: Sequence[Options], flag: tuple[int, int]) -> bool | None:
 
 def _frame(options: Options) -> Frame:
     margins = Box(*map(options.get, _MARGINS, MARGINS))
-    anchor = _ANCHORS.get(options.get(_TEXT_ANCHOR, 0))
+    anchor = ALIGNS.get(options.get(_TEXT_ANCHOR, 0))
     # A larger margin is a negative one.
     plain = anchor is not None and not options.get(_TEXT_FLOW) and max(margins) < 1 << 31
     return Frame(margins, anchor, options.get(_WRAP) != _NO_WRAP, plain)

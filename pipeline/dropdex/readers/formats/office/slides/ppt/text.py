@@ -14,11 +14,11 @@ from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Tex
 from dropdex.readers.symbol_fonts import translated
 from dropdex.readers.visibility import Fill, Paint
 
-TEXT_HEADER, LINK, MASTER_STYLE = 0x0F9F, 0x0FF2, 0x0FA3
+_TEXT_HEADER, LINK = 0x0F9F, 0x0FF2
 _WIDE_TEXT, _NARROW_TEXT, _STYLES, _LINK_ATOM, _LINK_RANGE = 0x0FA0, 0x0FA8, 0x0FA1, 0x0FF3, 0x0FDF
 _BASE_ROLES = {5: 1, 6: 0, 7: 1, 8: 1}  # The centred, half and quarter styles vary the body's or the title's.
 _LEVELS = 5
-_ALIGNS = {0: START, 1: MIDDLE, 2: END}
+ALIGNS = {0: START, 1: MIDDLE, 2: END}  # Across, and down.
 _OWN_COLOUR = 0xFE
 
 # A format has a mask, and then the fields whose bits are set in it, in this order. Each is named by its bits.
@@ -62,7 +62,7 @@ def bodies(records: Iterable[Record]) -> list[list[Record]]:
     """The records of each text, which begin with its header."""
     found: list[list[Record]] = []
     for record in records:
-        if record.kind == TEXT_HEADER:
+        if record.kind == _TEXT_HEADER:
             found.append([])
         if found:
             found[-1].append(record)
@@ -123,7 +123,7 @@ def texts(body: Sequence[Record], context: Context) -> list[Text]:
 def _paragraph(runs: Sequence[Run], depth: int, format: _Format, context: Context) -> Text:
     bullet = chr(format.get(_BULLET, ord("•"))) if format.get(_HAS_BULLET) else ""
     font = context.fonts.get(format.get(_BULLET_FONT, -1), "")
-    return Text(runs, min(depth, 8), _ALIGNS.get(format.get(_ALIGN, -1)), translated(bullet, font))
+    return Text(runs, min(depth, 8), ALIGNS.get(format.get(_ALIGN, -1)), translated(bullet, font))
 
 
 def _look(format: _Format, url: str, context: Context) -> Look:

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from dropdex.readers.document import Document, Source, check_pages
-from dropdex.readers.formats.office.package import FALSE, Element, Package, attributes, children, find, whole
+from dropdex.readers.formats.office.markup import FALSE, Element, attributes, children, find, whole
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.slides import slide_items
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.pptx.shapes import TITLES, Inherited, PartShapes, Theme, keys

@@ -5,17 +5,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dropdex.readers.formats.office.drawings import drawing_items
-from dropdex.readers.formats.office.package import (
+from dropdex.readers.formats.office.markup import (
     TRUE,
     Children,
     Element,
-    Package,
     attribute,
     children,
     find,
     tag,
     whole,
 )
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.pptx.text import ANCHORS, TextStyle, texts
 from dropdex.readers.formats.office.slides.shapes import MARGINS, Form, Frame, Shape

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dropdex.readers.formats.office.equations import equation
-from dropdex.readers.formats.office.package import TRUE, Children, Element, attributes, children, tag, whole
+from dropdex.readers.formats.office.markup import TRUE, Children, Element, attributes, children, tag, whole
 from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, START, Frame, Text

@@ -1,17 +1,22 @@
 """Works out how the text of a DOC file looks. The names in comments are those of the specification, [MS-DOC]."""
 
+import re
 import struct
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word.looks import COLOURS, MIN_RISE
-from dropdex.readers.symbol_fonts import translated
+from dropdex.readers.symbol_fonts import is_symbol_font, translated
 from dropdex.readers.visibility import BLACK, Fill, Paint, hex_colour
 
 _PALETTE = dict(enumerate(COLOURS.values(), 1))
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)  # By the top three bits of a property's code. 0 is a stated length.
 _FONT_NAME = 40  # Where it begins in an FFN, with the byte for its length.
+# Without one of these or a symbol font, a run reads as it is: deleted, hidden, a colour, a highlight, raised,
+# a symbol, a character style, or a size of 1 point.
+_MATTERS = rb"[\0\x3c]\x08|[\x42\x0c\x48]\x2a|\x70\x68|\x45\x48|\x09\x6a|\x30\x4a|\x43\x4a[\1\2]\0"
 _NO_STYLE = 0xFFF
 _MAX_STYLE_DEPTH = 50
 
@@ -24,19 +29,25 @@ class Format(NamedTuple):
 
 class Looks:
     def __init__(self, stylesheet: bytes, fonts: bytes) -> None:
-        self._fonts = dict(enumerate(_font_names(fonts)))
+        self._fonts = dict(zip(range(1 << 16), _font_names(fonts), strict=False))
         self._styles = dict(_styles(stylesheet)) if stylesheet else {}
-        self._known: dict[tuple[bytes, bytes], Format] = {}
+        symbols = [struct.pack("<H", at) for at, name in self._fonts.items() if is_symbol_font(name)]
+        self._matters = re.compile(_MATTERS + b"".join(b"|\x4f\x4a" + re.escape(at) for at in symbols), re.S)
+        self.run, self._paragraph = cache(self._run), cache(self._read_paragraph)
 
-    def run(self, paragraph: bytes, characters: bytes) -> Format:
+    def _read_paragraph(self, paragraph: bytes) -> tuple[bytes, Format]:
+        fills, styled = self._inherited(_number(paragraph[:2]))
+        return styled, Format(Look(behind=_fill(fills + paragraph[2:])))
+
+    def _run(self, paragraph: bytes, characters: bytes) -> Format:
         """`paragraph` is the number of a style and then a list of properties. `characters` is such a list."""
-        if (key := (paragraph, characters)) not in self._known:
-            fills, styled = self._inherited(_number(paragraph[:2]))
-            run = self._applied(styled, Format(Look(behind=_fill(fills + paragraph[2:]))))
-            if style := dict(_properties(characters)).get(0x4A30):  # sprmCIstd
-                run = self._applied(self._inherited(_number(style))[1], run)
-            self._known[key] = self._applied(characters, run)
-        return self._known[key]
+        styled, run = self._paragraph(paragraph)
+        if not self._matters.search(styled + characters):
+            return run
+        run = self._applied(styled, run)
+        if style := dict(_properties(characters)).get(0x4A30):  # sprmCIstd
+            run = self._applied(self._inherited(_number(style))[1], run)
+        return self._applied(characters, run)
 
     def _inherited(self, number: int) -> tuple[bytes, bytes]:
         paragraph = characters = b""
@@ -87,7 +98,7 @@ def _number(data: bytes) -> int:
 def _properties(data: bytes) -> Iterator[tuple[int, bytes]]:
     at = 0
     while at + 2 < len(data):
-        code, at = _number(data[at : at + 2]), at + 2
+        code, at = data[at] | data[at + 1] << 8, at + 2
         if code == 0xD608:  # sprmTDefTable states its length in two bytes.
             size = _number(data[at : at + 2]) + 1
         elif not (size := _OPERAND_BYTES[code >> 13]):

@@ -3,25 +3,30 @@
 import io
 import re
 import zipfile
-from functools import cache
+from functools import lru_cache
+from typing import Any
 
 from lxml import etree
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers import symbol_fonts
+from dropdex.readers.formats.office.markup import Element, attribute, attributes, local, tag
 from dropdex.readers.formats.office.opendocument import CONTENT, STYLES, text_of
 from dropdex.readers.formats.office.opendocument.styles import Styles, background, properties
-from dropdex.readers.formats.office.package import Element, Package, attribute, attributes, tag
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
-from dropdex.readers.formats.office.word.converted.marks import effect_of, marked
-from dropdex.readers.formats.office.word.looks import judge
-from dropdex.readers.visibility import WHITE, Fill
+from dropdex.readers.formats.office.word.converted.marks import Effect, effect_of, marked
+from dropdex.readers.formats.office.word.looks import judge, may_blend
+from dropdex.readers.symbol_fonts import is_symbol_font
+from dropdex.readers.visibility import WHITE, Fill, hex_colour
 
 _DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _SPAN = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}span"
 _FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "a": "text"}
 _FAMILIES |= {same: same for same in ("section", "table", "table-row", "table-cell")}
 _PLAIN = Look(points=12)  # A size in percent needs one to start from.
+_INK, _FILL = re.compile(r'[ :]color="([^"]*+)"'), re.compile(r'(?:background|fill)-color="([^"]*+)"')
+_CACHED = 4_096
+_State = tuple[Look, LeftOut | None, Effect]  # Inside an element: the look, what all of it is, and its mark.
 _ALWAYS = re.compile(r"(?:\w+:)?(?:1|true)", re.I)
 
 
@@ -43,8 +48,16 @@ def prepared(package: Package, data: bytes) -> bytes:
 class _Marker:
     def __init__(self, named: Element, content: Element) -> None:
         self.changed = False
-        self._styles, self._styled = Styles([named, content], "paragraph"), cache(self._restyled)
+        self._styles, self._inside = Styles([named, content], "paragraph"), lru_cache(_CACHED)(self._entered)
         self._unseen = judge(lambda: _has_backdrop(named) or _has_backdrop(content))
+        groups = (
+            each
+            for root in (named, content)
+            for each in root.iterchildren("{*}styles", "{*}automatic-styles")
+        )
+        stated = "".join(etree.tostring(group, encoding="unicode") for group in groups)
+        inks, fills = ({*map(hex_colour, set(each.findall(stated)))} for each in (_INK, _FILL))
+        self._reads_boxes = 'display="false"' in stated or may_blend(inks, fills)
         fields = (field for field in content.iter("{*}hidden-paragraph") if _holds(attributes(field)))
         self._hidden_paragraphs = {next(field.iterancestors("{*}p", "{*}h"), None) for field in fields}
         # Most programs move deleted text out of the body. Some leave it there, between two marks.
@@ -54,43 +67,45 @@ class _Marker:
         self._deleting: set[str | None] = set()
 
     def mark(self, element: Element, look: Look, within: LeftOut | None) -> None:
-        name, values = tag(element), attributes(element)
+        name = tag(element)
         if name in ("annotation", "title", "desc") and ":text:" not in element.tag:
             return self._set_aside(element)
-        if name in ("tracked-changes", "object", "binary-data"):
-            return None
-        if name == "change-start" and values.get("change-id") in self._deletions:
-            self._deleting.add(values.get("change-id"))
+        if name == "change-start" and (change := attribute(element, "change-id")) in self._deletions:
+            self._deleting.add(change)
         elif name == "change-end":
-            self._deleting.discard(values.get("change-id"))
-        is_shape = element.tag.startswith(_DRAWING) and name not in ("a", "text-box")
+            self._deleting.discard(attribute(element, "change-id"))
+        if name in ("tracked-changes", "object", "binary-data") or not (len(element) or element.text):
+            return None
+        within = within or (LeftOut.HIDDEN_TEXT if element in self._hidden_paragraphs else None)
+        look, within, effect = self._inside(element.tag, tuple(element.items()), look, within)
+        matters = effect or is_symbol_font(look.font)
+        if (matters or self._deleting) and element.text:
+            element.text = self._shown(element.text, look, effect)
+        for child in element:
+            self.mark(child, look, within)
+            if (matters or self._deleting) and child.tail:
+                child.tail = self._shown(child.tail, look, effect)
+        return None
+
+    def _entered(self, full_tag: str, stated: Any, look: Look, within: LeftOut | None) -> _State:
+        name, values = local(full_tag), {local(key): value for key, value in stated}
+        is_shape = full_tag.startswith(_DRAWING) and name not in ("a", "text-box")
         if is_shape or name == "note-body":
             within = within or (LeftOut.HIDDEN_TEXT if look.hidden else None)
             look = _PLAIN.on(Fill.UNKNOWN if is_shape else None)
-        family = "graphic" if is_shape else _FAMILIES.get(name)
-        if family:
-            look = self._styled(look, family, values.get("style-name", ""))
-            if look.hidden and family not in ("paragraph", "text"):
+        if family := "graphic" if is_shape else _FAMILIES.get(name):
+            key = family, values.get("style-name", "")
+            style = self._styles.get(*key) if self._reads_boxes else {}
+            look = self._styles.look(look, *key).on(background(style) if style else None)
+            if style.get("display") == "false" or (look.hidden and family not in ("paragraph", "text")):
                 within = within or LeftOut.HIDDEN_TEXT
-        if element in self._hidden_paragraphs or _is_hidden(name, values):
+        if _is_hidden(name, values):
             within = within or (LeftOut.HIDDEN_SHAPE if is_shape else LeftOut.HIDDEN_TEXT)
-        if element.text:
-            element.text = self._shown(element.text, look, within)
-        for child in element:
-            self.mark(child, look, within)
-            if child.tail:
-                child.tail = self._shown(child.tail, look, within)
-        return None
+        return look, within, within or effect_of(look, self._unseen)
 
-    def _restyled(self, look: Look, family: str, name: str) -> Look:
-        style, look = self._styles.get(family, name), self._styles.look(look, family, name)
-        return look.on(background(style))._replace(hidden=look.hidden or style.get("display") == "false")
-
-    def _shown(self, text: str, look: Look, within: LeftOut | None) -> str:
-        shown = marked(symbol_fonts.translated(text, look.font), within or effect_of(look, self._unseen))
-        shown = "" if self._deleting else shown
-        self.changed |= shown != text
-        return shown
+    def _shown(self, text: str, look: Look, effect: Effect) -> str:
+        self.changed = True
+        return "" if self._deleting else marked(look.characters(text), effect)
 
     def _set_aside(self, element: Element) -> None:
         """anydoc would read a comment, or a shape's description, as part of the sentence."""

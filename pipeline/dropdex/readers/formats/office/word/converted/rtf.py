@@ -1,6 +1,7 @@
 """Marks the text of an RTF file for anydoc, takes out tracked deletions, and translates symbol fonts."""
 
 import re
+from collections import defaultdict
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word import fields
 from dropdex.readers.formats.office.word.converted import marks
 from dropdex.readers.formats.office.word.converted.marks import effect_of
-from dropdex.readers.formats.office.word.looks import MIN_RISE, judge
+from dropdex.readers.formats.office.word.looks import MIN_RISE, judge, may_blend
 from dropdex.readers.visibility import Fill, Paint
 
 # Groups whose text anydoc reads as data, in which a mark would do harm.
@@ -42,6 +43,12 @@ _HIDES = re.compile(r"\\v1?(?![a-zA-Z\d])")
 _MAX_EMPTY_RESULT = 1_000  # In characters. The empty result of a field holds only its format.
 _CACHED_CHANGES = 4_096
 _NOT_NAME = re.compile(r"\{\\\*[^{}]*+\}|\\[a-z]++-?\d*+|[{}]")
+_TABLE = re.compile(r"\\(fonttbl|colortbl|stylesheet|listtable)")
+_CHANGES_TEXT = re.compile(
+    r"\\(?:(?:v|deleted|mvf|super|up|highlight)(?![a-zA-Z]|0(?!\d))|fs0*+[12](?!\d)|annotation|"
+    r"[hf](?:ead|oot)er[fl]|sn fHidden|fldinst(?![\s{]*+(?:HYPERLINK|PAGE)))"
+)
+_FONT_OR_COLOUR = re.compile(r"\\(f|deff|cf|cb|(?:c[hl]|tr)?cbpat)(?![a-zA-Z])(\d{0,10})")
 _BACKDROP = re.compile(r"\\(?:shpinst|background|do)(?![a-zA-Z])")
 
 
@@ -58,7 +65,26 @@ class _Group(NamedTuple):
 
 
 def prepared(data: bytes) -> bytes:
-    return _Marker(data[data.index(b"{") :].decode("latin-1")).marked().encode("latin-1")
+    source = data[data.index(b"{") :].decode("latin-1")
+    return (source if _is_plain(source) else _Marker(source).marked()).encode("latin-1")
+
+
+def _is_plain(source: str) -> bool:
+    """A quick test that no text needs a change. The tables list much that the text does not use."""
+    tables, parts, at = defaultdict[str, str](str), [], 0
+    while found := _TABLE.search(source, at):
+        parts.append(source[at : found.start()])
+        if found[1] in tables:
+            return False
+        tables[found[1]] = source[found.end() : (at := _group_end(source, found.end()))]
+    if _CHANGES_TEXT.search(text := "".join([*parts, source[at:]])) or _HIDES.search(tables["stylesheet"]):
+        return False
+    used = {(word, int(number or 1)) for word, number in set(_FONT_OR_COLOUR.findall(text))} | {("f", 0)}
+    if any(("f", font) in used or ("deff", font) in used for font in _symbol_fonts(tables["fonttbl"])):
+        return False
+    colours = dict(enumerate(map(_colour, tables["colortbl"].split(";"))))
+    inks = {colours.get(number) for word, number in used if word == "cf"}
+    return not may_blend(inks, {colours.get(number) for word, number in used if "cb" in word})
 
 
 class _Marker:
@@ -123,11 +149,7 @@ class _Marker:
         if word in ("fonttbl", "colortbl", "stylesheet"):
             self._after.cache_clear()
         if word == "fonttbl":
-            entries = _FONT.findall(self._source, start, end)
-            names = {int(number): _NOT_NAME.sub("", entry).strip() for number, entry in entries}
-            self._fonts = {
-                number: name for number, name in names.items() if symbol_fonts.is_symbol_font(name)
-            }
+            self._fonts = _symbol_fonts(self._source[start:end])
         elif word == "colortbl":
             self._colours = list(map(_colour, self._source[start:end].split(";")))
         elif word == "stylesheet":
@@ -143,9 +165,8 @@ class _Marker:
     def _text(self, start: int, end: int) -> None:
         group = self._group
         if group.within is LeftOut.COMMENT:
-            return self._replace(
-                start, end, _BREAK.sub(lambda found: found[1] or "{ }", self._source[start:end])
-            )
+            one_line = _BREAK.sub(lambda found: found[1] or "{ }", self._source[start:end])
+            return self._replace(start, end, one_line)
         look = group.look
         effect = group.within or self._effect(look, group.fill or self._fill_around(group))
         font = "" if group.is_math else look.font
@@ -225,14 +246,12 @@ class _Marker:
                 return {"is_math": True}
             case "footnote" | "shptxt":
                 is_gone = group.look.hidden or group.deleted
-                return {
-                    "within": group.within or (LeftOut.HIDDEN_TEXT if is_gone else None),
-                    "floats": word == "shptxt",
-                }
+                within = group.within or (LeftOut.HIDDEN_TEXT if is_gone else None)
+                return {"within": within, "floats": word == "shptxt"}
             # anydoc reads no header, but it reads the text boxes in one.
-            case "headerf" | "footerf" | "headerl" | "footerl" if not self._has(
-                "titlepg" if word[-1] == "f" else "facingp"
-            ):
+            case "headerf" | "footerf" if not self._has("titlepg"):
+                return {"within": LeftOut.UNUSED_HEADER}
+            case "headerl" | "footerl" if not self._has("facingp"):
                 return {"within": LeftOut.UNUSED_HEADER}
         return {}
 
@@ -255,6 +274,11 @@ class _Marker:
         if not number:
             return None
         return self._colours[number] if 0 < number < len(self._colours) else Fill.UNKNOWN
+
+
+def _symbol_fonts(table: str) -> dict[int, str]:
+    names = {int(number): _NOT_NAME.sub("", entry).strip() for number, entry in _FONT.findall(table)}
+    return {number: name for number, name in names.items() if symbol_fonts.is_symbol_font(name)}
 
 
 def _group_end(source: str, position: int) -> int:

@@ -6,16 +6,8 @@ from collections.abc import Callable, Iterator
 from dropdex.errors import Problem
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source
-from dropdex.readers.formats.office.package import (
-    Children,
-    Element,
-    Package,
-    attribute,
-    children,
-    find,
-    is_on,
-    tag,
-)
+from dropdex.readers.formats.office.markup import Children, Element, attribute, children, find, is_on, tag
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.word.docx.body import Body, Flat, Notes, note_items
 from dropdex.readers.formats.office.word.docx.fills import Fills
 from dropdex.readers.formats.office.word.docx.numbering import Numbering

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.drawings import drawing_items
-from dropdex.readers.formats.office.package import Element, Package, attribute, find, is_on, tag
+from dropdex.readers.formats.office.markup import Element, attribute, find, is_on, tag
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word import note
 from dropdex.readers.formats.office.word.docx.inline import SKIPPED, Anchored, Inline

@@ -3,11 +3,10 @@
 from functools import cached_property
 from itertools import chain
 
-from dropdex.readers.formats.office.package import (
+from dropdex.readers.formats.office.markup import (
     TRUE,
     Children,
     Element,
-    Package,
     attribute,
     attributes,
     children,
@@ -15,6 +14,7 @@ from dropdex.readers.formats.office.package import (
     is_on,
     tag,
 )
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.theme import Palette
 from dropdex.readers.formats.office.word.looks import COLOURS, judge
 from dropdex.readers.visibility import BLACK, WHITE, Fill, Paint, hex_colour

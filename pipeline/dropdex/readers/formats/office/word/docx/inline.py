@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office.equations import equation
-from dropdex.readers.formats.office.package import TRUE, Element, attribute, is_on, tag
+from dropdex.readers.formats.office.markup import TRUE, Element, attribute, is_on, tag
 from dropdex.readers.formats.office.runs import Look, Runs
 from dropdex.readers.formats.office.word import fields
 from dropdex.readers.formats.office.word.docx.fills import shape_style

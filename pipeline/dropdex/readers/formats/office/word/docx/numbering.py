@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from dropdex.readers.formats.office.markup import Element, attribute
 from dropdex.readers.formats.office.numbering import format_number
-from dropdex.readers.formats.office.package import Element, attribute
 
 
 class Numbering:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-from dropdex.readers.formats.office.package import TRUE, Element, attribute, attributes, find, is_on, tag
+from dropdex.readers.formats.office.markup import TRUE, Element, attribute, attributes, find, is_on, tag
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word.docx.fills import Fills
 from dropdex.readers.formats.office.word.looks import COLOURS, MIN_RISE

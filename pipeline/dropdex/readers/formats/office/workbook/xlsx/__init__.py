@@ -8,7 +8,8 @@ from operator import itemgetter
 
 from dropdex.readers.document import Document, Source, check_rows, corrupt
 from dropdex.readers.formats.office.cell_values import iso_text
-from dropdex.readers.formats.office.package import TRUE, Element, Package, attribute, number, tag, whole
+from dropdex.readers.formats.office.markup import TRUE, Element, attribute, number, tag, whole
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
 from dropdex.readers.formats.office.workbook.comments import with_threads

@@ -3,7 +3,8 @@
 from xlrd.formatting import excel_default_palette_b8
 
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS
-from dropdex.readers.formats.office.package import TRUE, Element, Package, children, number, tag
+from dropdex.readers.formats.office.markup import TRUE, Element, children, number, tag
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.theme import Palette, lightened
 from dropdex.readers.formats.office.workbook.cells import RichText, Style
