@@ -171,6 +171,16 @@ def test_a_doc_file_reads_as_it_is_shown(read):
     assert {"Hidden text: SECRÉT", "Comment: SECRET one SECRET two", "Footnote: SECRET note"} < set(included)
 
 
+def test_black_text_on_a_black_cell_of_a_doc_file_is_redacted(read):
+    """LibreOffice made the file. Bob is white on black, Cy black on yellow, and 30 automatic on black."""
+    data = lzma.decompress(Path(report.__file__).with_name("cells.doc.xz").read_bytes())
+    assert read(data, "a.doc").texts == [
+        "Name: Ann | Fee: [redacted] | Town: Leeds",
+        "Name: Bob | Fee: 20 | Town: [redacted]",
+        "Name: Cy | Fee: 30 | Town: York",
+    ]
+
+
 def test_a_book_reads_as_it_is_shown(read):
     body = '<p><a id="x"/>240<sup>1</sup><span class="gone"> Secret</span></p>'
     body += '<p hidden="">Secret</p><footer aria-hidden="true">Ann</footer>'

@@ -307,6 +307,11 @@ def test_a_merged_cell_shows_while_a_part_of_it_is_visible(read, hidden, expecte
         (60, {"font_color": "white", "pattern": 4}, True),
         (60, {"font_color": "white", "num_format": "[Blue]0"}, True),
         (60, {"font_color": "#CCCCCC"}, True),
+        (60, {"num_format": "[White]0"}, False),
+        (60, {"num_format": "[White]0", "bg_color": "navy"}, True),
+        (60, {"num_format": "0;[White]-0"}, True),
+        (60, {"num_format": "[White][<5]0"}, True),
+        ("60", {"num_format": "[White]0"}, True),
     ],
 )
 def test_a_cell_is_left_out_only_if_its_style_shows_nothing(read, value, style, is_seen):
@@ -318,6 +323,18 @@ def test_a_cell_is_left_out_only_if_its_style_shows_nothing(read, value, style, 
 def test_a_colour_may_come_from_the_theme(read, edited, colour, is_seen):
     data = xlsx(PRICES, lambda sheet, book: sheet.write("B2", 60, book.add_format({"font_color": "red"})))
     assert ("60" in read(edited(data, 'rgb="FFFF0000"', colour), "a.xlsx").texts[0]) is is_seen
+
+
+@pytest.mark.parametrize(
+    ("text", "beside", "is_seen"),
+    [("Price list for May", "navy", True), ("Price list for May", "white", False), ("May", "navy", False)],
+)
+def test_white_text_stays_if_it_runs_on_into_a_dark_cell(read, text, beside, is_seen):
+    def change(sheet, book):
+        sheet.write("A1", text, book.add_format({"font_color": "white"}))
+        sheet.write_blank("B1", None, book.add_format({"bg_color": beside}))
+
+    assert read(xlsx([[], [], ["Draft"]], change), "a.xlsx").texts == [text] * is_seen + ["Draft"]
 
 
 def test_the_first_fill_hides_nothing_whatever_it_says(read, edited):

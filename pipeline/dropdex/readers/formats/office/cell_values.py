@@ -13,6 +13,7 @@ _PLACEHOLDER = re.compile(r"[0#?]|general", re.I)
 _SCALED = re.compile(r"[0#?](,+)(?![,0#?])")
 _CONDITION = re.compile(r"\[[<>=]")
 _COLOUR = re.compile(r"\[(?:black|blue|cyan|green|magenta|red|white|yellow|color ?\d)", re.I)
+_WHITE = re.compile(r"\[white\]", re.I)
 _ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]", re.I)
 # The letters of dates and times, Thai ones, and those of an era, its year, a Buddhist year and a weekday.
 _DATE_PART = re.compile(r"[dmyhsวดปชนท]|(?<![a-z])(?:g+e*|e+|bb+|aaa+)(?![a-z/])", re.I)
@@ -86,10 +87,12 @@ def iso_text(iso: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def shows_nothing(number_format: str, is_text: bool) -> bool:
-    """Whether the format shows text, or every number, as blank or as a row of stars."""
+def shows_nothing(number_format: str, is_text: bool, on_white: bool = False) -> bool:
+    """Whether the format shows text, or every number, as blank, as a row of stars, or in white on white."""
     sections = _sections(number_format)
     used = sections[3:4] if is_text else [tokens for tokens in sections[:3] if "@" not in tokens]
+    if on_white and not _CONDITION.search(number_format):
+        used = [[] if any(map(_WHITE.fullmatch, tokens)) else tokens for tokens in used]
     # A section of only a colour or a locale shows the value.
     shown = (token if token[0] in "@[" else _shown(token) for tokens in used for token in tokens)
     return bool(number_format and used and not "".join(shown).strip(" *"))

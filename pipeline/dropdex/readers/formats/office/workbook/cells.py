@@ -17,6 +17,7 @@ from dropdex.text.cleaning import SUPERSCRIPTS, clean, is_address, squeeze
 
 TWIPS = 20  # In a point.
 _NORMAL_WEIGHT = 400
+_COLUMN_LETTERS = 8  # As many as a column of the usual width holds.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class Style:
     def is_plain(self) -> bool:
         """Whether a value in this style reads as it is, and is seen."""
         changes = self.font.struck or is_symbol_font(self.font.font)
-        blank = shows_nothing(self.number_format, True) or shows_nothing(self.number_format, False)
+        blank = any(
+            shows_nothing(self.number_format, is_text, self.fill == WHITE) for is_text in (True, False)
+        )
         return not (changes or blank or self.unseen(self.font, recoloured=False))
 
     def unseen(self, font: Look, *, recoloured: bool) -> LeftOut | None:
@@ -42,6 +45,11 @@ PLAIN = Style()
 RichText = tuple[tuple[str, Look | None], ...]  # None is the cell's font.
 Value = str | float | RichText | None
 Cells = tuple[int, Sequence[Value], Sequence[Style]]  # A row's number, and its values and styles by column.
+
+
+def may_run_on(styles: Sequence[Style], column: int) -> bool:
+    """Whether the style of an empty cell in this column matters, after the row's cells so far."""
+    return 0 < column == len(styles) and not styles[-1].is_plain
 
 
 def binary_font(name: str, twips: int, ink: Paint | None, weight: int, struck: int, script: int) -> Look:
@@ -80,14 +88,26 @@ def rows(cells: Iterable[Cells], layout: Layout, from_1904: bool) -> Iterator[Ro
                 column, runs = len(texts), _runs(value, style, from_1904)
                 texts.append(joined(runs).text())
                 if not conditional.has(number, column):
-                    is_blank = shows_nothing(style.number_format, isinstance(value, str | tuple | bool))
-                    unseen = partial(style.unseen, recoloured=recoloured.has(number, column))
+                    is_text = isinstance(value, str | tuple | bool)
+                    may_differ = recoloured.has(number, column)
+                    is_blank = shows_nothing(
+                        style.number_format, is_text, style.fill == WHITE and not may_differ
+                    )
+                    may_differ |= _runs_on_to_fill(values, styles, column, texts[-1])
+                    unseen = partial(style.unseen, recoloured=may_differ)
                     shown = "" if is_blank else joined(runs, unseen).text()
                     if shown != texts[-1] and squeeze(shown) != squeeze(texts[-1]):
                         hidden.append(HiddenCell(column, LeftOut.HIDDEN_TEXT, clean(shown).strip()))
         if texts := cleaned(texts):
             row = Row(number, texts, (), styles[len(texts) - 1].font.bold, (), (), tuple(hidden))
             yield _linked(row, layout.links.pop(number)) if number in layout.links else row
+
+
+def _runs_on_to_fill(values: Sequence[Value], styles: Sequence[Style], column: int, text: str) -> bool:
+    """Whether a long text may run on into an empty cell of another colour. Readers give the style of such a cell."""
+    is_empty = column + 1 < len(values) and values[column + 1] is None and styles[column + 1] is not PLAIN
+    is_long = len(text) > _COLUMN_LETTERS and isinstance(values[column], str | tuple)
+    return is_empty and is_long and styles[column + 1].fill not in (styles[column].fill, WHITE)
 
 
 def _runs(value: str | float | RichText, style: Style, from_1904: bool) -> list[Run]:

@@ -23,7 +23,7 @@ from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, b
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, may_run_on
 from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, Axis, Layout, areas
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
@@ -39,6 +39,7 @@ _SHOWN_NUMBER = re.compile(r"([^\d\"]*)(\d(?:[\d.,'’ ]{0,40}\d)?)([^\d\"]*)")
 _LINK_FORMULA = re.compile(r'\w*:?=HYPERLINK\(\s*"([^"]+)"\s*[;)]')
 _NOT_DIGIT = re.compile(r"\D")
 _SPACES = re.compile(r"\s+")
+_NUMBER_STYLES = ("number-style", "currency-style", "percentage-style", "date-style", "time-style")
 _BLANK = Style(";;;")
 _CELL_BYTES = 16  # What a cell takes in memory, apart from its text.
 _LINK_BYTES = 200
@@ -129,11 +130,15 @@ class _Book:
                     values += [None] * (column - len(values)) + [value] * repeats
                     styles += [PLAIN] * (column - len(styles)) + [style] * repeats
                     _add_merge_and_links(cell, number, column, layout)
+                elif may_run_on(styles, column):
+                    values.append(None)
+                    styles.append(style)
             column += repeats
         return values, styles
 
     def _styled_value(self, cell: Element, name: str, is_protected: bool) -> tuple[Value, Style]:
-        style, stated = self._style(name), self._styles.get("table-cell", name)
+        stated = self._styles.get("table-cell", name)
+        style = self._style(name, cell.get(_KIND) != "string")
         is_simple = len(cell) == 1 and (only := cell[0]).tag == _PARAGRAPH and not len(only)
         shown = squeeze(only.text or "") if is_simple else text_of(cell)
         text = _value(cell, shown)
@@ -146,11 +151,15 @@ class _Book:
             return tuple(self._runs(cell, style.font)), style
         return text, style
 
-    def _cell_style(self, name: str) -> Style:
+    def _cell_style(self, name: str, is_number: bool) -> Style:
         stated = self._styles.get("table-cell", name)
         # A style with a condition changes with the cell's value.
         paint = Fill.UNKNOWN if "condition" in stated else background(stated) or WHITE
-        return Style("", self._styles.look(Look(), "table-cell", name)._replace(shading=None), paint)
+        font = self._styles.look(Look(), "table-cell", name)
+        for key in ((kind, stated.get("data-style-name", "")) for kind in _NUMBER_STYLES if is_number):
+            if ink := self._styles.look(Look(), *key).ink:  # A number format's colour replaces the font's.
+                font = font._replace(ink=Fill.UNKNOWN if "condition" in self._styles.get(*key) else ink)
+        return Style("", font._replace(shading=None), paint)
 
     def _runs(self, cell: Element, font: Look) -> Iterator[Run]:
         for each in paragraphs(cell):

@@ -86,7 +86,8 @@ def _cells(
         for column, kind in enumerate(sheet.row_types(index)):
             if (value := values[column]) == "":
                 values[column] = None
-                continue
+                if not column or found[column - 1].is_plain:
+                    continue
             found[column] = styles.get(sheet.cell_xf_index(index, column), PLAIN)
             if kind == xlrd.XL_CELL_BOOLEAN:
                 values[column] = bool(value)

@@ -17,6 +17,7 @@ from dropdex.readers.formats.office.workbook.cells import (
     Style,
     Value,
     binary_font,
+    may_run_on,
     rich_text,
 )
 from dropdex.readers.formats.office.workbook.comments import with_threads
@@ -134,14 +135,14 @@ class _Book:
                 if _SHORT <= kind < _STRING:
                     data = _NUMBER.pack(column + 1) + data
                 column, style = _CELL.unpack_from(data)
-                if content == _BLANK:
+                if content == _BLANK and not may_run_on(styles, column):
                     continue
                 if column != len(values):
                     if not len(values) < column < MAX_COLUMNS:
                         raise corrupt("is a workbook with an impossible column number")
                     values += [None] * (column - len(values))
                     styles += [PLAIN] * (column - len(styles))
-                values.append(self._value(content, data))
+                values.append(None if content == _BLANK else self._value(content, data))
                 styles.append(self._styles.get(style, PLAIN))
             elif kind == _ROW:
                 yield number, values, styles

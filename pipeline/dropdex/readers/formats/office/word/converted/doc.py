@@ -37,6 +37,8 @@ _SHORT_PROPERTIES = {0x41: b"\x00\x08", 0x5C: b"\x3c\x08"}  # Deleted and hidden
 _COLOURED_FILL = re.compile(rb"\x81\x01(?!\xff\xff\xff)|\x86[\x41\xc1]")  # Of a shape, or of the page.
 _FIELD_MARK = re.compile("[\x13\x14\x15]")
 _WORDS = re.compile("[^\x00-\x08\x0a-\x1d\x1f]+")
+_CELL_END = "\7"
+_Run = tuple[int, int, Format]  # With its start and its end.
 
 
 class _Piece(NamedTuple):
@@ -122,7 +124,7 @@ class _File:
         starts = sorted(found)
         return starts, [found[start] for start in starts]
 
-    def runs(self) -> Iterator[tuple[int, int, Format]]:
+    def runs(self) -> Iterator[_Run]:
         looks = Looks(self.table(_STYLES), self.table(_FONTS))
         (run_starts, runs), (paragraph_starts, paragraphs) = self.formats(_RUNS), self.formats(_PARAGRAPHS)
         changes = sorted({*run_starts, *paragraph_starts})
@@ -147,6 +149,24 @@ def _positions(table: bytes, entry_size: int) -> tuple[int, ...]:
     return struct.unpack_from(f"<{(len(table) + entry_size) // (4 + entry_size)}I", table) if table else ()
 
 
+def _on_cells(runs: Iterator[_Run], text: str) -> Iterator[_Run]:
+    """Give coloured runs their cell's fill, which is stored at the end of the row. They are yielded then."""
+    waiting, row_start = list[_Run](), 0
+    for start, end, run in runs:
+        if run.cells is not None and text[start:end] == _CELL_END:
+            column, at = 0, row_start
+            for first, last, each in waiting:
+                column, at = column + text.count(_CELL_END, at, first), first
+                is_known = column < len(run.cells) and _CELL_END not in text[first : last - 1]
+                yield first, last, each._replace(look=each.look.on(run.cells[column] if is_known else None))
+            waiting, row_start = [], end
+        if run.in_cell and run.look.ink:
+            waiting.append((start, end, run))
+        else:
+            yield start, end, run
+    yield from waiting
+
+
 def _edits(file: _File, is_fast_saved: bool) -> Iterator[_Edit]:
     # After a fast save, a paragraph's fill may be stored apart from its text.
     has_shapes = file.table(_SHAPES) or file.table(_HEADER_SHAPES)
@@ -155,7 +175,7 @@ def _edits(file: _File, is_fast_saved: bool) -> Iterator[_Edit]:
     notes = {at for entry, _, _ in _NOTES for at in _positions(file.table(entry), 2)[:-1]}
     text, symbols = _without_instructions(file.text)
     text = "".join(text[start + 1 : end] + "\2" for start, end in pairwise([-1, *sorted(notes), len(text)]))
-    for start, end, run in file.runs():
+    for start, end, run in _on_cells(file.runs(), file.text):
         if bounds[2] <= start < bounds[5] or start >= bounds[6]:  # anydoc reads only the body and the notes.
             continue
         effect, font = effect_of(run.look, unseen), run.look.font

@@ -17,6 +17,12 @@ _FONT_NAME = 40  # Where it begins in an FFN, with the byte for its length.
 # Without one of these or a symbol font, a run reads as it is: deleted, hidden, a colour, a highlight, raised,
 # a symbol, a character style, or a size of 1 point.
 _MATTERS = rb"[\0\x3c]\x08|[\x42\x0c\x48]\x2a|\x70\x68|\x45\x48|\x09\x6a|\x30\x4a|\x43\x4a[\1\2]\0"
+_SHADED_RANGES = {
+    0xD62D,
+    0xD62E,
+    0x7627,
+    0x7628,
+}  # sprmTSetShd and its kin, which change some cells of a row.
 _NO_STYLE = 0xFFF
 _MAX_STYLE_DEPTH = 50
 
@@ -25,6 +31,8 @@ class Format(NamedTuple):
     look: Look
     deleted: bool = False
     symbol: str = ""  # What is shown in place of the run's character.
+    in_cell: bool = False  # Its paragraph lies right on a cell of an outermost table.
+    cells: tuple[Paint | None, ...] | None = None  # If it ends a row, the fills of the row's cells.
 
 
 class Looks:
@@ -37,7 +45,7 @@ class Looks:
 
     def _read_paragraph(self, paragraph: bytes) -> tuple[bytes, Format]:
         fills, styled = self._inherited(_number(paragraph[:2]))
-        return styled, Format(Look(behind=_fill(fills + paragraph[2:])))
+        return styled, _paragraph_format(dict(_properties(fills + paragraph[2:])))
 
     def _run(self, paragraph: bytes, characters: bytes) -> Format:
         """`paragraph` is the number of a style and then a list of properties. `characters` is such a list."""
@@ -107,13 +115,22 @@ def _properties(data: bytes) -> Iterator[tuple[int, bytes]]:
         at += size
 
 
-def _fill(properties: bytes) -> Paint | None:
-    """The fills of cells are not read, so they are unknown."""
-    found = dict(_properties(properties))
+def _paragraph_format(found: dict[int, bytes]) -> Format:
     shading = found.get(0xC64D) or found.get(0x442D)  # sprmPShd, sprmPShd80
-    # sprmPFInTable, sprmPPc (a frame), sprmPHugePapx (properties that are stored elsewhere).
-    is_unknown = found.get(0x2416, b"\0") != b"\0" or 0x261B in found or 0x6646 in found
-    return (_shading(shading) if shading else None) or (Fill.UNKNOWN if is_unknown else None)
+    fill = _shading(shading) if shading else None
+    in_table, depth = (
+        _number(found.get(0x2416, b"")),
+        _number(found.get(0x6649, b"")),
+    )  # sprmPFInTable, sprmPItap
+    # sprmPPc (a frame), sprmPHugePapx (properties that are stored elsewhere).
+    is_unknown = 0x261B in found or 0x6646 in found
+    look = Look(behind=fill or (Fill.UNKNOWN if in_table or is_unknown else None))
+    if not (_number(found.get(0x2417, b"")) or 0x6646 in found):  # sprmPFTtp
+        return Format(look, in_cell=bool(in_table) and depth <= 1 and not (fill or is_unknown))
+    # sprmTDefTableShd, sprmTDefTableShd80
+    data, size = (found[0xD612], 10) if 0xD612 in found else (found.get(0xD609, b""), 2)
+    fills = () if found.keys() & _SHADED_RANGES else range(0, len(data), size)
+    return Format(look, cells=tuple(_shading(data[at : at + size]) for at in fills))
 
 
 def _colour(data: bytes) -> Paint | None:

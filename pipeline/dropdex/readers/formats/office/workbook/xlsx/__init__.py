@@ -11,7 +11,7 @@ from dropdex.readers.formats.office.cell_values import iso_text
 from dropdex.readers.formats.office.markup import TRUE, Element, attribute, number, tag, whole
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, may_run_on
 from dropdex.readers.formats.office.workbook.comments import with_threads
 from dropdex.readers.formats.office.workbook.layout import LAST_ROW, WHOLE_SHEET, Layout, areas, column_index
 from dropdex.readers.formats.office.workbook.xlsx.styles import Styles
@@ -115,7 +115,8 @@ class _Book:
             for cell in chain.from_iterable(map(itemgetter(1), rows)) if row_number else ():
                 letters = cell.get("r", "").rstrip("0123456789")
                 column = column_index(letters) if letters else column + 1
-                if not len(cell) or (value := self._value(cell, row_number, column, layout)) is None:
+                value = self._value(cell, row_number, column, layout) if len(cell) else None
+                if value is None and not may_run_on(styles, column):
                     continue
                 style = by_index.get(cell.get("s", "0"), PLAIN)
                 if column == len(values):
