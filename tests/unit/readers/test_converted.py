@@ -91,11 +91,28 @@ def test_hidden_rtf_text_is_left_out(read, hidden):
         (r"{\headerf{\shp{\*\shpinst{\shptxt Draft}}}}Seen", "Seen"),
         (r"50 {\f1 m}g {\f1\'b3\u-3987\'3f} {\f2 R}", "50 μg ≥μ ☑"),
         (r'50 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f1\fs24}}g', "50 μg"),
+        (r"{\strike 10{\super 6}}", "~~10⁶~~"),
         (r"240{\super 1} and 17\up6 2\up0 .", "240¹ and 17²."),
     ],
 )
 def test_rtf_reads_as_it_is_shown(read, body, expected):
     assert read(rtf(body), "a.rtf").texts == [expected]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (r"\\listtable {\v Secret}", r"\listtable"),
+        (r"Seen {\fs2 Secret}", "Seen"),
+        (r"{\colortbl;\red255\green255\blue255;}Seen {\cf1 Secret}", "Seen"),
+        (r"{\colortbl;\red0\green0\blue128;}Seen {\chcbpat1\cf1 Secret}", "Seen"),
+        (r"{\stylesheet{\s8\v Note;}}Seen\par\s8 Secret", "Seen"),
+        (r"{\fonttbl{\f0 Arial;}{\f1 Symbol;}}50 {\f1 m}g", "50 μg"),
+        (r"Seen{\*\annotation Secret}", "Seen"),
+    ],
+)
+def test_one_trait_is_enough_for_an_rtf_file_to_be_searched(read, body, expected):
+    assert read(rf"{{\rtf1\ansi {body}\par}}", "a.rtf").texts == [expected]
 
 
 def test_rtf_comments_follow_their_paragraph(read):

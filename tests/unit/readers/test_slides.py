@@ -2,6 +2,7 @@ import io
 import zipfile
 from functools import cache
 
+import pptx
 import pytest
 from pptx.enum.dml import MSO_THEME_COLOR
 
@@ -249,3 +250,11 @@ def test_an_opendocument_style_inherits_from_its_parent(read, zipped, inherited,
     content = f"<content><automatic-styles>{styles}</automatic-styles><body>{page}</body></content>"
     data = zipped({"mimetype": "application/vnd.oasis.opendocument.presentation", "content.xml": content})
     assert read(data, "a.odp").texts == ["Plain styled" if is_shown else "Plain"]
+
+
+def test_an_equation_on_a_slide_keeps_its_structure(read, saved):
+    presentation = pptx.Presentation()
+    shape = text(presentation.slides.add_slide(presentation.slide_layouts[6]).shapes, "Mean: ")
+    fraction = "<f><num><r><t>a+1</t></r></num><den><r><t>2</t></r></den></f>"
+    shape.text_frame.paragraphs[0]._p.append(xml(f"<m><oMath>{fraction}</oMath></m>"))
+    assert read(saved(presentation), "a.pptx").texts == ["Mean: (a+1)/2"]

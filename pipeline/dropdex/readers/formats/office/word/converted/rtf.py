@@ -43,10 +43,10 @@ _HIDES = re.compile(r"\\v1?(?![a-zA-Z\d])")
 _MAX_EMPTY_RESULT = 1_000  # In characters. The empty result of a field holds only its format.
 _CACHED_CHANGES = 4_096
 _NOT_NAME = re.compile(r"\{\\\*[^{}]*+\}|\\[a-z]++-?\d*+|[{}]")
-_TABLE = re.compile(r"\\(fonttbl|colortbl|stylesheet|listtable)")
+_TABLE = re.compile(r"\{(?:\\\*)?\\(fonttbl|colortbl|stylesheet|listtable)")
 _CHANGES_TEXT = re.compile(
     r"\\(?:(?:v|deleted|mvf|super|up|highlight)(?![a-zA-Z]|0(?!\d))|fs0*+[12](?!\d)|annotation|"
-    r"[hf](?:ead|oot)er[fl]|sn fHidden|fldinst(?![\s{]*+(?:HYPERLINK|PAGE)))"
+    r"[hf](?:ead|oot)er[fl]|sn fHidden|fldinst(?![\s{]*+(?:HYPERLINK|PAGE))|fonttbl|colortbl|stylesheet)"
 )
 _FONT_OR_COLOUR = re.compile(r"\\(f|deff|cf|cb|(?:c[hl]|tr)?cbpat)(?![a-zA-Z])(\d{0,10})")
 _BACKDROP = re.compile(r"\\(?:shpinst|background|do)(?![a-zA-Z])")
