@@ -93,9 +93,8 @@ class Runs:
     def unseen(self) -> list[Unseen]:
         if self._is_plain:
             return self.set_aside
-        hidden = (
-            (what, squeeze(_written(same))) for what, same in groupby(self._pieces, itemgetter(1)) if what
-        )
+        groups = groupby(self._pieces, itemgetter(1))
+        hidden = ((what, squeeze(_written(same))) for what, same in groups if what)
         return [Unseen(what, text) for what, text in hidden if text] + self.set_aside
 
     def _shown(self, start: int) -> Iterator[_Piece]:

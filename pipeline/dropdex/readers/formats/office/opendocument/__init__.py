@@ -11,7 +11,7 @@ from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.visibility import Fill
 from dropdex.text.cleaning import squeeze
 
-CONTENT, STYLES = "content.xml", "styles.xml"
+CONTENT = "content.xml"
 NOT_TEXT = ("annotation", "page-number", "title", "desc", "binary-data")
 _SPACES = {"s": " ", "tab": "\t", "line-break": "\n"}
 _MAX_SPACES = 100

@@ -13,6 +13,7 @@ from dropdex.readers.visibility import Fill, Paint, hex_colour
 
 Stated = Mapping[str, str]
 
+STYLES = "styles.xml"
 _NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20}))(pt|in|cm|mm|pc|px)")
 _POINTS = {"pt": 1, "in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4, "pc": 12, "px": 0.75}

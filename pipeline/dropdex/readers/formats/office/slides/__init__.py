@@ -53,10 +53,8 @@ class _Writer:
     def _ordered(self, shapes: Sequence[Shape]) -> Iterator[Shape]:
         """The shapes that have something to read. A group stays together, and what is not shown comes last."""
         filled = list(filter(_has_content, shapes))
-        others = (
-            each for each in filled if not each.is_title and self._why(each) is not LeftOut.HIDDEN_SHAPE
-        )
-        seen = [(each.box, each) for each in others if each.box]
+        shown = (each for each in filled if self._why(each) is not LeftOut.HIDDEN_SHAPE)
+        seen = [(each.box, each) for each in shown if each.box and not each.is_title]
         order = reading_order([box for box, _ in seen], self._right_to_left)
         titles = (shape for shape in filled if shape.is_title)
         for shape in dict.fromkeys([*titles, *(seen[index][1] for index in order), *filled]):

@@ -9,13 +9,12 @@ from dropdex.model.blocks import Link
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.cell_values import cell_text, has_colour, shows_nothing
 from dropdex.readers.formats.office.runs import Look, Run, joined
-from dropdex.readers.formats.office.workbook.layout import Layout
+from dropdex.readers.formats.office.workbook.layout import TWIPS, Layout
 from dropdex.readers.symbol_fonts import is_symbol_font
 from dropdex.readers.tables import HiddenCell, Merge, Numbers, Row, cleaned
 from dropdex.readers.visibility import WHITE, Paint
 from dropdex.text.cleaning import SUPERSCRIPTS, clean, is_address, squeeze
 
-TWIPS = 20  # In a point.
 _NORMAL_WEIGHT = 400
 _COLUMN_LETTERS = 8  # As many as a column of the usual width holds.
 

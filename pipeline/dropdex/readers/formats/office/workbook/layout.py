@@ -14,6 +14,7 @@ from dropdex.readers.tables import Hidden, Merge, Numbers
 MAX_COLUMNS = 16_384
 LAST_ROW = 1 << 24  # Far above Excel's limit. LibreOffice can have this many.
 WHOLE_SHEET = Merge(1, LAST_ROW, 0, MAX_COLUMNS)
+TWIPS = 20  # In a point.
 _CORNER = re.compile(r"([A-Z]{0,3})([0-9]{0,9})")
 
 

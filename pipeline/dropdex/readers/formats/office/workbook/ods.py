@@ -11,15 +11,8 @@ from dropdex.model.blocks import Link
 from dropdex.readers.document import Document, Source, check_rows, check_unpacked
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.markup import Element, attribute
-from dropdex.readers.formats.office.opendocument import (
-    CONTENT,
-    STYLES,
-    open_package,
-    paragraphs,
-    runs_in,
-    text_of,
-)
-from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, background, points
+from dropdex.readers.formats.office.opendocument import CONTENT, open_package, paragraphs, runs_in, text_of
+from dropdex.readers.formats.office.opendocument.styles import STYLES, Stated, Styles, background, points
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook import Worksheet, items

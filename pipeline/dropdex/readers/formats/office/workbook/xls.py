@@ -13,16 +13,8 @@ from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.workbook import Worksheet, items
-from dropdex.readers.formats.office.workbook.cells import (
-    PLAIN,
-    TWIPS,
-    Cells,
-    Style,
-    Value,
-    binary_font,
-    rich_text,
-)
-from dropdex.readers.formats.office.workbook.layout import WHOLE_SHEET, Layout, stored_area
+from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, binary_font, rich_text
+from dropdex.readers.formats.office.workbook.layout import TWIPS, WHOLE_SHEET, Layout, stored_area
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE

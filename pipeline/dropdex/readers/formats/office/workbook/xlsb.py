@@ -12,7 +12,6 @@ from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import (
     PLAIN,
-    TWIPS,
     Cells,
     Style,
     Value,
@@ -21,7 +20,13 @@ from dropdex.readers.formats.office.workbook.cells import (
     rich_text,
 )
 from dropdex.readers.formats.office.workbook.comments import with_threads
-from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, WHOLE_SHEET, Layout, stored_area
+from dropdex.readers.formats.office.workbook.layout import (
+    MAX_COLUMNS,
+    TWIPS,
+    WHOLE_SHEET,
+    Layout,
+    stored_area,
+)
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE, Colour

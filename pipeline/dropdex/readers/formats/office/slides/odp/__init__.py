@@ -5,8 +5,8 @@ from functools import cache
 
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats.office.markup import Element, attribute, attributes
-from dropdex.readers.formats.office.opendocument import CONTENT, STYLES, open_package, text_of
-from dropdex.readers.formats.office.opendocument.styles import fill
+from dropdex.readers.formats.office.opendocument import CONTENT, open_package, text_of
+from dropdex.readers.formats.office.opendocument.styles import STYLES, fill
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.slides import slide_items
 from dropdex.readers.formats.office.slides.odp.shapes import PageShapes, SlideStyles, length

@@ -39,15 +39,10 @@ class SlideStyles(Styles):
     def _shape(self, family: str, name: str) -> tuple[Paint | None, int, Frame]:
         """The fill, the width of the outline, and the frame of the text."""
         style = self.get(family, name)
-        # Without a fill, its text casts the shadow.
-        paint = (
-            Fill.UNKNOWN if fill(style) is Fill.CLEAR and style.get("shadow") == "visible" else fill(style)
-        )
-        return (
-            paint,
-            0 if style.get("stroke") == "none" else length(style.get("stroke-width")) or 0,
-            _frame(style),
-        )
+        if (paint := fill(style)) is Fill.CLEAR and style.get("shadow") == "visible":
+            paint = Fill.UNKNOWN  # Its text casts the shadow.
+        width = 0 if style.get("stroke") == "none" else length(style.get("stroke-width"))
+        return paint, width or 0, _frame(style)
 
     def _paragraph(self, keys: _Keys, name: str, level: int) -> tuple[Look, float | None]:
         look, align = Look(), "start"
@@ -94,9 +89,8 @@ class PageShapes:
             shape.fill = paint or Fill.UNKNOWN
         # An empty placeholder is not drawn in a slide show, so it covers nothing.
         if stated.get("placeholder") != "true" and stated.get("kind", "full") == "full":
-            shape.form = (
-                "rounded" if length(stated.get("corner-radius")) else _FORMS.get(geometry.get("type", kind))
-            )
+            form = _FORMS.get(geometry.get("type", kind))
+            shape.form = "rounded" if length(stated.get("corner-radius")) else form
         if is_master or stated.get("class") in _SKIPPED_CLASSES:
             return shape
         for listener in parts.get("event-listeners", ()):

@@ -174,11 +174,8 @@ class PartShapes:
             cell.fill = palette.fill(children(settings)) or Fill.CLEAR
             sides = zip(("marL", "marT", "marR", "marB"), MARGINS, strict=True)
             margins = Box(*[whole(settings.get(side), usual) for side, usual in sides])
-            anchor, is_plain = (
-                ANCHORS.get(settings.get("anchor", "t")),
-                settings.get("vert", "horz") == "horz",
-            )
-            cell.frame = Frame(margins, anchor, is_plain=is_plain)
+            anchor = ANCHORS.get(settings.get("anchor", "t"))
+            cell.frame = Frame(margins, anchor, is_plain=settings.get("vert", "horz") == "horz")
         if "txBody" in parts:
             cell.texts = list(texts(parts["txBody"], style, palette, self._address))
         return cell

@@ -118,10 +118,8 @@ def _properties(data: bytes) -> Iterator[tuple[int, bytes]]:
 def _paragraph_format(found: dict[int, bytes]) -> Format:
     shading = found.get(0xC64D) or found.get(0x442D)  # sprmPShd, sprmPShd80
     fill = _shading(shading) if shading else None
-    in_table, depth = (
-        _number(found.get(0x2416, b"")),
-        _number(found.get(0x6649, b"")),
-    )  # sprmPFInTable, sprmPItap
+    in_table = _number(found.get(0x2416, b""))  # sprmPFInTable
+    depth = _number(found.get(0x6649, b""))  # sprmPItap
     # sprmPPc (a frame), sprmPHugePapx (properties that are stored elsewhere).
     is_unknown = 0x261B in found or 0x6646 in found
     look = Look(behind=fill or (Fill.UNKNOWN if in_table or is_unknown else None))

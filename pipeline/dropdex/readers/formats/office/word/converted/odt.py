@@ -10,8 +10,8 @@ from lxml import etree
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.markup import Element, attribute, attributes, local, tag
-from dropdex.readers.formats.office.opendocument import CONTENT, STYLES, text_of
-from dropdex.readers.formats.office.opendocument.styles import Styles, background, properties
+from dropdex.readers.formats.office.opendocument import CONTENT, text_of
+from dropdex.readers.formats.office.opendocument.styles import STYLES, Styles, background, properties
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word.converted.marks import Effect, effect_of, marked
@@ -24,6 +24,7 @@ _SPAN = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}span"
 _FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "a": "text"}
 _FAMILIES |= {same: same for same in ("section", "table", "table-row", "table-cell")}
 _PLAIN = Look(points=12)  # A size in percent needs one to start from.
+_STYLE_GROUPS = "{*}styles", "{*}automatic-styles"
 _INK, _FILL = re.compile(r'[ :]color="([^"]*+)"'), re.compile(r'(?:background|fill)-color="([^"]*+)"')
 _CACHED = 4_096
 _State = tuple[Look, LeftOut | None, Effect]  # Inside an element: the look, what all of it is, and its mark.
@@ -50,11 +51,7 @@ class _Marker:
         self.changed = False
         self._styles, self._inside = Styles([named, content], "paragraph"), lru_cache(_CACHED)(self._entered)
         self._unseen = judge(lambda: _has_backdrop(named) or _has_backdrop(content))
-        groups = (
-            each
-            for root in (named, content)
-            for each in root.iterchildren("{*}styles", "{*}automatic-styles")
-        )
+        groups = (*named.iterchildren(*_STYLE_GROUPS), *content.iterchildren(*_STYLE_GROUPS))
         stated = "".join(etree.tostring(group, encoding="unicode") for group in groups)
         inks, fills = ({*map(hex_colour, set(each.findall(stated)))} for each in (_INK, _FILL))
         self._reads_boxes = 'display="false"' in stated or may_blend(inks, fills)

@@ -1,11 +1,11 @@
 """Reads the colours of a Word file's text, and of what lies behind it: shading, shapes and the page."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import chain
 
 from dropdex.readers.formats.office.markup import (
     TRUE,
-    Children,
     Element,
     attribute,
     attributes,
@@ -25,7 +25,7 @@ _SLOTS = {"dark1": "dk1", "dark2": "dk2", "light1": "lt1", "light2": "lt2", "hyp
 
 
 class Fills:
-    def __init__(self, package: Package, main: str, settings: Children) -> None:
+    def __init__(self, package: Package, main: str, settings: Mapping[str, Element]) -> None:
         self._package, self._main, self._settings = package, main, settings
         self.unseen = judge(self._has_backdrop, self._page)
 
