@@ -90,11 +90,9 @@ def _gutters(pieces: list[Piece]) -> list[float]:
             votes[x] += 3 if piece.looks_like_prose else 1
     found = [x for x, count in votes.most_common(_EDGES_TRIED) if count >= 4]
     # The commonest edge may be a list's indent. A gap before prose, that at most a title crosses, is better.
-    starts = (
-        {round(piece.left - piece.size / 3) for piece in pieces if piece.looks_like_prose}
-        if found[1:]
-        else ()
-    )
+    if len(found) < 2:
+        return found
+    starts = {round(piece.left - piece.size / 3) for piece in pieces if piece.looks_like_prose}
     near = [x for x in found if any(abs(x - start) < 2 for start in starts)]
     clear = [x for x in near if sum(piece.left < x < piece.right for piece in pieces) <= 1]
     return list(dict.fromkeys(clear + found))
@@ -148,9 +146,8 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)
     levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
-    aligned = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter) >= _MOSTLY * len(
-        shorter
-    )
+    level = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter)
+    aligned = level >= _MOSTLY * len(shorter)
     if in_draw_order and switches <= 2 + len(shorter) // 8:
         # Each side was drawn consecutively. Some tables are drawn by column too, but their rows line up.
         if len(shorter) < 2 or (_mostly_numbers(right) and not is_wrapped_prose(left)):

@@ -24,7 +24,7 @@ def without_line_numbers(pieces: list[Piece]) -> list[Piece]:
     numbers = [
         _Number(word, piece)
         for piece in pieces
-        for word in piece.words[:: max(1, len(piece.words) - 1)]
+        for word in piece.words[:: len(piece.words) - 1 or 1]
         if len(word.text) < 5 and word.text.isdecimal()
     ]
     numbers.sort(key=lambda number: number.piece.top)
@@ -78,9 +78,8 @@ def _are_line_numbers(chain: list[_Number], step: int, pieces: list[Piece]) -> b
     if not text or any(piece.left < right and left < piece.right for piece in text):
         return False
     lines = group_lines(text)
-    if sum(len(line) > 2 or not any(map(str.isalpha, line[-1].text)) for line in lines) > _MAX_ROWS * len(
-        lines
-    ):
+    rows = sum(len(line) > 2 or not any(map(str.isalpha, line[-1].text)) for line in lines)
+    if rows > _MAX_ROWS * len(lines):
         return False
     outside = all(piece.left > left for piece in text) or all(piece.right < right for piece in text)
     widest = max(piece.right - piece.left for piece in text)

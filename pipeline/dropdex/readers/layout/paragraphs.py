@@ -1,7 +1,7 @@
 """Groups lines in reading order into headings, paragraphs and table rows."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from statistics import median_low
@@ -28,6 +28,7 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 # TeX draws an accent and then its letter.
 _ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
 _LOOSE_ACCENT = re.compile("(¨|(?<![a-z])´|´(?=[aeiouı])|[ˆ˜ˇ˚])([A-Za-zı])")
+_ACCENT_OR_LIGATURE = re.compile(f"[{''.join(_ACCENTS)}ﬀ-ﬆ]")
 _LEADER = re.compile(r"(?: ?\.){5,}+")
 _NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
 _THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
@@ -42,7 +43,7 @@ _INDENT = 0.7  # In ems, of a paragraph's first line.
 
 
 def body_size(pieces: Iterable[Piece]) -> float:
-    sizes: Counter[float] = Counter()
+    sizes: defaultdict[float, int] = defaultdict(int)
     for piece in pieces:
         sizes[round(piece.size * 2) / 2] += len(piece.text)
     return max(sizes, key=sizes.__getitem__, default=0.0)
@@ -53,13 +54,11 @@ def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
     body = body_size(pieces)
     groups: list[tuple[int, list[Piece]]] = []  # The cells of a table's row or else 0, and the lines.
     for region in regions:
-        rows = [bounding_box(line, " ".join(piece.text for piece in line)) for line in region]
+        rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
-            tabular = _is_table_row(
-                line, row.text, [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
-            )
+            tabular = _is_table_row(region, index, row.text)
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
                 groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
@@ -73,7 +72,7 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
     text = join_lines([row.text for row in rows]).replace("~~ ~~", " ")
     if ".." in text or ". ." in text:
         text = _LEADER.sub(" … ", text)
-    if not text.isascii():
+    if not text.isascii() and _ACCENT_OR_LIGATURE.search(text):
         text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
         text = text.translate(_LIGATURES)
     text, first = squeeze(text), rows[0]
@@ -84,25 +83,24 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
 
 def _links(rows: list[Piece]) -> tuple[Link, ...]:
     """A link that runs over several lines is one."""
-    runs = groupby([link for row in rows for link in row.links], lambda link: link.url)
-    return tuple(
-        [
-            Link(squeeze(join_lines([link.text for link in run]).translate(_LIGATURES)), url)
-            for url, run in runs
-        ]
-    )
+    links = []
+    for url, run in groupby([link for row in rows for link in row.links], lambda link: link.url):
+        links.append(Link(squeeze(join_lines([link.text for link in run]).translate(_LIGATURES)), url))
+    return tuple(links)
 
 
 def _is_item(text: str) -> bool:
     return text.startswith(LIST_MARKS) or LIST_ITEM.match(text) is not None
 
 
-def _is_table_row(line: Line, text: str, neighbours: Sequence[Line]) -> bool:
+def _is_table_row(region: Sequence[Line], index: int, text: str) -> bool:
+    line = region[index]
     if len(line) == 1:
         return _mostly_figures(text)
     cells = line[1:] if len(line[0].text) <= 3 else line  # Ignore the gap after a bullet or a list number.
     if any(max(b.left - a.right, a.left - b.right) > _CELL_GAP * a.size for a, b in pairwise(cells)):
         return True
+    neighbours = [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
     others = [other for neighbour in neighbours for other in neighbour[1:20]]
     if any(abs(cell.left - other.left) < cell.size / 10 for cell in cells[1:20] for other in others):
         return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from dropdex.model.blocks import Link
@@ -23,6 +24,7 @@ CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
 _SAME_LINE = 0.45  # Of the lower piece's height: how much two pieces of one line share.
 _SINGLE_SPACED = 0.6  # In ems, between one line and the next.
 MAX_OVERLAP = 0.4  # In ems: how far a line may reach into the line above it.
+LEFT, TOP, BOTTOM, ORDER = map(attrgetter, ("left", "top", "bottom", "order"))  # Keys to sort pieces by.
 
 
 class Word(NamedTuple):
@@ -93,8 +95,10 @@ class TextBlock:
 
 
 def right_to_left(pieces: Iterable[Piece]) -> bool:
-    text = "".join(piece.text for piece in pieces)
-    return not text.isascii() and len(RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
+    text = "".join([piece.text for piece in pieces])
+    if text.isascii() or not RIGHT_TO_LEFT.search(text):
+        return False
+    return len(RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
 
 
 def continues_sentence(text: str) -> bool:
@@ -111,27 +115,27 @@ def is_wrapped_prose(pieces: Sequence[Piece]) -> bool:
 
 
 def bounding_box(pieces: Sequence[Piece], text: str = "") -> Piece:
-    first = pieces[0]
-    left, top, right, bottom = first.left, first.top, first.right, first.bottom
-    size, bold, links = first.size, first.bold, first.links
-    if len(pieces) > 1:
-        left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
-        top, bottom = min(piece.top for piece in pieces), max(piece.bottom for piece in pieces)
-        size = max(pieces, key=lambda piece: len(piece.text)).size
-        bold = bold and all(piece.bold for piece in pieces)
-        links = tuple([link for piece in pieces for link in piece.links])
-    return Piece(
-        text, left, top, right, bottom, size, first.order, bold=bold, italic=first.italic, links=links
-    )
+    first = longest = pieces[0]
+    left, top, right, bottom, bold = first.left, first.top, first.right, first.bottom, first.bold
+    links: list[Link] = []
+    for piece in pieces:
+        left = piece.left if piece.left < left else left
+        top = piece.top if piece.top < top else top
+        right = piece.right if piece.right > right else right
+        bottom = piece.bottom if piece.bottom > bottom else bottom
+        longest = piece if len(piece.text) > len(longest.text) else longest
+        bold = bold and piece.bold
+        links += piece.links
+    box = Piece(text, left, top, right, bottom, longest.size, first.order)
+    box.bold, box.italic, box.links = bold, first.italic, tuple(links)
+    return box
 
 
 def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Line]:
     """Group pieces at the same height into lines, top to bottom. A table row becomes one line."""
     lines: list[Line] = []
     anchor = None
-    for piece in sorted(
-        _join_wrapped_cells(pieces) if in_draw_order else pieces, key=lambda piece: piece.top
-    ):
+    for piece in sorted(_join_wrapped_cells(pieces) if in_draw_order else pieces, key=TOP):
         if anchor and piece.overlaps_y(anchor):
             lines[-1].append(piece)
             if len(piece.text) > len(anchor.text) and piece.bottom > anchor.bottom:
@@ -140,9 +144,9 @@ def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Li
             lines.append([anchor := piece])
     for line in lines:
         if len(line) > 1:
-            line.sort(key=lambda piece: piece.left)
+            line.sort(key=LEFT)
             if any(a.right - b.left > a.size for a, b in pairwise(line)):
-                line.sort(key=lambda piece: piece.order)
+                line.sort(key=ORDER)
             elif right_to_left(line):
                 line.reverse()
     return lines
@@ -151,7 +155,7 @@ def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Li
 def vertical_runs(pieces: Sequence[Piece], leading: float = _SINGLE_SPACED) -> list[list[Piece]]:
     """Runs of pieces that were drawn one after another, each just below the last."""
     stacks: list[list[Piece]] = []
-    for piece in sorted(pieces, key=lambda piece: piece.order):
+    for piece in sorted(pieces, key=ORDER):
         above = stacks[-1][-1] if stacks else None
         gap = (piece.top - above.bottom) / piece.size if above else leading
         if (

@@ -7,7 +7,8 @@ from statistics import median_low
 from dropdex.readers.layout.pieces import Piece, Word
 from dropdex.text.cleaning import is_unspaced
 
-_SPACED = re.compile(r"(?<!\S)[^\W\d_] [^\W\d_] \S(?!\S)")
+# Two single letters and a single character. It begins with the first space, which is quick to search for.
+_SPACED = re.compile(r" [^\W\d_] (?<=(?<!\S)[^\W\d_] . )\S(?!\S)")
 _VOWEL = re.compile("[aeiouy\xe0-\u024f\u0400-\u04ff]")
 _FORMULA = re.compile("[=+<>−×∈≤≥]")
 _WORD_GAP = 0.13  # In ems: how much wider the gap between words is than the gap between letters.

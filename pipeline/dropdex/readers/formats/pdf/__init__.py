@@ -146,10 +146,8 @@ class _Pages:
 
     def _nearby(self, number: int) -> dict[int, _PageInfo]:
         """The pages around this one, by their distance from it."""
-        first, last = (
-            max(1, number - margins.NEARBY_PAGES),
-            min(len(self._pdf), number + margins.NEARBY_PAGES),
-        )
+        first = max(1, number - margins.NEARBY_PAGES)
+        last = min(len(self._pdf), number + margins.NEARBY_PAGES)
         return {
             n - number: info for n in range(first, last + 1) if n != number and (info := self._page_info(n))
         }

@@ -1,10 +1,11 @@
 """The PDFium functions that run for every word or object of a page.
 
 pypdfium2's bindings check each argument and release the GIL, which takes longer than these functions do.
-Here an argument must be an int, a `Handle` or the result of `ctypes.byref`.
+Here an argument must be an int, a `Handle`, or the result of `handle` or `ctypes.byref`.
 """
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import pypdfium2.raw as pdfium
@@ -14,8 +15,12 @@ class Handle(ctypes.c_void_p):
     """ctypes would turn a plain c_void_p result into an int, and pass that on as 32 bits."""
 
 
-def handle(raw: Any) -> Handle:
-    return ctypes.cast(raw, Handle)
+# From an address. It is quicker to make and to pass than an instance of `Handle`.
+handle: Callable[[int], Handle] = ctypes.c_void_p.from_param  # type: ignore[assignment]
+
+
+def handle_of(raw: Any) -> Handle:
+    return handle(ctypes.addressof(raw.contents))
 
 
 def _unchecked(function: Any, result: Any = ctypes.c_int) -> Any:
@@ -46,10 +51,10 @@ transform = _unchecked(pdfium.FPDFPageObj_Transform, None)
 mark_count = _unchecked(pdfium.FPDFPageObj_CountMarks)
 mark = _unchecked(pdfium.FPDFPageObj_GetMark, Handle)
 mark_name = _unchecked(pdfium.FPDFPageObjMark_GetName)
-clip_path = _unchecked(pdfium.FPDFPageObj_GetClipPath, Handle)
+clip_path = _unchecked(pdfium.FPDFPageObj_GetClipPath, ctypes.c_void_p)
 clip_count = _unchecked(pdfium.FPDFClipPath_CountPaths)
 clip_segment_count = _unchecked(pdfium.FPDFClipPath_CountPathSegments)
-clip_segment = _unchecked(pdfium.FPDFClipPath_GetPathSegment, Handle)
+clip_segment = _unchecked(pdfium.FPDFClipPath_GetPathSegment, ctypes.c_void_p)
 render_mode = _unchecked(pdfium.FPDFTextObj_GetTextRenderMode)
 object_font = _unchecked(pdfium.FPDFTextObj_GetFont, ctypes.c_void_p)
 object_font_size = _unchecked(pdfium.FPDFTextObj_GetFontSize)
@@ -57,6 +62,6 @@ font_name = _unchecked(pdfium.FPDFFont_GetBaseFontName)
 image_size = _unchecked(pdfium.FPDFImageObj_GetImagePixelSize)
 draw_mode = _unchecked(pdfium.FPDFPath_GetDrawMode)
 segment_count = _unchecked(pdfium.FPDFPath_CountSegments)
-segment = _unchecked(pdfium.FPDFPath_GetPathSegment, Handle)
+segment = _unchecked(pdfium.FPDFPath_GetPathSegment, ctypes.c_void_p)
 segment_point = _unchecked(pdfium.FPDFPathSegment_GetPoint)
 segment_type = _unchecked(pdfium.FPDFPathSegment_GetType)

@@ -65,15 +65,14 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape]]:
             continue
         budget -= count
         outlines = _outlines(path, count, matrix(path, objects.forms.get(address)))
-        own = [box for points in outlines if points[1:] for box in _straight(points, filled, stroked)]
+        own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
         boxes += own
         if small and count:
             square = len(own) >= 4 or any(min(b[2] - b[0], b[3] - b[1]) > _THIN for b in own)
             coloured = filled and not _is_white(*objects.fill(path))
             exact = upright(around([point for points in outlines for point in points]), turn)
-            outline: Outline = (
-                "square" if square else "round" if sum(len(run) == 1 for run in outlines) > 7 else "other"
-            )
+            is_round = sum(len(run) == 1 for run in outlines) > 7
+            outline: Outline = "square" if square else "round" if is_round else "other"
             shapes.append(Shape(*exact, outline, stroked, coloured))
     return list(_rules(boxes, turn)), shapes
 
@@ -94,15 +93,17 @@ def _is_white(colour: Colour, alpha: int) -> bool:
 
 def _outlines(path: calls.Handle, count: int, to_page: PdfMatrix) -> list[list[Point]]:
     """The path's runs of straight lines. Each point of a curve is a run by itself."""
-    outlines: list[list[Point]] = [[]]
+    outlines: list[list[Point]] = []
     x, y = ctypes.c_float(), ctypes.c_float()
     to_x, to_y = ctypes.byref(x), ctypes.byref(y)
     for index in range(count):
-        calls.segment_point(segment := calls.segment(path, index), to_x, to_y)
-        if calls.segment_type(segment) != pdfium.FPDF_SEGMENT_LINETO:
-            outlines.append([])
-        outlines[-1].append(to_page.on_point(x.value, y.value))
-    return [points for points in outlines if points]
+        calls.segment_point(segment := calls.handle(calls.segment(path, index)), to_x, to_y)
+        point = to_page.on_point(x.value, y.value)
+        if outlines and calls.segment_type(segment) == pdfium.FPDF_SEGMENT_LINETO:
+            outlines[-1].append(point)
+        else:
+            outlines.append([point])
+    return outlines
 
 
 def _straight(points: list[Point], filled: bool, stroked: bool) -> list[Box]:

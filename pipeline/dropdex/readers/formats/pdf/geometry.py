@@ -33,13 +33,25 @@ def on_page(piece: Piece, turns: int) -> Box:
 
 
 def around(points: Sequence[Point]) -> Box:
-    xs, ys = zip(*points, strict=True)
-    return min(xs), min(ys), max(xs), max(ys)
+    left, bottom = right, top = points[0]
+    for x, y in points:
+        if x < left:
+            left = x
+        elif x > right:
+            right = x
+        if y < bottom:
+            bottom = y
+        elif y > top:
+            top = y
+    return left, bottom, right, top
 
 
 def enclosing(boxes: Sequence[Box]) -> Box:
-    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
-    return min(lefts), min(bottoms), max(rights), max(tops)
+    left, bottom, right, top = boxes[0]
+    for x0, y0, x1, y1 in boxes:
+        left, bottom = x0 if x0 < left else left, y0 if y0 < bottom else bottom
+        right, top = x1 if x1 > right else right, y1 if y1 > top else top
+    return left, bottom, right, top
 
 
 def centre(box: Box) -> Point:
@@ -49,7 +61,8 @@ def centre(box: Box) -> Point:
 def core(box: Box) -> Box:
     """The box without its rim."""
     left, bottom, right, top = box
-    rim = _RIM * min(right - left, top - bottom)
+    width, height = right - left, top - bottom
+    rim = _RIM * (height if height < width else width)
     return left + rim, bottom + rim, right - rim, top - rim
 
 

@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 import struct
+from array import array
 from collections import deque
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -26,10 +27,19 @@ _WHOLE_SPACES = 0.01  # In spaces. A gap this near to a whole number of them was
 
 
 @cache
-def _results() -> "tuple[ctypes.Array[ctypes.c_char], list[object]]":
+def _results() -> tuple[memoryview, list[object]]:
     """Room for a batch of boxes, and a pointer to each. One is enough, because PDFium runs on one thread."""
     results = ctypes.create_string_buffer(_BATCH * _BOX_BYTES)
-    return results, [ctypes.byref(results, at * _BOX_BYTES) for at in range(_BATCH)]
+    return memoryview(results), [ctypes.byref(results, at * _BOX_BYTES) for at in range(_BATCH)]
+
+
+class Edges(NamedTuple):
+    """Boxes by their sides. A tuple for each box would keep the garbage collector busy."""
+
+    lefts: Sequence[float] = ()
+    bottoms: Sequence[float] = ()
+    rights: Sequence[float] = ()
+    tops: Sequence[float] = ()
 
 
 class WordBoxes(NamedTuple):
@@ -37,22 +47,22 @@ class WordBoxes(NamedTuple):
 
     starts: list[int]
     ends: list[int]
-    firsts: list[Box]
-    lasts: list[Box]
+    firsts: Edges
+    lasts: Edges
 
 
 class Glyphs:
     """Its methods run for every word, so their buffers are made once."""
 
     def __init__(self, text_page: pypdfium2.PdfTextPage) -> None:
-        self._page, self._handle = text_page, calls.handle(text_page.raw)
+        self._page, self._handle = text_page, calls.handle_of(text_page.raw)
         self.count: int = text_page.count_chars()
         self._buffer = ctypes.create_string_buffer(24)
         self._to_buffer = ctypes.byref(self._buffer)
         self._name = ctypes.create_string_buffer(_NAME_BYTES.value)
         self._numbers = [ctypes.c_double() for _ in range(4)]
         self._to_numbers = list(map(ctypes.byref, self._numbers))
-        self._words = "", WordBoxes([], [], [], [])
+        self._words = "", WordBoxes([], [], Edges(), Edges())
 
     @cached_property
     def text(self) -> str:
@@ -66,9 +76,10 @@ class Glyphs:
     def words(self, text: str) -> WordBoxes:
         """`text` is the page's text, in which characters may have been replaced."""
         if text != self._words[0]:
-            edges = list(accumulate(map(len, WORD.split(text))))
-            starts, ends = edges[:-1:2], edges[1::2]
-            self._words = text, WordBoxes(starts, ends, self.boxes(starts), self.boxes([e - 1 for e in ends]))
+            cuts = list(accumulate(map(len, WORD.split(text))))
+            starts, ends = cuts[:-1:2], cuts[1::2]
+            firsts, lasts = self._edges(starts), self._edges([end - 1 for end in ends])
+            self._words = text, WordBoxes(starts, ends, firsts, lasts)
         return self._words[1]
 
     def owners(self, indexes: Sequence[int]) -> list[int]:
@@ -77,14 +88,16 @@ class Glyphs:
 
     def boxes(self, indexes: Sequence[int]) -> list[Box]:
         """Each character's box, which has the font's height and not the character's."""
-        found: list[Box] = []
+        return list(zip(*self._edges(indexes), strict=True))
+
+    def _edges(self, indexes: Sequence[int]) -> Edges:
+        numbers = array("f")
+        results, to_results = _results()
         for start in range(0, len(indexes), _BATCH):
             batch = indexes[start : start + _BATCH]
-            results, to_results = _results()
             deque(map(calls.loose_box, repeat(self._handle), batch, to_results), maxlen=0)
-            numbers = memoryview(results)[: len(batch) * _BOX_BYTES].cast("B").cast("f").tolist()
-            found += zip(numbers[::4], numbers[3::4], numbers[2::4], numbers[1::4], strict=True)
-        return found
+            numbers.frombytes(results[: len(batch) * _BOX_BYTES])
+        return Edges(numbers[::4], numbers[3::4], numbers[2::4], numbers[1::4])
 
     def upright_boxes(self, indexes: Sequence[int], turn: int) -> list[Box]:
         return [upright(box, turn) for box in self.boxes(indexes)]

@@ -39,7 +39,7 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     lines = group_lines(layer.main)
-    boxes = [bounding_box(line) for line in lines]
+    boxes = [bounding_box(line) if len(line) > 1 else line[0] for line in lines]
     steps = [b.top - a.top for a, b in pairwise(boxes)]
     size = body_size(layer.main)
     # Tables and double-spaced text have wide line gaps. The gap after a header must be wider still.
@@ -47,12 +47,8 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
     apart = max(_MIN_APART * size, _MIN_APART_PITCHES * pitch)
     above = _separated_lines(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
     below = _separated_lines(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
-    if (
-        not below
-        and len(lines) > 1
-        and boxes[-1].top > bottom - _PAGE_NUMBER_REACH * margin
-        and steps[-1] > apart
-    ):
+    reach = bottom - _PAGE_NUMBER_REACH * margin
+    if not below and len(lines) > 1 and boxes[-1].top > reach and steps[-1] > apart:
         # TeX puts page numbers above the margin.
         below = [line for line in lines[-1:] if line[0].text.isdecimal()]
     if len(above) + len(below) >= len(lines):
@@ -60,11 +56,8 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
         above = above[:1] if len(above) > 1 or scanned else []
     left, _, right, _ = upright(layer.box, next(iter(layer.turns), 0))
     # Anything larger is a title, which several slides in a row may share.
-    largest = (
-        _MAX_SLIDE_HEADER * size
-        if right - left > bottom - top
-        else max(_MAX_HEADER * size, (bottom - top) / 64)
-    )
+    is_slide = right - left > bottom - top
+    largest = _MAX_SLIDE_HEADER * size if is_slide else max(_MAX_HEADER * size, (bottom - top) / 64)
     found = []
     for edge, edge_lines in ((top, above), (bottom, below)):
         for piece in (piece for line in edge_lines for piece in line if piece.size <= largest):
@@ -75,11 +68,8 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
                 pattern = text  # On inner lines, an increasing number may be a section number.
             elif _LABELLED.search(text) and not re.search("page|seite|vol", text):
                 pattern = text  # Invoice numbers can increase by one per page, like page numbers.
-            found.append(
-                Candidate(
-                    piece, "#" if _PAGE_NUMBER.fullmatch(pattern) else pattern, numbers, piece.middle - edge
-                )
-            )
+            pattern = "#" if _PAGE_NUMBER.fullmatch(pattern) else pattern
+            found.append(Candidate(piece, pattern, numbers, piece.middle - edge))
     return found
 
 

@@ -47,15 +47,14 @@ def _meaningless(text: str) -> list[str]:
 
 
 def _is_garbled(layer: TextLayer) -> bool:
-    text = "".join(piece.text for piece in layer.main)[:5_000]
+    text = "".join([piece.text for piece in layer.main])[:5_000]
     meaningless = len(_meaningless(text)) / max(len(text), 1)
     if meaningless > _GARBLED or (meaningless > _GARBLED_IF_LONG and len(text) > 100):
         return True
     letters = text.encode("ascii", "ignore").translate(None, _NOT_LATIN)
     vowels = (len(letters) - len(letters.translate(None, _VOWELS))) / max(len(letters), 1)
-    if (
-        layer.unmapped > _MOSTLY_UNMAPPED
-    ):  # PDFium then gives glyph numbers, which in some fonts happen to be right.
+    if layer.unmapped > _MOSTLY_UNMAPPED:
+        # PDFium then gives glyph numbers, which in some fonts happen to be right.
         plain = len(letters) + sum(map(str.isdigit, text)) + text.count(" ")
         readable = vowels > _READABLE_VOWELS and sum(map(str.islower, letters.decode())) > len(letters) / 4
         return len(text) > 10 and (plain < _MIN_PLAIN * len(text) or (len(letters) > 20 and not readable))

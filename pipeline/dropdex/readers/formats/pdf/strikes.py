@@ -20,7 +20,8 @@ def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: in
     rows: dict[tuple[int, int], list[Piece]] = {}
     for piece in pieces if lines else ():
         # From 0.5 to 0.15 em above the baseline. An underline is lower, and a border is higher.
-        first, last = (bisect(heights, piece.top + share * piece.size) for share in (_HIGHEST, _LOWEST))
+        first = bisect(heights, piece.top + _HIGHEST * piece.size)
+        last = bisect(heights, piece.top + _LOWEST * piece.size)
         if first < last:
             rows.setdefault((first, last), []).append(piece)
     for (first, last), row in rows.items():

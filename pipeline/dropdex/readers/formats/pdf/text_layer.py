@@ -1,5 +1,6 @@
 """Reads a PDF page's text as pieces with bounding boxes, together with what is drawn over and around it."""
 
+import re
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,7 @@ _LARGE = 24  # In points: the smallest level text that may be a watermark.
 _MAX_LARGE = 40
 _TALL = 60  # In points: the shortest line that may divide panels.
 _MIN_DIVIDED_GAP = 0.4  # In ems, between two words with a divider between them: more than a space.
+_HALF = re.compile("[\ud800-\udfff]")  # PDFium counts in UTF-16, so a character may come as two halves.
 
 
 @dataclass
@@ -88,8 +90,7 @@ def text_layer(
             Piece(phrase, 0, 9 * line, 1, 9 * line + 1, 1, words=[Word(phrase, 0, 1)])
             for line, phrase in enumerate(dict.fromkeys(overlaid))
         ]
-    # PDFium counts in UTF-16, so a character may come as two halves.
-    halves = not text.isascii() and max(text) >= "\ud800"
+    halves = not text.isascii() and _HALF.search(text)
     for pieces in layer.turns.values():
         for order, piece in enumerate(pieces):
             piece.order = order

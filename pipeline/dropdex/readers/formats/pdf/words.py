@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.geometry import ASCENT, DESCENT, SLANT, Box, centre, upright
+from dropdex.readers.formats.pdf.geometry import ASCENT, DESCENT, SLANT, Box, centre, enclosing, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs, WordBoxes
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.pieces import WIDE_GAP
@@ -21,7 +21,7 @@ _MAX_EM = 1.6  # Of the smaller word's size, so that a large word does not reach
 _MAX_SHIFT = 0.6  # In ems, between the baselines of one line, as for a superscript.
 _MAX_RAISED_WORD = 0.85  # Of the size of the text before it.
 _MIN_SPACE = 0.15  # In ems. A narrower gap is kerning.
-_MAXSLANTED_STEP = 1.8  # In ems, from a slanted word's last letter to the next word's first.
+_MAX_SLANTED_STEP = 1.8  # In ems, from a slanted word's last letter to the next word's first.
 _MAX_LINE_HEIGHT = 1.2  # In heights of a character, for two that are on one line.
 
 
@@ -41,30 +41,33 @@ class Words:
         source = self._text
         text = source.replace("\x02", "-").replace("\ufffe", "-")
         # A raised digit before a full stop does not show in the boxes of the word's ends.
-        inner = {found.start() for found in _AFTER_DIGIT.finditer(source)}
-        low = high = edge = 0.0
+        uneven = {found.start() + after for found in _AFTER_DIGIT.finditer(source) for after in (1, 2)}
+        low = high = edge = advance = wide_gap = 0.0
         like = None  # The last word that was measured, if it is level and fills the height `low` to `high`.
-        for start, end, first, last in zip(*words, strict=True):
-            word, left, right = text[start:end], first[0], last[2]
-            hidden = end - 1 in inner or end - 2 in inner
+        new = tuple.__new__  # Twice as quick as `Word()`.
+        rows = zip(words.starts, words.ends, *words.firsts, *words.lasts, strict=True)
+        for start, end, left, bottom, first_right, top, last_left, last_bottom, right, last_top in rows:
+            word = text[start:end]
             if not (
                 like
-                and first[1] == low == last[1]
-                and first[3] == high == last[3]
-                and 0 < right - left < _MAX_ADVANCE * (high - low) * (end - start)
-                and not hidden
+                and bottom == low == last_bottom
+                and top == high == last_top
+                and 0.0 < right - left < advance * (end - start)
+                and end not in uneven
             ):
-                like = self._measure(word, start, first, last, hidden)
-                low, high = first[1], first[3]
+                first, last = (left, bottom, first_right, top), (last_left, last_bottom, right, last_top)
+                if like := self._measure(word, start, first, last, end in uneven):
+                    low, high, piece = bottom, top, self.turns[0][-1]
+                    advance, wide_gap = _MAX_ADVANCE * (top - bottom), WIDE_GAP * like.size
             # Most words are set like the one before, and need no more measuring.
-            elif 0 < left - edge < WIDE_GAP * like.size and text[start - 1] == " ":
-                piece = self.turns[0][-1]
-                piece.text += " " + word
-                piece.words.append(tuple.__new__(Word, (word, left, right)))  # Twice as quick as `Word()`.
+            elif 0.0 < left - edge < wide_gap and text[start - 1] == " ":
+                piece.text = f"{piece.text} {word}"
+                piece.words.append(new(Word, (word, left, right)))
                 if right > piece.right:
                     piece.right = right
             else:
                 self._add(0, Piece(word, left, like.top, right, like.bottom, like.size, start))
+                piece = self.turns[0][-1]
             edge = right
 
     def _measure(
@@ -72,15 +75,13 @@ class Words:
     ) -> Piece | None:
         """Add the word. Return its piece if the words after it may be set in the same way."""
         angle, size = self._glyphs.setting(start)
-        if abs(angle - round(angle)) > SLANT:
+        turn = round(angle)
+        if abs(angle - turn) > SLANT:
             self._add_slanted(text, start, first, last, size)
             return None
-        turn, height = round(angle) % 4, first[3] - first[1]
+        turn, height = turn % 4, first[3] - first[1]
         even = first[1] == last[1] and first[3] == last[3] and first[0] <= last[0] and first[2] <= last[2]
-        if even:
-            box = first[0], first[1], last[2], last[3]
-        else:
-            box = (*map(min, first[:2], last[:2]), *map(max, first[2:], last[2:]))  # type: ignore[assignment]
+        box = (first[0], first[1], last[2], last[3]) if even else enclosing((first, last))
         if turn == 0 and first[1] - last[1] > size / 2 > abs(first[0] - last[0]) and is_unspaced(text[0]):
             self._add(3, Piece(text, *upright(box, 3), size, start))  # Vertical Chinese or Japanese text.
             return None
@@ -124,12 +125,13 @@ class Words:
     def _extend(self, last: Piece, word: Piece) -> bool:
         """Add the word to the piece before it, if it belongs there."""
         spaced = self._text[word.order - 1] == " "
-        gap = max(word.left - last.right, last.left - word.right)
+        after, before = word.left - last.right, last.left - word.right
+        gap = before if before > after else after
         drop_capital = len(last.text) == 1 and last.text.isupper() and last.size > 2 * word.size
         if drop_capital and gap < word.size and word.overlaps_y(last):
             last.top, last.bottom, last.size, spaced, gap = word.top, word.bottom, word.size, False, 0
         small, large = (word.size, last.size) if word.size < last.size else (last.size, word.size)
-        em = min(large, _MAX_EM * small)
+        em = large if large < _MAX_EM * small else _MAX_EM * small
         if abs(word.bottom - last.bottom) >= _MAX_SHIFT * em:
             return False
         if gap >= WIDE_GAP * em and not (
@@ -155,10 +157,8 @@ class Words:
         return True
 
     def _add_slanted(self, text: str, start: int, first: Box, last: Box, size: float) -> None:
-        if (
-            math.dist(self._slanted_at, centre(first)) < _MAXSLANTED_STEP * size
-            and len(self.slanted[-1]) < 1_000
-        ):
+        is_near = math.dist(self._slanted_at, centre(first)) < _MAX_SLANTED_STEP * size
+        if is_near and len(self.slanted[-1]) < 1_000:
             self.slanted[-1] += " " * (" " in self._text[self._slanted_end : start]) + text
         else:
             self.slanted.append(text)

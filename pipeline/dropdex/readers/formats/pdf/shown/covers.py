@@ -47,10 +47,9 @@ def covers(objects: PageObjects, has_layers: bool) -> Iterator[Cover]:
 def may_be_in_layer(item: calls.Handle, form: Form | None) -> bool:
     """Whether the object may be optional content. PDFium does not tell that of a form."""
     name, size = (ctypes.c_ushort * 3)(), ctypes.c_ulong()
+    room = ctypes.c_ulong(ctypes.sizeof(name))
     for index in range(calls.mark_count(item)):
-        calls.mark_name(
-            calls.mark(item, index), name, ctypes.c_ulong(ctypes.sizeof(name)), ctypes.byref(size)
-        )
+        calls.mark_name(calls.mark(item, index), name, room, ctypes.byref(size))
         if list(name) == [*b"OC\0"]:
             return True
     return form is not None
@@ -58,7 +57,7 @@ def may_be_in_layer(item: calls.Handle, form: Form | None) -> bool:
 
 def clipped(item: calls.Handle, form: Form | None, box: Box) -> Box | None:
     """What the clipping paths of the object and its forms leave of the box. None if one is no rectangle."""
-    clip = calls.clip_path(item)
+    clip = calls.handle(calls.clip_path(item))
     for path in range(calls.clip_count(clip)):
         size = calls.clip_segment_count(clip, path)
         if not 0 < size <= _RECTANGLE:
@@ -69,9 +68,9 @@ def clipped(item: calls.Handle, form: Form | None, box: Box) -> Box | None:
     return clipped(form.handle, form.outer, box) if form else box
 
 
-def _point(segment: calls.Handle) -> tuple[float, float]:
+def _point(segment: int) -> tuple[float, float]:
     x, y = ctypes.c_float(), ctypes.c_float()
-    calls.segment_point(segment, ctypes.byref(x), ctypes.byref(y))
+    calls.segment_point(calls.handle(segment), ctypes.byref(x), ctypes.byref(y))
     return x.value, y.value
 
 

@@ -29,7 +29,7 @@ def set_apart(suspects: Mapping[int, bool], screen: Screen) -> bool:
             objects.order[other] >= covered_at and overlap(core(objects.box_at(other)), box)
             for other in objects.texts[at + 1 : at + 1 + _REACH]
         ):
-            item = calls.Handle(address)
+            item = calls.handle(address)
             calls.object_font_size(item, ctypes.byref(size := ctypes.c_float()))
             own, rise = matrix(item, None), _APART * size.value
             calls.transform(item, *map(ctypes.c_double, (1, 0, 0, 1, own.c * rise, own.d * rise)))

@@ -36,7 +36,7 @@ class Camera:
 
     def shot(self, without: Iterable[int]) -> Pixels:
         """The part as it looks without these objects, in red, green and blue. It is not rotated."""
-        items = list(map(calls.Handle, without))
+        items = list(map(calls.handle, without))
         for item in items:
             calls.set_active(item, 0)
         try:
@@ -50,10 +50,8 @@ class Camera:
         with closing(bitmap):
             to_page = bitmap.get_posconv(self._page).to_page
             (self._left, self._top), (right, bottom) = to_page(0, 0), to_page(bitmap.width, bitmap.height)
-            self._across, self._down = (
-                bitmap.width / (right - self._left),
-                bitmap.height / (bottom - self._top),
-            )
+            self._across = bitmap.width / (right - self._left)
+            self._down = bitmap.height / (bottom - self._top)
             return np.array(bitmap.to_numpy()[:, :, :3])
 
     def window(self, box: Box, margin: int = 0) -> Window:

@@ -55,7 +55,7 @@ class Screen:
         # Many programs draw each letter by itself. Looking at each of them takes too long for every page.
         if len(texts) > glyphs.text.count(" ") and not any(self._suspects(*self._phrases(glyphs))):
             return {}
-        return dict(self._suspects(texts, list(map(self.objects.box_at, texts))))
+        return dict(self._suspects(texts, self.objects.text_boxes()))
 
     def _phrases(self, glyphs: Glyphs) -> tuple[list[int], list[Box]]:
         """The runs of words that are painted alike and stand close on a line, each with its first text object."""
@@ -63,22 +63,25 @@ class Screen:
         owners = glyphs.owners(words.starts)
         paints: Iterable[object] = self.objects.paints(owners)
         if self.features.has_layers:  # A word in a layer of its own has one more mark.
-            paints = zip(paints, map(calls.mark_count, map(calls.Handle, owners)), strict=True)
+            paints = zip(paints, map(calls.mark_count, map(calls.handle, owners)), strict=True)
         addresses, boxes = [], []
         left = bottom = right = top = 0.0
         usual, address = None, 0
-        for first, last, paint, owner in zip(words.firsts, words.lasts, paints, owners, strict=True):
-            if first[1] == bottom == last[1] and paint == usual and 0 < first[0] - right < top - bottom:
-                right = last[2]
+        rows = zip(paints, owners, *words.firsts, *words.lasts, strict=True)
+        for paint, owner, x0, y0, first_x1, first_y1, last_x0, last_y0, x1, y1 in rows:
+            if y0 == bottom == last_y0 and paint == usual and 0.0 < x0 - right < top - bottom:
+                right = x1
                 continue
             addresses.append(address)
             boxes.append((left, bottom, right, top))
-            is_forwards = first[0] < last[2] and first[1] < last[3]
-            left, bottom, right, top = (*first[:2], *last[2:]) if is_forwards else (*last[:2], *first[2:])
+            if x0 < x1 and y0 < y1:
+                left, bottom, right, top = x0, y0, x1, y1
+            else:
+                left, bottom, right, top = last_x0, last_y0, first_x1, first_y1
             usual, address = paint, owner
         return [*addresses, address], [*boxes, (left, bottom, right, top)]
 
-    def _suspects(self, addresses: Sequence[int], boxes: Sequence[Box]) -> Iterator[tuple[int, bool]]:
+    def _suspects(self, addresses: Sequence[int], boxes: Iterable[Box]) -> Iterator[tuple[int, bool]]:
         forms, fill, has_layers = self.objects.forms, self.objects.fill, self.features.has_layers
         page_left, page_bottom, page_right, page_top = self.box
         bands, crowded = self._bands, len(self.covers) > _MAX_COVERS
@@ -86,14 +89,14 @@ class Screen:
             left, bottom, right, top = box
             if not address or (top == bottom and not forms):  # A space.
                 continue
-            item, form = calls.Handle(address), forms.get(address)
+            item, form = calls.handle(address), forms.get(address)
             colour, alpha = fill(item)
             if (
                 crowded
                 or alpha < _FAINT
                 or calls.render_mode(item) not in _FILLED
                 or (self._may_be_hidden(address, box, colour) if bands else _is_similar(colour, WHITE))
-                or ((form or calls.clip_count(calls.clip_path(item)) > 0) and _is_cut(item, form, box))
+                or ((form or _has_clip(item)) and _is_cut(item, form, box))
                 or (has_layers and may_be_in_layer(item, form))
                 or (form and self._is_faint(form))
             ):
@@ -109,17 +112,15 @@ class Screen:
         if right - left > top - bottom < _BAND:
             # What hides a line of text, or a part of it, crosses the line's middle.
             rim, low = (top - bottom) / 4, (bottom + top) / 2
-            left, right, high, near = (
-                left + rim,
-                right - rim,
-                low,
-                self._bands.get(bisect(self._edges, low), []),
-            )
+            left, right, high = left + rim, right - rim, low
+            near = self._bands.get(bisect(self._edges, low), [])
         else:
             left, low, right, high = inner = core(box)
             near = self.over(inner)
-        for order, (x0, y0, x1, y1), other, is_solid, _ in near:
-            if y0 < high and low < y1 and x0 < right and left < x1:
+        for cover in near:
+            x0, y0, x1, y1 = cover.box
+            if x0 < right and left < x1 and y0 < high and low < y1:
+                order, _, other, is_solid, _ = cover
                 if other is None or _is_similar(colour, other) or order > self.objects.order.get(address, 0):
                     return True
                 if is_solid and x0 < left and right < x1 and y0 < low and high < y1:
@@ -148,13 +149,13 @@ class Screen:
 
     def size(self, address: int) -> float:
         """The text object's font size on the page."""
-        item = calls.Handle(address)
+        item = calls.handle(address)
         calls.object_font_size(item, ctypes.byref(size := ctypes.c_float()))
         a, b, c, d, _, _ = matrix(item, self.objects.forms.get(address)).get()
         return math.fabs(size.value) * min(math.hypot(c, d), _MAX_SQUEEZE * math.hypot(a, b))
 
     def is_unpainted(self, address: int) -> bool:
-        item = calls.Handle(address)
+        item = calls.handle(address)
         mode = calls.render_mode(item)
         return mode in _UNPAINTED or (mode == _FILLED[0] and not self.objects.fill(item)[1])
 
@@ -172,6 +173,10 @@ class Screen:
 def _is_paper(cover: Cover) -> bool:
     """Browsers paint the page white before they draw on it."""
     return cover.order == 0 and cover.colour == WHITE
+
+
+def _has_clip(item: calls.Handle) -> bool:
+    return bool(calls.clip_count(calls.handle(calls.clip_path(item))) > 0)
 
 
 def _is_cut(item: calls.Handle, form: Form | None, box: Box) -> bool:

@@ -21,11 +21,12 @@ _ALIGNMENTS = (0, 0.5, 1)  # The weight of a cell's left edge: flush right, cent
 
 def touched(columns: Sequence[Span], cell: Piece) -> list[int]:
     left, right = cell.left + _SLACK, cell.right - _SLACK
-    return [at for at, (start, end) in enumerate(columns) if start < right and end > left]
+    return [at for at, column in enumerate(columns) if column.end > left and column.start < right]
 
 
 def nearest(columns: Sequence[Span], cell: Piece) -> int:
-    return max(range(len(columns)), key=lambda at: columns[at].overlap(cell.left, cell.right))
+    overlaps = [column.overlap(cell.left, cell.right) for column in columns]
+    return overlaps.index(max(overlaps))
 
 
 def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
@@ -34,7 +35,7 @@ def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
         match touched(columns, cell):
             case []:
                 insort(columns, Span(cell.left, cell.right))
-            case [at]:
+            case [at] if cell.left < columns[at].start or cell.right > columns[at].end:
                 columns[at] = Span(min(columns[at].start, cell.left), max(columns[at].end, cell.right))
 
 
@@ -61,14 +62,8 @@ def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:
             )
     parts = [part_of(cell, words[start:end]) for start, end in pairwise([*cuts, len(words)])]
     space = min(min(gaps), _WIDEST_SPACE * cell.size) if len(gaps) >= len(cuts) else _USUAL_SPACE * cell.size
-    wide = [
-        0,
-        *(
-            cut
-            for cut in cuts[1:]
-            if gaps[cut - 1] > max(_CELL_GAP_SPACES * space, _LEAST_CELL_GAP * cell.size)
-        ),
-    ]
+    least = max(_CELL_GAP_SPACES * space, _LEAST_CELL_GAP * cell.size)
+    wide = [0, *(cut for cut in cuts[1:] if gaps[cut - 1] > least)]
     amounts = sum(kind_of(part.text) is Kind.AMOUNT for part in parts)
     if len(parts) == len(crossed) and (amounts > 1 or _line_up(parts, [columns[at] for at in crossed])):
         return parts

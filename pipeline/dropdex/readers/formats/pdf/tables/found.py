@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
     def overlap(self, start: float, end: float) -> float:
         """The length in common. If there is none, the distance as a negative number."""
-        return min(self.end, end) - max(self.start, start)
+        return (end if end < self.end else self.end) - (start if start > self.start else self.start)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Groups a page's pieces into lines, and splits each line into the texts of its cells."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from unicodedata import normalize
@@ -9,11 +9,12 @@ from unicodedata import normalize
 from dropdex.readers.formats.pdf.tables.thresholds import EDGE
 from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.readers.layout import Piece, Word
-from dropdex.readers.layout.pieces import join_lines, right_to_left
+from dropdex.readers.layout.pieces import BOTTOM, LEFT, join_lines, right_to_left
 from dropdex.text.cells import CLOSING, OPENING
 from dropdex.text.vocabulary import CURRENCY_SIGN
 
-_LEADER = re.compile(r"(?:[.·_] ?){4,}|…{2,}")
+# Two ellipses, or four dots. A pattern that begins with one set of characters is quick to search for.
+_LEADER = re.compile(r"[….·_](?:(?<=…)…+|(?<!…) ?(?:[.·_] ?){3,})")
 _OPENING = re.compile(OPENING)
 _CLOSING = re.compile(rf"{CLOSING}|pts?|bps")
 _MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d+\]")
@@ -39,8 +40,10 @@ class TextLine:
     """Pieces on one baseline, from left to right."""
 
     def __init__(self, pieces: list[Piece]) -> None:
-        self.pieces = sorted(pieces, key=lambda piece: piece.left)
-        longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
+        self.pieces = sorted(pieces, key=LEFT)
+        longest = max(pieces, key=lambda piece: len(piece.text))
+        if _NOTE.fullmatch(longest.text):
+            longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
         self.top, self.bottom, self.size = longest.top, longest.bottom, longest.size
         self.middle = longest.middle
 
@@ -61,10 +64,8 @@ class TextLine:
 def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
     groups: list[list[Piece]] = []
     anchor = None
-    for piece in sorted(pieces, key=lambda piece: piece.bottom):
-        if anchor and piece.bottom - anchor.bottom < _SAME_LINE * max(
-            anchor.size, min(piece.size, _MAX_GROWTH * anchor.size)
-        ):
+    for piece in sorted(pieces, key=BOTTOM):
+        if anchor and piece.bottom - anchor.bottom < _SAME_LINE * _line_size(anchor, piece):
             groups[-1].append(piece)
             if piece.size > _MARK_RATIO * anchor.size:  # The line began with a footnote mark.
                 anchor = piece
@@ -76,6 +77,10 @@ def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
             lower += upper
             upper.clear()
     return [TextLine(group) for group in groups if group]
+
+
+def _line_size(first: Piece, piece: Piece) -> float:
+    return min(piece.size, _MAX_GROWTH * first.size) if piece.size > first.size else first.size
 
 
 def cell_text(pieces: Sequence[Piece]) -> str:
@@ -100,13 +105,12 @@ def centre(piece: Piece | Word) -> float:
     return (piece.left + piece.right) / 2
 
 
-def _parts(piece: Piece) -> Iterator[Piece]:
+def _parts(piece: Piece) -> list[Piece]:
     """Split a piece at dot leaders, and between figures that stand close together."""
     if _LEADER.search(piece.text) and piece.words:
-        for words in _between_leaders(piece.words):
-            yield from _figures_apart(part_of(piece, words))
-    else:
-        yield from _figures_apart(piece)
+        runs = _between_leaders(piece.words)
+        return [part for words in runs for part in _figures_apart(part_of(piece, words))]
+    return _figures_apart(piece)
 
 
 def _between_leaders(words: Sequence[Word]) -> list[list[Word]]:
@@ -125,9 +129,11 @@ def _between_leaders(words: Sequence[Word]) -> list[list[Word]]:
     return [run for run in runs if run]
 
 
-def _figures_apart(piece: Piece) -> Iterator[Piece]:
+def _figures_apart(piece: Piece) -> list[Piece]:
     words = piece.words
     first = len(words)
+    if first < 2:
+        return [piece]
     while first and (kind_of(text := words[first - 1].text) is not Kind.WORDS or _is_sign(text)):
         first -= 1
     cuts = [
@@ -136,10 +142,8 @@ def _figures_apart(piece: Piece) -> Iterator[Piece]:
         if _is_cell_gap(words[index - 1], words[index], piece.size, index > first, first == 0)
     ]
     if not cuts:
-        yield piece
-        return
-    for start, end in pairwise([0, *cuts, len(words)]):
-        yield part_of(piece, words[start:end])
+        return [piece]
+    return [part_of(piece, words[start:end]) for start, end in pairwise([0, *cuts, len(words)])]
 
 
 def _is_sign(text: str) -> bool:
@@ -171,7 +175,7 @@ def _with_signs(parts: list[Piece]) -> list[Piece]:
             # A closing sign hangs outside its column.
             right = last.right if is_figure(last.text) and not separator else part.right
             text, words = last.text + separator + part.text, [*last.words, *part.words]
-            main = max(last, part, key=lambda piece: len(piece.text))
+            main = part if len(part.text) > len(last.text) else last
             part = Piece(text, last.left, main.top, right, main.bottom, main.size, last.order, words)
         cells.append(part)
     return cells

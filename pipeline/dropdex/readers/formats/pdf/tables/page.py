@@ -65,11 +65,12 @@ def find_tables(turns: Mapping[int, Sequence[Piece]], rules: Sequence[Rule]) -> 
 
 def _has_cells(pieces: Sequence[Piece]) -> bool:
     """A quick test that most pages of prose fail: two short pieces share their line, or follow dot leaders."""
-    baselines = Counter(round(piece.bottom / BASELINE_STEP) for piece in pieces)
-    short = (piece for piece in pieces if 0 < len(piece.text) < SHORT_CELL)
+    levels = [round(piece.bottom / BASELINE_STEP) for piece in pieces]
+    shared = Counter(levels)
     beside = sum(
-        (baselines[round(piece.bottom / BASELINE_STEP)] > 1 and len(piece.text) > 1) or piece.text.isdecimal()
-        for piece in short
+        (shared[level] > 1 and len(piece.text) > 1) or piece.text.isdecimal()
+        for piece, level in zip(pieces, levels, strict=True)
+        if 0 < len(piece.text) < SHORT_CELL
     )
     return beside >= _MIN_CELLS or sum("...." in piece.text or ". . ." in piece.text for piece in pieces) > 1
 

@@ -41,6 +41,7 @@ def kind_of(text: str) -> Kind:
     return Kind.AMOUNT if value != text and cells.kind(text) == "figure" else Kind.WORDS
 
 
+@lru_cache(maxsize=4096)
 def is_figure(text: str) -> bool:
     return kind_of(text) in (Kind.AMOUNT, Kind.BLANK)
 
