@@ -59,11 +59,8 @@ def _keep_whole(prose: list[Piece], found: list[list[Piece]]) -> None:
             found[index] = [piece for piece in found[index] if id(piece) not in own]
         earlier = [piece.middle < (box.bottom if piece.order < box.order else box.top) for piece in others]
         later = [not flag for flag in earlier]
-        found[containing[0] : containing[0] + 1] = (
-            list(compress(others, earlier)),
-            prose,
-            list(compress(others, later)),
-        )
+        before, after = list(compress(others, earlier)), list(compress(others, later))
+        found[containing[0] : containing[0] + 1] = before, prose, after
 
 
 def _regions(pieces: list[Piece], in_draw_order: bool, depth: int) -> Iterator[list[Piece]]:

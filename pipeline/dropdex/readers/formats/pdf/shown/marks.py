@@ -48,11 +48,8 @@ def _without_cut_words(glyphs: Glyphs, hidden: Hidden, screen: Screen) -> Hidden
             owners = dict(zip(indexes, glyphs.owners(indexes), strict=True))
             seen = {owner for index, owner in owners.items() if index not in hidden}
             for index, owner in owners.items():
-                if (
-                    owner in seen
-                    and not hidden.get(index, True)
-                    and not screen.later(owner, glyphs.ink(index))
-                ):
+                is_cut = owner in seen and not hidden.get(index, True)
+                if is_cut and not screen.later(owner, glyphs.ink(index)):
                     del kept[index]
     return kept
 

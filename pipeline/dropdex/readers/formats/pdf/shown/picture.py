@@ -100,7 +100,7 @@ def is_flat(pixels: Pixels) -> bool:
 
 def has_print(pixels: Pixels) -> bool:
     """Whether light and dark alternate in both directions, as they do in a word."""
-    grey = pixels.sum(axis=2, dtype=np.uint16)
+    grey = pixels[:, :, 0].astype(np.uint16) + pixels[:, :, 1] + pixels[:, :, 2]  # Quicker than `sum`.
     return grey.size > 0 and all(
         np.count_nonzero(np.ptp(grey, axis=axis) > 3 * _PRINT) >= _MIN_PRINT * grey.shape[1 - axis]
         for axis in (0, 1)

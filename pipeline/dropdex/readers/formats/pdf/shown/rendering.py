@@ -135,6 +135,9 @@ def _traces(
 
 def _is_clear(changed: NDArray[np.bool_]) -> bool:
     rows, columns = changed.shape
+    # The quick test, which most letters pass. So many pixels do not fit in fewer rows or columns.
+    if np.count_nonzero(changed) > _MIN_SHOWN * changed.size:
+        return True
     return bool(
         np.count_nonzero(changed.any(axis=1)) > _MIN_SHOWN * rows
         and np.count_nonzero(changed.any(axis=0)) > _MIN_SHOWN * columns

@@ -194,9 +194,8 @@ def _names_columns(
     if width == 2 and sum(line.cells[0].text.endswith(":") for line in body) * 2 > len(body):
         return False
     most = max(sum(bool(cell.text) for cell in row[1:]) for row in names)
-    return sum(cell.colspan for cell in lowest) * 2 >= width - 1 and most >= max(
-        min(2, width - 1), _MIN_NAMED_SHARE * (width - 1)
-    )
+    least = max(min(2, width - 1), _MIN_NAMED_SHARE * (width - 1))
+    return sum(cell.colspan for cell in lowest) * 2 >= width - 1 and most >= least
 
 
 def _table(
