@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pypdfium2
 
-from dropdex.readers.formats.pdf.shown.marks import REDACTED
 from dropdex.readers.formats.pdf.tables import FoundTable
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
 from dropdex.readers.layout import TextBlock
 from dropdex.readers.layout.headings import label_of
+from dropdex.readers.visibility import REDACTED
 from dropdex.text.cleaning import squeeze
 
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.

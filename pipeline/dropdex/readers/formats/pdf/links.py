@@ -4,9 +4,9 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from dropdex.readers.formats.pdf.geometry import Box, upright
-from dropdex.readers.formats.pdf.shown.marks import REDACTED
 from dropdex.readers.items import Link
 from dropdex.readers.layout import Piece
+from dropdex.readers.visibility import REDACTED
 
 _MAX_LINKS = 2_000  # On one page.
 _MAX_LINES = 12  # The pieces in one link. A link over more belongs to a picture or a whole page.
