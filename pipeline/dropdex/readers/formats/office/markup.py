@@ -44,7 +44,8 @@ def attributes(element: Element | None) -> dict[str, str]:
 
 def children(element: Element | None) -> Children:
     """By their tags. Asking for several is much faster than `find`."""
-    return {} if element is None else {local(child.tag): child for child in element}
+    parent: Any = () if element is None else element
+    return {local(child.tag): child for child in parent[:]}  # A slice is faster than lxml's iterator.
 
 
 def number(text: str | None, default: float = 0) -> float:
@@ -56,7 +57,10 @@ def number(text: str | None, default: float = 0) -> float:
 
 
 def whole(text: str | None, default: int = 0) -> int:
-    return int(number(text, default)) if text else default
+    try:
+        return int(text) if text else default
+    except ValueError:
+        return int(number(text, default))
 
 
 def is_on(switch: Element | None) -> bool:

@@ -36,7 +36,7 @@ class Styles:
         # A file has few styles, and uses each of them many times.
         self.get, self.look = lru_cache(_CACHED)(self._get), lru_cache(_CACHED)(self._look)
         self.bullet, self._parts = lru_cache(_CACHED)(self._bullet), lru_cache(_CACHED)(self._read_parts)
-        self._stated, self._text = lru_cache(_CACHED)(properties), lru_cache(_CACHED)(self._changes)
+        self._text = lru_cache(_CACHED)(self._changes)
 
     def _read_parts(self, family: str, name: str, level: int, depth: int) -> list[tuple[str, Element]]:
         """The sets of properties of a style, after those that it inherits."""
@@ -54,7 +54,7 @@ class Styles:
         """The properties that are not about how the text looks."""
         found: dict[str, str] = {}
         for kind, part in self._parts(family, name, 0, 0):
-            stated = {} if kind == "text-properties" else self._stated(part)
+            stated = {} if kind == "text-properties" else properties(part)
             # A shape has its own padding and fill.
             if kind == "paragraph-properties" and family != "paragraph":
                 found |= {key: stated[key] for key in ("text-align", "writing-mode") if key in stated}

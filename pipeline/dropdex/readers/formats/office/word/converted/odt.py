@@ -15,19 +15,20 @@ from dropdex.readers.formats.office.opendocument.styles import STYLES, Styles, b
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word.converted.marks import Effect, effect_of, marked
-from dropdex.readers.formats.office.word.looks import judge, may_blend
+from dropdex.readers.formats.office.word.looks import judge
 from dropdex.readers.symbol_fonts import is_symbol_font
-from dropdex.readers.visibility import WHITE, Fill, hex_colour
+from dropdex.readers.visibility import WHITE, Fill
 
 _DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _SPAN = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}span"
 _FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "a": "text"}
 _FAMILIES |= {same: same for same in ("section", "table", "table-row", "table-cell")}
 _PLAIN = Look(points=12)  # A size in percent needs one to start from.
-_STYLE_GROUPS = "{*}styles", "{*}automatic-styles"
-_INK, _FILL = re.compile(r'[ :]color="([^"]*+)"'), re.compile(r'(?:background|fill)-color="([^"]*+)"')
 _CACHED = 4_096
-_State = tuple[Look, LeftOut | None, Effect]  # Inside an element: the look, what all of it is, and its mark.
+_Key = tuple[str, str]  # A style's family and name.
+_State = tuple[
+    Look, LeftOut | None, Effect, _Key | None
+]  # The look, what all of it is, its mark, and its style.
 _ALWAYS = re.compile(r"(?:\w+:)?(?:1|true)", re.I)
 
 
@@ -35,7 +36,7 @@ def prepared(package: Package, data: bytes) -> bytes:
     content = package.root(CONTENT)
     marker = _Marker(package.optional(STYLES), content)
     for body in content.iterfind("{*}body"):
-        marker.mark(body, _PLAIN, None)
+        marker.mark(body, _PLAIN, None, ())
     if not marker.changed:
         return data
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
@@ -51,10 +52,7 @@ class _Marker:
         self.changed = False
         self._styles, self._inside = Styles([named, content], "paragraph"), lru_cache(_CACHED)(self._entered)
         self._unseen = judge(lambda: _has_backdrop(named) or _has_backdrop(content))
-        groups = (*named.iterchildren(*_STYLE_GROUPS), *content.iterchildren(*_STYLE_GROUPS))
-        stated = "".join(etree.tostring(group, encoding="unicode") for group in groups)
-        inks, fills = ({*map(hex_colour, set(each.findall(stated)))} for each in (_INK, _FILL))
-        self._reads_boxes = 'display="false"' in stated or may_blend(inks, fills)
+        self._fill = lru_cache(_CACHED)(lambda key: background(self._styles.get(*key)))
         fields = (field for field in content.iter("{*}hidden-paragraph") if _holds(attributes(field)))
         self._hidden_paragraphs = {next(field.iterancestors("{*}p", "{*}h"), None) for field in fields}
         # Most programs move deleted text out of the body. Some leave it there, between two marks.
@@ -63,7 +61,8 @@ class _Marker:
         self._deletions &= {attribute(end, "change-id") for end in content.iter("{*}change-end")}
         self._deleting: set[str | None] = set()
 
-    def mark(self, element: Element, look: Look, within: LeftOut | None) -> None:
+    def mark(self, element: Element, look: Look, within: LeftOut | None, boxes: tuple[_Key, ...]) -> None:
+        """`boxes` has the styles around it, innermost first. Their fills are slow to read, and few texts need them."""
         name = tag(element)
         if name in ("annotation", "title", "desc") and ":text:" not in element.tag:
             return self._set_aside(element)
@@ -74,12 +73,17 @@ class _Marker:
         if name in ("tracked-changes", "object", "binary-data") or not (len(element) or element.text):
             return None
         within = within or (LeftOut.HIDDEN_TEXT if element in self._hidden_paragraphs else None)
-        look, within, effect = self._inside(element.tag, tuple(element.items()), look, within)
+        look, within, effect, key = self._inside(element.tag, tuple(element.items()), look, within)
+        if name == "note-body" or (key and key[0] == "graphic"):
+            boxes = ()
+        boxes = (key, *boxes) if key else boxes
+        if look.ink and not within and (paint := next(filter(None, map(self._fill, boxes)), None)):
+            effect = effect_of(look.on(paint), self._unseen)
         matters = effect or is_symbol_font(look.font)
         if (matters or self._deleting) and element.text:
             element.text = self._shown(element.text, look, effect)
         for child in element:
-            self.mark(child, look, within)
+            self.mark(child, look, within, boxes)
             if (matters or self._deleting) and child.tail:
                 child.tail = self._shown(child.tail, look, effect)
         return None
@@ -90,15 +94,15 @@ class _Marker:
         if is_shape or name == "note-body":
             within = within or (LeftOut.HIDDEN_TEXT if look.hidden else None)
             look = _PLAIN.on(Fill.UNKNOWN if is_shape else None)
-        if family := "graphic" if is_shape else _FAMILIES.get(name):
-            key = family, values.get("style-name", "")
-            style = self._styles.get(*key) if self._reads_boxes else {}
-            look = self._styles.look(look, *key).on(background(style) if style else None)
-            if style.get("display") == "false" or (look.hidden and family not in ("paragraph", "text")):
+        family = "graphic" if is_shape else _FAMILIES.get(name)
+        if key := (family, values.get("style-name", "")) if family else None:
+            look = self._styles.look(look, *key)
+            is_off = family == "table" and self._styles.get(*key).get("display") == "false"
+            if is_off or (look.hidden and family not in ("paragraph", "text")):
                 within = within or LeftOut.HIDDEN_TEXT
         if _is_hidden(name, values):
             within = within or (LeftOut.HIDDEN_SHAPE if is_shape else LeftOut.HIDDEN_TEXT)
-        return look, within, within or effect_of(look, self._unseen)
+        return look, within, within or effect_of(look, self._unseen), key
 
     def _shown(self, text: str, look: Look, effect: Effect) -> str:
         self.changed = True
