@@ -24,6 +24,7 @@ def page(lines):
         ([], "pay", "ment", "payment"),
         ([], "con", "tract", "contract"),
         ([], "re", "sponse", "response"),
+        ([], "state", "wide", "state-wide"),
         ([], "re", "cover", "re-cover"),
         (HYPHENATED, "twenty", "five", "twenty-five"),
         (["One boiler stands here."], "boil", "er", "boiler"),

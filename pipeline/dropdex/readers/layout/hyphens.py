@@ -23,6 +23,7 @@ _MAX_LEADING = 2.5  # In ems, from one line to the next.
 _STEM = 6  # In letters. Words that begin with as many equal letters are forms of one word.
 _PAST_BREAK = 3  # In letters: how far such a beginning must also reach past the break.
 _MIN_WORD = 3  # In letters. A shorter half, such as "in" or "be", is a word by chance.
+_COMMON = 1_000  # The dictionary's count. A rarer word, such as "statewide", is as often written with a hyphen.
 _FIRST_HALVES = frozenset(
     ["self", "well", "non", "half", "long", "short", "high", "low", "full", "third", "e"]
 )
@@ -135,24 +136,29 @@ def _is_hyphenation(broken: _Break, pages: Sequence[Spelling]) -> bool | None:
 
 def _by_dictionary(broken: _Break, pages: Sequence[Spelling]) -> bool | None:
     head, tail = _plain(broken.head), _plain(broken.tail)
-    if _is_english(head + tail):
+    are_words = all(len(half) >= _MIN_WORD and _is_english(half) for half in (head, tail))
+    if _is_english(head + tail, only_common=are_words):
         return not _HOMOGRAPH.match(f"{head}-{tail}")
     # In another language, short halves are English words by chance.
-    are_words = all(len(half) >= _MIN_WORD and _is_english(half) for half in (head, tail))
-    return False if are_words and _is_word("the", pages) else None
+    return False if are_words and not _is_english(head + tail) and _is_word("the", pages) else None
 
 
-def _is_english(word: str) -> bool:
-    return f" {word} " in _dictionary().get(word[:2], "")
+def _is_english(word: str, only_common: bool = False) -> bool:
+    words = _dictionary().get(word[:2], "")
+    return f" {word} " in words or (not only_common and f" {word}* " in words)
 
 
 @cache
 def _dictionary() -> dict[str, str]:
-    """The words by their first two letters, in one text each. As a set they would take 20 MB."""
+    """The words by their first two letters, in one text each, with a star on rare ones. A set takes 20 MB."""
     from spellchecker import SpellChecker
 
-    groups = groupby(sorted(SpellChecker(language="en")), lambda word: word[:2])
-    return {start: f" {' '.join(words)} " for start, words in groups}
+    counts = SpellChecker(language="en")
+    groups = groupby(sorted(counts), lambda word: word[:2])
+    return {
+        start: f" {' '.join(word + '*' * (counts[word] < _COMMON) for word in words)} "
+        for start, words in groups
+    }
 
 
 def _hyphenates(pages: Sequence[Spelling]) -> bool:
