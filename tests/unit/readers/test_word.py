@@ -274,3 +274,9 @@ def test_a_strict_document_is_read(read):
 
 def test_a_part_that_is_nested_too_deeply_is_refused(problem):
     assert problem(word("", styles="<a>" * 150 + "</a>" * 150), "a.docx").code == "too_large"
+
+
+@pytest.mark.parametrize(("text", "kept"), [("Acme Ltd", True), ("DRAFT", True), ("Page 2 of 9", False)])
+def test_a_short_header_is_read_unless_it_is_only_a_page_number(read, text, kept):
+    body = paragraph("Text", properties='<sectPr><headerReference type="default" id="header1"/></sectPr>')
+    assert (text in read(word(body, header1=paragraph(text)), "a.docx").texts) == kept

@@ -15,6 +15,7 @@ from dropdex.readers.formats.office.word.docx.styles import Styles
 from dropdex.readers.items import Item, Line, Place, Unseen
 from dropdex.text.cleaning import squeeze
 
+_PAGE_NUMBER = re.compile(r"(?i)(?:[\W\d]|\b(?:p|pg|page|p[aá]gina|seite|of|de|di|sur|von|van|[ivx]+)\b)*+")
 _IMPORTED = Problem(
     "unsupported", "embeds another document, which was not read.", "Open it in Word and save it."
 )
@@ -80,7 +81,7 @@ def _header_items(headers: Iterator[tuple[Flat, bool]]) -> Iterator[Item]:
     known = set()
     for header, is_shown in headers:
         text = squeeze(header.text)
-        if text not in known and len(re.findall(r"[^\W\d]", text)) > len("Page of"):
+        if text not in known and not _PAGE_NUMBER.fullmatch(text):
             yield Line(text, header.links) if is_shown else Unseen(LeftOut.UNUSED_HEADER, text)
         known.add(text)
         if is_shown:
