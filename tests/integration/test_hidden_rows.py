@@ -2,9 +2,11 @@
 
 import io
 
+import docx
 import pytest
 import xlsxwriter
 
+from tests.documents.containers import saved
 from tests.unit.search.indexed_project import IndexedProject, embed
 
 
@@ -45,3 +47,26 @@ def test_tables_that_an_earlier_release_stored_still_open(project):
             db.execute("UPDATE cells SET tables = replace(tables, ?, '')", (f',"lost_rows":{value}',))
     result = project.view.query("a.xlsx", "SELECT count(*) FROM t1")
     assert (result.rows, result.warnings) == ([[119]], [])
+
+
+def word_table(hidden):
+    document = docx.Document()
+    table = document.add_table(0, 2)
+    for row in (["Item", "Qty"], ["Lamp", "2"], ["Sofa", "90"], ["Desk", "3"]):
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.paragraphs[0].add_run(text).font.hidden = hidden and row[0] == "Sofa"
+    return saved(document)
+
+
+def web_table(hidden):
+    return (
+        f"<table><tr><th>Item<th>Qty<tr><td>Lamp<td>2<tr {'hidden' * hidden}><td>Sofa<td>90<tr><td>Desk<td>3"
+    )
+
+
+@pytest.mark.parametrize(("name", "write"), [("b.docx", word_table), ("b.html", web_table)])
+@pytest.mark.parametrize(("hidden", "total", "warnings"), [(True, 5, ["hidden_rows"]), (False, 95, [])])
+def test_a_table_in_a_document_warns_too(project, name, write, hidden, total, warnings):
+    project.put_file(name, write(hidden))
+    result = project.view.query(name, 'SELECT sum("Qty") FROM t1')
+    assert (result.rows, [warning.code for warning in result.warnings]) == ([[total]], warnings)

@@ -19,7 +19,6 @@ Paint = Colour | Fill
 REDACTED = "[redacted]"  # Stands in the place of text that is blacked out.
 BLACK: Colour = 0, 0, 0
 WHITE: Colour = 255, 255, 255
-REDACTED = "[redacted]"
 MIN_POINTS = 1.5  # Text is hidden at 1 point, the least that Office offers. Maps have labels of 2 or 3.
 _MIN_DIFFERENCE = 12  # In one channel. #F5F5F5 on white is not seen, and the pale #EEEEEE of a watermark is.
 _MAX_BLACK = 48  # In each channel. Office's palette has "black, lighter 15%" at 38.

@@ -134,7 +134,7 @@ def _unique(names: Sequence[str]) -> list[str]:
 
 
 def _hidden_rows(name: str) -> Problem:
-    message = f"{name} lacks rows that its sheet hides, so a sum or a count may differ from the sheet's own."
+    message = f"{name} lacks rows that its file hides, so a sum or a count may differ from the file's own."
     remedy = 'To count them, unhide them, or set include = ["hidden"] for the file under [[files]] in dropdex.toml.'
     return Problem("hidden_rows", message, remedy)
 

@@ -31,6 +31,7 @@ class Table:
     caption: str = ""
     unit: str = ""
     continues: bool = False  # These are more rows of the file's previous table.
+    lost_rows: bool = False  # The file hides some of its rows, which are not among these.
     under: tuple[str, ...] = ()  # Titles that apply to this table alone, below the open sections.
 
 
@@ -48,7 +49,11 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
             if (texts := cleaned([cell.text for cell in row]))
         ]
         caption, unit = _titles(table)
-        return form_blocks(rows, location.titled(caption, unit), TableHead(("", ""), caption, unit))
+        return form_blocks(
+            rows,
+            location.titled(caption, unit),
+            TableHead(("", ""), caption, unit, lost_rows=table.lost_rows),
+        )
     if width == 1 and len(filled) > 1 and filled[0][0].header and not filled[-1][0].header:
         return _blocks(table, lay_out(filled), int(header is not False), location)
     if len(filled) < 2 or width < 2:
@@ -98,7 +103,9 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     yield from (location.line(title.text, title) for title in titles)
     width = max(len(row.cells) for row in rows[start:])
     if not header and stated != 0 and _is_form(body, width):
-        yield from form_blocks(body, location, TableHead(("", ""), caption, unit, table.continues))
+        yield from form_blocks(
+            body, location, TableHead(("", ""), caption, unit, table.continues, table.lost_rows)
+        )
         return
     if header:
         width = max(width, header[-1].end)
@@ -106,7 +113,9 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     names = column_names(header, width, merged=merged)
     if any(row.spans for row in header):
         names, body = _join_split_columns(names, body)
-    writer = Body(TableHead(tuple(names), caption, unit, table.continues), location, body[:SAMPLE_ROWS])
+    writer = Body(
+        TableHead(tuple(names), caption, unit, table.continues, table.lost_rows), location, body[:SAMPLE_ROWS]
+    )
     repeated = [row.cells for row in header if row.filled > 1]
     for index, row in enumerate(body):
         if row.filled == 1:

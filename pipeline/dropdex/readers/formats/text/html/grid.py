@@ -25,7 +25,7 @@ class Grid:
     def __init__(self, layout: bool) -> None:
         self.layout = layout
         self.caption = ""
-        self.in_cell = False
+        self.in_cell = self.lost_rows = False
         self._rows: list[_Row] = []
         self._groups = [""]  # The tag of each group of rows. "" for rows that are in none.
         self._open: Cell | None = None  # None for the caption.
@@ -96,7 +96,8 @@ class Grid:
         }
         groups.sort(key=lambda group: places.get(group[0], 0))
         rows = [cells for _, group in groups for cells in self._within_group(group)]
-        return Table(_without_removed(rows) if self._has_removed else rows, caption=self.caption)
+        rows = _without_removed(rows) if self._has_removed else rows
+        return Table(rows, caption=self.caption, lost_rows=self.lost_rows)
 
     def _within_group(self, rows: list[_Row]) -> list[list[Cell]]:
         """A span ends with its group. A removed row stays, empty, where a span may count it."""

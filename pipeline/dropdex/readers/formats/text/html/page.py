@@ -158,7 +158,7 @@ class Page:
             table.begin(tag, attributes, element.look.removed)
             if tag == "tr" and (element.look.gone or element.look.invisible) and table.has_header():
                 self._held.end_piece()
-                self._held.what = LeftOut.HIDDEN_ROW
+                self._held.what, table.lost_rows = LeftOut.HIDDEN_ROW, True
 
     def _begin_gone(self, element: Element, attributes: Mapping[str, str]) -> None:
         tag, look = element.tag, element.look

@@ -127,7 +127,9 @@ class Body:
             return
         texts = [[(cell, _Text(cell.blocks)) for cell in row] for row in rows]
         # anydoc also guesses header rows, so its count is not a statement of the file.
-        yield Table([[text.cell(cell) for cell, text in row] for row in texts])
+        cells = [[text.cell(cell) for cell, text in row] for row in texts]
+        empty = (row for row, shown in zip(texts, cells, strict=True) if not any(cell.text for cell in shown))
+        yield Table(cells, lost_rows=any(text.runs.unseen() for row in empty for _, text in row))
         yield from (item for row in texts for _, text in row for item in self._after(text))
 
     def _after(self, text: _Text) -> Iterator[Item]:

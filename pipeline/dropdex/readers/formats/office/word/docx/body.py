@@ -103,7 +103,10 @@ class Body:
             return
         texts = [[(cell, self.flat(cell, look, in_cell=True)) for cell, look in row] for row in styled]
         if any(flat.text for row in texts for _, flat in row):
-            yield Table(_grid(rows, texts), caption=attribute(find(table, "tblPr", "tblCaption")) or "")
+            caption = attribute(find(table, "tblPr", "tblCaption")) or ""
+            empty = (row for row in texts if not any(flat.text.strip() for _, flat in row))
+            lost = any(flat.after for row in empty for _, flat in row)
+            yield Table(_grid(rows, texts), caption=caption, lost_rows=lost)
         yield from (item for row in texts for _, flat in row for item in flat.after)
 
     def _is_layout(self, rows: list[list[Element]]) -> bool:
