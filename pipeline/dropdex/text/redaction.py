@@ -28,9 +28,7 @@ def scrub(text: str) -> str:
 
 
 def describe_error(error: BaseException) -> str:
-    from dropdex.text.secrets import mask
-
-    return scrub(mask(str(error)).strip().rstrip(".") or type(error).__name__)[:300]
+    return scrub(str(error).strip().rstrip(".") or type(error).__name__)[:300]
 
 
 def printable(text: str, keep: str = "") -> str:

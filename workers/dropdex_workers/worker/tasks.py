@@ -126,10 +126,12 @@ def _parts(
     except DropdexError:
         raise
     except Exception as error:
+        from dropdex.text.secrets import mask  # The error may quote the file.
+
         log("reader_error", f"A reader failed on {path_of(file.name)}.", logging.ERROR, trace=True)
         problem = Problem(
             "crashed",
-            f"made its reader fail: {describe_error(error)}.",
+            f"made its reader fail: {mask(describe_error(error))}.",
             "Save a fresh copy, or run `dropdex retry`.",
         )
     yield Part(
