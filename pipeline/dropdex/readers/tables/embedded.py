@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import groupby
 
 from dropdex.model.blocks import Block, TableHead
@@ -28,6 +28,7 @@ class Table:
     rows: Sequence[Sequence[Cell | str]]
     # Only from a reader that had to work out the table, as in a PDF. No titles are then looked for above it.
     header_rows: int | None = None
+    _: KW_ONLY
     caption: str = ""
     unit: str = ""
     continues: bool = False  # These are more rows of the file's previous table.

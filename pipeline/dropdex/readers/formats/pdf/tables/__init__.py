@@ -51,7 +51,14 @@ def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, 
     for part, rows in parts:
         if linked:
             rows = [[cell._replace(links=next(of_cells)) for cell in row] for row in rows]
-        yield Table(rows, len(part.header), caption, part.unit, part.earlier_pages > 0, under)
+        yield Table(
+            rows,
+            len(part.header),
+            caption=caption,
+            unit=part.unit,
+            continues=part.earlier_pages > 0,
+            under=under,
+        )
 
 
 def _links(table: FoundTable, texts: Sequence[str]) -> list[list[Link]]:
