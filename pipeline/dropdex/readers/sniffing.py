@@ -68,12 +68,8 @@ _EXPORTS = {
     "doc": ("html", "xml"),
     "rtf": ("html",),
 }
-_MAY_BE_TEXT = (
-    "doc",
-    "rtf",
-    "xls",
-    "msg",
-)  # Office opens plain text under these names, or older programs use them.
+# Office opens plain text under these names, or older programs use them.
+_MAY_BE_TEXT = ("doc", "rtf", "xls", "msg")
 _MIN_NOTE_BYTES = 32  # Shorter text under such a name is a failed download.
 
 

@@ -12,9 +12,8 @@ from dropdex.readers import decoding
 from dropdex.readers.decoding import Encoding
 
 _UTF8_FLAG = 0x800
-_UNICODE_PATH = (
-    0x7075  # Info-ZIP's extra field: a version, the checksum of the plain name, and the UTF-8 name.
-)
+# Info-ZIP's extra field: a version, the checksum of the plain name, and the UTF-8 name.
+_UNICODE_PATH = 0x7075
 # ASCII with accented letters of the DOS code page, which the format prescribes and Western Windows writes.
 _DOS_NAMES = re.compile(rb"(?:[\0-\x7f]|[\x80-\xa5\xe1]{1,2}(?![\x80-\xff]))*+")
 # After a wrong guess, the second byte of a character is a backslash. It must not make "表.txt" a hidden file.

@@ -23,9 +23,8 @@ _MAX_LEADING = 2.5  # In ems, from one line to the next.
 _STEM = 6  # In letters. Words that begin with as many equal letters are forms of one word.
 _PAST_BREAK = 3  # In letters: how far such a beginning must also reach past the break.
 _MIN_WORD = 3  # In letters. A shorter half, such as "in" or "be", is a word by chance.
-_COMMON = (
-    1_000  # The dictionary's count. A rarer word, such as "statewide", is as often written with a hyphen.
-)
+# In the dictionary's counts. A rarer word, such as "statewide", is as often written with a hyphen.
+_COMMON = 1_000
 _FIRST_HALVES = frozenset(
     ["self", "well", "non", "half", "long", "short", "high", "low", "full", "third", "e"]
 )

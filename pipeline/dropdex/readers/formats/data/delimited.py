@@ -18,11 +18,8 @@ from dropdex.readers.tables import non_empty_rows
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 _SEP_LINE = re.compile(r'\ufeff?"?sep=([^\n])"?[,;\t ]*\n', re.I)
 _SAMPLE = 1 << 16  # In characters.
-_SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CELL = (
-    200,
-    50,
-    200,
-)  # What a score looks at. The last is in characters.
+# What a score looks at. The last is in characters.
+_SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CELL = 200, 50, 200
 _MIN_TAB_ROWS, _MIN_ROWS = 2, 3  # To call text a table. Two lines of prose may have a comma each.
 _MAX_COLUMN_NAME = 60  # In characters. Longer text before a comma is a sentence.
 _QUOTED_PER_STRAY = 10  # Values in single quotes, for each further quote that opens and does not close.

@@ -25,9 +25,8 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     document.details["messages"] = str(len(starts))
     members = source.unpacked.members
     for number, (start, end) in enumerate(pairwise([*starts, len(data)]), 1):
-        source.unpacked.members = (
-            members  # Years of mail have many attachments, so this limit is per message.
-        )
+        # Years of mail have many attachments, so this limit is per message.
+        source.unpacked.members = members
         attached = AttachedMessage(
             f"message {number}", partial(_parse, data, start, end, source.rule.encoding)
         )

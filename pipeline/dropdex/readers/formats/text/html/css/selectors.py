@@ -79,9 +79,8 @@ class Node:
     place: int = 1  # Among its parent's children.
     path: _Path | None = None
     last_child: "Node | None" = None
-    tested: dict[tuple[str, int], tuple[int, int]] | None = (
-        None  # For each "~": up to which child, and the result.
-    )
+    # For each "~": up to which child, and the result.
+    tested: dict[tuple[str, int], tuple[int, int]] | None = None
 
 
 class Selectors:
