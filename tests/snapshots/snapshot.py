@@ -10,7 +10,8 @@ import os
 import sys
 from collections import defaultdict
 from pathlib import Path
-from unittest import mock
+
+import pytest
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
@@ -42,7 +43,8 @@ def revision(format):
 def reading(name, data):
     """The file's format, and all that it gives as text. OCR is off, since its result depends on the CPU."""
     document = readers.Document()
-    with mock.patch("importlib.util.find_spec", return_value=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "rapidocr", None)
         try:
             document = readers.read(data, name, ReaderSettings())
             found = [*document.blocks, document.properties, *document.notices]
