@@ -103,10 +103,9 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     location = location.titled(caption, unit)
     yield from (location.line(title.text, title) for title in titles)
     width = max(len(row.cells) for row in rows[start:])
+    head = TableHead(("", ""), caption, unit, table.continues, table.lost_rows)
     if not header and stated != 0 and _is_form(body, width):
-        yield from form_blocks(
-            body, location, TableHead(("", ""), caption, unit, table.continues, table.lost_rows)
-        )
+        yield from form_blocks(body, location, head)
         return
     if header:
         width = max(width, header[-1].end)
@@ -114,9 +113,7 @@ def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLo
     names = column_names(header, width, merged=merged)
     if any(row.spans for row in header):
         names, body = _join_split_columns(names, body)
-    writer = Body(
-        TableHead(tuple(names), caption, unit, table.continues, table.lost_rows), location, body[:SAMPLE_ROWS]
-    )
+    writer = Body(replace(head, columns=tuple(names)), location, body[:SAMPLE_ROWS])
     repeated = [row.cells for row in header if row.filled > 1]
     for index, row in enumerate(body):
         if row.filled == 1:

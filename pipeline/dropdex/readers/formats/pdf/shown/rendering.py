@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import Box, area, centre, core, enclosing
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.formats.pdf.shown import picture, transcripts
@@ -85,14 +84,14 @@ def _is_blank(screen: Screen, address: int, ink: Box, pixels: Pixels) -> bool:
     if not pixels.size or not picture.is_flat(pixels):
         return False
     colours = [cover.colour for cover in screen.later(address, ink)]
-    colours.append(screen.objects.fill(calls.Handle(address))[0])
+    colours.append(screen.colour(address))
     return any(colour and blends_in(colour, tuple(pixels[0, 0].tolist())) for colour in colours)
 
 
 def _has_own_colour(screen: Screen, address: int, places: Iterable[Pixels]) -> bool:
     """Whether the text lies mostly on its own colour. White text leaves a trace where a thin line crosses it."""
     pixels = np.concatenate([place.reshape(-1, 3) for place in places])
-    colour = screen.objects.fill(calls.Handle(address))[0]
+    colour = screen.colour(address)
     return bool(pixels.size) and blends_in(colour, tuple(np.median(pixels, axis=0).tolist()))
 
 
@@ -102,7 +101,7 @@ def _black_box(screen: Screen, address: int, ink: Box, pixels: Pixels) -> Box | 
     solid = next((cover.colour for cover in covers if cover.is_solid), None)
     if not (solid and picture.is_dark(max(solid))) and not picture.is_black_box(pixels):
         return None
-    if not covers and picture.is_dark(max(screen.objects.fill(calls.Handle(address))[0])):
+    if not covers and picture.is_dark(max(screen.colour(address))):
         covers = screen.over(centre(ink) * 2)
     boxes = (cover.box for cover in covers if cover.colour is None or picture.is_dark(max(cover.colour)))
     return next((box for box in boxes if area(box) < _BACKGROUND * area(screen.box)), None)
@@ -121,7 +120,7 @@ def _traces(
         change = picture.difference(before, after)
         changed = {False: change >= _MIN_CHANGE, True: change >= _MIN_PALE_CHANGE}
         for address in addresses:
-            own = changed[blends_in(screen.objects.fill(calls.Handle(address))[0], WHITE)]
+            own = changed[blends_in(screen.colour(address), WHITE)]
             for index in painted[address]:
                 pixels = own[camera.window(inks[index])]
                 if _is_clear(pixels):

@@ -147,6 +147,9 @@ class Screen:
         order = self.objects.order.get(address, 0)
         return [cover for cover in self.over(centre(box) * 2) if cover.order > order]
 
+    def colour(self, address: int) -> Colour:
+        return self.objects.fill(calls.handle(address))[0]
+
     def size(self, address: int) -> float:
         """The text object's font size on the page."""
         item = calls.handle(address)
