@@ -66,7 +66,7 @@ def test_two_tables_with_equal_heads_stay_two():
 
 def test_each_chunk_of_a_table_without_columns_begins_with_its_header_line():
     header = "Depot Pallets in Pallets out"
-    lines = [Block("line", f"Depot{n} 400 {n}", header_line=header) for n in range(200)]
+    lines = [Block("line", f"Depot{n} 400 {n}", topic=header) for n in range(200)]
     *table, after = chunks(*lines, Block("paragraph", "The figures are estimates."))
     assert len(table) > 3 and all(piece.text.startswith(f"{header}\nDepot") for piece in table)
     assert after.text == "The figures are estimates."
@@ -89,5 +89,5 @@ def test_chunks_can_be_joined_again_without_their_overlap():
 
 def test_joined_chunks_have_a_header_line_once():
     lines = [f"Region{n} {n} {n + 1}" for n in range(90)]
-    found = chunks(*(Block("line", line, header_line="Region 2024 2025") for line in lines))
+    found = chunks(*(Block("line", line, topic="Region 2024 2025") for line in lines))
     assert len(found) > 2 and rejoined(found) == "\n".join(["Region 2024 2025", *lines])

@@ -11,13 +11,14 @@ from itertools import chain, groupby
 from dropdex.chunking.boundaries import Boundary, boundary_after, sentences
 from dropdex.chunking.links import with_links
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
-from dropdex.chunking.rows import CellCollector, header_label, render, split_row
+from dropdex.chunking.rows import CellCollector, render, split_row, topic_label
+from dropdex.chunking.shown import with_shown
 from dropdex.model.blocks import Block, Chunk
 from dropdex.model.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 7
+REVISION = 8
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
@@ -29,7 +30,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
         place = leading[-1]
         opens = tuple((block.level, block.headings[-1]) for block in leading if block.level is not None)
         heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
-        for text, pieces, gap, repeated in _texts(section, packer, counter):
+        for text, pieces, gap, repeated, shown in map(with_shown, _texts(section, packer, counter)):
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
             yield Chunk(
                 text,
@@ -43,6 +44,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
                 gap,
                 repeated,
                 opens,
+                shown,
             )
             opens = ()
 
@@ -87,13 +89,13 @@ def _is_under(block: Block, heading: Block) -> bool:
 
 def _texts(section: Iterator[Block], packer: Packer, counter: TokenCounter) -> Iterator[Packed]:
     def kind(piece: Piece) -> tuple[bool, str]:
-        return bool(piece.cells) and not packer.fits(piece), piece.header_line
+        return bool(piece.cells) and not packer.fits(piece), piece.topic
 
-    for (long_rows, header_line), pieces in groupby(packer.measure(_pieces(section)), kind):
+    for (long_rows, topic), pieces in groupby(packer.measure(_pieces(section)), kind):
         if long_rows:
             yield from chain.from_iterable(_split_row(row, counter) for row in pieces)
-        elif header_line:
-            yield from Packer(counter, header_label(header_line, counter)).pack(pieces)
+        elif topic:
+            yield from Packer(counter, topic_label(topic, counter)).pack(pieces)
         else:
             yield from packer.pack(pieces)
 
@@ -104,35 +106,33 @@ def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
     texts = [part.text for part in packed]
     parts = with_links("".join(texts), (("", text) for text in texts), row.links)
     for number, (part, (_, _, links)) in enumerate(zip(packed, parts, strict=True)):
-        piece = replace(row, links=links, block=None if number else row.block)
+        piece = replace(row, block=None, shown=row.shown and row.shown.later_part) if number else row
         gap = part.gap if part.repeated else "\n" if number else row.gap
-        yield part._replace(pieces=[piece], gap=gap)
+        yield part._replace(pieces=[replace(piece, links=links)], gap=gap)
 
 
 def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
     previous = None
     for block in section:
-        listed = block.kind in ("line", "row")
-        gap = "\n" if listed and previous == block.kind else "\n\n"
+        kind, shown = "shown" if block.shown else block.kind, block.shown
+        listed = kind in ("line", "row") or bool(shown and not shown.begins)
+        gap = "\n" if listed and previous == kind else "\n\n"
         boundary = (
             Boundary.HEADING if previous == "heading" else Boundary.LINE if listed else Boundary.PARAGRAPH
         )
-        previous = block.kind
+        previous = kind
         if block.cells:
             if text := render(block.cells).strip():
-                yield Piece(text, gap, boundary, block.row, block.cells, block.links, block)
-        elif block.kind == "paragraph":
+                yield Piece(
+                    text, gap, boundary, block.row, block.cells, block.links, block, block.topic, shown
+                )
+        elif kind == "paragraph":
             for space, sentence, links in with_links(block.text, sentences(block.text.strip()), block.links):
                 yield Piece(sentence, gap or space, boundary, block.row, links=links)
                 gap, boundary = "", boundary_after(sentence)
         else:
             yield Piece(
-                block.text.rstrip(),
-                gap,
-                boundary,
-                block.row,
-                links=block.links,
-                header_line=block.header_line,
+                block.text.rstrip(), gap, boundary, block.row, (), block.links, None, block.topic, shown
             )
 
 

@@ -1,13 +1,13 @@
 """Packs pieces of text into passages, with cuts that depend only on the text near them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import NamedTuple, Protocol
 
 from dropdex.chunking.boundaries import Boundary, last_words, split, stable_hash
 from dropdex.chunking.links import with_links
-from dropdex.model.blocks import Block, Link
+from dropdex.model.blocks import Block, Link, Shown
 
 TARGET_LENGTH = 450  # Pieces are merged up to this many characters.
 MIN_LENGTH = 120  # A shorter passage is merged with a neighbour, even beyond the target length.
@@ -41,17 +41,19 @@ class Piece:
     cells: tuple[tuple[str, str], ...] = ()
     links: tuple[Link, ...] = ()
     block: Block | None = None  # Set on a table row, and on the first part of one that is split.
-    header_line: str = ""
+    topic: str = ""
+    shown: Shown | None = None
     tokens: int = 0
 
 
 class Packed(NamedTuple):
-    """A chunk's text, and the pieces that it was made of. `gap` and `repeated` are those of `Chunk`."""
+    """A chunk's text, and the pieces that it was made of. The other fields are those of `Chunk`."""
 
     text: str
     pieces: list[Piece]
     gap: str
     repeated: int
+    shown: str = ""
 
 
 class Packer:
@@ -178,6 +180,8 @@ def _parts(piece: Piece, boundary: Boundary) -> Iterator[Piece]:
     parts = with_links(piece.text, split(piece.text.strip(), boundary), piece.links)
     for number, (gap, text, links) in enumerate(parts):
         if number:
-            yield Piece(text, gap, boundary, piece.row, links=links)
+            yield Piece(
+                text, gap, boundary, piece.row, links=links, shown=piece.shown and piece.shown.later_part
+            )
         else:
-            yield Piece(text, piece.gap, piece.boundary, piece.row, links=links, block=piece.block)
+            yield replace(piece, text=text, links=links, cells=(), tokens=0)

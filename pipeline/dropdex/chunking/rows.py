@@ -11,7 +11,7 @@ Cells = tuple[tuple[str, str], ...]
 
 _BETWEEN_CELLS = " | "
 _MAX_LABEL = 120
-_MAX_HEADER_LINE = 600
+_MAX_TOPIC = 300
 
 
 class CellCollector:
@@ -63,13 +63,13 @@ def _cell(column: str, value: str) -> str:
     return f"{column}: {value}" if column else value
 
 
-def header_label(line: str, counter: TokenCounter) -> str:
-    return _shortened(line, counter, _MAX_HEADER_LINE, share=0.5) + "\n"
+def topic_label(topic: str, counter: TokenCounter) -> str:
+    return _shortened(topic, counter, _MAX_TOPIC) + "\n"
 
 
-def _shortened(text: str, counter: TokenCounter, limit: int = _MAX_LABEL, share: float = 0.25) -> str:
-    """The start of the text, in at most this share of the window."""
+def _shortened(text: str, counter: TokenCounter, limit: int = _MAX_LABEL) -> str:
+    """The start of the text, in at most a quarter of the window."""
     start = text[:limit]
-    while start and counter.count([start])[0] > counter.window * share:
+    while start and counter.count([start])[0] > counter.window / 4:
         start = start[: len(start) * 3 // 4]
     return text if start == text else start.rstrip() + "…"

@@ -101,7 +101,7 @@ def _within_knowledge(file: Path, settings: "Settings") -> str:
 def _show(report: Preview, name: str) -> None:
     for number, chunk in enumerate(report.chunks, 1):
         output.say((" · ".join([f"#{number}", *_location(chunk)]), "bold cyan"))
-        print(printable(chunk.text, keep="\n"))
+        print(printable(chunk.shown or chunk.text, keep="\n"))
         for link in chunk.links:
             output.say((f"[{link.text}]: {link.url}", "dim"))
         print()

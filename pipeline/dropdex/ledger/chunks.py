@@ -8,7 +8,7 @@ from dropdex.ledger.database import Db
 @dataclass(frozen=True, slots=True)
 class StoredChunk:
     position: int
-    text: str
+    text: str  # As an agent reads it.
     heading: str
     page: int | None
     sheet: str | None
@@ -19,14 +19,16 @@ class StoredChunk:
     gap: str
     repeated: int
     has_rows: int = 0  # Rows of a table begin in it.
+    laid_out: int = 0  # It has lines that are laid out as on their page, or rows of a grid.
 
 
 def between(db: Db, version_id: int, start: int, stop: int) -> list[StoredChunk]:
     """The chunks from position `start` up to, but not including, `stop`."""
     rows = db.execute(
-        """SELECT position, text, heading, page, sheet, first_row, last_row, part, links,
+        """SELECT position, coalesce(shown, text), heading, page, sheet, first_row, last_row, part, links,
                   coalesce(gap, char(10)), repeated,
-                  EXISTS (SELECT 1 FROM cells WHERE version_id = c.version_id AND position = c.position)
+                  EXISTS (SELECT 1 FROM cells WHERE version_id = c.version_id AND position = c.position),
+                  shown IS NOT NULL
            FROM chunks c CROSS JOIN texts t ON t.id = c.text_id
            WHERE version_id = ? AND position >= ? AND position < ? ORDER BY position""",
         (version_id, start, stop),

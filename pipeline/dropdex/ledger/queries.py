@@ -95,14 +95,14 @@ def details(db: Db, index_id: int, path: str) -> dict[str, str]:
 def chunks(db: Db, index_id: int, path: str, start: int, limit: int) -> list[Chunk]:
     """The chunks that answer for one file, from position `start` on."""
     rows = db.execute(
-        """SELECT t.text, page, sheet, first_row, last_row, heading, part
+        """SELECT t.text, page, sheet, first_row, last_row, heading, part, coalesce(shown, '')
            FROM files f JOIN chunks c ON c.version_id = f.answering JOIN texts t ON t.id = c.text_id
            WHERE f.index_id = ? AND f.path = ? AND position >= ? ORDER BY position LIMIT ?""",
         (index_id, path, start, limit),
     )
     return [
-        Chunk(text, page, sheet, first and (first, last), heading or None, part=part)
-        for text, page, sheet, first, last, heading, part in rows
+        Chunk(text, page, sheet, first and (first, last), heading or None, part=part, shown=shown)
+        for text, page, sheet, first, last, heading, part, shown in rows
     ]
 
 

@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
 def runs(db: Db, version_id: int) -> list[Run]:
     rows = db.execute(
-        """SELECT part, sheet, heading, page, length(text) - repeated, opens
+        """SELECT part, sheet, heading, page, length(coalesce(shown, text)) - repeated, opens
            FROM chunks CROSS JOIN texts t ON t.id = text_id WHERE version_id = ? ORDER BY position""",
         (version_id,),
     )

@@ -98,7 +98,8 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
         """INSERT INTO chunks
            SELECT ?1, ?2, t.id, ?3,
                   (SELECT coalesce(max(occurrence) + 1, 0) FROM chunks
-                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12, ?13
+                   WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12,
+                  ?13, ?14
            FROM texts t WHERE t.digest = ?8""",
         (
             (
@@ -114,6 +115,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
                 chunk.gap,
                 chunk.repeated,
                 dump(chunk.opens) if chunk.opens else None,
+                chunk.shown or None,
             )
             for position, (chunk, key) in enumerate(zip(chunks, digests, strict=True), start)
         ),
@@ -178,7 +180,7 @@ def finish(
     db.execute(
         """UPDATE versions SET state = iif(?1 IS NULL, 'read', 'failed'), problem = ?1, warnings = ?2, format = ?3,
            recipe = ?4, chunks = iif(?1 IS NULL, chunks, 0), notices = '[]',
-           characters = (SELECT total(length(text) - repeated)
+           characters = (SELECT total(length(coalesce(shown, text)) - repeated)
                          FROM chunks CROSS JOIN texts t ON t.id = text_id WHERE version_id = ?5)
            WHERE id = ?5""",
         (

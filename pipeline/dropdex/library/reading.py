@@ -10,6 +10,7 @@ from dropdex.ledger.chunks import StoredChunk
 from dropdex.ledger.sections import Run
 from dropdex.library import by_heading
 from dropdex.library.lookup import Found
+from dropdex.model import delivery
 from dropdex.model.documents import Bookmark, Reading, ReadRequest, version_tag
 from dropdex.model.reports import Hit
 from dropdex.search.passages import added_text, same_place, with_passage
@@ -72,14 +73,17 @@ def _take(
         if not taken:
             offset = mark.offset if chunk.position == mark.position else 0
             chunk = replace(chunk, text=chunk.text[offset:])
-            if len(chunk.text) > room:
-                space = _LAST_WORD.search(chunk.text, 1, room + 1)
-                end = space.start() if space else room
-                skipped = len(chunk.text) - len(chunk.text[end:].lstrip())
+            if delivery.size(chunk.text) > room:
+                end = len(delivery.fitting(chunk.text, room))
+                line = chunk.text.rfind("\n", 1, end + 1) if chunk.laid_out else -1
+                space = _LAST_WORD.search(chunk.text, 1, end + 1)
+                end = line if line > 0 else space.start() if space else end
+                skipped = len(chunk.text) - len(chunk.text[end:].lstrip("\n" if line > 0 else None))
                 return [replace(chunk, text=chunk.text[:end])], Bookmark(chunk.position, 0, offset + skipped)
-        room -= len(added_text(chunk) if taken and _joins(taken[-1], chunk) else chunk.text)
+        room -= delivery.size(added_text(chunk) if taken and _joins(taken[-1], chunk) else chunk.text)
         if room < 0:
-            return taken, Bookmark(chunk.position, 0, chunk.repeated)
+            # The rest of a table needs its header again.
+            return taken, Bookmark(chunk.position, 0, 0 if chunk.laid_out else chunk.repeated)
         taken.append(chunk)
     return taken, None
 

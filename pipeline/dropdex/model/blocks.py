@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+GAP = "[…]"  # A line that stands for lines of a table which a passage leaves out.
+
 
 @dataclass(frozen=True, slots=True)
 class Link:
@@ -20,6 +22,24 @@ class TableHead:
     # These are more rows of the file's previous table, as on a new page. Columns may be added at the end.
     continues: bool = False
     lost_rows: bool = False  # Hidden rows were left out of the table. Its first head may not say so.
+    # Its columns or its extent are a guess that did not pass its check. The names serve to find rows, and SQL
+    # refuses the table. Its first head may not say so.
+    unsure: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """What an agent reads of a block whose labels are a guess: its lines as laid out on the page, or in a grid."""
+
+    text: str
+    # The lines that head it, each with its line break, for a passage that begins with it. `GAP` marks a gap.
+    lead: str = ""
+    begins: bool = False  # It is the first block of its table.
+
+    @property
+    def later_part(self) -> "Shown":
+        """Of a block that fills several chunks. Each shows all of it, and a passage has it once."""
+        return Shown("", self.lead + self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +62,14 @@ class Block:
     row: int | None = None
     table: TableHead | None = None
     values: tuple[str, ...] = ()  # A row's cells in the order of `table.columns`, with the empty ones.
-    header_line: str = (
-        ""  # For lines of a table whose columns are unknown. Each of their chunks begins with it.
+    topic: str = (
+        ""  # Such as a guessed caption. It begins the text of each chunk, and serves only to find it.
     )
     links: tuple[Link, ...] = ()  # The links in the text. Their addresses are stored, and not embedded.
     part: str | None = None  # The attachment, message or archive member that it comes from.
     # Of a heading whose section may go on after its page, where `headings` lacks it.
     level: int | None = None
+    shown: Shown | None = None  # If set, `text` and `cells` serve only to find the block.
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,15 +95,18 @@ class Chunk:
     # What parted it from the previous chunk: a blank line between paragraphs, one line break inside a list
     # or a table, and anything else inside a paragraph or a row.
     gap: str = "\n\n"
-    repeated: int = 0  # How many of its first characters repeat the previous chunk, such as a header line.
+    # How many of the first characters that an agent reads repeat earlier chunks, such as a table's header.
+    repeated: int = 0
     opens: tuple[tuple[int, str], ...] = ()  # The level and text of its heading blocks that have a `level`.
+    shown: str = ""  # What an agent reads, where that is not `text`.
 
     @property
     def weight(self) -> int:
         """Roughly its size in a message, in characters."""
         cells = sum(len(cell) + 3 for table in self.tables for row in table.rows for cell in row)
         links = sum(len(link.text) + len(link.url) + 20 for link in self.links)
-        return len(self.text) + len(self.heading or "") + len(self.part or "") + cells + links + 100
+        texts = self.text, self.shown, self.heading or "", self.part or ""
+        return sum(map(len, texts)) + cells + links + 100
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,21 @@
 """How much one search gives a model when no option is set. `eval` measures the same."""
 
+import re
+
 DEFAULT_BUDGET = 4_000  # Characters of passage text.
 DEFAULT_LIMIT = 12  # High enough that the budget usually ends the list.
+_SPACES = re.compile("  +")
+_CHARACTER = re.compile(" +|.", re.S)
+
+
+def size(text: str) -> int:
+    """The characters that count towards a budget. A run of spaces is one, as it costs a model about one token."""
+    return len(_SPACES.sub(" ", text) if "  " in text else text)
+
+
+def fitting(text: str, budget: int) -> str:
+    """The longest start of the text that is within the budget."""
+    return "".join(_CHARACTER.findall(text)[:budget])
 
 
 def bounds(limit: int | None, budget: int | None) -> tuple[int, int | None]:

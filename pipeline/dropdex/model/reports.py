@@ -45,6 +45,7 @@ class Hit:
     continues: bool = False  # Its section or table goes on after it.
     outdated: bool = False  # Its metadata says draft, superseded, deprecated or archived.
     provisional: bool = False  # Found by keywords alone, because its file is not embedded yet.
+    laid_out: bool = False  # Its lines form columns, so it needs a fixed-width font and no wrapping.
     # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
     citation: str = field(default="", repr=False, compare=False)
 

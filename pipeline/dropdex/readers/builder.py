@@ -112,7 +112,7 @@ class _Builder:
         headings, (page, sheet, _), links = self._headings + item.under, self._place, _addresses(item.links)
         if isinstance(item, Paragraph):
             return Block("paragraph", text, (), headings, page, sheet, links=links)
-        return Block("line", text, (), headings, page, sheet, header_line=item.header_line, links=links)
+        return Block("line", text, (), headings, page, sheet, topic=item.header_line, links=links)
 
     def _table(self, table: Table) -> Iterator[Block]:
         self._rows += len(table.rows) - 1  # Its header does not count.

@@ -9,6 +9,7 @@ from itertools import repeat
 from pathlib import Path
 
 from dropdex.errors import UsageError
+from dropdex.model.delivery import fitting, size
 from dropdex.model.reports import Gap, Hit
 from dropdex.model.scopes import parse_scope
 
@@ -73,8 +74,8 @@ def judge(question: Question, hits: Sequence[Hit]) -> str | None:
     remaining, first = BUDGET, []
     for hit in hits:
         if remaining > 0:
-            first.append(replace(hit, text=hit.text[:remaining]))
-        remaining -= len(hit.text)
+            first.append(replace(hit, text=fitting(hit.text, remaining)))
+        remaining -= size(hit.text)
     if answers(question, first):
         return None
     if answers(question, hits):

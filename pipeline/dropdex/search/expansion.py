@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from dropdex.ledger import Db, chunks
 from dropdex.ledger.chunks import StoredChunk
-from dropdex.model.delivery import DEFAULT_BUDGET
+from dropdex.model.delivery import DEFAULT_BUDGET, size
 from dropdex.search.passages import added_text, in_one_procedure, in_section, same_place
 from dropdex.search.ranking import Scored
 
@@ -44,8 +44,8 @@ class Passage:
         return self.size(self.first, self.last)
 
     def size(self, first: int, last: int) -> int:
-        return len(self.known[first].text) + sum(
-            len(added_text(self.known[at + 1])) for at in range(first, last)
+        return size(self.known[first].text) + sum(
+            size(added_text(self.known[at + 1])) for at in range(first, last)
         )
 
     def joint(self, position: int) -> _Joint:
@@ -57,7 +57,11 @@ class Passage:
             section = self.best.chunk.heading
             inside = section and in_section(one, section) and in_section(other, section)
             return _Joint.SUBSECTION if inside or in_one_procedure(one, other) else _Joint.NONE
-        if other.gap == "\n" or one.text.endswith((":", "：")):
+        if (
+            other.gap == "\n"
+            or (other.laid_out and one.laid_out and not other.gap)
+            or one.text.endswith((":", "："))
+        ):
             return _Joint.LIST
         return _Joint.SECTION if other.gap == "\n\n" else _Joint.PARAGRAPH
 
@@ -72,12 +76,14 @@ def passages(db: Db, ranked: Iterable[Scored], limit: int, budget: int | None, e
         if any(other.first <= chunk.position <= other.last for other in others):
             continue
         left = MAX_CHARACTERS if budget is None else budget - used
-        if len(made) == limit or (made and len(chunk.text) > left):
+        if len(made) == limit:
             break
         rank = min(len(made), len(_ROOM) - 1)
         span = expand * 2 * _ROOM[rank] // _SHORT_CHUNK
         near = chunks.between(db, chunk.version_id, chunk.position - span, chunk.position + span + 2)
         passage = Passage(scored, chunk.position, chunk.position, {each.position: each for each in near})
+        if made and passage.length > left:
+            break
         if expand:
             taken = {position for other in others for position in range(other.first, other.last + 1)}
             _widen(passage, rank, left, taken)

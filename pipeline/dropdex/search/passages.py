@@ -59,7 +59,8 @@ def with_passage(hit: Hit, chunks: Sequence[StoredChunk], following: StoredChunk
     return replace(
         hit,
         id=f"{hit.version}:{first.position}",  # A serial number would tell how much other scopes hold.
-        text=joined(chunks),
+        text=joined(chunks).rstrip("\n"),
+        laid_out=any(chunk.laid_out for chunk in chunks),
         page=first.page,
         sheet=first.sheet,
         rows=(min(rows), max(rows)) if rows else None,

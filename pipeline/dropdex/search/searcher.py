@@ -14,6 +14,7 @@ from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.selection import Selection, select
+from dropdex.model.delivery import fitting, size
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Gap, Hit, SearchResult
 from dropdex.model.scopes import Scopes, within
@@ -212,6 +213,6 @@ def _hit(passage: Passage, card: Card, budget: int | None) -> Hit:
     best = passage.best
     hit = replace(card.blank_hit(), score=round(best.score, 4), weak=best.weak)
     hit = with_passage(hit, passage.chunks, passage.known.get(passage.last + 1))
-    if budget is not None and len(hit.text) > budget:
-        return replace(hit, text=hit.text[: budget - 1] + "…", continues=True)
+    if budget is not None and size(hit.text) > budget:
+        return replace(hit, text=fitting(hit.text, budget - 1) + "…", continues=True)
     return hit

@@ -119,7 +119,7 @@ def marked(chunks: list[Chunk], start: int, position: int, characters: int) -> r
     """The positions of the chunks that make a passage of this length. `chunks` are those from `start` on."""
     end = max(position, start)
     while characters > 0 and position >= start and end < start + len(chunks):
-        characters -= len(chunks[end - start].text) + len("\n\n")
+        characters -= len(chunks[end - start].shown or chunks[end - start].text) + len("\n\n")
         end += 1
     return range(position, end) if position >= start else range(0)
 

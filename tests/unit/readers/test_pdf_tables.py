@@ -255,7 +255,7 @@ def test_rows_whose_columns_are_unclear_keep_the_header_line(read, pdf):
         y, shift = 686 - 14 * number, 14 * number
         items += [(72, y, name), (200 + shift, y, "1,310"), (240 + shift, y, "4,700")]
     result = read(pdf(items), "a.pdf")
-    assert {block.header_line for block in result.blocks} == {"Port Boats and crews"}
+    assert {block.topic for block in result.blocks} == {"Port Boats and crews"}
     assert result.warnings == ["unclear_table"]
 
 

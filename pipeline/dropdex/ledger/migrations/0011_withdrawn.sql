@@ -35,3 +35,6 @@ CREATE TABLE folders (
     identity TEXT PRIMARY KEY,  -- its inode and creation time
     path TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- What an agent reads of the chunk, where that is not its text. `repeated` then counts characters of this.
+ALTER TABLE chunks ADD COLUMN shown TEXT;

@@ -16,6 +16,7 @@ from dropdex.readers.document import Document, Source
 from dropdex.readers.secrets import cells as secret_cells
 from dropdex.readers.secrets import key_files
 from dropdex.readers.secrets.quick_test import is_secret_free
+from dropdex.readers.secrets.shown import ShownMasker
 from dropdex.text import secrets
 from dropdex.text.secrets import MARK, Span
 from dropdex.text.secrets.assignments import REACH
@@ -32,6 +33,7 @@ class Masker:
         self._is_off = source.includes(LeftOut.SECRET)
         self._is_data = document.format in ("json", "xml")
         self._is_config = key_files.is_yaml(source.path)
+        self._shown = ShownMasker(self.text)
         self._counted: set[int] = set()
         self._before = ""  # The earlier text that may make a secret of what follows it.
         self._titles: dict[str, str] = {}  # The masked form of the last batch's headings and column names.
@@ -74,18 +76,24 @@ class Masker:
     def _batch(self, batch: list[Block], text: str) -> list[Block]:
         titles = _titles(batch)
         is_named = any(map(test_for, titles))
-        if is_named or self._titles or secrets.may_hold("\n".join([*titles, self._before, text])):
+        if (
+            is_named
+            or self._titles
+            or self._shown
+            or secrets.may_hold("\n".join([*titles, self._before, text]))
+        ):
             return self._masked(batch, titles)
         self._before = f"{self._before}\n{text}"[-REACH:] if len(text) < REACH else text[-REACH:]
         return batch
 
     def _masked(self, batch: list[Block], titles: list[str]) -> list[Block]:
-        batch = [self._without_secret_fields(block) for block in batch]
+        before, batch = batch, [self._without_secret_fields(block) for block in batch]
         changed = self._changed([text for block in batch for text in _texts(block)], titles)
         kept = {title: self._titles[title] for title in titles if title in self._titles}
         changed = kept | changed
         self._titles = {title: changed[title] for title in titles if title in changed}
-        return [self._rewritten(block, changed) for block in batch] if changed else batch
+        batch = [self._rewritten(block, changed) for block in batch] if changed else batch
+        return self._shown.masked(before, batch) if any(block.shown for block in batch) else batch
 
     def _without_secret_fields(self, block: Block) -> Block:
         if block.cells:
@@ -135,7 +143,7 @@ class Masker:
             headings=tuple(map(new, block.headings)),
             sheet=block.sheet and new(block.sheet),
             table=head and self._head[1],
-            header_line=new(block.header_line),
+            topic=new(block.topic),
             links=tuple([Link(new(link.text), new(link.url)) for link in block.links]),
         )
 
@@ -172,7 +180,8 @@ def _quick_text(batch: list[Block]) -> str:
         for links in filter(None, map(attrgetter("links"), batch))
         for link in links
     ]
-    return join(links + texts)
+    shown = [block.shown.lead + block.shown.text for block in batch if block.shown]
+    return join(links + shown + texts)
 
 
 def _texts(block: Block) -> Iterable[str]:
@@ -185,10 +194,10 @@ def _texts(block: Block) -> Iterable[str]:
 def _titles(batch: list[Block]) -> list[str]:
     """The texts that many blocks repeat."""
     titles: list[str] = []
-    for (headings, sheet, header_line, head), run in groupby(
-        batch, attrgetter("headings", "sheet", "header_line", "table")
+    for (headings, sheet, topic, head), run in groupby(
+        batch, attrgetter("headings", "sheet", "topic", "table")
     ):
-        titles += *headings, sheet or "", header_line
+        titles += *headings, sheet or "", topic
         if head:
             titles += *head.columns, head.caption, head.unit
         else:
