@@ -81,7 +81,8 @@ def reading(
         quotes.append((label(about="outline"), outline_text(sections)))
     if tables and "query_table" in tools:
         quotes.append((label(about="tables"), _tables(tables, _TABLES_CHARACTERS)))
-        lead.append("To count, total or filter a table's rows, use query_table.")
+        if not all(table.unsure for table in tables):
+            lead.append("To count, total or filter a table's rows, use query_table.")
     for passage, links in zip(found.passages, link_lines(found.passages), strict=True):
         notes = "; ".join(note for note in cautions(passage) if note != "continues")
         quotes.append((label(source=passage.citation, note=notes), passage.text + links))
@@ -95,19 +96,15 @@ def reading(
 
 
 def describe_table(table: Table) -> str:
-    about = ", ".join([*_place(table), *filter(None, [table.unit]), counted(table.rows, "row")])
+    if table.unsure:
+        about = f" ({', '.join(table.place)})" * bool(table.place)
+        return f"{table.name}{about}: not for SQL, since its columns are unclear. Read it instead."
+    about = ", ".join([*table.place, *filter(None, [table.unit]), counted(table.rows, "row")])
     columns = (
         '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
         for column in table.columns
     )
     return f"{table.name} ({about}): {', '.join(columns)}".removesuffix(": ")
-
-
-def _place(table: Table) -> list[str]:
-    sheet, page = table.sheet and f"sheet {table.sheet}", table.page and f"page {table.page}"
-    if table.last_page != table.page:
-        page = f"pages {table.page}-{table.last_page}"
-    return [str(part) for part in (table.part, sheet, page, (table.caption or "")[:150]) if part]
 
 
 def _tables(tables: Sequence[Table], room: int) -> str:
@@ -134,7 +131,7 @@ def rows(result: QueryResult, source: str) -> str:
 
 def citation(result: QueryResult, source: str) -> str:
     """The file, and the place of the table if the query read only one."""
-    return ", ".join([source, *(_place(result.tables[0]) if len(result.tables) == 1 else ())])
+    return ", ".join([source, *(result.tables[0].place if len(result.tables) == 1 else ())])
 
 
 def _condensed(warnings: Sequence[Problem]) -> list[Problem]:

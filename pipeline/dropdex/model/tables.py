@@ -28,6 +28,15 @@ class Table:
     part: str | None = None
     position: int = 0  # Where the table starts in its file.
     last_page: int | None = None
+    unsure: bool = False  # Its structure is in doubt, so it has no `columns`, and SQL refuses it.
+
+    @property
+    def place(self) -> list[str]:
+        """Where it is in its file, as parts of a citation."""
+        sheet, page = self.sheet and f"sheet {self.sheet}", self.page and f"page {self.page}"
+        if self.last_page != self.page:
+            page = f"pages {self.page}-{self.last_page}"
+        return [str(part) for part in (self.part, sheet, page, (self.caption or "")[:150]) if part]
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,14 @@ def describe(db: Db, state: Path, version_id: int) -> list[Table]:
 
 def query(db: Db, state: Path, version_id: int, sql: str, limit: int) -> QueryResult:
     if next(cells.table_rows(db, version_id), None) is None:
-        raise UsageError("bad_sql", "The document has no tables.", "Read or search it instead.")
+        raise UsageError("bad_sql", "The document has no tables.", "Read the page, or search it instead.")
     path, tables = open_copy(db, state, version_id)
     texts = [(each.table.name, c.name) for each in tables for c in each.table.columns if c.type == "text"]
     tokens = mistakes.tokens_of(sql)
+    for table in (each.table for each in tables if each.table.unsure and each.table.name in tokens):
+        where = f"page {table.page}" if table.page else f"sheet {table.sheet}" if table.sheet else "the file"
+        message = f"The rows and columns of {table.name} could not be told for sure, so SQL does not use it."
+        raise UsageError("unclear_table", message, f"Read {where} instead.")
     odd_rows = [
         (each.table, odd)
         for each in tables
@@ -125,5 +129,8 @@ def _help(tables: list[Loaded], tokens: list[str]) -> str:
         columns = ", ".join(f"{quoted(c.name)} {c.type}" for c in each.table.columns[:_COLUMNS_SHOWN])
         sample = [value[:60] if isinstance(value, str) else value for value in each.sample[:_COLUMNS_SHOWN]]
         name = each.table.name + (f" (page {each.table.page})" if each.table.page else "")
+        if each.table.unsure:
+            lines.append(f"{name} is not for SQL: read it instead.")
+            continue
         lines.append(f"{name} has {columns}. Its first row is {json.dumps(sample, ensure_ascii=False)}.")
     return " ".join(lines)

@@ -15,7 +15,7 @@ from dropdex.ledger.headings import text_digest
 from dropdex.library.tables.loading import Loaded, load
 
 _FOLDER = "tables"
-_REVISION = 8  # Raise it whenever the same cells would be typed differently.
+_REVISION = 9  # Raise it whenever the same cells would be typed differently.
 _MAX_BYTES = 2 << 30
 _ABANDONED_SECONDS = 3_600
 

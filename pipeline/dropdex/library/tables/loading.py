@@ -52,10 +52,11 @@ def _load(
     definitions = ", ".join(f"{quoted(column.name)} {column.affinity}" for column in columns)
     copy.execute(f"CREATE TABLE {name} ({definitions})")
     count, totals = 0, dict[str, list[str]]()
-    end, lost_rows = start.position, False
+    end, lost_rows, unsure = start.position, False, False
     for some, batch in _batches(second):
         rows, end = len(batch[0]), some[-1].position
         lost_rows = lost_rows or any(part.head.lost_rows for part in some)
+        unsure = unsure or any(part.head.unsure for part in some)
         batch += [("",) * rows] * (len(columns) - len(batch))
         values = [column.convert(texts) for column, texts in zip(columns, batch, strict=False)]
         copy.executemany(
@@ -78,7 +79,8 @@ def _load(
         page=place.page,
         caption=start.head.caption or _title(place, start),
         rows=count,
-        columns=[column.column for column in columns],
+        columns=[] if unsure else [column.column for column in columns],
+        unsure=unsure,
         unit=start.head.unit or None,
         part=place.part,
         position=start.position,
