@@ -11,6 +11,7 @@ from dropdex.embedders import Pin
 from dropdex.freshness import Freshness
 from dropdex.ledger import indexes, keywords, records
 from dropdex.model.blocks import Block, Chunk
+from dropdex.model.delivery import SearchRequest
 from dropdex.search import vectors
 from dropdex.search.searcher import Searcher
 from dropdex.store.client import ChromaClient
@@ -285,7 +286,7 @@ def test_chroma_and_the_ledger_give_the_same_hits(tmp_path, chroma, large, monke
     searcher = Searcher(settings, project.ledger, Freshness(settings, project.ledger))
 
     def answers():
-        return [searcher.search(query, scopes=scopes, limit=8).hits for query, scopes in cases]
+        return [searcher.search(SearchRequest((query,), scopes, limit=8)).hits for query, scopes in cases]
 
     with monkeypatch.context() as patch:
         patch.delattr(vectors.Vectors, "_scan")
@@ -301,7 +302,7 @@ def test_a_hung_chroma_is_not_asked_at_every_search(project, large):
         settings = replace(project.settings, chroma_url=f"http://127.0.0.1:{port}", chroma_timeout=0.2)
         searcher = Searcher(settings, project.ledger, Freshness(settings, project.ledger))
         for _ in range(3):
-            assert searcher.search(PARAPHRASE, scopes=None, limit=1).hits[0].text == REFUND
+            assert searcher.search(SearchRequest((PARAPHRASE,), limit=1)).hits[0].text == REFUND
         hung.setblocking(False)
         hung.accept()[0].close()
         with pytest.raises(BlockingIOError):

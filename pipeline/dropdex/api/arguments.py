@@ -1,8 +1,11 @@
 """Checks the arguments of searches and reads, so that a folder and a URL refuse the same ones."""
 
 import unicodedata
+from collections.abc import Sequence
+from typing import Any
 
 from dropdex.errors import UsageError
+from dropdex.model.delivery import MAX_QUERIES
 from dropdex.model.documents import ReadRequest
 
 MAX_LIMIT = 1_000
@@ -19,6 +22,16 @@ def check_query(query: str, limit: int) -> None:
             "bad_query", f"The query has over {MAX_QUERY_CHARACTERS:,} characters.", "Shorten it."
         )
     check_number("limit", limit, 1, MAX_LIMIT)
+
+
+def queries(given: str | Sequence[str], limit: int) -> tuple[str, ...]:
+    """The distinct queries of a search."""
+    texts: Sequence[Any] = given if isinstance(given, list | tuple) and given else [given]
+    if len(texts) > MAX_QUERIES:
+        raise UsageError("bad_query", f"There are {len(texts):,} queries.", f"Give up to {MAX_QUERIES}.")
+    for text in texts:
+        check_query(text, limit)
+    return tuple(dict.fromkeys(map(encodable, texts)))
 
 
 def check_number(name: str, number: int, least: int, most: int) -> None:

@@ -12,6 +12,7 @@ from dropdex.api import arguments
 from dropdex.api.arguments import MAX_LIMIT, check_query
 from dropdex.errors import UsageError, needs_posix
 from dropdex.model import validation
+from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
 from dropdex.model.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
@@ -32,9 +33,7 @@ from dropdex.model.validation import Expiry, NewFact, RecallQuery
 class Backend(Protocol):
     """A project. `KnowledgeBase` checks the scopes, and the backend applies them."""
 
-    def search(
-        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
-    ) -> SearchResult: ...
+    def search(self, request: SearchRequest) -> SearchResult: ...
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
     ) -> DocumentList: ...
@@ -95,7 +94,7 @@ class KnowledgeBase:
 
     def search(
         self,
-        query: str,
+        query: str | Sequence[str],
         *,
         scopes: str | Iterable[str] | None = None,
         limit: int = 5,
@@ -105,17 +104,16 @@ class KnowledgeBase:
         since: date | str | None = None,
         exclude: str | Iterable[str] | None = None,
     ) -> SearchResult:
-        """The best passages: at most `limit`, and at most `budget` characters in all.
+        """The best passages for up to five queries: at most `limit` for each, and `budget` characters in all.
 
         With `expand=False` they are bare chunks. The scopes and the filters apply before ranking.
         """
-        check_query(query, limit)
+        queries = arguments.queries(query, limit)
         if budget is not None:
             arguments.check_budget(budget)
         filter = self._narrowed(exclude, where, since)
-        result = self._backend.search(
-            arguments.encodable(query), narrow(self.scopes, scopes), filter, limit, budget, bool(expand)
-        )
+        request = SearchRequest(queries, narrow(self.scopes, scopes), filter, limit, budget, bool(expand))
+        result = self._backend.search(request)
         return replace(result, warnings=self._shown(result.warnings, scopes))
 
     def documents(

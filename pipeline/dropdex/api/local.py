@@ -21,6 +21,7 @@ from dropdex.freshness import Freshness, exclusions
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger, alerts, files, indexes, queries
 from dropdex.ledger.selection import select, shown_scopes
+from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
@@ -113,12 +114,8 @@ class LocalBackend:
         ignored = self.freshness.ignored()
         return replace(filter, exclude=exactly([*filter.exclude, *ignored])) if ignored else filter
 
-    def search(
-        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
-    ) -> SearchResult:
-        return self.searcher.search(
-            query, scopes=scopes, limit=limit, budget=budget, expand=expand, filter=self._for_answer(filter)
-        )
+    def search(self, request: SearchRequest) -> SearchResult:
+        return self.searcher.search(replace(request, filter=self._for_answer(request.filter)))
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None

@@ -17,6 +17,7 @@ from dropdex.api import schema
 from dropdex.config.proxies import direct_transport
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.facts import leases
+from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
@@ -59,20 +60,11 @@ class HttpBackend:
     def __repr__(self) -> str:
         return f"Remote({self._url!r})"
 
-    def search(
-        self, query: str, scopes: Scopes, filter: Filter, limit: int, budget: int | None, expand: bool
-    ) -> SearchResult:
-        return self._call(
-            schema.SEARCH,
-            filter,
-            query=query,
-            scopes=scopes,
-            limit=limit,
-            budget=budget,
-            expand=expand,
-            where=dict(filter.where) or None,
-            since=filter.since,
-        )
+    def search(self, request: SearchRequest) -> SearchResult:
+        fields = dict(vars(request))
+        queries, filter = fields.pop("queries"), fields.pop("filter")
+        fields |= {"query": queries, "where": dict(filter.where) or None, "since": filter.since}
+        return self._call(schema.SEARCH, filter, **fields)
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None

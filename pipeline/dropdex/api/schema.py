@@ -101,8 +101,8 @@ class Within(InView):
 
 @dataclass(kw_only=True)
 class Search(Within):
-    query: str
-    limit: int = 5
+    query: str | list[str] = _field(MISSING, "One query, or up to five, which share the budget equally.")
+    limit: int = _field(5, "The maximum number of hits for each query.")
     budget: int | None = _field(None, "The maximum number of characters in all hits together.")
     expand: bool = _field(True, "False gives bare chunks instead of passages.")
     where: dict[str, Any] | None = _field(None, "Metadata keys, each with a value or a list of values.")

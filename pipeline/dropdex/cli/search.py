@@ -34,9 +34,9 @@ ExcludeOption = Annotated[
 
 def search(
     ctx: typer.Context,
-    query: Annotated[str, typer.Argument(help="A question, or words to find.")],
+    query: Annotated[list[str], typer.Argument(help="A question or words to find, in quotes. Up to five.")],
     scope: ScopeOption = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of passages.")] = 5,
+    limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of passages for each query.")] = 5,
     budget: Annotated[int | None, typer.Option(metavar="N", help="Maximum characters in total.")] = None,
     expand: Annotated[bool, typer.Option(help="Give passages, or else bare chunks.")] = True,
     where: WhereOption = None,

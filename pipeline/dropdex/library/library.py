@@ -11,6 +11,7 @@ from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger
 from dropdex.ledger.sections import runs
 from dropdex.library import listing, lookup, reading, sections, tables
+from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
 from dropdex.model.reports import SearchResult
@@ -32,7 +33,7 @@ class Library:
     ) -> DocumentList:
         def search(hits: int, narrowed: Filter) -> SearchResult:
             return self._searcher().search(
-                query or "", scopes=scopes, limit=hits, expand=False, filter=narrowed
+                SearchRequest((query or "",), scopes, narrowed, hits, expand=False)
             )
 
         def attempt(db: Db, findings: Findings) -> tuple[DocumentList, list[str]]:

@@ -1,11 +1,26 @@
-"""How much one search gives a model when no option is set. `eval` measures the same."""
+"""What a search asks for, and how much it gives a model when no option is set. `eval` measures the same."""
 
 import re
+from dataclasses import dataclass
 
+from dropdex.model.filters import NO_FILTER, Filter
+from dropdex.model.scopes import Scopes
+
+MAX_QUERIES = 5
 DEFAULT_BUDGET = 4_000  # Characters of passage text.
 DEFAULT_LIMIT = 12  # High enough that the budget usually ends the list.
 _SPACES = re.compile("  +")
 _CHARACTER = re.compile(" +|.", re.S)
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    queries: tuple[str, ...]
+    scopes: Scopes = None
+    filter: Filter = NO_FILTER
+    limit: int = 5  # Passages for each query.
+    budget: int | None = None  # Characters in all. Each query has an equal share.
+    expand: bool = True
 
 
 def size(text: str) -> int:

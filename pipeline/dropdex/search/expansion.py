@@ -1,12 +1,12 @@
 """Widens ranked chunks into passages: first to their list, paragraph or section, then to their neighbours."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from dropdex.ledger import Db, chunks
 from dropdex.ledger.chunks import StoredChunk
-from dropdex.model.delivery import DEFAULT_BUDGET, size
+from dropdex.model.delivery import DEFAULT_BUDGET, SearchRequest, size
 from dropdex.search.passages import added_text, in_one_procedure, in_section, same_place
 from dropdex.search.ranking import Scored
 
@@ -34,6 +34,8 @@ class Passage:
     first: int
     last: int
     known: dict[int, StoredChunk] = field(repr=False)  # Its chunks and those around it.
+    query: int  # The number of the query that found it.
+    cut: int | None = None  # The characters that it is cut to, if it is one chunk and too long.
 
     @property
     def chunks(self) -> list[StoredChunk]:
@@ -66,29 +68,48 @@ class Passage:
         return _Joint.SECTION if other.gap == "\n\n" else _Joint.PARAGRAPH
 
 
-def passages(db: Db, ranked: Iterable[Scored], limit: int, budget: int | None, expand: bool) -> list[Passage]:
-    """Up to `limit` passages within the budget. Only the first may exceed it, and then it is one chunk."""
+def passages(db: Db, rankings: Sequence[Sequence[Scored]], request: SearchRequest) -> list[Passage]:
+    """The queries take turns, each within its share of the budget. No text is given twice."""
     made: list[Passage] = []
-    used = 0
+    share = request.budget and max(1, request.budget // len(rankings))
+    turns = [_add(db, made, query, ranked, share, request) for query, ranked in enumerate(rankings)]
+    while turns := [turn for turn in turns if next(turn, False)]:
+        pass
+    return made
+
+
+def _add(
+    db: Db,
+    made: list[Passage],
+    query: int,
+    ranked: Sequence[Scored],
+    budget: int | None,
+    request: SearchRequest,
+) -> Iterator[bool]:
+    """Add one query's passages, and pause after each. Only its first may exceed the budget, and is then cut."""
+    expand = request.expand
     for scored in ranked:
         chunk = scored.chunk
         others = [passage for passage in made if passage.best.chunk.path == chunk.path]
         if any(other.first <= chunk.position <= other.last for other in others):
             continue
+        own = [passage for passage in made if passage.query == query]
+        used = sum(passage.length for passage in own)
         left = MAX_CHARACTERS if budget is None else budget - used
-        if len(made) == limit:
+        if len(own) == request.limit:
             break
-        rank = min(len(made), len(_ROOM) - 1)
+        rank = min(len(own), len(_ROOM) - 1)
         span = expand * 2 * _ROOM[rank] // _SHORT_CHUNK
         near = chunks.between(db, chunk.version_id, chunk.position - span, chunk.position + span + 2)
-        passage = Passage(scored, chunk.position, chunk.position, {each.position: each for each in near})
-        if made and passage.length > left:
+        known = {each.position: each for each in near}
+        passage = Passage(scored, chunk.position, chunk.position, known, query, budget)
+        if own and passage.length > left:
             break
         if expand:
             taken = {position for other in others for position in range(other.first, other.last + 1)}
             _widen(passage, rank, left, taken)
         made.append(passage)
-        touched = [other for other in others if expand and _touch(other, passage)]
+        touched = [other for other in others if expand and other.query == query and _touch(other, passage)]
         if (
             touched
             and budget is None
@@ -98,8 +119,7 @@ def passages(db: Db, ranked: Iterable[Scored], limit: int, budget: int | None, e
             made.pop()  # Merged, it would push better hits out of the first characters, which count most.
         elif touched:
             _merge(made, [*touched, passage], left - passage.length)
-        used = sum(each.length for each in made) if touched else used + passage.length
-    return made
+        yield True
 
 
 def _widen(passage: Passage, rank: int, left: int, taken: set[int]) -> None:

@@ -48,10 +48,6 @@ class QueryEmbedder:
         self._loaded: dict[int, tuple[embedders.Pin, embedders.Embedder]] = {}
         self._failed: tuple[embedders.Pin, float, Problem] | None = None
 
-    def embed_query(self, index: Index, text: str, query: Query) -> QueryVector | Problem:
-        found = self.embed_queries(index, [text], [query])
-        return found if isinstance(found, Problem) else found[0]
-
     def embed_queries(
         self, index: Index, texts: list[str], queries: list[Query]
     ) -> list[QueryVector] | Problem:

@@ -1,6 +1,7 @@
-"""One search, from the query to its hits and warnings."""
+"""One search, from its queries to its hits and warnings. All its queries see one snapshot of the ledger."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,54 +10,24 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, catalog, demand, indexes, records, retrieval
-from dropdex.ledger.catalog import Card
-from dropdex.ledger.forks import no_fork
+from dropdex.ledger import Db, Ledger, demand, indexes, records
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.selection import Selection, select
-from dropdex.model.delivery import fitting, size
-from dropdex.model.filters import NO_FILTER, Filter
-from dropdex.model.reports import Gap, Hit, SearchResult
-from dropdex.model.scopes import Scopes, within
-from dropdex.search import candidates, copies, expansion, ranking
-from dropdex.search.arrays import Ids, locate
+from dropdex.model.delivery import SearchRequest, fitting, size
+from dropdex.model.reports import Gap, Hit, MatchingRows, SearchResult
+from dropdex.model.scopes import Scopes
+from dropdex.search import expansion
+from dropdex.search.arrays import locate
 from dropdex.search.expansion import Passage
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import gaps
-from dropdex.search.instructions import without_instructions
-from dropdex.search.keywords import Keywords, Match, initial_scores
+from dropdex.search.keywords import Keywords
 from dropdex.search.matching_rows import matching_rows
-from dropdex.search.meaning import meaning
-from dropdex.search.names import DocumentNames, Named
 from dropdex.search.passages import with_passage
-from dropdex.search.query import Query, parse
 from dropdex.search.query_vector import QueryEmbedder, QueryVector
-from dropdex.search.ranking import Scored
+from dropdex.search.ranker import Prepared, Ranker, Ranking, Searched
 from dropdex.search.skipped import SkippedNames
 from dropdex.search.vectors import Vectors
-
-_NOT_NAMED = 0.6  # What the score of another file is multiplied by, when the query names a document.
-
-
-@dataclass(frozen=True)
-class _Searched:
-    """The records that one search may return, in one snapshot."""
-
-    db: Db
-    index: Index
-    scopes: Scopes
-    members: Ids
-    findings: Findings
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    """A query, made ready for one index."""
-
-    collection: str
-    query: Query
-    named: Named | None
-    embedded: QueryVector | Problem | None  # None if there was nothing to search.
 
 
 class Searcher:
@@ -65,154 +36,81 @@ class Searcher:
     def __init__(self, settings: Settings, ledger: Ledger, freshness: Freshness) -> None:
         self._ledger, self._freshness = ledger, freshness
         self.embedder = QueryEmbedder(settings)
-        self._keywords, self._skipped, self._names = Keywords(), SkippedNames(), DocumentNames()
-        self._vectors = Vectors(settings, ledger)
+        self._keywords, self._skipped = Keywords(), SkippedNames()
+        self._ranker = Ranker(self._keywords, Vectors(settings, ledger))
 
-    def search(
-        self,
-        query: str,
-        *,
-        scopes: Scopes,
-        limit: int,
-        budget: int | None = None,
-        expand: bool = True,
-        filter: Filter = NO_FILTER,
-    ) -> SearchResult:
-        subject = without_instructions(query)
-        with no_fork():  # Stemming takes a lock.
-            whole = parse(subject)
-
-        def attempt(
-            prepared: _Prepared, db: Db, findings: Findings
-        ) -> tuple[tuple[SearchResult, Scopes] | None, set[str]]:
-            searched, selection = self._searched(db, scopes, filter, findings)
-            if searched.index.collection != prepared.collection:  # A reindex has just finished.
+    def search(self, request: SearchRequest) -> SearchResult:
+        def attempt(db: Db, findings: Findings) -> tuple[tuple[SearchResult, Scopes] | None, set[str]]:
+            searched, selection = self._searched(db, request, findings)
+            if searched.index.collection != index.collection:  # A reindex has just finished.
                 return None, set()
-            vector = prepared.embedded if isinstance(prepared.embedded, QueryVector) else None
-            result = SearchResult([], [])
-            if len(searched.members) and whole.words:
-                result = self._answer(searched, prepared.query, prepared.named, vector, limit, budget, expand)
-            result = replace(result, warnings=self._warnings(searched, selection, whole))
+            rankings = [
+                self._ranker.rank(searched, query, vectors.get(query.text), request.limit)
+                for query in queries
+            ]
+            result = self._answer(searched, rankings, request)
+            words = [word for query in queries for word in query.whole.words]
+            warnings = filter_gaps(db, index.id, selection)
+            warnings += self._skipped.gaps(db, index.id, selection.warning_scopes, words)
+            result = replace(result, warnings=warnings + result.warnings)
             return (result, selection.warning_scopes), {hit.source for hit in result.hits}
 
-        while prepared := self._prepare(subject, whole, scopes, filter):
-            with self._freshness.checked(scopes, partial(attempt, prepared)) as (_, found, findings):
+        while prepared := self._prepare(request):
+            index, queries = prepared
+            # Outside a snapshot, because a hosted embedder may be slow.
+            vectors, down = self._embed(index, queries)
+            with self._freshness.checked(request.scopes, attempt) as (_, found, findings):
                 if found is None:
                     continue
             result, shown = found
             warnings = findings.added_to(result.warnings, shown)
-            if isinstance(down := prepared.embedded, Problem):
+            if down:
                 message = "Only keywords were searched, so passages with other wording may be missing."
                 warnings.insert(0, Gap("embedder_unavailable", f"{message} {down.message}", down.remedy))
             demand.embed_first(self._ledger, {hit.source for hit in result.hits if hit.provisional})
             return replace(result, warnings=warnings)
-        return SearchResult([], self._ledger.read(lambda db: gaps(db, None, scopes)))
+        return SearchResult([], self._ledger.read(lambda db: gaps(db, None, request.scopes)))
 
-    def _prepare(self, subject: str, whole: Query, scopes: Scopes, filter: Filter) -> _Prepared | None:
+    def _prepare(self, request: SearchRequest) -> tuple[Index, list[Prepared]] | None:
         """None if nothing has been indexed yet."""
         with self._ledger.snapshot() as db:
             if indexes.live(db) is None:
                 return None
-            searched, _ = self._searched(db, scopes, filter, Findings())
-            index = searched.index
-            if not len(searched.members) or not whole.words:
-                return _Prepared(index.collection, whole, None, None)
-            named = self._names.find(db, index.id, searched.scopes, subject, partial(self._share, searched))
-            query = replace(parse(named.rest), english=whole.english) if named else whole
-        # Outside the snapshot, because a hosted embedder may be slow.
-        embedded = self.embedder.embed_query(index, named.rest if named else subject, query)
-        return _Prepared(index.collection, query, named, embedded)
+            searched, _ = self._searched(db, request, Findings())
+            return searched.index, [self._ranker.prepare(searched, text) for text in request.queries]
 
-    def _searched(
-        self, db: Db, scopes: Scopes, filter: Filter, findings: Findings
-    ) -> tuple[_Searched, Selection]:
+    def _embed(
+        self, index: Index, queries: Sequence[Prepared]
+    ) -> tuple[dict[str, QueryVector], Problem | None]:
+        wanted = {each.text: each.query for each in queries if each.text}
+        found = self.embedder.embed_queries(index, [*wanted], [*wanted.values()]) if wanted else []
+        return ({}, found) if isinstance(found, Problem) else (dict(zip(wanted, found, strict=True)), None)
+
+    def _searched(self, db: Db, request: SearchRequest, findings: Findings) -> tuple[Searched, Selection]:
         index = indexes.active(db)[0]
-        selection = select(db, index.id, scopes, filter)
+        selection = select(db, index.id, request.scopes, request.filter)
         members = self._keywords.members(db, index.id, selection.scopes, facts=False)
         if withheld := findings.withheld:
             ids = np.fromstring(records.of_paths(db, index.id, withheld), np.int64, sep=",")
             members = members[~locate(members, np.sort(ids))[0]]
-        return _Searched(db, index, selection.scopes, members, findings), selection
+        return Searched(db, index, selection.scopes, members, findings), selection
 
-    def _warnings(self, searched: _Searched, selection: Selection, query: Query) -> list[Gap]:
-        db, index_id = searched.db, searched.index.id
-        skipped = self._skipped.gaps(db, index_id, selection.warning_scopes, query.words)
-        return filter_gaps(db, index_id, selection) + skipped
-
-    def _answer(
-        self,
-        searched: _Searched,
-        query: Query,
-        named: Named | None,
-        vector: QueryVector | None,
-        limit: int,
-        budget: int | None,
-        expand: bool,
-    ) -> SearchResult:
-        db, index_id, members = searched.db, searched.index.id, searched.members
-        inside = self._members(searched, named.paths) if named else None
-        matches = self._keywords.matches(db, index_id, query.words, members, inside)
-        ids = self._candidates(searched, matches, named, vector, limit)
-        # The keyword table matches scopes by hash. Check the real paths too, in case of a collision.
-        chunks = [chunk for chunk in retrieval.live_chunks(db, ids) if within(chunk.path, searched.scopes)]
-        closeness, trust = meaning(db, index_id, chunks, vector), vector.trust if vector else 0.0
-        scored = ranking.score(chunks, matches, query.fragments, closeness, trust, members)
-        if named:
-            scored = [_preferring(named, each) for each in scored]
-        scored = sorted(scored, key=lambda each: -each.score)[: 2 * limit + 14]
-        stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
-        cards = {card.path: card for card in searched.findings.amend(stored)}
-        passages = expansion.passages(db, copies.order(scored, cards), limit, budget, expand)
-        hits = [_hit(passage, cards[passage.best.chunk.path], budget) for passage in passages]
-        rows = matching_rows(db, passages, matches, members, lambda path: self._members(searched, (path,)))
-        return SearchResult(hits, [], list(rows))
-
-    def _candidates(
-        self,
-        searched: _Searched,
-        matches: list[Match],
-        named: Named | None,
-        vector: QueryVector | None,
-        limit: int,
-    ) -> list[int]:
-        db, index, scopes, members = searched.db, searched.index, searched.scopes, searched.members
-        scores, chosen = initial_scores(matches, len(members)), []
-        if named:  # Other files keep a few candidates, since a name is a preference and not a filter.
-            chosen.append(candidates.by_keywords(db, members, scores, max(limit, 10)))
-            inside, places = locate(self._members(searched, named.paths), members)
-            scopes, members, scores = named.paths, members[places[inside]], scores[places[inside]]
-        chosen.append(candidates.by_keywords(db, members, scores, max(limit, candidates.BY_KEYWORDS)))
-        if vector and len(members):
-            count, total = max(limit, candidates.BY_VECTOR), partial(self._keywords.total, db, index.id)
-            nearest = self._vectors.nearest(db, index, scopes, members, total, vector.vector, count)
-            chosen.append(candidates.distinct(db, nearest, count, enough=max(limit, count // 4)))
-        return candidates.record_ids(chosen)
-
-    def _members(self, searched: _Searched, paths: tuple[str, ...]) -> Ids:
-        return self._keywords.members(searched.db, searched.index.id, paths, facts=False)
-
-    def _share(self, searched: _Searched, word: str, paths: tuple[str, ...]) -> float:
-        """The share of the chunks with this word that are in these files. 0 if they are all that is searched."""
-        inside, members = self._members(searched, paths), searched.members
-        matches = self._keywords.matches(searched.db, searched.index.id, parse(word).words, members)
-        if not 0 < len(inside) < len(members):
-            return 0.0
-        return float(np.mean(locate(members[matches[0].places], inside)[0])) if matches else 1.0
+    def _answer(self, searched: Searched, rankings: list[Ranking], request: SearchRequest) -> SearchResult:
+        db, members = searched.db, searched.members
+        passages = expansion.passages(db, [ranking.scored for ranking in rankings], request)
+        hits = [_hit(passage, rankings[passage.query]) for passage in passages]
+        rows: dict[str, MatchingRows] = {}
+        members_of = partial(self._keywords.members, db, searched.index.id, facts=False)
+        for number, ranking in enumerate(rankings):
+            own = [passage for passage in passages if passage.query == number]
+            for table in matching_rows(db, own, ranking.matches, members, lambda path: members_of((path,))):
+                rows.setdefault(table.source, table)
+        warnings = dict.fromkeys(gap for ranking in rankings for gap in ranking.warnings)
+        return SearchResult(hits, [*warnings], [*rows.values()])
 
 
-def _preferring(named: Named, scored: Scored) -> Scored:
-    """Other files lack the name, which counts as a large part of the query. A file's own name puts it first."""
-    if scored.chunk.path not in named.paths:
-        return scored._replace(score=scored.score * _NOT_NAMED, words=scored.words * _NOT_NAMED)
-    if named.by_file_name:
-        return scored._replace(score=_NOT_NAMED + (1 - _NOT_NAMED) * scored.score, weak=False)
-    return scored
-
-
-def _hit(passage: Passage, card: Card, budget: int | None) -> Hit:
-    best = passage.best
-    hit = replace(card.blank_hit(), score=round(best.score, 4), weak=best.weak)
-    hit = with_passage(hit, passage.chunks, passage.known.get(passage.last + 1))
-    if budget is not None and size(hit.text) > budget:
-        return replace(hit, text=fitting(hit.text, budget - 1) + "…", continues=True)
+def _hit(passage: Passage, ranking: Ranking) -> Hit:
+    hit = with_passage(ranking.blank_hit(passage.best), passage.chunks, passage.known.get(passage.last + 1))
+    if passage.cut is not None and size(hit.text) > passage.cut:
+        return replace(hit, text=fitting(hit.text, passage.cut - 1) + "…", continues=True)
     return hit
