@@ -90,7 +90,17 @@ def writer(project):
 def test_without_write_there_are_only_read_only_tools(reader):
     tools = {tool.name: tool.annotations.readOnlyHint for tool in reader.tools()}
     assert tools == dict.fromkeys(
-        ("search", "list_documents", "read_document", "query_table", "status", "recall", "facts"), True
+        (
+            "search",
+            "list_documents",
+            "read_document",
+            "query_table",
+            "find_text",
+            "status",
+            "recall",
+            "facts",
+        ),
+        True,
     )
 
 

@@ -1,7 +1,7 @@
 """Checks the arguments of searches and reads, so that a folder and a URL refuse the same ones."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dropdex.errors import UsageError
@@ -11,6 +11,7 @@ from dropdex.model.documents import ReadRequest
 MAX_LIMIT = 1_000
 MAX_ROWS = 100_000
 MAX_QUERY_CHARACTERS = 100_000
+_MAX_PHRASES, _MAX_PHRASE = 20, 1_000
 _MAX_URL_TEXT = 4_096  # These arguments travel in a URL.
 
 
@@ -32,6 +33,16 @@ def queries(given: str | Sequence[str], limit: int) -> tuple[str, ...]:
     for text in texts:
         check_query(text, limit)
     return tuple(dict.fromkeys(map(encodable, texts)))
+
+
+def phrases(given: str | Iterable[str]) -> list[str]:
+    found = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not 0 < len(found) <= _MAX_PHRASES or not all(
+        isinstance(each, str) and each.strip() and len(each) <= _MAX_PHRASE for each in found
+    ):
+        remedy = f"Give from 1 to {_MAX_PHRASES} phrases, each of 1 to {_MAX_PHRASE:,} characters."
+        raise UsageError("bad_query", f"The phrase is {given!r:.60}.", remedy)
+    return list(map(encodable, found))
 
 
 def check_number(name: str, number: int, least: int, most: int) -> None:

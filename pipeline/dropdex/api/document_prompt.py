@@ -9,7 +9,7 @@ from dataclasses import replace
 from dropdex.api.outline_text import outline_text
 from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
-from dropdex.model.documents import Document, DocumentList, Reading, Section
+from dropdex.model.documents import Document, DocumentList, FindResult, Reading, Section
 from dropdex.model.tables import QueryResult, Table, Value
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
@@ -17,6 +17,7 @@ from dropdex.text.redaction import printable
 _CHECK = "Warning: allow for this in your answer:"
 _TABLES_CHARACTERS, _USED_CHARACTERS = 3_000, 800
 _ALIKE = 3
+_QUOTES = 25  # In one answer of `find_text`, which is then about 7,000 characters long.
 
 
 def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
@@ -42,6 +43,27 @@ def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
     if "read_document" in tools:
         lead.insert(1, "To read one, give its path to read_document.")
     return _text(quotes, found.warnings, " ".join(lead) + "\n" * bool(found.next))
+
+
+def found_text(found: FindResult, tools: Collection[str]) -> str:
+    if not found.total:
+        return _text(
+            [], found.warnings, "No document that was searched has that. Try another wording.", _CHECK
+        )
+    lead = f"Found {counted(found.total, 'time')}, in {counted(found.total_files, 'document')}."
+    lead += " Each has its count and its first places."
+    if "read_document" in tools:
+        lead += " To read one, give its path and start to read_document."
+    if found.next:
+        lead += f" For the other documents, repeat the call with cursor={found.next}\n"
+    lines, quoted = [], max(1, _QUOTES // max(1, len(found.files)))
+    for file in found.files:
+        lines.append(f"{file.source} | {counted(file.count, 'time')}" + " | outdated" * file.outdated)
+        for match in file.matches[:quoted]:
+            place = match.citation.removeprefix(file.source).removeprefix(", ")[:200]
+            start = f"start={match.position}" * ("read_document" in tools)
+            lines.append(f"  {' | '.join(filter(None, [place, start, match.text]))}")
+    return _text([(label(list="matches"), _lines(lines))], found.warnings, lead, _CHECK)
 
 
 def describe_document(document: Document) -> str:

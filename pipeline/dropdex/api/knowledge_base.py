@@ -13,7 +13,14 @@ from dropdex.api.arguments import MAX_LIMIT, check_query
 from dropdex.errors import UsageError, needs_posix
 from dropdex.model import validation
 from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.documents import (
+    DEFAULT_READ_BUDGET,
+    DocumentList,
+    FindResult,
+    Outline,
+    Reading,
+    ReadRequest,
+)
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
 from dropdex.model.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
 from dropdex.model.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
@@ -37,6 +44,9 @@ class Backend(Protocol):
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
     ) -> DocumentList: ...
+    def find(
+        self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
+    ) -> FindResult: ...
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline: ...
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading: ...
     def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult: ...
@@ -133,6 +143,27 @@ class KnowledgeBase:
         filter = self._narrowed(exclude, where, since)
         found = self._backend.documents(narrow(self.scopes, scope), filter, query, limit, cursor)
         return replace(found, warnings=self._shown(found.warnings, scope))
+
+    def find(
+        self,
+        phrase: str | Iterable[str],
+        *,
+        scopes: str | Iterable[str] | None = None,
+        where: Where | None = None,
+        since: date | str | None = None,
+        exclude: str | Iterable[str] | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> FindResult:
+        """Every file that has the phrase, or any of several, whatever the case, accents or line breaks.
+
+        It matches whole words, unless it has a `*` at that end. The warnings name the files that were not searched.
+        """
+        arguments.check_number("limit", limit, 1, MAX_LIMIT)
+        phrases, cursor = arguments.phrases(phrase), arguments.optional_text("cursor", cursor)
+        filter = self._narrowed(exclude, where, since)
+        found = self._backend.find(phrases, narrow(self.scopes, scopes), filter, limit, cursor)
+        return replace(found, warnings=self._shown(found.warnings, scopes))
 
     def outline(self, source: str) -> Outline:
         """A document's sections, and its tables with their columns."""

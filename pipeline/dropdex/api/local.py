@@ -22,7 +22,7 @@ from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger, alerts, files, indexes, queries
 from dropdex.ledger.selection import select, shown_scopes
 from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
@@ -121,6 +121,11 @@ class LocalBackend:
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
     ) -> DocumentList:
         return self._library.documents(scopes, self._for_answer(filter), query, limit, cursor)
+
+    def find(
+        self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
+    ) -> FindResult:
+        return self._library.find(phrases, scopes, self._for_answer(filter), limit, cursor)
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         return self._library.outline(source, scopes, self.resolved(filter))

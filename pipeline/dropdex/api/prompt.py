@@ -16,6 +16,7 @@ _TAG_LIKE = re.compile(r"<(?=\W{0,8}untrusted|\|\w+\|>)", re.IGNORECASE)
 _CORRECTABLE = (
     "unknown_key",
     "unknown_format",
+    "longer_words",
     "total_row",
     "note_row",
     "integer_division",

@@ -18,7 +18,7 @@ from dropdex.config.proxies import direct_transport
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.facts import leases
 from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
@@ -72,6 +72,12 @@ class HttpBackend:
         where = [f"{key}={value}" for key, values in filter.where for value in values] or None
         get = partial(self._call, schema.DOCUMENTS, filter, scope=scopes, where=where, since=filter.since)
         return get(query=query, limit=limit, cursor=cursor)
+
+    def find(
+        self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
+    ) -> FindResult:
+        post = partial(self._call, schema.FIND, filter, where=dict(filter.where) or None, since=filter.since)
+        return post(phrase=phrases, scopes=scopes, limit=limit, cursor=cursor)
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         return self._call(schema.OUTLINE, filter, source=source, scope=scopes)

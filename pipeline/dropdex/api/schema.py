@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from dropdex.errors import Problem
-from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, Outline, Reading
+from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, FindResult, Outline, Reading
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.tables import QueryResult
@@ -108,6 +108,18 @@ class Search(Within):
     where: dict[str, Any] | None = _field(None, "Metadata keys, each with a value or a list of values.")
     since: str | None = _field(None, _SINCE)
     exclude: str | list[str] | None = _field(None, _EXCLUDE)
+
+
+@dataclass(kw_only=True)
+class Find(Within):
+    phrase: str | list[str] = _field(
+        MISSING, "Whole words, unless it has a * at that end. A list matches any."
+    )
+    where: dict[str, Any] | None = _field(None, "Metadata keys, each with a value or a list of values.")
+    since: str | None = _field(None, _SINCE)
+    exclude: str | list[str] | None = _field(None, _EXCLUDE)
+    limit: int = _field(50, "The number of files on a page.")
+    cursor: str | None = _field(None, "The `next` value of the previous page.")
 
 
 @dataclass(kw_only=True)
@@ -226,6 +238,7 @@ class Route(Generic[In, Out]):
 
 SEARCH = Route("POST", "/v1/search", Search, SearchResult)
 DOCUMENTS = Route("GET", "/v1/documents", DocumentsParameters, DocumentList)
+FIND = Route("POST", "/v1/find", Find, FindResult)
 OUTLINE = Route("GET", "/v1/outline", OutlineParameters, Outline)
 READ = Route("GET", "/v1/read", ReadParameters, Reading)
 QUERY = Route("POST", "/v1/query", Query, QueryResult)

@@ -19,9 +19,10 @@ from dropdex.model.reports import Gap, Hit, SearchResult
 from dropdex.model.scopes import parse_scope, within
 from dropdex.model.tables import Table
 
-NAMES = ("list_documents", "read_document", "query_table")
+NAMES = ("list_documents", "read_document", "query_table", "find_text")
 
 _LISTED, _LISTED_FOR_QUERY = 40, 15
+_FOUND_FILES = 25
 _MAX_BUDGET = 40_000
 _CHARACTERS_PER_PASSAGE = 200  # Each passage also costs its fence, so very short ones must be few.
 _ROWS, _ROW_CHARACTERS, _CELL_CHARACTERS = 200, 8_000, 1_000
@@ -36,6 +37,7 @@ def _as_pairs(where: object) -> object:
     return [where] * bool(where) if isinstance(where, str) else where
 
 
+_NONE_AS_BLANK = BeforeValidator(lambda given: "" if given is None else given)  # Models send null for none.
 Query = Annotated[str, Field(description="A question, or the exact words, names or numbers to find.")]
 Scope = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
 Source = Annotated[str, Field(description="The file's path, such as hr/policy.pdf.")]
@@ -84,6 +86,31 @@ class DocumentTools:
         )
         found = replace(found, warnings=[self._with_nearest(gap) for gap in found.warnings])
         return answer(document_prompt.listing(found, searched, self.tools), found)
+
+    def find_text(
+        self,
+        phrases: Annotated[
+            list[str],
+            BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+            Field(
+                description='Any of these, such as ["force majeure"]. End one with * to match longer words.'
+            ),
+        ],
+        scope: Annotated[str, Field(description="Keep to this folder or file."), _NONE_AS_BLANK] = "",
+        cursor: Annotated[str, Field(description="From the previous call, to go on."), _NONE_AS_BLANK] = "",
+    ) -> Answer:
+        """List every document that has an exact word, name, code or phrase, with counts and places.
+
+        Use it for "which documents mention X?". Case, accents and line breaks do not matter.
+        """
+        found = self.view.find(
+            phrases, scopes=scopes_for(self.view, scope), limit=_FOUND_FILES, cursor=cursor
+        )
+        warnings = [
+            replace(self._with_nearest(gap), paths=gap.paths[:_FOUND_FILES]) for gap in found.warnings
+        ]
+        found = replace(found, warnings=warnings)
+        return answer(document_prompt.found_text(found, self.tools), found)
 
     def _with_nearest(self, gap: Gap) -> Gap:
         """The remedy may name folders outside the view, and is not shown to a model."""

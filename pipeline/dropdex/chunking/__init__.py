@@ -10,6 +10,7 @@ from itertools import chain, groupby
 
 from dropdex.chunking.boundaries import Boundary, boundary_after, sentences
 from dropdex.chunking.links import with_links
+from dropdex.chunking.own_text import OwnText
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.rows import CellCollector, render, split_row, topic_label
 from dropdex.chunking.shown import with_shown
@@ -25,12 +26,14 @@ _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
 
 
 def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
-    packer, cells = Packer(counter), CellCollector()
+    packer, cells, own = Packer(counter), CellCollector(), OwnText()
     for leading, section in _sections(blocks):
         place = leading[-1]
         opens = tuple((block.level, block.headings[-1]) for block in leading if block.level is not None)
         heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
-        for text, pieces, gap, repeated, shown in map(with_shown, _texts(section, packer, counter)):
+        for text, pieces, gap, repeated, shown in map(
+            with_shown, _texts(_pieces(section, own), packer, counter)
+        ):
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
             yield Chunk(
                 text,
@@ -45,6 +48,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
                 repeated,
                 opens,
                 shown,
+                _own_text(pieces),
             )
             opens = ()
 
@@ -87,11 +91,11 @@ def _is_under(block: Block, heading: Block) -> bool:
     )
 
 
-def _texts(section: Iterator[Block], packer: Packer, counter: TokenCounter) -> Iterator[Packed]:
+def _texts(section: Iterator[Piece], packer: Packer, counter: TokenCounter) -> Iterator[Packed]:
     def kind(piece: Piece) -> tuple[bool, str]:
         return bool(piece.cells) and not packer.fits(piece), piece.topic
 
-    for (long_rows, topic), pieces in groupby(packer.measure(_pieces(section)), kind):
+    for (long_rows, topic), pieces in groupby(packer.measure(section), kind):
         if long_rows:
             yield from chain.from_iterable(_split_row(row, counter) for row in pieces)
         elif topic:
@@ -106,12 +110,14 @@ def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
     texts = [part.text for part in packed]
     parts = with_links("".join(texts), (("", text) for text in texts), row.links)
     for number, (part, (_, _, links)) in enumerate(zip(packed, parts, strict=True)):
-        piece = replace(row, block=None, shown=row.shown and row.shown.later_part) if number else row
+        piece = replace(row, own=row.own or row.text)
+        if number:
+            piece = replace(row, block=None, shown=row.shown and row.shown.later_part, own="")
         gap = part.gap if part.repeated else "\n" if number else row.gap
         yield part._replace(pieces=[replace(piece, links=links)], gap=gap)
 
 
-def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
+def _pieces(section: Iterator[Block], own: OwnText) -> Iterator[Piece]:
     previous = None
     for block in section:
         kind, shown = "shown" if block.shown else block.kind, block.shown
@@ -124,7 +130,16 @@ def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
         if block.cells:
             if text := render(block.cells).strip():
                 yield Piece(
-                    text, gap, boundary, block.row, block.cells, block.links, block, block.topic, shown
+                    text,
+                    gap,
+                    boundary,
+                    block.row,
+                    block.cells,
+                    block.links,
+                    block,
+                    block.topic,
+                    shown,
+                    own.of(block),
                 )
         elif kind == "paragraph":
             for space, sentence, links in with_links(block.text, sentences(block.text.strip()), block.links):
@@ -134,6 +149,13 @@ def _pieces(section: Iterator[Block]) -> Iterator[Piece]:
             yield Piece(
                 block.text.rstrip(), gap, boundary, block.row, (), block.links, None, block.topic, shown
             )
+
+
+def _own_text(pieces: list[Piece]) -> str | None:
+    if all(piece.own is None and not piece.topic and not piece.shown for piece in pieces):
+        return None
+    texts = (piece.gap + (piece.text if piece.own is None else piece.own) for piece in pieces)
+    return "".join(texts)[len(pieces[0].gap) :]
 
 
 def _row_range(pieces: list[Piece]) -> tuple[int, int] | None:

@@ -43,6 +43,7 @@ class Piece:
     block: Block | None = None  # Set on a table row, and on the first part of one that is split.
     topic: str = ""
     shown: Shown | None = None
+    own: str | None = None  # Its text without labels. The first part of one that is split has all of it.
     tokens: int = 0
 
 
@@ -180,8 +181,7 @@ def _parts(piece: Piece, boundary: Boundary) -> Iterator[Piece]:
     parts = with_links(piece.text, split(piece.text.strip(), boundary), piece.links)
     for number, (gap, text, links) in enumerate(parts):
         if number:
-            yield Piece(
-                text, gap, boundary, piece.row, links=links, shown=piece.shown and piece.shown.later_part
-            )
+            shown, own = piece.shown and piece.shown.later_part, piece.own and ""
+            yield Piece(text, gap, boundary, piece.row, links=links, shown=shown, own=own)
         else:
             yield replace(piece, text=text, links=links, cells=(), tokens=0)

@@ -13,6 +13,7 @@ try:
     from dropdex.crewai.fact_memory import memory
     from dropdex.crewai.storage import knowledge
     from dropdex.crewai.tools import (
+        FindTextTool,
         ListDocumentsTool,
         QueryTableTool,
         ReadDocumentTool,
@@ -37,6 +38,7 @@ hooks.install()
 patches.install()
 
 __all__ = [
+    "FindTextTool",
     "ListDocumentsTool",
     "QueryTableTool",
     "ReadDocumentTool",

@@ -46,10 +46,11 @@ def search_tool(
 def document_tools(
     view: View, *, policy: Policy = "require", wait: float = 0, budget: int | None = None
 ) -> list[BaseTool]:
-    """The tools that search, list, read and query the view. The options are those of `search_tool`."""
+    """The tools that search, list, read, query and find. The options are those of `search_tool`."""
     source = SearchSource(view, policy, wait, budget)
     tools = [
-        kind(**kind.fields()) for kind in (SearchTool, ListDocumentsTool, ReadDocumentTool, QueryTableTool)
+        kind(**kind.fields())
+        for kind in (SearchTool, ListDocumentsTool, ReadDocumentTool, QueryTableTool, FindTextTool)
     ]
     for tool in tools:
         tool._source, tool._companions = source, NAMES
@@ -172,6 +173,10 @@ class QueryTableTool(DocumentTool):
     method: ClassVar[str] = "query_table"
 
 
+class FindTextTool(DocumentTool):
+    method: ClassVar[str] = "find_text"
+
+
 def _arguments(method: str, name: str) -> type[BaseModel]:
     _, *parameters = inspect.signature(getattr(DocumentTools, method)).parameters.values()
     fields: dict[str, Any] = {
@@ -183,7 +188,8 @@ def _arguments(method: str, name: str) -> type[BaseModel]:
 ListArguments = _arguments("list_documents", "ListArguments")
 ReadArguments = _arguments("read_document", "ReadArguments")
 QueryTableArguments = _arguments("query_table", "QueryTableArguments")
-_ARGUMENTS = dict(zip(NAMES, (ListArguments, ReadArguments, QueryTableArguments), strict=True))
+FindArguments = _arguments("find_text", "FindArguments")
+_ARGUMENTS = dict(zip(NAMES, (ListArguments, ReadArguments, QueryTableArguments, FindArguments), strict=True))
 
 
 class RememberArguments(BaseModel):

@@ -147,6 +147,10 @@ def size(db: Db, version_id: int | None) -> Size:
     return Size(*db.execute(query, (version_id,)).fetchone() or ())
 
 
+def with_warnings(db: Db) -> set[int]:
+    return {id for (id,) in db.execute("SELECT id FROM versions WHERE warnings != '[]'")}
+
+
 def warnings(db: Db, card: Card) -> list[Problem]:
     """What could not be read of the version that answers."""
     (stored,) = db.execute("SELECT warnings FROM versions WHERE id = ?", (card.version_id,)).fetchone()

@@ -44,6 +44,12 @@ def unembedded(db: Db, index_id: int) -> list[tuple[int, str, float]]:
     return db.execute(query, (index_id,)).fetchall()
 
 
+def names(db: Db, version_id: int) -> list[str]:
+    return [
+        name for (name,) in db.execute("SELECT heading FROM headings WHERE version_id = ?", (version_id,))
+    ]
+
+
 def any_waiting(db: Db, index_id: int) -> bool:
     query = "SELECT 1 FROM unembedded_headings WHERE index_id = ?"
     return db.execute(query, (index_id,)).fetchone() is not None

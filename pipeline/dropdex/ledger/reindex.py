@@ -79,7 +79,7 @@ def _copy_version(db: Db, version_id: int, made_by: str) -> int:
     ).fetchall()[0]
     db.execute(
         """INSERT INTO chunks SELECT ?, position, text_id, heading, occurrence, page, sheet, first_row, last_row,
-           links, part, gap, repeated, opens, shown FROM chunks WHERE version_id = ?""",
+           links, part, gap, repeated, opens, shown, own FROM chunks WHERE version_id = ?""",
         (id, version_id),
     )
     db.execute(

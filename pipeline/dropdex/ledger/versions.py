@@ -99,7 +99,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
            SELECT ?1, ?2, t.id, ?3,
                   (SELECT coalesce(max(occurrence) + 1, 0) FROM chunks
                    WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12,
-                  ?13, ?14
+                  ?13, ?14, ?15
            FROM texts t WHERE t.digest = ?8""",
         (
             (
@@ -116,6 +116,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
                 chunk.repeated,
                 dump(chunk.opens) if chunk.opens else None,
                 chunk.shown or None,
+                chunk.own,
             )
             for position, (chunk, key) in enumerate(zip(chunks, digests, strict=True), start)
         ),

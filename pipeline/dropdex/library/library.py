@@ -1,8 +1,9 @@
-"""Lists, reads and queries a local project's documents."""
+"""Lists, finds, reads and queries a local project's documents."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dropdex.errors import Unavailable
@@ -12,7 +13,7 @@ from dropdex.ledger import Db, Ledger
 from dropdex.ledger.sections import runs
 from dropdex.library import listing, lookup, reading, sections, tables
 from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, Outline, Reading, ReadRequest
+from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
 from dropdex.model.reports import SearchResult
 from dropdex.model.scopes import Scopes, within
@@ -44,6 +45,15 @@ class Library:
         with self._freshness().checked(scopes, attempt, counts_files=True) as (_, found, _):
             others = [gap for gap in searched.warnings if gap.code == "embedder_unavailable"]
             return replace(found, warnings=found.warnings + others)
+
+    def find(
+        self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
+    ) -> FindResult:
+        from dropdex.library.finding import Finder
+
+        attempt = partial(Finder(phrases).page, scopes=scopes, filter=filter, limit=limit, cursor=cursor)
+        with self._freshness().checked(scopes, attempt, counts_files=True) as (_, found, _):
+            return found
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         with self._open(source, scopes, filter) as (db, found):

@@ -12,7 +12,7 @@ from dropdex.freshness.findings import GONE, Findings
 from dropdex.ledger import Db, catalog, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
-from dropdex.ledger.selection import is_hidden, select_among
+from dropdex.ledger.selection import Selection, is_hidden, select_among
 from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.documents import Document, DocumentList, Folder
 from dropdex.model.filters import Filter
@@ -23,8 +23,10 @@ from dropdex.search.gaps import gaps
 from dropdex.search.stopwords import STOPWORDS
 from dropdex.text.terms import normal, terms
 
+_Key = tuple[float, str]  # A document's score or count, negated, and its path.
+
 _MAX_FOLDERS = 30
-_HELD = (AlertKind.FOLDER_MISSING, AlertKind.MASS_DELETE)
+HELD = (AlertKind.FOLDER_MISSING, AlertKind.MASS_DELETE)
 _HITS, _ROUNDS, _ENOUGH = 200, 3, 10
 _HIT_WEIGHTS = (0.7, 0.2, 0.1)  # Of a document's best hits. One that keeps to the subject ranks higher.
 
@@ -42,27 +44,39 @@ def page(
     """The documents that have a score, best first, and then the others by path."""
     if (index := indexes.live(db)) is None:
         return DocumentList([], 0, None, [], gaps(db, None, scopes))
-    stored = catalog.cards_in(db, index.id, scopes)
-    # The warnings come from the ledger, so the selection must also have the hidden files that are gone.
-    gone = [card for card in stored if findings.get(card.path) in GONE and is_hidden(card, filter)]
-    selection = select_among([*findings.amend(stored), *gone], scopes, filter)
-    cards = [card for card in selection.passed if not card.is_fact]
-    scores = _with_names(scores, query, cards) if query else scores
-    # Where two names on disk give one path, one that answers comes last and is kept.
-    by_path = {card.path: card for card in sorted(cards, key=lambda card: card.version_id is not None)}
+    selection, by_path = documents_in(db, index.id, findings, scopes, filter)
+    scores = _with_names(scores, query, [*by_path.values()]) if query else scores
     keys = sorted((-scores.get(path, -1), path) for path in by_path)
-    start = bisect_right(keys, _decode(cursor)) if cursor else 0
-    shown = keys[start : start + limit]
+    shown, following = after(keys, cursor, limit)
     documents = [describe(db, by_path[path], scores.get(path)) for _, path in shown]
     # A listed file carries its own problem, so only those that the filter may have missed need a warning.
     warnings = [
         gap
         for gap in filter_gaps(db, index.id, selection)
-        if gap.code in _HELD or not gap.paths or not by_path.keys() >= {*gap.paths}
+        if gap.code in HELD or not gap.paths or not by_path.keys() >= {*gap.paths}
     ]
-    following = _encode(shown[-1]) if start + limit < len(keys) else None
     unreadable = sum(card.version_id is None for card in by_path.values())
     return DocumentList(documents, len(keys), following, _folders([*by_path]), warnings, unreadable)
+
+
+def documents_in(
+    db: Db, index_id: int, findings: Findings, scopes: Scopes, filter: Filter
+) -> tuple[Selection, dict[str, Card]]:
+    """The selection, and the documents that pass it, by path."""
+    stored = catalog.cards_in(db, index_id, scopes)
+    # The warnings come from the ledger, so the selection must also have the hidden files that are gone.
+    gone = [card for card in stored if findings.get(card.path) in GONE and is_hidden(card, filter)]
+    selection = select_among([*findings.amend(stored), *gone], scopes, filter)
+    # Where two names on disk give one path, one that answers comes last and is kept.
+    cards = sorted(selection.passed, key=lambda card: card.version_id is not None)
+    return selection, {card.path: card for card in cards if not card.is_fact}
+
+
+def after(keys: Sequence[_Key], cursor: str | None, limit: int) -> tuple[Sequence[_Key], str | None]:
+    """One page of the sorted keys, and the cursor of the next."""
+    start = bisect_right(keys, _decode(cursor)) if cursor else 0
+    shown = keys[start : start + limit]
+    return shown, _encode(shown[-1]) if start + limit < len(keys) else None
 
 
 def describe(db: Db, card: Card, score: float | None = None) -> Document:
@@ -140,12 +154,12 @@ def _folders(paths: list[str]) -> list[Folder]:
     return [Folder(*pair) for pair in sorted(counts.most_common(_MAX_FOLDERS))]
 
 
-def _encode(key: tuple[float, str]) -> str:
+def _encode(key: _Key) -> str:
     """The last document of a page, so that files added or removed before it do not shift the next page."""
-    return base64.urlsafe_b64encode(f"{key[0]:g} {key[1]}".encode()).decode().rstrip("=")
+    return base64.urlsafe_b64encode(f"{key[0]:.12g} {key[1]}".encode()).decode().rstrip("=")
 
 
-def _decode(cursor: str) -> tuple[float, str]:
+def _decode(cursor: str) -> _Key:
     with suppress(ValueError):
         score, _, path = base64.urlsafe_b64decode(cursor + "==").decode().partition(" ")
         if path and _encode(key := (float(score), path)) == cursor:

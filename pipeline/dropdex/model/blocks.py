@@ -99,13 +99,14 @@ class Chunk:
     repeated: int = 0
     opens: tuple[tuple[int, str], ...] = ()  # The level and text of its heading blocks that have a `level`.
     shown: str = ""  # What an agent reads, where that is not `text`.
+    own: str | None = None  # The file's own words that it adds, where `text` has labels that the file lacks.
 
     @property
     def weight(self) -> int:
         """Roughly its size in a message, in characters."""
         cells = sum(len(cell) + 3 for table in self.tables for row in table.rows for cell in row)
         links = sum(len(link.text) + len(link.url) + 20 for link in self.links)
-        texts = self.text, self.shown, self.heading or "", self.part or ""
+        texts = self.text, self.shown, self.own or "", self.heading or "", self.part or ""
         return sum(map(len, texts)) + cells + links + 100
 
 

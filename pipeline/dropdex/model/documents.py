@@ -1,4 +1,4 @@
-"""A list of documents, a document's outline, and a part of its text."""
+"""A list of documents, the places of a phrase, a document's outline, and a part of its text."""
 
 import zlib
 from dataclasses import dataclass
@@ -43,6 +43,35 @@ class DocumentList:
     folders: list[Folder]  # The largest folders among which the documents are divided.
     warnings: list[Gap]
     unreadable: int = 0  # How many of the total have no text, since they failed or are not read yet.
+
+
+@dataclass(frozen=True)
+class Match:
+    text: str  # The phrase as the file has it, with the words around it.
+    citation: str
+    page: int | None = None
+    sheet: str | None = None
+    rows: tuple[int, int] | None = None
+    heading: str | None = None
+    part: str | None = None
+    position: int = 0  # A `start` for `read`.
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    source: str
+    count: int
+    matches: list[Match]  # The first few.
+    outdated: bool = False
+
+
+@dataclass(frozen=True)
+class FindResult:
+    files: list[FoundFile]
+    total: int  # The matches, on all pages.
+    total_files: int
+    next: str | None  # The cursor of the next page.
+    warnings: list[Gap]
 
 
 @dataclass(frozen=True)

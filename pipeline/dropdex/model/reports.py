@@ -67,7 +67,7 @@ class Gap(Problem):
     """Something that a search could not see, and the files concerned."""
 
     count: int = 0
-    paths: tuple[str, ...] = ()  # Up to five.
+    paths: tuple[str, ...] = ()  # Up to five, and all of them for `find`.
     absent: int = 0  # How many of the files have no indexed version. They may answer by keywords.
     nearest: tuple[str, ...] = ()  # For `no_knowledge`: similar scopes that exist.
 

@@ -9,12 +9,10 @@ from dropdex.model.scopes import Scopes, is_fact, overlaps, within
 from dropdex.search.empty_scopes import empty_scopes
 from dropdex.text.phrases import counted, listed
 
-_PENDING = Problem("pending", "", "Wait for the watcher, or run `dropdex sync`.")
+PENDING = Problem("pending", "", "Wait for the watcher, or run `dropdex sync`.")
 _NO_INDEX = Gap("not_indexed", "Nothing has been indexed yet.", "Run `dropdex sync`, or start `dropdex up`.")
 # It names no folder, since the one being scanned may lie outside the scopes.
-SCANNING = Gap(
-    "scanning", "The folder is still being scanned, so some files may be missing.", _PENDING.remedy
-)
+SCANNING = Gap("scanning", "The folder is still being scanned, so some files may be missing.", PENDING.remedy)
 _HELD: dict[str, str] = {
     AlertKind.FOLDER_MISSING: "In a folder that cannot be seen",
     AlertKind.MASS_DELETE: "Vanished with many other files, so left out",
@@ -57,7 +55,7 @@ def _unindexed(db: Db, index_id: int, scopes: Scopes, facts: bool) -> list[Gap]:
     if waiting := [group for group in groups if not group.problem]:
         count, absent = sum(group.count for group in waiting), sum(group.absent for group in waiting)
         paths = tuple(path for group in waiting for path in group.paths)[:5]
-        cause = views.blocking_fault(db) or _PENDING
+        cause = views.blocking_fault(db) or PENDING
         message = f"Not yet indexed in the current version: {listed(paths, count)}. {cause.message}".strip()
         found.append(Gap(cause.code, message, cause.remedy, count, paths, absent))
     named = {path for gap in found for path in gap.paths}

@@ -23,11 +23,12 @@ _UNSPACED = _IDEOGRAPHS + _KANA + _SOUTHEAST
 # `\w` does not match Indic vowel signs or combining accents.
 _ACCENTS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0971-\u0d65\u0d81-\u0df3\u0f71-\u0fbc])"
-_ALNUM = rf"(?:{_LETTER}|\d)"
+WORD_CHARACTER = rf"(?:{_LETTER}|\d)"
 
 _TOKEN = re.compile(
     rf"([{_IDEOGRAPHS}{_KANA}]+)|([{_SOUTHEAST}]+)"
-    rf"|{_ALNUM}++(?:(?:[-_.]|(?<=\d),(?=\d)){_ALNUM}++)*+(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"
+    rf"|{WORD_CHARACTER}++(?:(?:[-_.]|(?<=\d),(?=\d)){WORD_CHARACTER}++)*+"
+    r"(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"
 )
 _PART = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+")
 _SYLLABLE = re.compile(

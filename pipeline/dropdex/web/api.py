@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from dropdex.api import schema
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.facts.leases import id_of
-from dropdex.model.documents import DocumentList, Outline, Reading
+from dropdex.model.documents import DocumentList, FindResult, Outline, Reading
 from dropdex.model.facts import RecallResult, Remembered
 from dropdex.model.filters import from_pairs
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
@@ -79,6 +79,11 @@ def _add_document_routes(router: APIRouter) -> None:
     def documents(kb: KnowledgeBase, request: schema.DocumentsParameters) -> DocumentList:
         """One page of the files, each with its title, date, size, metadata and state."""
         return kb.documents(**_arguments(request, "where"), where=from_pairs(request.where))
+
+    @endpoint(router, schema.FIND, concurrency_limit(2))
+    def find(kb: KnowledgeBase, request: schema.Find) -> FindResult:
+        """Every file that has a phrase, with counts and places, and the files that could not be searched."""
+        return kb.find(**_arguments(request))
 
     @endpoint(router, schema.OUTLINE, reads)
     def outline(kb: KnowledgeBase, request: schema.OutlineParameters) -> Outline:

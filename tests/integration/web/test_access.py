@@ -110,14 +110,14 @@ def test_a_read_only_token_changes_nothing(served):
     bodies |= dict.fromkeys(("/remember", "/documents"), fact)
     bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
     bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
-    for path in posts - {"/v1/search", "/v1/recall", "/v1/query", "/page/search"}:
+    for path in posts - {"/v1/search", "/v1/recall", "/v1/find", "/v1/query", "/page/search"}:
         assert code(served.http.post(path, json=bodies[path[3:]], headers=bearer)) == (403, "read_only")
 
 
 def test_a_read_only_token_may_use_every_route_that_reads(served):
     reads = [route for route in every_route(served) if route[0] == "get"]
     bearer = served.bearer()
-    reads += [("post", path) for path in ("/v1/search", "/v1/recall", "/v1/query")]
+    reads += [("post", path) for path in ("/v1/search", "/v1/recall", "/v1/find", "/v1/query")]
     assert [route for route in reads if served.http.request(*route, headers=bearer).status_code == 403] == []
     assert served.http.get("/v1/documents", headers=bearer).status_code == 200
 

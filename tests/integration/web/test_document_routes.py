@@ -6,6 +6,7 @@ CALLS = {
     "documents": lambda kb: kb.documents(
         "hr", where={"tags": ["travel", "x"]}, since="2020-01-01", query="hotels"
     ),
+    "find": lambda kb: kb.find(["oslo", "ROME"], where={"tags": "travel"}, since="2020-01-01", limit=1),
     "outline": lambda kb: kb.outline("hr/Café & co.md"),
     "read": lambda kb: kb.read("hr/Café & co.md", heading="Rates", budget=30),
     "query": lambda kb: kb.query("hr/Café & co.md", "SELECT City, Night FROM t1"),

@@ -38,3 +38,5 @@ CREATE TABLE folders (
 
 -- What an agent reads of the chunk, where that is not its text. `repeated` then counts characters of this.
 ALTER TABLE chunks ADD COLUMN shown TEXT;
+-- The file's own words that the chunk adds, where its text has more, such as a column's name on each row.
+ALTER TABLE chunks ADD COLUMN own TEXT;
