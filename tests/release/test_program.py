@@ -11,7 +11,7 @@ TIMES = {"time", "at", "indexed_at", "opened_at", "created_at", "expires", "seco
 NAMES = {"id", "version", "token", "address", "next", "position", "name", "release"}
 MEASURES = {"score", "relevance", "recency", "jobs", "tokens"}
 VARYING = WORDING | TIMES | NAMES | MEASURES
-GROWING = {"checks", "notices", "history", "metrics", "columns"}
+GROWING = {"tools", "checks", "notices", "history", "metrics", "columns"}
 
 
 def run_program(client, server, mode, folder):

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -60,12 +61,12 @@ class Phrase:
         text = " ".join(fold(clean(text)).split())
         self.text = text.strip("* ") or text
         self.essence = essence(self.text)
-        first, *rest = self.text or "\0"  # An accent alone matches nothing.
+        first = self.text[:1] or "\0"  # An accent alone matches nothing.
         # It begins with a plain character, which `re` can skip to.
         pattern = re.escape(first)
         if _is_in_word(first) and not (in_words or text.startswith("*")):
             pattern += rf"(?<!{_IN_WORD}.)"
-        for before, character in zip(self.text, rest, strict=False):
+        for before, character in pairwise(self.text):
             pattern += _between(before, character) + (character != " ") * re.escape(character)
         if _is_in_word(self.text[-1:]) and not (in_words or text.endswith("*")):
             pattern += rf"(?!{_IN_WORD})"
