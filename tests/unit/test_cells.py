@@ -4,7 +4,7 @@ import pytest
 
 from dropdex.library.tables.columns import TypedColumn
 from dropdex.readers import metadata
-from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
+from dropdex.readers.layout.values import Kind, kind_of
 from dropdex.readers.tables import kinds
 from dropdex.text import cells, vocabulary
 

@@ -44,6 +44,7 @@ def with_words(db: Db, version_id: int, words: str) -> list[tuple[int, int | Non
 
     SQLite knows the case of A to Z only, so any other character matches any.
     """
-    query = """SELECT position, page, text FROM chunks CROSS JOIN texts t ON t.id = text_id
-               WHERE version_id = ? AND text LIKE ? ORDER BY position LIMIT 2000"""
+    query = """SELECT position, page, substr(coalesce(shown, text), repeated + 1) AS own
+               FROM chunks CROSS JOIN texts t ON t.id = text_id
+               WHERE version_id = ? AND own LIKE ? ORDER BY position LIMIT 2000"""
     return db.execute(query, (version_id, f"%{re.sub('[^a-z0-9 ]', '_', words[:200])}%")).fetchall()

@@ -14,6 +14,7 @@ from dropdex.readers.items import (
     TITLE_LEVEL,
     Heading,
     Item,
+    LaidOut,
     Line,
     Paragraph,
     Part,
@@ -62,6 +63,8 @@ class _Builder:
                         yield block
                 elif isinstance(item, Heading):
                     yield from self._heading(item)
+                elif isinstance(item, LaidOut):
+                    yield self._laid_out(item)
                 elif isinstance(item, Table):
                     yield from self._table(item)
                 elif isinstance(item, Sheet):
@@ -112,7 +115,24 @@ class _Builder:
         headings, (page, sheet, _), links = self._headings + item.under, self._place, _addresses(item.links)
         if isinstance(item, Paragraph):
             return Block("paragraph", text, (), headings, page, sheet, links=links)
-        return Block("line", text, (), headings, page, sheet, topic=item.header_line, links=links)
+        return Block("line", text, (), headings, page, sheet, links=links)
+
+    def _laid_out(self, item: LaidOut) -> Block:
+        self._rows += bool(item.cells)
+        check_rows(self._rows, self._source.reading)
+        shown, text, cells, values, table, topic, links = item
+        place = self._headings, self._place.page, self._place.sheet, None
+        return Block(
+            "row" if cells else "line",
+            text,
+            cells,
+            *place,
+            table,
+            values,
+            topic,
+            _addresses(links),
+            shown=shown,
+        )
 
     def _table(self, table: Table) -> Iterator[Block]:
         self._rows += len(table.rows) - 1  # Its header does not count.

@@ -6,7 +6,7 @@ The builder makes blocks of them. A reader keeps no outline, looks for no captio
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dropdex.model.blocks import Link
+from dropdex.model.blocks import Link, Shown, TableHead
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
 from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
@@ -16,6 +16,7 @@ __all__ = [
     "Field",
     "Heading",
     "Item",
+    "LaidOut",
     "Line",
     "Link",
     "Paragraph",
@@ -63,12 +64,23 @@ class Paragraph(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A list item with its indentation and marker, a line of code, or a row whose columns are unknown."""
+    """A list item with its indentation and marker, or a line of code."""
 
     text: str
     links: Sequence[Link] = ()
     under: tuple[str, ...] = ()
-    header_line: str = ""  # The line that heads such rows.
+
+
+class LaidOut(NamedTuple):
+    """Lines of a table or a form on a page. The other fields are those of `Block`, and serve search and SQL."""
+
+    shown: Shown
+    text: str
+    cells: tuple[tuple[str, str], ...]
+    values: tuple[str, ...]
+    table: TableHead | None
+    topic: str
+    links: Sequence[Link]
 
 
 class Sheet(NamedTuple):
@@ -97,7 +109,7 @@ class Part(NamedTuple):
     open: Callable[[], Document]
 
 
-Item = Place | Section | Heading | Paragraph | Line | Table | Sheet | Record | Unseen | Part
+Item = Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Unseen | Part
 
 
 def labelled(label: str, text: str, row: int | None = None) -> Record:

@@ -23,6 +23,15 @@ class Result:
         ]
 
     @property
+    def shown(self):
+        """What an agent reads of the whole file."""
+        texts = (
+            block.shown.text if block.shown else text
+            for block, text in zip(self.blocks, self.texts, strict=True)
+        )
+        return "\n".join(filter(None, texts))
+
+    @property
     def messages(self):
         return [warning.message for warning in readers.conclude(1, self.document.notices)[1]]
 

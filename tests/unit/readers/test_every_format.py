@@ -35,9 +35,11 @@ def test_the_rows_are_the_same(blocks):
 
 @pytest.mark.parametrize("extension", STRUCTURED)
 def test_each_row_has_the_heading_and_the_unit(blocks):
-    assert {(row.headings, row.table.unit) for row in rows_of(blocks)} == {
-        ((report.HEADING, report.UNIT), report.UNIT.strip("()"))
-    }
+    rows = rows_of(blocks)
+    assert {(row.headings[0], row.table.unit) for row in rows} == {(report.HEADING, report.UNIT.strip("()"))}
+    assert all(
+        report.UNIT in row.shown.lead if row.shown else row.headings[1:] == (report.UNIT,) for row in rows
+    )
 
 
 @pytest.mark.parametrize("extension", sorted(set(STRUCTURED) - NO_LINKS))

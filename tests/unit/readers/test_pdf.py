@@ -312,10 +312,12 @@ def test_a_double_spaced_cell_stays_in_its_row(read, pdf):
     ]
 
 
-def test_two_addresses_side_by_side_are_read_in_turn(read, pdf):
+def test_two_addresses_side_by_side_stay_apart(read, pdf):
     sides = {
         72: ["Bill to:", "Ann Lee", "1 High St", "Leeds"],
         320: ["Ship to:", "Bo Chen", "2 Low Rd", "York"],
     }
     items = [(x, 700 - 12 * row, line) for x, lines in sides.items() for row, line in enumerate(lines)]
-    assert read(pdf(items), "a.pdf").texts == [*sides[72], *sides[320]]
+    lines = read(pdf(items), "a.pdf").shown.splitlines()
+    at = lines[0].index("Ship")
+    assert [[line[:at].strip() for line in lines], [line[at:] for line in lines]] == [*sides.values()]

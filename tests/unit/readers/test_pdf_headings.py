@@ -9,6 +9,7 @@ import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
+import dropdex
 from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
 from tests.unit.search.indexed_project import IndexedProject, embed
@@ -224,11 +225,17 @@ def test_a_bold_title_above_a_table_heads_the_text_after_it_too(report):
     assert report.outline("a.pdf").tables[0].caption.startswith("Retail sales")
 
 
-@pytest.mark.parametrize(("heading", "subject"), [("Retail sales", "later"), ("Online sales", "Online")])
-def test_a_reader_is_told_where_a_section_may_have_more(report, heading, subject):
-    [warning] = report.read("a.pdf", heading=heading).warnings
+def test_a_reader_is_told_where_a_section_may_have_more(report):
+    [warning] = report.read("a.pdf", heading="Retail sales").warnings
     [start] = re.findall(r"start=(\d+)", warning.message)
-    assert subject in subjects(report.read("a.pdf", start=int(start), budget=600))
+    assert "later" in subjects(report.read("a.pdf", start=int(start), budget=600))
+
+
+def test_a_plain_title_above_a_table_is_no_heading_and_a_reader_is_told_where_it_is(report):
+    with pytest.raises(dropdex.DropdexError) as caught:
+        report.read("a.pdf", heading="Online sales")
+    [start] = re.findall(r"start=(\d+)", str(caught.value))
+    assert "Online" in subjects(report.read("a.pdf", start=int(start), budget=600))
 
 
 def test_a_reader_is_told_of_another_heading_with_the_same_words(tmp_path, pdf):

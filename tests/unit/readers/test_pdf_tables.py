@@ -1,4 +1,5 @@
 import io
+import re
 import textwrap
 
 import pytest
@@ -7,6 +8,8 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
+from dropdex.model.blocks import GAP
+from dropdex.readers.formats.pdf import tables
 from dropdex.readers.formats.pdf.tables import continuation
 
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
@@ -57,10 +60,14 @@ def rows_of(result):
     return [text for text, block in zip(result.texts, result.blocks, strict=True) if block.table]
 
 
-def long_table(style, repeat, above=None):
-    rows = [[f"Depot {number}", str(3 * number + 100), str(900 - number)] for number in range(130)]
+def is_sure(result):
+    return {not block.table.unsure for block in result.blocks if block.table} == {True}
+
+
+def long_table(style, repeat, count=130):
+    rows = [[f"Depot {number}", str(3 * number + 100), str(900 - number)] for number in range(count)]
     table = Table([["Depot", "In", "Out"], *rows], [120, 80, 80], style=style, repeatRows=repeat)
-    return built(*(above or [Paragraph("Pallets in March")]), table)
+    return built(Paragraph("Pallets in March"), table)
 
 
 def from_page(data, page):
@@ -69,7 +76,8 @@ def from_page(data, page):
 
 @pytest.mark.parametrize("style", [GRID, []])
 def test_an_empty_cell_does_not_shift_the_others(read, style):
-    assert read(built(Table(STOCK, [90, 60, 60], style=style)), "a.pdf").texts == STOCK_ROWS
+    result = read(built(Table(STOCK, [90, 60, 60], style=style)), "a.pdf")
+    assert (result.texts, is_sure(result)) == (STOCK_ROWS, True)
 
 
 def test_wrapped_and_centred_cells_stay_whole(read):
@@ -135,7 +143,8 @@ def test_names_may_be_turned_on_their_side(read, pdf, ruled):
 def test_lone_signs_join_their_figures(read, pdf):
     items = aligned([["", "2024", "Change"], ["Loss", "(5,053", "12.5"], ["Tax", "310", "4.0"]])
     items += [(270, 686, "$"), (333, 686, ")"), (422, 686, "%")]
-    assert read(pdf(items), "a.pdf").texts[0] == "Loss | 2024: $(5,053) | Change: 12.5%"
+    result = read(pdf(items), "a.pdf")
+    assert (result.texts[0], is_sure(result)) == ("Loss | 2024: $(5,053) | Change: 12.5%", True)
 
 
 def test_dot_leaders_are_left_out(read, pdf):
@@ -151,19 +160,29 @@ def test_a_wrapped_label_joins_its_figures(read, pdf):
 def test_a_section_row_heads_the_rows_below_it(read, pdf):
     rows = [["", "2023", "2024"], ["Assets:"], ["Other", "10", "20"], ["Debts:"], ["Other", "30", "40"]]
     blocks = read(pdf(aligned(rows)), "a.pdf").blocks
-    assert [block.headings for block in blocks if block.values[0] == "Other"] == [("Assets",), ("Debts",)]
+    others = [block for block in blocks if block.values[0] == "Other"]
+    assert [(block.topic, block.headings) for block in others] == [("Assets:", ()), ("Debts:", ())]
+    assert [line.split() for line in others[1].shown.lead.splitlines()] == [
+        ["2023", "2024"],
+        [GAP],
+        ["Debts:"],
+    ]
 
 
 def test_the_title_and_the_unit_head_every_row(read, pdf):
     items = [(72, 740, "Statement of income"), (72, 726, "(Dollars in millions)"), *aligned(STOCK)]
-    headings = {block.headings for block in read(pdf(items), "a.pdf").blocks if block.table}
-    assert headings == {("Statement of income", "(Dollars in millions)")}
+    rows = [block for block in read(pdf(items), "a.pdf").blocks if block.table]
+    assert {(row.table.caption, row.table.unit) for row in rows} == {
+        ("Statement of income", "Dollars in millions")
+    }
+    assert all(row.shown.lead.startswith("Statement of income\n(Dollars in millions)\n") for row in rows)
 
 
 def test_a_unit_below_the_header_is_no_column_name(read, pdf):
     items = [*aligned([STOCK[0], [""], *STOCK[1:]]), (335, 686, "(in thousands)")]
     result = read(pdf(items), "a.pdf")
-    assert (rows_of(result), result.blocks[-1].headings) == (STOCK_ROWS, ("(in thousands)",))
+    assert (rows_of(result), result.blocks[-1].table.unit) == (STOCK_ROWS, "in thousands")
+    assert "(in thousands)" in result.blocks[-1].shown.lead
 
 
 def test_a_rule_drawn_column_by_column_does_not_narrow_a_spanning_name(read, pdf):
@@ -180,15 +199,14 @@ def test_a_second_table_has_its_own_names(read, pdf):
     assert rows_of(read(pdf(aligned(STOCK + second)), "a.pdf"))[3] == "Boat: Gull | Crew: 4 | Nets: 2"
 
 
-def test_groups_of_columns_that_repeat_are_rows_of_their_own(read, pdf):
+def test_groups_of_columns_that_repeat_are_not_for_sql(read, pdf):
     rows = [
         ["Age", "People"] * 2,
         ["One", "31", "Four", "47"],
         ["Two", "25", "Five", "12"],
         ["Three", "60", "Six", "9"],
     ]
-    texts = read(pdf(aligned(rows, (200, 330, 450))), "a.pdf").texts
-    assert texts[2:4] == ["Age: Three | People: 60", "Age: Four | People: 47"]
+    assert not is_sure(read(pdf(aligned(rows, (200, 330, 450))), "a.pdf"))
 
 
 def test_a_table_keeps_its_place_in_one_of_two_columns(read, pdf):
@@ -214,49 +232,93 @@ def test_a_table_of_words_is_known_by_the_rule_under_its_header(read):
 def test_a_table_keeps_its_names_and_title_over_pages(read, style, repeat):
     rows = [block for block in read(long_table(style, repeat), "a.pdf").blocks if block.table]
     assert (len(rows), rows[-1].page) == (130, 4)
-    assert {(row.table.columns, row.headings) for row in rows} == {
-        (("Depot", "In", "Out"), ("Pallets in March",))
+    assert {(row.table.columns, row.table.caption, row.table.unsure) for row in rows} == {
+        (("Depot", "In", "Out"), "Pallets in March", False)
     }
+    assert [row.table.continues for row in rows] == [row.page > 1 for row in rows]
+    assert all(
+        re.search(r"(?s)^Pallets in March\n.*Depot +In +Out\n", row.shown.lead)
+        for row in rows[1:]
+        if not row.shown.begins
+    )
 
 
-@pytest.mark.parametrize("style", [GRID, []])
-def test_a_table_keeps_the_heading_of_its_first_page(style):
-    heading = Paragraph("Pallets in March", ParagraphStyle("large", fontSize=18, leading=30))
-    data = long_table(style, 0, [heading, Paragraph(PROSE)])
-    whole = from_page(data, 1)
-    assert {(block.page, block.headings) for block in whole if block.table} == {
-        (page, ("Pallets in March",)) for page in (1, 2, 3, 4)
-    }
-    assert from_page(data, 3) == [block for block in whole if block.page >= 3]
+def test_rows_under_a_header_of_an_earlier_page_say_so(read):
+    first = next(block for block in read(long_table([], 0), "a.pdf").blocks if block.page == 3)
+    _, names, mark, row = (first.shown.lead + first.shown.text).splitlines()
+    assert (mark, names.index("Out")) == ("[… continued from page 1]", row.index(first.values[2]))
 
 
-@pytest.mark.parametrize("limit", [1, 200])
 @pytest.mark.parametrize("repeat", [0, 1])
-def test_a_read_that_resumes_inside_a_table_gives_the_same_blocks(monkeypatch, limit, repeat):
-    monkeypatch.setattr(continuation, "MAX_PAGES", limit)
+def test_a_read_that_resumes_inside_a_table_gives_the_same_blocks(repeat):
     data = long_table(GRID, repeat)
     whole = from_page(data, 1)
-    for page in (2, 3, 4):
+    for page in (4, 2, 3):
+        continuation._reached.clear()
         assert from_page(data, page) == [block for block in whole if block.page >= page]
 
 
-def test_figures_without_a_header_get_no_names_and_a_warning(read, pdf):
+def test_jobs_of_one_page_each_do_not_read_back_to_the_beginning(monkeypatch):
+    data, found, pages = long_table([], 0, 38 * 12), [], []
+    build = tables.Page.__init__
+    monkeypatch.setattr(
+        tables.Page, "__init__", lambda self, *given: pages.append(given[0]) or build(self, *given)
+    )
+    continuation._reached.clear()
+    for page in range(1, 14):
+        document = readers.read(data, "a.pdf", ReaderSettings(), first_page=page)
+        document.last_page = page
+        found += [block for block in document.blocks if block.table]
+    assert [(row.values[0], row.table.columns[0]) for row in found] == [
+        (f"Depot {n}", "Depot") for n in range(38 * 12)
+    ]
+    assert len(pages) <= 2 * 13
+
+
+@pytest.mark.parametrize(("y", "continues"), [(700, False), (120, True)])
+def test_a_table_goes_on_over_a_page_only_from_its_foot(read, pdf, y, continues):
+    more = [["Rivet", "10", "20"], ["Nail", "30", "40"]]
+    last = read(pdf(aligned(STOCK, y=y), aligned(more)), "a.pdf").blocks[-1]
+    assert ("Leeds" in last.shown.lead, bool(last.table and last.table.continues)) == (continues, continues)
+
+
+def test_a_table_that_may_go_on_in_other_columns_is_not_for_sql(read, pdf):
+    more = [["Rivet", "10", "20"], ["Nail", "30", "40"]]
+    result = read(pdf(aligned(STOCK, y=120), aligned(more, (200, 260))), "a.pdf")
+    later = [block for block in result.blocks if block.page == 2]
+    assert later[0].table.continues and later[0].table.unsure
+    assert not any("Leeds" in block.shown.lead for block in later)
+
+
+def test_figures_without_a_header_get_no_names_and_no_warning(read, pdf):
     rows = [[name, "31", "47"] for name in ("Hull", "Deal", "Looe", "Rye")]
     result = read(pdf(aligned(rows)), "a.pdf")
-    assert result.texts == [" ".join(row) for row in rows]
-    assert [(notice.problem.code, notice.page) for notice in result.document.notices] == [
-        ("unclear_table", 1)
-    ]
+    assert (result.texts, result.warnings) == ([" ".join(row) for row in rows], [])
 
 
-def test_rows_whose_columns_are_unclear_keep_the_header_line(read, pdf):
+def test_rows_whose_columns_are_unclear_keep_their_header_and_are_not_for_sql(read, pdf):
     items = [(72, 700, "Port"), (200, 700, "Boats and crews")]
     for number, name in enumerate(("Hull", "Deal", "Looe", "Rye")):
         y, shift = 686 - 14 * number, 14 * number
         items += [(72, y, name), (200 + shift, y, "1,310"), (240 + shift, y, "4,700")]
     result = read(pdf(items), "a.pdf")
-    assert {block.topic for block in result.blocks} == {"Port Boats and crews"}
-    assert result.warnings == ["unclear_table"]
+    assert result.blocks[-1].shown.lead.split() == ["Port", "Boats", "and", "crews", GAP]
+    assert not is_sure(result)
+
+
+@pytest.mark.parametrize("style", [GRID, []])
+@pytest.mark.parametrize(
+    "last",
+    [["", "Total with tax", "74"], ["Holiday", "Earned", "Left"], ["Clip", "12 14", "3"]],
+    ids=["a label among figures", "another header", "two figures in a cell"],
+)
+def test_an_irregular_table_is_not_for_sql(read, style, last):
+    rows = [*STOCK, ["Nail", "8", "1"], last, ["Tack", "5", "6"]]
+    result = read(built(Table(rows, [90, 90, 60], style=style)), "a.pdf")
+    assert not any(
+        block.table and not block.table.unsure and block.values[:2] == tuple(last[:2])
+        for block in result.blocks
+    )
 
 
 @pytest.mark.parametrize(
@@ -279,8 +341,11 @@ def test_a_caption_belongs_to_the_nearer_table(read, below):
     for caption in ("Table 1: Stock in May", "Table 2: Stock in June"):
         parts = [Paragraph(caption), Spacer(1, 4), Table(STOCK, [150] * 3, style=GRID)]
         flowables += [*(reversed(parts) if below else parts), Spacer(1, 20)]
-    headings = [block.headings for block in read(built(*flowables), "a.pdf").blocks if block.table]
-    assert headings == [("Table 1: Stock in May",)] * 3 + [("Table 2: Stock in June",)] * 3
+    rows = [block for block in read(built(*flowables), "a.pdf").blocks if block.table]
+    assert [row.table.caption for row in rows] == ["Table 1: Stock in May"] * 3 + [
+        "Table 2: Stock in June"
+    ] * 3
+    assert "May" not in rows[-1].shown.lead
 
 
 def test_a_label_and_a_group_name_above_a_full_rule_belong_to_the_header(read, pdf):
@@ -293,7 +358,7 @@ def test_a_label_and_a_group_name_above_a_full_rule_belong_to_the_header(read, p
     )
 
 
-def test_a_header_that_names_new_columns_begins_another_table_in_the_same_frame(read):
+def test_a_second_table_in_the_same_frame_is_read_under_its_own_header(read):
     upper = [["Result", "", "2025", "2026"], ["Sales", "", "14,544", "14,694"], ["Rating", "", "AA", "A"]]
     upper += [["Income", "", "805", "1,048"]]
     lower = [
@@ -301,8 +366,6 @@ def test_a_header_that_names_new_columns_begins_another_table_in_the_same_frame(
         ["EBIT", "1,701", "1,608", "(5)"],
         ["EPS", "80", "73", "(9)"],
     ]
-    assert rows_of(read(built(Table(upper + lower, style=GRID)), "a.pdf"))[2:] == [
-        "Result: Income | 2025: 805 | 2026: 1,048",
-        "Adjusted: EBIT | Before: 1,701 | After: 1,608 | Change: (5)",
-        "Adjusted: EPS | Before: 80 | After: 73 | Change: (9)",
-    ]
+    result = read(built(Table(upper + lower, style=GRID)), "a.pdf")
+    assert result.blocks[-1].shown.lead.splitlines()[-2].split() == lower[0]
+    assert not is_sure(result)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dropdex.errors import Unreadable
 from dropdex.readers.document import Document, Source, check_pages, check_pixels
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
-from dropdex.readers.items import Item, Line, Paragraph, Place
+from dropdex.readers.items import Item, Place
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -27,11 +27,10 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         check_pixels(image.width * image.height, source.reading)
         import numpy as np
 
-        from dropdex.readers import ocr
+        from dropdex.readers import layout, ocr
 
         yield Place(page)
-        for passage in ocr.recognise(np.asarray(_grey(image, ocr.MAX_SIDE)), page, document):
-            yield Line(passage.text) if passage.kind == "line" else Paragraph(passage.text)
+        yield from layout.as_items(ocr.recognise(np.asarray(_grey(image, ocr.MAX_SIDE)), page, document))
 
 
 def _open(data: bytes) -> "Image":

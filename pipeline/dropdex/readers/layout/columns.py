@@ -142,18 +142,12 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
     sides = [side for _, side in sorted((p.order, s) for s, half in enumerate((left, right)) for p in half)]
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)
-    levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
-    level = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter)
-    aligned = level >= _MOSTLY * len(shorter)
     if in_draw_order and switches <= 2 + len(shorter) // 8:
-        # Each side was drawn consecutively. Some tables are drawn by column too, but their rows line up.
+        # Each side was drawn consecutively. Some tables and forms are drawn by column too, so one must be prose.
         if len(shorter) < 2 or (_mostly_numbers(right) and not is_wrapped_prose(left)):
             return False
-        if right[0].text.endswith(":") and any(p.text.endswith(":") and p.overlaps_y(right[0]) for p in left):
-            return True  # "Bill to:" beside "Ship to:".
         return (
-            not aligned
-            or is_wrapped_prose(left)
+            is_wrapped_prose(left)
             or is_wrapped_prose(right)
             or (_mostly_prose(left) and _mostly_prose(right))
         )
@@ -166,7 +160,9 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
             and _mostly_prose(right)
             and (_lines_fill_width(left) or is_wrapped_prose(left))
         )
-    sidebar = not aligned and len(shorter) >= max(4, len(longer) / 4)
+    levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
+    level = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter)
+    sidebar = level < _MOSTLY * len(shorter) and len(shorter) >= max(4, len(longer) / 4)
     return (is_wrapped_prose(left) or is_wrapped_prose(right)) and (
         sidebar or (_mostly_prose(left) and _mostly_prose(right))
     )

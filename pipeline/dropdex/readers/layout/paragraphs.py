@@ -3,14 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from statistics import median_low
 from typing import Literal
 
 from dropdex.model.blocks import Link
 from dropdex.readers.formats.text.plain import LIST_ITEM
 from dropdex.readers.layout.headings import LARGER, with_headings
+from dropdex.readers.layout.layouts import Layout
 from dropdex.readers.layout.pieces import (
+    FIRST_TABLE_MARK,
     HYPHENS,
     LIST_MARKS,
     Line,
@@ -20,18 +22,11 @@ from dropdex.readers.layout.pieces import (
     continues_sentence,
     join_lines,
     right_to_left,
+    tidy,
 )
-from dropdex.text.cleaning import is_unspaced, squeeze
+from dropdex.text.cleaning import is_unspaced
 from dropdex.text.vocabulary import is_unit
 
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
-# TeX draws an accent and then its letter.
-_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
-_LOOSE_ACCENT = re.compile("(¨|(?<![a-z])´|´(?=[aeiouı])|[ˆ˜ˇ˚])([A-Za-zı])")
-_ACCENT_OR_LIGATURE = re.compile(f"[{''.join(_ACCENTS)}ﬀ-ﬆ]")
-_LEADER = re.compile(r"(?: ?\.){5,}+")
-_NUMBER = re.compile(r"(?<!\S)[^\w\s]*\d[\d.,/:%)-]*(?!\S)")
-_THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _MAX_PITCH = 2.4  # In ems: double spacing.
 _CELL_GAP = 1.8  # In ems. Justified text has no wider space.
@@ -49,33 +44,36 @@ def body_size(pieces: Iterable[Piece]) -> float:
     return max(sizes, key=sizes.__getitem__, default=0.0)
 
 
-def text_blocks(regions: Sequence[Sequence[Line]]) -> list[TextBlock]:
-    pieces = [piece for region in regions for line in region for piece in line]
-    body = body_size(pieces)
+def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
+    lines = ([line.pieces for line in each.lines] if isinstance(each, Layout) else each for each in regions)
+    body = body_size([piece for region in lines for line in region for piece in line])
+    blocks: list[TextBlock] = []
     groups: list[tuple[int, list[Piece]]] = []  # The cells of a table's row or else 0, and the lines.
     for region in regions:
+        if isinstance(region, Layout):
+            blocks += [
+                *starmap(_text_block, groups),
+                TextBlock("line", FIRST_TABLE_MARK, body, layout=region),
+            ]
+            groups = []
+            continue
         rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
-            tabular = _is_table_row(region, index, row.text)
+            tabular = _has_cells(line)
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
                 groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
             else:
                 groups.append((max(len(line), 2) if tabular else 0, [row]))
-    found = (_text_block(cells, rows) for cells, rows in groups)
-    return with_headings([text_block for text_block in found if text_block.text], body)
+    blocks += starmap(_text_block, groups)
+    return with_headings([text_block for text_block in blocks if text_block.text], body)
 
 
 def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
-    text = join_lines([row.text for row in rows]).replace("~~ ~~", " ")
-    if ".." in text or ". ." in text:
-        text = _LEADER.sub(" … ", text)
-    if not text.isascii() and _ACCENT_OR_LIGATURE.search(text):
-        text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
-        text = text.translate(_LIGATURES)
-    text, first = squeeze(text), rows[0]
+    text = tidy(join_lines([row.text for row in rows]))
+    first = rows[0]
     bold = all(row.bold for row in rows)
     kind: Literal["line", "paragraph"] = "line" if cells or _is_item(text) else "paragraph"
     return TextBlock(kind, text, first.size, bold, first.italic, cells, links=_links(rows))
@@ -85,7 +83,7 @@ def _links(rows: list[Piece]) -> tuple[Link, ...]:
     """A link that runs over several lines is one."""
     links = []
     for url, run in groupby([link for row in rows for link in row.links], lambda link: link.url):
-        links.append(Link(squeeze(join_lines([link.text for link in run]).translate(_LIGATURES)), url))
+        links.append(Link(tidy(join_lines([link.text for link in run])), url))
     return tuple(links)
 
 
@@ -93,23 +91,10 @@ def _is_item(text: str) -> bool:
     return text.startswith(LIST_MARKS) or LIST_ITEM.match(text) is not None
 
 
-def _is_table_row(region: Sequence[Line], index: int, text: str) -> bool:
-    line = region[index]
-    if len(line) == 1:
-        return _mostly_figures(text)
+def _has_cells(line: Line) -> bool:
+    """As a title and a date have, on a line that is no part of a layout."""
     cells = line[1:] if len(line[0].text) <= 3 else line  # Ignore the gap after a bullet or a list number.
-    if any(max(b.left - a.right, a.left - b.right) > _CELL_GAP * a.size for a, b in pairwise(cells)):
-        return True
-    neighbours = [*region[max(0, index - 1) : index], *region[index + 1 : index + 2]]
-    others = [other for neighbour in neighbours for other in neighbour[1:20]]
-    if any(abs(cell.left - other.left) < cell.size / 10 for cell in cells[1:20] for other in others):
-        return True
-    return _mostly_figures(text)
-
-
-def _mostly_figures(text: str) -> bool:
-    numbers = len(_NUMBER.findall(text)) if _THREE_DIGITS.match(text) else 0
-    return numbers >= 3 and numbers * 2 > text.count(" ")
+    return any(max(b.left - a.right, a.left - b.right) > _CELL_GAP * a.size for a, b in pairwise(cells))
 
 
 def _continues(

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dropdex.model.blocks import Link
-from dropdex.text.cleaning import is_unspaced, line_separator
+from dropdex.text.cleaning import is_unspaced, line_separator, squeeze
+
+if TYPE_CHECKING:
+    from dropdex.readers.layout.layouts import Layout
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _THREE_WORDS = re.compile(r"(?>.*?[^\W\d_]{2,}){3}")
@@ -16,11 +19,17 @@ _DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
 # A line of a cell that may continue on the next line.
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
 WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
-FIRST_TABLE_MARK = "\U00100000"  # From here on, in a plane for private use, a character stands for a table.
+FIRST_TABLE_MARK = "\U00100000"  # In a plane for private use. It stands for a table among the text.
 LIST_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 SOFT_HYPHEN = "\xad"
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
 CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
+# TeX draws an accent and then its letter.
+_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
+_LOOSE_ACCENT = re.compile("(¨|(?<![a-z])´|´(?=[aeiouı])|[ˆ˜ˇ˚])([A-Za-zı])")
+_ACCENT_OR_LIGATURE = re.compile(f"[{''.join(_ACCENTS)}ﬀ-ﬆ]")
+_LEADER = re.compile(r"(?: ?\.){5,}+")
 _SAME_LINE = 0.45  # Of the lower piece's height: how much two pieces of one line share.
 _SINGLE_SPACED = 0.6  # In ems, between one line and the next.
 MAX_OVERLAP = 0.4  # In ems: how far a line may reach into the line above it.
@@ -92,6 +101,7 @@ class TextBlock:
     cells: int = 0  # Of a line that looks like a table's row.
     level: int = 0  # Of a heading. It encloses the headings with a higher number that follow it.
     links: tuple[Link, ...] = ()
+    layout: "Layout | None" = None  # If set, the text is `FIRST_TABLE_MARK`.
 
 
 def right_to_left(pieces: Iterable[Piece]) -> bool:
@@ -209,3 +219,13 @@ def join_lines(lines: Sequence[str]) -> str:
         parts.append(line)
     # The rest of such a word is not here.
     return f"{''.join(parts)} ".replace(f"{SOFT_HYPHEN} ", "- ")[:-1]
+
+
+def tidy(text: str) -> str:
+    """With plain letters for ligatures and loose accents, and with short dot leaders."""
+    if ".." in text or ". ." in text:
+        text = _LEADER.sub(" … ", text)
+    if not text.isascii() and _ACCENT_OR_LIGATURE.search(text):
+        text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
+        text = text.translate(_LIGATURES)
+    return squeeze(text.replace("~~ ~~", " "))

@@ -112,7 +112,10 @@ def _rows_of_cards(pieces: list[Piece]) -> Iterator[list[list[Piece]]]:
 def _are_cards(row: list[list[Piece]], pieces: list[Piece]) -> bool:
     if max(map(len, row)) > _MAX_CARD_LINES or any(map(_is_figures, row)):
         return False
-    if sum(map(_has_parts, row)) * 2 <= len(row):
+    # Labels beside their values are no cards.
+    if sum(map(_has_parts, row)) * 2 <= len(row) or not all(
+        any(p.looks_like_prose for p in each) for each in row
+    ):
         return False
     box = bounding_box([piece for stack in row for piece in stack])
     return sum(box.top < piece.middle < box.bottom for piece in pieces) == sum(map(len, row))

@@ -21,7 +21,7 @@ from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
 from dropdex.readers.items import Item, Place
-from dropdex.readers.layout import Piece, TextBlock
+from dropdex.readers.layout import Layout, Piece, TextBlock
 from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
 
 _XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
@@ -94,8 +94,7 @@ class _Pages:
         self._fallback = FallbackReader(source)
         self._features = Features(source, self._fallback)
         self._page_infos: dict[int, _PageInfo | None] = {}
-        self._tables = tables.Continuation(self._find_tables)
-        self._last_table_headings: dict[int, tuple[str, ...]] = {}  # By page.
+        self._continuation = tables.Continuation(source.data, lambda number: self._page(number).edges)
 
     def items(self, number: int) -> Iterator[Item]:
         info = self._page_info(number)
@@ -103,11 +102,12 @@ class _Pages:
             self._document.warn(DAMAGED, number)
         for problem in info.layer.problems if info and info.state != "garbled" else ():
             self._document.warn(problem, number)
-        parts = tables.in_reading_order(self._tables.tables(number))
+        page = self._page(number)
+        before, parts = self._continuation.before(number, page.edges), page.blocks
         if info and info.state in ("scanned", "garbled"):
-            parts += self._recognised(number, info)
+            parts = [*parts, *self._recognised(number, info)]
         for item in self._headings.items(parts, number):
-            yield from self._table(item, number) if isinstance(item, tables.FoundTable) else [item]
+            yield from page.items(item, before) if isinstance(item, Layout) else [item]
         if info is None or info.state == "blank":
             yield from self._fallback.items(number, self._document)
         if info:
@@ -117,32 +117,16 @@ class _Pages:
         unseen = info.layer.unseen if (info := self._page_info(number)) else []
         return [str(each.content) for each in unseen if each.what is LeftOut.REDACTED]
 
-    def _table(self, table: tables.FoundTable, number: int) -> Iterator[Item]:
-        if table.lines:
-            self._document.warn(tables.UNCLEAR, number)
-        titles = self._last_table_headings[number] = self._headings.titles
-        began = number - table.earlier_pages
-        return tables.table_items(table, titles, () if titles else self._headings_of_last_table(began))
-
-    def _headings_of_last_table(self, number: int) -> tuple[str, ...]:
-        if number not in self._last_table_headings:  # The page belongs to another job.
-            parts = tables.in_reading_order(tables.Continuation(self._find_tables).tables(number))
-            headings = Headings(self._pdf, self._redactions)
-            for item in headings.items(parts, number):
-                if isinstance(item, tables.FoundTable):
-                    self._last_table_headings[number] = headings.titles
-        return self._last_table_headings.get(number, ())
-
-    def _find_tables(self, number: int) -> tables.PageTables:
+    def _page(self, number: int) -> tables.Page:
         for other in [n for n in self._page_infos if abs(n - number) > margins.NEARBY_PAGES]:
             del self._page_infos[other]
         info = self._page_info(number)
         if info is None or info.state == "garbled":
-            return tables.find_tables({}, [])
+            return tables.Page(number, {}, [], (0, 0))
         mark_hyphenation(
             info.spelling, lambda: [info.spelling, *(o.spelling for o in self._nearby(number).values())]
         )
-        return tables.find_tables(self._without_margins(number, info), info.layer.rules)
+        return tables.Page(number, self._without_margins(number, info), info.layer.rules, info.layer.extent)
 
     def _nearby(self, number: int) -> dict[int, _PageInfo]:
         """The pages around this one, by their distance from it."""

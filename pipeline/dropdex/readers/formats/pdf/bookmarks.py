@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pypdfium2
 
-from dropdex.readers.formats.pdf.tables import FoundTable
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
-from dropdex.readers.layout import TextBlock
+from dropdex.readers.layout import Layout, TextBlock
 from dropdex.readers.layout.headings import label_of
 from dropdex.readers.visibility import REDACTED
 from dropdex.text.cleaning import squeeze
@@ -36,12 +35,7 @@ class Headings:
         self._open: list[Section] = []
         self._page = 0
 
-    @property
-    def titles(self) -> tuple[str, ...]:
-        """Of the open sections. A table needs them for its caption, and for its rows on later pages."""
-        return tuple(section.title for section in self._open)
-
-    def items(self, parts: Sequence[TextBlock | FoundTable], page: int) -> Iterator[Item | FoundTable]:
+    def items(self, parts: Sequence[TextBlock], page: int) -> Iterator[Item | Layout]:
         """The page's items. A table is passed on in its place."""
         yield Place(page, keeps_headings=bool(self._marks))
         if not self._marks:
@@ -54,10 +48,12 @@ class Headings:
                 passed = [*(pair for pair in passed if pair[0].level < mark.level), (mark, number)]
         yield from (self._enter(self._redacted(*pair)) for pair in passed)
         self._page = page
-        starts = self._starts([part.text if isinstance(part, TextBlock) else "" for part in parts], page)
+        starts = self._starts(
+            [part.layout.lines[0].text if part.layout else part.text for part in parts], page
+        )
         for index, part in enumerate(parts):
             yield from map(self._enter, starts.pop(index, ()))
-            yield self._item(part) if isinstance(part, TextBlock) else part
+            yield part.layout or self._item(part)
         yield from map(self._enter, starts.get(0, ()))  # The page has no text.
 
     def _item(self, block: TextBlock) -> Item:

@@ -1,83 +1,174 @@
-"""Finds the tables in a PDF's text layer, whether they are ruled or set in white space."""
+"""A PDF page's text in reading order, with its tables and forms as they are laid out.
 
-from collections.abc import Iterator, Sequence
+Tables are also looked for by their rules and their alignment. What is found only labels the rows, for search and SQL.
+"""
 
-from dropdex.errors import Problem
-from dropdex.readers.formats.pdf.tables.continuation import Continuation
-from dropdex.readers.formats.pdf.tables.folding import unfolded
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from dropdex.readers.formats.pdf.drawings import Rule
+from dropdex.readers.formats.pdf.tables import continuation
+from dropdex.readers.formats.pdf.tables.columns import columns_of
+from dropdex.readers.formats.pdf.tables.continuation import Continuation, Edges, Open, Top
 from dropdex.readers.formats.pdf.tables.found import FoundTable
-from dropdex.readers.formats.pdf.tables.page import PageTables, find_tables
-from dropdex.readers.formats.pdf.tables.placement import in_reading_order
-from dropdex.readers.formats.pdf.tables.stacking import unstacked
-from dropdex.readers.items import Item, Line, Link, Table
-from dropdex.readers.layout.headings import label_of
-from dropdex.readers.layout.pieces import group_lines
-from dropdex.readers.tables import TableLocation
-from dropdex.text.cleaning import squeeze
+from dropdex.readers.formats.pdf.tables.labels import head_of, labelled
+from dropdex.readers.formats.pdf.tables.page import find_tables
+from dropdex.readers.formats.pdf.tables.ruling import Ruling
+from dropdex.readers.items import LaidOut
+from dropdex.readers.layout import Layout, Piece, arrange
+from dropdex.readers.layout.placing import Rules
+from dropdex.readers.layout.rows import Carried, Labelled, Row, heads_of, layout_items
 
-__all__ = [
-    "UNCLEAR",
-    "Continuation",
-    "FoundTable",
-    "PageTables",
-    "find_tables",
-    "in_reading_order",
-    "table_items",
-]
+__all__ = ["Continuation", "Edges", "Page"]
 
-_MAX_LINKS = 500  # In one table on one page.
-UNCLEAR = Problem(
-    "unclear_table",
-    "has a table whose columns could not be told apart, so its figures have no column names.",
-    "Check it with `dropdex preview`, and add the table as a spreadsheet if its figures matter.",
-)
-_MOST_OF_CAPTION = 0.6  # Of its characters.
+_FOOT = 0.3  # Of the page's height. A table that ends higher up had room for more rows.
+_MAX_LINES_BETWEEN = 2  # Above or below a table that runs on, such as a footer that was not recognised.
+_FIRST_ROWS = 6  # So many lines show in which columns a page begins.
 
 
-def table_items(table: FoundTable, headings: tuple[str, ...], under: tuple[str, ...]) -> Iterator[Item]:
-    """`headings` are those of the open sections. `under` are those of the page on which the table began."""
-    caption = "" if _repeats(table.caption, headings + under) else table.caption
-    if table.unit_line:
-        yield Line(squeeze(table.unit_line), under=under)
-    if table.lines:
-        under = TableLocation(under).titled(squeeze(caption), squeeze(table.unit)).headings
-        for line, links in zip(table.lines, _links(table, table.lines), strict=True):
-            yield Line(squeeze(line), links, under, squeeze(table.header_line))
-        return
-    parts = [(part, [*part.header, *part.body]) for part in unstacked(unfolded(table))]
-    linked = any(piece.links for piece in table.pieces)
-    texts = [cell.text for _, rows in parts for row in rows for cell in row] if linked else []
-    of_cells = iter(_links(table, texts))
-    for part, rows in parts:
-        if linked:
-            rows = [[cell._replace(links=next(of_cells)) for cell in row] for row in rows]
-        yield Table(
-            rows,
-            len(part.header),
-            caption=caption,
-            unit=part.unit,
-            continues=part.earlier_pages > 0,
-            under=under,
+class Page:
+    def __init__(
+        self,
+        number: int,
+        turns: Mapping[int, Sequence[Piece]],
+        rules: Sequence[Rule],
+        extent: tuple[float, float],
+    ) -> None:
+        """`turns` is the page's text without its running lines. `extent` is the page's top and bottom."""
+        self._number, self._extent, self._ruling = number, extent, Ruling(rules)
+        self._found, originals = find_tables(turns, self._ruling)
+        taken = {id(originals.get(id(piece), piece)) for table in self._found for piece in table.pieces}
+        self._main, *turned = [*turns.values()] or [[]]
+        main, *others = [
+            [piece for piece in pieces if id(piece) not in taken] for pieces in (self._main, *turned)
+        ]
+        self.blocks = arrange(main, True, [table.pieces for table in self._found])
+        self._layouts = [block.layout for block in self.blocks if block.layout and block.layout.lines[1:]]
+        self._upright = {id(block.layout) for block in self.blocks}
+        self.blocks += [block for pieces in others for block in arrange(pieces, True)]
+        self._labelled: dict[int, Labelled] = {}
+
+    def items(self, layout: Layout, before: Open | None) -> Iterator[LaidOut]:
+        """`before` is the table that reached the foot of the previous page."""
+        rules = (
+            Rules(self._ruling.horizontal, self._ruling.vertical) if id(layout) in self._upright else Rules()
+        )
+        if not (before and layout is self._first and (top := self.edges.top)):
+            return layout_items(layout, self._tables(layout), rules)
+        repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
+        tables = self._tables(layout)
+        if before.head and (repeats or (not top.has_own_header and continuation.is_untitled(before, top))):
+            tables = self._continued(layout, before, repeats, lines_up)
+        carried = (
+            Carried(before.page, before.titles, () if repeats else before.header)
+            if repeats or lines_up
+            else None
+        )
+        return layout_items(layout, tables, rules, carried)
+
+    @cached_property
+    def edges(self) -> Edges:
+        first, last = (
+            self._first,
+            max(self._layouts, key=lambda layout: layout.lines[-1].bottom, default=None),
+        )
+        foot = self._open(last) if last else None
+        is_one = bool(
+            foot and last and last is first and all(run.start == 0 for run in self._sure_heads(last))
+        )
+        return Edges(self._top(first) if first else None, foot, is_one)
+
+    @cached_property
+    def _first(self) -> Layout | None:
+        """The layout with which the page begins. It may be one row."""
+        layouts = [
+            block.layout for block in self.blocks if block.layout and id(block.layout) in self._upright
+        ]
+        layouts = [each for each in layouts if each.lines[1:] or each.lines[0].has_figures]
+        if first := min(layouts, key=lambda layout: layout.lines[0].top, default=None):
+            above = {round(piece.bottom) for piece in self._main if piece.bottom <= first.lines[0].top}
+            if len(above) <= _MAX_LINES_BETWEEN + len(first.titles):
+                return first
+        return None
+
+    def _top(self, layout: Layout) -> Top:
+        lines = layout.lines
+        runs = [run for run in heads_of(layout, self._tables(layout), False) if run.start == 0]
+        header = continuation.header_text(lines[: runs[0].stop]) if runs else ""
+        rows = [line.cells for line in lines[:_FIRST_ROWS] if line.cells[1:]]
+        return Top(layout.titles, header, any(run.start == 0 for run in self._sure_heads(layout)), rows)
+
+    def _sure_heads(self, layout: Layout) -> list[range]:
+        """Those with names above figures, and those that stand out from the next line."""
+        lines = layout.lines
+        tops = [table.body[0].top for table in self._in(layout) if table.header and not table.doubtful_header]
+        return [
+            run
+            for run in heads_of(layout, self._tables(layout), False)
+            if run.stop < len(lines)
+            and (
+                any(lines[run.start].top < top < lines[run.stop].bottom for top in tops)
+                or (lines[run[-1]].is_bold and len(lines[run[-1]].cells) > 1 and not lines[run.stop].is_bold)
+            )
+        ]
+
+    def _open(self, layout: Layout) -> Open | None:
+        (top, bottom), lines = self._extent, layout.lines
+        below = {round(piece.bottom) for piece in self._main if piece.top >= lines[-1].bottom}
+        if lines[-1].bottom < bottom - _FOOT * (bottom - top) or len(below) > _MAX_LINES_BETWEEN:
+            return None
+        runs = (
+            self._sure_heads(layout)[-1:] or heads_of(layout, self._tables(layout), False)[:1] or [range(0)]
+        )
+        run, tables = runs[0], self._tables(layout)
+        last = [table for table in self._in(layout) if not table.tentative][-1:]
+        is_open = last and sum(line.middle > last[0].bottom for line in lines) <= _MAX_LINES_BETWEEN
+        head = next((row.table for row in tables[-1].rows if row.table), None) if is_open else None
+        return Open(
+            self._number,
+            layout.titles if run.start == 0 else [],
+            lines[run.start : run.stop],
+            columns_of(lines[run.start :]),
+            head,
+            last[0].columns if last else (),
         )
 
+    def _in(self, layout: Layout) -> list[FoundTable]:
+        own = {id(piece) for line in layout.lines for piece in line.pieces} if self._found else set()
+        return [table for table in self._found if id(table.pieces[0]) in own]
 
-def _links(table: FoundTable, texts: Sequence[str]) -> list[list[Link]]:
-    """The links of each cell or line. Where several have a link's text, their order on the page decides."""
-    found: list[list[Link]] = [[] for _ in texts]
-    linked = [piece for piece in table.pieces if piece.links][:_MAX_LINKS]
-    pieces = [piece for line in group_lines(table.pieces) for piece in line] if linked else []
-    for piece in linked:
-        for link in piece.links:
-            alike = [id(other) for other in pieces if link.text in other.text or other is piece]
-            if places := [at for at, text in enumerate(texts) if link.text in text]:
-                found[places[min(alike.index(id(piece)), len(places) - 1)]].append(link)
-    return found
+    def _tables(self, layout: Layout) -> list[Labelled]:
+        found = [table for table in self._in(layout) if not table.tentative]
+        for at, table in enumerate(found):
+            if id(table) not in self._labelled:
+                made = labelled(table, head_of(table, layout, not at), layout)
+                # The rows of tables side by side alternate, and only one of them can be stored as a table.
+                if any(other.bottom > table.top for other in found[:at]):
+                    made = made._replace(rows=[row._replace(table=None, values=()) for row in made.rows])
+                self._labelled[id(table)] = made
+        return [self._labelled[id(table)] for table in found]
 
-
-def _repeats(caption: str, headings: tuple[str, ...]) -> bool:
-    """Whether the headings have the caption, or the last one is most of it."""
-    title = label_of(squeeze(caption)).casefold()
-    last = "".join(headings[-1:]).casefold()
-    return title in " ".join(headings).casefold() or (
-        last in title and len(last) > _MOST_OF_CAPTION * len(title)
-    )
+    def _continued(self, layout: Layout, before: Open, repeats: bool, lines_up: bool) -> list[Labelled]:
+        """The layout's tables, of which the first has more rows of the earlier one."""
+        assert before.head
+        head, tables = replace(before.head, continues=True, unsure=False), self._tables(layout)
+        found = first = next(iter(self._in(layout)), None)
+        if found and any(line.has_figures and line.middle < found.top for line in layout.lines):
+            first = None
+        elif found and repeats:
+            first = found if head_of(found, layout, False).columns == head.columns else None
+        elif found:
+            first = continuation.under_earlier_header(found, before.labelled_columns) if lines_up else None
+        if found and first:
+            return [labelled(first, head, layout), *tables[not found.tentative :]]
+        # Rows may be missing from the earlier table, so it is no longer sure.
+        line = layout.lines[0]
+        row = Row(
+            line.top - line.size,
+            "",
+            (("", line.text),),
+            ("",) * len(head.columns),
+            replace(head, unsure=True),
+        )
+        return [Labelled((), [row], False), *tables]

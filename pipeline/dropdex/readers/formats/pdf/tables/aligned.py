@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, widen
+from dropdex.readers.formats.pdf.tables.columns import columns_of, nearest, split, touched
 from dropdex.readers.formats.pdf.tables.extent import figure_rows, word_rows
 from dropdex.readers.formats.pdf.tables.found import FoundTable, Span
 from dropdex.readers.formats.pdf.tables.header import header, header_lines
-from dropdex.readers.formats.pdf.tables.lines import TextLine, centre
 from dropdex.readers.formats.pdf.tables.rows import PlacedLine, rows
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
 from dropdex.readers.formats.pdf.tables.thresholds import RULE_SLACK
-from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, is_figure, kind_of, mostly_figures
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine, centre
+from dropdex.readers.layout.values import Kind, counts_up, is_figure, kind_of, mostly_figures
 from dropdex.readers.tables import Cell
+from dropdex.text.cells import is_sign
 from dropdex.text.vocabulary import is_unit
 
 _MAX_COLUMNS = 60  # More columns are the scattered labels of a chart or a map.
-_LEAST_UNCLEAR = 4  # Rows with several amounts and no header that are worth a warning.
 # In lines. A header with figures in it, such as age groups, is looked for so far down.
 _MAX_FIGURE_HEADER = 5
 _SAME_COLUMN = 3  # In ems. Indented labels, or centred dashes, stand this near to the rest of their column.
@@ -30,7 +30,6 @@ _RISING_SHARE = 0.9  # Of its page numbers. They start again in an appendix.
 _SECTION_OFFSET = 4  # In ems. A section's title is this near to the centre of the columns of values.
 _MIN_SECTION_COLUMNS = 3  # With fewer columns, a title above the values cannot be told from a value.
 _MIN_NAMED_SHARE = 0.25  # Of the columns of values. A header's fullest row names so many, and a title fewer.
-_CROWDED_SHARE = 0.25  # Of the lines. If more have two amounts in one column, the columns are wrong.
 
 
 def aligned_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:
@@ -55,12 +54,12 @@ def _figure_table(
 ) -> tuple[FoundTable, int] | None:
     """The table whose rows are the lines in `extent`, and the index of its first line."""
     body = list(lines[extent.start : extent.stop])
-    columns = _columns(body)
+    columns = columns_of(body)
     if not 2 <= len(columns) <= _MAX_COLUMNS:
         return None
     first = extent.start + _header_like(body, columns, ruling)
     body = list(lines[first : extent.stop])
-    columns = _columns(body)
+    columns = columns_of(body)
     if len(columns) < 2 or not _is_table(body, columns, lines[extent.stop : extent.stop + 1]):
         return None
     above = lines[floor:first]
@@ -76,32 +75,17 @@ def _figure_table(
     if named:
         head, rest = above[named.start : named.stop], [*above[named.stop :], *body]
         own = _merged(columns, body, head)
-        names = header(head, rest[0], own, ruling)
+        names, is_guessed = header(head, rest[0], own, ruling)
         if _names_columns(names, head, body):
-            return _table(head, names, rest, own, ruling), floor + named.start
+            table = _table(head, names, rest, own, ruling)
+            table.is_guessed |= is_guessed
+            return table, floor + named.start
     if sum(line.has_figures for line in body) < 2 and len(columns) < _MIN_UNNAMED_COLUMNS:
         return None
     table = _table([], [], body, _merged(columns, body, []), ruling)
     table.tentative = True
     # Panels side by side are lists of their own, and the layout reads them in turn.
-    if len({piece.block for piece in table.pieces}) == 1 and (
-        sum(sum(kind_of(cell.text) is Kind.AMOUNT for cell in row[1:]) > 1 for row in table.body)
-        >= _LEAST_UNCLEAR
-    ):
-        table.lines = _plain(table)
-    if table.lines and named and named.stop == len(above) and len(above[-1].cells) > 1:
-        table.header_line = above[-1].text
-        table.pieces += above[-1].pieces
-        return table, first - 1
-    return table, first
-
-
-def _columns(body: Sequence[TextLine]) -> list[Span]:
-    columns: list[Span] = []
-    for line in sorted(body, key=lambda line: -len(line.cells)):
-        if len(line.cells) > 1:
-            widen(columns, line.cells)
-    return columns
+    return (table, first) if len({piece.block for piece in table.pieces}) == 1 else None
 
 
 def _merged(columns: Sequence[Span], body: Sequence[TextLine], head: Sequence[TextLine]) -> list[Span]:
@@ -211,22 +195,12 @@ def _table(
             line.is_row = 0 in line.cells and len(line.cells) > 1 and not line.label[0].islower()
     pieces = [piece for line in (*head, *body) for piece in line.pieces]
     table = FoundTable(names, rows(placed, len(columns), _borders(body, columns[0], ruling)), columns, pieces)
-    units = [row[0].text for row in table.body if len(row) == 1 and is_unit(row[0].text)]
-    if len(units) == 1 and table.body[0][0].text == units[0] and head:
-        # It stays with the header, or it would be taken for a section's title.
-        table.unit_line, table.body = units[0], table.body[1:]
-    crowded = sum(
-        any(at and sum(kind_of(c.text) is Kind.AMOUNT for c in cells) > 1 for at, cells in line.cells.items())
+    table.is_guessed = any(
+        at and (sum(not is_sign(cell.text) for cell in cells) > 1 or len(touched(columns, cells[-1])) > 1)
         for line in placed
+        for at, cells in line.cells.items()
     )
-    if crowded > _CROWDED_SHARE * len(placed):
-        table.header_line = " ".join(line.text for line in head)
-        table.lines = _plain(table)
     return table
-
-
-def _plain(table: FoundTable) -> list[str]:
-    return [" ".join(cell.text for cell in row if cell.text) for row in table.body]
 
 
 def _placed(line: TextLine, columns: Sequence[Span]) -> PlacedLine:
@@ -267,8 +241,8 @@ def _word_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTab
         end = word_rows(lines, index, ruling)
         if end > index:
             head, body = lines[index : index + 1], lines[index + 1 : end]
-            columns = _columns(lines[index:end])
-            table = _table(head, header(head, body[0], columns, ruling), body, columns, ruling)
+            columns = columns_of(lines[index:end])
+            table = _table(head, header(head, body[0], columns, ruling)[0], body, columns, ruling)
             table.doubtful_header = True
             yield table
         index = max(end, index + 1)

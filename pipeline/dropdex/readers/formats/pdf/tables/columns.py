@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from dropdex.readers.formats.pdf.tables.found import Span
-from dropdex.readers.formats.pdf.tables.lines import part_of
-from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine, part_of
+from dropdex.readers.layout.values import Kind, kind_of
 
 _SLACK = 0.5  # In points. Cells that overlap by less are only touching.
 _TWO_CELLS = 1.5  # In ems. Two words with a wider gap are two cells.
@@ -37,6 +37,14 @@ def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
                 insort(columns, Span(cell.left, cell.right))
             case [at] if cell.left < columns[at].start or cell.right > columns[at].end:
                 columns[at] = Span(min(columns[at].start, cell.left), max(columns[at].end, cell.right))
+
+
+def columns_of(lines: Sequence[TextLine]) -> list[Span]:
+    columns: list[Span] = []
+    for line in sorted(lines, key=lambda line: -len(line.cells)):
+        if line.cells[1:]:
+            widen(columns, line.cells)
+    return columns
 
 
 def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:

@@ -1,126 +1,147 @@
-"""Gives a table that runs on from the previous page the header, caption and unit of its beginning."""
+"""Gives a table that runs on from the foot of the previous page the titles and the header of its beginning."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from dropdex.readers.formats.pdf.tables.found import FoundTable
-from dropdex.readers.formats.pdf.tables.page import PageTables
-from dropdex.readers.formats.pdf.tables.thresholds import BASELINE_STEP, COLUMN_OVERLAP
+from dropdex.model.blocks import TableHead
+from dropdex.readers.formats.pdf.tables.columns import touched
+from dropdex.readers.formats.pdf.tables.found import BodyRow, FoundTable, Span
+from dropdex.readers.formats.pdf.tables.thresholds import COLUMN_OVERLAP
+from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine
 from dropdex.readers.tables import Cell
 
-# A job that starts inside a table reads back to its beginning, so the distance must have a limit.
-MAX_PAGES = 200
-_MAX_LINES_BETWEEN = 2  # Such as a footer that was not recognised.
-_CONTINUED = re.compile(r"\bcont(?:inued|['’]?d|\.)", re.IGNORECASE)
+CONTINUED = re.compile(r"\bcont(?:inued|['’]?d|\.)", re.IGNORECASE)
+_MIN_IN_COLUMNS = 0.8  # Of the cells of a page's first lines. The others are notes across the columns.
+_MAX_FILES = 8
 
 
-class _Open(NamedTuple):
-    """The table that ends a page."""
+class Open(NamedTuple):
+    """The table that reaches a page's foot."""
 
-    table: FoundTable
-    pages: int  # The number of pages since it began.
+    page: int  # On which it began.
+    titles: list[str]
+    header: Sequence[TextLine]
+    columns: Sequence[Span]  # Where its cells stand.
+    head: TableHead | None  # Set if it has labels.
+    labelled_columns: Sequence[Span]
+
+
+class Top(NamedTuple):
+    """The layout with which a page begins."""
+
+    titles: list[str]
+    header: str  # The text of its first lines, if they may be a header.
+    has_own_header: bool  # They surely are one.
+    rows: list[list[Piece]]  # The cells of its first lines.
+
+
+class Edges(NamedTuple):
+    top: Top | None = None
+    foot: Open | None = None
+    is_one: bool = False  # Both are the same table.
+
+
+# By a file's digest: the last page that this process read, and what was open after it. Without it, each job
+# would read back to the table's beginning, and a long table would take quadratic time.
+_reached: dict[bytes, tuple[int, Open | None]] = {}
 
 
 class Continuation:
     """The result for a page is the same whichever page was asked for first."""
 
-    def __init__(self, find: Callable[[int], PageTables]) -> None:
-        self._find = find
-        self._last: tuple[int, _Open | None] = (0, None)
+    def __init__(self, data: bytes, edges: Callable[[int], Edges]) -> None:
+        self._data, self._edges = data, edges
+        self._last: tuple[int, Open | None] = (0, None)
 
-    def tables(self, number: int) -> PageTables:
-        page = self._find(number)
-        before = self._open_after(number - 1) if _may_continue(page) else None
-        page, after = _continued(page, before)
-        self._last = number, after
-        return page
+    def before(self, number: int, edges: Edges) -> Open | None:
+        """The table that was open at the foot of the previous page, if this page begins with a layout."""
+        before = self._open_after(number - 1) if edges.top else None
+        self._last = number, _after(edges, before)
+        if before and self._last[1]:
+            _reached.pop(self._digest, None)
+            _reached[self._digest] = self._last
+            if len(_reached) > _MAX_FILES:
+                del _reached[next(iter(_reached))]
+        return before
 
-    def _open_after(self, number: int) -> _Open | None:
+    @cached_property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(self._data).digest()
+
+    def _open_after(self, number: int) -> Open | None:
         if self._last[0] == number:
             return self._last[1]
-        pages: list[PageTables] = []
-        for earlier in range(number, max(0, number - MAX_PAGES - 1), -1):
-            pages.append(page := self._find(earlier))
-            if len(page.tables) != 1 or not _may_continue(page):
+        known, state = _reached.get(self._digest, (0, None))
+        pages: list[Edges] = []
+        for earlier in range(number, known if known <= number else 0, -1):
+            pages.append(self._edges(earlier))
+            if not pages[-1].is_one:
                 break
-        state = None
-        for page in reversed(pages):
-            _, state = _continued(page, state if _may_continue(page) else None)
+        state = state if known == number - len(pages) else None
+        for edges in reversed(pages):
+            state = _after(edges, state)
         return state
 
 
-def _may_continue(page: PageTables) -> bool:
-    if not page.tables:
+def _after(edges: Edges, before: Open | None) -> Open | None:
+    if not (before and edges.top and edges.foot and edges.is_one):
+        return edges.foot
+    if repeats(before, edges.top):
+        return edges.foot._replace(page=before.page, titles=before.titles, head=before.head)
+    return before if lines_up(before, edges.top) else edges.foot
+
+
+def header_text(lines: Sequence[TextLine]) -> str:
+    """Without titles, which a later page may leave out."""
+    first = next((at for at, line in enumerate(lines) if line.cells[1:]), 0)
+    return " ".join(line.text for line in lines[first:] if line.cells[1:])
+
+
+def repeats(before: Open, top: Top) -> bool:
+    return is_untitled(before, top) and top.header == header_text(before.header) != ""
+
+
+def is_untitled(before: Open, top: Top) -> bool:
+    return set(top.titles) <= set(before.titles) or any(map(CONTINUED.search, top.titles))
+
+
+def lines_up(before: Open, top: Top) -> bool:
+    """Whether the page begins with rows that have no header, in the table's columns."""
+    if top.has_own_header or not before.header or not is_untitled(before, top):
         return False
-    first = page.tables[0]
-    top = first.top
-    return _few_lines([p.bottom for p in page.main if p.bottom <= top]) or bool(
-        _CONTINUED.search(first.caption)
-    )
+    fitting = 0
+    for row in top.rows:
+        places = [touched(before.columns, cell) for cell in row]
+        fitting += len({place[0] for place in places if len(place) == 1})
+    return fitting >= _MIN_IN_COLUMNS * sum(map(len, top.rows)) > 0
 
 
-def _few_lines(baselines: Sequence[float]) -> bool:
-    return len({round(y / BASELINE_STEP) for y in baselines}) <= _MAX_LINES_BETWEEN
-
-
-def _continued(page: PageTables, before: _Open | None) -> tuple[PageTables, _Open | None]:
-    tables, pages = list(page.tables), 0
-    if before and (joined := _joined(before.table, tables[0])):
-        pages = before.pages + 1
-        tables[0] = replace(joined, earlier_pages=pages) if pages <= MAX_PAGES else tables[0]
-    after = None
-    if tables:
-        bottom = tables[-1].bottom
-        if _few_lines([piece.bottom for piece in page.main if piece.top >= bottom]):
-            after = _Open(tables[-1], pages if len(tables) == 1 else 0)
-    return replace(page, tables=tables), after
-
-
-def _joined(before: FoundTable, table: FoundTable) -> FoundTable | None:
-    if not before.header or before.lines or table.header_line:
-        return None
-    titled = table.caption not in ("", before.caption) and not _CONTINUED.search(table.caption)
-    if titled and not table.tentative and not table.caption_is_below:
-        return None
-    same = replace(
-        table,
-        caption=before.caption,
-        unit=table.unit or before.unit,
-        tentative=False,
-        lines=[],
-    )
-    if table.header == before.header:
-        return same
-    if table.header and not table.doubtful_header:
-        return None
-    places = _places(before, table)
-    if places is None:
-        return None
-    body = [*table.header, *table.body]
-    if len(places) < len(before.columns):
-        body = [_spread(row, places, len(before.columns)) for row in body]
-    return replace(same, header=before.header, body=body, columns=before.columns)
-
-
-def _places(before: FoundTable, table: FoundTable) -> list[int] | None:
-    """The earlier table's column for each column. None if they do not line up."""
+def under_earlier_header(table: FoundTable, columns: Sequence[Span]) -> FoundTable | None:
+    """The table as more rows in the earlier table's columns. None if its own do not line up with those."""
     places = []
     for column in table.columns:
         width = column.end - column.start
         shared = [
             at
-            for at, other in enumerate(before.columns)
+            for at, other in enumerate(columns)
             if other.overlap(*column) > COLUMN_OVERLAP * min(width, other.end - other.start)
         ]
         if len(shared) != 1:
             return None
         places += shared
-    spanned = any(cell.rowspan > 1 or 1 < cell.colspan < len(places) for row in table.body for cell in row)
-    if len(set(places)) < len(places) or (len(places) < len(before.columns) and spanned):
+    body = [*(BodyRow(table.top, cells) for cells in table.header), *table.body]
+    if len(set(places)) < len(places):
         return None
-    return places if len(places) * 2 > len(before.columns) else None
+    if len(places) < len(columns):
+        if any(cell.rowspan > 1 or 1 < cell.colspan < len(places) for row in body for cell in row.cells):
+            return None
+        body = [row._replace(cells=_spread(row.cells, places, len(columns))) for row in body]
+    return replace(table, header=[], body=body, columns=columns, tentative=False)
 
 
 def _spread(row: Sequence[Cell], places: Sequence[int], width: int) -> list[Cell]:

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from dropdex.readers.formats.pdf.tables.columns import split, touched, widen
 from dropdex.readers.formats.pdf.tables.found import Span
-from dropdex.readers.formats.pdf.tables.lines import TextLine
 from dropdex.readers.formats.pdf.tables.ruling import Ruling
 from dropdex.readers.formats.pdf.tables.thresholds import EDGE, LINE_PITCH, RULE_SLACK, TIGHT_GAP, WRAP_GAP
-from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
+from dropdex.readers.layout.lines import TextLine
+from dropdex.readers.layout.values import Kind, is_figure, kind_of
 from dropdex.text.vocabulary import is_caption
 
 _MAX_GAP = 3.6  # In ems, between two rows.
@@ -18,7 +18,7 @@ _OVERHANG = 4  # In ems. A name may begin this far left of its figures. What beg
 _SAME_SIZE = 0.5  # In points. A note below a table is smaller than its rows by more.
 _CENTRED_OVERLAP = 0.15  # In ems. A wrapped label that is centred on its row reaches into the row's line.
 _LONGEST_NAME = 40  # In characters, in the header of a table of words. Longer text is prose.
-_LONGEST_ABBREVIATION = 5  # In characters. "No." or "Dept." is a name, and not a sentence or a label.
+_LONGEST_ABBREVIATION = 10  # In characters. "Pin No." or "Dept." is a name, and not a sentence.
 
 
 def figure_rows(lines: Sequence[TextLine], start: int) -> int:

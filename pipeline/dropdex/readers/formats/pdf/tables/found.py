@@ -1,7 +1,8 @@
 """A table as it was found on a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from dropdex.readers.layout import Piece
@@ -23,33 +24,27 @@ class Span(NamedTuple):
         return (end if end < self.end else self.end) - (start if start > self.start else self.start)
 
 
+class BodyRow(NamedTuple):
+    top: float
+    cells: Sequence[Cell]
+
+
 @dataclass
 class FoundTable:
     header: Sequence[Sequence[Cell]]
-    body: Sequence[Sequence[Cell]]
+    body: Sequence[BodyRow]
     columns: Sequence[Span]
-    pieces: list[Piece]  # What the table replaces on the page.
-    caption: str = ""
-    caption_is_below: bool = False
-    unit: str = ""
-    unit_line: str = ""  # A line such as "(in millions)" between the header and the rows.
-    earlier_pages: int = 0  # The number of pages that it has run over before this one.
+    pieces: list[Piece]
+    is_guessed: bool = False  # The page does not show which column some text belongs to.
     # The first row looks like a header only by its position, so it may be a row of the previous page's table.
     doubtful_header: bool = False
     # It has no header and little else marks it as a table. It is one only if it continues another.
     tentative: bool = False
-    # The header and the rows as plain lines, if the columns could not be told apart.
-    header_line: str = ""
-    lines: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def top(self) -> float:
         return min(piece.top for piece in self.pieces)
 
-    @property
+    @cached_property
     def bottom(self) -> float:
         return max(piece.bottom for piece in self.pieces)
-
-    @property
-    def across(self) -> Span:
-        return Span(min(piece.left for piece in self.pieces), max(piece.right for piece in self.pieces))

@@ -7,7 +7,6 @@ from itertools import groupby
 
 from dropdex.readers.formats.pdf.tables.columns import nearest, split, touched, widen
 from dropdex.readers.formats.pdf.tables.found import Span
-from dropdex.readers.formats.pdf.tables.lines import TextLine, cell_text, centre
 from dropdex.readers.formats.pdf.tables.ruling import Ruling, Stroke
 from dropdex.readers.formats.pdf.tables.thresholds import (
     BLANK_LINES,
@@ -16,8 +15,9 @@ from dropdex.readers.formats.pdf.tables.thresholds import (
     RULE_SLACK,
     TIGHT_GAP,
 )
-from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, kind_of
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine, cell_text, centre
+from dropdex.readers.layout.values import Kind, counts_up, kind_of
 from dropdex.readers.tables import Cell
 from dropdex.text.vocabulary import is_caption, is_unit
 
@@ -149,13 +149,15 @@ def _names_group(line: TextLine, columns: Sequence[Span]) -> bool:
 
 def header(
     lines: Sequence[TextLine], first: TextLine, columns: list[Span], ruling: Ruling
-) -> list[list[Cell]]:
-    """The header's rows. Adds to `columns` those that have a name and no values."""
+) -> tuple[list[list[Cell]], bool]:
+    """The header's rows, and whether a name's columns are a guess. Adds named, empty columns to `columns`."""
     parts = [[part for cell in line.cells for part in split(columns, cell)] for line in lines]
     _add_empty_columns(columns, parts)
     stacks: list[list[_Name]] = [[] for _ in columns]  # The names of each column, from the lowest up.
+    is_guessed = False
     for line, below, cells in reversed(list(zip(lines, [*lines[1:], first], parts, strict=True))):
-        spans = _spans(cells, line, below, columns, stacks, ruling)
+        spans, guessed = _spans(cells, line, below, columns, stacks, ruling)
+        is_guessed |= guessed
         for cell, span in zip(cells, spans, strict=True):
             lower = stacks[span.start][-1] if stacks[span.start] else None
             if lower and lower.columns == span:
@@ -171,7 +173,7 @@ def header(
         names = [stack[level] if level < len(stack) else None for stack in stacks]
         runs = [list(run) for _, run in groupby(names, id)]
         rows.append([Cell(cell_text(run[0].pieces) if run[0] else "", colspan=len(run)) for run in runs])
-    return rows
+    return rows, is_guessed
 
 
 def _add_empty_columns(columns: list[Span], lines: Sequence[Sequence[Piece]]) -> None:
@@ -194,12 +196,12 @@ def _spans(
     columns: Sequence[Span],
     stacks: Sequence[Sequence[_Name]],
     ruling: Ruling,
-) -> list[range]:
-    """The columns that each cell of a header line names."""
+) -> tuple[list[range], bool]:
+    """The columns that each cell of a header line names, and whether only its position suggests them."""
     if (len(cells) == len(columns) - 1 and cells[0].left > columns[0].end) or len(cells) == len(columns):
         own = range(len(columns) - len(cells), len(columns))
         if all(at in (touched(columns, cell) or [at]) for at, cell in zip(own, cells, strict=True)):
-            return [range(at, at + 1) for at in own]
+            return [range(at, at + 1) for at in own], False
     spans = [_beneath(cell, columns) for cell in cells]
     groups = _repeated_groups(stacks)
     upper = [index for index, span in enumerate(spans) if span.stop > 1]
@@ -208,6 +210,7 @@ def _spans(
         for index, group in zip(upper, groups, strict=True)
     )
     parted = bool(ruling.between(line.middle, below.middle))
+    is_guessed = False
     for place, index in enumerate(upper):
         cell, span = cells[index], spans[index]
         free = range(
@@ -235,9 +238,10 @@ def _spans(
             spans[index] = free or span
         elif lower and (len(touched(columns, cell)) != 1 or not _wraps_into(cell, lower)):
             spans[index] = _centred(cell, span, within if len(upper) > 1 else free, columns)
+            is_guessed |= spans[index] != range(1, len(columns))
         elif not touched(columns, cell):
             spans[index] = range(at := nearest(columns, cell), at + 1)
-    return spans
+    return spans, is_guessed
 
 
 def _is_near_centre(cell: Piece, span: Span) -> bool:

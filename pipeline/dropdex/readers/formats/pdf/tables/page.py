@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from dropdex.readers.formats.pdf.drawings import Rule
 from dropdex.readers.formats.pdf.geometry import on_page, upright
 from dropdex.readers.formats.pdf.tables.aligned import aligned_tables
-from dropdex.readers.formats.pdf.tables.captions import describe, take_caption_below
 from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.plausibility import is_plausible
 from dropdex.readers.formats.pdf.tables.regions import regions
@@ -19,48 +17,29 @@ from dropdex.readers.layout import Piece
 _MIN_CELLS = 3  # A page of prose has fewer short pieces that share a line, in its header and footer.
 
 
-@dataclass
-class PageTables:
-    tables: list[FoundTable]  # From top to bottom.
-    turns: Mapping[int, Sequence[Piece]]  # All of the page's text, as in `TextLayer`.
-    originals: dict[int, Piece]  # The sideways piece for the id of each upright copy in a table.
-
-    @property
-    def main(self) -> Sequence[Piece]:
-        return next(iter(self.turns.values()), [])
-
-
-def find_tables(turns: Mapping[int, Sequence[Piece]], rules: Sequence[Rule]) -> PageTables:
-    page = PageTables([], turns, {})
-    ruling = Ruling(rules)
-    if not _has_cells(page.main) and not ruling.vertical:
-        return page
-    copies = _sideways(turns)
-    page.originals = {id(copy): piece for copy, piece in copies}
-    free = [*page.main, *(copy for copy, _ in copies)]
+def find_tables(
+    turns: Mapping[int, Sequence[Piece]], ruling: Ruling
+) -> tuple[list[FoundTable], dict[int, Piece]]:
+    """The tables from top to bottom, and the sideways piece for the id of each upright copy in them."""
+    main = next(iter(turns.values()), [])
+    if not _has_cells(main) and not ruling.vertical:
+        return [], {}
+    tables, copies = [], _sideways(turns)
+    originals = {id(copy): piece for copy, piece in copies}
+    free = [*main, *(copy for copy, _ in copies)]
     for grid in grids(ruling):
         grid.add_labels(free)
         inside = [piece for piece in free if grid.holds(piece)]
-        if (table := ruled_table(grid, inside, set(page.originals), ruling)) and is_plausible(table):
-            page.tables.append(table)
+        if (table := ruled_table(grid, inside, set(originals), ruling)) and is_plausible(table):
+            tables.append(table)
             free = _without(free, table.pieces)
 
     for copy, _ in copies:  # Sideways names stand on the line of the other names.
         copy.top = copy.bottom - copy.size
     if _has_cells(free):
         for lines in regions(free):
-            page.tables += filter(is_plausible, aligned_tables(lines, ruling))
-    page.tables.sort(key=lambda table: table.top)
-    text = _without(page.main, [piece for table in page.tables for piece in table.pieces])
-    for at, table in enumerate(page.tables):
-        across = table.across
-        above = (other.bottom for other in page.tables[:at] if across.overlap(*other.across) > 0)
-        limit = max(above, default=float("-inf"))
-        describe(table, [piece for piece in text if piece.middle > limit])
-        below = (other.top for other in page.tables[at + 1 :] if across.overlap(*other.across) > 0)
-        if caption := take_caption_below(table, text, next(below, float("inf"))):
-            text = _without(text, caption)
-    return page
+            tables += filter(is_plausible, aligned_tables(lines, ruling))
+    return sorted(tables, key=lambda table: table.top), originals
 
 
 def _has_cells(pieces: Sequence[Piece]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dropdex.readers.formats.pdf.tables.found import FoundTable
-from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
+from dropdex.readers.layout.values import Kind, kind_of
 
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff\uac00-\ud7af]|^(?:No|ID|[QH][1-4]|FY)\b")
 _LONGEST_NAME = 250  # In characters. Longer text is a form's instructions.
@@ -17,7 +17,7 @@ _MIN_UNLABELLED_ROWS = 4  # Fewer rows of figures with no words at all may be a 
 
 
 def is_plausible(table: FoundTable) -> bool:
-    rows = [[cell.text for cell in row] for row in table.body if len(row) > 1]
+    rows = [[cell.text for cell in row] for _, row in table.body if len(row) > 1]
     names = [cell.text for row in table.header for cell in row if cell.text]
     values = [text for row in rows for text in row[1:] if text]
     if not values or _share(_FORMULA, [*names, *values, *(row[0] for row in rows)]) > _MAX_FORMULA_SHARE:

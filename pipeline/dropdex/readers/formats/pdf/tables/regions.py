@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from dropdex.readers.formats.pdf.tables.lines import TextLine, centre, text_lines
 from dropdex.readers.formats.pdf.tables.thresholds import EDGE, LINE_PITCH
-from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine, centre, text_lines
+from dropdex.readers.layout.values import Kind, kind_of
 
 _MAX_DEPTH = 4  # A page is cut so many times, one cut within another, to bound the time.
 _LEAST_LINES = 4  # Of prose. Fewer lines may be one wrapped label.

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
-from dropdex.readers.formats.pdf.tables.lines import TextLine, cell_text
+from dropdex.readers.formats.pdf.tables.found import BodyRow
 from dropdex.readers.formats.pdf.tables.thresholds import SHORT_CELL
-from dropdex.readers.formats.pdf.tables.values import Kind, kind_of
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import TextLine, cell_text
+from dropdex.readers.layout.values import Kind, kind_of
 from dropdex.readers.tables import Cell
 
 _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:and|or|of|to|for|from|in|on|by|with|the|at|per|before|under))$")
@@ -41,7 +42,7 @@ class PlacedLine:
         return self.label.rstrip(" ⁰¹²³⁴⁵⁶⁷⁸⁹*").endswith(":")
 
 
-def rows(lines: Sequence[PlacedLine], width: int, borders: Sequence[float] = ()) -> list[list[Cell]]:
+def rows(lines: Sequence[PlacedLine], width: int, borders: Sequence[float] = ()) -> list[BodyRow]:
     """`borders` are the heights of the rules and the edges of the shading that cross the first column."""
     parted = [any(a.line.middle < y < b.line.middle for y in borders) for a, b in pairwise(lines)]
     joins = _joins(lines, parted)
@@ -51,7 +52,7 @@ def rows(lines: Sequence[PlacedLine], width: int, borders: Sequence[float] = ())
             groups[-1].append(line)
         else:
             groups.append([line])
-    return [_row(group, width) for group in groups]
+    return [BodyRow(group[0].line.top, _row(group, width)) for group in groups]
 
 
 def _row(group: Sequence[PlacedLine], width: int) -> list[Cell]:

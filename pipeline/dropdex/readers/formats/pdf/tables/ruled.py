@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, product
 
-from dropdex.readers.formats.pdf.tables.found import FoundTable, Span
-from dropdex.readers.formats.pdf.tables.lines import cell_text, centre, part_of, text_lines
+from dropdex.readers.formats.pdf.tables.found import BodyRow, FoundTable, Span
 from dropdex.readers.formats.pdf.tables.rows import PlacedLine, rows
 from dropdex.readers.formats.pdf.tables.ruled_header import Placed, header_rows
 from dropdex.readers.formats.pdf.tables.ruling import TOUCH, Ruling, Stroke
 from dropdex.readers.formats.pdf.tables.thresholds import EDGE, MIN_PATTERN, RULE_SLACK, SHORT_CELL
-from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
 from dropdex.readers.layout import Piece
+from dropdex.readers.layout.lines import cell_text, centre, part_of, text_lines
+from dropdex.readers.layout.values import Kind, is_figure, kind_of
 from dropdex.readers.tables import Cell
 
 _MAX_POSITIONS = 20_000  # A grid with more is graph paper or a drawing.
@@ -147,13 +147,13 @@ def ruled_table(grid: Grid, pieces: Sequence[Piece], sideways: set[int], ruling:
     ]
     count, doubtful = header_rows(placed, len(lines), len(columns), bool(shaded[0]) and not all(shaded))
     laid_out = _laid_out(placed, len(lines), len(columns))
-    body: list[list[Cell]] = []
+    body: list[BodyRow] = []
     starting = defaultdict(list)
     for box, cell in zip(filled, placed, strict=True):
         for row in cell.rows:
             starting[row].append((box, cell))
     for row in range(count, len(lines)):
-        body += _unruled_rows(starting[row], len(columns)) or [laid_out[row]]
+        body += _unruled_rows(starting[row], len(columns)) or [BodyRow(grid.ys[lines[row]], laid_out[row])]
     inside = [piece for piece in pieces if used[0] <= grid.row(piece) <= max(used[-1], lines[-1])]
     spans = [Span(grid.xs[at], grid.xs[at + 1]) for at in columns]
     return FoundTable(laid_out[:count], body, spans, inside, doubtful_header=doubtful) if body else None
@@ -277,7 +277,7 @@ def _laid_out(placed: Sequence[Placed], height: int, width: int) -> list[list[Ce
     return laid_out
 
 
-def _unruled_rows(row: Sequence[tuple[_Box, Placed]], width: int) -> list[list[Cell]]:
+def _unruled_rows(row: Sequence[tuple[_Box, Placed]], width: int) -> list[BodyRow]:
     """The rows within one ruled row that has several lines of figures. Empty if it is one row."""
     if any(len(cell.rows) > 1 for _, cell in row) or sum(len(box.pieces) > 1 for box, _ in row) < 2:
         return []

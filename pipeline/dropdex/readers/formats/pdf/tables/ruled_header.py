@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dropdex.readers.formats.pdf.tables.values import Kind, counts_up, kind_of, mostly_figures
+from dropdex.readers.layout.values import Kind, counts_up, kind_of, mostly_figures
 
 _MAX_ROWS = 6  # Of a header, with its groups, units and column numbers.
 _LONGEST_NAME = 80  # In characters, where no figures show that the row is a header.
-_LONGEST_SHORT_NAME = 4  # In characters. "No." or "2024" may be a name, though it is not a plain word.
+_LONGEST_SHORT_NAME = 8  # In characters. "Pin No." or "2024" may be a name, though it is not a plain word.
 
 
 class Placed(NamedTuple):

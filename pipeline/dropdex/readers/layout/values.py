@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-from dropdex.readers.formats.pdf.tables.thresholds import MIN_PATTERN
 from dropdex.text import cells
 
 # A value, and what statements print after it: a short unit or a letter, and footnote marks.
@@ -14,6 +13,7 @@ _MARKED = re.compile(
 )
 _LONGEST = 32  # In characters. Longer runs of figures are several cells.
 _MAX_NUMBER_DIGITS = 2  # In the number of a column.
+_MIN_NUMBERED = 3  # In cells. Fewer may count up by chance.
 _NUMBERED_SHARE = 0.7  # Of the cells in a row that numbers the columns. The others are such as "4 = 2 + 3".
 _MAX_FIRST_NUMBER = 2  # The column of labels may count, and show no number.
 
@@ -59,7 +59,7 @@ def counts_up(texts: Sequence[str]) -> bool:
         if len(digits := text.strip("()")) <= _MAX_NUMBER_DIGITS and digits.isdecimal()
     ]
     return (
-        len(numbers) >= max(MIN_PATTERN, _NUMBERED_SHARE * len(texts))
+        len(numbers) >= max(_MIN_NUMBERED, _NUMBERED_SHARE * len(texts))
         and numbers == sorted(set(numbers))
         and numbers[0] <= _MAX_FIRST_NUMBER
         and numbers[-1] - numbers[0] < len(texts)

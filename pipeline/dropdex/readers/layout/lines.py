@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from unicodedata import normalize
 
-from dropdex.readers.formats.pdf.tables.thresholds import EDGE
-from dropdex.readers.formats.pdf.tables.values import Kind, is_figure, kind_of
-from dropdex.readers.layout import Piece, Word
-from dropdex.readers.layout.pieces import BOTTOM, LEFT, join_lines, right_to_left
+from dropdex.readers.layout.pieces import BOTTOM, LEFT, Piece, Word, join_lines, right_to_left
+from dropdex.readers.layout.values import Kind, is_figure, kind_of
 from dropdex.text.cells import CLOSING, OPENING
 from dropdex.text.vocabulary import CURRENCY_SIGN
 
@@ -19,11 +18,12 @@ _OPENING = re.compile(OPENING)
 _CLOSING = re.compile(rf"{CLOSING}|pts?|bps")
 _MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d+\]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-_THOUSANDS = re.compile(r"\d{3}(?!\d)")
+THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡]+")
 # In ems. A raised footnote mark is nearer to its line's baseline, and the next line is further.
 _SAME_LINE = 0.42
 _MAX_GROWTH = 2  # Times the size of a line's first piece. A large initial does not draw in the line above.
+_MARK_REACH = 1  # In points, from a footnote mark into its line.
 _MARK_RATIO = 1.2  # Text is more than so many times the size of its footnote marks.
 _LONGEST_SIGN = 3  # In characters, as for "US$" or "pts".
 _LABEL_GAP = 0.7  # In ems. A figure further from the word before it is a cell, and not the end of the label.
@@ -37,19 +37,32 @@ _MARK_SIZE = 0.85  # Of the size of its text. A smaller "(1)" is a footnote mark
 
 
 class TextLine:
-    """Pieces on one baseline, from left to right."""
+    """Pieces on one baseline, from left to right. In a `mirrored` line, the cells run from right to left."""
 
-    def __init__(self, pieces: list[Piece]) -> None:
-        self.pieces = sorted(pieces, key=LEFT)
-        longest = max(pieces, key=lambda piece: len(piece.text))
-        if _NOTE.fullmatch(longest.text):
-            longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
+    def __init__(self, pieces: list[Piece], mirrored: bool = False) -> None:
+        self.pieces, self.mirrored = pieces, mirrored
+        longest = pieces[0]
+        if len(pieces) > 1:
+            self.pieces, longest = sorted(pieces, key=LEFT), max(pieces, key=lambda piece: len(piece.text))
+            if _NOTE.fullmatch(longest.text):
+                longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
         self.top, self.bottom, self.size = longest.top, longest.bottom, longest.size
         self.middle = longest.middle
 
     @cached_property
     def cells(self) -> list[Piece]:
-        return _with_signs([part for piece in self.pieces for part in _parts(piece)]) or self.pieces
+        pieces = [*map(_mirrored, reversed(self.pieces))] if self.mirrored else self.pieces
+        return _with_signs([part for piece in pieces for part in _parts(piece)]) or pieces
+
+    @property
+    def may_have_cells(self) -> bool:
+        """A quick test of a line with one piece, which most lines of prose fail."""
+        text = self.pieces[0].text
+        return not text[-1].isalpha() and (text[-1] not in ".," or _LEADER.search(text) is not None)
+
+    @property
+    def is_bold(self) -> bool:
+        return all(piece.bold for piece in self.pieces)
 
     @cached_property
     def has_figures(self) -> bool:
@@ -61,7 +74,12 @@ class TextLine:
         return " ".join(cell.text for cell in self.cells)
 
 
-def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
+def _mirrored(piece: Piece) -> Piece:
+    words = [Word(text, -right, -left) for text, left, right in piece.words]
+    return replace(piece, left=-piece.right, right=-piece.left, words=words)
+
+
+def text_lines(pieces: Sequence[Piece], mirrored: bool = False) -> list[TextLine]:
     groups: list[list[Piece]] = []
     anchor = None
     for piece in sorted(pieces, key=BOTTOM):
@@ -73,10 +91,10 @@ def text_lines(pieces: Sequence[Piece]) -> list[TextLine]:
             groups.append([anchor := piece])
     for upper, lower in pairwise(groups):
         # Raised footnote marks belong to the line that they reach into.
-        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + EDGE for mark in upper):
+        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + _MARK_REACH for mark in upper):
             lower += upper
             upper.clear()
-    return [TextLine(group) for group in groups if group]
+    return [TextLine(group, mirrored) for group in groups if group]
 
 
 def _line_size(first: Piece, piece: Piece) -> float:
@@ -160,7 +178,7 @@ def _is_cell_gap(before: Word, after: Word, size: float, after_figure: bool, onl
         gap > least and _OPENING.fullmatch(after.text) and not before.text.endswith(("-", "–"))
     ):
         return True
-    if not only_figures or (before.text[-1].isdecimal() and _THOUSANDS.match(after.text) and gap < _SPACE):
+    if not only_figures or (before.text[-1].isdecimal() and THOUSANDS.match(after.text) and gap < _SPACE):
         return False
     whole = Kind.BLANK not in (kind_of(before.text), kind_of(after.text)) and before.text[-1] not in ",-–"
     return gap > _SPACE and whole

@@ -1,0 +1,102 @@
+"""Gives a found table's rows their labels, to be found by, and checks whether SQL may use its cells."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from dropdex.model.blocks import TableHead
+from dropdex.readers.formats.pdf.tables.columns import touched
+from dropdex.readers.formats.pdf.tables.found import FoundTable
+from dropdex.readers.formats.pdf.tables.thresholds import BLANK_LINES
+from dropdex.readers.layout import Layout
+from dropdex.readers.layout.headings import label_of
+from dropdex.readers.layout.lines import THOUSANDS, TextLine
+from dropdex.readers.layout.pieces import tidy
+from dropdex.readers.layout.rows import Labelled, Row
+from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
+from dropdex.readers.tables.grid import lay_out
+from dropdex.readers.tables.headers import column_names
+from dropdex.text.vocabulary import is_caption, is_unit, split_unit
+
+_MAX_CAPTION = 200  # In characters.
+
+
+def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
+    """The titles above a layout are those of its first table. Their unit holds for the others too."""
+    names = column_names(lay_out(table.header), len(table.columns), merged=True) or [""] * len(table.columns)
+    inside = [
+        cell.text for row in table.header for cell in row if cell is row[0] or cell.colspan >= len(names) - 1
+    ]
+    # Without brackets, as in "Enrollment, in thousands", it is the unit of that row alone.
+    inside += [row.cells[0].text for row in table.body[:1] if "(" in row.cells[0].text]
+    units = (split_unit(text)[1] for text in (*inside, *reversed(layout.titles)))
+    titles = [title for title in layout.titles if is_first and not is_unit(title)]
+    if layout.caption_below and not any(map(is_caption, titles)):
+        titles = [layout.caption_below]
+    caption = label_of(tidy(" ".join(titles)))[-_MAX_CAPTION:]
+    return TableHead(tuple(map(tidy, names)), caption, next(filter(None, units), ""))
+
+
+def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
+    names, body = head.columns, lay_out([row.cells for row in table.body])
+    values = [tuple(row.cells + [""] * (len(names) - len(row.cells))) for row in body]
+    head = replace(head, unsure=table.is_guessed or not _is_regular(names, values) or _is_cut(table, layout))
+    rows = []
+    for row, own in zip(body, values, strict=True):
+        top = table.body[row.number].top
+        if row.filled == 1 and is_unit(row.text):
+            rows.append(Row(top, row.text))
+        elif row.filled == 1 and row.spans:
+            rows.append(Row(top, "", (("", row.text),), own, head))
+        else:
+            pairs = zip(names, row.spread(len(names)), strict=False)
+            rows.append(Row(top, "", tuple(pair for pair, _ in groupby(pairs) if pair[1]), own, head))
+    used = {name for row in rows for name, _ in row.cells}
+    if unused := [name for name in names if name and name not in used]:
+        rows.append(Row(rows[-1].top if rows else table.bottom, " | ".join(unused)))
+    return Labelled(table.pieces, rows, bool(table.header))
+
+
+def _is_regular(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether each column has a name of its own, and no row is another table's header or label."""
+    columns = list(zip(*rows, strict=False))
+    own = [name for name, cells in list(zip(names, columns, strict=False))[1:] if any(cells)]
+    if any(names) and (
+        not all(own) or len({names[0], *own}) <= len(own) or any(": " in name for name in names)
+    ):
+        return False
+    full = [row for row in rows if row[0]] or rows
+    figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
+    for row in rows:
+        words = [row[at] for at in figures if row[at] and kind_of(row[at]) is Kind.WORDS]
+        if len(words) > 1 or (words and not row[0]):
+            return False
+    # Two figures in one cell are two rows or two columns.
+    return not any(_has_several_figures(cell) for cells in columns[1:] for cell in cells if " " in cell)
+
+
+def _has_several_figures(text: str) -> bool:
+    words = text.split()
+    # A space may group the digits of one figure, as in "12 500".
+    grouped = all(map(THOUSANDS.match, words[1:]))
+    is_one = grouped and words[0].lstrip("-−–(+<>€$£").isdecimal()
+    return not is_one and all(kind_of(word) is Kind.AMOUNT for word in words)
+
+
+def _is_cut(table: FoundTable, layout: Layout) -> bool:
+    """Whether the nearest line with columns, above or below the table, looks like one of its own."""
+    top, bottom = table.top, table.bottom
+    above = [line for line in layout.lines if line.middle < top and line.cells[1:]][-1:]
+    below = [line for line in layout.lines if line.middle > bottom and line.cells[1:]][:1]
+    return any(
+        top - line.bottom < BLANK_LINES * line.size and _is_in_columns(line, table) for line in above
+    ) or any(line.has_figures and _has_figure_in(line, table) for line in below)
+
+
+def _is_in_columns(line: TextLine, table: FoundTable) -> bool:
+    places = [touched(table.columns, piece) for piece in line.pieces]
+    return len(places) * 2 > len(table.columns) and all(len(place) == 1 for place in places)
+
+
+def _has_figure_in(line: TextLine, table: FoundTable) -> bool:
+    return any(is_figure(piece.text) and touched(table.columns[1:], piece) for piece in line.pieces[1:])

@@ -1,0 +1,197 @@
+"""Parts a region of a page into prose, and the runs of lines whose meaning depends on where their words stand."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from dropdex.readers.layout.lines import TextLine, text_lines
+from dropdex.readers.layout.pieces import Piece, continues_sentence, join_lines, right_to_left
+from dropdex.readers.layout.values import is_figure
+from dropdex.text.vocabulary import is_caption, is_unit
+
+# What may stand before a paragraph or a heading, with a tab after it: "•", "(iv)", "12.3" or "Item 7A.".
+_NUMBER = re.compile(
+    r"\S{1,2}|[(\[]?\w{1,5}[.)\]]|(?:[^\W\d]{2,12} |§ ?)?(?:\d[\d.]{0,9}[A-Za-z]?|[IVXL]+)[.:)]?"
+)
+_CELL_GAP = 1.8  # In ems. Justified text has no wider space.
+_FLUSH = 0.1  # In ems. Cells of one column begin this near to each other.
+_MAX_GAP = 4  # In ems, between two lines of one layout.
+_NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
+_WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
+_LARGER = 1.15  # Times the size of the cells. Larger text is a heading.
+_MAX_LABELS = (
+    8  # Lines between two rows that begin at the left edge, such as the details of an invoice's item.
+)
+_MAX_TITLES = 4  # In lines: a company, a statement, its period and its unit.
+_TITLE_GAP = 3  # In ems, below a title.
+_FULL_LINE = 70  # In characters. A longer line goes on in the next, unless it ends a sentence.
+_SENTENCE_END = re.compile(r"[.!?][\"”’]?$")
+_SENTENCE_START = re.compile(r"(?<=[a-z\d)]{2}\.) (?=[A-Z])")
+_MAX_TITLE = 300  # In characters.
+
+
+@dataclass(eq=False)
+class Layout:
+    """A table, a form, or other lines that are shown as they are laid out."""
+
+    lines: list[TextLine]
+    titles: list[str]  # The lines above it that may name it. They are text of the page too.
+    caption_below: str = ""
+
+
+def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[list[Piece] | Layout]:
+    """`tables` gives the number of a found table for the id of each of its pieces. No table is cut."""
+    lines = text_lines(region, right_to_left(region))
+    numbers = [{tables[id(p)] for p in line.pieces if id(p) in tables} for line in lines] if tables else []
+    runs = list(_runs(lines, numbers or [set()] * len(lines)))
+    if not runs:
+        yield region
+        return
+    layouts = [Layout(lines[run.start : run.stop], []) for run in runs]
+    for at, (above, below) in enumerate(pairwise([range(0), *runs, range(len(lines), len(lines))])):
+        between = lines[above.stop : below.start]
+        titles = _titles(between, lines[below.start], lines[above[-1]] if above else None) if below else ()
+        own = len(between) - len(titles)
+        if above and own and is_caption(between[0].text):
+            layouts[at - 1].caption_below = between[0].text
+        if between:
+            yield [piece for line in between for piece in line.pieces]
+        if below:
+            layouts[at].titles = _texts(titles)
+            yield layouts[at]
+
+
+def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[range]:
+    spaced = [at for at in range(len(lines)) if tables[at] or _has_columns(lines, at)]
+    last = {number: at for at in spaced for number in tables[at]}
+    runs: list[range] = []
+    open_until = -1
+    for at in spaced:
+        if runs and (at <= open_until or _is_bridged(lines[runs[-1][-1] : at + 1])):
+            runs[-1] = range(runs[-1].start, at + 1)
+        else:
+            runs.append(range(at, at + 1))
+        open_until = max([open_until, *(last[number] for number in tables[at])])
+    floor = 0
+    for run, following in pairwise([*runs, range(len(lines), len(lines))]):
+        start, stop = run.start, run.stop
+        while start > floor and _belongs(lines[start - 1], lines[start], lines[run.start], above=True):
+            start -= 1
+        while stop < following.start and _belongs(lines[stop], lines[stop - 1], lines[run[-1]], above=False):
+            stop += 1
+        # Two texts on a line by itself, such as a title and a date, need no columns.
+        if stop - start > 1 or len(lines[start].cells) > 2 or tables[start]:
+            floor = stop
+            yield range(start, stop)
+
+
+def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
+    line = lines[at]
+    if len(line.pieces) == 1 and not line.may_have_cells:
+        return False
+    cells = _without_number(line.cells)
+    if len(cells) < 2:
+        return False
+    if any(b.left - a.right > _CELL_GAP * max(a.size, b.size) for a, b in pairwise(cells)):
+        return True
+    if sum(is_figure(cell.text) for cell in cells[1:]) * 2 >= len(cells):
+        return True
+    # In typewritten prose, two spaces after a full stop may line up by chance.
+    lefts = [b.left for a, b in pairwise(cells) if not (a.text[-1] in ".?!" and a.looks_like_prose)]
+    near = (other for other in lines[max(0, at - 1) : at + 2] if other is not line and other.pieces[1:])
+    return any(
+        abs(left - cell.left) < _FLUSH * line.size
+        for other in near
+        for cell in other.cells[1:]
+        for left in lefts
+    )
+
+
+def _without_number(cells: list[Piece]) -> list[Piece]:
+    return (
+        cells[1:]
+        if cells[1:] and _NUMBER.fullmatch(cells[0].text) and not is_figure(cells[1].text)
+        else cells
+    )
+
+
+def _is_bridged(lines: Sequence[TextLine]) -> bool:
+    """Whether the first and the last line, which have columns, are in one layout with those between them."""
+    above, *between, below = lines
+    if any(b.top - a.bottom > _MAX_GAP * b.size for a, b in pairwise(lines)):
+        return False
+    edge = min(_second_column(above), _second_column(below))
+    labels = [line for line in between if line.cells[0].left < edge - line.size]
+    reach = min(above.cells[-1].left, below.cells[-1].left)
+    prose = [line.cells[-1].looks_like_prose and line.cells[-1].right > reach for line in labels]
+    if len(labels) > _MAX_LABELS or any(a and b for a, b in pairwise(prose)):
+        return False
+    if any(line.size > _LARGER * max(above.size, below.size) or is_caption(line.text) for line in between):
+        return False
+    # A bold line is a heading, unless the same columns of figures go on below it.
+    return not any(line.is_bold for line in labels) or any(
+        one.overlaps_x(other) and is_figure(one.text) and is_figure(other.text)
+        for one in above.cells[1:]
+        for other in below.cells[1:]
+    )
+
+
+def _second_column(line: TextLine) -> float:
+    return line.cells[min(1, len(line.cells) - 1)].left
+
+
+def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) -> bool:
+    """Whether a line with no columns of its own is a wrapped cell, or a value, of the first or last row."""
+    if max(line.top - neighbour.bottom, neighbour.top - line.bottom) > _NEAR * line.size:
+        return False
+    if line.size > _LARGER * row.size or is_caption(line.text):
+        return False
+    first, last = line.cells[0], line.cells[-1]
+    crossed = [cell for cell in row.cells if cell.right > first.left and cell.left < last.right]
+    if line.cells[1:]:  # A number and its text, as in a table with two columns.
+        return len(row.cells) > 1 and abs(last.left - row.cells[1].left) < line.size
+    if first.left > row.cells[0].right:
+        return len(crossed) < 2 or not (above and line.is_bold)
+    overlaps = min(line.bottom, neighbour.bottom) > max(line.top, neighbour.top)
+    in_first_column = len(row.cells) > 1 and last.right < row.cells[1].left
+    return in_first_column and (overlaps or not (above or line.is_bold))
+
+
+def _titles(lines: Sequence[TextLine], first: TextLine, previous: TextLine | None) -> Sequence[TextLine]:
+    """The last of the lines that stand above a layout's first line. `previous` ends the layout above them."""
+    gaps = [b.top - a.bottom for a, b in pairwise([*lines, first])]
+    start = len(lines)
+    while start and len(lines) - start < _MAX_TITLES and gaps[start - 1] < _TITLE_GAP * first.size:
+        text = lines[start - 1].text
+        wraps = start < len(lines) and gaps[start - 1] < _WRAP_GAP * first.size and len(text) > _FULL_LINE
+        is_prose = _SENTENCE_END.search(text) or (len(text) > _FULL_LINE and start < len(lines))
+        is_title = text.isupper() or text.istitle() or is_caption(text) or is_unit(text) or text.endswith(":")
+        if is_prose and not (wraps or is_title):
+            break
+        start -= 1
+        if is_caption(text):
+            break
+    if previous and lines and not start:  # A caption between two tables belongs to the nearer one.
+        gaps = [lines[0].top - previous.bottom, *gaps]
+        start = gaps.index(max(gaps)) if max(gaps) > gaps[0] + first.size / 2 else 0
+    return lines[start:]
+
+
+def _texts(lines: Sequence[TextLine]) -> list[str]:
+    """Of a paragraph, only its last sentence, which introduces the table."""
+    groups: list[list[str]] = []
+    for line in lines:
+        if groups and (len(groups[-1][-1]) > _FULL_LINE or continues_sentence(line.text)):
+            groups[-1].append(line.text)
+        else:
+            groups.append([line.text])
+    texts: list[str] = []
+    for text in map(join_lines, groups):
+        last = text if is_caption(text) else _SENTENCE_START.split(text)[-1]
+        if last != text:
+            texts.clear()
+        texts.append(
+            f"… {last[-_MAX_TITLE:]}" if continues_sentence(last) or len(last) > _MAX_TITLE else last
+        )
+    return texts
