@@ -14,12 +14,9 @@ from pydantic import Field, ValidationError
 
 from dropdex.api import document_prompt, prompt, tools
 from dropdex.api.knowledge_base import KnowledgeBase
-from dropdex.api.tools import Answer, DocumentTools, Query, Since, Where
+from dropdex.api.tools import Answer, DocumentTools, Query
 from dropdex.errors import DropdexError, Problem
-from dropdex.model import delivery
 from dropdex.model.facts import DEFAULT_IMPORTANCE, tree
-from dropdex.model.filters import from_pairs
-from dropdex.model.reports import explain_empty
 from dropdex.model.validation import require_scope
 from dropdex.text.redaction import printable
 from dropdex.version import __version__
@@ -30,9 +27,6 @@ _READS = ToolAnnotations(readOnlyHint=True, openWorldHint=False)
 
 Categories = Annotated[list[str] | None, Field(description="Labels, such as billing or contact.")]
 Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return.")]
-PassageLimit = Annotated[
-    int | None, Field(ge=1, le=50, description="The most passages. Omit it for about 4,000 characters.")
-]
 Subscope = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
 
 
@@ -65,25 +59,7 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
     )
     server._mcp_server.version = __version__  # FastMCP has no argument for it, and reports the SDK's.
 
-    @_tool(server, _READS)
-    def search(
-        query: Query,
-        limit: PassageLimit = None,
-        scope: Subscope = None,
-        where: Where = None,
-        since: Since = None,
-    ) -> Answer:
-        """Find passages in the documents, each with its source. Warnings name the files left out."""
-        searched = view if scope is None else view.scoped(scope)
-        limit, budget = delivery.bounds(limit, None)
-        result = view.search(
-            query, scopes=scope, limit=limit, budget=budget, where=from_pairs(where), since=since or None
-        )
-        if not result.hits and searched._readiness().empty:
-            result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
-        return tools.search_answer(result, tools.NAMES)
-
-    for name in tools.NAMES:
+    for name in ("search", *tools.NAMES):
         _tool(server, _READS)(getattr(DocumentTools(view, tools.NAMES), name))
 
     @_tool(server, _READS)

@@ -1,6 +1,7 @@
 import json
 import shutil
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,15 @@ def questions(site, *entries):
     file = site.root / "questions.jsonl"
     file.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
     return file
+
+
+def with_searches(folder):
+    """The handbook's questions, each with the searches that a model wrote from the contents alone."""
+    recorded = Path(__file__).with_name("handbook_searches.jsonl").read_text().splitlines()
+    asked = (folder / "questions.jsonl").read_text().splitlines()
+    return [
+        json.loads(one) | {"searches": json.loads(other)} for one, other in zip(asked, recorded, strict=True)
+    ]
 
 
 def test_search_prints_passages_with_their_sources(synced):
@@ -50,6 +60,27 @@ def test_eval_gives_the_share_answered_and_why_each_miss_is_one(synced):
     assert shown.startswith("answered@4k 0.500") and "leave.md: there is no such file" in shown
 
 
+def test_search_takes_several_queries(synced):
+    hits = synced.json("search", "parental leave", "A17", "--limit", 1, code=0)["hits"]
+    assert [hit["source"] for hit in hits] == ["hr/leave.md", "shop/stock.csv"]
+
+
+def test_eval_counts_recorded_searches_and_questions_with_no_answer_apart(synced):
+    both = {"question": "Leave and A17?", "file": "hr/leave.md", "searches": ["parental leave", "A17"]}
+    file = questions(
+        synced,
+        {**both, "also": [{"file": "shop/stock.csv", "evidence": "Lamp"}]},
+        {**both, "also": [{"file": "shop/stock.csv", "evidence": "Sofa"}]},
+        {"question": "Who won the chess championship?", "answerable": False},
+        {"question": "Who won?", "searches": ["parental leave"], "answerable": False},
+    )
+    report = synced.json("eval", file, code=0)
+    assert (report["questions"], report["with_searches"], report["answered_with_searches"]) == (2, 2, 0.5)
+    assert (report["unanswerable"], report["found_nothing"]) == (2, 1)
+    assert "with its searches, of shop/stock.csv, the evidence" in report["misses"][-2]["reason"]
+    assert report["misses"][-1]["reason"] == "it should find nothing, but finds hr/leave.md, Leave"
+
+
 def test_eval_refuses_questions_about_files_that_are_not_there(synced):
     file = questions(synced, {"question": "How long is leave?", "file": "leave.pdf", "pages": [1]})
     assert "leave.pdf" in synced.json("eval", file, code=2)["error"]["message"]
@@ -61,10 +92,12 @@ def test_retrieval_meets_its_target(site, data, name):
     folder = data / "retrieval" / name
     shutil.copytree(folder / "docs", site.knowledge, dirs_exist_ok=True)
     site.sync(timeout=900)
-    report = site.json("eval", folder / "questions.jsonl", code=0)
+    file = questions(site, *with_searches(folder)) if name == "handbook" else folder / "questions.jsonl"
+    report = site.json("eval", file, code=0)
     assert report["answered_at_4k"] >= TARGETS[name]
     if name == "handbook":
         assert report["answered_by_default"] >= 0.75 and report["default_characters"] < 6000
+        assert report["answered_with_searches"] >= 0.92 and report["searches_characters"] < 7000
     if name in ("covidqa", "xquad-en"):
         lines = (folder / "questions.jsonl").read_text().splitlines()[::10]
         view = site.kb

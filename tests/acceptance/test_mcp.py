@@ -112,6 +112,11 @@ def test_a_search_gives_passages_as_json_and_as_text(reader):
     )
 
 
+def test_a_search_takes_several_queries_and_a_blank_scope_is_the_whole_view(reader):
+    hits = reader.json("search", query=["parental leave", "contract renewal"], limit=2, scope="")["hits"]
+    assert [hit["source"] for hit in hits] == ["handbook/leave.md", "customer/asha/contract.txt"]
+
+
 def test_a_search_warns_about_a_failed_file(reader):
     assert reader.json("search", query="contract renewal")["warnings"][0]["paths"] == [
         "customer/asha/scan.pdf"
@@ -150,7 +155,7 @@ def test_status_lists_a_failed_file_first(reader):
     [
         ("search", {"query": "contract", "scope": "customer"}, "scope_denied"),
         ("search", {"query": "contract", "scope": "customer/asha/../ashagrace"}, "bad_scope"),
-        ("search", {"query": "contract", "scope": ""}, "bad_scope"),
+        ("search", {"query": []}, "bad_query"),
         ("search", {"query": " "}, "bad_query"),
         ("search", {"query": "contract", "limit": 51}, "usage"),
         ("search", {"query": "leave", "limit": 0}, "usage"),

@@ -6,8 +6,9 @@ from datetime import date
 import pytest
 
 from dropdex.api import prompt
+from dropdex.errors import UsageError
 from dropdex.model.blocks import Block, Chunk
-from dropdex.model.reports import MatchingRows
+from dropdex.model.reports import MatchingRows, SearchResult
 from dropdex.search.instructions import without_instructions
 from tests.unit.search.indexed_project import IndexedProject
 
@@ -63,7 +64,7 @@ def test_passages_keep_within_every_bound_and_never_overlap(project, budget):
         (lines.index(line), hit.page) for hit in hits for line in hit.text.split("\n\n") if line in lines
     ]
     assert len(shown) == len(set(shown)) and all(page == 1 + n // 50 for n, page in shown)
-    assert hits[0].continues and "continues" in prompt.passages(hits, [])[0]
+    assert hits[0].continues and "continues" in prompt.passages(SearchResult(hits, []))[0]
 
 
 def test_a_heading_counts_in_meaning(project):
@@ -89,7 +90,7 @@ def test_the_current_copy_comes_first_and_is_cited_for_what_is_unchanged(project
         True,
     )
     assert (old.source, old.outdated) == ("a.md", status == "superseded")
-    assert ("outdated" in prompt.passages([new, old], [])[1]) == old.outdated
+    assert ("outdated" in prompt.passages(SearchResult([new, old], []))[1]) == old.outdated
     assert [hit.source for hit in project.hits("Who shreds paper?") if "shredded" in hit.text] == ["b.md"]
 
 
@@ -162,7 +163,7 @@ def test_search_says_how_many_matching_rows_are_missing(project):
     project.put_file("spending.csv", f"Supplier,Amount\n{rows}")
     result = project.view.search("How much did we pay Novartis?", limit=3)
     assert result.matching_rows == [MatchingRows("spending.csv", 3, 11)]
-    text = "".join(prompt.passages(result.hits, [], result.matching_rows, ["query_table"]))
+    text = "".join(prompt.passages(result, ["query_table"]))
     assert "3 of 11 matching rows of spending.csv" in text and "use query_table" in text
     assert project.view.search("How much did we pay Novartis?", limit=30).matching_rows == []
 
@@ -176,3 +177,74 @@ def test_steps_that_are_headings_come_in_order_or_say_that_they_go_on(project, b
         assert "tickets" in hit.text and hit.continues
     else:
         assert (re.findall(r"Step (\d)", hit.text), hit.continues) == (list("1234567"), False)
+
+
+def holiday_page(project, filler=3):
+    sections = {
+        "Booking": "Book your holiday in the portal.",
+        "Cover": "Name a deputy.",
+        "Kit": "Lock it away.",
+    }
+    text = "".join(
+        f"## {name}\n\n{line} {' '.join(numbered(filler, name))}\n\n" for name, line in sections.items()
+    )
+    project.put_file("away.md", f"# Away\n\n{text}")
+    project.put_file("rooms.md", "# Rooms\n\nMeeting rooms are booked in the portal, for an hour.")
+
+
+def test_the_best_hits_page_comes_whole_before_a_weaker_hit_and_each_part_keeps_its_citation(project):
+    holiday_page(project)
+    best, rest, other, *_ = project.hits("How do I book my holiday?", budget=4000)
+    assert (best.heading, rest.heading, other.source) == ("Away > Booking", "Away", "rooms.md")
+    assert "Name a deputy" in rest.text and "Lock it away" in rest.text
+
+
+def test_a_page_that_does_not_fit_is_not_given_in_part_before_other_hits(project):
+    holiday_page(project, filler=30)
+    assert "Lock it away" not in "".join(hit.text for hit in project.hits("book my holiday", budget=4000))
+
+
+def test_a_page_leaves_room_for_a_hit_that_is_as_good(project):
+    for firm, fee in (("alder", 2), ("birch", 3)):
+        terms = "\n\n".join(numbered(40, firm))
+        project.put_file(f"{firm}.md", f"# Fees\n\nThe late fee is {fee}% a month.\n\n# Upkeep\n\n{terms}")
+    whole = sum(len(passage.text) for passage in project.view.read("alder.md").passages)
+    text = "".join(hit.text for hit in project.hits("What is the late fee?", budget=whole + 10))
+    assert "2% a month" in text and "3% a month" in text
+
+
+@pytest.mark.parametrize("step", ["{n}. {line}\n", "## Step {n}\n\n{line}\n\n"])
+def test_a_long_procedure_that_fits_the_budget_is_one_passage(project, step):
+    lines = numbered(35)
+    steps = "".join(step.format(n=n, line=line) for n, line in enumerate(lines, 1))
+    project.put_file("pump.md", f"# Service\n\n{steps}\n# Boiler\n\n{' '.join(numbered(30, 'boiler'))}")
+    text = project.hits("pump valve 140", budget=4000)[0].text
+    assert re.findall(r"Check \d+ of the pump[^\n]*", text) == lines
+
+
+@pytest.mark.parametrize("budget", [None, 100, 900, 4000])
+def test_each_query_has_its_own_room_and_no_text_comes_twice(project, budget):
+    project.put_file("pump.md", "\n\n".join(numbered(200)))
+    queries = ["pump valve 350", "When do ferries leave?", "inspect the pump's valve 350"]
+    hits = project.view.search(queries, limit=2, budget=budget).hits
+    assert [hit.source for hit in hits[:2]] == ["pump.md", "other.md"]
+    assert len(hits) <= 6 and sum(len(hit.text) for hit in hits) <= (budget or 10**6)
+    checks = re.findall(r"Check \d+ ", "".join(hit.text for hit in hits))
+    assert len(checks) == len(set(checks))
+
+
+def test_a_list_of_one_query_is_that_query(project):
+    assert project.view.search(["ferries", "ferries"]) == project.view.search("ferries")
+
+
+def test_the_model_is_told_which_of_its_searches_found_nothing(project):
+    result = project.view.search(["ferries", "?!"])
+    assert result.unanswered == ["?!"]
+    assert 'note="searches that found nothing">\n?!\n' in prompt.passages(result)[-1]
+
+
+@pytest.mark.parametrize("queries", [[], ["ferries", " "], ["ferries", 7], list("abcdef")])
+def test_no_queries_a_blank_one_or_too_many_are_refused(project, queries):
+    with pytest.raises(UsageError) as raised:
+        project.view.search(queries)
+    assert raised.value.problem.code == "bad_query"

@@ -20,6 +20,12 @@ SAMPLES = {  # One deep line of each part, to show that the description reaches 
 CHANGED = {  # CHANGELOG.md has each of these.
     "python dropdex.crewai.search_tool() defaults limit to 5",
     "mcp search.limit defaults to 5",
+    "command dropdex search argument 0 takes 1 values",
+    *(
+        f"mcp {tool}.{name} can be of type null"
+        for tool in ("search", "list_documents")
+        for name in ("scope", "where", "since")
+    ),
     "route POST /v1/search body application/json.expand can be of type null",
 }
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from dropdex.errors import Problem
 from dropdex.model.documents import Bookmark
 from dropdex.model.facts import Fact, Remembered
-from dropdex.model.reports import Hit, MatchingRows
+from dropdex.model.reports import Hit, MatchingRows, SearchResult
 from dropdex.text.redaction import printable
 
 # What a model could take for our tag, or for a control token of its chat template.
@@ -29,16 +29,12 @@ _LINK_CHARACTERS = 300  # For all the passages of one result.
 _LOOKALIKES = str.maketrans('"<>', "'\u2039\u203a")
 
 
-def passages(
-    hits: Sequence[Hit],
-    warnings: Sequence[Problem],
-    matching_rows: Sequence[MatchingRows] = (),
-    tools: Collection[str] = (),
-) -> list[str]:
+def passages(result: SearchResult, tools: Collection[str] = ()) -> list[str]:
     """One piece for each hit, or a single piece that says that there is none.
 
     `tools` are the names of the model's tools. The text points to no other.
     """
+    hits, warnings, matching_rows = result.hits, result.warnings, result.matching_rows
     lead = " ".join(
         ["Passages from the knowledge base. Cite the source of each that you use.", *advice(hits, tools)]
     )
@@ -49,6 +45,10 @@ def passages(
         rows = "\n".join(printable(describe_rows(table)) for table in matching_rows)
         quotes.append((label(note="rows are missing"), rows))
         lead += " " + rows_advice(tools)
+    if quotes and result.unanswered:
+        missed = "\n".join(printable(query[:_LABEL_CHARACTERS]) for query in result.unanswered)
+        quotes.append((label(note="searches that found nothing"), missed))
+        lead += " Some searches found nothing: do not answer those from the other passages."
     pieces = fenced(quotes, warnings, lead if hits else "The knowledge base gave no passage for this.")
     last = max(len(hits) - 1, 0)
     return [*pieces[:last], "\n".join(pieces[last:])]

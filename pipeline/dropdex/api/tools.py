@@ -1,7 +1,7 @@
 """The document tools of a model. CrewAI and MCP both take their names, descriptions and arguments from here."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import Annotated, Any, NamedTuple
@@ -9,13 +9,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from pydantic import BeforeValidator, Field
 
-from dropdex.api import document_prompt, prompt
+from dropdex.api import document_prompt, prompt, searches
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.outline_text import outline_text
 from dropdex.model.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
 from dropdex.model.filters import from_pairs
 from dropdex.model.headings import under
-from dropdex.model.reports import Gap, Hit, SearchResult
+from dropdex.model.reports import Gap, Hit, explain_empty
 from dropdex.model.scopes import parse_scope, within
 from dropdex.model.tables import Table
 
@@ -34,21 +34,24 @@ def _as_pairs(where: object) -> object:
     if isinstance(where, Mapping):
         lists = {key: value if isinstance(value, list) else [value] for key, value in where.items()}
         return [f"{key}={value}" for key, values in lists.items() for value in values]
-    return [where] * bool(where) if isinstance(where, str) else where
+    return [where] if where and isinstance(where, str) else where or []
 
 
 _NONE_AS_BLANK = BeforeValidator(lambda given: "" if given is None else given)  # Models send null for none.
 Query = Annotated[str, Field(description="A question, or the exact words, names or numbers to find.")]
-Scope = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
+Queries = Annotated[list[str] | str, Field(description=searches.HOW)]
+Scope = Annotated[str, Field(description="Keep to this folder or file, such as hr/policies."), _NONE_AS_BLANK]
 Source = Annotated[str, Field(description="The file's path, such as hr/policy.pdf.")]
-Since = Annotated[str | None, Field(description="Only documents dated this day or later: YYYY-MM-DD.")]
+Since = Annotated[
+    str, Field(description="Only documents dated this day or later: YYYY-MM-DD."), _NONE_AS_BLANK
+]
 Where = Annotated[
-    list[str] | None,
-    BeforeValidator(_as_pairs),
+    Sequence[str],
     Field(
         description='Only documents with this metadata, such as ["tags=travel", "format=eml", "format=msg"]. '
         "A format is a file extension. A repeated key means either value."
     ),
+    BeforeValidator(_as_pairs),
 ]
 
 
@@ -62,12 +65,32 @@ class DocumentTools:
     view: KnowledgeBase
     tools: Collection[str]  # The names of the model's tools. An answer points to no other.
 
+    def search(
+        self,
+        query: Queries,
+        limit: Annotated[
+            int | None,
+            Field(ge=1, le=50, description="The most passages. Omit it for about 4,000 characters."),
+        ] = None,
+        scope: Scope = "",
+        where: Where = (),
+        since: Since = "",
+    ) -> Answer:
+        """Find passages in the documents, each with its source. Give up to five searches in one call."""
+        scopes, queries = scope or None, searches.parse(query) or [""]
+        result = searches.search(
+            self.view, queries, limit, scopes=scopes, where=from_pairs(where), since=since or None
+        )
+        if not result.hits and (searched := self.view._reading(scopes))._readiness().empty:
+            result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
+        return answer("\n".join(prompt.passages(result, self.tools)), result, hits=_cited(result.hits))
+
     def list_documents(
         self,
-        scope: Scope = None,
+        scope: Scope = "",
         query: Annotated[str | None, Field(description="A subject, to list the documents about it.")] = None,
-        where: Where = None,
-        since: Since = None,
+        where: Where = (),
+        since: Since = "",
         cursor: Annotated[str | None, Field(description="From the previous call, to go on.")] = None,
     ) -> Answer:
         """List the documents in a folder or about a subject, with their titles, dates, sizes and metadata."""
@@ -96,7 +119,7 @@ class DocumentTools:
                 description='Any of these, such as ["force majeure"]. End one with * to match longer words.'
             ),
         ],
-        scope: Annotated[str, Field(description="Keep to this folder or file."), _NONE_AS_BLANK] = "",
+        scope: Scope = "",
         cursor: Annotated[str, Field(description="From the previous call, to go on."), _NONE_AS_BLANK] = "",
     ) -> Answer:
         """List every document that has an exact word, name, code or phrase, with counts and places.
@@ -165,11 +188,6 @@ class DocumentTools:
         result = replace(result, rows=rows, truncated=result.truncated or len(rows) < len(sizes))
         citation = document_prompt.citation(result, source)
         return answer(document_prompt.rows(result, source), result, citation=citation)
-
-
-def search_answer(result: SearchResult, tools: Collection[str]) -> Answer:
-    text = "\n".join(prompt.passages(result.hits, result.warnings, result.matching_rows, tools))
-    return answer(text, result, hits=_cited(result.hits))
 
 
 def scopes_for(view: KnowledgeBase, scope: str | None) -> str | list[str] | None:

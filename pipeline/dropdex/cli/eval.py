@@ -1,7 +1,9 @@
 """`dropdex eval`"""
 
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +11,10 @@ from dropdex.cli import output
 from dropdex.cli.search import ScopeOption, warn
 from dropdex.errors import UsageError
 from dropdex.text.phrases import counted
+
+if TYPE_CHECKING:
+    from dropdex.api.knowledge_base import KnowledgeBase
+    from dropdex.search.evaluation import Evaluation, Question
 
 _MISSES_SHOWN = 20
 
@@ -22,56 +28,99 @@ def evaluate(
     """Measure retrieval on your own questions."""
     from rich.progress import track
 
-    from dropdex.api import prompt
-    from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
-    from dropdex.model.reports import Gap
-    from dropdex.search.evaluation import LIMIT, Evaluation, Miss, answers, judge, read_questions
+    from dropdex.search.evaluation import read_questions
 
     questions = read_questions(file)
     view = output.connect(ctx)
     view = view.scoped(*scope) if scope else view
-    states = {report.path: report for report in view.status().files}
-    if not any(question.file in states for question in questions):
+    states = {report.path: report.state for report in view.status().files}
+    if (files := [question.file for question in questions if question.file]) and states.keys().isdisjoint(
+        files
+    ):
         raise UsageError(
             "bad_questions",
-            f"None of the files listed in {file}, such as {questions[0].file}, is in the searched scope.",
+            f"None of the files listed in {file}, such as {files[0]}, is in the searched scope.",
             'Give each "file" as `dropdex status` shows it: its full path under knowledge/.',
         )
-
-    misses, by_default, characters = [], 0, 0
-    warnings: dict[str, Gap] = {}
     console = output.console(stderr=True)
-    for question in track(
-        questions, "Asking", console=console, transient=True, disable=not console.is_terminal
-    ):
-        given = view.search(question.question, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)
-        by_default += answers(question, given.hits)
-        characters += len("\n".join(prompt.passages(given.hits, given.warnings, given.matching_rows)))
-        result = view.search(question.question, limit=LIMIT)
-        warnings |= {warning.code: warning for warning in result.warnings}
-        if reason := judge(question, result.hits):
-            if (report := states.get(question.file)) is None:
-                reason = "there is no such file"
-            elif report.state != "indexed":
-                reason = f"the file's state is {report.state}"
+    asked = track(questions, "Asking", console=console, transient=True, disable=not console.is_terminal)
+    report = _ask(view, asked, states)
+    if as_json:
+        output.emit(report)
+    else:
+        _show(report)
+
+
+def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping[str, str]) -> "Evaluation":
+    from dropdex.api import prompt, searches
+    from dropdex.model.reports import Gap
+    from dropdex.search.evaluation import LIMIT, Evaluation, Miss, judge, lack
+
+    misses: list[Miss] = []
+    warnings: dict[str, Gap] = {}
+    # For each figure and question: whether it is right, and the characters of its prompt.
+    rows: dict[str, list[tuple[bool, int]]] = {"4k": [], "asked": [], "searches": [], "nothing": []}
+
+    def as_crew(figure: str, question: "Question", queries: Sequence[str]) -> str | None:
+        result = searches.search(view, queries)
+        reason = lack(question, result.hits)
+        rows[figure].append((reason is None, len("\n".join(prompt.passages(result)))))
+        return reason
+
+    for question in questions:
+        if question.file:
+            as_crew("asked", question, [question.question])
+            result = view.search(question.question, limit=LIMIT)
+            warnings |= {warning.code: warning for warning in result.warnings}
+            reasons = [judge(question, result.hits)]
+            rows["4k"].append((reasons[0] is None, 0))
+            if question.searches and (reason := as_crew("searches", question, question.searches)):
+                reasons.append(f"with its searches, {reason}")
+        else:
+            reasons = [as_crew("nothing", question, question.searches or [question.question])]
+        if reason := "; ".join(filter(None, reasons)):
+            if question.file and (state := states.get(question.file)) != "indexed":
+                reason = f"the file's state is {state}" if state else "there is no such file"
             misses.append(Miss(**vars(question), reason=reason))
 
-    answered = len(questions) - len(misses)
-    share = round(answered / len(questions), 4)
-    default = round(by_default / len(questions), 4), round(characters / len(questions))
-    if as_json:
-        output.emit(Evaluation(share, len(questions), answered, misses, list(warnings.values()), *default))
-        return
-    output.say(
-        (f"answered@4k {share:.3f}", "bold"), f"  {answered:,} of {counted(len(questions), 'question')}"
+    right = {figure: sum(is_right for is_right, _ in each) for figure, each in rows.items()}
+    share = {figure: round(right[figure] / len(each), 4) for figure, each in rows.items() if each}
+    characters = {figure: round(fmean(size for _, size in each)) for figure, each in rows.items() if each}
+    return Evaluation(
+        answered_at_4k=share.get("4k", 0.0),
+        questions=len(rows["4k"]),
+        answered=right["4k"],
+        misses=misses,
+        warnings=[*warnings.values()],
+        answered_by_default=share.get("asked", 0.0),
+        default_characters=characters.get("asked", 0),
+        with_searches=len(rows["searches"]),
+        answered_with_searches=share.get("searches"),
+        searches_characters=characters.get("searches"),
+        unanswerable=len(rows["nothing"]),
+        found_nothing=right["nothing"],
     )
-    output.say(
-        (f"by default  {default[0]:.3f}", "bold"),
-        f"  {by_default:,} in what a crew receives, {default[1]:,} characters on average with citations",
-    )
-    for miss in misses[:_MISSES_SHOWN]:
+
+
+def _show(report: "Evaluation") -> None:
+    if report.questions:
+        of_all = f"  {report.answered:,} of {counted(report.questions, 'question')}"
+        output.say((f"answered@4k {report.answered_at_4k:.3f}", "bold"), of_all)
+    for name, count, share, characters in (
+        ("by default ", report.questions, report.answered_by_default, report.default_characters),
+        ("by searches", report.with_searches, report.answered_with_searches, report.searches_characters),
+    ):
+        if count and share is not None:
+            received = f"in what a crew receives, {characters:,} characters on average with citations"
+            output.say((f"{name} {share:.3f}", "bold"), f"  {round(share * count):,} of {count:,} {received}")
+    if report.unanswerable:
+        output.say(
+            ("nothing found", "bold"),
+            f" for {report.found_nothing:,} of {report.unanswerable:,} with no answer",
+        )
+    for miss in report.misses[:_MISSES_SHOWN]:
         output.say((f"line {miss.line}: ", "dim"), miss.question)
-        output.say("  ", (miss.file, "cyan"), f": {miss.reason}")
-    if len(misses) > _MISSES_SHOWN:
-        output.say(f"… and {len(misses) - _MISSES_SHOWN:,} more. --json lists every miss.")
-    warn(list(warnings.values()))
+        output.say("  ", (miss.file, "cyan"), ": " * bool(miss.file), miss.reason)
+    if len(report.misses) > _MISSES_SHOWN:
+        output.say(f"… and {len(report.misses) - _MISSES_SHOWN:,} more. --json lists every miss.")
+    warn(report.warnings)

@@ -66,6 +66,8 @@ def search(
         output.say(f"No passages found in {', '.join(scope)}." if scope else "No passages found.")
     elif all(hit.weak for hit in result.hits):
         output.say(("Every hit is weak: the documents may not cover this.", "yellow"))
+    for missed in result.unanswered if result.hits else ():
+        output.say((f"No passages found for: {missed}", "yellow"))
     for table in result.matching_rows:
         rows = f"{table.shown:,} of {table.total:,} matching rows of {table.source}"
         output.say((f"{rows} are shown. `dropdex query` can list or total them all.", "yellow"))

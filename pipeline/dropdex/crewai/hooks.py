@@ -1,6 +1,5 @@
 """CrewAI hooks that enforce the policy when no search runs, or when CrewAI swallows a search's error."""
 
-import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from crewai.hooks.tool_hooks import ToolCallHookContext
 from crewai.knowledge.utils.knowledge_utils import extract_knowledge_context
 from crewai.tools.memory_tools import RememberTool
 
+from dropdex.api.searches import Verbatim, is_query
 from dropdex.crewai import carryover, kickoffs, members
 from dropdex.crewai.kickoffs import FactsInput, SetupError
 
@@ -32,11 +32,6 @@ def install() -> None:
                 register(point, hook)
 
 
-def is_query(text: object) -> bool:
-    """Whether the text has a letter or digit. Models sometimes write `""` or `...` as a query."""
-    return isinstance(text, str) and re.search(r"[^\W_]", text) is not None
-
-
 def never_cache(*call: object) -> bool:
     """Disable CrewAI's tool cache. Its key has no scope, so customers would get each other's results."""
     return False
@@ -55,7 +50,8 @@ def before_agent_kickoff(agent: Any, messages: str | Sequence[Mapping[str, Any]]
         fact_source.check()
     for source in sources:
         source.check()
-    return _passages(agent.knowledge.query, agent, _request(messages)) if members.knowledge_of(agent) else ""
+    request = Verbatim(_request(messages))
+    return _passages(agent.knowledge.query, agent, request) if members.knowledge_of(agent) else ""
 
 
 def _request(messages: str | Sequence[Mapping[str, Any]]) -> str:
@@ -134,7 +130,8 @@ def search_if_skipped(executor: Any) -> list[str]:
     owners = [owner for owner in (agent, executor.crew) if members.knowledge_of(owner)]
     if not owners or is_query(agent.knowledge_search_query):
         return []
-    query = agent.knowledge_search_query = task.description if is_query(task.description) else task.prompt()
+    query = Verbatim(task.description if is_query(task.description) else task.prompt())
+    agent.knowledge_search_query = query
     searches = (agent.knowledge.query if owner is agent else owner.query_knowledge for owner in owners)
     return [_passages(search, agent, query) for search in searches]
 

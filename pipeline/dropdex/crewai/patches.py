@@ -18,6 +18,7 @@ from crewai.agents.agent_builder.base_agent import BaseAgent
 from crewai.tools.memory_tools import RecallMemoryTool
 from crewai.utilities.agent_utils import is_inside_event_loop
 
+from dropdex.api import contents, searches
 from dropdex.crewai import carryover, hooks, kickoffs, members
 from dropdex.crewai.fact_memory import recalling_for_model
 from dropdex.crewai.search_source import log
@@ -39,6 +40,7 @@ def install() -> None:
         (Task, "copy", _copy_task),
         (BaseAgent, "copy", _copy_agent),
         (Agent, "create_agent_executor", _create_executor),
+        (Agent, "_get_knowledge_search_query", _ask_for_searches),
         (Agent, "kickoff", _kickoff_agent),
         (Agent, "kickoff_async", _kickoff_agent_async),
         (Agent, "_prepare_kickoff", _add_passages),
@@ -118,6 +120,15 @@ def _create_executor(original: Method, agent: Any, *args: Any, **options: Any) -
     _with_hooks(original, agent, *args, **options)
     if agent.agent_executor and carryover.is_tracked(agent):
         agent.agent_executor.crew = agent.crew
+
+
+def _ask_for_searches(original: Method, agent: Agent, task_prompt: str, task: Task) -> Any:
+    """Tell the model that writes the query what the views hold. A hook would miss a model that calls none."""
+    if sources := dict.fromkeys(filter(None, map(members.knowledge_of, (agent, agent.crew)))):
+        room = contents.CHARACTERS // len(sources)
+        listed = dict.fromkeys(source.contents(task.description, room) for source in sources)
+        task_prompt += f"\n\n{searches.request([*listed])}"
+    return original(agent, task_prompt, task)
 
 
 def _kickoff_agent(original: Method, agent: Agent, messages: Any, *args: Any, **options: Any) -> Any:

@@ -3,17 +3,17 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dropdex.api.arguments import MAX_LIMIT, MAX_QUERY_CHARACTERS
+from dropdex.api import searches
+from dropdex.api.contents import contents
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import scopes_for
 from dropdex.crewai import kickoffs
 from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy, check_policy, collect_gaps, enforce, gap_from_error, merge_gaps
 from dropdex.errors import UsageError
-from dropdex.model import delivery
 from dropdex.model.filters import NO_FILTER, Where
 from dropdex.model.reports import Gap, Hit, SearchResult, explain_empty
 from dropdex.model.scopes import Scopes, narrow
@@ -58,7 +58,7 @@ class SearchSource(SharedByCopies):
 
     def search(
         self,
-        query: str,
+        queries: list[str],
         limit: int | None,
         threshold: float = 0,
         where: Where | None = None,
@@ -70,15 +70,8 @@ class SearchSource(SharedByCopies):
         # A malformed filter, or a scope outside the view, is the caller's mistake and not a gap.
         NO_FILTER.narrowed(where=where)
         scopes = narrow(view.scopes, asked) if (asked := scopes_for(view, scope)) else None
-        limit, budget = delivery.bounds(limit, self.budget)
         try:
-            found = view.search(
-                query.strip()[:MAX_QUERY_CHARACTERS],
-                limit=min(limit, MAX_LIMIT),
-                budget=budget,
-                where=where,
-                scopes=scopes,
-            )
+            found = searches.search(view, queries, limit, self.budget, where=where, scopes=scopes)
             empty = not found.hits and view._readiness().empty
         except Exception as error:
             # Only the watcher knows a token's scopes.
@@ -94,9 +87,19 @@ class SearchSource(SharedByCopies):
         gaps += chosen
         hits = [hit for hit in found.hits if crew_score(hit) >= threshold]
         rows = [(crew_score(hit), hit.citation, hit.text) for hit in hits]
-        log_results("passage", query, view.scopes, rows, gaps, hits=hits)
+        log_results("passage", "\n".join(queries), view.scopes, rows, gaps, hits=hits)
         sources = {hit.source for hit in hits}
-        return SearchResult(hits, gaps, [table for table in found.matching_rows if table.source in sources])
+        tables = [table for table in found.matching_rows if table.source in sources]
+        return replace(found, hits=hits, warnings=gaps, matching_rows=tables)
+
+    def contents(self, task: str, room: int) -> str:
+        """Empty if the view cannot be listed. The search that follows applies the policy to that fault."""
+        view = kickoffs.resolve_view(self.view)
+        try:
+            return contents(view, task, room)
+        except Exception as error:
+            log.debug("The view could not be listed: %s", printable(str(gap_from_error(error))))
+            return ""
 
     def _faults(self, gaps: list[Gap], empty: bool) -> list[Gap]:
         """In a view chosen per kickoff, an empty scope beside others is normal: a customer has no folder yet."""

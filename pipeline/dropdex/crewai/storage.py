@@ -10,8 +10,8 @@ from crewai.rag.types import SearchResult
 from pydantic import PrivateAttr
 
 from dropdex import connect
-from dropdex.api import prompt
-from dropdex.crewai import hooks, kickoffs
+from dropdex.api import prompt, searches
+from dropdex.crewai import kickoffs
 from dropdex.crewai.kickoffs import View
 from dropdex.crewai.policy import Policy
 from dropdex.crewai.search_source import SearchSource, crew_score, log
@@ -59,12 +59,11 @@ class ViewStorage(BaseKnowledgeStorage):
         metadata_filter: dict[str, Any] | None = None,
         score_threshold: float = 0.6,
     ) -> list[SearchResult]:
-        text = " ".join(filter(hooks.is_query, [query] if isinstance(query, str) else query))
-        if not text or (limit is not None and limit < 1):
+        if not (queries := searches.parse(query)) or (limit is not None and limit < 1):
             return []
-        result = self._source.search(text, limit, score_threshold, metadata_filter or None)
+        result = self._source.search(queries, limit, score_threshold, metadata_filter or None)
         # Only `content` reaches the prompt, and CrewAI adds no line break after it.
-        pieces = prompt.passages(result.hits, result.warnings, result.matching_rows, kickoffs.tool_names())
+        pieces = prompt.passages(result, kickoffs.tool_names())
         pieces[-1] += "\n"
         if not result.hits:
             return [SearchResult(id="none", content=pieces[0], metadata={}, score=0)]

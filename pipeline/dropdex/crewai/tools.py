@@ -9,9 +9,9 @@ from crewai.tools.tool_failure import ToolFailure
 from pydantic import BaseModel, Field, PrivateAttr, create_model
 
 from dropdex import connect
-from dropdex.api import document_prompt, prompt
+from dropdex.api import document_prompt, prompt, searches
 from dropdex.api.arguments import check_query
-from dropdex.api.tools import NAMES, DocumentTools, Scope
+from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.crewai import hooks, kickoffs
 from dropdex.crewai.fact_source import Approver, FactSource
 from dropdex.crewai.kickoffs import KickoffError, View
@@ -22,7 +22,7 @@ from dropdex.model.validation import Expiry
 
 _NO_QUERY = "The query is empty, or has no letter or digit. Give some words to search for."
 _SEARCH_NAME = "search_knowledge"
-_SEARCH_DESCRIPTION = "Search the knowledge base. Returns the best passages, each with its source."
+_SEARCH_DESCRIPTION = inspect.getdoc(DocumentTools.search) or ""
 
 
 def search_tool(
@@ -91,10 +91,6 @@ class Query(BaseModel):
     query: str = Field(description="A question, or the exact words, names or numbers to look for.")
 
 
-class SearchArguments(Query):
-    scope: Scope = None
-
-
 class ThreadedTool(BaseTool):
     # Excluded, because a checkpoint cannot store a function.
     cache_function: Any = Field(default=hooks.never_cache, exclude=True)
@@ -129,16 +125,16 @@ class SearchTool(ViewTool):
     def fields(cls) -> dict[str, Any]:
         return {"name": _SEARCH_NAME, "description": _SEARCH_DESCRIPTION, "args_schema": SearchArguments}
 
-    def _run(self, query: str, scope: str | None = None, **ignored: object) -> str:
-        if not hooks.is_query(query):
+    def _run(self, query: str | list[str], scope: str = "", **ignored: object) -> str:
+        if not (queries := searches.parse(query)):
             return _NO_QUERY
         try:
-            result = self._source.search(query, self._limit, scope=scope)
+            result = self._source.search(queries, self._limit, scope=scope)
         except KickoffError:
             raise
         except UsageError as error:
             return document_prompt.refusal(error.problem)
-        return "\n".join(prompt.passages(result.hits, result.warnings, result.matching_rows, self._tools()))
+        return "\n".join(prompt.passages(result, self._tools()))
 
 
 class DocumentTool(ViewTool):
@@ -177,14 +173,18 @@ class FindTextTool(DocumentTool):
     method: ClassVar[str] = "find_text"
 
 
-def _arguments(method: str, name: str) -> type[BaseModel]:
+def _arguments(method: str, name: str, *without: str) -> type[BaseModel]:
     _, *parameters = inspect.signature(getattr(DocumentTools, method)).parameters.values()
     fields: dict[str, Any] = {
-        p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        p.name: (p.annotation, ... if p.default is p.empty else p.default)
+        for p in parameters
+        if p.name not in without
     }
     return create_model(name, __module__=__name__, **fields)
 
 
+# CrewAI shows every argument as required, so a model would make up a limit and filters for each search.
+SearchArguments = _arguments("search", "SearchArguments", "limit", "where", "since")
 ListArguments = _arguments("list_documents", "ListArguments")
 ReadArguments = _arguments("read_document", "ReadArguments")
 QueryTableArguments = _arguments("query_table", "QueryTableArguments")
@@ -226,7 +226,7 @@ class RecallTool(ThreadedTool):
     _limit: int = PrivateAttr()
 
     def _run(self, query: str, **ignored: object) -> str:
-        if not hooks.is_query(query):
+        if not searches.is_query(query):
             return _NO_QUERY
         result = self._source.recall(query, self._limit)
         return "\n".join(prompt.facts(result.facts, result.warnings))

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from dropdex.errors import UsageError
 from dropdex.freshness.findings import GONE, Findings
-from dropdex.ledger import Db, catalog, indexes
+from dropdex.ledger import Db, catalog, chunks, indexes
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
 from dropdex.ledger.selection import Selection, is_hidden, select_among
@@ -21,11 +21,13 @@ from dropdex.model.scopes import Scopes
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import gaps
 from dropdex.search.stopwords import STOPWORDS
+from dropdex.text.cleaning import squeeze
 from dropdex.text.terms import normal, terms
 
 _Key = tuple[float, str]  # A document's score or count, negated, and its path.
 
 _MAX_FOLDERS = 30
+_OPENING_CHARACTERS = 80
 HELD = (AlertKind.FOLDER_MISSING, AlertKind.MASS_DELETE)
 _HITS, _ROUNDS, _ENOUGH = 200, 3, 10
 _HIT_WEIGHTS = (0.7, 0.2, 0.1)  # Of a document's best hits. One that keeps to the subject ranks higher.
@@ -83,6 +85,8 @@ def describe(db: Db, card: Card, score: float | None = None) -> Document:
     size, values = catalog.size(db, card.version_id), defaultdict(list)
     for key, value in card.metadata:
         values[key].append(value)
+    is_untitled = card.title == card.path.rpartition("/")[2]
+    first = chunks.between(db, card.version_id, 0, 1) if card.version_id and is_untitled else []
     return Document(
         source=card.path,
         title=card.title,
@@ -97,6 +101,7 @@ def describe(db: Db, card: Card, score: float | None = None) -> Document:
         problem=card.problem,
         score=score,
         has_own_date=card.own_date is not None,
+        opening=squeeze(first[0].text.partition("\n")[0])[:_OPENING_CHARACTERS] if first else "",
     )
 
 

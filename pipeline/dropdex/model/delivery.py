@@ -1,5 +1,6 @@
 """What a search asks for, and how much it gives a model when no option is set. `eval` measures the same."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from dropdex.model.scopes import Scopes
 
 MAX_QUERIES = 5
 DEFAULT_BUDGET = 4_000  # Characters of passage text.
+_FURTHER_BUDGET = 2_000  # For each query after the first.
 DEFAULT_LIMIT = 12  # High enough that the budget usually ends the list.
 _SPACES = re.compile("  +")
 _CHARACTER = re.compile(" +|.", re.S)
@@ -33,9 +35,9 @@ def fitting(text: str, budget: int) -> str:
     return "".join(_CHARACTER.findall(text)[:budget])
 
 
-def bounds(limit: int | None, budget: int | None) -> tuple[int, int | None]:
-    """The limit and budget of a search for a model. The default budget never cuts a count that was asked for."""
+def bounds(limit: int | None, budget: int | None, queries: int = 1) -> tuple[int, int | None]:
+    """Each query's limit, and the budget, of a search for a model. The default budget never cuts a count."""
     if limit is not None:
-        return limit, budget
-    budget = budget or DEFAULT_BUDGET
-    return DEFAULT_LIMIT * max(1, min(budget // DEFAULT_BUDGET, 50)), budget
+        return math.ceil(limit / queries), budget
+    budget = budget or DEFAULT_BUDGET + _FURTHER_BUDGET * (queries - 1)
+    return DEFAULT_LIMIT * max(1, min(budget // queries // DEFAULT_BUDGET, 50)), budget

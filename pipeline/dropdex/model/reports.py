@@ -102,6 +102,7 @@ class SearchResult:
     hits: list[Hit]
     warnings: list[Gap]
     matching_rows: list[MatchingRows] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)  # The queries that found nothing.
 
 
 @dataclass(frozen=True)

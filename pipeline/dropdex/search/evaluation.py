@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 from dropdex.errors import UsageError
-from dropdex.model.delivery import fitting, size
+from dropdex.model.delivery import MAX_QUERIES, fitting, size
 from dropdex.model.reports import Gap, Hit
 from dropdex.model.scopes import parse_scope
 
@@ -18,22 +18,38 @@ LIMIT = 40  # Enough hits to fill the budget, unless they average under 100 char
 
 _FORMAT_HELP = (
     'Give one JSON object a line, such as {"question": "How long is leave?", "file": "hr/leave.pdf", '
-    '"evidence": "sixteen weeks"}, or with a list for "evidence", "pages": [4] in its place, or neither.'
+    '"evidence": "sixteen weeks"}, or with a list for "evidence", "pages": [4] in its place, or neither. '
+    'It may add "searches", and "also" for further files, or have "answerable": false in place of a file.'
 )
 
 
 @dataclass(frozen=True)
-class Question:
-    line: int
-    question: str
+class Source:
+    """What the hits must have from one file."""
+
     file: str
     evidence: str | tuple[str, ...] | None  # Every piece is needed.
     pages: tuple[int, ...]
 
 
 @dataclass(frozen=True)
+class Question:
+    line: int
+    question: str
+    file: str  # Empty if the search should find nothing.
+    evidence: str | tuple[str, ...] | None
+    pages: tuple[int, ...]
+    also: tuple[Source, ...] = ()
+    searches: tuple[str, ...] = ()  # What a model wrote for the question.
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (Source(self.file, self.evidence, self.pages), *self.also) if self.file else ()
+
+
+@dataclass(frozen=True)
 class Miss(Question):
-    reason: str
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,13 @@ class Evaluation:
     warnings: list[Gap]
     answered_by_default: float  # In the passages that a crew receives when no option is set.
     default_characters: int  # The mean length of those passages in its prompt, with their citations.
+    with_searches: (
+        int  # The questions that have recorded searches, and the same two figures for those searches.
+    )
+    answered_with_searches: float | None
+    searches_characters: int | None
+    unanswerable: int  # The questions that should find nothing. No figure above counts them.
+    found_nothing: int
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -78,25 +101,39 @@ def judge(question: Question, hits: Sequence[Hit]) -> str | None:
         remaining -= size(hit.text)
     if answers(question, first):
         return None
-    if answers(question, hits):
+    if question.file and answers(question, hits):
         rank = next(count for count in range(1, len(hits) + 1) if answers(question, hits[:count]))
         return f"in hit {rank}, past the first {BUDGET:,} characters"
-    if isinstance(question.evidence, tuple):
-        found = sum(answers(replace(question, evidence=piece), hits) for piece in question.evidence)
-        if found:
-            return f"only {found} of its {len(question.evidence)} pieces of evidence are in the hits"
-    if any(hit.source == question.file for hit in hits):
-        return "the evidence or page is in none of the file's hits"
-    return "no hit is from the file"
+    return lack(question, hits)
 
 
 def answers(question: Question, hits: Sequence[Hit]) -> bool:
-    own, evidence = [hit for hit in hits if hit.source == question.file], question.evidence
-    if not evidence:
-        return any(hit.page in question.pages or not question.pages for hit in own)
-    texts = [_normalize(hit.text) for hit in own]
-    pieces = map(_normalize, [evidence] if isinstance(evidence, str) else evidence)
-    return all(any(piece in text for text in texts) for piece in pieces)
+    return lack(question, hits) is None
+
+
+def lack(question: Question, hits: Sequence[Hit]) -> str | None:
+    """Why the hits are not right for the question, or None if they are. A weak hit does not claim to answer."""
+    if not question.file:
+        return next(
+            (f"it should find nothing, but finds {hit.citation}" for hit in hits if not hit.weak), None
+        )
+    for source in question.sources:
+        if reason := _lack(source, [hit for hit in hits if hit.source == source.file]):
+            return reason if source.file == question.file else f"of {source.file}, {reason}"
+    return None
+
+
+def _lack(source: Source, hits: Sequence[Hit]) -> str | None:
+    if not hits:
+        return "no hit is from the file"
+    texts = [_normalize(hit.text) for hit in hits]
+    pieces = [source.evidence] if isinstance(source.evidence, str) else source.evidence or ()
+    found = [any(piece in text for text in texts) for piece in map(_normalize, pieces)]
+    if all(found) and (pieces or not source.pages or any(hit.page in source.pages for hit in hits)):
+        return None
+    if any(found):
+        return f"only {sum(found)} of its {len(found)} pieces of evidence are in the hits"
+    return "the evidence or page is in none of the file's hits"
 
 
 def _normalize(text: str) -> str:
@@ -110,6 +147,34 @@ def _question(number: int, line: str) -> Question:
         raise ValueError("is not JSON") from None
     if not isinstance(entry, dict):
         raise ValueError("is not a JSON object")
+    question, searches, also = (
+        _text("question", entry.get("question")),
+        entry.get("searches", []),
+        entry.get("also", []),
+    )
+    if not isinstance(searches, list) or len(searches) > MAX_QUERIES:
+        raise ValueError(f'needs a list of up to {MAX_QUERIES} texts for "searches"')
+    if not isinstance(also, list) or not all(isinstance(each, dict) for each in also):
+        raise ValueError('needs a list of objects, each with a "file", for "also"')
+    recorded = tuple(_text("searches", each) for each in searches)
+    if entry.get("answerable") is not False:
+        return Question(
+            number, question, **vars(_source(entry)), also=tuple(map(_source, also)), searches=recorded
+        )
+    if also or any(entry.get(key) for key in ("file", "evidence", "pages")):
+        raise ValueError('has "answerable": false, and also says where the answer is')
+    return Question(number, question, "", None, (), searches=recorded)
+
+
+def _text(key: str, text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError(f'needs some text for "{key}"')
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise ValueError(f'has half of a surrogate pair in "{key}"')
+    return text
+
+
+def _source(entry: dict[str, Any]) -> Source:
     evidence, pages = entry.get("evidence"), entry.get("pages")
     if (
         evidence is None
@@ -117,30 +182,18 @@ def _question(number: int, line: str) -> Question:
         and (near := get_close_matches("evidence", entry) + get_close_matches("pages", entry))
     ):
         raise ValueError(f'has "{near[0]}", and neither "evidence" nor "pages"')
-    pieces = [] if evidence is None else evidence if isinstance(evidence, list) and evidence else [evidence]
-    for key, text in [
-        ("question", entry.get("question")),
-        ("file", entry.get("file")),
-        *zip(repeat("evidence"), pieces),
-    ]:
-        if not isinstance(text, str) or not text.strip():
-            raise ValueError(f'needs some text for "{key}"')
-        if any("\ud800" <= character <= "\udfff" for character in text):
-            raise ValueError(f'has half of a surrogate pair in "{key}"')
+    if isinstance(evidence, list) and evidence:
+        evidence = tuple(_text("evidence", piece) for piece in evidence)
+    elif evidence is not None:
+        evidence = _text("evidence", evidence)
     numbers = [] if pages is None else pages if isinstance(pages, list) else [pages]
     if (pages == [] and not evidence) or any(type(page) is not int or page < 1 for page in numbers):
         raise ValueError('needs page numbers, counted from 1, for "pages"')
     try:
-        file = parse_scope(entry["file"])
+        file = parse_scope(_text("file", entry.get("file")))
     except UsageError:
         raise ValueError('needs a path under knowledge/ for "file"') from None
-    return Question(
-        number,
-        entry["question"],
-        file,
-        tuple(pieces) if isinstance(evidence, list) else evidence,
-        tuple(numbers),
-    )
+    return Source(file, evidence, tuple(numbers))
 
 
 def _bad_questions(message: str, remedy: str) -> UsageError:

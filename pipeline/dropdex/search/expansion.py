@@ -1,12 +1,14 @@
-"""Widens ranked chunks into passages: first to their list, paragraph or section, then to their neighbours."""
+"""Widens ranked chunks into passages: to their list, paragraph or section, and the best one to its page."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import accumulate, groupby
 
 from dropdex.ledger import Db, chunks
 from dropdex.ledger.chunks import StoredChunk
 from dropdex.model.delivery import DEFAULT_BUDGET, SearchRequest, size
+from dropdex.model.headings import SEPARATOR
 from dropdex.search.passages import added_text, in_one_procedure, in_section, same_place
 from dropdex.search.ranking import Scored
 
@@ -14,6 +16,9 @@ MAX_CHARACTERS = 3_000
 # By rank: the characters that a passage may have, and how many chunks on each side may fill it up.
 _ROOM, _REACH = (1_500, 1_000, 600, 400), (3, 2, 1, 0)
 _SHORT_CHUNK = 120
+_MAX_SPAN = 100  # Chunks that are read on each side of the best one, however large the budget.
+# A hit with this share of the best score is no weaker, as in another firm's contract. A page leaves it room.
+_CLOSE = 0.9
 
 
 class _Joint(IntEnum):
@@ -50,6 +55,29 @@ class Passage:
             size(added_text(self.known[at + 1])) for at in range(first, last)
         )
 
+    def around(self, belong: Callable[[int], bool]) -> range:
+        """The positions around the best chunk. `belong` says whether a chunk and the next stay together."""
+        first = last = self.best.chunk.position
+        while first - 1 in self.known and belong(first - 1):
+            first -= 1
+        while last + 1 in self.known and belong(last):
+            last += 1
+        return range(first, last + 1)
+
+    def units(self) -> Iterator[tuple[range, bool]]:
+        """Its page, sections, procedure and list, the largest first, and whether each is of little use in part."""
+        known = self.known
+        chunk = known[self.best.chunk.position]
+        names = chunk.heading.split(SEPARATOR)
+        inside = {at for at, other in known.items() if same_place(chunk, other)}
+        for heading in ("", *accumulate(names, lambda above, name: above + SEPARATOR + name)):
+            inside -= {at for at in inside if heading and not in_section(known[at], heading)}
+            yield self.around(lambda at: {at, at + 1} <= inside), False  # noqa: B023 (called at once)
+        steps = self.around(lambda at: self.joint(at) <= _Joint.SUBSECTION)
+        if any(in_one_procedure(known[at], known[at + 1]) for at in steps[:-1]):
+            yield steps, True
+        yield self.around(lambda at: self.joint(at) == _Joint.LIST), True
+
     def joint(self, position: int) -> _Joint:
         """Between this chunk and the next."""
         one, other = self.known.get(position), self.known.get(position + 1)
@@ -72,64 +100,101 @@ def passages(db: Db, rankings: Sequence[Sequence[Scored]], request: SearchReques
     """The queries take turns, each within its share of the budget. No text is given twice."""
     made: list[Passage] = []
     share = request.budget and max(1, request.budget // len(rankings))
-    turns = [_add(db, made, query, ranked, share, request) for query, ranked in enumerate(rankings)]
-    while turns := [turn for turn in turns if next(turn, False)]:
+    turns = [
+        _Room(db, made, query, request.limit, share, request.expand).fill(ranked)
+        for query, ranked in enumerate(rankings)
+    ]
+    while turns := [turn for turn in turns if next(turn, None)]:
         pass
     return made
 
 
-def _add(
-    db: Db,
-    made: list[Passage],
-    query: int,
-    ranked: Sequence[Scored],
-    budget: int | None,
-    request: SearchRequest,
-) -> Iterator[bool]:
-    """Add one query's passages, and pause after each. Only its first may exceed the budget, and is then cut."""
-    expand = request.expand
-    for scored in ranked:
-        chunk = scored.chunk
-        others = [passage for passage in made if passage.best.chunk.path == chunk.path]
-        if any(other.first <= chunk.position <= other.last for other in others):
-            continue
-        own = [passage for passage in made if passage.query == query]
-        used = sum(passage.length for passage in own)
-        left = MAX_CHARACTERS if budget is None else budget - used
-        if len(own) == request.limit:
-            break
-        rank = min(len(own), len(_ROOM) - 1)
-        span = expand * 2 * _ROOM[rank] // _SHORT_CHUNK
-        near = chunks.between(db, chunk.version_id, chunk.position - span, chunk.position + span + 2)
-        known = {each.position: each for each in near}
-        passage = Passage(scored, chunk.position, chunk.position, known, query, budget)
-        if own and passage.length > left:
-            break
-        if expand:
-            taken = {position for other in others for position in range(other.first, other.last + 1)}
-            _widen(passage, rank, left, taken)
-        made.append(passage)
-        touched = [other for other in others if expand and other.query == query and _touch(other, passage)]
-        if (
-            touched
-            and budget is None
-            and used + passage.length > DEFAULT_BUDGET
-            and not passage.chunks[0].has_rows
-        ):
-            made.pop()  # Merged, it would push better hits out of the first characters, which count most.
-        elif touched:
-            _merge(made, [*touched, passage], left - passage.length)
-        yield True
+@dataclass
+class _Room:
+    """One query's part of the result. Only its first passage may exceed the budget, and is then cut."""
+
+    db: Db
+    made: list[Passage]  # Of all the queries.
+    query: int
+    limit: int
+    budget: int | None
+    expand: bool
+    used: int = 0
+    count: int = 0
+
+    @property
+    def left(self) -> int:
+        return MAX_CHARACTERS if self.budget is None else self.budget - self.used
+
+    def fill(self, ranked: Sequence[Scored]) -> Iterator[Passage]:
+        """Add passages, and pause after each."""
+        for scored in ranked:
+            if self.count == self.limit:
+                return
+            chunk, taken = scored.chunk, self._taken(scored)
+            if chunk.position in taken and scored is not ranked[0]:
+                continue
+            rank = min(self.count, len(_ROOM) - 1)
+            span = self.expand * (self.left if scored is ranked[0] else 2 * _ROOM[rank]) // _SHORT_CHUNK
+            start, stop = chunk.position - min(span, _MAX_SPAN), chunk.position + min(span, _MAX_SPAN) + 2
+            known = {each.position: each for each in chunks.between(self.db, chunk.version_id, start, stop)}
+            passage = Passage(scored, chunk.position, chunk.position, known, self.query, self.budget)
+            if chunk.position not in taken:
+                if self.used and passage.length > self.left:
+                    return
+                if self.expand:
+                    _widen(passage, rank, self.left, taken)
+                yield self._add(passage, MAX_CHARACTERS)
+            if self.expand and scored is ranked[0] and not scored.weak:
+                for part in self._rest(passage, (start, stop - 1), ranked):
+                    if self.count < self.limit:
+                        yield self._add(part, self.budget or MAX_CHARACTERS)
+
+    def _taken(self, scored: Scored) -> set[int]:
+        others = (other for other in self.made if other.best.chunk.path == scored.chunk.path)
+        return {position for other in others for position in range(other.first, other.last + 1)}
+
+    def _add(self, passage: Passage, longest: int) -> Passage:
+        """Add the passage, or merge it into those that it touches if they then have at most `longest` characters."""
+        touched = [other for other in self.made if self.expand and _touch(other, passage)]
+        is_late = self.budget is None and self.used + passage.length > DEFAULT_BUDGET
+        if touched and is_late and not passage.chunks[0].has_rows:
+            return passage  # Merged, it would push better hits out of the first characters, which count most.
+        before = sum(each.length for each in touched)
+        self.made.append(passage)
+        if touched:
+            _merge(self.made, [*touched, passage], longest, self.left - passage.length)
+        self.used += sum(each.length for each in (*touched, passage) if each in self.made) - before
+        self.count = sum(each.query == self.query for each in self.made)
+        return passage
+
+    def _rest(self, passage: Passage, edges: tuple[int, int], ranked: Sequence[Scored]) -> list[Passage]:
+        """What is missing of the best hit's page, or else of the largest section or list around it that fits."""
+        best, taken = passage.best, self._taken(passage.best)
+        chunk = passage.known[best.chunk.position]
+        if chunk.first_row and not chunk.laid_out:  # The other rows of a sheet are about something else.
+            return []
+        room = self.left if self.budget else MAX_CHARACTERS - self.used
+        rivals = [each.chunk for each in ranked if each.score >= _CLOSE * best.score and not each.weak]
+        for unit, is_indivisible in passage.units():
+            if edges[0] in unit or edges[1] in unit:  # It may go on beyond the chunks that were read.
+                continue
+            if not (self.budget or is_indivisible):  # Without a budget, the caller counts hits.
+                continue
+            runs = [[*run] for is_taken, run in groupby(unit, taken.__contains__) if not is_taken]
+            parts = [replace(passage, first=run[0], last=run[-1]) for run in runs]
+            has_rival = any(each.path != best.chunk.path or each.position not in unit for each in rivals)
+            kept = _ROOM[1] if has_rival and not is_indivisible else 0
+            if sum(part.length for part in parts) <= room - kept:
+                return parts
+        return []
 
 
 def _widen(passage: Passage, rank: int, left: int, taken: set[int]) -> None:
     room = min(_ROOM[rank], left)
     for level in (_Joint.LIST, _Joint.PARAGRAPH, _Joint.SECTION, _Joint.SUBSECTION):
-        first, last = passage.first, passage.last
-        while passage.joint(first - 1) <= level and first - 1 not in taken:
-            first -= 1
-        while passage.joint(last) <= level and last + 1 not in taken:
-            last += 1
+        unit = passage.around(lambda at: passage.joint(at) <= level and not {at, at + 1} & taken)  # noqa: B023
+        first, last = unit[0], unit[-1]
         # A list is of little use in part, so it gets twice the room.
         if passage.size(first, last) > (
             min(2 * _ROOM[rank], left, MAX_CHARACTERS) if level == _Joint.LIST else room
@@ -153,21 +218,23 @@ def _widen(passage: Passage, rank: int, left: int, taken: set[int]) -> None:
 
 
 def _touch(one: Passage, other: Passage) -> bool:
+    if one.best.chunk.path != other.best.chunk.path:
+        return False
     first, second = sorted((one, other), key=lambda passage: passage.first)
     return (
         first.last + 1 == second.first and min(one.joint(first.last), other.joint(first.last)) < _Joint.NONE
     )
 
 
-def _merge(made: list[Passage], touching: list[Passage], left: int) -> None:
+def _merge(made: list[Passage], touching: list[Passage], longest: int, left: int) -> None:
     """Merge two or three passages into the best of them, if the result is not too long."""
     best = touching[0]
     for passage in touching[1:]:
         best.known |= passage.known
     first, last = min(each.first for each in touching), max(each.last for each in touching)
-    if best.size(first, last) <= min(MAX_CHARACTERS, left + sum(each.length for each in touching)):
-        best.first, best.last = first, last
+    if best.size(first, last) <= min(longest, left + sum(each.length for each in touching)):
+        best.first, best.last, best.cut = first, last, None
         for passage in touching[1:]:
             made.remove(passage)
     elif len(touching) > 2:
-        _merge(made, [best, touching[-1]], left)
+        _merge(made, [best, touching[-1]], longest, left)

@@ -69,7 +69,9 @@ class Searcher:
                 warnings.insert(0, Gap("embedder_unavailable", f"{message} {down.message}", down.remedy))
             demand.embed_first(self._ledger, {hit.source for hit in result.hits if hit.provisional})
             return replace(result, warnings=warnings)
-        return SearchResult([], self._ledger.read(lambda db: gaps(db, None, request.scopes)))
+        return SearchResult(
+            [], self._ledger.read(lambda db: gaps(db, None, request.scopes)), [], [*request.queries]
+        )
 
     def _prepare(self, request: SearchRequest) -> tuple[Index, list[Prepared]] | None:
         """None if nothing has been indexed yet."""
@@ -102,11 +104,12 @@ class Searcher:
         rows: dict[str, MatchingRows] = {}
         members_of = partial(self._keywords.members, db, searched.index.id, facts=False)
         for number, ranking in enumerate(rankings):
-            own = [passage for passage in passages if passage.query == number]
+            own = sorted(passages, key=lambda passage: passage.query != number)
             for table in matching_rows(db, own, ranking.matches, members, lambda path: members_of((path,))):
                 rows.setdefault(table.source, table)
         warnings = dict.fromkeys(gap for ranking in rankings for gap in ranking.warnings)
-        return SearchResult(hits, [*warnings], [*rows.values()])
+        unanswered = [query for query, each in zip(request.queries, rankings, strict=True) if not each.scored]
+        return SearchResult(hits, [*warnings], [*rows.values()], unanswered)
 
 
 def _hit(passage: Passage, ranking: Ranking) -> Hit:

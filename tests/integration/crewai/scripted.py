@@ -15,6 +15,7 @@ class Scripted(BaseLLM):
     replies: list = []  # noqa: RUF012 (pydantic copies defaults)
     prompts: list = []  # noqa: RUF012
     rewrites: list = []  # noqa: RUF012
+    requests: list = []  # noqa: RUF012 (the whole prompts that asked for a query)
     rewrite: Any = None  # What writes the search query. By default, the task's first line is the query.
 
     def __init__(self, **script):
@@ -23,6 +24,7 @@ class Scripted(BaseLLM):
     def call(self, messages, *arguments, **options):
         text = "\n".join(str(message["content"]) for message in messages)
         if asked := re.search(r"The original query is: (.*)", text):
+            self.requests.append(text)
             self.rewrites.append(asked[1])
             return self.rewrite(asked[1]) if self.rewrite else asked[1]
         self.prompts.append(text)

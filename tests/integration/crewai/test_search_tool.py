@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 import dropdex
+from dropdex.api import searches
 from dropdex.crewai import search_tool
+from dropdex.mcp import build_server
 from tests.integration.crewai.scripted import Scripted, agent, crew, use
 
 
@@ -44,6 +46,22 @@ def test_the_model_may_narrow_the_search_and_a_wrong_scope_does_not_stop_the_cre
     llm = Scripted(replies=[use("search_knowledge", query="parental leave contract", scope=scope)])
     crew(agent(llm, tools=[search_tool(kb.scoped("handbook"), policy="strict")]), "Help.").kickoff()
     assert told in llm.prompts[1] and "sixteen" not in llm.prompts[1] and "July" not in llm.prompts[1]
+
+
+@pytest.mark.parametrize("query", [["parental leave", "taxi receipt"], "parental leave\ntaxi receipt"])
+def test_the_tool_answers_several_searches_and_takes_null_for_an_omitted_argument(kb, query):
+    llm = Scripted(replies=[use("search_knowledge", query=query, scope=None)])
+    agent(llm, tools=[search_tool(kb, limit=2)]).kickoff("Help.")
+    assert "sixteen weeks" in llm.prompts[1] and "Taxis need" in llm.prompts[1]
+    assert llm.prompts[1].count(" source=") == 2
+
+
+def test_crewai_and_mcp_describe_the_tool_alike_and_no_argument_is_nullable(kb):
+    ours = search_tool(kb).args_schema.model_json_schema()["properties"]
+    theirs = next(tool for tool in asyncio.run(build_server(kb).list_tools()) if tool.name == "search")
+    assert ours == {name: each for name, each in theirs.inputSchema["properties"].items() if name in ours}
+    assert theirs.description in search_tool(kb).description
+    assert ours["query"]["description"] == searches.HOW and "null" not in str(ours)
 
 
 def test_a_lone_agent_does_not_run_on_an_empty_view(kb):

@@ -51,6 +51,12 @@ def test_questions_are_read_however_the_file_was_saved(tmp_path, encoding, end):
         ({**GOOD, "evidence": None}, "neither"),
         ({**GOOD, "evidence": None, "pages": []}, "page numbers"),
         ({**GOOD, "evidence": None, "pages": [0]}, "counted from 1"),
+        ({**GOOD, "searches": "leave"}, 'list of up to 5 texts for "searches"'),
+        ({**GOOD, "searches": [" "]}, 'text for "searches"'),
+        ({**GOOD, "also": ["b.md"]}, "list of objects"),
+        ({**GOOD, "also": [{"evidence": "x"}]}, 'text for "file"'),
+        ({**GOOD, "answerable": False}, "also says where the answer is"),
+        ({"question": "How long is leave?"}, 'text for "file"'),
         ({**GOOD, "file": "../leave.md"}, "path under knowledge/"),
     ],
 )
