@@ -29,7 +29,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
     packer, cells, own = Packer(counter), CellCollector(), OwnText()
     for leading, section in _sections(blocks):
         place = leading[-1]
-        opens = tuple((block.level, block.headings[-1]) for block in leading if block.level is not None)
+        opens = tuple(chain.from_iterable(map(_opens, leading)))
         heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
         for text, pieces, gap, repeated, shown in map(
             with_shown, _texts(_pieces(section, own), packer, counter)
@@ -53,6 +53,10 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
             opens = ()
 
 
+def _opens(block: Block) -> tuple[tuple[int, str], ...]:
+    return block.ends if block.level is None else (*block.ends, (block.level, block.headings[-1]))
+
+
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], Iterator[Block]]]:
     """Group blocks by part, page, sheet and headings. A heading without text joins its first subsection.
 
@@ -62,7 +66,7 @@ def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], Iterator[B
 
     def section_of(block: Block) -> tuple[object, ...]:
         nonlocal number
-        number += block.kind == "heading"
+        number += block.kind == "heading" or bool(_opens(block))
         return number, block.part, block.page, block.sheet, block.headings
 
     empty_headings: list[Block] = []

@@ -50,6 +50,8 @@ def elsewhere(db: Db, found: Found, runs: list[Run], section: list[Run], heading
     is_table = ends_with_row and (first.has_rows or len(first.text) < len(heading) + _REST_OF_LINE)
     if is_table and section[-1].stop < runs[-1].stop:
         sentences.append(f"This is a table with its title. What follows it is at start={section[-1].stop}.")
+    elif any(run.start == section[-1].stop and run.opens and not run.opens[-1][1] for run in runs):
+        sentences.append(f"It ends before a line that may be a heading, at start={section[-1].stop}.")
     message = " ".join([f"{found.card.path} may have more under {heading[:100]!r}.", *sentences])
     return [Problem("more_elsewhere", message, "Leave the heading out to read from there.")] * bool(sentences)
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from dropdex.ledger.sections import Run
 from dropdex.model.documents import Section
 from dropdex.model.headings import SEPARATOR, name_of, under
+from dropdex.text.outline import UNTITLED, Outline
 
 
 def outline(runs: list[Run]) -> list[Section]:
@@ -33,16 +34,17 @@ def _nested(runs: list[Run]) -> list[Run]:
     ]
 
 
-def _carried(runs: list[Run]) -> Iterator[tuple[Run, list[str]]]:
+def _carried(runs: list[Run]) -> Iterator[tuple[Run, tuple[str, ...]]]:
     for _, part in groupby(runs, lambda run: run.part):
-        above: list[tuple[int, str]] = []
+        above = Outline()
         for run in part:
             for level, text in run.opens:
-                above = [*(each for each in above if each[0] < level), (level, text)]
-            yield run, [text for _, text in above]
+                above.end_before(text)
+                above.enter(level, "" if level == UNTITLED else text)
+            yield run, above.titles
 
 
-def _with_carried(heading: str, above: list[str]) -> str:
+def _with_carried(heading: str, above: tuple[str, ...]) -> str:
     """A chunk's heading may also begin with a mail's subject, and end with a table's caption."""
     carried = SEPARATOR.join(above).split(SEPARATOR)
     own = heading.split(SEPARATOR) if heading else []

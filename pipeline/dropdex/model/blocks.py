@@ -67,8 +67,9 @@ class Block:
     )
     links: tuple[Link, ...] = ()  # The links in the text. Their addresses are stored, and not embedded.
     part: str | None = None  # The attachment, message or archive member that it comes from.
-    # Of a heading whose section may go on after its page, where `headings` lacks it.
+    # Of the section that it begins, if that may go on after its page, where `headings` lacks it.
     level: int | None = None
+    ends: tuple[tuple[int, str], ...] = ()  # What `Outline.enter` needs to end such sections before it.
     shown: Shown | None = None  # If set, `text` and `cells` serve only to find the block.
 
 
@@ -97,7 +98,7 @@ class Chunk:
     gap: str = "\n\n"
     # How many of the first characters that an agent reads repeat earlier chunks, such as a table's header.
     repeated: int = 0
-    opens: tuple[tuple[int, str], ...] = ()  # The level and text of its heading blocks that have a `level`.
+    opens: tuple[tuple[int, str], ...] = ()  # The `ends` of its blocks, and their `level` and heading.
     shown: str = ""  # What an agent reads, where that is not `text`.
     own: str | None = None  # The file's own words that it adds, where `text` has labels that the file lacks.
 

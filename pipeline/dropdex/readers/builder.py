@@ -1,6 +1,7 @@
 """Makes blocks of a reader's items. It owns the outline, tables, links, limits and what is left out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import groupby
 from typing import cast
@@ -28,7 +29,9 @@ from dropdex.readers.items import (
 )
 from dropdex.readers.secrets.masking import Masker
 from dropdex.readers.titles import with_titles
+from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import clean, is_address, squeeze
+from dropdex.text.outline import UNTITLED, Outline
 
 _MAX_HEADING = 300  # In characters. Longer text is a paragraph, because headings are repeated on every block.
 _MAX_PART_NAME = 300
@@ -48,8 +51,8 @@ class _Builder:
     def __init__(self, source: Source, document: Document, masker: Masker) -> None:
         self._source, self._document, self._masker = source, document, masker
         self._place = Place()
-        self._levels: tuple[int, ...] = ()  # Of the open sections, whose titles are `_headings`.
-        self._headings: tuple[str, ...] = ()
+        self._outline = Outline()
+        self._guessed: list[Section] = []  # Those since the last block.
         self._rows = 0
 
     def blocks(self, items: Iterable[Item]) -> Iterator[Block]:
@@ -60,11 +63,11 @@ class _Builder:
             for item in run:
                 if isinstance(item, Paragraph | Line):
                     if block := self._text(item):
-                        yield block
+                        yield self._marked(block)
                 elif isinstance(item, Heading):
                     yield from self._heading(item)
                 elif isinstance(item, LaidOut):
-                    yield self._laid_out(item)
+                    yield self._marked(self._laid_out(item))
                 elif isinstance(item, Table):
                     yield from self._table(item)
                 elif isinstance(item, Sheet):
@@ -74,24 +77,33 @@ class _Builder:
                 elif isinstance(item, Part):
                     yield from self._part(item)
                 elif isinstance(item, Section):
-                    self._enter(item.level, squeeze(item.title)[:_MAX_HEADING])
+                    self._enter(
+                        item.level, "" if item.level == UNTITLED else squeeze(item.title)[:_MAX_HEADING]
+                    )
+                    self._guessed += [item] * item.guessed
                 elif isinstance(item, Place):
                     self._move(item)
 
+    @property
+    def _headings(self) -> tuple[str, ...]:
+        return self._outline.titles
+
     def _move(self, place: Place) -> None:
         self._place = place._replace(sheet=squeeze(place.sheet)) if place.sheet else place
-        if not place.keeps_headings:
-            self._levels, self._headings = (), ()
+        self._outline = Outline()
 
     def _enter(self, level: int, title: str) -> None:
-        kept = sum(above < level for above in self._levels)
+        above = [(each.level, each.title.casefold()) for each in self._outline.open if each.level < level]
         # A page often repeats its title, or a message its subject, as the first heading.
-        if title and not (
-            kept == 1 and self._levels[0] == TITLE_LEVEL and self._headings[0].casefold() == title.casefold()
-        ):
-            self._levels, self._headings = (*self._levels[:kept], level), (*self._headings[:kept], title)
-        else:
-            self._levels, self._headings = self._levels[:kept], self._headings[:kept]
+        self._outline.enter(level, "" if above == [(TITLE_LEVEL, title.casefold())] else title)
+
+    def _marked(self, block: Block) -> Block:
+        """With the guessed sections that begin or end at it."""
+        guessed, self._guessed = self._guessed, []
+        if not guessed:
+            return block
+        ends = tuple((level, title) for level, title, _ in guessed if level == UNTITLED or not title)
+        return replace(block, ends=ends, level=guessed[-1].level if len(ends) < len(guessed) else None)
 
     def _location(self, numbered: bool = False) -> tables.TableLocation:
         return tables.TableLocation(self._headings, self._place.page, self._place.sheet, numbered)
@@ -99,20 +111,26 @@ class _Builder:
     def _heading(self, heading: Heading) -> Iterator[Block]:
         if not (text := squeeze(heading.text)):
             return
-        page, sheet, _ = self._place
+        page, sheet = self._place
         title, links = squeeze(heading.title) or text, _addresses(heading.links)
+        if not page:
+            self._outline.end_before(title)
         if len(title) > _MAX_HEADING:
+            self._enter(heading.level, clause.title if (clause := clause_of(text)) else "")
             yield Block("paragraph", text, (), self._headings, page, sheet, links=links)
             return
         self._enter(heading.level, title)
-        level = heading.level if heading.guessed else None
-        yield Block("heading", text, (), self._headings, page, sheet, links=links, level=level)
+        self._guessed += [Section(heading.level, title, True)] * heading.guessed
+        yield self._marked(Block("heading", text, (), self._headings, page, sheet, links=links))
 
     def _text(self, item: Paragraph | Line) -> Block | None:
         text = clean(item.text)
         if not text or text.isspace():
             return None
-        headings, (page, sheet, _), links = self._headings + item.under, self._place, _addresses(item.links)
+        # A PDF's reader follows the numbers itself, since its sections go on over jobs.
+        if not self._place.page and (section := self._outline.next_clause(text)):
+            self._enter(*section)
+        headings, (page, sheet), links = self._headings + item.under, self._place, _addresses(item.links)
         if isinstance(item, Paragraph):
             return Block("paragraph", text, (), headings, page, sheet, links=links)
         return Block("line", text, (), headings, page, sheet, links=links)
@@ -167,9 +185,9 @@ class _Builder:
         elif isinstance(content, str):
             yield from self.blocks([labelled(what.label, content, unseen.row)])
         else:
-            outline = self._levels, self._headings
+            outline, self._outline = self._outline, copy(self._outline)
             yield from (replace(each, headings=(what.label, *each.headings)) for each in self.blocks(content))
-            self._levels, self._headings = outline
+            self._outline = outline
 
     def _part(self, part: Part) -> Iterator[Block]:
         """Label the part's blocks and notices with its name. If it cannot be read, that is a notice too."""

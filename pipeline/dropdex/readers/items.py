@@ -34,18 +34,18 @@ TITLE_LEVEL = -1  # Of a title or a subject that stands above all headings of th
 
 
 class Place(NamedTuple):
-    """The items after it are on this page or sheet. The open sections end, unless `keeps_headings`."""
+    """The items after it are on this page or sheet. The open sections end."""
 
     page: int | None = None
     sheet: str | None = None
-    keeps_headings: bool = False
 
 
 class Section(NamedTuple):
-    """Opens a section whose title is not in the text, as a bookmark does."""
+    """Opens a section whose title is no line of the text, as a bookmark does. With no title, it only ends."""
 
     level: int
     title: str
+    guessed: bool = False  # As for `Heading`.
 
 
 class Heading(NamedTuple):

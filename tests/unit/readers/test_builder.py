@@ -40,10 +40,9 @@ def test_a_title_is_not_repeated_by_the_first_heading():
     assert shown(*items)[-1] == ("Leave", "Sick", "x")
 
 
-@pytest.mark.parametrize(("keeps", "headings"), [(False, ()), (True, ("A",))])
-def test_a_new_page_ends_the_sections_unless_it_keeps_them(keeps, headings):
-    block = built(Place(1), Heading(1, "A"), Place(2, keeps_headings=keeps), Line("x"))[0][-1]
-    assert (block.page, block.headings) == (2, headings)
+def test_a_new_page_ends_the_sections():
+    block = built(Place(1), Heading(1, "A"), Place(2), Line("x"))[0][-1]
+    assert (block.page, block.headings) == (2, ())
 
 
 def test_only_links_that_lead_somewhere_are_kept():

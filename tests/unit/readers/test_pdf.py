@@ -110,9 +110,11 @@ def test_a_footnote_mark_does_not_change_a_figure(read, pdf):
     assert read(pdf([(72, 700, "Staff: 250"), (114.5, 704, "1", 6)]), "a.pdf").texts == ["Staff: 250¹"]
 
 
-def test_running_headers_and_footers_are_left_out(read, report):
+def test_running_headers_and_footers_are_kept_once_and_page_numbers_are_left_out(read, report):
     result = read(report, "a.pdf")
-    assert not any("Trust" in text or "of 12" in text for text in result.texts)
+    assert [text for text in result.texts if "Trust" in text or "of 12" in text] == [
+        "Harbour Trust annual report"
+    ]
     assert result.warnings == []
 
 
@@ -133,6 +135,7 @@ def test_a_numbered_line_below_the_header_is_kept(read, pdf):
         ]
 
     assert read(pdf(*map(page, (1, 2, 3))), "a.pdf").texts == [
+        "Harbour Trust",
         "Berth 1",
         LEFT,
         "Berth 2",

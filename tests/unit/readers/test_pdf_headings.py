@@ -44,7 +44,13 @@ def headings(result):
     return [block.headings for block in result.blocks if block.kind == "heading"]
 
 
-def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf):
+def outline_depths(tmp_path, data):
+    project = IndexedProject(tmp_path, lambda text: embed("any"))
+    project.put_file("a.pdf", data)
+    return [section.heading.count(" > ") + 1 for section in project.view.outline("a.pdf").sections]
+
+
+def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf, tmp_path):
     titles = [
         ("Article 2. Payment.", BOLD),
         ("2.1 Invoices", BOLD),
@@ -53,7 +59,9 @@ def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf):
     ]
     titles += [("2.2 Refunds", BOLD), ("Article 3 Notice", BOLD)]
     data = pdf(page(*(part for title in titles for part in (title, prose("next")))))
-    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 3, 4, 2, 1]
+    assert outline_depths(tmp_path, data) == [1, 2, 3, 4, 2, 1]
+    # "Late invoices" has the font of the numbered headings, so it is not cited under them.
+    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 1, 2, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -117,10 +125,10 @@ def test_a_contracts_clauses_have_their_numbers_in_the_margin(read, pdf):
     assert headings(read(data, "a.pdf")) == [("11. Payment.",), ("12. Notices",), ("13. Law",)]
 
 
-def test_a_schedule_encloses_its_clauses_and_a_clause_a_line_in_capitals(read, pdf):
+def test_a_schedule_encloses_its_clauses_and_a_clause_a_line_in_capitals(tmp_path, pdf):
     titles = ["7. Liability", "EXCLUDED LOSSES", "Schedule 1", "1. Availability"]
     data = pdf(page(*(part for title in titles for part in ((title, BOLD), prose("next")))))
-    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 1, 2]
+    assert outline_depths(tmp_path, data) == [1, 2, 1, 2]
 
 
 def test_a_heading_in_the_style_of_an_earlier_one_needs_no_prose_below_it(read, pdf):

@@ -136,6 +136,26 @@ def test_only_struck_out_text_is_marked(read, pdf, before, under, height, expect
     assert read(pdf([(100, 700, "Pay within ten days, or 9075 euros"), line]), "a.pdf").texts == [expected]
 
 
+@pytest.mark.parametrize("kind", ["wide pen", "scaled pen", "stripes", "covered"])
+def test_a_band_strikes_nothing_out(read, pdf, kind):
+    end = 102 + width("Wear gloves")
+
+    def draw(canvas):
+        canvas.saveState()
+        canvas.setStrokeGray(0.9)
+        canvas.setFillGray(1)
+        scale = 14 if kind == "scaled pen" else 1
+        canvas.scale(scale, scale)
+        canvas.setLineWidth(14 if kind == "wide pen" else 1)
+        for y in range(697, 710) if kind == "stripes" else [703]:
+            canvas.line(98 / scale, y / scale, end / scale, y / scale)
+        if kind == "covered":
+            canvas.rect(99, 696, end - 100, 14, stroke=0, fill=1)
+        canvas.restoreState()
+
+    assert read(pdf([draw, (100, 700, "Wear gloves")]), "a.pdf").texts == ["Wear gloves"]
+
+
 def test_a_strike_out_annotation_marks_its_text(read, pdf):
     def annotate(canvas):
         canvas.highlightAnnotation("", (100, 698, 100 + width("Ten"), 708))
@@ -234,6 +254,29 @@ def test_a_charts_legend_has_no_tick_boxes(read, pdf):
 
     result = read(pdf([draw, (115, 700, "Rail"), (115, 680, "Road"), (115, 660, "Sea")]), "a.pdf")
     assert (result.texts, result.warnings) == (["Rail", "Road", "Sea"], [])
+
+
+@pytest.mark.parametrize("sign", ["two patterns", "hatching", "bars", "bars across", "caption"])
+def test_a_legend_of_patterns_has_no_tick_boxes(read, pdf, sign):
+    def draw(canvas):
+        for y in (699, 679, 659):
+            canvas.rect(100, y, 9, 9)
+        canvas.line(100, 679, 109, 688)
+        if sign == "hatching":
+            canvas.line(100, 683, 105, 688)
+            canvas.line(104, 679, 109, 684)
+        else:
+            canvas.line(100, 688, 109, 679)
+        if sign == "two patterns":
+            canvas.line(100, 659, 109, 668)
+        for n, length in enumerate((70, 40, 55) if "bars" in sign else ()):
+            canvas.rect(
+                *((200 + 40 * n, 600, 30, length) if sign == "bars" else (200, 600 + 40 * n, length, 30))
+            )
+
+    caption = [(100, 580, "Figure 2. Freight")] * (sign == "caption")
+    result = read(pdf([draw, (115, 700, "Rail"), (115, 680, "Road"), (115, 660, "Sea"), *caption]), "a.pdf")
+    assert (result.texts[:3], result.warnings) == (["Rail", "Road", "Sea"], [])
 
 
 def test_a_fractions_bar_strikes_nothing_out(read, pdf):

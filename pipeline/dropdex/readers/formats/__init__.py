@@ -16,9 +16,9 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 9, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 10, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 6, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf", 19, "a PDF", "pdf"),
+    "pdf": Format("pdf", 20, "a PDF", "pdf"),
     "docx": Format("office.word.docx", 8, "a Word document", "docx docm dotx"),
     "pptx": Format("office.slides.pptx", 8, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.workbook.xlsx", 6, "an Excel workbook", "xlsx xlsm xltx"),

@@ -1,28 +1,25 @@
-"""Decides which of a page's paragraphs are headings, and at which level."""
+"""Decides which of a page's paragraphs are headings, begin with one or may be one, and at which level."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LIST_MARKS, TextBlock
+from dropdex.text.clauses import MAIN, Clause, clause_of
 from dropdex.text.vocabulary import words
 
 LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
 _LONG_PARAGRAPH = 300
 _MAX_STACKED = 3  # More bold lines in a row are an address or a title page.
-_COUNT = r" ?(?:\d+[A-Za-z]?|[IVXL]+|[A-Z])\b(?!\.\d)"
-_PARTS = "part|chapter|annex|appendix|schedule|exhibit|attachment|teil|kapitel|anhang|partie|chapitre|annexe"
-# Headings of one size rank in this order. Those that match nothing come after them.
-_NUMBERING = [
-    re.compile(rf"(?i:{_PARTS}) {_COUNT}"),
-    re.compile(rf"(?i:item|article|artikel|artículo|clause) {_COUNT}"),
-    re.compile(rf"(?i:section |abschnitt |note |§){_COUNT}"),
-    re.compile(r"(?:\d\d?\.?|[IVX]+\.) +[^\W\da-z]"),
-    re.compile(r"(?i:section |clause )?\d\d?\.\d\d?\.? +[^\W\da-z]"),
-    re.compile(r"(?i:section |clause )?\d\d?(?:\.\d\d?){2,}\.? +[^\W\da-z]"),
-]
-_MAIN, _CAPITALS, _BOLD, _ITALIC = 3, 6, 7, 8
+_MAX_DOUBTFUL = 80  # In characters.
+_MAX_LEAD_IN = 8  # In words. A longer line that ends with a colon is a sentence.
+_PROSE = 40  # In characters. A shorter text below a line may be its value.
+_CAPITALS, _BOLD, _ITALIC = 6, 7, 8  # Ranks of headings of one size, after those of `Clause`.
+# Added to the rank of a clause whose title has the font of the text. Every other heading is above it.
+IN_TEXT = 100
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
 _CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?\S*\d", re.I)
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
@@ -41,28 +38,96 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
     prose = [block for block in blocks if len(block.text) > _LONG_PARAGRAPH and not block.bold]
     bold_page = 2 * sum(len(b.text) for b in blocks if b.bold) > sum(len(b.text) for b in blocks)
     found, after_capitals = list(blocks), False
-    for at, block in enumerate(blocks):
-        if not _may_be_heading(block):
-            continue
-        rank = _rank(block.text)
-        if block.size > LARGER * body and _is_large_heading(block, prose):
-            rank = _MAIN if rank is None else rank
-        elif (
-            block.bold
-            and block.size > _MIN_BOLD_SIZE * body
-            and _is_bold_heading(blocks, at, rank, bold_page, after_capitals)
-        ):
-            rank = _rank_by_style(block, after_capitals) if rank is None else rank
-        else:
-            continue
-        found[at] = replace(block, kind="heading", level=rank - 10 * round(block.size))
-        after_capitals |= rank == _CAPITALS
-    return found
+    clauses = [clause_of(block.text) for block in blocks]
+    for at, (block, clause) in enumerate(zip(blocks, clauses, strict=True)):
+        rank = MAIN if _UNNUMBERED.fullmatch(block.text) else clause.rank if clause else None
+        if _may_be_heading(block):
+            is_large = block.size > LARGER * body and not _is_like_prose(block, prose)
+            is_bold = block.bold and block.size > _MIN_BOLD_SIZE * body
+            own = rank if rank is not None else MAIN if is_large else _rank_by_style(block, after_capitals)
+            level = own - 10 * round(block.size)
+            if (is_large and block.cells < 2 and not block.text.endswith(".")) or (
+                is_bold and _is_bold_heading(blocks, at, rank, bold_page, after_capitals)
+            ):
+                title = label_of(block.text)
+                found[at] = replace(block, kind="heading", level=level, title=title)
+                after_capitals |= own == _CAPITALS
+                continue
+            if not (clause or (at and found[at - 1].title)) and _is_doubtful(blocks, at, is_large or is_bold):
+                found[at] = replace(block, level=level)
+        if clause and rank is not None and clause.title and _is_clause(blocks, clauses, at):
+            found[at] = replace(block, level=IN_TEXT + rank, title=clause.title)
+    return _with_last_ends(found, clauses)
+
+
+def _with_last_ends(blocks: list[TextBlock], clauses: Sequence[Clause | None]) -> list[TextBlock]:
+    """A paragraph after the last of some clauses may be no part of it, as when they were only a list."""
+    starts = [at for at, block in enumerate(blocks) if block.level is not None]
+    for at, stop in pairwise([*starts, len(blocks)]):
+        own = clauses[at] if blocks[at].kind != "heading" else None
+        if own and own.runs_in and not any(other and other.follows(own) for other in clauses[at : stop + 1]):
+            for n in range(at + 1, stop):
+                if blocks[n].kind == "paragraph" and not clauses[n] and blocks[n - 1].text[-1] == ".":
+                    blocks[n] = replace(blocks[n], level=IN_TEXT)
+                    break
+    return blocks
 
 
 def label_of(heading: str) -> str:
     """Without a final colon, or a remark such as "(in millions)"."""
     return _REMARK.sub("", heading)
+
+
+def has_size(block: TextBlock, level: int) -> bool:
+    """Whether the block has the size of a heading at this level."""
+    return level // 10 == -round(block.size)
+
+
+def of_unnumbered(block: TextBlock) -> int:
+    """The highest level of an unnumbered heading in the block's size."""
+    return _CAPITALS - 10 * round(block.size)
+
+
+def _is_clause(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at: int) -> bool:
+    """Whether a number and a title begin a clause, and not an item of a list, a contents page or a bibliography."""
+    block, clause = blocks[at], clauses[at]
+    assert clause
+    if clause.runs_in:
+        has_text = len(block.text) > len(clause.title) + _PROSE / 2
+    else:
+        below = next((other for other in blocks[at + 1 : at + 3] if len(other.text) > _PROSE), None)
+        following = next(iter(clauses[at + 1 : at + 2]), None)
+        has_text = bool(below and below.text[-1] in ".:;") and not (following and following.follows(clause))
+    if not has_text or block.cells > 2 or _CONTENTS_LINE.search(block.text):
+        return False
+    if block.begins_bold or clause.title.isupper():
+        return True
+    return not _YEAR.search(block.text) and any(
+        other
+        and other.title
+        and other.rank == clause.rank
+        and (other.follows(clause) or clause.follows(other))
+        for other in clauses
+    )
+
+
+def _is_doubtful(blocks: Sequence[TextBlock], at: int, stands_out: bool) -> bool:
+    """Whether a short line may be a heading. In the font of the text, it must stand between two paragraphs."""
+    text = blocks[at].text
+    if len(text) > _MAX_DOUBTFUL or blocks[at].cells or _is_label(text) or _PERIOD.match(text):
+        return False
+    if stands_out:
+        return not text.endswith("!") and not (text.endswith(".") and text.count(" ") > 3)
+    below = blocks[at + 1].text if blocks[at + 1 :] else ""
+    is_apart = not at or blocks[at - 1].text[-1] in (".", FIRST_TABLE_MARK)
+    is_title = text[-1] != "." if text.isupper() else text[-1].isalpha() and ": " not in text
+    return is_apart and is_title and len(below) > _PROSE and not below[0].islower()
+
+
+def _is_label(text: str) -> bool:
+    """As a caption, an amount or a line of a contents page is."""
+    patterns = _AMOUNT.match, _CAPTION.match, _CONTENTS_LINE.search
+    return not text[0].isalnum() or text[0].islower() or any(matches(text) for matches in patterns)
 
 
 def _may_be_heading(block: TextBlock) -> bool:
@@ -75,11 +140,8 @@ def _may_be_heading(block: TextBlock) -> bool:
     )
 
 
-def _is_large_heading(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
-    like_prose = not block.bold and any(
-        abs(other.size - block.size) < _SAME_SIZE * block.size for other in prose
-    )
-    return not (like_prose or block.cells > 1 or block.text.endswith("."))
+def _is_like_prose(block: TextBlock, prose: Sequence[TextBlock]) -> bool:
+    return not block.bold and any(abs(other.size - block.size) < _SAME_SIZE * block.size for other in prose)
 
 
 def _is_bold_heading(
@@ -87,15 +149,9 @@ def _is_bold_heading(
 ) -> bool:
     """Bold also marks captions, labels and warnings. A heading is numbered, or has prose or a table below it."""
     block, text = blocks[at], blocks[at].text
-    if (
-        not text[0].isalnum()
-        or text[0].islower()
-        or _AMOUNT.match(text)
-        or _CAPTION.match(text)
-        or _CONTENTS_LINE.search(text)
-    ):
+    if _is_label(text):
         return False
-    if rank is not None and rank < _MAIN:
+    if rank is not None and rank < MAIN:
         return block.cells <= 2
     below = next((other for other in blocks[at + 1 : at + 1 + _MAX_STACKED] if not other.bold), None)
     is_sentence = text.endswith((".", "!")) or _STATEMENT.search(text)
@@ -104,11 +160,11 @@ def _is_bold_heading(
             below is not None and below.cells > 1 and not _CLAUSE.match(below.text)
         )
         return not (in_table or (is_sentence and text.count(" ") > 6) or (bold_page and below is None))
-    if is_sentence or (text.endswith(":") and " " not in text) or _PERIOD.match(text):
+    if is_sentence or (text.endswith(":") and not 0 < text.count(" ") < _MAX_LEAD_IN) or _PERIOD.match(text):
         return False
     if below is None or block.cells or (below.cells and not _CLAUSE.match(below.text)):
         return False
-    is_prose = len(below.text) > 40 and not below.text[0].islower()
+    is_prose = len(below.text) > _PROSE and not below.text[0].islower()
     is_like_earlier = text.isupper() and after_capitals
     return below.text[0] >= FIRST_TABLE_MARK or ((is_prose or is_like_earlier) and not bold_page)
 
@@ -119,9 +175,3 @@ def _rank_by_style(block: TextBlock, after_capitals: bool) -> int:
     if label.isupper() and (sum(map(str.isalpha, label)) > 4 or after_capitals):
         return _CAPITALS
     return _ITALIC if block.italic else _BOLD
-
-
-def _rank(text: str) -> int | None:
-    if _UNNUMBERED.fullmatch(text):
-        return _MAIN
-    return next((rank for rank, pattern in enumerate(_NUMBERING) if pattern.match(text)), None)

@@ -24,6 +24,7 @@ from dropdex.readers.layout.pieces import (
     right_to_left,
     tidy,
 )
+from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import is_unspaced
 from dropdex.text.vocabulary import is_unit
 
@@ -53,7 +54,7 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
         if isinstance(region, Layout):
             blocks += [
                 *starmap(_text_block, groups),
-                TextBlock("line", FIRST_TABLE_MARK, body, layout=region),
+                TextBlock("line", FIRST_TABLE_MARK, body, top=region.lines[0].top, layout=region),
             ]
             groups = []
             continue
@@ -61,7 +62,7 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
-            tabular = _has_cells(line)
+            tabular, row.begins_bold = _has_cells(line), line[0].begins_bold or line[-1].begins_bold
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
                 groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
@@ -76,7 +77,19 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
     first = rows[0]
     bold = all(row.bold for row in rows)
     kind: Literal["line", "paragraph"] = "line" if cells or _is_item(text) else "paragraph"
-    return TextBlock(kind, text, first.size, bold, first.italic, cells, links=_links(rows))
+    return TextBlock(
+        kind,
+        text,
+        first.size,
+        bold,
+        first.italic,
+        cells,
+        None,
+        "",
+        first.begins_bold,
+        first.top,
+        _links(rows),
+    )
 
 
 def _links(rows: list[Piece]) -> tuple[Link, ...]:
@@ -118,6 +131,8 @@ def _continues(
         return True
     if tabular or was_tabular or _is_item(row.text):
         return False
+    if (clause := clause_of(row.text)) and clause.rank is not None and (ended or clause.title):
+        return not (ended or row.begins_bold) and last.looks_like_prose and last.right > row.right - row.size
     if row.text.removeprefix("~~")[:1].islower():
         return True
     if (row.size > LARGER * body) != (last.size > LARGER * body):

@@ -58,6 +58,7 @@ class Piece:
     # Pieces with the same number form a card or a panel, which is read by itself and is no part of a table.
     block: int = 0
     bold: bool = False  # All of it.
+    begins_bold: bool = False
     italic: bool = False  # Known only for bold text.
     links: tuple[Link, ...] = ()
 
@@ -99,7 +100,11 @@ class TextBlock:
     bold: bool = False
     italic: bool = False
     cells: int = 0  # Of a line that looks like a table's row.
-    level: int = 0  # Of a heading. It encloses the headings with a higher number that follow it.
+    # Set if it is a heading, begins with one, or may be one. It encloses the higher levels that follow it.
+    level: int | None = None
+    title: str = ""  # What its section is cited as. It is empty if the heading is in doubt.
+    begins_bold: bool = False
+    top: float = 0
     links: tuple[Link, ...] = ()
     layout: "Layout | None" = None  # If set, the text is `FIRST_TABLE_MARK`.
 
@@ -200,7 +205,12 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
         )
         column = len(stack) > 4 or any(len(other) == len(stack) > 2 for other in beside)
         column = column or stack[0].text.endswith(":")
-        if beside and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column):
+        is_headed = stack[0].bold and not stack[1].bold  # As a clause is, beside its number.
+        if (
+            beside
+            and not is_headed
+            and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column)
+        ):
             joined.append(replace(box, text=join_lines([piece.text for piece in stack])))
         else:
             joined += stack

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -15,10 +14,11 @@ from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.formats.pdf import integrity, margins, scans, tables
 from dropdex.readers.formats.pdf.annotations import Annotations, read_annotations
-from dropdex.readers.formats.pdf.bookmarks import Headings
+from dropdex.readers.formats.pdf.bookmarks import Bookmarks
 from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
 from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.properties import properties
+from dropdex.readers.formats.pdf.sections import Sections
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
 from dropdex.readers.items import Item, Place
 from dropdex.readers.layout import Layout, Piece, TextBlock
@@ -77,7 +77,8 @@ def _open(source: Source) -> pypdfium2.PdfDocument | None:
     raise needs_password(bool(passwords))
 
 
-class _PageInfo(NamedTuple):
+@dataclass
+class _PageInfo:
     """Cached analysis of a page. Nearby pages use it to find repeated headers and footers."""
 
     layer: TextLayer
@@ -85,12 +86,13 @@ class _PageInfo(NamedTuple):
     candidates: list[margins.Candidate]
     annotations: Annotations
     spelling: Spelling
+    running: margins.Running | None = None
 
 
 class _Pages:
     def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
         self._pdf, self._source, self._document = pdf, source, document
-        self._headings = Headings(pdf, self._redactions)
+        self._sections = Sections(Bookmarks(pdf, self._redactions), lambda number: self._page(number).blocks)
         self._fallback = FallbackReader(source)
         self._features = Features(source, self._fallback)
         self._page_infos: dict[int, _PageInfo | None] = {}
@@ -106,12 +108,15 @@ class _Pages:
         before, parts = self._continuation.before(number, page.edges), page.blocks
         if info and info.state in ("scanned", "garbled"):
             parts = [*parts, *self._recognised(number, info)]
-        for item in self._headings.items(parts, number):
+        _, header, footer = info.running if info and info.running else ([], [], [])
+        for item in self._sections.items(parts, number, header, parts is not page.blocks):
             yield from page.items(item, before) if isinstance(item, Layout) else [item]
         if info is None or info.state == "blank":
             yield from self._fallback.items(number, self._document)
         if info:
             yield from (*info.annotations.items, *info.layer.unseen)
+        yield Place(number)
+        yield from footer
 
     def _redactions(self, number: int) -> list[str]:
         unseen = info.layer.unseen if (info := self._page_info(number)) else []
@@ -136,10 +141,16 @@ class _Pages:
             n - number: info for n in range(first, last + 1) if n != number and (info := self._page_info(n))
         }
 
+    def _margins(self, number: int, info: _PageInfo) -> margins.Running:
+        if not info.running:
+            nearby = self._nearby(number) if info.candidates else {}
+            info.running = margins.running(
+                info.candidates, {n: each.candidates for n, each in nearby.items()}
+            )
+        return info.running
+
     def _without_margins(self, number: int, info: _PageInfo) -> dict[int, list[Piece]]:
-        nearby = self._nearby(number) if info.candidates else {}
-        running = margins.running(info.candidates, {step: other.candidates for step, other in nearby.items()})
-        dropped = set(map(id, running))
+        dropped = set(map(id, self._margins(number, info).pieces))
         return {
             turn: [piece for piece in pieces if id(piece) not in dropped]
             for turn, pieces in info.layer.turns.items()

@@ -1,101 +1,99 @@
-"""Finds a PDF's headings. Bookmarks apply across pages.
-
-A heading that is known only by its font labels the rest of its page, so that a wrong guess labels little.
-"""
+"""Reads a PDF's bookmarks, and finds where on its page each begins."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import pypdfium2
+import pypdfium2.raw as pdfium
 
-from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
-from dropdex.readers.layout import Layout, TextBlock
-from dropdex.readers.layout.headings import label_of
+from dropdex.readers.items import Section
+from dropdex.readers.layout import TextBlock
 from dropdex.readers.visibility import REDACTED
+from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import squeeze
 
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
 _PLACEHOLDER = re.compile(r"untitled|blank page|\S+\.pdf", re.I)
-_SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)")
+_SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)|_{5}")
+_HEIGHT_AT = {pdfium.PDFDEST_VIEW_XYZ: 1, pdfium.PDFDEST_VIEW_FITH: 0}  # Among a destination's numbers.
 
 
-class Headings:
+@dataclass
+class Mark:
+    level: int
+    text: str
+    page: int
+    height: float  # On its page. 0 if it has none.
+    parent: "Mark | None"
+    following: "Mark | None" = None
+    path: list[Section] | None = None
+
+
+class Bookmarks:
     def __init__(self, pdf: pypdfium2.PdfDocument, redactions: Callable[[int], list[str]]) -> None:
         """`redactions` gives the texts under the black boxes of a page."""
         self._redactions = redactions
-        self._marks: defaultdict[int, list[Section]] = defaultdict(list)
-        for mark in pdf.get_toc():
-            target = mark.get_dest()
-            index = target.get_index() if target else None
-            if index is not None and (title := squeeze(mark.get_title())) and _is_title(title):
-                self._marks[index + 1].append(Section(mark.level, title))
-        self._open: list[Section] = []
-        self._page = 0
+        self._marks: defaultdict[int, list[Mark]] = defaultdict(list)
+        last = None
+        for entry in pdf.get_toc():
+            if (target := entry.get_dest()) and (index := target.get_index()) is not None:
+                parent, (mode, numbers) = last, target.get_view()
+                while parent and parent.level >= entry.level:
+                    parent = parent.parent
+                height = sum(numbers[_HEIGHT_AT.get(mode, len(numbers)) :][:1])
+                self._marks[index + 1].append(
+                    mark := Mark(entry.level, squeeze(entry.get_title()), index + 1, height, parent)
+                )
+                if last:
+                    last.following = mark
+                last = mark
+        has_titles = any(_title(mark.text) for marks in self._marks.values() for mark in marks)
+        self.pages = sorted(self._marks) if has_titles else []
 
-    def items(self, parts: Sequence[TextBlock], page: int) -> Iterator[Item | Layout]:
-        """The page's items. A table is passed on in its place."""
-        yield Place(page, keeps_headings=bool(self._marks))
-        if not self._marks:
-            self._open = []
-        passed: list[
-            tuple[Section, int]
-        ] = []  # Of the pages before a job's first, those that are still open.
-        for number in range(self._page + 1, page):
-            for mark in self._marks.get(number, ()):
-                passed = [*(pair for pair in passed if pair[0].level < mark.level), (mark, number)]
-        yield from (self._enter(self._redacted(*pair)) for pair in passed)
-        self._page = page
-        starts = self._starts(
-            [part.layout.lines[0].text if part.layout else part.text for part in parts], page
-        )
-        for index, part in enumerate(parts):
-            yield from map(self._enter, starts.pop(index, ()))
-            yield part.layout or self._item(part)
-        yield from map(self._enter, starts.get(0, ()))  # The page has no text.
+    def path(self, mark: Mark) -> list[Section]:
+        """Its section, after those that enclose it. A bookmark that is no title only ends the section before it."""
+        if mark.path is None:
+            above = self.path(mark.parent) if mark.parent else [Section(0, "")]
+            mark.path = [*above, Section(mark.level, _title(self._redacted(mark)))]
+        return mark.path
 
-    def _item(self, block: TextBlock) -> Item:
-        if block.kind == "heading" and not self._marks:
-            level, title = self._enter(Section(block.level, label_of(block.text)))
-            return Heading(level, block.text, block.links, title, guessed=True)
-        if self._open and self._open[-1].title == block.text:
-            return Heading(self._open[-1].level, block.text, block.links)
-        return (Line if block.kind == "line" else Paragraph)(block.text, block.links)
-
-    def _redacted(self, mark: Section, page: int) -> Section:
+    def _redacted(self, mark: Mark) -> str:
         """A bookmark often repeats a heading, with the words that are blacked out on the page."""
-        title = mark.title
-        for text in self._redactions(page):
+        title = mark.text
+        for text in self._redactions(mark.page):
             if (key := _key(title)) and key in _key(text):
                 title = REDACTED
             elif words := text.strip(".,;:()"):
                 title = re.sub(rf"(?<!\w){re.escape(words)}(?!\w)", REDACTED, title, flags=re.I)
-        return mark._replace(title=title)
+        return title
 
-    def _enter(self, section: Section) -> Section:
-        self._open = [*(above for above in self._open if above.level < section.level), section]
-        return section
-
-    def _starts(self, texts: Sequence[str], page: int) -> dict[int, list[Section]]:
-        """Map each bookmark to the text that holds its title, or else to the previous bookmark's text."""
+    def starts(self, blocks: Sequence[TextBlock], page: int) -> dict[int, list[tuple[Mark, bool]]]:
+        """The bookmarks that begin at each block, and whether it holds their title or is only at their height."""
         starts = defaultdict(list)
-        marks = [self._redacted(mark, page) for mark in self._marks.get(page, [])]
+        marks = self._marks.get(page, []) if self.pages else []
+        texts = (block.layout.lines[0].text if block.layout else block.text for block in blocks)
         keys = [_key(text[:_MAX_KEY]) for text in texts] if marks else []
         at = 0
         for mark in marks:
-            key = _key(mark.title)
-            near = [i for i in range(at, len(keys)) if 0 <= keys[i].find(key) <= _NUMBERING]
-            at = next((i for i in near if keys[i].endswith(key)), near[0] if near else at)
-            starts[at].append(mark)
+            key, rest = _key(self._redacted(mark)[:_MAX_TITLE]), range(at, len(blocks))
+            near = [i for i in rest if key and 0 <= keys[i].find(key) <= _NUMBERING]
+            below = (i for i in rest if not mark.height or -blocks[i].top - blocks[i].size < mark.height + 1)
+            at = next((i for i in near if keys[i].endswith(key)), near[0] if near else next(below, len(keys)))
+            starts[at].append((mark, bool(near)))
         return starts
 
 
-def _is_title(text: str) -> bool:
+def _title(text: str) -> str:
     """Programs make a bookmark of any paragraph that has a heading's style, and of each file that they merge."""
-    is_prose = len(text) > _MAX_TITLE or (len(text) > _MAX_TITLE / 2 and _SENTENCE_END.search(text))
-    return not (is_prose or _PLACEHOLDER.fullmatch(text))
+    clause = clause_of(text)
+    is_long = len(text) > _MAX_TITLE or (len(text) > _MAX_TITLE / 2 and _SENTENCE_END.search(text))
+    if is_long or (clause and clause.runs_in and text.endswith((".", ";", ",", " and", " or"))):
+        return clause.title if clause else ""
+    return "" if _PLACEHOLDER.fullmatch(text) else text
 
 
 def _key(text: str) -> str:

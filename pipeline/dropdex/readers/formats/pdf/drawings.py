@@ -1,6 +1,7 @@
 """Finds the lines, rectangles and small shapes that are drawn on a page."""
 
 import ctypes
+import math
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
@@ -45,11 +46,13 @@ class Shape(NamedTuple):
     outline: Outline  # A square may have round corners.
     stroked: bool
     coloured: bool  # Filled, and not with white.
+    points: int
 
 
-def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape]]:
-    """The page's rules and shapes in drawing order, in the upright coordinates of text rotated by `turn`."""
+def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], list[Box]]:
+    """The page's rules, shapes and larger rectangles in drawing order, upright for text rotated by `turn`."""
     boxes: list[Box] = []
+    framed: list[Box] = []
     shapes: list[Shape] = []
     budget = _MAX_SEGMENTS
     paths = (graphic for graphic in objects.graphics if graphic.kind == pdfium.FPDF_PAGEOBJ_PATH)
@@ -64,17 +67,33 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape]]:
             boxes.append(box)
             continue
         budget -= count
-        outlines = _outlines(path, count, matrix(path, objects.forms.get(address)))
+        outlines = _outlines(path, count, to_page := matrix(path, objects.forms.get(address)))
         own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
-        boxes += own
+        pen = _pen(path, to_page) if stroked and own and min(width, height) > _THIN else 0
+        boxes += [_widened(box, pen) for box in own] if pen > _THIN else own
+        framed += [box] * (count == _RECTANGLE and len(own) >= 4 and not small)
         if small and count:
             square = len(own) >= 4 or any(min(b[2] - b[0], b[3] - b[1]) > _THIN for b in own)
             coloured = filled and not _is_white(*objects.fill(path))
             exact = upright(around([point for points in outlines for point in points]), turn)
             is_round = sum(len(run) == 1 for run in outlines) > 7
             outline: Outline = "square" if square else "round" if is_round else "other"
-            shapes.append(Shape(*exact, outline, stroked, coloured))
-    return list(_rules(boxes, turn)), shapes
+            shapes.append(Shape(*exact, outline, stroked, coloured, count))
+    rules = list(_rules(boxes, turn))
+    areas = [rule[1:] for rule in rules if rule.kind == "filled"] if shapes else []
+    return rules, shapes, areas + [upright(box, turn) for box in framed]
+
+
+def _pen(path: calls.Handle, to_page: PdfMatrix) -> float:
+    """The width of the path's strokes, in points."""
+    calls.stroke_width(path, ctypes.byref(width := ctypes.c_float()))
+    return width.value * math.sqrt(abs(to_page.a * to_page.d - to_page.b * to_page.c))
+
+
+def _widened(box: Box, pen: float) -> Box:
+    """A line that is drawn with a wide pen is a band."""
+    x, y = (pen / 2 * (box[at + 2] - box[at] <= _LEVEL) for at in (0, 1))
+    return box[0] - x, box[1] - y, box[2] + x, box[3] + y
 
 
 def _rules(boxes: list[Box], turn: int) -> Iterator[Rule]:

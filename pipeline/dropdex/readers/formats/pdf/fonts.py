@@ -32,7 +32,7 @@ def mark_bold(pieces: Iterable[Piece], glyphs: Glyphs, starts: Sequence[int]) ->
         if bold:
             ends = (piece.order + (len(piece.text) - 1) // share for share in (1, 2))
             piece.bold = all(style(max(starts[bisect(starts, end) - 1], piece.order))[0] for end in ends)
-            piece.italic = italic
+            piece.begins_bold, piece.italic = True, italic
 
 
 def _style_of(font: bytes) -> tuple[bool, bool]:

@@ -1,28 +1,37 @@
-"""Finds running headers and footers: separate lines at a page's edge that nearby pages repeat."""
+"""Finds running headers and footers: separate lines at a page's edge that nearby pages repeat.
 
+A header is kept on the first page that has it and a footer on the last, where they interrupt the text least.
+"""
+
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_low
+from typing import NamedTuple
 
+from dropdex.readers import items
 from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.text_layer import TextLayer
 from dropdex.readers.layout.paragraphs import body_size
-from dropdex.readers.layout.pieces import Line, Piece, bounding_box, group_lines
+from dropdex.readers.layout.pieces import Line, Piece, bounding_box, group_lines, join_lines, tidy
 
 NEARBY_PAGES = 4  # Pages compared on each side. A fixed range gives the same result wherever a job starts.
 MARGIN = 0.13
 _MAX_LINES = 3
 _NUMBER = re.compile(r"\d{1,9}")
-_LABELLED = re.compile(r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket)\b|№|#)[.: #]*[a-z]*-?\d")
+_LABELLED = re.compile(
+    r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket|account)\b|№|#)[.: #]*[a-z]*-?\d|^[a-z]+:? \d+$"
+)
+_AMOUNT = re.compile(r"\W{0,2}\d[\d ,.']*[.,]\d\d\W?")
 _PAGE_NUMBER = re.compile(r"(?:(?:page|seite|p\.) ?)?[-–— ]*(?:#|[ivx]{1,5})(?: ?(?:/|of|von) ?#)?[-–— ]*")
 _MAX_PITCH = 3.5  # In ems. A longer step between lines is a gap, and not the line spacing.
 _MIN_APART = 1.45  # In ems, from a header's line to the body's: more than single spacing.
 _MIN_APART_PITCHES = 1.2  # The same, in the page's own line spacing.
 _PAGE_NUMBER_REACH = 1.5  # In margins, from the bottom edge to a page number that TeX sets.
+_MAX_ROW_STEP = 4  # In ems, from a table's column names to its first row, or between two rows.
 _MAX_SLIDE_HEADER = 1.05  # Of the body's size, on a page that is wider than it is tall.
-_MAX_HEADER = 1.25  # Of the body's size, on other pages.
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,13 @@ class Candidate:
     pattern: str
     numbers: tuple[int, ...]
     inset: float  # Distance from the top edge, or from the bottom edge if negative.
+    line: int  # Counted from 0 at the top, and from -1 at the bottom.
+
+
+class Running(NamedTuple):
+    pieces: list[Piece]  # All that are no part of the page's body.
+    header: list[items.Line]  # The lines that this page keeps.
+    footer: list[items.Line]
 
 
 def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
@@ -56,31 +72,61 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
         above = above[:1] if len(above) > 1 or scanned else []
     left, _, right, _ = upright(layer.box, next(iter(layer.turns), 0))
     # Anything larger is a title, which several slides in a row may share.
-    is_slide = right - left > bottom - top
-    largest = _MAX_SLIDE_HEADER * size if is_slide else max(_MAX_HEADER * size, (bottom - top) / 64)
+    largest = _MAX_SLIDE_HEADER * size if right - left > bottom - top else math.inf
     found = []
-    for edge, edge_lines in ((top, above), (bottom, below)):
-        for piece in (piece for line in edge_lines for piece in line if piece.size <= largest):
-            text = piece.text.lower()
-            pattern = _NUMBER.sub("#", text)
-            numbers = tuple(map(int, _NUMBER.findall(text)))
-            if piece not in edge_lines[0] and not _PAGE_NUMBER.fullmatch(pattern) and "page #" not in pattern:
-                pattern = text  # On inner lines, an increasing number may be a section number.
-            elif _LABELLED.search(text) and not re.search("page|seite|vol", text):
-                pattern = text  # Invoice numbers can increase by one per page, like page numbers.
-            pattern = "#" if _PAGE_NUMBER.fullmatch(pattern) else pattern
-            found.append(Candidate(piece, pattern, numbers, piece.middle - edge))
+    for edge, edge_lines, way in ((top, above, 1), (bottom, below, -1)):
+        is_row = True
+        for at, line in reversed(list(enumerate(edge_lines))):
+            cells = [piece for piece in line if not _is_page_number(piece.text)]
+            if not (is_row := is_row and _is_row(cells, lines[::way][at + 1 : at + 1 + _MAX_LINES])):
+                number = at if way > 0 else -1 - at
+                found += [_candidate(p, p.middle - edge, number) for p in line if p.size <= largest]
     return found
 
 
-def running(own: Sequence[Candidate], nearby: Mapping[int, Sequence[Candidate]]) -> list[Piece]:
-    """The candidates that nearby pages repeat. `nearby` is keyed by distance in pages."""
+def _is_page_number(text: str) -> bool:
+    return _PAGE_NUMBER.fullmatch(_NUMBER.sub("#", text.lower())) is not None
+
+
+def _is_row(cells: Line, inner: Sequence[Line]) -> bool:
+    """Whether they are a table's column names or one of its rows. `inner` are the lines towards the body."""
+    if len(cells) < 2 or any(_AMOUNT.fullmatch(cell.text) for cell in cells):
+        return len(cells) > 1
+    if not inner or abs(inner[0][0].top - cells[0].top) > _MAX_ROW_STEP * cells[0].size:
+        return False
+    return any(len(line) > 1 and all(any(map(cell.overlaps_x, line)) for cell in cells) for line in inner)
+
+
+def _candidate(piece: Piece, inset: float, line: int) -> Candidate:
+    text = piece.text.lower()
+    pattern = "#" if _is_page_number(text) else _NUMBER.sub("#", text)
+    # Invoice numbers can increase by one per page too, and so can section numbers on inner lines.
+    is_other = line not in (0, -1) or _LABELLED.search(text)
+    if pattern != "#" and is_other and not re.search(r"page|seite|vol", text):
+        pattern = text
+    return Candidate(piece, pattern, tuple(map(int, _NUMBER.findall(text))), inset, line)
+
+
+def running(own: Sequence[Candidate], nearby: Mapping[int, Sequence[Candidate]]) -> Running:
+    """Page numbers, and the lines that nearby pages repeat in full. `nearby` is keyed by distance in pages."""
     needed = 2 if len(nearby) > 3 else 1
+    repeated = [each for each in own if sum(_is_on(each, nearby, step) for step in nearby) >= needed]
+    changing = {each.line for each in own if each.pattern != "#" and each not in repeated}
+    texts = [each for each in repeated if each.pattern != "#" and each.line not in changing]
+    pieces = [each.piece for each in repeated if each.pattern == "#" or each.line not in changing]
+    header, footer = [each for each in texts if each.line >= 0], [each for each in texts if each.line < 0]
+    return Running(pieces, _kept(header, nearby, -1), _kept(footer, nearby, 1))
+
+
+def _kept(own: list[Candidate], nearby: Mapping[int, Sequence[Candidate]], way: int) -> list[items.Line]:
+    """The lines that the pages before this one (`way` is -1) or after it (1) do not have."""
+    # Left and right pages may have a header each, and a page between may have none.
+    steps = [way * n for n in range(1, NEARBY_PAGES + 1) if nearby.get(way * n)][:2]
+    new = sorted({each.line for each in own if not any(_is_on(each, nearby, step) for step in steps)})
+    lines = ([each.piece for each in own if each.line == line] for line in new)
     return [
-        candidate.piece
-        for candidate in own
-        if sum(any(_same(candidate, other, step) for other in others) for step, others in nearby.items())
-        >= needed
+        items.Line(tidy(join_lines([piece.text for piece in line])), bounding_box(line).links)
+        for line in lines
     ]
 
 
@@ -88,8 +134,12 @@ def _separated_lines(lines: list[Line], steps: list[float], apart: float, in_mar
     for count in range(min(in_margin, _MAX_LINES), 0, -1):
         if count <= len(steps) and steps[count - 1] > apart:
             # A line of many cells is a repeated table header, so keep it in the text.
-            return [line for line in lines[:count] if len(line) <= 3]
+            return list(takewhile(lambda line: len(line) <= 3, lines[:count]))
     return []
+
+
+def _is_on(one: Candidate, nearby: Mapping[int, Sequence[Candidate]], step: int) -> bool:
+    return any(_same(one, other, step) for other in nearby[step])
 
 
 def _same(one: Candidate, other: Candidate, step: int) -> bool:

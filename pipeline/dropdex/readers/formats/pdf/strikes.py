@@ -4,7 +4,7 @@ from bisect import bisect
 from itertools import groupby
 
 from dropdex.readers.formats.pdf.drawings import Rule
-from dropdex.readers.formats.pdf.geometry import upright
+from dropdex.readers.formats.pdf.geometry import ASCENT, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.layout import Piece, Word
 
@@ -12,10 +12,17 @@ _Span = tuple[float, float]
 _HIGHEST = 0.3  # In ems below the top of the text.
 _LOWEST = 0.65  # In ems below the top of the text.
 _TOUCHING = 0.5  # In points, between the parts of one line.
+_MAX_THICKNESS = 0.22  # In ems. Fonts strike with about 0.05. Anything thicker is a band behind the text.
+_THICKEST = 8  # The same for the largest text, in points.
+_MAX_LINES = 2  # Across the letters, as in a double strike. More are the stripes of a shading.
 
 
 def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: int) -> None:
-    lines = sorted(((rule.top + rule.bottom) / 2, rule) for rule in rules if rule.kind == "horizontal")
+    lines = sorted(
+        ((rule.top + rule.bottom) / 2, at)
+        for at, rule in enumerate(rules)
+        if rule.kind != "vertical" and rule.bottom - rule.top < _THICKEST
+    )
     heights = [height for height, _ in lines]
     rows: dict[tuple[int, int], list[Piece]] = {}
     for piece in pieces if lines else ():
@@ -25,11 +32,24 @@ def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: in
         if first < last:
             rows.setdefault((first, last), []).append(piece)
     for (first, last), row in rows.items():
-        spans = [span for span in _joined([rule for _, rule in lines[first:last]]) if _fits(span, row)]
+        thickest = _MAX_THICKNESS * max(piece.size for piece in row)
+        thin = [at for _, at in lines[first:last] if rules[at].bottom - rules[at].top < thickest]
+        spans = [span for span in _joined([rules[at] for at in thin]) if _fits(span, row)]
         for piece in row:
             own = [span for span in spans if span[0] < piece.right and piece.left < span[1]]
-            if own := [span for span in own if _cuts_letters(span, heights[first], piece, glyphs, turn)]:
+            own = [span for span in own if _cuts_letters(span, heights[first], piece, glyphs, turn)]
+            if own := [span for span in own if _stands_out(span, piece, rules, max(thin))]:
                 piece.rewrite([_marked(word, own, piece, glyphs, turn) for word in piece.words])
+
+
+def _stands_out(span: _Span, piece: Piece, rules: list[Rule], drawn: int) -> bool:
+    """Whether the line is neither one stripe of many, nor hidden by a label's box that is drawn after it."""
+    x, top = (max(span[0], piece.left) + min(span[1], piece.right)) / 2, piece.top
+    here = [(at, rule) for at, rule in enumerate(rules) if rule.left < x < rule.right]
+    stripes = {round(rule.top, 1) for _, rule in here if top < rule.top < top + ASCENT * piece.size}
+    high, low = top + _HIGHEST * piece.size, top + _LOWEST * piece.size
+    is_hidden = any(at > drawn and rule.top < high and low < rule.bottom for at, rule in here)
+    return len(stripes) <= _MAX_LINES and not is_hidden
 
 
 def _joined(rules: list[Rule]) -> list[_Span]:

@@ -102,14 +102,15 @@ def text_layer(
 
 def _read_main_text(objects: PageObjects, annotations: Annotations, glyphs: Glyphs, layer: TextLayer) -> None:
     turn, pieces = next(iter(layer.turns.items()))
-    layer.rules, shapes = drawings(objects, turn)
+    layer.rules, shapes, areas = drawings(objects, turn)
     dividers = _dividers(layer.rules)
     pieces[:] = without_line_numbers(list(_split(pieces, dividers)) if dividers else pieces)
     add_links(pieces, annotations.links, turn)
-    struck = [Rule("horizontal", *upright(box, turn)) for box in annotations.struck]
+    boxes = (upright(box, turn) for box in annotations.struck)
+    struck = [Rule("horizontal", left, y := (top + low) / 2, right, y) for left, top, right, low in boxes]
     mark_struck(pieces, layer.rules + struck, glyphs, turn)
     fields = (upright(box, turn) for box in annotations.fields)
-    if read_ticks(pieces, shapes, fields):
+    if read_ticks(pieces, shapes, areas, fields):
         layer.problems.append(DRAWN_TICKS)
     number_blocks(pieces, dividers)
 

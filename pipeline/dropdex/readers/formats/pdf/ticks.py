@@ -1,11 +1,15 @@
 """Reads tick boxes that are drawn, and are neither characters nor form fields."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from dropdex.errors import Problem
 from dropdex.readers.formats.pdf.drawings import Shape
-from dropdex.readers.formats.pdf.geometry import Box
+from dropdex.readers.formats.pdf.geometry import Box, enclosing
 from dropdex.readers.layout import Piece, Word
+from dropdex.text.vocabulary import words
 
 DRAWN_TICKS = Problem(
     "drawn_tick_boxes",
@@ -19,9 +23,24 @@ _SQUARE = 0.15  # Of a box's width: how much its height may differ.
 _MAX_INNER_MARK = 0.75  # Of its box's width. A wider square or circle is the box's own fill.
 _MAX_TICK = 1.6  # Of its box's width. A tick may stick out.
 _MIN_BOX = 0.6  # In ems of its label. A smaller square is a bullet.
+_CHECK_POINTS = 3  # Of a ✓ that is drawn with straight lines. No chart has it as a pattern.
+_MAX_POINTS = 24  # Of a cross or a hatching. A mark made by hand has more.
+_CHART_REACH = 150  # In points, from a legend to its chart's bars or caption.
+_CHART_CAPTION = re.compile(rf"{words('pictures')} ?\d", re.I)
 
 
-def read_ticks(pieces: list[Piece], shapes: list[Shape], fields: Iterable[Box]) -> bool:
+class _Found(NamedTuple):
+    frame: Shape
+    row: list[Piece]
+    inside: list[Word]
+    marks: list[Shape]
+
+    @property
+    def ticked(self) -> bool:
+        return bool(self.inside or self.marks)
+
+
+def read_ticks(pieces: list[Piece], shapes: list[Shape], areas: list[Box], fields: Iterable[Box]) -> bool:
     """Put ☒ or ☐ by the label of each box, and return whether to warn. `fields` are read elsewhere."""
     frames = [shape for shape in shapes if _is_frame(shape)] if len(shapes) <= _MAX_SHAPES else []
     taken = list(fields) if frames else []
@@ -55,15 +74,44 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], fields: Iterable[Box]) 
             word.text in _TICKS for word in inside
         )
         if is_box and not any(_touch(frame, other) for other in frames):
-            found.append((frame, row, inside, ticked))
-    any_ticked = len(found) > 1 and any(ticked for *_, ticked in found)
+            found.append(_Found(frame, row, inside, marks))
+    charts = _charts(pieces, areas) if found else []
+    found = [box for box in found if not _is_legend(box.frame, found, charts)]
+    any_ticked = len(found) > 1 and any(box.ticked for box in found)
     read = False
-    for frame, row, inside, ticked in found:
-        if frame.outline == "square" or any_ticked:  # Empty circles alone are bullets.
-            read |= _label(Word("☒" if ticked else "☐", frame.left, frame.right), row, inside)
+    for box in found:
+        if box.frame.outline == "square" or any_ticked:  # Empty circles alone are bullets.
+            read |= _label(Word("☐☒"[box.ticked], box.frame.left, box.frame.right), box.row, box.inside)
     pieces[:] = [piece for piece in pieces if piece.words]
     # Empty boxes on a form that has fields are for use on paper.
-    return read and (not fillable or any(ticked for *_, ticked in found))
+    return read and (not fillable or any(box.ticked for box in found))
+
+
+def _is_legend(frame: Shape, boxes: list[_Found], charts: list[Box]) -> bool:
+    """A form marks all its boxes in one way. A legend has a pattern for each, or stands by its chart."""
+    ticked = [box for box in boxes if box.ticked and _is_like(frame, box.frame)]
+    patterns = {sum(mark.points for mark in box.marks) for box in ticked}
+    if any(box.inside for box in ticked) or any(n == _CHECK_POINTS or n > _MAX_POINTS for n in patterns):
+        return False
+    is_hatched = any(len({mark[:4] for mark in box.marks}) > 2 for box in ticked)
+    gaps = (max(b[0] - frame.right, frame.left - b[2], b[1] - frame.bottom, frame.top - b[3]) for b in charts)
+    return len(patterns) > 1 or is_hatched or any(gap < _CHART_REACH for gap in gaps)
+
+
+def _charts(pieces: list[Piece], areas: list[Box]) -> list[Box]:
+    """Captions, and bars: rectangles of one width and several lengths that stand on a line and hold no words."""
+    charts = [(p.left, p.top, p.right, p.bottom) for p in pieces if _CHART_CAPTION.match(p.text)]
+    labels = [(p.left, p.top, p.right, p.bottom) for p in pieces if p.text[0].isalpha()]
+    bars = defaultdict[tuple[int, int, int], list[Box]](list)  # By the side that their lengths change.
+    for box in {*areas[:_MAX_SHAPES]}:
+        bars[1, round(box[3]), round(box[2] - box[0])].append(box)
+        bars[2, round(box[0]), round(box[3] - box[1])].append(box)
+    for (side, _, _), same in bars.items():
+        # The fields of a form also begin at one left edge, but some of them are equally long.
+        differ = len({round(box[side]) for box in same}) >= (2 if side == 1 else max(3, len(same)))
+        if differ and not any(_holds(box, *label) for box in same for label in labels):
+            charts.append(enclosing(same))
+    return charts
 
 
 def _is_frame(shape: Shape) -> bool:
