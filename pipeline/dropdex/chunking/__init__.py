@@ -6,6 +6,7 @@ edit changes only the chunks beside it. Memory does not grow with the number of 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, groupby
 
 from dropdex.chunking.boundaries import Boundary, boundary_after, sentences
@@ -14,12 +15,13 @@ from dropdex.chunking.own_text import OwnText
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.rows import CellCollector, render, split_row, topic_label
 from dropdex.chunking.shown import with_shown
-from dropdex.model.blocks import Block, Chunk
+from dropdex.chunking.slices import is_large
+from dropdex.model.blocks import Block, Chunk, Shown
 from dropdex.model.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
 
-REVISION = 8
+REVISION = 9
 """Raise it when the same blocks would give other chunks, so that files are read again."""
 
 _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
@@ -96,35 +98,41 @@ def _is_under(block: Block, heading: Block) -> bool:
 
 
 def _texts(section: Iterator[Piece], packer: Packer, counter: TokenCounter) -> Iterator[Packed]:
+    @lru_cache(maxsize=1)
+    def packer_for(topic: str) -> Packer:
+        return Packer(counter, topic_label(topic, counter)) if topic else packer
+
     def kind(piece: Piece) -> tuple[bool, str]:
-        return bool(piece.cells) and not packer.fits(piece), piece.topic
+        is_long = is_large(piece.shown) or (bool(piece.cells) and not packer_for(piece.topic).fits(piece))
+        return is_long, piece.topic
 
     for (long_rows, topic), pieces in groupby(packer.measure(section), kind):
         if long_rows:
             yield from chain.from_iterable(_split_row(row, counter) for row in pieces)
-        elif topic:
-            yield from Packer(counter, topic_label(topic, counter)).pack(pieces)
         else:
-            yield from packer.pack(pieces)
+            yield from packer_for(topic).pack(pieces)
 
 
 def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
     """The first part gets the row's cells, and each link goes to the first part that has its text."""
-    packed = list(split_row(row.cells, counter))
+    packed = list(split_row(row, counter))
     texts = [part.text for part in packed]
     parts = with_links("".join(texts), (("", text) for text in texts), row.links)
     for number, (part, (_, _, links)) in enumerate(zip(packed, parts, strict=True)):
         piece = replace(row, own=row.own or row.text)
         if number:
             piece = replace(row, block=None, shown=row.shown and row.shown.later_part, own="")
-        gap = part.gap if part.repeated else "\n" if number else row.gap
+        gap = part.gap if is_large(row.shown) else (part.gap or "\n") if number else row.gap
         yield part._replace(pieces=[replace(piece, links=links)], gap=gap)
 
 
 def _pieces(section: Iterator[Block], own: OwnText) -> Iterator[Piece]:
-    previous = None
+    previous, was_sliced = None, False
     for block in section:
         kind, shown = "shown" if block.shown else block.kind, block.shown
+        if was_sliced and shown and shown.columns:  # The header above it was only that of a slice.
+            shown = Shown(shown.lead + shown.text, "", True, shown.columns)
+        was_sliced = is_large(shown)
         listed = kind in ("line", "row") or bool(shown and not shown.begins)
         gap = "\n" if listed and previous == kind else "\n\n"
         boundary = (
@@ -150,8 +158,18 @@ def _pieces(section: Iterator[Block], own: OwnText) -> Iterator[Piece]:
                 yield Piece(sentence, gap or space, boundary, block.row, links=links)
                 gap, boundary = "", boundary_after(sentence)
         else:
+            text, unseen = block.text.rstrip(), bool(shown and not shown.text and not shown.as_found)
             yield Piece(
-                block.text.rstrip(), gap, boundary, block.row, (), block.links, None, block.topic, shown
+                text,
+                gap,
+                boundary,
+                block.row,
+                (),
+                block.links,
+                None,
+                block.topic,
+                shown,
+                "" if unseen else None,
             )
 
 

@@ -1,6 +1,7 @@
 """The file's own words in a table's rows, which `find` counts. A column's name is there once, and not on each row."""
 
 from dropdex.model.blocks import Block
+from dropdex.model.grids import unescaped
 
 _BETWEEN, _END = " | ", " |"  # No phrase runs from one cell or row into the next.
 
@@ -14,7 +15,9 @@ class OwnText:
 
     def of(self, row: Block) -> str | None:
         """None for a record that stands alone, whose labels are the file's."""
-        if row.shown:  # Its labels are a guess.
+        if row.shown and row.shown.columns:
+            return unescaped(row.shown.text)
+        if row.shown and not row.shown.as_found:  # Its labels are a guess.
             return _line([value for _, value in row.cells])
         if (head := row.table) is None:
             return None

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 
 from dropdex.chunking.boundaries import Boundary
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
+from dropdex.chunking.slices import Slices, is_large
 from dropdex.model.blocks import TableHead, TableRows
+from dropdex.model.grids import escaped
+from dropdex.text.cells import kind
 
 Cells = tuple[tuple[str, str], ...]
+_Part = tuple[Packed, range, bool]  # With the indexes of its cells, and whether it is a piece of one cell.
 
 _BETWEEN_CELLS = " | "
 _MAX_LABEL = 120
 _MAX_TOPIC = 300
+_MAX_KEYS = 6  # In cells that identify a row, as a country, a region, their codes, a sex and a year do.
+_MAX_KEY = 60  # In characters. A longer value describes its row.
 
 
 class CellCollector:
@@ -34,37 +41,80 @@ def render(cells: Cells) -> str:
     return _BETWEEN_CELLS.join(_cell(column, value) for column, value in cells)
 
 
-def split_row(cells: Cells, counter: TokenCounter) -> Iterator[Packed]:
-    """Split a row that is too long for one chunk. Each part repeats the first cell and names its columns."""
-    leading = _cell(*cells[0])
-    label = _shortened(leading, counter)
-    if label == leading and len(cells) > 1:
-        cells = cells[1:]
-    label += _BETWEEN_CELLS
+def split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
+    """Split a row that is too long for one chunk. Each part repeats what identifies it, and names its columns."""
+    keys, label = _identity(row.cells, counter)
+    topic = topic_label(row.topic, counter, _MAX_LABEL) if row.topic else ""
+    parts = _parts(row.cells, keys, topic + label + _BETWEEN_CELLS, counter)
+    if row.shown and is_large(row.shown):
+        yield from _sliced(row, parts, Slices(row.shown, max(keys, 1)))
+        return
+    for part, _, _ in parts:
+        if not part.repeated:  # It begins with the label again.
+            part = part._replace(gap="")
+        if row.shown and row.shown.as_found:
+            lead = row.shown.lead
+            repeated = len(lead) + max(part.repeated - len(topic), 0)
+            part = part._replace(shown=lead + part.text.removeprefix(topic), repeated=repeated)
+        yield part
+
+
+def _identity(cells: Cells, counter: TokenCounter) -> tuple[int, str]:
+    """The first cells up to the last that is not a figure, as in "District, Year". Their number and their text."""
+    first = _cell(*cells[0])
+    if (label := _shortened(first, counter)) != first or len(cells) == 1:
+        return 0, label
+    keys = 1
+    for end in range(2, min(len(cells), _MAX_KEYS + 1)):
+        value, text = cells[end - 1][1], render(cells[:end])
+        if len(value) > _MAX_KEY or _shortened(text, counter, _MAX_TOPIC) != text:
+            break
+        if end == 2 or kind(value) not in ("figure", "measure", "placeholder"):
+            keys, label = end, text
+    return keys, label
+
+
+def _parts(cells: Cells, keys: int, label: str, counter: TokenCounter) -> Iterator[_Part]:
     packer = Packer(counter, label)
-    pieces = packer.measure(Piece(_cell(*cell), _BETWEEN_CELLS, Boundary.LINE) for cell in cells)
-    for fits, group in groupby(zip(pieces, cells, strict=True), key=lambda pair: packer.fits(pair[0])):
+    pieces = packer.measure(Piece(_cell(*cell), _BETWEEN_CELLS, Boundary.LINE) for cell in cells[keys:])
+    start = keys
+    for fits, group in groupby(pieces, packer.fits):
         if fits:
-            yield from packer.pack(piece for piece, _ in group)
-        else:
-            for _, (column, value) in group:
-                yield from _split_cell(label, column, value, counter)
+            for part in packer.pack(group):
+                yield part, range(start, start := start + len(part.pieces)), False
+            continue
+        for _ in group:
+            column, value = cells[start]
+            name = _shortened(column, counter)
+            inner = Packer(counter, label + _cell(name, ""))
+            # If the name was shortened, include it in full once.
+            whole = value if name == column else _cell(column, value)
+            for part in inner.pack(inner.measure([Piece(whole.strip(), "", Boundary.LINE)])):
+                yield part, range(start, start + 1), True
+            start += 1
 
 
-def _split_cell(label: str, column: str, value: str, counter: TokenCounter) -> Iterator[Packed]:
-    name = _shortened(column, counter)
-    packer = Packer(counter, label + _cell(name, ""))
-    # If the name was shortened, include it in full once.
-    whole = value if name == column else _cell(column, value)
-    yield from packer.pack(packer.measure([Piece(whole.strip(), "", Boundary.LINE)]))
+def _sliced(row: Piece, parts: Iterator[_Part], slices: Slices) -> Iterator[Packed]:
+    """Each slice has its own header. The pieces of one cell join to one line."""
+    for (cells, is_split), group in groupby(parts, itemgetter(1, 2)):
+        packed = [part for part, _, _ in group]
+        if not is_split:
+            yield packed[0]._replace(shown=slices.of(cells), gap="\n\n", repeated=0)
+            continue
+        before = slices.before(cells[0], row.cells[cells[0]][1])
+        for number, part in enumerate(packed):
+            text = escaped(part.pieces[0].text + "".join(each.gap + each.text for each in part.pieces[1:]))
+            shown = before + text + slices.after(cells[0]) * (part is packed[-1])
+            gap, repeated = (escaped(part.gap), len(before)) if number else ("\n\n", 0)
+            yield part._replace(shown=shown, gap=gap, repeated=repeated)
 
 
 def _cell(column: str, value: str) -> str:
     return f"{column}: {value}" if column else value
 
 
-def topic_label(topic: str, counter: TokenCounter) -> str:
-    return _shortened(topic, counter, _MAX_TOPIC) + "\n"
+def topic_label(topic: str, counter: TokenCounter, limit: int = _MAX_TOPIC) -> str:
+    return _shortened(topic, counter, limit) + "\n"
 
 
 def _shortened(text: str, counter: TokenCounter, limit: int = _MAX_LABEL) -> str:

@@ -35,11 +35,14 @@ class Shown:
     # The lines that head it, each with its line break, for a passage that begins with it. `GAP` marks a gap.
     lead: str = ""
     begins: bool = False  # It is the first block of its table.
+    # Of a row of a grid, which is the last line of `text`: the column of each of the block's `cells`.
+    columns: tuple[int, ...] = ()
+    as_found: bool = False  # Only the lead is added to the block's own text or cells. `text` is empty.
 
     @property
     def later_part(self) -> "Shown":
         """Of a block that fills several chunks. Each shows all of it, and a passage has it once."""
-        return Shown("", self.lead + self.text)
+        return Shown("", self.lead + self.text, as_found=self.as_found)
 
 
 @dataclass(frozen=True, slots=True)

@@ -155,8 +155,7 @@ class _Builder:
     def _table(self, table: Table) -> Iterator[Block]:
         self._rows += len(table.rows) - 1  # Its header does not count.
         check_rows(self._rows, self._source.reading)
-        location = replace(self._location(), headings=self._headings + table.under)
-        return tables.blocks(table, location, self._source.rule.header)
+        return tables.blocks(table, self._location(), self._source.rule.header)
 
     def _sheet(self, sheet: Sheet) -> Iterator[Block]:
         details = None if self._place.sheet else self._document.details

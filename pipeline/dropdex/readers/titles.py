@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dropdex.readers.items import Item, Line, Paragraph, Record, Table, Unseen
 from dropdex.readers.tables import Row
-from dropdex.readers.tables.rows import caption_and_unit
 from dropdex.readers.tables.thresholds import MAX_TITLES
+from dropdex.readers.tables.tops import caption_and_unit
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import is_caption, words
 
@@ -26,9 +26,9 @@ def with_titles(items: Iterable[Item]) -> Iterator[Item]:
         if isinstance(item, Paragraph | Line):
             above.append(item)
         elif not isinstance(item, Unseen | Record):
-            if isinstance(item, Table) and item.header_rows is None:
+            if isinstance(item, Table):
                 item = table = (
-                    replace(item, caption=table.caption, unit=table.unit)
+                    replace(item, caption=table.caption, titles=table.titles)
                     if item.continues
                     else _titled(item, above)
                 )
@@ -47,11 +47,10 @@ def _titled(table: Table, above: Iterable[Item]) -> Table:
             stated = stated if _is_unit(item) else ""
         else:
             lines, stated = [], ""
-    caption, unit = caption_and_unit(Row(0, [line]) for line in lines[-MAX_TITLES:])
+    _, unit = caption_and_unit(Row(0, [line]) for line in lines[-MAX_TITLES:])
     # Without a line such as "(in millions)", short lines may be any text.
-    return replace(
-        table, caption=table.caption or stated or (caption if unit else ""), unit=table.unit or unit
-    )
+    titles = table.titles or (tuple(lines[-MAX_TITLES:]) if unit else ())
+    return replace(table, caption=table.caption or stated, titles=titles)
 
 
 def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
@@ -66,7 +65,7 @@ def _with_captions_below(items: Iterable[Item]) -> Iterator[Item]:
             else:
                 yield item
             continue
-        if isinstance(item, Table) and item.header_rows is None:
+        if isinstance(item, Table):
             captions_above |= not run and previous is not None and bool(_caption(previous))
             held = not captions_above and not item.continues
         else:

@@ -43,7 +43,8 @@ LANGUAGES = {
         column_names="name|surname|id|code|title|role|position|department|team|owner|contact|e-?mail|phone|address"
         "|city|country|region|location|site|office|room|floor|building|status|type|category|description|notes?"
         "|comments?|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer"
-        "|language|day",
+        "|language|day|date|year|month|time|employee|manager|author|town|state|group|subject|label|key|action"
+        "|price|costs?|amount|qty|quantity|count|number|value|total|rate|fee|salary|pay|age|score|sales|revenue",
     ),
     "de": Words(
         months="januar/jänner februar märz/mrz april mai juni juli august september oktober november dezember",
@@ -57,7 +58,7 @@ LANGUAGES = {
         sections="abschnitt",
         placeholders=r"k\. ?a\.",
         default_titles="unbenannt|dokument|präsentation|mappe|folie",
-        column_names="vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung",
+        column_names="vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung|datum|preis|betrag|menge",
     ),
     "fr": Words(
         months="janvier février/fevrier mars avril mai juin juillet août/aout septembre octobre novembre décembre",
@@ -68,7 +69,7 @@ LANGUAGES = {
         parts="partie|chapitre",
         placeholders=r"n[/.]d\.?|néant",
         default_titles="sans titre|présentation|classeur|diapositive",
-        column_names="nom|prénom|rôle|ville|pays|adresse",
+        column_names="nom|prénom|rôle|ville|pays|adresse|prix|montant",
     ),
     "es": Words(
         months="enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
@@ -80,7 +81,7 @@ LANGUAGES = {
         parts="capítulo|anexo",
         articles="artículo|artigo|cláusula",
         default_titles="sin título|documento|presentaci[oó]n|diapositiva",
-        column_names="nombre|cargo|ciudad|país|dirección|descripción",
+        column_names="nombre|cargo|ciudad|país|dirección|descripción|fecha|precio|importe",
     ),
     "pt": Words(
         months="janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",

@@ -34,12 +34,12 @@ def test_the_rows_are_the_same(blocks):
 
 
 @pytest.mark.parametrize("extension", STRUCTURED)
-def test_each_row_has_the_heading_and_the_unit(blocks):
-    rows = rows_of(blocks)
-    assert {(row.headings[0], row.table.unit) for row in rows} == {(report.HEADING, report.UNIT.strip("()"))}
-    assert all(
-        report.UNIT in row.shown.lead if row.shown else row.headings[1:] == (report.UNIT,) for row in rows
-    )
+def test_each_row_has_the_heading_and_the_unit(blocks, extension):
+    """A sheet's title is no heading of the file's own, so it is read and not cited."""
+    for row in rows_of(blocks):
+        assert (row.table.unit, report.UNIT in row.shown.lead) == (report.UNIT.strip("()"), True)
+        assert row.headings == (() if extension in SHEETS else (report.HEADING,))
+        assert extension not in SHEETS or row.shown.lead.startswith(report.HEADING)
 
 
 @pytest.mark.parametrize("extension", sorted(set(STRUCTURED) - NO_LINKS))

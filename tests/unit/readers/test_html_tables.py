@@ -24,8 +24,9 @@ def test_a_statement_ties_each_figure_to_its_year(read, name):
     ],
 )
 def test_a_title_and_unit_above_a_table_reach_its_rows(read, text, name):
-    assert {block.headings for block in read(text, name).blocks if block.cells} == {
-        ("Results", "(in thousands)")
+    rows = [block for block in read(text, name).blocks if block.cells]
+    assert {(row.headings, *row.shown.lead.splitlines()[:2]) for row in rows} == {
+        ((), "Results", "(in thousands)")
     }
 
 

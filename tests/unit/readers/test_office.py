@@ -270,7 +270,7 @@ def test_merged_titles_groups_and_values_of_a_sheet(read, saved):
         book.active.merge_cells(cells)
     result = read(saved(book), "a.xlsx")
     assert result.texts == ["Tarifs", "Salle: A | Été Jour: 5 | Été Nuit: 5"]
-    assert result.blocks[1].headings == ("Tarifs",)
+    assert (result.blocks[1].topic, result.blocks[1].headings) == ("Tarifs", ())
 
 
 def test_merged_notes_above_a_header_are_no_part_of_it(read, saved):
@@ -320,7 +320,7 @@ def test_word_and_slide_tables_join_merged_header_rows(read, saved):
             table.cell(*first).merge(table.cell(*last))
     for result in read(saved(document), "a.docx"), read(saved(deck), "a.pptx"):
         assert result.texts[-1] == "Ward: West | Night Cooks: 3 | Night Guards: 3"
-        assert result.blocks[-1].headings == ("Rota",)
+        assert result.blocks[-1].topic == "Rota"
 
 
 @pytest.mark.parametrize("above", [True, False])

@@ -252,7 +252,7 @@ def test_a_link_gives_its_address_unless_it_is_redacted(read, link):
 def test_the_report_gives_its_unit_and_both_links(read, extension):
     blocks = read(report.written(extension), f"a.{extension}").blocks
     assert [link.url for block in blocks for link in block.links] == [report.URL, report.CELL_URL]
-    assert "in millions" in blocks[-1].headings[-1]
+    assert "in millions" in blocks[-1].shown.lead
 
 
 @pytest.mark.parametrize("above", [True, False])

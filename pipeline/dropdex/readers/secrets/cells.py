@@ -31,8 +31,10 @@ def masked(block: Block, is_data: bool) -> tuple[Block, list[str]]:
         return block, []
     secret = [value for _, value in found]
     columns = zip(block.table.columns if block.table else (), block.values, strict=False)
+    in_grid = block.shown and block.shown.columns  # The row may be found by other names than its columns'.
     values = [
-        MARK if (name, value) in found or (not name and value in secret) else value for name, value in columns
+        MARK if (name, value) in found or ((in_grid or not name) and value in secret) else value
+        for name, value in columns
     ]
     links = [link for link in block.links if link.text not in secret]
     cells = tuple([found.get(cell, cell) for cell in cells])

@@ -180,7 +180,9 @@ def _quick_text(batch: list[Block]) -> str:
         for links in filter(None, map(attrgetter("links"), batch))
         for link in links
     ]
-    shown = [block.shown.lead + block.shown.text for block in batch if block.shown]
+    shown = list(
+        {text: None for block in batch if block.shown for text in (block.shown.lead, block.shown.text)}
+    )
     return join(links + shown + texts)
 
 

@@ -9,16 +9,16 @@ from dropdex.model.blocks import Block, TableHead
 from dropdex.readers.tables import marks, statements
 from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, lay_out, links_of
 from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score
-from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
-from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, SAMPLE_ROWS
-from dropdex.text.cells import YEAR, is_sign
+from dropdex.readers.tables.kinds import are_usual_names
+from dropdex.readers.tables.rows import TableLocation, Writer
+from dropdex.readers.tables.thresholds import SAMPLE_ROWS
+from dropdex.readers.tables.tops import Top, caption_and_unit
+from dropdex.text.cells import is_sign
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import split_unit
 
 _MAX_MARKER = 4  # In characters.
 _LEGEND = re.compile(r"\(.{12,}\)", re.S)
-# A second line, a label with its value, a line to sign on, or a long number that is not a year.
-_CONTENT = re.compile(rf"\n.*\n|\w: \S|___|\b(?!{YEAR}\b)\d{{4}}")
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,16 @@ class Table:
     """Rows are laid out as in HTML: a position that a span covers is not repeated."""
 
     rows: Sequence[Sequence[Cell | str]]
-    # Only from a reader that had to work out the table, as in a PDF. No titles are then looked for above it.
-    header_rows: int | None = None
     _: KW_ONLY
     caption: str = ""
-    unit: str = ""
+    titles: tuple[str, ...] = ()  # Earlier lines that may be its title and unit. They are not cited.
     continues: bool = False  # These are more rows of the file's previous table.
     lost_rows: bool = False  # The file hides some of its rows, which are not among these.
-    under: tuple[str, ...] = ()  # Titles that apply to this table alone, below the open sections.
 
 
 def blocks(table: Table, location: TableLocation, header: bool | None = None) -> Iterator[Block]:
     """No cell is dropped: each becomes a value, a column name or part of a line of text. `header` is the setting."""
     cells = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows]
-    if table.header_rows is not None:
-        return _blocks(table, lay_out(cells), table.header_rows, location)
     filled = [row for row in cells if any(cell.text for cell in row)]
     width = max((sum(cell.colspan for cell in row) if row[1:] else 1 for row in filled), default=0)
     if width > 1 and header is None and marks.is_form(filled):
@@ -49,29 +44,17 @@ def blocks(table: Table, location: TableLocation, header: bool | None = None) ->
             for row in filled
             if (texts := cleaned([cell.text for cell in row]))
         ]
-        caption, unit = _titles(table)
-        return form_blocks(
-            rows,
-            location.titled(caption, unit),
-            TableHead(("", ""), caption, unit, lost_rows=table.lost_rows),
-        )
+        return _written(table, Top(marked=True, form=True), rows, location)
     if width == 1 and len(filled) > 1 and filled[0][0].header and not filled[-1][0].header:
-        return _blocks(table, lay_out(filled), int(header is not False), location)
+        return _blocks(table, lay_out(filled), int(header is not False), True, location)
     if len(filled) < 2 or width < 2:
         return _as_text(table.caption, filled, location)
-    stated = marks.header_rows(cells) or statements.header_rows(cells) or _bold_header(cells)
+    marked = marks.header_rows(cells)
+    stated = marked or statements.header_rows(cells) or _bold_header(cells)
     stated = 0 if header is False else stated or (1 if header else None)
     names = cells[stated - 1] if stated else []
-    return _blocks(
-        table, lay_out([statements.with_signs_joined(row, names) for row in cells]), stated, location
-    )
-
-
-def _titles(table: Table) -> tuple[str, str]:
-    """The caption and the unit, which the caption may hold."""
-    caption = squeeze(table.caption)
-    rest, unit = split_unit(caption)
-    return (rest, unit) if table.unit in ("", unit) else (caption, squeeze(table.unit))
+    rows = lay_out([statements.with_signs_joined(row, names) for row in cells])
+    return _blocks(table, rows, stated, bool(marked) or header is not None, location)
 
 
 def _bold_header(rows: marks.Rows) -> int | None:
@@ -91,36 +74,26 @@ def _as_text(caption: str, rows: Sequence[Sequence[Cell]], location: TableLocati
             yield replace(location.line("\n".join(texts)), kind="paragraph", links=links_of(row))
 
 
-def _blocks(table: Table, rows: list[Row], stated: int | None, location: TableLocation) -> Iterator[Block]:
+def _blocks(
+    table: Table, rows: list[Row], stated: int | None, marked: bool, location: TableLocation
+) -> Iterator[Block]:
     if not rows:
-        return
+        return iter(())
     start, end = _header(rows[:SAMPLE_ROWS], stated)
-    titles, header, body = rows[:start], rows[start:end], with_header_links(rows[start:end], rows[end:])
-    caption, unit = caption_and_unit(titles)
-    own_caption, own_unit = _titles(table)
-    caption = ", ".join(dict.fromkeys(filter(None, (own_caption, caption))))
-    unit = own_unit or unit
+    if any(row.spans for row in rows[start:end]):
+        rows[start:] = _with_split_columns_joined(rows[start:end], rows[end:])
+    form = start == end and stated != 0 and _is_form(rows[end:], max(len(row.cells) for row in rows[end:]))
+    marked = marked and end == sum(row.number < (stated or 0) for row in rows[:SAMPLE_ROWS]) and not form
+    return _written(table, Top(rows[:start], rows[start:end], marked, form), rows[end:], location)
+
+
+def _written(table: Table, top: Top, body: list[Row], location: TableLocation) -> Iterator[Block]:
+    """Only the caption that the file gives the table is a heading."""
+    caption, unit = split_unit(squeeze(table.caption))
+    guessed, guessed_unit = caption_and_unit([*(Row(0, [line]) for line in table.titles), *top.titles])
+    head = TableHead((), caption or guessed, unit or guessed_unit, table.continues, table.lost_rows)
     location = location.titled(caption, unit)
-    yield from (location.line(title.text, title) for title in titles)
-    width = max(len(row.cells) for row in rows[start:])
-    head = TableHead(("", ""), caption, unit, table.continues, table.lost_rows)
-    if not header and stated != 0 and _is_form(body, width):
-        yield from form_blocks(body, location, head)
-        return
-    if header:
-        width = max(width, header[-1].end)
-    merged = stated is not None or any(row.spans for row in header)
-    names = column_names(header, width, merged=merged)
-    if any(row.spans for row in header):
-        names, body = _join_split_columns(names, body)
-    writer = Body(replace(head, columns=tuple(names)), location, body[:SAMPLE_ROWS])
-    repeated = [row.cells for row in header if row.filled > 1]
-    for index, row in enumerate(body):
-        if row.filled == 1:
-            yield writer.lone(row, body[index + 1 : index + 1 + LABEL_LOOKAHEAD], apart=False)
-        elif row.cells not in repeated:
-            yield writer.record(row)
-    yield from writer.unused_names()
+    return Writer(top._replace(lines=table.titles), body, location, head).blocks()
 
 
 def _header(rows: Sequence[Row], stated: int | None) -> tuple[int, int]:
@@ -153,9 +126,8 @@ def _is_layout(header: Sequence[Row], below: Sequence[Row]) -> bool:
         return False
     if last.filled > 1 and last.cells[0].endswith(":") and any(row.cells[0].endswith(":") for row in below):
         return True
-    content = sum(_CONTENT.search(cell) is not None for cell in last.cells)
-    doubtful = content or max(len(row.cells) for row in (last, *below)) == 2
-    return bool(doubtful) and header_score(last, below) <= 0
+    is_pairs = max(len(row.cells) for row in (last, *below)) == 2
+    return is_pairs and header_score(last, below) <= 0 and not are_usual_names(last.cells)
 
 
 def _is_form(rows: Sequence[Row], width: int) -> bool:
@@ -171,8 +143,9 @@ def is_form(rows: Sequence[Row]) -> bool:
     return len(wide) > 1 and all(cell.endswith(":") for row in wide for cell in row.cells[::2])
 
 
-def _join_split_columns(names: list[str], body: list[Row]) -> tuple[list[str], list[Row]]:
+def _with_split_columns_joined(header: list[Row], body: list[Row]) -> list[Row]:
     """Join the columns under one merged name, if they hold one value and its signs, as in "$", "(5", ")"."""
+    names = column_names(header, max(header[-1].end, *(len(row.cells) for row in header + body)), merged=True)
     groups: list[range] = []
     for name, same in groupby(range(len(names)), names.__getitem__):
         columns = list(same)
@@ -183,14 +156,14 @@ def _join_split_columns(names: list[str], body: list[Row]) -> tuple[list[str], l
         else:
             groups += (range(at, at + 1) for at in group)
     if len(groups) == len(names):
-        return names, body
+        return header + body
     moved = [index for index, group in enumerate(groups) for _ in group]
     joined = []
-    for row in body:
+    for row in header + body:
         cells = ["".join(row.cells[g.start : g.stop]) for g in groups[: moved[len(row.cells) - 1] + 1]]
         merges = (
             Merge(top, bottom, moved[start], moved[min(end, len(moved)) - 1] + 1)
             for top, bottom, start, end in row.merges
         )
         joined.append(row._replace(cells=cells, merges=tuple(merges)))
-    return [names[group.start] for group in groups], joined
+    return joined

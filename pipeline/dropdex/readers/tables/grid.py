@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -77,17 +76,15 @@ class Row(NamedTuple):
                 cells[column] = cells[column] or cells[merge.start]
         return cells
 
-    def labelled(self, fields: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-        """The names and values made of this row, with a label before each hidden one. A row's label is given once."""
-        marks = {cell.column: cell.what for cell in self.hidden}
-        column, previous = -1, None
-        for name, value in fields:
-            with suppress(ValueError):  # A merged cell is repeated.
-                column = self.cells.index(value, column + 1)
-            if (what := marks.get(column)) and not (what is previous is LeftOut.HIDDEN_ROW):
-                name = f"[{what.label}] {name}" if name else what.label
-            previous = what
-            yield name, value
+    def labels(self) -> dict[int, str]:
+        """The label of each hidden cell, by column. A hidden row's label is given once."""
+        marks = {
+            cell.column: cell.what for cell in self.hidden if any(self.cells[cell.column : cell.column + 1])
+        }
+        in_row = sorted(at for at, what in marks.items() if what is LeftOut.HIDDEN_ROW)
+        return {
+            at: what.label for at, what in marks.items() if what is not LeftOut.HIDDEN_ROW or at == in_row[0]
+        }
 
 
 class RowStream:
@@ -166,7 +163,12 @@ def lay_out(table: Sequence[Sequence[Cell]]) -> list[Row]:
             column = end
         records.append(record)
     rows = with_merges(non_empty_rows(enumerate(records)), merges)
-    return [row._replace(links=links) if (links := links_of(table[row.number])) else row for row in rows]
+    return [row._replace(bold=is_bold(cells := table[row.number]), links=links_of(cells)) for row in rows]
+
+
+def is_bold(cells: Sequence[Cell]) -> bool:
+    """Header cells count, since they are shown in bold."""
+    return all(cell.bold or cell.header for cell in cells if cell.text) and any(cell.text for cell in cells)
 
 
 def links_of(cells: Iterable[Cell]) -> tuple[Link, ...]:

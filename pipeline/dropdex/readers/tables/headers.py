@@ -57,6 +57,7 @@ def header_end(head: Sequence[Row], end: int) -> int:
 def column_names(header: Sequence[Row], width: int, *, merged: bool) -> list[str]:
     """Join the names from top to bottom. Unless `merged`, a group's name may be in its first column only."""
     levels = [row.spread(width) for row in header]
+    levels[1:] = [["" if name in "-–—" else name for name in level] for level in levels[1:]]
     if not merged:
         for index in reversed(range(len(levels) - 1)):
             _fill_groups(levels[index], levels[index + 1], levels[index - 1] if index else [])
@@ -108,7 +109,11 @@ def _divides(row: Row, lower: Row) -> bool:
 
 def _is_lower(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether the row names the columns under the groups of the header row above it, or gives their units."""
-    if is_apart(upper, row) or not could_be_names(row.cells) or row.cells == upper.cells:
+    if (
+        is_apart(upper, row)
+        or not could_be_names(row.cells, dashes=row.start > upper.start)
+        or row.cells == upper.cells
+    ):
         return False
     if row.filled == 1 and row.start <= upper.start:
         return False
@@ -131,14 +136,6 @@ def _names_figures(row: Row, below: Sequence[Row]) -> bool:
     return not any(cell in values and are_figures(values) for cell, values in columns)
 
 
-def _is_wide_title(rows: Sequence[Row]) -> bool:
-    """Whether the first row reaches beyond a table that has its own header."""
-    if len(rows) < MIN_PATTERN or len(rows[0].cells) <= max(row.end for row in rows[1:]):
-        return False
-    whole = rows[1].filled >= max(2, *(row.filled for row in rows[2:])) and could_be_names(rows[1].cells)
-    return whole and header_score(rows[1], rows[2:]) + is_apart(rows[0], rows[1]) > 0
-
-
 def _main_row(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
     """Return the index of the table's first row after any titles, and whether that row is a header."""
     widths = Counter(len(row.cells) for row in head if row.filled > 1)
@@ -158,7 +155,7 @@ def _main_row(head: Sequence[Row], header: bool | None) -> tuple[int, bool]:
         ):
             start -= 1  # A header that leaves its first or its last columns unnamed.
         else:
-            start = _best_header(head, start + _is_wide_title(head[start:]))
+            start = _best_header(head, start)
     if header is None:
         short = max(map(len, head[start].cells)) <= MAX_NAME
         score = header_score(head[start], head[start + 1 :])
@@ -235,7 +232,7 @@ def header_score(row: Row, below: Sequence[Row]) -> int:
         own, kinds = kind(cell), Counter(map(kind, values))
         if own == "text" or (own == "amount" and kinds[own] * 2 < len(values)):
             numeric = kinds["text"] * 2 < len(values)
-            score += 1 if numeric else -(values.count(cell) > 1 or _looks_like(cell, values))
+            score += 1 if numeric else -(values.count(cell) > 1 or looks_like(cell, values))
         elif own in ("year", "date") and values and kinds[own] * 2 < len(values):
             score += own == "date" or _in_year_series(row.cells, index)
         elif not values or kinds["text"] * 2 <= len(values):
@@ -243,7 +240,7 @@ def header_score(row: Row, below: Sequence[Row]) -> int:
     return score or -any(kind(cell) == "number" for cell in row.cells[:1])
 
 
-def _looks_like(cell: str, values: Sequence[str]) -> bool:
+def looks_like(cell: str, values: Sequence[str]) -> bool:
     """Whether the cell has the same pattern as the codes, sentences or questions in its column."""
     if (shape := _DIGITS.sub("0", cell[:_COMPARED])) != cell[:_COMPARED]:
         alike = sum(_DIGITS.sub("0", other[:_COMPARED]) == shape and other != cell for other in values)

@@ -14,6 +14,7 @@ Kind = Literal[
 ]  # An amount, such as "5 kg" or "65+", may be a name.
 
 _KINDS: dict[values.Kind, Kind] = {"figure": "number", "year": "year", "date": "date", "period": "date"}
+_USUAL_SHARE = 3  # One in so many cells of a row, and at least two, must be usual names.
 _MAX_ADDRESS = 100  # In characters.
 # Like a number, a telephone number, a time or an address is never a name.
 _NEVER_A_NAME = re.compile(r"[+(]?\d[\d\s.,:/()+-]*|\S+@\S+\.\w+|https?://\S+")
@@ -32,22 +33,25 @@ def _kind(cell: str) -> Kind:
     return "text" if found in ("text", "placeholder") else "amount"
 
 
-def could_be_names(cells: Iterable[str]) -> bool:
-    """Whether there is no number, and no placeholder such as "n/a" that stands for one."""
+def could_be_names(cells: Iterable[str], *, dashes: bool = False) -> bool:
+    """Whether there is no number, and no placeholder such as "n/a". A row of units may have `dashes`."""
     return not any(
         kind(cell) == "number"
         or values.is_placeholder(cell)
         or not (any(map(str.isalpha, cell)) or kind(cell) in ("year", "date"))
         for cell in cells
-        if cell != "#" and not values.is_sign(cell)
+        if cell != "#" and not values.is_sign(cell) and not (dashes and cell in "-–—")
     )
 
 
+def is_usual(name: str) -> bool:
+    """Whether it is a usual name for a column, such as "City" or "Job title"."""
+    return len(name) <= _MAX_ADDRESS and bool(_USUAL_NAME.fullmatch(name.replace("_", " ")))
+
+
 def are_usual_names(cells: Sequence[str]) -> bool:
-    """Whether at least two of the filled cells, and at least half, are words such as "City" or "Job title"."""
     names = [cell for cell in cells[:JUDGED_COLUMNS] if cell]
-    usual = sum(bool(_USUAL_NAME.fullmatch(name)) for name in names)
-    return usual >= max(2, len(names) / 2)
+    return sum(map(is_usual, names)) >= max(min(2, len(names)), len(names) / _USUAL_SHARE)
 
 
 def column(rows: Iterable[Sequence[str]], index: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from dropdex.readers.tables.grid import Cell
+from dropdex.readers.tables.grid import Cell, is_bold
 from dropdex.readers.tables.thresholds import MIN_PATTERN
 
 Rows = Sequence[Sequence[Cell]]
@@ -38,7 +38,7 @@ def header_rows(rows: Rows) -> int | None:
 
 def bold_rows(rows: Rows) -> int | None:
     """The header that bold rows at the top give: one row, or a title and one row."""
-    bold = list(takewhile(_is_bold, rows[: _MAX_BOLD_ROWS + 1]))
+    bold = list(takewhile(is_bold, rows[: _MAX_BOLD_ROWS + 1]))
     if len(rows) >= MIN_PATTERN and len(bold) == 2 and any(cell.colspan > 1 for cell in bold[0]):
         return 2 if len(bold[0]) == 1 else 1
     return 1 if len(rows) >= MIN_PATTERN and len(bold) == 1 else None
@@ -46,7 +46,3 @@ def bold_rows(rows: Rows) -> int | None:
 
 def _has_names(row: Sequence[Cell]) -> bool:
     return any(cell.text for cell in row[1:])
-
-
-def _is_bold(row: Sequence[Cell]) -> bool:
-    return any(cell.text for cell in row) and all(cell.bold for cell in row if cell.text)

@@ -117,19 +117,13 @@ def _are_separate(left: list[Row], right: list[Row], first: bool) -> bool:
             return False
         sides.append((rows[end - 1], rows[end:]))
     (left_names, left_body), (right_names, right_body) = sides
-    labelled = [_has_labels_and_figures(body) for _, body in sides]
     right_labels = column([row.cells for row in right_body], right_names.start)
     if left_names.cells[left_names.start] == right_names.cells[right_names.start] and right_labels:
         return left_names.start <= min(row.start for row in left_body)
-    if not first and header_score(right_names, right_body) <= 0:
+    # Without labels of its own, the right side would lose what its rows are about.
+    if are_figures(right_labels) or (not first and header_score(right_names, right_body) <= 0):
         return False
     unbroken = not any(is_apart(*pair) for pair in pairwise([right_names, *right_body]))
-    uneven = left_body[-1].number != right_body[-1].number and unbroken
-    shorter_figures = right_body[-1].number < left_body[-1].number and are_figures(right_labels)
-    return left_names.number != right_names.number or all(labelled) or (uneven and not shorter_figures)
-
-
-def _has_labels_and_figures(body: Sequence[Row]) -> bool:
-    cells, edge = [row.cells for row in body], min(row.start for row in body)
-    values = [cell for row in cells for cell in row[edge + 1 :] if cell]
-    return not are_figures(column(cells, edge)) and are_figures(values)
+    return left_names.number != right_names.number or (
+        left_body[-1].number != right_body[-1].number and unbroken
+    )

@@ -1,27 +1,28 @@
-"""Turns a table's rows into blocks, in which each value is paired with the name of its column."""
+"""Turns a table's rows into blocks. Each is found by its labels, and read as a row of a grid if they are in doubt."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, count, groupby, pairwise, zip_longest
+from itertools import compress, count, groupby
 
-from dropdex.model.blocks import Block, TableHead
-from dropdex.readers.tables.grid import Row, is_apart
-from dropdex.readers.tables.headers import MAX_NAME
-from dropdex.readers.tables.kinds import are_figures, column, could_be_names, kind
-from dropdex.readers.tables.thresholds import JUDGED_COLUMNS
+from dropdex.model.blocks import GAP, Block, Shown, TableHead
+from dropdex.model.grids import line_of
+from dropdex.readers.tables.checks import Doubt, Shape
+from dropdex.readers.tables.columns import Columns, clipped
+from dropdex.readers.tables.grid import Row, RowStream
+from dropdex.readers.tables.headers import MAX_NAME, column_names
+from dropdex.readers.tables.kinds import kind
+from dropdex.readers.tables.leads import HEAD, LABEL, NAMES, Lead
+from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, MAX_TITLE, SAMPLE_ROWS
+from dropdex.readers.tables.tops import Top
 from dropdex.text.cleaning import squeeze
-from dropdex.text.vocabulary import TOTAL, split_unit, words
+from dropdex.text.secrets.fields import test_for
+from dropdex.text.vocabulary import TOTAL
 
-_MAX_TITLE = 200  # Longer text is a note, which is not repeated on every row.
-_MAX_TITLES = 3  # In lines of a caption, as for a company, a statement and its period.
 _TOTAL = re.compile(TOTAL, re.I)
-_NOTE = re.compile(rf"{words('notes')}\s*:\s*\S|[*†]+\s*\w", re.I)
-_COSTS = re.compile(r"\b(?:expenses?|expenditures?|costs)\b", re.I)
-_RESULT = re.compile(r"(?:net|operating|gross) \(?(?:income|loss|profit|earnings|surplus|deficit)\b", re.I)
 _OPEN_HEADINGS = 2  # A caption that repeats one of so many last headings is not added again.
-_MIN_SECTION_ROWS = 3  # On average, with the label. More lone cells on a sheet are records with empty cells.
-_MIN_SUMMARY_WIDTH = 3  # In columns. In a narrower table, a label and a figure are an ordinary row.
+_MAX_GRID_TITLE = 1_000  # In characters. A longer row above the header is read as text.
+_GROUP_DEPTH = 3  # In columns whose values are typed once, as for a region, a year and a quarter.
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,11 @@ class TableLocation:
     sheet: str | None = None
     numbered: bool = False
 
-    def under(self, *titles: str) -> "TableLocation":
-        added = (
-            title for title in dict.fromkeys(titles) if title and title not in self.headings[-_OPEN_HEADINGS:]
-        )
-        return replace(self, headings=(*self.headings, *added))
-
     def titled(self, caption: str, unit: str) -> "TableLocation":
         """Brackets tell the unit from a section."""
-        return self.under(caption, unit and f"({unit})")
+        titles = (caption, unit and f"({unit})")
+        added = (title for title in titles if title and title not in self.headings[-_OPEN_HEADINGS:])
+        return replace(self, headings=(*self.headings, *added))
 
     def line(self, text: str, row: Row | None = None) -> Block:
         number, links = (row.number if self.numbered else None, row.links) if row else (None, ())
@@ -49,181 +46,176 @@ class TableLocation:
             text = f"[{row.hidden[-1].what.label}] {text}"
         return Block("line", text, (), self.headings, self.page, self.sheet, number, links=links)
 
-    def row(
-        self, row: Row, cells: tuple[tuple[str, str], ...], head: TableHead, values: tuple[str, ...]
-    ) -> Block:
-        number = row.number if self.numbered else None
-        if row.hidden:
-            cells = tuple(row.labelled(cells))
-        return Block(
-            "row", "", cells, self.headings, self.page, self.sheet, number, head, values, "", row.links
+
+class Writer:
+    """Makes the blocks of one table. No cell is dropped."""
+
+    def __init__(self, top: Top, body: Iterable[Row], location: TableLocation, head: TableHead) -> None:
+        self._top, self._location, self._body = top, location, RowStream(body)
+        shape = self._shape = Shape(top.header, self._body.peek(SAMPLE_ROWS))
+        self._levels = list(shape.levels(top))
+        doubt = shape.doubt(top, self._levels)
+        self._is_grid, self.unsure = doubt > Doubt.NONE, doubt is Doubt.STRUCTURE
+        self.for_next = top.for_next(shape.notes, not self.unsure)
+        self._titles, earlier = top.main_titles, top.earlier or Top()
+        over = [row for row in self._titles if row.start > shape.edge]
+        header = [*over, *top.header] if self.unsure and top.header else top.header
+        names = column_names(header, shape.width, merged=top.marked or any(row.spans for row in header))
+        head = replace(head, columns=tuple(names) or ("",) * shape.width, unsure=self.unsure)
+        # The table above may go on here.
+        again = earlier.header if self.unsure or not top.header or not (earlier.marked or top.titles) else ()
+        above = [*again, *over, *(row for row in self._titles if row.filled > 1), *top.header]
+        self._columns = Columns(shape, above, head, location.numbered)
+        self._unused = set(compress(count(), self._columns.head.columns))
+        lines = [*(clipped(line, MAX_TITLE) for line in top.lines), *map(self._title_line, earlier.titles)]
+        self._title = "\n".join([*lines, *map(self._title_line, self._titles)])
+        lines += (self._columns.line(row, is_name=True, clip=True) for row in again)
+        self._lead = Lead([*lines, GAP] if earlier.titles or again else lines)
+        self._as_found = Shown("", f"{self._title}\n", as_found=True) if self._title else None
+        self._opening: Shown | None = None  # The header, until a row has shown it.
+
+    def blocks(self) -> Iterator[Block]:
+        top, shape, lead = self._top, self._shape, self._lead
+        yield from map(self._title_block, top.titles)
+        names = "".join(f"{self._columns.line(row, is_name=True)}\n" for row in top.header)
+        self._opening = Shown(names, lead.text, begins=not top.titles)
+        for row in top.header:
+            lead.count(row, self._columns.line(row, is_name=True, clip=True), HEAD)
+        links = tuple(link for row in top.header for link in row.links)
+        repeated = [row.cells for row in top.header if row.filled > 1]
+        previous, figure = shape.sample[0].number if shape.sample else 0, max(shape.figures, default=-1)
+        for at, row in enumerate(self._body):
+            cells, apart, previous = row.cells, row.number > previous + shape.step, row.number
+            # Printed reports repeat the header on each page. Below other names, it begins a part.
+            if cells in repeated and all(part.level != NAMES for part in lead.parts):
+                continue
+            if links:  # A header gives no block.
+                row, links = row._replace(links=links + row.links), ()
+            level = self._levels[at] if at < len(self._levels) else None
+            # These cheap checks spare most rows the look ahead.
+            is_odd = apart or row.bold or (0 <= figure < len(cells) and cells[figure][:1].isalpha())
+            if at >= len(self._levels) and (is_odd or row.merges or (self._is_grid and row.filled == 1)):
+                level = self._late_level(row, apart)
+            yield self._in_grid(row, level, apart) if self._is_grid else self._labelled(row)
+        if self._unused:  # The names of columns without values are often notes. A grid has shown them.
+            unused = " | ".join(self._columns.head.columns[at] for at in sorted(self._unused))
+            shown = Shown("", lead.head) if self._is_grid and not self._opening else None
+            yield replace(self._location.line(unused), shown=shown, topic=self._title if shown else "")
+
+    def _late_level(self, row: Row, apart: bool) -> int | None:
+        """The table becomes a grid at its first irregular row."""
+        level, columns = (
+            self._shape.level(row, self._body.peek(LABEL_LOOKAHEAD), apart, self._top),
+            self._columns,
         )
+        if level is not None and not self._is_grid:
+            self._lead.count(row, "", None)
+            self._is_grid, self._opening = True, Shown(self._lead.text, begins=True)
+        if level == NAMES and not columns.head.unsure:
+            columns.head = replace(columns.head, unsure=True, continues=True)
+        return level
 
+    def _title_line(self, row: Row) -> str:
+        return clipped(squeeze(self._location.line(row.text, row).text), MAX_TITLE)
 
-def caption_and_unit(titles: Iterable[Row]) -> tuple[str, str]:
-    """Take them from the short rows of one cell above a table."""
-    texts = [squeeze(row.text) for row in titles if row.filled == 1 and len(row.text) <= _MAX_TITLE]
-    texts = [text for text in texts if text[0] != "#" and any(map(str.isalnum, text))]
-    unit = ""
-    for at, text in enumerate(texts):
-        if not unit:
-            texts[at], unit = split_unit(text)
-    return ", ".join([*filter(None, texts)][:_MAX_TITLES]), unit
+    def _title_block(self, row: Row) -> Block:
+        block, lead = self._location.line(row.text, row), self._lead
+        shown = Shown("", lead.text, begins=row is self._top.titles[0], as_found=True)
+        line = self._title_line(row)
+        is_placed = row.filled > 1 or row.start > self._shape.edge
+        if self._is_grid and is_placed and len(row.text) <= _MAX_GRID_TITLE:
+            shown = replace(shown, text=self._columns.line(row, is_name=True), as_found=False)
+            line = self._columns.line(row, is_name=True, clip=True)
+        lead.count(row, line, HEAD if row in self._titles else None)
+        return replace(block, topic=self._title, shown=shown)
 
-
-def with_header_links(header: Sequence[Row], body: list[Row]) -> list[Row]:
-    """A header gives no block, so its links go to the first row below it."""
-    links = tuple(link for row in header for link in row.links)
-    return [body[0]._replace(links=links + body[0].links), *body[1:]] if links and body else body
-
-
-def form_blocks(
-    rows: Iterable[Row], location: TableLocation, head: TableHead | None = None
-) -> Iterator[Block]:
-    """Read rows in which labels and values alternate."""
-    head, started = head or TableHead(("", "")), False
-    for row in rows:
-        cells: list[tuple[str, str]] = []
-        for label, value in zip_longest(row.cells[::2], row.cells[1::2], fillvalue=""):
-            if value and len(label) <= MAX_NAME:
-                cells.append((squeeze(label).rstrip(": "), value))
-            else:
-                cells += (("", cell) for cell in (label, value) if cell)
-        if (width := len(row.cells)) > len(head.columns):
-            head = replace(head, columns=("",) * width, continues=head.continues or started)
-        started = True
-        yield location.row(row, tuple(cells), head, _padded(row.cells, len(head.columns)))
-
-
-class Body:
-    """Makes the blocks of one table's rows. `sample` holds the first rows below the header."""
-
-    def __init__(self, head: TableHead, location: TableLocation, sample: Sequence[Row]) -> None:
-        self.names = head.columns
-        self.width = max([len(self.names), *(len(row.cells) for row in sample)])
-        self.edge = min([*compress(count(), self.names), *(row.start for row in sample)], default=0)
-        cells = [row.cells for row in sample if row.filled > 1 and not self._is_summary(row)]
-        self.figures = [at for at in range(min(self.width, JUDGED_COLUMNS)) if are_figures(column(cells, at))]
-        names = _padded(self.names, self.width)
-        self._kept = list(range(self.width))
-        if location.numbered:  # A sheet's margin and spacer columns are not part of the table.
-            used = {
-                at for cells in (names, *(row.cells for row in sample)) for at in compress(count(), cells)
-            }
-            self._kept = sorted(used)
-        self._plain = self._kept == list(range(self.width))
-        self._head = replace(head, columns=tuple(names[at] for at in self._kept))
-        self._table = self._location = location
-        self._sections: list[str] = []
-        self._after_section = False
-        self._unused = set(compress(count(), self._head.columns))
-        self.sectioned = self._has_sections(sample)
-
-    def _has_sections(self, sample: Sequence[Row]) -> bool:
-        """Whether a label without values names the rows below it, and is not a record with empty cells."""
-        labels = [row for row, below in pairwise(sample) if self._is_label(row) and below.filled > 1]
-        figures = sum(at > self.edge for at in self.figures)
-        if not labels or not figures:
-            return False
-        if self.names and not any(self.names[self.edge : self.edge + 1]):
-            return True
-        if self._table.numbered:
-            return self._is_label(sample[0]) and 1 < len(labels) <= len(sample) / _MIN_SECTION_ROWS
-        return figures > 1 or self._is_label(sample[0])
-
-    def _is_label(self, row: Row) -> bool:
-        return row.filled == 1 and row.start == self.edge and len(row.cells[-1]) <= _MAX_TITLE
-
-    def _is_summary(self, row: Row) -> bool:
-        """Whether the row is only a label and a figure at the right, as "Subtotal" is on an invoice."""
-        cells = row.cells
-        if len(cells) < self.edge + _MIN_SUMMARY_WIDTH or any(cells[:-2]) or not cells[-2] or row.merges:
-            return False
-        return kind(cells[-2]) == "text" and could_be_names(cells[-2:-1]) and kind(cells[-1]) != "text"
-
-    def lone(self, row: Row, below: Sequence[Row], apart: bool) -> Block:
-        """A row with one filled cell is a section's label, a note or a record. `apart`: a blank row is above."""
-        text = row.cells[-1]
-        bold = row.bold and bool(below) and not below[0].bold
-        is_note = bool(_NOTE.match(text)) and all(other.filled == 1 for other in below[:1])
-        plain = not (apart or bold or is_note or self.sectioned or row.merges or text.endswith(":"))
-        if (
-            plain
-            or len(self._kept) < 2
-            or row.start > self.edge
-            or any(m.top < row.number for m in row.merges)
-        ):
-            return self.record(row)
-        marked = bool(row.spans) or text.endswith(":") or ((apart or bold) and kind(text) in ("text", "year"))
-        leads = any(other.filled > 1 for other in below) and not (apart and is_apart(row, below[0]))
-        if is_note:
-            self.end_section()
-        elif leads and self._is_label(row) and (marked or (self.sectioned and kind(text) != "number")):
-            above = self._sections[-1:] if self._after_section else []
-            self._enter([*above, squeeze(text).rstrip(": ")])
-            self._after_section = True
-        elif not marked:
-            return self.record(row)
-        values = self._values(row.cells)
-        return self._location.row(row, (("", text),), self._head, values)
-
-    def end_section(self) -> None:
-        if self._sections and not self._after_section:
-            self._enter([])
-
-    def _enter(self, sections: list[str]) -> None:
-        self._sections, self._location = sections, self._table.under(*sections)
-
-    def record(self, row: Row) -> Block:
-        if self._plain and not row.merges and len(row.cells) == self.width:  # Most rows, so kept quick.
-            values = tuple(row.cells)
-        else:
-            values = self._values(self._spread(row) if row.merges else row.cells)
-        if self._unused:
-            self._unused.difference_update(compress(count(), values))
-        pairs = zip(self._head.columns, values)  # noqa: B905 (the lengths are equal, and `strict` is slow)
+    def _labelled(self, row: Row) -> Block:
+        values = self._columns.values(row)
+        pairs = zip(self._columns.head.columns, values)  # noqa: B905 (the lengths are equal, and `strict` is slow)
         cells = tuple(compress(pairs, values))
-        if len(cells) == 2 and len(row.cells) - 2 in self.figures and self._is_summary(row):
-            cells = (("", cells[0][1]), cells[1])  # The label is no value of its column.
-        if row.merges and row.spans:  # Columns of the same name show a merged cell once.
-            cells = tuple(cell for cell, _ in groupby(cells))
-        if self._sections and _RESULT.match(cells[0][1]) and _COSTS.search(self._sections[-1]):
-            self.end_section()  # A result is not one of the costs above it.
-        block = self._location.row(row, cells, self._head, values)
-        if self._sections:
-            self._after_section = False
-            if _TOTAL.match(cells[0][1]):
-                self._enter(self._sections[:-1])
-        return block
+        if self._top.form or row.hidden or len(cells) == 1:
+            labels = row.labels()
+            fields = self._fields(row, values, named=False)
+            cells = tuple([(_marked(name, labels.get(at)), value) for at, name, value in fields])
+        return self._block(row, cells, values, self._as_found, self._title)
 
-    def _spread(self, row: Row) -> list[str]:
-        cells = row.spread(self.width)
-        for (
-            span
-        ) in row.spans:  # A label such as "Total" is no value of the columns of figures that it covers.
-            if span.start == self.edge and kind(cells[span.start]) == "text":
-                for at in self.figures:
-                    if span.start < at < span.end:
-                        cells[at] = ""
-        return cells
+    def _in_grid(self, row: Row, level: int | None, apart: bool) -> Block:
+        lead, columns, once = self._lead, self._columns, self._shape.typed_once
+        is_lone = columns.is_lone(row)
+        is_total = not is_lone and _TOTAL.match(row.cells[row.start])
+        if level is None and once is not None and row.filled > 1:
+            first = next((at for at in range(once, once + _GROUP_DEPTH) if any(row.cells[at : at + 1])), None)
+            level = None if first is None else 2 * first + 1
+        if level is not None and level > HEAD:
+            lead.close(level)
+        values = columns.values(row)
+        fields = self._fields(row, values, named=level == LABEL and not (apart or row.bold or row.spans))
+        for part in lead.parts:
+            if part.is_record:
+                at, value = part.level // 2, part.row.cells[part.level // 2]
+                fields = sorted([*fields, (at, columns.head.columns[columns.kept.index(at)], value)])
+                is_certain = at == once and "".join(row.cells[at + 1 : at + 2]) in self._shape.cycle
+                if is_certain and not (is_total or apart or part.row.hidden):
+                    row = row._replace(cells=[*row.cells[:at], value, *row.cells[at + 1 :]])
+            elif not is_lone and self._renames(part.row, part.level):
+                fields = [
+                    (at, _renamed(name, part.row.cells[at : at + 1]), value) for at, name, value in fields
+                ]
+        blank = f"{line_of([''] * len(columns.places))}\n" if apart else ""
+        line = columns.line(row)
+        places = (0,) * len(fields) if is_lone else tuple([columns.places.get(at, 0) for at, _, _ in fields])
+        shown = Shown(blank + line, lead.text, False, places)
+        if opening := self._opening:
+            shown, self._opening = replace(opening, text=opening.text + shown.text, columns=places), None
+        lead.count(row, line if level is None else columns.line(row, clip=True), level)
+        labels = [clipped(squeeze(part.row.text), MAX_TITLE) for part in lead.parts if not part.is_record]
+        topic = "\n".join([self._title, *labels]).lstrip() if labels else self._title
+        if is_total and once is None:
+            lead.close(LABEL)
+        return self._block(row, tuple([field[1:] for field in fields]), values, shown, topic)
 
-    def _values(self, cells: Sequence[str]) -> tuple[str, ...]:
-        if self._plain and len(cells) <= self.width:
-            return _padded(cells, self.width)
-        values = [cells[at] if at < len(cells) else "" for at in self._kept]
-        if len(values) - values.count("") < len(cells) - cells.count(""):
-            added = sorted(set(compress(count(), cells)).difference(self._kept))
-            self._kept += added
-            self._plain = False
-            self._head = replace(self._head, columns=self._head.columns + ("",) * len(added), continues=True)
-            values += (cells[at] for at in added)
-        return tuple(values)
+    def _renames(self, row: Row, level: int) -> bool:
+        """New names above figures find the rows below. So does a name that makes secrets of their values."""
+        is_likely = level == NAMES and self._shape.words(row) and len(set(row.cells)) == len(row.cells)
+        return row.filled > 1 and bool(is_likely or any(map(test_for, row.cells)))
 
-    def unused_names(self) -> Iterator[Block]:
-        """Emit the names of columns that had no values. They are often notes."""
-        if self._unused:
-            yield self._table.line(" | ".join(self._head.columns[at] for at in sorted(self._unused)))
+    def _fields(self, row: Row, values: Sequence[str], named: bool) -> list[tuple[int, str, str]]:
+        """The column, the name and the value of each filled cell. `named`: a first cell alone has a name too."""
+        if self._columns.is_lone(row) and not (
+            named or self._shape.is_list or kind(row.cells[-1]) == "number"
+        ):
+            return [(row.start, "", row.cells[-1])]  # It may be a label or a note.
+        if not self._top.form:
+            columns = self._columns
+            fields = compress(zip(columns.kept, columns.head.columns, values, strict=True), values)
+            # Columns of the same name have a merged cell once.
+            return [next(same) for _, same in groupby(fields, lambda f: f[1:])] if row.spans else list(fields)
+        found: list[tuple[int, str, str]] = []
+        for at, label, value in zip(count(0, 2), row.cells[::2], [*row.cells[1::2], ""]):
+            if value and len(label) <= MAX_NAME:
+                found.append((at + 1, squeeze(label).rstrip(": "), value))
+            else:
+                found += ((column, "", cell) for column, cell in enumerate((label, value), at) if cell)
+        return found
+
+    def _block(
+        self,
+        row: Row,
+        cells: tuple[tuple[str, str], ...],
+        values: tuple[str, ...],
+        shown: Shown | None,
+        topic: str,
+    ) -> Block:
+        if self._unused and (self._is_grid or cells[0][0] or len(cells) > 1):
+            self._unused.difference_update(compress(count(), values))
+        place, head = self._location, self._columns.head
+        where = place.headings, place.page, place.sheet, row.number if place.numbered else None
+        return Block("row", "", cells, *where, head, values, topic, row.links, shown=shown)
 
 
-def _padded(cells: Sequence[str], width: int) -> tuple[str, ...]:
-    return tuple(cells) + ("",) * (width - len(cells))
+def _renamed(name: str, later: Sequence[str]) -> str:
+    return name if test_for(name) or not any(later) else squeeze(later[0])[:MAX_NAME]
+
+
+def _marked(name: str, label: str | None) -> str:
+    return name if not label else f"[{label}] {name}" if name else label

@@ -4,27 +4,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from dropdex.model.blocks import Block, TableHead
+from dropdex.readers.tables.checks import Shape
 from dropdex.readers.tables.embedded import is_form
 from dropdex.readers.tables.grid import Row, RowStream, is_apart
-from dropdex.readers.tables.headers import column_names, find_header, header_score, is_upper
+from dropdex.readers.tables.headers import find_header, header_score, is_upper
 from dropdex.readers.tables.kinds import are_usual_names, column, could_be_names, kind
 from dropdex.readers.tables.regions import regions
-from dropdex.readers.tables.rows import Body, TableLocation, caption_and_unit, form_blocks, with_header_links
+from dropdex.readers.tables.rows import TableLocation, Writer
 from dropdex.readers.tables.thresholds import (
     JUDGED_COLUMNS,
-    LABEL_LOOKAHEAD,
+    MAX_LATER_NAME,
     MAX_TITLES,
     MIN_PATTERN,
     SAMPLE_ROWS,
 )
+from dropdex.readers.tables.tops import Top, caption_and_unit
 
 _HEAD_CHARACTERS = 1 << 20  # A sample of long rows ends sooner, to bound memory.
 _LOOKAHEAD = 12  # In rows. They show whether another table begins: titles, a header and some data.
 _MAX_GUESSED_NAME = 40  # In characters, where no figures show that the row is a header.
 _HEADER_CANDIDATES = 3  # In rows. The names may stand below two rows of groups.
-# A title may have a date beside it. A fuller row is a note, and the caption comes after it.
-_MAX_TITLE_CELLS = 2
-_MAX_LATER_NAME = 80  # In characters. A row with a longer cell does not begin another table.
 
 
 def sheet_blocks(
@@ -34,17 +33,22 @@ def sheet_blocks(
     details: dict[str, str] | None = None,
 ) -> Iterator[Block]:
     """No cell is dropped. If `header` is set, the rows are one table."""
+    above: Writer | None = None
     for region in regions(rows) if header is None else [rows]:
         stream, known, table = RowStream(region), None, None
         while head := _head(stream, whole=header is not None, known=known):
             if header is None and (is_form(head) or (table and _are_labelled_values(head, table))):
-                yield from form_blocks(head, location)
+                yield from Writer(Top(form=True), head, location, TableHead(())).blocks()
                 known = None
                 continue
-            table = _Table(head, location, header, known)
-            if table.guessed and header is None and details is not None:
+            earlier = (above.for_next if table else Top()) if above else None
+            table = _Table(head, header, known)
+            top = Top(table.titles, table.header, marked=header is not None, earlier=earlier)
+            described = TableHead((), *caption_and_unit(table.titles))
+            above = Writer(top, table.body(stream, alone=header is not None), location, described)
+            if above.unsure and table.header and header is None and details is not None:
                 details.setdefault("header", f"row {table.header[-1].number} (guessed)")
-            yield from table.blocks(stream, alone=header is not None)
+            yield from above.blocks()
             known = table.next_header
 
 
@@ -90,60 +94,29 @@ def _are_labelled_values(rows: Sequence[Row], above: "_Table") -> bool:
 
 
 class _Table:
-    def __init__(
-        self, head: list[Row], location: TableLocation, header: bool | None, known: int | None
-    ) -> None:
+    def __init__(self, head: list[Row], header: bool | None, known: int | None) -> None:
         """`known` is the number of a row that was found to be a header when the previous table ended."""
         start, end = find_header(head, header)
         if start == end and known is not None:
             start, end = find_header(head, True)
-        self._titles, self.header, self._sample = head[:start], head[start:end], head[end:]
-        self.guessed = bool(self.header) and not header_score(self.header[-1], self._sample)
+        self.titles, self.header, self._sample = head[:start], head[start:end], head[end:]
         self.next_header: int | None = None
-        notes = max(
-            (index + 1 for index, row in enumerate(self._titles) if row.filled > _MAX_TITLE_CELLS), default=0
-        )
-        caption, unit = caption_and_unit(self._titles[notes:])
-        self._location = location.titled(caption, unit)
-        width = max((len(row.cells) for row in head[start:] if self.header), default=0)
-        names = column_names(self.header, width, merged=any(row.spans for row in self.header))
-        self._body = Body(TableHead(tuple(names), caption, unit), self._location, self._sample)
-        # Blank rows mean nothing in a file that has one after every row.
-        self._spaced = len(self._sample) >= MIN_PATTERN and all(
-            is_apart(*pair) for pair in pairwise(self._sample)
-        )
+        self._body = Shape(self.header, self._sample)
 
-    def blocks(self, stream: RowStream, *, alone: bool) -> Iterator[Block]:
-        """Read rows until another table begins, unless this one is `alone`."""
-        yield from (self._location.line(title.text, title) for title in self._titles)
-        stream.put_back(with_header_links(self.header, self._sample))
-        body, step = self._body, 1 + self._spaced
-        repeated = [row.cells for row in self.header if row.filled > 1]
-        corner = self.header[0].cells[body.edge : body.edge + 1] if repeated else None
-        figure = body.figures[-1] if body.figures else -1
-        lone_is_odd = body.width > body.edge + 1 and sum(row.filled == 1 for row in self._sample) < _LOOKAHEAD
+    def body(self, stream: RowStream, *, alone: bool) -> Iterator[Row]:
+        """Take rows until another table begins, unless this one is `alone`."""
+        stream.put_back(self._sample)
+        body = self._body
+        lone_is_odd = not body.is_list and sum(row.filled == 1 for row in self._sample) < _LOOKAHEAD
         first = previous = self._sample[0].number if self._sample else 0
         for row in stream:
-            cells = row.cells
-            apart, previous = row.number > previous + step, row.number
-            lone = len(cells) - cells.count("") == 1
-            if apart:
-                body.end_section()
-            # These cheap checks spare most rows the look ahead.
-            odd = (
-                apart
-                or (lone and lone_is_odd)
-                or (0 <= figure < len(cells) and cells[figure][:1].isalpha())
-                or cells[body.edge : body.edge + 1] == corner
-            )
+            apart, previous = row.number > previous + body.step, row.number
+            # Only a blank row or a title parts two tables. Other rows of names make one table unsure.
+            odd = apart or (lone_is_odd and row.filled == 1)
             if odd and not alone and row.number > first and self._ends_at(row, stream, apart):
                 stream.put_back([row])
-                break
-            if lone:
-                yield body.lone(row, stream.peek(LABEL_LOOKAHEAD), apart)
-            elif cells not in repeated:  # Printed reports repeat the header on each page.
-                yield body.record(row)
-        yield from body.unused_names()
+                return
+            yield row
 
     def _ends_at(self, row: Row, stream: RowStream, apart: bool) -> bool:
         """Whether another table, or its caption, begins at this row."""
@@ -197,7 +170,7 @@ class _Table:
         sample = [other.cells for other in self._sample if other.number < row.number]
         seen = any(cell in column(sample, at) for at, cell in enumerate(row.cells[:JUDGED_COLUMNS]) if cell)
         shared = any(a == b != "" for old in self.header for a, b in zip(old.cells, row.cells, strict=False))
-        if shared and not seen and (apart or titled or header_score(row, below) > 0):
+        if shared and not seen:
             return True
         score = header_score(row, below)
         if any(kind(name) != "text" for name in names):  # Years and dates are more often values than names.
@@ -209,33 +182,31 @@ class _Table:
             )
             out_of_place = any(values and "date" not in map(kind, values) for values in columns)
             marked = periods or out_of_place or (row.bold and not below[0].bold)
-            return score > 0 and not seen and (titled or (apart and marked))
-        if score < 0 or len(row.cells) < len(below[0].cells) or max(map(len, names)) > _MAX_LATER_NAME:
+            return score > 0 and not seen and (titled or marked)
+        if score < 0 or len(row.cells) < len(below[0].cells) or max(map(len, names)) > MAX_LATER_NAME:
             return False
-        if row.bold and not below[0].bold and (apart or titled):
+        if row.bold and not below[0].bold:
             return True
         distinct = len(set(names)) == len(names) or row.start > below[0].start
         if not distinct or (seen and not (titled and score > 1)):
             return False
-        # Words under the columns of figures show that the row is not one of this table's.
-        words = sum(at < len(row.cells) and row.cells[at] != "" for at in self._body.figures)
-        one_style = len({name[0].islower() for name in names}) == 1
         if score > 0:
-            return titled or (one_style and (apart or (score > 1 and words == len(self._body.figures))))
+            return titled or len({name[0].islower() for name in names}) == 1
         if not apart or max(map(len, names)) > _MAX_GUESSED_NAME:
             return False
         if are_usual_names(names) and not any(map(are_usual_names, (*sample, *(r.cells for r in below)))):
             return True
-        sections = self._sample[0].filled == 1
-        return (words > 0 and (titled or len(below) > 1)) or (
-            titled and not sections and not self._body.figures
-        )
+        # Words under the columns of figures show that the row is not one of this table's.
+        words = any(at < len(row.cells) and row.cells[at] for at in self._body.figures)
+        return words and (titled or len(below) > 1)
 
     def _has_other_shape(self, rows: Sequence[Row], titled: bool) -> bool:
         """Whether the rows fill other columns than all rows of this table do."""
         sample = [row for row in self._sample if row.filled > 1 and row.number < rows[0].number]
         own = {(row.start, row.end) for row in (*self.header[-1:], *sample)}
         other = {(row.start, row.end) for row in rows}
+        if rows[0].filled > 2 and not could_be_names(rows[0].cells):
+            return False
         if min(end for _, end in other) > self._body.width:
             return True
         return len(own) == len(other) == 1 and own != other and (titled or could_be_names(rows[0].cells))

@@ -68,8 +68,7 @@ def _displayed(markup: str, source: Source, document: Document) -> tuple[str, tu
 
     lines, links = [], list[Link]()
     for block in build_unmasked(fragment(markup, source), source, document):
-        lines.append(
-            block.text or "; ".join(f"{name}: {cell}" if name else cell for name, cell in block.cells)
-        )
+        labelled = "; ".join(f"{name}: {cell}" if name else cell for name, cell in block.cells)
+        lines.append((block.shown and block.shown.text) or block.text or labelled)
         links += block.links
     return "\n".join(lines), tuple(links)

@@ -52,7 +52,10 @@ def _order(members: list[int], boxes: Sequence[Box]) -> list[int]:
         return members
     rows, columns = _split(members, boxes, _DOWN), _split(members, boxes, _ACROSS)
     if len(members) > _MAX_BOXES or len(rows) == len(columns) == 1:
-        return sorted(members, key=lambda index: (boxes[index].top, boxes[index].left))
+        first, *rest = sorted(members, key=lambda index: (boxes[index].top, boxes[index].left))
+        # A text's box is often much larger than the text, and hides the columns that lie on it.
+        is_behind = len(members) <= _MAX_BOXES and sum(boxes[first].meets(boxes[index]) for index in rest) > 1
+        return [first, *(_order(rest, boxes) if is_behind else rest)]
     if len(columns) == 1:
         # A box across the slide hides the columns above or below it, so rejoin the rows that form them.
         parts = rows[:1]

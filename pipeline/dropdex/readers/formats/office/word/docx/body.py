@@ -1,6 +1,7 @@
 """Reads the paragraphs and tables of one part of a Word file, with tracked changes accepted."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from dropdex.model.left_out import LeftOut
@@ -17,6 +18,7 @@ from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze
 
 _MAX_LAYOUT_ROWS = 3
+_TABLE_BELOW = "[table below]"
 _MAX_SPAN = 64  # In columns. Word allows 63.
 
 
@@ -101,7 +103,7 @@ class Body:
         if self._is_layout(cells):
             yield from (item for row in styled for cell in row for item in self.items(*cell))
             return
-        texts = [[(cell, self.flat(cell, look, in_cell=True)) for cell, look in row] for row in styled]
+        texts = [self._row(row) for row in styled]
         if any(flat.text for row in texts for _, flat in row):
             caption = attribute(find(table, "tblPr", "tblCaption")) or ""
             empty = (row for row in texts if not any(flat.text.strip() for _, flat in row))
@@ -109,12 +111,25 @@ class Body:
             yield Table(_grid(rows, texts), caption=caption, lost_rows=lost)
         yield from (item for row in texts for _, flat in row for item in flat.after)
 
+    def _row(self, row: list[tuple[Element, Look]]) -> list[tuple[Element, Flat]]:
+        """A table inside a cell follows the outer table, under the first cell of its row."""
+        flats: list[tuple[Element, Flat]] = []
+        for cell, look in row:
+            title = tuple(squeeze(flat.text) for _, flat in flats[:1] if flat.text)
+            items = list(self.items(cell, look, in_cell=True))
+            flat = _flat(Line(_TABLE_BELOW) if isinstance(item, Table) else item for item in items)
+            inner = [replace(item, titles=title) for item in items if isinstance(item, Table)]
+            flats.append(
+                (cell, flat._replace(after=[*map(Line, title if inner else ()), *inner, *flat.after]))
+            )
+        return flats
+
     def _is_layout(self, rows: list[list[Element]]) -> bool:
         """Whether the table only arranges the page: it is one row or column, or holds sections or tables."""
         if len(rows) < 2 or max(map(len, rows)) < 2:
             return True
         return len(rows) <= _MAX_LAYOUT_ROWS and any(
-            cell.find("{*}tbl") is not None
+            (cell.find("{*}tbl") is not None and (row is rows[0] or len(rows[0]) < len(row)))
             or any(
                 self._styles.paragraph(each, Look())[0].level is not None
                 for each in cell.findall("{*}p")[:-1]
