@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from statistics import median
 
 import psutil
@@ -10,6 +11,7 @@ from benchmarks import inputs
 from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure, number, percentile
 from benchmarks.project import Import, Project
+from dropdex.api import searches
 
 _SCOPES = {"no scope": None, "a tenth in scope": "group-3", "a hundredth in scope": "group-3/team-3"}
 
@@ -35,6 +37,7 @@ def scale(bench: Bench) -> Iterator[Figure]:
     yield Figure("search from a cold start, no daemon", cold, "s")
     questions = iter(bench.questions)
     yield from _searches(bench, project, questions, "no daemon")
+    yield _three_together(bench, project)
     with project.up():
         yield from _searches(bench, project, questions, "beside `up`")
 
@@ -58,6 +61,17 @@ def beside_up(bench: Bench, project: Project) -> Iterator[Figure]:
     for role in ("watcher", "workers"):
         yield Figure(f"Peak memory: {role}", usage.peak_mb[role], "MB", at_most=1_000)
     yield Figure("Peak memory: Chroma", usage.peak_mb["Chroma"], "MB")
+
+
+def _three_together(bench: Bench, project: Project) -> Figure:
+    """As a crew searches. The questions are taken from the end, because the other rows start at the beginning."""
+    questions, seconds = reversed(bench.questions), {1: 0.0, 3: 0.0}
+    for count in [*seconds] * min(25, bench.scaled(25, 3)):
+        queries = [*islice(questions, count)]
+        began = time.monotonic()
+        searches.search(project.kb, queries)
+        seconds[count] += time.monotonic() - began
+    return Figure("Three searches together, against one", seconds[3] / seconds[1], "times", at_most=2)
 
 
 def _cost(done: Import, role: str | None = None) -> float:

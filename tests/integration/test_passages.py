@@ -233,6 +233,13 @@ def test_each_query_has_its_own_room_and_no_text_comes_twice(project, budget):
     assert len(checks) == len(set(checks))
 
 
+def test_a_chunk_that_was_cut_to_one_querys_share_is_not_made_whole_by_another(project):
+    long = Chunk(f"Herons nest in trees. {'They are grey. ' * 20}")
+    project.put_chunks("birds.md", [long, Chunk("Puffins dive.", gap="\n")])
+    hits = project.view.search(["herons nest", "puffins dive"], budget=200).hits
+    assert hits[0].text.endswith("…") and sum(len(hit.text) for hit in hits) <= 200
+
+
 def test_a_list_of_one_query_is_that_query(project):
     assert project.view.search(["ferries", "ferries"]) == project.view.search("ferries")
 

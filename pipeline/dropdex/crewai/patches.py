@@ -6,7 +6,7 @@ Each wrapper gets the original method first. None changes a crew or an agent tha
 import asyncio
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
@@ -124,10 +124,13 @@ def _create_executor(original: Method, agent: Any, *args: Any, **options: Any) -
 
 def _ask_for_searches(original: Method, agent: Agent, task_prompt: str, task: Task) -> Any:
     """Tell the model that writes the query what the views hold. A hook would miss a model that calls none."""
-    if sources := dict.fromkeys(filter(None, map(members.knowledge_of, (agent, agent.crew)))):
-        room = contents.CHARACTERS // len(sources)
-        listed = dict.fromkeys(source.contents(task.description, room) for source in sources)
-        task_prompt += f"\n\n{searches.request([*listed])}"
+    sources = filter(None, map(members.knowledge_of, (agent, agent.crew)))
+    if views := dict.fromkeys(kickoffs.resolve_view(source.view) for source in sources):
+        listed = []
+        for view in views:
+            with suppress(Exception):  # The search that follows meets the same fault, and applies the policy.
+                listed.append(contents.contents(view, task.description, contents.CHARACTERS // len(views)))
+        task_prompt += f"\n\n{searches.request(listed)}"
     return original(agent, task_prompt, task)
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dropdex.api import searches
-from dropdex.api.contents import contents
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import scopes_for
 from dropdex.crewai import kickoffs
@@ -91,15 +90,6 @@ class SearchSource(SharedByCopies):
         sources = {hit.source for hit in hits}
         tables = [table for table in found.matching_rows if table.source in sources]
         return replace(found, hits=hits, warnings=gaps, matching_rows=tables)
-
-    def contents(self, task: str, room: int) -> str:
-        """Empty if the view cannot be listed. The search that follows applies the policy to that fault."""
-        view = kickoffs.resolve_view(self.view)
-        try:
-            return contents(view, task, room)
-        except Exception as error:
-            log.debug("The view could not be listed: %s", printable(str(gap_from_error(error))))
-            return ""
 
     def _faults(self, gaps: list[Gap], empty: bool) -> list[Gap]:
         """In a view chosen per kickoff, an empty scope beside others is normal: a customer has no folder yet."""

@@ -9,7 +9,8 @@ from dropdex.model.scopes import Scopes
 
 MAX_QUERIES = 5
 DEFAULT_BUDGET = 4_000  # Characters of passage text.
-_FURTHER_BUDGET = 2_000  # For each query after the first.
+_FURTHER_BUDGET = 1_500  # For each query after the first. A prompt for three then has about 8,000.
+_LEAST_LIMIT = 4  # For each of several queries: a page in three parts, and one other hit.
 DEFAULT_LIMIT = 12  # High enough that the budget usually ends the list.
 _SPACES = re.compile("  +")
 _CHARACTER = re.compile(" +|.", re.S)
@@ -40,4 +41,5 @@ def bounds(limit: int | None, budget: int | None, queries: int = 1) -> tuple[int
     if limit is not None:
         return math.ceil(limit / queries), budget
     budget = budget or DEFAULT_BUDGET + _FURTHER_BUDGET * (queries - 1)
-    return DEFAULT_LIMIT * max(1, min(budget // queries // DEFAULT_BUDGET, 50)), budget
+    limit = DEFAULT_LIMIT * max(1, min(budget // DEFAULT_BUDGET, 50))
+    return max(_LEAST_LIMIT, limit // queries), budget

@@ -99,12 +99,12 @@ class Passage:
 def passages(db: Db, rankings: Sequence[Sequence[Scored]], request: SearchRequest) -> list[Passage]:
     """The queries take turns, each within its share of the budget. No text is given twice."""
     made: list[Passage] = []
-    share = request.budget and max(1, request.budget // len(rankings))
+    share = request.budget and max(1, request.budget // (sum(map(bool, rankings)) or 1))
     turns = [
         _Room(db, made, query, request.limit, share, request.expand).fill(ranked)
         for query, ranked in enumerate(rankings)
     ]
-    while turns := [turn for turn in turns if next(turn, None)]:
+    while turns := [turn for turn in turns if next(turn, False)]:
         pass
     return made
 
@@ -126,17 +126,17 @@ class _Room:
     def left(self) -> int:
         return MAX_CHARACTERS if self.budget is None else self.budget - self.used
 
-    def fill(self, ranked: Sequence[Scored]) -> Iterator[Passage]:
-        """Add passages, and pause after each."""
+    def fill(self, ranked: Sequence[Scored]) -> Iterator[bool]:
+        """Add passages, and pause for the other queries after each, and after the rest of the best one's page."""
         for scored in ranked:
             if self.count == self.limit:
                 return
-            chunk, taken = scored.chunk, self._taken(scored)
-            if chunk.position in taken and scored is not ranked[0]:
+            chunk, taken, is_best = scored.chunk, self._taken(scored), scored is ranked[0]
+            if chunk.position in taken and not is_best:
                 continue
             rank = min(self.count, len(_ROOM) - 1)
-            span = self.expand * (self.left if scored is ranked[0] else 2 * _ROOM[rank]) // _SHORT_CHUNK
-            start, stop = chunk.position - min(span, _MAX_SPAN), chunk.position + min(span, _MAX_SPAN) + 2
+            span = self.expand * min(2 * (self.left if is_best else _ROOM[rank]) // _SHORT_CHUNK, _MAX_SPAN)
+            start, stop = chunk.position - span, chunk.position + span + 2
             known = {each.position: each for each in chunks.between(self.db, chunk.version_id, start, stop)}
             passage = Passage(scored, chunk.position, chunk.position, known, self.query, self.budget)
             if chunk.position not in taken:
@@ -144,29 +144,33 @@ class _Room:
                     return
                 if self.expand:
                     _widen(passage, rank, self.left, taken)
-                yield self._add(passage, MAX_CHARACTERS)
-            if self.expand and scored is ranked[0] and not scored.weak:
-                for part in self._rest(passage, (start, stop - 1), ranked):
+                self._add(passage, MAX_CHARACTERS)
+                yield True
+            if is_best and not scored.weak:
+                for other in self.made:  # It may lie in a passage that was weak for another query.
+                    if other.best.chunk.path == chunk.path and other.first <= chunk.position <= other.last:
+                        other.best = other.best._replace(weak=False)
+                for part in self._rest(passage, (start, stop - 1), ranked) if self.expand else ():
                     if self.count < self.limit:
-                        yield self._add(part, self.budget or MAX_CHARACTERS)
+                        self._add(part, self.budget or MAX_CHARACTERS)
+                yield True
 
     def _taken(self, scored: Scored) -> set[int]:
         others = (other for other in self.made if other.best.chunk.path == scored.chunk.path)
         return {position for other in others for position in range(other.first, other.last + 1)}
 
-    def _add(self, passage: Passage, longest: int) -> Passage:
+    def _add(self, passage: Passage, longest: int) -> None:
         """Add the passage, or merge it into those that it touches if they then have at most `longest` characters."""
         touched = [other for other in self.made if self.expand and _touch(other, passage)]
         is_late = self.budget is None and self.used + passage.length > DEFAULT_BUDGET
         if touched and is_late and not passage.chunks[0].has_rows:
-            return passage  # Merged, it would push better hits out of the first characters, which count most.
+            return  # Merged, it would push better hits out of the first characters, which count most.
         before = sum(each.length for each in touched)
         self.made.append(passage)
         if touched:
             _merge(self.made, [*touched, passage], longest, self.left - passage.length)
         self.used += sum(each.length for each in (*touched, passage) if each in self.made) - before
         self.count = sum(each.query == self.query for each in self.made)
-        return passage
 
     def _rest(self, passage: Passage, edges: tuple[int, int], ranked: Sequence[Scored]) -> list[Passage]:
         """What is missing of the best hit's page, or else of the largest section or list around it that fits."""
@@ -218,7 +222,7 @@ def _widen(passage: Passage, rank: int, left: int, taken: set[int]) -> None:
 
 
 def _touch(one: Passage, other: Passage) -> bool:
-    if one.best.chunk.path != other.best.chunk.path:
+    if one.best.chunk.path != other.best.chunk.path or (one.cut and one.length > one.cut):
         return False
     first, second = sorted((one, other), key=lambda passage: passage.first)
     return (
