@@ -10,7 +10,7 @@ import typer
 
 from dropdex.cli import output
 from dropdex.errors import Problem, Unreadable, UsageError
-from dropdex.model import left_out
+from dropdex.model import left_out, pictures
 from dropdex.model.blocks import Chunk, Properties
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
@@ -79,11 +79,13 @@ def _preview(file: Path, name: str, settings: "Settings") -> Preview:
         chunks = list(chunk(document.blocks, embedders.token_counter(embedders.describe(settings), settings)))
     except Unreadable as error:
         return Preview(problem=error.problem)
+    if document.pictures and not any(each.text.replace(pictures.MARK, "").strip() for each in chunks):
+        chunks = []
     return Preview(
         chunks,
-        *readers.conclude(len(chunks), document.notices, document.left_out),
+        *readers.conclude(len(chunks), document.notices, document.counts),
         document.format,
-        document.details | left_out.as_details(document.left_out),
+        document.details | left_out.as_details(document.counts),
         document.properties,
         left_out.by_kind(document.left_out),
     )

@@ -43,6 +43,7 @@ class Limits:
     job_seconds: Positive = 120  # Time without progress, so a long file alone does not exceed it.
     job_memory_mb: Positive = 2_000
     free_disk_mb: NonNegative = 200
+    pictures: Count = 100
 
 
 @dataclass(frozen=True)

@@ -282,7 +282,8 @@ def retry(db: Db, scopes: Scopes, reading: ReaderSettings, now: float) -> list[s
 def needing_ocr(db: Db) -> list[int]:
     rows = db.execute(
         """SELECT f.id FROM versions v CROSS JOIN files f ON f.wanted = v.id
-           WHERE json_extract(v.problem, '$.code') = 'needs_ocr' OR v.warnings != '[]' AND EXISTS
+           WHERE json_extract(v.problem, '$.code') = 'needs_ocr' OR instr(v.left_out, '_NEEDS_OCR"')
+               OR v.warnings != '[]' AND EXISTS
                (SELECT 1 FROM json_each(v.warnings) WHERE json_extract(value, '$.code') = 'needs_ocr')"""
     )
     return [id for (id,) in rows]

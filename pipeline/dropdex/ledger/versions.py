@@ -168,6 +168,13 @@ def add_left_out(db: Db, version_id: int, counts: Counts) -> Counts:
     return total
 
 
+def has_only(db: Db, version_id: int, mark: str) -> bool:
+    """Whether the chunks hold nothing but this mark and white space."""
+    query = """SELECT 1 FROM chunks CROSS JOIN texts t ON t.id = text_id
+               WHERE version_id = ? AND trim(replace(text, ?, ''), char(10, 32)) != '' LIMIT 1"""
+    return db.execute(query, (version_id, mark)).fetchone() is None
+
+
 def finish(
     db: Db,
     version_id: int,

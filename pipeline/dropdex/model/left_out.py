@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Literal
 
+from dropdex.model import pictures
+
 Kind = Literal["hidden", "notes", "comments", "secrets"]
 
 
@@ -40,13 +42,13 @@ class LeftOut(Enum):
 
 
 Counts = Mapping[str, int]
-"""By the name of a `LeftOut`."""
+"""By the name of a `LeftOut`, or of a picture's `Outcome`."""
 
 
 def by_kind(counts: Counts) -> dict[str, int]:
     totals = Counter[str]()
-    for name, count in counts.items():
-        totals[LeftOut[name].kind] += count
+    for name in counts.keys() & LeftOut.__members__:
+        totals[LeftOut[name].kind] += counts[name]
     return dict(sorted(totals.items()))
 
 
@@ -61,4 +63,5 @@ def setting(counts: Counts) -> str:
 
 
 def as_details(counts: Counts) -> dict[str, str]:
-    return {"left out": f"{described(counts)} (read with {setting(counts)})"} if counts else {}
+    unseen = {"left out": f"{described(counts)} (read with {setting(counts)})"} if by_kind(counts) else {}
+    return unseen | pictures.as_details(counts)

@@ -1,4 +1,4 @@
-"""Makes blocks of a reader's items. It owns the outline, tables, links, limits and what is left out."""
+"""Makes blocks of a reader's items. It owns the outline, tables, links, pictures, limits and what is left out."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -19,6 +19,7 @@ from dropdex.readers.items import (
     Line,
     Paragraph,
     Part,
+    Picture,
     Place,
     Record,
     Section,
@@ -27,6 +28,7 @@ from dropdex.readers.items import (
     Unseen,
     labelled,
 )
+from dropdex.readers.pictures import Pictures
 from dropdex.readers.secrets.masking import Masker
 from dropdex.readers.titles import with_titles
 from dropdex.text.clauses import clause_of
@@ -50,6 +52,7 @@ def build_unmasked(items: Iterable[Item], source: Source, document: Document) ->
 class _Builder:
     def __init__(self, source: Source, document: Document, masker: Masker) -> None:
         self._source, self._document, self._masker = source, document, masker
+        self._pictures = Pictures(source, document)
         self._place = Place()
         self._outline = Outline()
         self._guessed: list[Section] = []  # Those since the last block.
@@ -72,6 +75,8 @@ class _Builder:
                     yield from self._table(item)
                 elif isinstance(item, Sheet):
                     yield from self._sheet(item)
+                elif isinstance(item, Picture):
+                    yield from self.blocks(self._pictures.items(item, self._place.page))
                 elif isinstance(item, Unseen):
                     yield from self._unseen(item)
                 elif isinstance(item, Part):
@@ -198,6 +203,7 @@ class _Builder:
         try:
             with parser_errors("cannot be unpacked"):
                 inner = part.open()
+                inner.progress = self._document.progress
                 yield from (replace(block, part=within(block.part)) for block in inner.blocks)
         except OverLimit:
             raise
@@ -208,6 +214,7 @@ class _Builder:
             Notice(each.problem, each.page, within(each.part)) for each in inner.notices
         )
         self._document.left_out.update(inner.left_out)
+        self._document.pictures.update(inner.pictures)
 
 
 def _addresses(links: Sequence[Link]) -> tuple[Link, ...]:

@@ -1,20 +1,26 @@
 """A reader's input (`Source`), its output (`Document`), and the checks of limits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import DropdexError, Problem, Unreadable
-from dropdex.model import left_out
+from dropdex.model import left_out, pictures
 from dropdex.model.blocks import Block, Properties
 from dropdex.model.left_out import LeftOut
 from dropdex.readers import decoding
+from dropdex.readers.formats import NEEDS_OCR
 from dropdex.text.phrases import listed
 
+if TYPE_CHECKING:
+    from dropdex.readers.items import Picture
+
 EMPTY = Problem("empty", "holds no text.", "Add some, or remove the file.")
+_ONLY_PICTURES = Problem("empty", "holds only pictures that gave no text.", "Save it as a PDF, or add text.")
 COPY_AGAIN = "Copy it again, or open it and save a fresh copy."
 # Codes that can explain why a file gave no text. Other codes are only warnings.
 _CAUSES = ("needs_password", "needs_ocr", "too_large", "corrupt", "key_file", "unsupported")
@@ -34,6 +40,8 @@ class Unpacked:
 
     size: int = 0
     members: int = 0
+    pictures: int = 0  # That went to OCR.
+    inline: set[int] = field(default_factory=set)  # The checksums of the pictures in the bodies of messages.
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Source:
     path: str = ""  # For a member of a container, the container's path and then the member's.
     depth: int = 0  # How many containers it is in.
     unpacked: Unpacked = field(default_factory=Unpacked)
+    # For the body of a message: the picture that an `<img>` with these attributes shows.
+    inline: "Callable[[Mapping[str, str]], Picture | None] | None" = None
 
     @cached_property
     def encoding(self) -> decoding.Encoding:
@@ -74,10 +84,17 @@ class Document:
         self.properties = Properties()
         self.notices: list[Notice] = []
         self.left_out = Counter[str]()  # By the name of a `LeftOut`.
+        self.pictures = Counter[str]()  # By the name of an `Outcome`.
+        self.page_count = 0  # Of a file that can be read from any page on.
         self.ocr_pages: list[int] = []
         self.next_page: int | None = None
         self.last_page: int | None = None
         self.pause: Callable[[], bool] = lambda: False
+        self.progress: Callable[[], None] = lambda: None  # To call before slow work that may give no block.
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {**self.left_out, **self.pictures}
 
     def warn(self, problem: Problem, page: int | None = None) -> None:
         self.notices.append(Notice(problem, page))
@@ -88,6 +105,7 @@ class Document:
 
     def pages(self, first: int, last: int) -> Iterator[int]:
         """Yield page numbers up to `last`. Stop early, and set `next_page`, at `last_page` or on `pause`."""
+        self.page_count = last
         for page in range(first, last + 1):
             yield page
             if page < last and (self.pause() or page == self.last_page):
@@ -96,9 +114,9 @@ class Document:
 
 
 def conclude(
-    chunk_count: int, notices: Sequence[Notice], unseen: left_out.Counts | None = None
+    chunk_count: int, notices: Sequence[Notice], counts: left_out.Counts | None = None
 ) -> tuple[Problem | None, list[Problem]]:
-    """Return the file's problem (None if it gave any chunks) and its warnings.
+    """Return the file's problem (None if it gave chunks with more than marks of pictures) and its warnings.
 
     The file's own notices are merged by code, and those of its parts by message.
     """
@@ -114,11 +132,15 @@ def conclude(
     if chunk_count:
         return None, merged
     cause = next((problem for code in _CAUSES for problem in merged if problem.code == code), None)
-    cause = cause or (_all_left_out(unseen) if unseen else EMPTY)
+    cause = cause or _without_text(counts or {})
     return cause, [problem for problem in merged if problem is not cause]
 
 
-def _all_left_out(counts: left_out.Counts) -> Problem:
+def _without_text(counts: left_out.Counts) -> Problem:
+    if pictures.Outcome.PICTURE_NEEDS_OCR.name in counts:
+        return NEEDS_OCR
+    if not left_out.by_kind(counts):
+        return _ONLY_PICTURES if pictures.marked(counts) else EMPTY
     remedy = f"If agents may see it, set {left_out.setting(counts)} for it under [[files]] in dropdex.toml."
     return Problem("not_shown", f"holds only what is left out ({left_out.described(counts)}).", remedy)
 

@@ -3,8 +3,8 @@
 The builder makes blocks of them. A reader keeps no outline, looks for no caption and applies no `include`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from dropdex.model.blocks import Link, Shown, TableHead
 from dropdex.model.left_out import LeftOut
@@ -21,10 +21,12 @@ __all__ = [
     "Link",
     "Paragraph",
     "Part",
+    "Picture",
     "Place",
     "Record",
     "Section",
     "Sheet",
+    "Size",
     "Table",
     "Unseen",
     "labelled",
@@ -91,6 +93,24 @@ class Sheet(NamedTuple):
     hidden: Hidden | None = None  # None if the format can hide nothing.
 
 
+Size = tuple[float, float]  # Width and height.
+
+
+class Picture(NamedTuple):
+    """A picture that the file shows. It has neither `data` nor `render` if a part of it may be hidden."""
+
+    key: Hashable  # Equal for the same picture.
+    size: Size | None = None  # As shown, in points.
+    data: Callable[[], bytes] | None = None  # As a picture file. Empty if it cannot be taken out.
+    render: Callable[[], Any] | None = None  # What is seen of it, as an array of grey pixels.
+    crop: tuple[float, ...] = (0, 0, 0, 0)  # The shares that are cut off at the left, top, right and bottom.
+    crop_in_points: bool = False  # Of the picture at its own resolution, in place of shares.
+    covers: tuple[tuple[float, ...], ...] = ()  # The same edges, as shares of what is left.
+    decorates: bool = False  # It lies behind text or in a header, or is named as a logo.
+    earlier: bool = False  # A page just before, or an earlier message, shows it too.
+    later: bool = False  # It is shown again.
+
+
 class Unseen(NamedTuple):
     """Content that a person who opens, presents or prints the file does not see.
 
@@ -109,7 +129,7 @@ class Part(NamedTuple):
     open: Callable[[], Document]
 
 
-Item = Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Unseen | Part
+Item = Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Picture | Unseen | Part
 
 
 def labelled(label: str, text: str, row: int | None = None) -> Record:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dropdex.readers.items import Item, Line, Paragraph, Record, Table, Unseen
+from dropdex.readers.items import Item, Line, Paragraph, Picture, Record, Table, Unseen
 from dropdex.readers.tables import Row
 from dropdex.readers.tables.thresholds import MAX_TITLES
 from dropdex.readers.tables.tops import caption_and_unit
@@ -25,7 +25,7 @@ def with_titles(items: Iterable[Item]) -> Iterator[Item]:
     for item in _with_captions_below(items):
         if isinstance(item, Paragraph | Line):
             above.append(item)
-        elif not isinstance(item, Unseen | Record):
+        elif not isinstance(item, Unseen | Record | Picture):
             if isinstance(item, Table):
                 item = table = (
                     replace(item, caption=table.caption, titles=table.titles)
@@ -93,8 +93,10 @@ def _captioned(run: list[Item]) -> Iterator[Item]:
 
 
 def _is_aside(item: Item) -> bool:
-    """A footnote or a comment may stand between a table and its caption. Lazy content cannot be held back."""
-    return isinstance(item, Record) or (isinstance(item, Unseen) and isinstance(item.content, str | list))
+    """A footnote, a comment or an icon may stand between a table and its caption. Lazy content cannot be held back."""
+    return isinstance(item, Record | Picture) or (
+        isinstance(item, Unseen) and isinstance(item.content, str | list)
+    )
 
 
 def _caption(item: Item) -> str:

@@ -15,6 +15,7 @@ from dropdex.ledger import Db, files, headings, history, indexes, observations, 
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.states import RecordState
 from dropdex.ledger.versions import Unread
+from dropdex.model import pictures
 from dropdex.model.alert_kinds import AlertKind
 from dropdex_workers.messaging.messages import OUT_OF_MEMORY, Done, ExitCause, Part
 from dropdex_workers.runtime.clock import Clock
@@ -120,6 +121,8 @@ class ResultRecorder:
             if part.next_page and not part.problem:
                 files.lower_rank(db, version.id, 1)  # Other files go before the next pages of a long one.
                 continue
+            if pictures.marked(unseen) and versions.has_only(db, version.id, pictures.MARK):
+                count = 0
             problem, warnings = (
                 (part.problem, []) if part.problem else readers.conclude(count, notices, unseen)
             )

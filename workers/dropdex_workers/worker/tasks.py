@@ -112,7 +112,7 @@ def _parts(
 
     try:
         document = readers.read(data, path_of(file.name), job.reading, file.first_page)
-        document.pause, document.last_page = pause, file.last_page
+        document.pause, document.progress, document.last_page = pause, progress, file.last_page
         for piece in chunk(with_progress(document.blocks), counter):
             progress()
             chunks.append(piece)
@@ -143,7 +143,7 @@ def _parts(
         next_page=document.next_page,
         notices=document.notices,
         details=document.details,
-        left_out=dict(document.left_out),
+        left_out=document.counts,
         properties=document.properties,
         problem=problem,
     )

@@ -2,22 +2,24 @@
 
 import io
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from dropdex.errors import Unreadable
 from dropdex.readers.document import Document, Source, check_pages, check_pixels
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
-from dropdex.readers.items import Item, Place
+from dropdex.readers.items import Item, Picture, Place
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+_SCREEN_DPI = 96
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     if not ocr_installed():
         raise Unreadable(NEEDS_OCR.code, NEEDS_OCR.message, NEEDS_OCR.remedy)
-    image = _open(source.data)
+    image = opened(source.data)
     count = 1
     while image.format == "TIFF" and _seek(image, count):
         count += 1
@@ -33,13 +35,42 @@ def read(source: Source, document: Document) -> Iterator[Item]:
         yield from layout.as_items(ocr.recognise(np.asarray(_grey(image, ocr.MAX_SIDE)), page, document))
 
 
-def _open(data: bytes) -> "Image":
+def shown(image: "Image", picture: Picture) -> Any:
+    """The grey pixels that a file shows of a picture."""
+    import numpy as np
+
+    from dropdex.readers import ocr
+
+    # A picture's size in points follows from its resolution.
+    whole = [
+        72 * side / (dpi or _SCREEN_DPI)
+        for side, dpi in zip(image.size, image.info.get("dpi", (0, 0)), strict=True)
+    ]
+    left, top, right, bottom = (
+        cut / whole[at % 2] if picture.crop_in_points else cut for at, cut in enumerate(picture.crop)
+    )
+    width, height = 1 - left - right, 1 - top - bottom
+    image = image.convert("LA") if picture.covers else image
+    for x0, y0, x1, y1 in picture.covers:
+        edges = left + x0 * width, top + y0 * height, left + x1 * width, top + y1 * height
+        image.paste((0, 0), _edges(edges, image.size))
+    if any(picture.crop):
+        image = image.crop(_edges((left, top, 1 - right, 1 - bottom), image.size))
+    return np.asarray(_grey(image, ocr.MAX_SIDE))
+
+
+def _edges(shares: Sequence[float], size: Sequence[int]) -> tuple[int, int, int, int]:
+    left, top, right, bottom = (round(min(max(edge, 0), 1) * size[at % 2]) for at, edge in enumerate(shares))
+    return left, top, right, bottom
+
+
+def opened(data: bytes) -> "Image":
     import PIL.Image
 
     # Disable Pillow's global limit. We check the configured limit before decoding.
     PIL.Image.MAX_IMAGE_PIXELS = None
     try:
-        return PIL.Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
+        return PIL.Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP"))
     except PIL.UnidentifiedImageError:
         raise ValueError("its header is damaged") from None
 

@@ -1,6 +1,5 @@
 """Turns a message into items: its subject, its headers, its body, then its attachments."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,17 +15,25 @@ from dropdex.readers import containers
 from dropdex.readers.builder import build
 from dropdex.readers.dispatch import items_of
 from dropdex.readers.document import Document, Source
+from dropdex.readers.formats.mail.pictures import BodyPictures
 from dropdex.readers.formats.text import calendar
-from dropdex.readers.items import TITLE_LEVEL, Heading, Item, Line, Paragraph, Part, Place, Section, Unseen
+from dropdex.readers.items import (
+    TITLE_LEVEL,
+    Heading,
+    Item,
+    Line,
+    Paragraph,
+    Part,
+    Picture,
+    Place,
+    Section,
+    Unseen,
+)
 from dropdex.text.cleaning import squeeze
 
 ENCRYPTED = Problem("needs_password", "is encrypted.", "Open it in a mail program, and save it decrypted.")
 _SAVE_AGAIN = "Save the message again from the mail program, or ask the sender for it."
 CUT_SHORT = Problem("corrupt", "is cut short or damaged, so some of it may be missing.", _SAVE_AGAIN)
-_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM|RIFF....WEBP|\s*<svg", re.S)
-_DECORATION = re.compile(r"(?:image\d{3}|outlook-\w+|.*(?:logo|signature).*)\.\w+", re.I)
-_CID = re.compile(rb"""cid:([^\s"'<>)\]]+)""")
-_MAX_LOGO_BYTES = 30_000  # A photo that a phone sends inline is larger.
 
 
 class Body(NamedTuple):
@@ -80,7 +87,11 @@ def _content(message: Message, source: Source, document: Document) -> Iterator[I
     document.properties = _properties(message.people | blind, subject, message.date)
     for problem in message.problems:
         document.warn(problem)
-    attachments = _attachments(message, source)
+    pictures = BodyPictures(
+        (body.data for forms in message.bodies for body in forms if body.format == "html"), source
+    )
+    files = [each for each in message.attachments if not (type(each) is Attachment and pictures.takes(each))]
+    attachments = _attachments(files, source)
     if message.encrypted:
         document.warn(ENCRYPTED)
         if not source.depth:  # Without text the file fails, and a person is told.
@@ -97,7 +108,8 @@ def _content(message: Message, source: Source, document: Document) -> Iterator[I
         yield Unseen(LeftOut.BCC, ", ".join(message.bcc))
     has_text = False
     for forms in message.bodies:
-        has_text |= yield from _body(forms, source, document)
+        has_text |= yield from _body(forms, replace(source, inline=pictures.named), document)
+    yield from pictures.unnamed()
     for text in message.calendars:  # An invitation's description is one more form of the body.
         yield from calendar.events(text, source, document, described=not has_text)
     for attachment in attachments:
@@ -144,34 +156,24 @@ def _body(forms: list[Body], source: Source, document: Document) -> Generator[It
 def _has_content(item: Item) -> bool:
     if isinstance(item, Paragraph | Line | Heading):
         return bool(squeeze(item.text))
-    return not isinstance(item, Place | Section)
+    return not isinstance(item, Place | Section | Picture)
 
 
-def _attachments(message: Message, source: Source) -> list[Attachment | AttachedMessage]:
+def _attachments(
+    found: list[Attachment | AttachedMessage], source: Source
+) -> list[Attachment | AttachedMessage]:
     """Those that are read, each with a name of its own. They count towards the container's limits."""
     kept: list[Attachment | AttachedMessage] = []
     seen = Counter[str]()
-    shown = {
-        id.decode("latin-1") for forms in message.bodies for body in forms for id in _CID.findall(body.data)
-    }
-    for attachment in message.attachments:
+    for attachment in found:
         name = attachment.name.replace("/", "_")
-        if not containers.is_left_out(name, source) and not _is_decoration(attachment, shown):
+        if not containers.is_left_out(name, source):
             kept.append(attachment._replace(name=containers.distinct(name, seen)))
     containers.count_members(len(kept), source)
     for attachment in kept:
         if isinstance(attachment, Attachment):
             containers.survey(attachment.data, source, source.depth + 1)
     return kept
-
-
-def _is_decoration(attachment: Attachment | AttachedMessage, shown: set[str]) -> bool:
-    """Pictures in the body are not read, like those in a document. Phones send their photos inline too."""
-    if not isinstance(attachment, Attachment) or not _PICTURE.match(attachment.data):
-        return False
-    small = attachment.inline and len(attachment.data) < _MAX_LOGO_BYTES
-    embedded = attachment.embedded or attachment.content_id in shown
-    return embedded or small or bool(_DECORATION.fullmatch(attachment.name))
 
 
 def _properties(headers: dict[str, list[str]], subject: str, date: datetime | None) -> Properties:

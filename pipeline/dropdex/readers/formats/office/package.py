@@ -19,6 +19,7 @@ from dropdex.readers.formats.office.markup import Element, tag
 _ELEMENTS_PER_MB = 2_500  # Per MB of `unpacked_mb`. An element takes about 150 bytes of memory.
 _MAX_UNCOUNTED_BYTES = 5_000_000  # Below the 10 MB that libxml2 allows for one run of text.
 _MAX_DEPTH = 256  # libxml2 refuses more levels.
+_MAX_PICTURE_BYTES = 50_000_000  # Pictures are not covered by the check for parts that unpack too far.
 _BUFFER = 1 << 14  # In bytes.
 # Never expand entities or use the network. Remove comments, which lxml would return as elements.
 # Do not check xml:id values, which some programs repeat.
@@ -83,6 +84,10 @@ class Package:
 
     def open(self, part: str) -> IO[bytes]:
         return self.zip.open(self._names.get(part.lower(), part))
+
+    def picture(self, part: str) -> bytes:
+        with self.open(part) as stream:
+            return stream.read(_MAX_PICTURE_BYTES)
 
     def root(self, part: str) -> Element:
         limits = self._reading.limits

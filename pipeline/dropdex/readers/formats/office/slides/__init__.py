@@ -1,11 +1,12 @@
 """Turns a slide into items: its title, its shapes in the order that they are seen, then what it does not show."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.runs import joined
 from dropdex.readers.formats.office.slides.order import reading_order
+from dropdex.readers.formats.office.slides.pictures import slide_pictures
 from dropdex.readers.formats.office.slides.shapes import Shape, Slide, Text
 from dropdex.readers.formats.office.slides.sight import NotShown, not_shown
 from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Place, Table, Unseen
@@ -18,9 +19,13 @@ _TICKS = frozenset("✓✔✗✘☐☑☒")  # As bullets, these say whether an 
 _ALL_SHOWN = NotShown({}, {})
 
 
-def slide_items(page: int, slide: Slide) -> Iterator[Item]:
+def slide_items(
+    page: int, slide: Slide, before: Iterable[Slide] = (), after: Iterable[Slide] = ()
+) -> Iterator[Item]:
+    """The slides just `before` and `after` it are asked for only if it has pictures."""
     yield Place(page)
     items = list(_Writer(not_shown(slide), _is_right_to_left(slide.shapes)).slide(slide.shapes))
+    items += slide_pictures(slide, before, after)
     if notes := list(_Writer(_ALL_SHOWN, False).shapes(slide.notes)):
         said = [Paragraph(each.text, each.links) if isinstance(each, Line) else each for each in notes]
         items.append(Unseen(LeftOut.NOTES, said))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dropdex.readers.formats.office.runs import Run
 from dropdex.readers.formats.office.slides.order import Box
-from dropdex.readers.items import Item
+from dropdex.readers.items import Item, Picture
 from dropdex.readers.visibility import Fill, Paint
 
 POINT = 12_700  # In EMU.
@@ -52,6 +52,7 @@ class Shape:
     texts: Sequence[Text] = ()
     frame: Frame = Frame()  # noqa: RUF009 (a tuple)
     items: Sequence[Item] = ()  # Of a chart or a diagram.
+    picture: Picture | None = None
     members: Sequence["Shape"] = ()
     rows: Sequence[Sequence["Shape"]] = ()
     space: Box | None = None  # Its box in the coordinates of its members or cells, if they have their own.

@@ -1,6 +1,7 @@
 """What the spreadsheet formats share. Each one gives its sheets' values, styles and layout."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from dropdex.errors import Problem
@@ -38,7 +39,12 @@ def items(sheets: Iterable[Worksheet], document: Document, from_1904: bool = Fal
 def _items(sheet: Worksheet, document: Document, from_1904: bool) -> Iterator[Item]:
     layout = sheet.layout()
     yield Place(sheet=sheet.name)
-    yield Sheet(rows(sheet.cells(layout), layout, from_1904), layout.merges, layout.hidden())
+    yield Sheet(rows(sheet.cells(layout), layout, from_1904), layout.merges, hidden := layout.hidden())
+    for (top, bottom, start, end), picture in sorted(layout.pictures, key=itemgetter(0)):
+        is_hidden = (top in hidden.rows and bottom in hidden.rows) or (
+            start in hidden.columns and end - 1 in hidden.columns
+        )
+        yield Unseen(LeftOut.HIDDEN_SHAPE, [picture]) if is_hidden else picture
     yield from (Unseen(LeftOut.COMMENT, text, number) for number, text in layout.comments)
     if layout.lacks_results and all(notice.problem is not _NO_RESULTS for notice in document.notices):
         document.warn(_NO_RESULTS)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dropdex.model.blocks import Link
+from dropdex.readers.items import Picture
 from dropdex.readers.tables import Hidden, Merge, Numbers
 
 MAX_COLUMNS = 16_384
@@ -74,6 +75,7 @@ class Layout:
     # By row, with their column. A link without text takes its cell's.
     links: defaultdict[int, list[tuple[int, Link]]] = field(default_factory=lambda: defaultdict(list))
     comments: list[tuple[int, str]] = field(default_factory=list)  # With their row.
+    pictures: list[tuple[Merge, Picture]] = field(default_factory=list)  # With the cells that they lie on.
     lacks_results: bool = False
 
     def link(self, cell: Merge, address: str, fragment: str | None = None) -> None:

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache
 from itertools import groupby
 
@@ -12,12 +13,13 @@ from dropdex.readers.document import Document, Source, check_rows, check_unpacke
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.markup import Element, attribute
 from dropdex.readers.formats.office.opendocument import CONTENT, open_package, paragraphs, runs_in, text_of
+from dropdex.readers.formats.office.opendocument.pictures import has_cover, picture
 from dropdex.readers.formats.office.opendocument.styles import STYLES, Stated, Styles, background, points
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, may_run_on
-from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, Axis, Layout, areas
+from dropdex.readers.formats.office.workbook.layout import MAX_COLUMNS, WHOLE_SHEET, Axis, Layout, areas
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE, Fill
@@ -26,6 +28,7 @@ from dropdex.text.cleaning import squeeze
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _CELL, _STYLE, _PARAGRAPH = f"{_TABLE}table-cell", f"{_TABLE}style-name", f"{_TEXT}p"
 _KIND, _VALUE = f"{_OFFICE}value-type", f"{_OFFICE}value"
 _SHOWN_NUMBER = re.compile(r"([^\d\"]*)(\d(?:[\d.,'’ ]{0,40}\d)?)([^\d\"]*)")
@@ -54,14 +57,17 @@ class _Book:
         for index, (table, rows) in enumerate(tables):
             if not index:
                 self._styles = Styles([package.optional(STYLES), table.getroottree().getroot()], "table-cell")
-            yield self._sheet(table, rows)
+            yield self._sheet(table, rows, package)
 
-    def _sheet(self, table: Element, rows: Iterable[Element]) -> Worksheet:
+    def _sheet(self, table: Element, rows: Iterable[Element], package: Package) -> Worksheet:
         layout, found, number = Layout(), list[Cells](), 1
         defaults = self._columns(table, layout)
         is_protected = table.get(f"{_TABLE}protected") == "true"
         self._rows -= 1  # Its header.
+        drawings = [(WHOLE_SHEET, deepcopy(each)) for each in table.iterchildren(f"{_TABLE}shapes")]
         for row in rows:
+            for shape in row.iterfind(f"*/{_DRAWING}*"):
+                drawings.append((Merge(number, number, 0, MAX_COLUMNS), deepcopy(shape)))
             repeats = _count(row, "number-rows-repeated")
             self._add(row, "row", range(number, number + repeats), layout.rows)
             values, styles = self._cells(row, number, defaults, is_protected, layout)
@@ -76,6 +82,10 @@ class _Book:
                     layout.links.update({number + offset: links for offset in range(repeats)})
             layout.comments += ((number, text_of(note)) for note in row.iter(f"{_OFFICE}annotation"))
             number += repeats
+        is_covered = any(has_cover(shape, self._styles) for _, shape in drawings)
+        for area, frame in ((area, frame) for area, shape in drawings for frame in shape.iter("{*}frame")):
+            if shown := picture(package, frame, self._styles):
+                layout.pictures.append((area, shown._replace(data=None) if is_covered else shown))
         for each in table.iterfind("{*}conditional-formats/*"):
             layout.conditional += areas((attribute(each, "target-range-address") or "").split())
         is_hidden = self._stated(table, "table").get("display") == "false"

@@ -1,6 +1,7 @@
 """Excel 97-2003 workbooks, on xlrd."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, binary_font, rich_text
 from dropdex.readers.formats.office.workbook.layout import TWIPS, WHOLE_SHEET, Layout, stored_area
-from dropdex.readers.items import Item
+from dropdex.readers.items import Item, Picture
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE
 
@@ -24,7 +25,11 @@ _RECORD = struct.Struct("<HH")
 # The records that xlrd skips, as [MS-XLS] numbers them.
 _BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND = 0x809, 0x0A, 0x9B, 0xB0, 0xE9
 _CONDITIONAL, _TABLE = (0x1B0, 0x879), (0x872, 0x878)
-_NOTED = frozenset((_BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND, *_CONDITIONAL, *_TABLE))
+_DRAWING = 0xEC
+# A shape that is a picture, the picture's number, and the first and last column and row of its anchor.
+_PICTURE = re.compile(rb"\xb2\x04\x0a\xf0.{20,200}?\x04\x41(.{4}).{0,2000}?\x10\xf0\x12\0\0\0..(.{16})", re.S)
+_CELL = 48, 15  # In points, by default.
+_NOTED = frozenset((_DRAWING, _BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND, *_CONDITIONAL, *_TABLE))
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
@@ -107,6 +112,10 @@ def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
     for kind, data in _skipped_records(sheet, book):
         if kind == _FILTER_MODE:
             is_filtered = True
+        elif kind == _DRAWING and (found := _PICTURE.search(data)):
+            left, top, right, bottom = struct.unpack("<HxxHxxHxxHxx", found[2])
+            picture = Picture(found[1], ((right - left) * _CELL[0], (bottom - top) * _CELL[1]), bytes)
+            layout.pictures.append((Merge(top + 1, bottom + 1, left, right + 1), picture))
         elif kind in _TABLE:
             tables.append(stored_area(data, 4, "<4H"))
         elif kind in _CONDITIONAL and book.biff_version == _BIFF8:

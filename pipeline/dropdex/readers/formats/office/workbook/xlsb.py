@@ -27,6 +27,7 @@ from dropdex.readers.formats.office.workbook.layout import (
     Layout,
     stored_area,
 )
+from dropdex.readers.formats.office.workbook.pictures import sheet_pictures
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE, Colour
@@ -197,6 +198,7 @@ class _Book:
             elif kind in (_TABLE, _PIVOT_LOCATION, _BACKGROUND):
                 layout.recoloured.append(WHOLE_SHEET if kind == _BACKGROUND else stored_area(data))
         layout.comments = with_threads(self._notes(part), self._package, part)
+        layout.pictures = list(sheet_pictures(self._package, part))
         return layout
 
     def _notes(self, part: str) -> Iterator[tuple[Merge, str]]:

@@ -32,6 +32,7 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     start, styles = stream.tell(), Styles()
     styles.add(_batches(stream, start))
     page = Page(source.reading, styles, root(styles), _places(_batches(stream, start), styles, source))
+    page.inline = source.inline
     yield from front.around(_parse(_batches(stream, start), page))
     document.properties = metadata.properties([*front.pairs, *page.meta])
 

@@ -1,7 +1,7 @@
 """Turns a parser's events into items."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 
 from dropdex.config.settings import ReaderSettings
@@ -17,7 +17,7 @@ from dropdex.readers.formats.text.html.places import Places
 from dropdex.readers.formats.text.html.tags import BLOCKS, HEADINGS, ROW_GROUPS, TAGS_PER_LEVEL
 from dropdex.readers.formats.text.html.text import Text
 from dropdex.readers.formats.text.html.unseen import Held
-from dropdex.readers.items import Heading, Item, Line, Paragraph
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Picture
 from dropdex.text.cleaning import squeeze
 
 _LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
@@ -33,6 +33,7 @@ class Page:
     def __init__(self, reading: ReaderSettings, styles: Styles, parent: Element, places: Places) -> None:
         self._places = places
         self.meta: list[tuple[str, str]] = []  # The title and the meta tags.
+        self.inline: Callable[[Mapping[str, str]], Picture | None] | None = None  # As in `Source`.
         self._reading = reading
         self._open = [parent]
         self._tables: list[Grid] = []
@@ -80,6 +81,9 @@ class Page:
             if tag in BLOCKS and tag not in _TABLE_PARTS:
                 self._flush()
             self._begin(element, attributes)
+        is_shown = tag == "img" and not (parent.skipped or element.look.hidden or element.look.gone)
+        if is_shown and self.inline and (picture := self.inline(attributes)):
+            self._held.items.append(picture)
         # Often a tick or a cross.
         if tag in ("img", "svg") and not (parent.skipped or element.look.gone) and self._in_data_cell():
             self._text.add(f" {attributes.get('alt') or attributes.get('aria-label', '')} ", parent)

@@ -1,9 +1,9 @@
-"""Holds hidden text and comments until the paragraph or the table that they stand in has ended."""
+"""Holds hidden text, comments and pictures until the paragraph or the table that they stand in has ended."""
 
 import re
 
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.items import Unseen
+from dropdex.readers.items import Item, Unseen
 from dropdex.text.cleaning import squeeze
 
 _WORD = re.compile(r"[^\W_]")  # Mails pad their hidden preview with blank characters.
@@ -15,7 +15,7 @@ class Held:
     def __init__(self) -> None:
         self.what = LeftOut.HIDDEN_TEXT  # What the open piece is.
         self.parts: list[str] = []  # Of the open piece.
-        self.items: list[Unseen] = []
+        self.items: list[Item] = []
 
     def comment(self, text: str) -> None:
         if not _NOT_A_COMMENT.match(text):
@@ -26,7 +26,7 @@ class Held:
             self.items.append(Unseen(self.what, squeeze(text)))
         self.what, self.parts = LeftOut.HIDDEN_TEXT, []
 
-    def take(self) -> list[Unseen]:
+    def take(self) -> list[Item]:
         if self.parts:
             self.end_piece()
         items, self.items = self.items, []

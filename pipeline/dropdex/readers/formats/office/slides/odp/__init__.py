@@ -13,23 +13,28 @@ from dropdex.readers.formats.office.slides.odp.shapes import PageShapes, SlideSt
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.shapes import Slide
 from dropdex.readers.items import Item
+from dropdex.readers.pictures import nearby
 from dropdex.readers.visibility import WHITE, Fill
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
     package = open_package(source, document)
-    deck = None
+    deck, slides = None, list[Slide]()
     for page, element in enumerate(package.elements(CONTENT, name="page"), 1):
         check_pages(page, source.reading)
         document.details["pages"] = str(page)
         deck = deck or _Deck(package, element.getroottree().getroot())
-        yield from slide_items(page, deck.slide(element))
+        slides.append(deck.slide(element))
+    for page, slide in enumerate(slides, 1):
+        yield from slide_items(
+            page, slide, *((slides[n - 1] for n in near) for near in nearby(page, len(slides)))
+        )
 
 
 class _Deck:
     def __init__(self, package: Package, content: Element) -> None:
         """`content` has been parsed as far as the first slide, so it has its styles."""
-        root = package.optional(STYLES)
+        self._package, root = package, package.optional(STYLES)
         self._master_styles, self._styles = SlideStyles([root]), SlideStyles([root, content])
         layers = map(attributes, root.iter("{*}layer"))
         self._hidden_layers = {each.get("name", "") for each in layers if each.get("display") == "none"}
@@ -37,7 +42,7 @@ class _Deck:
         self._master = cache(self._read_master)
 
     def slide(self, page: Element) -> Slide:
-        stated, shapes = attributes(page), PageShapes(page, self._styles, self._hidden_layers)
+        stated, shapes = attributes(page), PageShapes(page, self._styles, self._hidden_layers, self._package)
         style = self._styles.get("drawing-page", stated.get("style-name", ""))
         master = self._master(stated.get("master-page-name", ""))
         background = master.background
@@ -67,5 +72,5 @@ class _Deck:
             [],
             Box(0, 0, width, height) if width and height else None,
             WHITE if background is Fill.CLEAR else background,
-            list(PageShapes(page, styles, self._hidden_layers).of(page, is_master=True)),
+            list(PageShapes(page, styles, self._hidden_layers, self._package).of(page, is_master=True)),
         )

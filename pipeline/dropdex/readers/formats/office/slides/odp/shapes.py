@@ -7,7 +7,9 @@ from functools import cache
 
 from dropdex.readers.formats.office.markup import Element, attribute, attributes, children, tag, whole
 from dropdex.readers.formats.office.opendocument import NOT_TEXT, runs_in
+from dropdex.readers.formats.office.opendocument.pictures import picture
 from dropdex.readers.formats.office.opendocument.styles import Stated, Styles, fill, points
+from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look, Run
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.shapes import END, MIDDLE, POINT, START, Form, Frame, Shape, Text
@@ -52,8 +54,8 @@ class SlideStyles(Styles):
 
 
 class PageShapes:
-    def __init__(self, page: Element, styles: SlideStyles, hidden_layers: set[str]) -> None:
-        self._styles, self._hidden_layers = styles, hidden_layers
+    def __init__(self, page: Element, styles: SlideStyles, hidden_layers: set[str], package: Package) -> None:
+        self._styles, self._hidden_layers, self._package = styles, hidden_layers, package
         self._animated = {
             stated.get("targetElement") or stated.get("shape-id")
             for root in page.iterchildren("{*}par", "{*}seq", "{*}animations")
@@ -93,6 +95,7 @@ class PageShapes:
             shape.form = "rounded" if length(stated.get("corner-radius")) else form
         if is_master or stated.get("class") in _SKIPPED_CLASSES:
             return shape
+        shape.picture = picture(self._package, element, self._styles, family) if "image" in parts else None
         for listener in parts.get("event-listeners", ()):
             shape.url = attribute(listener, "href") or shape.url
         if "table" in parts:

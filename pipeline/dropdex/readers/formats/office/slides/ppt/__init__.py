@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import olefile
@@ -16,6 +17,7 @@ from dropdex.readers.formats.office.slides.ppt.shapes import TAGS, UNIT, Drawing
 from dropdex.readers.formats.office.slides.ppt.text import Context, Styles, bodies, master_styles
 from dropdex.readers.formats.office.slides.shapes import Shape, Slide
 from dropdex.readers.items import Item
+from dropdex.readers.pictures import nearby
 from dropdex.readers.visibility import Fill, Paint
 
 _DOCUMENT_ATOM, _SLIDE_ATOM, _SLIDE_ENTRY = 0x03E9, 0x03EF, 0x03F3
@@ -38,8 +40,11 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     deck = _Deck(memoryview(file.openstream("PowerPoint Document").read()), last_edit)
     check_pages(len(deck.slides), source.reading)
     document.details["pages"] = str(len(deck.slides))
+    slide = cache(lambda page: deck.slide(deck.slides[page - 1]))
     for page in document.pages(source.first_page, len(deck.slides)):
-        yield from slide_items(page, deck.slide(deck.slides[page - 1]))
+        yield from slide_items(
+            page, slide(page), *(map(slide, near) for near in nearby(page, len(deck.slides)))
+        )
 
 
 class _Entry(NamedTuple):

@@ -9,6 +9,7 @@ from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.ppt.records import Record
 from dropdex.readers.formats.office.slides.ppt.text import ALIGNS, LINK, Context, bodies, texts
 from dropdex.readers.formats.office.slides.shapes import MARGINS, POINT, Form, Frame, Shape
+from dropdex.readers.items import Picture
 from dropdex.readers.visibility import Fill, Paint
 
 TAGS = 0x1388, 0x138A, 0x138B  # The path to what later versions of PowerPoint added to a slide.
@@ -90,6 +91,8 @@ class Drawing:
             url=self._context.address(data[LINK]) if LINK in data else "",
             space=_box(parts.get(_SPACE)),
         )
+        if _PICTURE in own:
+            shape.picture = Picture(own[_PICTURE], data=bytes)
         role = data[_PLACEHOLDER].number(4) & 0xFF if _PLACEHOLDER in data else None
         if _TEXT_BOX in parts and role not in _SKIPPED_PLACEHOLDERS:
             shape.frame = _frame({**options[1], **own})

@@ -16,9 +16,10 @@ from dropdex.readers.formats.office.slides.pptx.text import TextStyle
 from dropdex.readers.formats.office.slides.shapes import Shape, Slide
 from dropdex.readers.formats.office.theme import Palette
 from dropdex.readers.items import Item
+from dropdex.readers.pictures import nearby
 from dropdex.readers.visibility import Fill, Paint
 
-_KEPT_PARTS = 8  # Layouts and masters that stay parsed.
+_KEPT_PARTS = 8  # Slides, and layouts and masters, that stay parsed.
 _NO_THEME = Theme(Palette(None, {}), Inherited(), {})
 _ColourNames = tuple[tuple[str, str], ...]
 
@@ -37,8 +38,9 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     check_pages(len(slides), source.reading)
     document.details["pages"] = str(len(slides))
     deck = _Deck(package, root)
+    slide = lru_cache(_KEPT_PARTS)(lambda page: deck.slide(slides[page - 1]))
     for page in document.pages(source.first_page, len(slides)):
-        yield from slide_items(page, deck.slide(slides[page - 1]))
+        yield from slide_items(page, slide(page), *(map(slide, near) for near in nearby(page, len(slides))))
 
 
 class _Layout(NamedTuple):

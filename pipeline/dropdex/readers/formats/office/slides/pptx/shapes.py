@@ -16,6 +16,7 @@ from dropdex.readers.formats.office.markup import (
     whole,
 )
 from dropdex.readers.formats.office.package import Package
+from dropdex.readers.formats.office.pictures import picture
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.pptx.text import ANCHORS, TextStyle, texts
 from dropdex.readers.formats.office.slides.shapes import MARGINS, Form, Frame, Shape
@@ -139,6 +140,11 @@ class PartShapes:
                 self._add_graphic(shape, element)
         elif element.get("useBgFill") in TRUE:
             shape.fill = Fill.OPAQUE
+        # An embedded object is shown as a picture. One in a table's cell or in a bullet is not the shape's own.
+        blip = None if is_backdrop or shape.members or shape.rows else element.find(".//{*}blipFill/{*}blip")
+        if blip is not None and (found := picture(self._package, self._related, blip)):
+            shape.picture = found._replace(decorates=body is not None)
+            shape.turned |= attribute(find(element, "spPr", "xfrm"), "flipH") in TRUE
         if body is not None:
             shape.texts = list(texts(body, style, palette, self._address))
         elif placeholder is not None:

@@ -1,6 +1,8 @@
 """Reads DOC, RTF and ODT through anydoc, which runs locally. None of them stores its page breaks."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 
 import anydoc
 
@@ -9,19 +11,32 @@ from dropdex.readers.document import Document, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
 from dropdex.readers.formats.office.word.converted import doc, odt, rtf
 from dropdex.readers.formats.office.word.converted.body import Body
-from dropdex.readers.items import Item
+from dropdex.readers.items import Item, Picture
+from dropdex.readers.pictures import own_size
+
+_HIDES_A_PICTURE = re.compile(
+    rb"\\piccrop[ltrb][1-9]|cropFrom\w+\}\s*\{\\sv [1-9]|\\(?:v|deleted|mvf|shpinst)(?![a-z0])"
+)
 
 
 def read(source: Source, document: Document) -> Iterator[Item]:
-    data = source.data
+    data, pictures = source.data, list[Picture]()
     if document.format == "doc":
         document.properties = compound.properties(data)
         data = doc.prepared(data)
     elif document.format == "odt":
-        data = odt.prepared(opendocument.open_package(source, document), data)
+        data, pictures = odt.prepared(opendocument.open_package(source, document), data)
     else:
         data = rtf.prepared(data)
-    yield from Body(_convert(data, document.format)).items()
+    converted = _convert(data, document.format)
+    if document.format != "odt" and (assets := converted.assets):
+        # anydoc gives the whole picture, and does not say how much of it is shown.
+        is_whole = document.format == "rtf" and not _HIDES_A_PICTURE.search(source.data)
+        pictures = [
+            Picture(each.id, own_size(each.data), partial(bytes, each.data) if is_whole else None)
+            for each in assets
+        ]
+    yield from Body(converted, pictures).items()
 
 
 def _convert(data: bytes, format: str) -> anydoc.Document:

@@ -1,6 +1,6 @@
 """Translates anydoc's blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import anydoc
 
@@ -10,7 +10,7 @@ from dropdex.readers.formats.office.runs import Runs
 from dropdex.readers.formats.office.word import note
 from dropdex.readers.formats.office.word.converted import marks
 from dropdex.readers.formats.office.word.converted.marks import Effect
-from dropdex.readers.items import Heading, Item, Line, Paragraph, Table, Unseen
+from dropdex.readers.items import Heading, Item, Line, Paragraph, Picture, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze
 
@@ -24,6 +24,7 @@ class _Text:
     def __init__(self, content: Iterable[anydoc.Block]) -> None:
         self.runs = Runs()
         self.notes: list[tuple[str, Effect]] = []
+        self.pictures: list[int] = []  # By number.
         self._effect: Effect = None
         self._comment: list[str] = []
         self._blocks(content)
@@ -60,6 +61,8 @@ class _Text:
                 self._add("\n")
             elif inline.kind == "checkbox":
                 self._add("[x] " if inline.checked else "[ ] ")
+            elif inline.source and inline.source.asset_id is not None:
+                self.pictures.append(inline.source.asset_id)
             elif inline.note_id:
                 self.notes.append((inline.note_id, self._effect))
 
@@ -72,6 +75,8 @@ class _Text:
                     self._comment = []
             elif self._effect is LeftOut.COMMENT:
                 self._comment.append(piece)
+            elif self._effect == "picture":
+                self.pictures += [int(piece)] if piece.isdecimal() else []
             elif self._effect == "raised":
                 self.runs.add(piece, None, True, struck)
             else:
@@ -79,8 +84,8 @@ class _Text:
 
 
 class Body:
-    def __init__(self, converted: anydoc.Document) -> None:
-        self._converted = converted
+    def __init__(self, converted: anydoc.Document, pictures: Sequence[Picture]) -> None:
+        self._converted, self._pictures = converted, pictures
         self._notes = {each.id: each for each in converted.notes}
 
     def items(self) -> Iterator[Item]:
@@ -135,6 +140,7 @@ class Body:
     def _after(self, text: _Text) -> Iterator[Item]:
         """The notes that a text refers to follow it, so that they are cited under its heading."""
         yield from text.runs.unseen()
+        yield from (self._pictures[at] for at in text.pictures if at < len(self._pictures))
         for key, effect in text.notes:
             items = list(self._note(key))
             yield from [Unseen(effect, items)] if isinstance(effect, LeftOut) and items else items

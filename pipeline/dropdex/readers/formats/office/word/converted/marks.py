@@ -1,4 +1,4 @@
-"""Carries through anydoc what it does not report: that text is hidden, raised or a comment.
+"""Carries through anydoc what it does not report: that text is hidden, raised or a comment, and where pictures are.
 
 Before anydoc reads a file, such text is put between two of Unicode's non-characters, which no text holds.
 A pair never reaches beyond its paragraph.
@@ -11,7 +11,7 @@ from typing import Literal
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.runs import Look
 
-Effect = LeftOut | Literal["raised"] | None
+Effect = LeftOut | Literal["raised", "picture"] | None
 
 END = "\ufdef"
 EFFECTS: dict[str, Effect] = {
@@ -21,6 +21,7 @@ EFFECTS: dict[str, Effect] = {
     "\ufdd3": LeftOut.HIDDEN_SHAPE,
     "\ufdd4": LeftOut.UNUSED_HEADER,
     "\ufdd5": LeftOut.COMMENT,
+    "\ufdd6": "picture",  # The text is its number.
     END: None,
 }
 STARTS = {effect: mark for mark, effect in EFFECTS.items()}

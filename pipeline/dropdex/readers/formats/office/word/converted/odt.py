@@ -3,7 +3,9 @@
 import io
 import re
 import zipfile
+from collections import Counter
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from lxml import etree
@@ -11,16 +13,19 @@ from lxml import etree
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.markup import Element, attribute, attributes, local, tag
 from dropdex.readers.formats.office.opendocument import CONTENT, text_of
+from dropdex.readers.formats.office.opendocument.pictures import has_cover, picture
 from dropdex.readers.formats.office.opendocument.styles import STYLES, Styles, background, properties
 from dropdex.readers.formats.office.package import Package
+from dropdex.readers.formats.office.pictures import NEAR
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word.converted.marks import Effect, effect_of, marked
 from dropdex.readers.formats.office.word.looks import judge
+from dropdex.readers.items import Picture
 from dropdex.readers.symbol_fonts import is_symbol_font
 from dropdex.readers.visibility import WHITE, Fill
 
 _DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
-_SPAN = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}span"
+_SPAN, _PARAGRAPH = (f"{{urn:oasis:names:tc:opendocument:xmlns:text:1.0}}{name}" for name in ("span", "p"))
 _FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "a": "text"}
 _FAMILIES |= {same: same for same in ("section", "table", "table-row", "table-cell")}
 _PLAIN = Look(points=12)  # A size in percent needs one to start from.
@@ -32,24 +37,26 @@ _State = tuple[
 _ALWAYS = re.compile(r"(?:\w+:)?(?:1|true)", re.I)
 
 
-def prepared(package: Package, data: bytes) -> bytes:
+def prepared(package: Package, data: bytes) -> tuple[bytes, list[Picture]]:
     content = package.root(CONTENT)
-    marker = _Marker(package.optional(STYLES), content)
+    marker = _Marker(package, content)
     for body in content.iterfind("{*}body"):
         marker.mark(body, _PLAIN, None, ())
     if not marker.changed:
-        return data
+        return data, []
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
         copy.writestr(CONTENT, etree.tostring(content, encoding="utf-8"))
         for name in set(package.zip.namelist()):
             if name == STYLES or name.endswith(f"/{CONTENT}"):  # A formula has a folder of its own.
                 copy.writestr(name, package.zip.read(name))
-    return buffer.getvalue()
+    uses = Counter(each.key for each in marker.pictures)
+    return buffer.getvalue(), [each._replace(later=uses[each.key] > 1) for each in marker.pictures]
 
 
 class _Marker:
-    def __init__(self, named: Element, content: Element) -> None:
-        self.changed = False
+    def __init__(self, package: Package, content: Element) -> None:
+        self.changed, self.pictures = False, list[Picture]()
+        self._package, named = package, package.optional(STYLES)
         self._styles, self._inside = Styles([named, content], "paragraph"), lru_cache(_CACHED)(self._entered)
         self._unseen = judge(lambda: _has_backdrop(named) or _has_backdrop(content))
         self._fill = lru_cache(_CACHED)(lambda key: background(self._styles.get(*key)))
@@ -70,10 +77,14 @@ class _Marker:
             self._deleting.add(change)
         elif name == "change-end":
             self._deleting.discard(attribute(element, "change-id"))
+        if name == "image":  # Only hidden ones get here. anydoc would number them in its own way.
+            return self._replace(element, "")
         if name in ("tracked-changes", "object", "binary-data") or not (len(element) or element.text):
             return None
         within = within or (LeftOut.HIDDEN_TEXT if element in self._hidden_paragraphs else None)
         look, within, effect, key = self._inside(element.tag, tuple(element.items()), look, within)
+        if name == "frame" and not (within or self._deleting) and self._take_picture(element):
+            return None
         if name == "note-body" or (key and key[0] == "graphic"):
             boxes = ()
         boxes = (key, *boxes) if key else boxes
@@ -108,12 +119,26 @@ class _Marker:
         self.changed = True
         return "" if self._deleting else marked(look.characters(text), effect)
 
+    def _take_picture(self, frame: Element) -> bool:
+        """Put its number in its place, since anydoc does not say how it is shown."""
+        if not (found := picture(self._package, frame, self._styles)):
+            return False
+        top = [frame, *frame.iterancestors("{*}p", "{*}h")][-1]
+        near = (islice(top.itersiblings(preceding=back), NEAR) for back in (True, False))
+        is_covered = any(has_cover(each, self._styles) for each in chain([top], *near))
+        self._replace(frame, marked(str(len(self.pictures)), "picture"))
+        frame.tag = _PARAGRAPH if top is frame else _SPAN
+        self.pictures.append(found._replace(data=None) if is_covered else found)
+        return True
+
     def _set_aside(self, element: Element) -> None:
         """anydoc would read a comment, or a shape's description, as part of the sentence."""
-        text, tail = text_of(element), element.tail
+        self._replace(element, (text := text_of(element)) and marked(text, LeftOut.COMMENT))
+
+    def _replace(self, element: Element, text: str) -> None:
+        tail = element.tail
         element.clear()
-        element.tag, element.tail, self.changed = _SPAN, tail, True
-        element.text = text and marked(text, LeftOut.COMMENT)
+        element.tag, element.text, element.tail, self.changed = _SPAN, text, tail, True
 
 
 def _is_hidden(name: str, values: dict[str, str]) -> bool:

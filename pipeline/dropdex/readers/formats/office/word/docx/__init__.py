@@ -12,7 +12,7 @@ from dropdex.readers.formats.office.word.docx.body import Body, Flat, Notes, not
 from dropdex.readers.formats.office.word.docx.fills import Fills
 from dropdex.readers.formats.office.word.docx.numbering import Numbering
 from dropdex.readers.formats.office.word.docx.styles import Styles
-from dropdex.readers.items import Item, Line, Place, Unseen
+from dropdex.readers.items import Item, Line, Picture, Place, Unseen
 from dropdex.text.cleaning import squeeze
 
 _PAGE_NUMBER = re.compile(r"(?i)(?:[\W\d]|\b(?:p|pg|page|p[aá]gina|seite|of|de|di|sur|von|van|[ivx]+)\b)*+")
@@ -85,4 +85,6 @@ def _header_items(headers: Iterator[tuple[Flat, bool]]) -> Iterator[Item]:
             yield Line(text, header.links) if is_shown else Unseen(LeftOut.UNUSED_HEADER, text)
         known.add(text)
         if is_shown:
-            yield from header.after
+            yield from (
+                each._replace(decorates=True) if type(each) is Picture else each for each in header.after
+            )

@@ -10,10 +10,11 @@ from dropdex.readers.formats.office.markup import Element, attribute, find, is_o
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word import note
-from dropdex.readers.formats.office.word.docx.inline import SKIPPED, Anchored, Inline
+from dropdex.readers.formats.office.word.docx.inline import PICTURES, SKIPPED, Anchored, Inline
 from dropdex.readers.formats.office.word.docx.numbering import Numbering
+from dropdex.readers.formats.office.word.docx.pictures import PartPictures
 from dropdex.readers.formats.office.word.docx.styles import Format, Styles
-from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Table, Unseen
+from dropdex.readers.items import Heading, Item, Line, Link, Paragraph, Picture, Table, Unseen
 from dropdex.readers.tables import Cell
 from dropdex.text.cleaning import clean, squeeze
 
@@ -27,7 +28,7 @@ class Flat(NamedTuple):
 
     text: str
     links: list[Link]
-    after: list[Item]  # Its notes, and what it does not show.
+    after: list[Item]  # Its notes and pictures, and what it does not show.
 
 
 Notes = dict[tuple[str, str | None], Flat]  # By kind and id. A note is removed when it is read.
@@ -39,6 +40,7 @@ class Body:
     ) -> None:
         self._package, self._styles, self._numbering, self._notes = package, styles, numbering, notes
         self._parts, self._addresses = package.related(part), package.addresses(part)
+        self._pictures = PartPictures(package, part, self._parts)
 
     def items(self, elements: Iterable[Element], look: Look, in_cell: bool = False) -> Iterator[Item]:
         for element in elements:
@@ -88,6 +90,8 @@ class Body:
         element, name = anchored.element, tag(anchored.element)
         if name == "txbxContent":
             yield from self.items(element, self._styles.default.on(anchored.fill))
+        elif name in PICTURES:
+            yield from filter(None, [self._pictures.of(element)])
         elif not name.endswith("Reference"):
             yield from drawing_items(self._package, self._parts, element)
         elif content := self._notes.pop(
@@ -107,7 +111,7 @@ class Body:
         if any(flat.text for row in texts for _, flat in row):
             caption = attribute(find(table, "tblPr", "tblCaption")) or ""
             empty = (row for row in texts if not any(flat.text.strip() for _, flat in row))
-            lost = any(flat.after for row in empty for _, flat in row)
+            lost = any(type(each) is not Picture for row in empty for _, flat in row for each in flat.after)
             yield Table(_grid(rows, texts), caption=caption, lost_rows=lost)
         yield from (item for row in texts for _, flat in row for item in flat.after)
 

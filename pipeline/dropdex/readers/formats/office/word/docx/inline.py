@@ -7,6 +7,7 @@ from dropdex.model.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office.equations import equation
 from dropdex.readers.formats.office.markup import TRUE, Element, attribute, is_on, tag
+from dropdex.readers.formats.office.pictures import is_hidden
 from dropdex.readers.formats.office.runs import Look, Runs
 from dropdex.readers.formats.office.word import fields
 from dropdex.readers.formats.office.word.docx.fills import shape_style
@@ -17,12 +18,13 @@ from dropdex.readers.visibility import Fill, Paint
 SKIPPED = frozenset(("del", "moveFrom", "Fallback", "rt", "pPr", "rPr", "sdtPr", "tcPr", "sectPr"))
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _ANCHORED = ("txbxContent", "chart", "relIds", "footnoteReference", "endnoteReference", "commentReference")
+PICTURES = ("blip", "imagedata")
 _MAX_FIELD_DEPTH = 20  # Word allows no more.
 _SHAPES = ("wsp", "shape", "rect", "roundrect", "oval")
 
 
 class Anchored(NamedTuple):
-    """A text box, a chart, a diagram, or the reference to a note."""
+    """A text box, a chart, a diagram, a picture, or the reference to a note."""
 
     element: Element
     unseen: LeftOut | None
@@ -116,11 +118,15 @@ class Inline:
 
     def _drawing(self, element: Element, unseen: LeftOut | None, fill: Paint) -> None:
         name = tag(element)
-        if name in _ANCHORED:
+        if name in _ANCHORED or name in PICTURES:
             self.anchored.append(Anchored(element, unseen, fill))
         elif name != "Fallback" and len(element):
             switches = (each.get("hidden") in TRUE for each in element.iterchildren("{*}docPr", "{*}cNvPr"))
-            if any(switches) or "visibility:hidden" in shape_style(element):
+            if (
+                any(switches)
+                or (name == "pic" and is_hidden(element))
+                or "visibility:hidden" in shape_style(element)
+            ):
                 unseen = LeftOut.HIDDEN_SHAPE
             fill = self._styles.fills.shape(element) if name in _SHAPES else fill
             for child in element:

@@ -14,6 +14,7 @@ from dropdex.readers.formats.office.workbook import Worksheet, items
 from dropdex.readers.formats.office.workbook.cells import PLAIN, Cells, Style, Value, may_run_on
 from dropdex.readers.formats.office.workbook.comments import with_threads
 from dropdex.readers.formats.office.workbook.layout import LAST_ROW, WHOLE_SHEET, Layout, areas, column_index
+from dropdex.readers.formats.office.workbook.pictures import sheet_pictures
 from dropdex.readers.formats.office.workbook.xlsx.styles import Styles
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
@@ -97,6 +98,7 @@ class _Book:
         for pivot in self._package.present(part, "pivotTable"):
             layout.recoloured += (a for each in self._package.named(pivot, "location") for a in _areas(each))
         layout.comments = with_threads(self._notes(part), self._package, part)
+        layout.pictures = list(sheet_pictures(self._package, part))
         return layout
 
     def _notes(self, sheet: str) -> Iterator[tuple[Merge, str]]:
