@@ -129,7 +129,9 @@ class Part(NamedTuple):
     open: Callable[[], Document]
 
 
-Item = Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Picture | Unseen | Part
+Item = (
+    Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Picture | Unseen | Part
+)
 
 
 def labelled(label: str, text: str, row: int | None = None) -> Record:

@@ -94,7 +94,7 @@ class Pictures:
         return source.unpacked.pictures <= source.reading.limits.pictures
 
     def _text(self, picture: Picture, data: bytes, lines: int) -> list[Item]:
-        from dropdex.readers import ocr
+        from dropdex.readers import layout, ocr
         from dropdex.readers.formats import image
 
         if picture.render:
@@ -107,7 +107,7 @@ class Pictures:
             return []
         blocks = ocr.recognise(pixels, 1, doubts := Document())
         # Signs in a photo, and scripts that the model does not know, give letters that mean nothing.
-        return [] if doubts.notices else list(image.text_items(blocks))
+        return [] if doubts.notices else list(layout.as_items(blocks))
 
 
 def own_size(data: bytes) -> Size | None:

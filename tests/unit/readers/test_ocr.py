@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
 
 from dropdex import readers
@@ -60,3 +62,49 @@ def test_too_many_pixels_are_refused_before_decoding(read, problem, saved, pdf):
 def test_half_a_picture_is_corrupt(problem, saved, picture, format):
     data = saved(picture(*LINES), format)
     assert problem(data[: len(data) // 2], "a.png").code == "corrupt"
+
+
+def shown(result):
+    return [
+        " ".join(line.split()) for block in result.blocks for line in (block.shown or block).text.split("\n")
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("angle", [0, 2])
+def test_ticks_are_kept_and_letters_bullets_and_legends_are_none(read, saved, angle):
+    draw, font = ImageDraw.Draw(page := Image.new("L", (800, 400), 255)), ImageFont.load_default(26)
+    for x, box, circle, colour in (
+        (30, "Lease", "Weekly", "Sales"),
+        (280, "Sale", "Monthly", "Costs"),
+        (530, "Gift", "Yearly", "Tax"),
+    ):
+        draw.rectangle((x, 30, x + 26, 56), None, 0, 2)
+        draw.ellipse((x, 110, x + 26, 136), None, 0, 2)
+        draw.rectangle((x, 190, x + 20, 210), x // 4, 0)
+        for y, label in ((28, box), (108, circle), (186, colour)):
+            draw.text((x + 42, y), label, 0, font)
+    draw.line((284, 42, 292, 52, 314, 20), 0, 3)  # It ends outside its box.
+    draw.ellipse((537, 117, 549, 129), 0)
+    draw.text((30, 270), "Groups O and D need 80 or 6 of them.", 0, font)
+    turned = page.rotate(angle, Image.Resampling.BICUBIC, fillcolor=255)
+    boxes, circles, *rest = filter(None, shown(read(saved(turned, "PNG"), "a.png")))
+    assert (boxes, circles) == ("☐ Lease ☒ Sale ☐ Gift", "☐ Weekly ☐ Monthly ☒ Yearly")
+    assert not {"☐", "☒"} & set("".join(rest))
+
+
+@pytest.mark.slow
+def test_close_cells_stay_apart_and_lone_figures_are_kept(read, saved):
+    rows = [
+        ["Item", "No", "Price", "Total"],
+        ["Bolts", "1", "1,200.00", "1,200.00"],
+        ["Nuts", "7", "1,450.10", "9,150.70"],
+    ]
+    draw, edges = ImageDraw.Draw(page := Image.new("L", (520, 180), 255)), [20, 130, 190, 308, 426]
+    for at, row in enumerate(rows):
+        for text, left, right in zip(row, edges, edges[1:], strict=False):
+            draw.rectangle((left, 20 + 40 * at, right, 60 + 40 * at), None, 0)
+            draw.text((right - 8, 40 + 40 * at), text, 0, ImageFont.load_default(26), "rm")
+    result = read(saved(page, "PNG"), "a.png")
+    lines = [line.strip() for block in result.blocks for line in block.shown.text.split("\n")]
+    assert [re.split(r"  +", line) for line in lines if line] == rows

@@ -52,10 +52,9 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
     groups: list[tuple[int, list[Piece]]] = []  # The cells of a table's row or else 0, and the lines.
     for region in regions:
         if isinstance(region, Layout):
-            blocks += [
-                *starmap(_text_block, groups),
-                TextBlock("line", FIRST_TABLE_MARK, body, top=region.lines[0].top, layout=region),
-            ]
+            blocks += starmap(_text_block, groups)
+            top, across = region.lines[0].top, ((box := bounding_box(region.lines[0].pieces)).left, box.right)
+            blocks.append(TextBlock("line", FIRST_TABLE_MARK, body, top=top, across=across, layout=region))
             groups = []
             continue
         rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
@@ -89,6 +88,7 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
         first.begins_bold,
         first.top,
         _links(rows),
+        (first.left, first.right),
     )
 
 

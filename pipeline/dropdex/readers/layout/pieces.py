@@ -106,6 +106,7 @@ class TextBlock:
     begins_bold: bool = False
     top: float = 0
     links: tuple[Link, ...] = ()
+    across: tuple[float, float] = (0, 0)  # The left and right end of its first line.
     layout: "Layout | None" = None  # If set, the text is `FIRST_TABLE_MARK`.
 
 

@@ -35,6 +35,9 @@ _SURELY_UPRIGHT = 0.97  # A score, from 0 to 1. Lines that are upside down score
 _DOUBTFUL_SCORE = 0.8  # From 0 to 1.
 _DOUBTFUL_SHARE = 0.3  # Of the length of all lines.
 _EMS_PER_BOX = 0.8  # The detector's boxes are taller than the font.
+_SKEWS = [math.radians(tenths / 10) for tenths in sorted(range(-30, 31), key=abs)]
+_EDGE_CONTRASTS = 100, 200  # In grey levels, for Canny's detector.
+_EDGE_POINTS = 50_000  # More do not make the angle more exact.
 _LEVEL = 0.003  # In radians. Turning by less would only blur the letters.
 _MAX_GROWTH = 2.1  # Of the pixels, by turning. A page at 45 degrees takes twice as many.
 _STACKED = (
@@ -144,13 +147,27 @@ def _direction(boxes: list[Pixels]) -> float:
     return math.atan2(total.imag, total.real) / 2
 
 
+def _refined(angle: float, pixels: Pixels, boxes: list[Pixels]) -> float:
+    """The angle near this one at which the letters line up best. The boxes of short cells are often slanted."""
+    in_boxes = cv2.fillPoly(np.zeros_like(pixels), [box.astype(np.int32) for box in boxes], (255,))
+    points = np.argwhere(cv2.Canny(pixels, *_EDGE_CONTRASTS) & in_boxes)[:, ::-1]
+    if not (points := points[:: 1 + len(points) // _EDGE_POINTS]).size:
+        return angle
+
+    def sharpness(angle: float) -> int:
+        down = points @ _axes(angle)[:, 1]
+        return int((np.bincount((down - down.min()).astype(int)) ** 2).sum())
+
+    return max((angle + step for step in _SKEWS), key=sharpness)
+
+
 def _axes(angle: float) -> Pixels:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
 def _upright(pixels: Pixels, boxes: list[Pixels]) -> tuple[Pixels, list[Pixels]]:
     """A copy that is turned so that its lines are level, and the boxes in it."""
-    angle = _direction(boxes)
+    angle = _refined(_direction(boxes), pixels, boxes)
     # The detector cannot tell if a line is upside down, so try the longest lines both ways.
     trials = sorted(boxes, key=lambda box: -np.ptp(box @ _axes(angle)[:, 0]))[:3]
 

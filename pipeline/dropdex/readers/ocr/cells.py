@@ -40,7 +40,7 @@ def spans(strip: Pixels, margin: int) -> list[tuple[int, int]]:
     line = strip[margin : len(strip) - margin]
     height, width = line.shape
     ink = (abs(strip.astype(np.int16) - np.median(line)) > _CONTRAST).astype(np.uint8)
-    is_rule = cv2.dilate(ink, np.ones((1, 3), np.uint8)).all(0)
+    is_rule: Any = cv2.dilate(ink, np.ones((1, 3), np.uint8)).all(0)
     # The columns of text, without the level rules that run through the box.
     rows = ink[margin : len(strip) - margin]
     is_level = cv2.morphologyEx(rows, cv2.MORPH_OPEN, np.ones((1, 2 * height | 1), np.uint8), borderValue=0)

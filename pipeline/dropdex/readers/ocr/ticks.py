@@ -140,7 +140,7 @@ def _circle(own: Pixels) -> Box | None:
 def _from_middle(pixels: Pixels) -> Pixels:
     """Where each pixel is, as a complex number."""
     down, across = (np.arange(side) - (side - 1) / 2 for side in pixels.shape)
-    return np.add.outer(1j * down, across)
+    return np.asarray(np.add.outer(1j * down, across))
 
 
 def _is_letter(ink: Pixels, tick: Tick, line: float, read: Reader) -> bool:

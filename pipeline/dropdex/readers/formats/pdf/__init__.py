@@ -1,9 +1,12 @@
 """PDF, page by page, on PDFium."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -12,17 +15,19 @@ from dropdex.errors import Problem, Unreadable
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
-from dropdex.readers.formats.pdf import integrity, margins, scans, tables
+from dropdex.readers.formats.pdf import integrity, margins, pictures, scans, tables
 from dropdex.readers.formats.pdf.annotations import Annotations, read_annotations
 from dropdex.readers.formats.pdf.bookmarks import Bookmarks
 from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
 from dropdex.readers.formats.pdf.features import Features
+from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.sections import Sections
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
-from dropdex.readers.items import Item, Place
+from dropdex.readers.items import Item, Paragraph, Picture, Place
 from dropdex.readers.layout import Layout, Piece, TextBlock
 from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
+from dropdex.readers.pictures import nearby
 
 _XFA = Problem("unsupported", "is an XFA form, whose content dropdex does not read.", "Print it to a PDF.")
 _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does not open.", "Extract them.")
@@ -109,7 +114,8 @@ class _Pages:
         if info and info.state in ("scanned", "garbled"):
             parts = [*parts, *self._recognised(number, info)]
         _, header, footer = info.running if info and info.running else ([], [], [])
-        for item in self._sections.items(parts, number, header, parts is not page.blocks):
+        shown = self._pictures(parts, number, info)
+        for item in self._sections.items(parts, number, header, parts is not page.blocks, shown):
             yield from page.items(item, before) if isinstance(item, Layout) else [item]
         if info is None or info.state == "blank":
             yield from self._fallback.items(number, self._document)
@@ -161,14 +167,44 @@ class _Pages:
             self._document.warn(NEEDS_OCR, number)
             return []
         try:
-            with closing(self._pdf[number - 1]) as page:
-                known = info.layer if info.state == "scanned" else None
-                return scans.recognise(
-                    page, number, known, info.annotations.patches, self._source, self._document
-                )
+            pixels = self._render(number, info)
         except Unreadable as error:
             self._document.warn(error.problem, number)
             return []
+        from dropdex.readers import ocr
+
+        return ocr.recognise(pixels, number, self._document)
+
+    def _pictures(
+        self, blocks: list[TextBlock], number: int, info: _PageInfo | None
+    ) -> dict[int, list[Picture]]:
+        # OCR reads a scan as a whole. Without it, the warning alone names a page that has no text.
+        if not (info and info.layer.images) or (info.state != "text" and (ocr_installed() or not blocks)):
+            return {}
+        earlier, later = (
+            {each.key for n in near if (other := self._page_info(n)) for each in other.layer.images}
+            for near in nearby(number, len(self._pdf))
+        )
+        layer, found = info.layer, defaultdict(list)
+        turns, (top, bottom) = next(iter(layer.turns), 0), layer.extent
+        margin = margins.MARGIN * (bottom - top)
+        boxes = [upright(each.box, turns) for each in layer.images]
+        for at in sorted(range(len(boxes)), key=lambda at: (boxes[at][1], boxes[at][0])):
+            image, (_, start, _, end) = layer.images[at], boxes[at]
+            picture = Picture(image.key, image.size, render=partial(self._render, number, info, at))
+            decorates = image.is_behind_text or end < top + margin or start > bottom - margin
+            found[pictures.place(blocks, boxes[at])].append(
+                picture._replace(decorates=decorates, earlier=image.key in earlier, later=image.key in later)
+            )
+        return found
+
+    def _render(self, number: int, info: _PageInfo, at: int | None = None) -> Any:
+        """The page or one of its pictures, without what is hidden, and what is read in another way."""
+        images = info.layer.images
+        blanks = [patch.box for patch in info.annotations.patches] + [each.box for each in images[: at or 0]]
+        blanks += (box for box, _ in info.layer.places() if info.state != "garbled")
+        with closing(self._pdf[number - 1]) as page:
+            return scans.render(page, self._source, blanks, None if at is None else images[at])
 
     def _page_info(self, number: int) -> _PageInfo | None:
         if number not in self._page_infos:

@@ -1,19 +1,19 @@
-"""Finds pages that need OCR: scans, text drawn as outlines, and garbled fonts."""
+"""Finds and renders pages that need OCR: scans, text drawn as outlines, and garbled fonts."""
 
 import math
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any, Literal
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from dropdex.readers.document import Document, Source, check_pixels
-from dropdex.readers.formats.pdf.annotations import Patch
-from dropdex.readers.formats.pdf.geometry import on_page
+from dropdex.readers.document import Source, check_pixels
+from dropdex.readers.formats.pdf.geometry import Box, overlap
 from dropdex.readers.formats.pdf.margins import MARGIN
-from dropdex.readers.formats.pdf.text_layer import OVERLAID, TextLayer
-from dropdex.readers.layout import TextBlock
+from dropdex.readers.formats.pdf.pictures import Image
+from dropdex.readers.formats.pdf.text_layer import TextLayer
 from dropdex.readers.layout.pieces import Line, group_lines
 
 _FEW_CHARACTERS = 120  # Less text than this is only a stamp, a caption or a signature line.
@@ -33,6 +33,7 @@ _MOSTLY_LATIN = 0.7  # Of the characters.
 _FEW_VOWELS = 0.15  # Of the Latin letters. Text with fewer has its letters exchanged.
 _LARGE_PICTURES = 0.25  # Of the page's area, where it has a little text, such as a stamp.
 _ANY_PICTURES = 0.01  # Of the page's area, where it has no text.
+_MIN_RESOLUTION = 2  # In pixels per point, for what is drawn on a coarse picture.
 _A4_SHAPE = 1.4  # Height by width. Any page gets as many pixels as an A4 page.
 
 
@@ -106,33 +107,29 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     return "scanned" if share >= _ANY_PICTURES or paths >= 10 or segments >= _MANY_SEGMENTS else "text"
 
 
-def recognise(
-    page: pypdfium2.PdfPage,
-    number: int,
-    known: TextLayer | None,
-    patches: list[Patch],
-    source: Source,
-    document: Document,
-) -> list[TextBlock]:
-    """Run OCR on the page, after blanking out the text that is already `known`, and what `patches` hide."""
+def render(page: pypdfium2.PdfPage, source: Source, blanks: Iterable[Box], image: Image | None = None) -> Any:
+    """The grey pixels of the page, or of one picture's place on it, with nothing in the `blanks`."""
     for item, _ in _objects(page):
         if item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
             check_pixels(math.prod(item.get_px_size()), source.reading)
+    import numpy as np
+
     from dropdex.readers import ocr
 
-    width, height = page.get_size()
+    whole = page.get_bbox()
+    (width, height), box = (image.size, image.box) if image else (page.get_size(), whole)
     scale = ocr.MAX_SIDE / max(math.sqrt(_A4_SHAPE * width * height), max(width, height) / 8)
-    bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
-    pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
-    to_bitmap = bitmap.get_posconv(page).to_bitmap
-    turns = known.turns.items() if known else ()
-    boxes = [on_page(piece, turn) for turn, pieces in turns if turn != OVERLAID for piece in pieces]
-    for left, bottom, right, top in boxes + [patch.box for patch in patches]:
-        corners = zip(to_bitmap(left, top), to_bitmap(right, bottom), strict=True)
-        xs, ys = (sorted(max(0, n) for n in pair) for pair in corners)
-        pixels[ys[0] : ys[1] + 1, xs[0] : xs[1] + 1] = 255
-    bitmap.close()
-    return ocr.recognise(pixels, number, document)
+    scale = min(scale, max(image.resolution, _MIN_RESOLUTION)) if image else scale
+    crop = [abs(edge - limit) for edge, limit in zip(box, whole, strict=True)]
+    turn = -page.get_rotation() % 360 if image else 0
+    with closing(page.render(scale, turn, crop, grayscale=True, may_draw_forms=False)) as bitmap:
+        pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
+        to_bitmap, paper = bitmap.get_posconv(page).to_bitmap, np.median(pixels[::8, ::8])
+        for left, bottom, right, top in (each for each in blanks if overlap(each, box)):
+            corners = zip(to_bitmap(left, top), to_bitmap(right, bottom), strict=True)
+            xs, ys = (sorted(max(0, n) for n in pair) for pair in corners)
+            pixels[ys[0] : ys[1] + 1, xs[0] : xs[1] + 1] = paper
+    return pixels
 
 
 def _objects(page: pypdfium2.PdfPage) -> Iterator[tuple[pypdfium2.PdfObject, float]]:

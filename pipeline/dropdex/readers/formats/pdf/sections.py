@@ -6,7 +6,7 @@ bookmarks, a heading labels only the rest of its page, so that a wrong guess lab
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from dropdex.readers.formats.pdf.bookmarks import Bookmarks, Mark
@@ -90,9 +90,17 @@ class Sections:
         self._open, self._page = _Open(), 0  # What is open at the end of that page.
 
     def items(
-        self, blocks: Sequence[TextBlock], page: int, header: Sequence[Line], is_scan: bool
+        self,
+        blocks: Sequence[TextBlock],
+        page: int,
+        header: Sequence[Line],
+        is_scan: bool,
+        pictures: Mapping[int, Sequence[Item]],
     ) -> Iterator[Item | Layout]:
-        """The page's items, with its `header` outside all sections. A layout is passed on in its place."""
+        """The page's items, with its `header` outside all sections. A layout is passed on in its place.
+
+        `pictures` are by the index of the block that follows them.
+        """
         state = self._before(page, is_scan) if self._bookmarks.pages else _Guessed()
         # A first paragraph may end a sentence of the previous page.
         goes_on = page > 1 and blocks and blocks[0].kind == "paragraph" and blocks[0].level is None
@@ -101,6 +109,7 @@ class Sections:
         yield Place(page)
         yield from above
         for at, (sections, block) in enumerate(self._walk(state, blocks, page)):
+            yield from pictures.get(at, ())
             if header and at == bool(goes_on):
                 yield Place(page)
                 yield from header

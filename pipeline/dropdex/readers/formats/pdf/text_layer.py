@@ -14,10 +14,11 @@ from dropdex.readers.formats.pdf.annotations import Annotations
 from dropdex.readers.formats.pdf.drawings import Rule, drawings
 from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.fonts import mark_bold
-from dropdex.readers.formats.pdf.geometry import Box, upright
+from dropdex.readers.formats.pdf.geometry import Box, on_page, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.formats.pdf.links import add_links
 from dropdex.readers.formats.pdf.objects import PageObjects
+from dropdex.readers.formats.pdf.pictures import Image, images
 from dropdex.readers.formats.pdf.shown import marks, shown_text
 from dropdex.readers.formats.pdf.strikes import mark_struck
 from dropdex.readers.formats.pdf.ticks import DRAWN_TICKS, read_ticks
@@ -46,10 +47,16 @@ class TextLayer:
     rules: list[Rule] = field(default_factory=list)  # In the upright coordinates of the main text.
     problems: list[Problem] = field(default_factory=list)  # Warnings about the page.
     unseen: list[Unseen] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
 
     @property
     def main(self) -> list[Piece]:
         return next(iter(self.turns.values()), [])
+
+    def places(self) -> Iterator[tuple[Box, str]]:
+        """Each piece's box on the page, and its text."""
+        turns = (pair for pair in self.turns.items() if pair[0] != OVERLAID)
+        return ((on_page(piece, turn), piece.text) for turn, pieces in turns for piece in pieces)
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -90,6 +97,7 @@ def text_layer(
             Piece(phrase, 0, 9 * line, 1, 9 * line + 1, 1, words=[Word(phrase, 0, 1)])
             for line, phrase in enumerate(dict.fromkeys(overlaid))
         ]
+    layer.images = images(objects, layer.box, layer.places())
     halves = not text.isascii() and _HALF.search(text)
     for pieces in layer.turns.values():
         for order, piece in enumerate(pieces):
