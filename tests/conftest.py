@@ -29,6 +29,14 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="module")
+def unread_pictures():
+    """For tests that read many documents for their text. OCR of the pictures in them would take minutes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dropdex.readers.pictures.ocr_installed", lambda: False)
+        yield
+
+
 @pytest.fixture
 def site(tmp_path):
     site = Site(tmp_path / "project")

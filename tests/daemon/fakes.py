@@ -173,6 +173,7 @@ class FakeWorker:
     def __init__(self, name, broker, settings, clock):
         self._name, self._broker, self._settings, self._clock = name, broker, settings, clock
         self.release, self.readers, self.has_folder = __version__, READERS, True
+        self.has_ocr = False
         self.is_running = True  # False makes it silent, as if it were suspended or cut off.
         self.outcome = lambda job: (
             None
@@ -217,7 +218,7 @@ class FakeWorker:
             readers=self.readers,
             slots=2,
             reads=self.has_folder,
-            ocr=False,
+            ocr=self.has_ocr,
             jobs=list(self.held),
         )
 

@@ -13,6 +13,7 @@ from dropdex.config.settings import PdfSettings, ReaderSettings, Settings
 from dropdex.errors import Unreadable
 from tests.integration import included
 
+pytestmark = pytest.mark.usefixtures("unread_pictures")
 needs_ocr = pytest.mark.skipif(not readers.ocr_installed(), reason="the ocr extra is not installed")
 # These are decoded correctly, but hold so little prose that chardet's confidence is low.
 LOW_CONFIDENCE = {

@@ -14,6 +14,8 @@ from dropdex.errors import Unreadable
 from tests.conftest import ROOT
 from tests.integration import included
 
+pytestmark = pytest.mark.usefixtures("unread_pictures")
+
 # The cases are listed before fixtures exist, so this cannot use the `data` fixture.
 DATA = Path(os.environ.get("DROPDEX_TEST_DATA", ROOT.parent / "shared" / "data"))
 ENTRIES = [

@@ -10,7 +10,7 @@ from dropdex import embedders, readers
 from dropdex.chunking import chunk
 from dropdex.config.settings import ReaderSettings, Settings
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unread_pictures")]
 
 
 def folded(text):

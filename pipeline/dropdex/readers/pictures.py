@@ -20,6 +20,7 @@ _LOGO = 220, 150  # In points. Below both it may be a logo, and so may a repeate
 _DECORATION_LINES = 3  # A logo has a name and a slogan. A small table or a letterhead has more lines.
 _MIN_PER_PAGE = 3  # Pictures that are read on each page of a file, however long it is.
 _BITMAP = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM|RIFF....WEBP|II\*\0|MM\0\*", re.S)
+_NO_ALPHA = re.compile(rb"\xff\xd8\xff|\x89PNG.{21}[\0\2\3]", re.S)  # By a PNG's colour type.
 _JPEG_FRAMES = b"\xc0\xc1\xc2"
 
 
@@ -46,11 +47,7 @@ class Pictures:
         if picture.earlier or key in self._seen or (picture.size and is_small(picture.size)):
             return []
         self._seen.add(key)
-        try:
-            data = picture.data() if picture.data else b""
-        except Exception:  # A picture never fails its file, and unpacking raises many classes.
-            data = b""
-        pixels = _pixel_size(data)
+        pixels = _pixel_size(data := _data(picture))
         size = picture.size or own_size(data)
         if size and is_small(size, pixels):
             return []
@@ -80,7 +77,7 @@ class Pictures:
         self._document.progress()
         try:
             text = self._text(picture, data, lines)
-        except Exception:  # The same goes for decoding.
+        except Exception:  # Decoders raise many classes on a damaged picture.
             return Outcome.PICTURE_UNREADABLE, []
         return Outcome.PICTURE_READ if text else Outcome.PICTURE_NO_TEXT, text
 
@@ -108,6 +105,19 @@ class Pictures:
         blocks = ocr.recognise(pixels, 1, doubts := Document())
         # Signs in a photo, and scripts that the model does not know, give letters that mean nothing.
         return [] if doubts.notices else list(layout.as_items(blocks))
+
+
+def is_opaque(picture: Picture) -> bool:
+    """Whether it is a JPEG, or a PNG that can have no transparent pixel."""
+    data = _data(picture)
+    return bool(_NO_ALPHA.match(data)) and b"tRNS" not in data
+
+
+def _data(picture: Picture) -> bytes:
+    try:
+        return picture.data() if picture.data else b""
+    except Exception:  # A picture never fails its file, and unpacking raises many classes.
+        return b""
 
 
 def own_size(data: bytes) -> Size | None:

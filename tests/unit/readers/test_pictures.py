@@ -25,7 +25,8 @@ COVER = """<w:r xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006
     <rect xmlns="urn:schemas-microsoft-com:vml" style="position:absolute" fillcolor="black"/></w:pict></w:r>"""
 ODF = """<o:document-content xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
     xmlns:t="urn:oasis:names:tc:opendocument:xmlns:text:1.0" xmlns:x="http://www.w3.org/1999/xlink"
-    xmlns:d="urn:oasis:names:tc:opendocument:xmlns:drawing:1.0" xmlns:b="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
+    xmlns:d="urn:oasis:names:tc:opendocument:xmlns:drawing:1.0"
+    xmlns:b="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
     xmlns:s="urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0"><o:body>{}</o:body></o:document-content>"""
 FRAME = (
     '<d:frame s:x="0in" s:y="0in" s:width="5in" s:height="3in"><d:image x:href="Pictures/a.png"/></d:frame>'
@@ -124,6 +125,12 @@ def test_hidden_pictures_are_left_out(read, stub_ocr):
     assert read(to_bytes(slides), "a.pptx").texts == ["Slide 2"]
 
 
+def test_a_picture_under_an_opaque_one_is_left_out(read, without_ocr):
+    file = deck(png())
+    file.slides[0].shapes.add_picture(io.BytesIO(png(1)), Inches(1), Inches(2), Inches(7), Inches(4))
+    assert marks(read(to_bytes(file), "a.pptx")) == [1]
+
+
 def test_a_sheets_picture_follows_its_rows_unless_its_rows_are_hidden(read, without_ocr):
     book = openpyxl.Workbook()
     book.active.append(["Note"])
@@ -204,7 +211,7 @@ def test_progress_is_reported_before_each_picture_of_a_member(zipped, stub_ocr):
 
 @with_ocr
 def test_a_damaged_or_huge_picture_does_not_fail_its_file(read):
-    data = to_bytes(word("Text", (png()[:-100] + bytes(60) + png()[-12:], 5), (png(1, (2000, 1000)), 5)))
+    data = to_bytes(word("Text", (png()[:41] + bytes(60) + png()[101:], 5), (png(1, (2000, 1000)), 5)))
     result = read(data, "a.docx", image_megapixels=1)
     assert (result.texts, result.document.counts) == (["Text", MARK, MARK], {"PICTURE_UNREADABLE": 2})
 

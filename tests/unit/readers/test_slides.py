@@ -88,6 +88,8 @@ def lines(extension, case, *include):
 def test_a_slide_gives_what_it_shows_and_the_rest_only_if_included(case, extension):
     shown, hidden = EXPECTED[case]
     assert blocks(extension, case)[0].text == case
+    # The other formats tell that this picture is only one colour.
+    shown = [*shown, "[picture]"] if (case, extension) == ("white_on_a_picture", "ppt") else shown
     assert lines(extension, case) == shown
     assert lines(extension, case, "hidden") == shown + hidden
 

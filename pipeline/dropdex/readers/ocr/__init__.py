@@ -150,7 +150,7 @@ def _direction(boxes: list[Pixels]) -> float:
 def _refined(angle: float, pixels: Pixels, boxes: list[Pixels]) -> float:
     """The angle near this one at which the letters line up best. The boxes of short cells are often slanted."""
     in_boxes = cv2.fillPoly(np.zeros_like(pixels), [box.astype(np.int32) for box in boxes], (255,))
-    points = np.argwhere(cv2.Canny(pixels, *_EDGE_CONTRASTS) & in_boxes)[:, ::-1]
+    points = np.argwhere(cv2.bitwise_and(cv2.Canny(pixels, *_EDGE_CONTRASTS), in_boxes))[:, ::-1]
     if not (points := points[:: 1 + len(points) // _EDGE_POINTS]).size:
         return angle
 

@@ -24,7 +24,7 @@ from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.sections import Sections
 from dropdex.readers.formats.pdf.text_layer import TextLayer, text_layer
-from dropdex.readers.items import Item, Paragraph, Picture, Place
+from dropdex.readers.items import Item, Picture, Place
 from dropdex.readers.layout import Layout, Piece, TextBlock
 from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
 from dropdex.readers.pictures import nearby

@@ -6,7 +6,7 @@ from dropdex.readers.formats.office.slides.areas import Placed, placed
 from dropdex.readers.formats.office.slides.order import Box
 from dropdex.readers.formats.office.slides.shapes import POINT, Slide
 from dropdex.readers.items import Picture
-from dropdex.readers.pictures import is_small
+from dropdex.readers.pictures import is_opaque, is_small
 from dropdex.readers.visibility import Fill
 
 _BACKGROUND = (
@@ -46,7 +46,7 @@ def _shown(each: Placed, in_front: list[Placed], slide: Box | None) -> Iterator[
     if min(box.width, box.height) <= 0 or not (each.animated or box.meets(slide or box)):
         return
     over = [other for other in in_front if other.box and other.box.meets(box)]
-    covers = [other.box for other in over if other.box and _is_opaque(other)]
+    covers = [other.box for other in over if other.box and _covers(other)]
     if any(cover.grown(POINT, POINT).holds(box) for cover in covers):
         return
     if covers and not each.is_exact:
@@ -73,6 +73,8 @@ def _shown(each: Placed, in_front: list[Placed], slide: Box | None) -> Iterator[
     )
 
 
-def _is_opaque(each: Placed) -> bool:
+def _covers(each: Placed) -> bool:
     shape = each.shape
-    return bool(shape.form) and not each.animated and shape.fill not in (Fill.CLEAR, Fill.UNKNOWN)
+    if each.animated or not shape.form:
+        return False
+    return is_opaque(shape.picture) if shape.picture else shape.fill not in (Fill.CLEAR, Fill.UNKNOWN)
