@@ -37,6 +37,7 @@ def cells_of(lines: Sequence[TextLine], vertical: Sequence[tuple[float, float, f
     rows = []
     for at, line in enumerate(lines):
         below = max((other.cells for other in lines[at + 1 : at + 1 + _NEAR_LINES]), key=len, default=[])
+        below = below if len(below) > len(line.cells) else []
         if line.cells[1:] or walls[at]:
             rows.append([part for cell in line.cells for part in _parts(cell, wide, walls[at], below)])
         else:

@@ -102,7 +102,11 @@ def _cut(pieces: list[Piece], x: float, in_draw_order: bool) -> list[list[Piece]
         left = [piece for piece in band if piece.left + piece.right < 2 * x]
         right = [piece for piece in band if piece.left + piece.right >= 2 * x]
         if not crossed and left and right and _are_columns(left, right, in_draw_order):
-            parts += [right, left, []] if right_to_left(band) else [left, right, []]
+            # A bold line below both columns is the title of what follows them.
+            last = max(band, key=lambda piece: piece.top)
+            is_title = last in left[1:] and last.bold and last.top > max(piece.bottom for piece in right)
+            left, below = ([piece for piece in left if piece is not last], [last]) if is_title else (left, [])
+            parts += [right, left, below] if right_to_left(band) else [left, right, below]
         else:
             parts[-1] += band
     return [part for part in parts if part] if len(parts) > 1 else []
@@ -142,15 +146,15 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
     sides = [side for _, side in sorted((p.order, s) for s, half in enumerate((left, right)) for p in half)]
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)
+    levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
+    level = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter)
+    aligned = level >= _MOSTLY * len(shorter)
     if in_draw_order and switches <= 2 + len(shorter) // 8:
         # Each side was drawn consecutively. Some tables and forms are drawn by column too, so one must be prose.
         if len(shorter) < 2 or (_mostly_numbers(right) and not is_wrapped_prose(left)):
             return False
-        return (
-            is_wrapped_prose(left)
-            or is_wrapped_prose(right)
-            or (_mostly_prose(left) and _mostly_prose(right))
-        )
+        prose = _mostly_prose(left), _mostly_prose(right)
+        return is_wrapped_prose(left) or is_wrapped_prose(right) or all(prose) or (any(prose) and not aligned)
     if in_draw_order and switches < len(shorter):
         return False  # Drawing alternates between the sides every few lines, as for table cells.
     if in_draw_order:
@@ -160,9 +164,7 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
             and _mostly_prose(right)
             and (_lines_fill_width(left) or is_wrapped_prose(left))
         )
-    levels = {round(piece.bottom * 8 / longer[0].size) + slack for piece in longer for slack in (-1, 0, 1)}
-    level = sum(round(piece.bottom * 8 / longer[0].size) in levels for piece in shorter)
-    sidebar = level < _MOSTLY * len(shorter) and len(shorter) >= max(4, len(longer) / 4)
+    sidebar = not aligned and len(shorter) >= max(4, len(longer) / 4)
     return (is_wrapped_prose(left) or is_wrapped_prose(right)) and (
         sidebar or (_mostly_prose(left) and _mostly_prose(right))
     )

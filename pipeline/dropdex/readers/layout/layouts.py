@@ -16,10 +16,13 @@ _NUMBER = re.compile(
 )
 _CELL_GAP = 1.8  # In ems. Justified text has no wider space.
 _FLUSH = 0.1  # In ems. Cells of one column begin this near to each other.
-_MAX_GAP = 4  # In ems, between two lines of one layout.
+_MAX_GAP = 48  # In points, between two lines of one layout.
 _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
 _WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
 _LARGER = 1.15  # Times the size of the cells. Larger text is a heading.
+_HEADING_SIZE = (
+    13  # In points. A line by itself with two texts, such as a title and a date, may be a heading.
+)
 _MAX_LABELS = (
     8  # Lines between two rows that begin at the left edge, such as the details of an invoice's item.
 )
@@ -68,7 +71,7 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
     runs: list[range] = []
     open_until = -1
     for at in spaced:
-        if runs and (at <= open_until or _is_bridged(lines[runs[-1][-1] : at + 1])):
+        if runs and (at <= open_until or _is_bridged(lines, runs[-1][-1], at)):
             runs[-1] = range(runs[-1].start, at + 1)
         else:
             runs.append(range(at, at + 1))
@@ -80,8 +83,9 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
             start -= 1
         while stop < following.start and _belongs(lines[stop], lines[stop - 1], lines[run[-1]], above=False):
             stop += 1
-        # Two texts on a line by itself, such as a title and a date, need no columns.
-        if stop - start > 1 or len(lines[start].cells) > 2 or tables[start]:
+        first = lines[start]
+        may_be_heading = len(first.cells) <= 2 and (first.is_bold or first.size >= _HEADING_SIZE)
+        if stop - start > 1 or tables[start] or not may_be_heading:
             floor = stop
             yield range(start, stop)
 
@@ -90,6 +94,8 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
     line = lines[at]
     if len(line.pieces) == 1 and not line.may_have_cells:
         return False
+    if line.pieces[1:] and any(piece.is_field for piece in line.pieces):
+        return True
     cells = _without_number(line.cells)
     if len(cells) < 2:
         return False
@@ -116,25 +122,50 @@ def _without_number(cells: list[Piece]) -> list[Piece]:
     )
 
 
-def _is_bridged(lines: Sequence[TextLine]) -> bool:
-    """Whether the first and the last line, which have columns, are in one layout with those between them."""
-    above, *between, below = lines
-    if any(b.top - a.bottom > _MAX_GAP * b.size for a, b in pairwise(lines)):
+def _is_bridged(lines: Sequence[TextLine], start: int, stop: int) -> bool:
+    """Whether two lines that have columns are in one layout, with those between them."""
+    above, *between, below = run = lines[start : stop + 1]
+    if any(b.top - a.bottom > _MAX_GAP for a, b in pairwise(run)):
         return False
     edge = min(_second_column(above), _second_column(below))
-    labels = [line for line in between if line.cells[0].left < edge - line.size]
+    labels = [
+        line
+        for before, line, after in zip(run, between, run[2:], strict=False)
+        if line.cells[0].left < edge - line.size and not (_are_level(before, line) or _are_level(line, after))
+    ]
     reach = min(above.cells[-1].left, below.cells[-1].left)
     prose = [line.cells[-1].looks_like_prose and line.cells[-1].right > reach for line in labels]
     if len(labels) > _MAX_LABELS or any(a and b for a, b in pairwise(prose)):
         return False
-    if any(line.size > _LARGER * max(above.size, below.size) or is_caption(line.text) for line in between):
+    if any(is_caption(line.text) for line in between):
         return False
-    # A bold line is a heading, unless the same columns of figures go on below it.
-    return not any(line.is_bold for line in labels) or any(
+    titles = [line for line in labels if any(map(str.isalpha, line.text))]
+    # Names stay with the figures below them.
+    if not above.has_figures and are_names(above, lines[stop : stop + _MAX_LABELS]):
+        return True
+    if any(line.size > _LARGER * max(above.size, below.size) for line in titles):
+        return False
+    if above.has_figures and not below.has_figures and are_names(below, lines[stop : stop + _MAX_LABELS]):
+        return not any(line.is_bold or line.text.isupper() for line in titles)
+    # A bold line is a heading, unless figures go on below it in the same columns.
+    return not any(line.is_bold for line in titles) or any(
         one.overlaps_x(other) and is_figure(one.text) and is_figure(other.text)
         for one in above.cells[1:]
         for other in below.cells[1:]
     )
+
+
+def are_names(line: TextLine, below: Sequence[TextLine]) -> bool:
+    """Whether the line's cells stand above most figures of the first line below it that has any."""
+    row = next((other for other in below if other.has_figures), None)
+    figures = [cell for cell in row.cells[1:] if is_figure(cell.text)] if row else []
+    named = sum(any(name.overlaps_x(figure) for name in line.cells[1:]) for figure in figures)
+    return named > 0 and named * 2 >= len(figures)
+
+
+def _are_level(upper: TextLine, lower: TextLine) -> bool:
+    """Whether one line stands beside the other, half a line higher, as a cell that is centred on its row does."""
+    return upper.bottom > lower.top + lower.size / 4
 
 
 def _second_column(line: TextLine) -> float:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dropdex.readers.layout.layouts import are_names
 from dropdex.readers.layout.lines import TextLine
-from dropdex.readers.layout.values import is_figure
 from dropdex.text.vocabulary import TOTAL, is_unit
 
 _MAX_HEAD = 8  # In lines. The names of narrow columns wrap at every word.
@@ -72,14 +72,10 @@ def leads(lines: Sequence[TextLine], runs: Sequence[range]) -> Iterator[Lead]:
 
 def _words_over_figures(lines: Sequence[TextLine], start: int) -> int:
     """The end of lines without figures that have names above the first figures below them, or else `start`."""
-    if len(lines[start].cells) < 2:
+    near = lines[start : start + _MAX_HEAD]
+    if not near[0].cells[1:] or near[0].has_figures or not are_names(near[0], near):
         return start
-    stop = next(
-        (at for at, line in enumerate(lines[start : start + _MAX_HEAD], start) if line.has_figures), start
-    )
-    figures = [cell for cell in lines[stop].cells[1:] if is_figure(cell.text)]
-    if not any(name.overlaps_x(figure) for name in lines[start].cells[1:] for figure in figures):
-        return start
+    stop = next(at for at, line in enumerate(near, start) if line.has_figures)
     while stop > start + 1 and _is_label(lines[stop - 1], lines[start]):
         stop -= 1
     return stop

@@ -19,7 +19,7 @@ _CLOSING = re.compile(rf"{CLOSING}|pts?|bps")
 _MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d+\]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 THOUSANDS = re.compile(r"\d{3}(?!\d)")
-_NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡]+")
+_NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡®™]+")
 # In ems. A raised footnote mark is nearer to its line's baseline, and the next line is further.
 _SAME_LINE = 0.42
 _MAX_GROWTH = 2  # Times the size of a line's first piece. A large initial does not draw in the line above.
@@ -90,11 +90,20 @@ def text_lines(pieces: Sequence[Piece], mirrored: bool = False) -> list[TextLine
         else:
             groups.append([anchor := piece])
     for upper, lower in pairwise(groups):
-        # Raised footnote marks belong to the line that they reach into.
-        if all(_NOTE.fullmatch(mark.text) and mark.bottom > lower[0].top + _MARK_REACH for mark in upper):
+        # Raised and lowered marks belong to the line that they reach into.
+        reaches = upper[0].bottom > lower[0].top + _MARK_REACH
+        if reaches and (_are_marks(upper, lower) or _are_marks(lower, upper)):
             lower += upper
             upper.clear()
     return [TextLine(group, mirrored) for group in groups if group]
+
+
+def _are_marks(pieces: Sequence[Piece], line: Sequence[Piece]) -> bool:
+    size = _MARK_SIZE * max(piece.size for piece in line)
+    return all(
+        _NOTE.fullmatch(piece.text) or (len(piece.text) <= _LONGEST_MARKER and piece.size < size)
+        for piece in pieces
+    )
 
 
 def _line_size(first: Piece, piece: Piece) -> float:

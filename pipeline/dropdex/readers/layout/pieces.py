@@ -61,6 +61,7 @@ class Piece:
     begins_bold: bool = False
     italic: bool = False  # Known only for bold text.
     links: tuple[Link, ...] = ()
+    is_field: bool = False  # It was filled into a form.
 
     def rewrite(self, words: list[Word]) -> None:
         self.words, self.text = words, " ".join(word.text for word in words)

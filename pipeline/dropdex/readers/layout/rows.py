@@ -65,12 +65,10 @@ def layout_items(
         earlier = [*map(tidy, carried.titles)]
         above, titles = [*earlier, *header_texts, f"[… continued from page {carried.page}]", *titles], earlier
     runs = heads_of(layout, tables, bool(header))
-    blanks = blank_lines(lines, rules) - {at for run in runs for at in run} | {
-        run.start - 1 for run in runs[1:]
-    }
+    blanks = blank_lines(lines, rules) - {at for run in runs for at in run}
     lead_of, shown = list(leads.leads(lines, runs)), Shown("")
     names = " ".join(header_texts)
-    begins = {0, *(run.start for run in runs[1:])}
+    begins = {0, *(run.start for run in runs[1:] if run.start - 1 in blanks)}
     for start, stop, row in _extents(lines, _rows(layout, tables), runs):
         lead = lead_of[max(start, stop - 1)]
         if start < stop:

@@ -20,6 +20,7 @@ from dropdex.readers.formats.pdf.annotations import Annotations, read_annotation
 from dropdex.readers.formats.pdf.bookmarks import Bookmarks
 from dropdex.readers.formats.pdf.fallback import DAMAGED, FallbackReader, needs_password
 from dropdex.readers.formats.pdf.features import Features
+from dropdex.readers.formats.pdf.fields import with_fields
 from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.properties import properties
 from dropdex.readers.formats.pdf.sections import Sections
@@ -137,7 +138,10 @@ class _Pages:
         mark_hyphenation(
             info.spelling, lambda: [info.spelling, *(o.spelling for o in self._nearby(number).values())]
         )
-        return tables.Page(number, self._without_margins(number, info), info.layer.rules, info.layer.extent)
+        turns = self._without_margins(number, info)
+        for turn in [*turns][:1] if info.annotations.values else ():
+            turns[turn] = with_fields(turns[turn], info.annotations.values, turn)
+        return tables.Page(number, turns, info.layer.rules, info.layer.extent)
 
     def _nearby(self, number: int) -> dict[int, _PageInfo]:
         """The pages around this one, by their distance from it."""

@@ -13,6 +13,7 @@ from dropdex.readers.formats.pdf.geometry import Box, around, centre, holds, ove
 from dropdex.readers.items import Item, Paragraph, Unseen, labelled
 from dropdex.readers.visibility import REDACTED
 from dropdex.text.cleaning import squeeze
+from dropdex.text.secrets.fields import is_secret
 
 _PAINTED = (
     pdfium.FPDF_ANNOT_FREETEXT,
@@ -48,6 +49,7 @@ class Annotations:
     items: list[Item] = field(default_factory=list)
     links: list[tuple[Box, str]] = field(default_factory=list)
     fields: list[Box] = field(default_factory=list)
+    values: list[tuple[Box, str]] = field(default_factory=list)  # Of the fields, as the page shows them.
     struck: list[Box] = field(default_factory=list)
     painted: list[Box] = field(default_factory=list)  # Where an annotation may hide text.
     patches: list[Patch] = field(default_factory=list)
@@ -56,7 +58,7 @@ class Annotations:
 def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Annotations:
     found = Annotations()
     texts: list[tuple[str, str, Box, LeftOut | None]] = []
-    whole = page.get_bbox()
+    whole, boxes = page.get_bbox(), set[Box]()
     for annotation in _each(page):
         kind, areas = pdfium.FPDFAnnot_GetSubtype(annotation), list(_areas(annotation))
         shown = not pdfium.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN and overlap(areas[0], whole)
@@ -65,6 +67,12 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
             _add_areas(found, pdf, annotation, kind, areas)
         if kind == pdfium.FPDF_ANNOT_WIDGET:
             texts.append((*_field(pdf.formenv, annotation), areas[0], left_out))
+            if (
+                shown
+                and pdf.formenv
+                and pdfium.FPDFAnnot_GetFormFieldType(pdf.formenv, annotation) in _TICKED
+            ):
+                boxes.add(areas[0])
         elif kind not in (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP):  # A pop-up repeats its parent.
             left_out = left_out if _draws_its_text(annotation, kind) else LeftOut.COMMENT
             texts.append(("", _entry(annotation, b"Contents"), areas[0], left_out))
@@ -76,6 +84,12 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
             left_out = LeftOut.REDACTED
         if text:
             items[label, text, left_out] = None
+        # A secret is known by its field's name, which the page does not show.
+        if label and not left_out and (box in boxes or (text and not is_secret(label, text))):
+            found.values.append((box, ("☒" if text else "☐") if box in boxes else text))
+    if all(text == "☐" for _, text in found.values):
+        found.values.clear()
+    del found.values[_MAX_PATCHES:]
     found.items = [_item(*each) for each in items]
     return found
 

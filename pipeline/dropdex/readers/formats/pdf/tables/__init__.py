@@ -58,7 +58,10 @@ class Page:
             return layout_items(layout, self._tables(layout), rules)
         repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
         tables = self._tables(layout)
-        if before.head and (repeats or (not top.has_own_header and continuation.is_untitled(before, top))):
+        may_go_on = (
+            layout.lines[0].has_figures and not top.has_own_header and continuation.is_untitled(before, top)
+        )
+        if before.head and (repeats or lines_up or may_go_on):
             tables = self._continued(layout, before, repeats, lines_up)
         carried = (
             Carried(before.page, before.titles, () if repeats else before.header)
@@ -129,7 +132,8 @@ class Page:
             self._number,
             layout.titles if run.start == 0 else [],
             lines[run.start : run.stop],
-            columns_of(lines[run.start :]),
+            columns := columns_of(lines[run.start :]),
+            continuation.figure_columns(lines[run.stop :], columns) if columns else set(),
             head,
             last[0].columns if last else (),
         )

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dropdex.model.blocks import TableHead
-from dropdex.readers.formats.pdf.tables.columns import touched
+from dropdex.readers.formats.pdf.tables.columns import nearest, touched
 from dropdex.readers.formats.pdf.tables.found import BodyRow, FoundTable, Span
 from dropdex.readers.formats.pdf.tables.thresholds import COLUMN_OVERLAP
 from dropdex.readers.layout import Piece
 from dropdex.readers.layout.lines import TextLine
+from dropdex.readers.layout.values import Kind, kind_of, mostly_figures
 from dropdex.readers.tables import Cell
 
 CONTINUED = re.compile(r"\bcont(?:inued|['’]?d|\.)", re.IGNORECASE)
@@ -27,6 +28,7 @@ class Open(NamedTuple):
     titles: list[str]
     header: Sequence[TextLine]
     columns: Sequence[Span]  # Where its cells stand.
+    figures: set[int]  # The columns that hold figures.
     head: TableHead | None  # Set if it has labels.
     labelled_columns: Sequence[Span]
 
@@ -116,9 +118,17 @@ def lines_up(before: Open, top: Top) -> bool:
         return False
     fitting = 0
     for row in top.rows:
-        places = [touched(before.columns, cell) for cell in row]
-        fitting += len({place[0] for place in places if len(place) == 1})
+        places = [(touched(before.columns, cell), kind_of(cell.text)) for cell in row]
+        own = [(place[0], kind) for place, kind in places if len(place) == 1]
+        fitting += len({at for at, kind in own if kind is not Kind.WORDS or at not in before.figures})
     return fitting >= _MIN_IN_COLUMNS * sum(map(len, top.rows)) > 0
+
+
+def figure_columns(lines: Sequence[TextLine], columns: Sequence[Span]) -> set[int]:
+    texts: list[list[str]] = [[] for _ in columns]
+    for cell in (cell for line in lines if line.cells[1:] for cell in line.cells):
+        texts[nearest(columns, cell)].append(cell.text)
+    return {at for at, own in enumerate(texts) if mostly_figures(own)}
 
 
 def under_earlier_header(table: FoundTable, columns: Sequence[Span]) -> FoundTable | None:

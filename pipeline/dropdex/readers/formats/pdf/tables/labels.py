@@ -14,7 +14,7 @@ from dropdex.readers.layout.lines import THOUSANDS, TextLine
 from dropdex.readers.layout.pieces import tidy
 from dropdex.readers.layout.rows import Labelled, Row
 from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
-from dropdex.readers.tables.grid import lay_out
+from dropdex.readers.tables import grid
 from dropdex.readers.tables.headers import column_names
 from dropdex.text.vocabulary import is_caption, is_unit, split_unit
 
@@ -23,7 +23,9 @@ _MAX_CAPTION = 200  # In characters.
 
 def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
     """The titles above a layout are those of its first table. Their unit holds for the others too."""
-    names = column_names(lay_out(table.header), len(table.columns), merged=True) or [""] * len(table.columns)
+    names = column_names(grid.lay_out(table.header), len(table.columns), merged=True) or [""] * len(
+        table.columns
+    )
     inside = [
         cell.text for row in table.header for cell in row if cell is row[0] or cell.colspan >= len(names) - 1
     ]
@@ -38,9 +40,11 @@ def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
 
 
 def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
-    names, body = head.columns, lay_out([row.cells for row in table.body])
-    values = [tuple(row.cells + [""] * (len(names) - len(row.cells))) for row in body]
-    head = replace(head, unsure=table.is_guessed or not _is_regular(names, values) or _is_cut(table, layout))
+    names, body = head.columns, grid.lay_out([row.cells for row in table.body])
+    values = [_values(row, len(names)) for row in body]
+    head = replace(
+        head, unsure=table.is_guessed or not _is_regular(table, names, values) or _is_cut(table, layout)
+    )
     rows = []
     for row, own in zip(body, values, strict=True):
         top = table.body[row.number].top
@@ -57,7 +61,12 @@ def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
     return Labelled(table.pieces, rows, bool(table.header))
 
 
-def _is_regular(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+def _values(row: grid.Row, width: int) -> tuple[str, ...]:
+    """A merged cell is a value of each of its columns, unless it is the row's label."""
+    return tuple(row._replace(merges=tuple(merge for merge in row.merges if merge.start)).spread(width))
+
+
+def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Whether each column has a name of its own, and no row is another table's header or label."""
     columns = list(zip(*rows, strict=False))
     own = [name for name, cells in list(zip(names, columns, strict=False))[1:] if any(cells)]
@@ -67,6 +76,13 @@ def _is_regular(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
         return False
     full = [row for row in rows if row[0]] or rows
     figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
+    if not any(names) and not (figures and all(map(all, rows))):  # It is more likely a form.
+        return False
+    # Tables side by side repeat their names, after a column of labels.
+    lowest = [cell.text for row in table.header[-1:] for cell in row for _ in range(cell.colspan)]
+    again = [range(lowest.index(name), at) for at, name in enumerate(lowest) if name and at in figures]
+    if any(between not in figures for each in again for between in each):
+        return False
     for row in rows:
         words = [row[at] for at in figures if row[at] and kind_of(row[at]) is Kind.WORDS]
         if len(words) > 1 or (words and not row[0]):

@@ -1,0 +1,148 @@
+"""Tables and forms are shown as they are laid out, and prose stays prose."""
+
+import random
+
+import pytest
+
+from dropdex.model.blocks import GAP
+from tests.integration.judging import has
+from tests.unit.readers.test_pdf_tables import PROSE, STOCK, aligned, column, right, rule
+from tests.unit.search.indexed_project import IndexedProject, embed
+
+TOKEN = "ghp_" + "k3Jx9QwLm2Zt7RbN5vHc8YdF1sPa6UeG4oTi"
+
+
+def centred(x, y, text):
+    def draw(canvas):
+        canvas.setFont("Helvetica", 10)
+        canvas.drawCentredString(x, y, text)
+
+    return draw
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_each_value_stands_under_its_own_name_and_no_other(read, pdf, seed):
+    chance, items, cells = random.Random(seed), [], []
+    names = chance.sample(["Rate", "Hours worked", "Tax", "Year to date", "Net", "Paid in", "Unit price"], 5)
+    for at, name in enumerate(names):
+        x, draw = chance.choice([(170, lambda *item: item), (205, centred), (240, right)])
+        items.append(draw(x + 80 * at, 700, name))
+        for row in range(8):
+            if chance.random() < 0.6:
+                value = chance.choice(
+                    [f"{at}{row}.{chance.randrange(100):02}", f"{at + 1},{row}00", f"Wide {at}{row}"]
+                )
+                items.append(draw(x + 80 * at, 685 - 14 * row, value))
+                cells.append((name, value))
+    items += [
+        (40, 685 - 14 * row, chance.choice(["Fee", "lilli tilt fill it till", "WWW MMM"])) for row in range(8)
+    ]
+    chance.shuffle(items)
+    lines = read(pdf(items), "a.pdf").shown.splitlines()
+    for name, value in cells:
+        passage = "\n".join([lines[0], next(line for line in lines if value in line)])
+        assert [other for other in names if has(passage, f"{other}: {value}")] == [name]
+
+
+def test_names_that_run_into_each_other_are_parted(read, pdf):
+    items = [(72, 700, "Item"), (300, 700, "VAT Price with VAT")]
+    for y in (686, 672):
+        items += [(72, y, "Lamp"), right(320, y, "20%"), right(388, y, "36.00")]
+    assert "VAT  Price with VAT" in read(pdf(items), "a.pdf").shown
+
+
+def test_a_centred_name_and_its_figures_meet_between_their_rules(read, pdf):
+    items = [(72, 700, "Item"), centred(350, 700, "Qty"), (72, 686, "Lamp"), right(495, 686, "2")]
+    items += [(72, 672, "Desk"), right(495, 672, "1"), *(rule(x, 712, x, 668) for x in (68, 200, 500))]
+    assert has(read(pdf(items), "a.pdf").shown, "Qty: 2")
+
+
+def test_labels_and_values_that_are_drawn_apart_stay_on_one_line(read, pdf):
+    labels = [(72, 700 - 20 * at, text) for at, text in enumerate(["Name", "Town", "Team", "Grade"])]
+    values = [(200, 702 - 20 * at, text) for at, text in enumerate(["Ann", "York", "Sales", "Senior"])]
+    lines = read(pdf(labels + values), "a.pdf").shown.splitlines()
+    assert [line.split() for line in lines[1::2]] == [["Town", "York"], ["Grade", "Senior"]]
+
+
+def test_prose_above_and_below_a_table_stays_prose(read, pdf):
+    blocks = read(pdf([*column(PROSE, 72, 780), *aligned(STOCK), *column(PROSE, 72, 620)]), "a.pdf").blocks
+    assert [block.text for block in blocks if not block.shown] == [PROSE, PROSE]
+
+
+@pytest.mark.parametrize("number", ["•", "(iv)", "12.3.1", "Section 4"])
+def test_a_number_before_a_paragraph_makes_no_table(read, pdf, number):
+    items = [item for y in (700, 620) for item in [(40, y, number), *column(PROSE, 130, y)]]
+    assert read(pdf(items), "a.pdf").texts == [f"{number} {PROSE}"] * 2
+
+
+def test_a_row_of_words_among_figures_does_not_displace_the_header(read, pdf):
+    rows = [*STOCK, ["Washer", "Unlimited", "Unknown"], ["Rivet", "1", "2"], ["Nail", "3", "4"]]
+    assert "Leeds" in read(pdf(aligned(rows)), "a.pdf").blocks[-1].shown.lead
+
+
+def test_a_filled_field_stands_beside_its_printed_label(read, pdf):
+    def fields(canvas):
+        canvas.acroForm.textfield(name="f1_07", value="1,250", x=300, y=696, width=90, height=14)
+        canvas.acroForm.textfield(name="db_password", value="q8Zr4vNw2Lp9", x=300, y=676, width=90, height=14)
+        canvas.acroForm.checkbox(name="c1", checked=False, x=72, y=657, size=10)
+        canvas.acroForm.checkbox(name="c2", checked=True, x=200, y=657, size=10)
+
+    labels = [(72, 700, "Wages and tips"), (72, 680, "Login"), (86, 659, "Single"), (214, 659, "Married")]
+    shown = " ".join(read(pdf([*labels, fields]), "a.pdf").shown.split())
+    assert "Wages and tips 1,250" in shown and "☐ Single ☒ Married" in shown and "q8Zr4vNw" not in shown
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            ["Login", "Port", "Password"],
+            ["Mail", "25", "q8Zr4vNw2Lp9"],
+            ["Web", "80", "C0rrect-h0rse9"],
+            ["Db", "54", "x7Kq!pL2wz"],
+        ],
+        [["db_password =", "q8Zr4vNw2Lp9"], *[["Site", "Mail"]] * 12],
+        [["Token", "", TOKEN], *[["Site", "25", "Mail"]] * 12],
+    ],
+    ids=["under its column's name", "beside its label", "by its pattern"],
+)
+def test_a_secret_is_masked_in_the_lines_and_in_what_heads_them(read, pdf, rows):
+    blocks = read(pdf(aligned(rows, (250, 560))), "a.pdf").blocks
+    everything = repr(blocks)
+    assert "[secret]" in blocks[0].shown.text and not any(
+        s in everything for s in ("q8Zr4vNw", "C0rrect", TOKEN[4:])
+    )
+
+
+@pytest.fixture
+def project(tmp_path, pdf):
+    project = IndexedProject(tmp_path, lambda _: embed("any"))
+    rows = [["Depot", "In", "Out"], *([f"Depot {chr(97 + n % 26) * 3}{n}", f"{n}00", "7"] for n in range(44))]
+    project.put_file("a.pdf", pdf([(72, 730, "Pallets (in thousands)"), *aligned(rows)]))
+    return project
+
+
+def test_a_hit_has_the_whole_table_if_it_fits_with_spaces_counted_once(project):
+    [hit] = project.hits("ooo40", budget=1_000)
+    assert (hit.text.count("Depot"), hit.laid_out, GAP in hit.text, len(hit.text) > 1_000) == (
+        45,
+        True,
+        False,
+        True,
+    )
+
+
+def test_a_hit_in_a_table_that_does_not_fit_has_its_title_its_header_and_a_gap(project):
+    hit = project.hits("ooo40", budget=300)[0]
+    title, names, gap, *_ = hit.text.splitlines()
+    assert (title, names.split(), gap) == ("Pallets (in thousands)", ["Depot", "In", "Out"], GAP)
+    assert has(hit.text, "In: 4000")
+
+
+def test_reading_on_in_a_table_gives_its_header_again_and_each_row_once(project):
+    texts, start = [], 0
+    while start is not None:
+        reading = project.view.read("a.pdf", start=start, budget=400)
+        texts, start = [*texts, "\n".join(passage.text for passage in reading.passages)], reading.next
+    assert len(texts) > 1 and all("Out" in text for text in texts)
+    assert [sum(text.count(f" {n}00 ") for text in texts) for n in range(44)] == [1] * 44
