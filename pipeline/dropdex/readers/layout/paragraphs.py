@@ -29,6 +29,8 @@ from dropdex.text.cleaning import is_unspaced
 from dropdex.text.vocabulary import is_unit
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_LABEL = re.compile(r"(?:[^\s:]+ ){0,3}[^\s:]*: .*[\w)]$")
+_SHORT_LINE = 60  # In characters.
 _MAX_PITCH = 2.4  # In ems: double spacing.
 _CELL_GAP = 1.8  # In ems. Justified text has no wider space.
 _OTHER_SIZE = 0.25  # Of the larger size. Lines that differ more are never one paragraph.
@@ -152,4 +154,11 @@ def _continues(
         room = max(row.right, *(other.right for other in rows[-3:])) - last.right
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)
     indented = (last.right - row.right if backwards else row.left - last.left) > _INDENT * row.size
-    return full and last.looks_like_prose and not (ended and indented)
+    # The lines of an address, or of labels with their values, are about equally long too.
+    is_listed = (
+        len(rows) == 1
+        and len(last.text) < _SHORT_LINE
+        and _LABEL.match(last.text)
+        and not row.text[0].islower()
+    )
+    return full and last.looks_like_prose and not (ended and indented) and not is_listed

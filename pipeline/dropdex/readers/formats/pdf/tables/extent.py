@@ -67,7 +67,8 @@ def _is_header(line: TextLine, figures: Sequence[Span]) -> bool:
         return False
     if len(over) > 1:
         return len({cell.text for cell in over}) > 1 or len(touched(figures, over[0])) > 1
-    return len(figures) == 1 and kinds == [Kind.WORDS] and len(line.cells) > 1 and not line.has_figures
+    is_marked = len(figures) == 1 or line.is_bold or line.text.isupper()
+    return is_marked and kinds == [Kind.WORDS] and len(line.cells) > 1 and not line.has_figures
 
 
 def _is_prose(line: TextLine, figures: Sequence[Span]) -> bool:
