@@ -146,3 +146,23 @@ def test_reading_on_in_a_table_gives_its_header_again_and_each_row_once(project)
         texts, start = [*texts, "\n".join(passage.text for passage in reading.passages)], reading.next
     assert len(texts) > 1 and all("Out" in text for text in texts)
     assert [sum(text.count(f" {n}00 ") for text in texts) for n in range(44)] == [1] * 44
+
+
+def test_rows_below_a_heading_keep_the_names_above_it(read, pdf):
+    items = [
+        *aligned(STOCK),
+        (72, 630, "Spare parts", 16),
+        *aligned([["Rivet", "1", "2"], ["Nail", "3", "4"]], y=610),
+    ]
+    *_, first, last = (block.shown for block in read(pdf(items), "a.pdf").blocks)
+    assert has(first.text, "York: 2") and has(last.lead + last.text, "York: 4") and GAP in last.lead
+
+
+def test_sideways_names_stand_above_columns_of_words(read, pdf):
+    def names(canvas):
+        canvas.rotate(90)
+        canvas.drawString(700, -228, "Leeds")
+        canvas.drawString(700, -288, "York")
+
+    rows = [["Ann", "yes", "no"], ["Bob", "no", "yes"], ["Cy", "maybe", "no"]]
+    assert has(read(pdf([*aligned(rows, (230, 290), y=686), names]), "a.pdf").shown, "Leeds: maybe")

@@ -321,6 +321,17 @@ def test_an_irregular_table_is_not_for_sql(read, style, last):
     )
 
 
+def test_an_invoice_with_its_sums_below_its_items_is_not_for_sql(read):
+    rows = [
+        ["Item", "Price", "Total"],
+        ["Lamp", "5", "10"],
+        ["Desk", "7", "7"],
+        ["Tax", "", "3"],
+        ["Due", "", "20"],
+    ]
+    assert not is_sure(read(built(Table(rows, style=GRID)), "a.pdf"))
+
+
 @pytest.mark.parametrize(
     "rows",
     [

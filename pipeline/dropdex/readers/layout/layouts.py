@@ -41,6 +41,9 @@ class Layout:
     lines: list[TextLine]
     titles: list[str]  # The lines above it that may name it. They are text of the page too.
     caption_below: str = ""
+    header: Sequence[
+        TextLine
+    ] = ()  # The names of its columns, where a heading stands between them and its rows.
 
 
 def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[list[Piece] | Layout]:
@@ -62,6 +65,8 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
             yield [piece for line in between for piece in line.pieces]
         if below:
             layouts[at].titles = _texts(titles)
+            if above and len(between) <= _MAX_TITLES:
+                layouts[at].header = _header_above(layouts[at - 1], layouts[at].lines)
             yield layouts[at]
 
 
@@ -187,6 +192,26 @@ def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) ->
     overlaps = min(line.bottom, neighbour.bottom) > max(line.top, neighbour.top)
     in_first_column = len(row.cells) > 1 and last.right < row.cells[1].left
     return in_first_column and (overlaps or not (above or line.is_bold))
+
+
+def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine]:
+    """The last names in the layout above, if these lines begin with figures that all stand under them."""
+    earlier = [*above.header, *above.lines]
+    stop = max(
+        (at + 1 for at, line in enumerate(earlier) if line.cells[2:] and not line.has_figures), default=0
+    )
+    start = stop
+    while (
+        start
+        and stop - start < _MAX_TITLES
+        and earlier[start - 1].cells[1:]
+        and not earlier[start - 1].has_figures
+    ):
+        start -= 1
+    first = next((line for line in lines if line.cells[1:]), lines[0])
+    names = [name for line in earlier[start:stop] for name in line.cells]
+    is_under = all(any(name.overlaps_x(cell) for name in names) for cell in first.cells[1:])
+    return earlier[start:stop] if first.has_figures and first.cells[2:] and is_under else ()
 
 
 def _titles(lines: Sequence[TextLine], first: TextLine, previous: TextLine | None) -> Sequence[TextLine]:

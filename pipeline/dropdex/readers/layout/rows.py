@@ -57,13 +57,17 @@ def layout_items(
     rules: Rules = NO_RULES,
     carried: Carried | None = None,
 ) -> Iterator[LaidOut]:
-    lines, header = layout.lines, carried.header if carried else ()
-    texts = placed([*header, *lines], NO_RULES if header else rules)
+    lines, header = layout.lines, carried.header if carried else layout.header
+    texts = placed([*header, *lines], NO_RULES if carried and header else rules)
     header_texts, texts = texts[: len(header)], texts[len(header) :]
-    titles = above = [*map(tidy, layout.titles)]
-    if carried and (carried.titles or header):
-        earlier = [*map(tidy, carried.titles)]
-        above, titles = [*earlier, *header_texts, f"[… continued from page {carried.page}]", *titles], earlier
+    titles = [*map(tidy, layout.titles)]
+    # These lines are not where the layout is, so a passage has them even if it has the text above the layout.
+    brought = [*header_texts, GAP] if header else []
+    if carried:
+        earlier = [title for title in map(tidy, carried.titles) if title not in titles]
+        mark = f"[… continued from page {carried.page}]"
+        brought, titles = [*earlier, *header_texts, mark] if earlier or header else [], [*titles, *earlier]
+    above = [*map(tidy, layout.titles), *brought]
     runs = heads_of(layout, tables, bool(header))
     blanks = blank_lines(lines, rules) - {at for run in runs for at in run}
     lead_of, shown = list(leads.leads(lines, runs)), Shown("")
@@ -74,7 +78,9 @@ def layout_items(
         if start < stop:
             # A blank line before another table is the gap between two blocks.
             own = (texts[at] + "\n" * (at in blanks and at + 1 not in begins) for at in range(start, stop))
-            shown = Shown("\n".join(own), _lead(above, texts, lead_of[start], start), start in begins)
+            text = "\n".join([*brought * (not start), *own])
+            heading = above if start else above[: len(layout.titles)]
+            shown = Shown(text, _lead(heading, texts, lead_of[start], start), start in begins)
         topic = []
         if row.cells or len(lines) > _LONG:
             own_names = [] if row.cells else [names, *(texts[at] for run in lead.heads[-1:] for at in run)]
@@ -132,4 +138,4 @@ def _lead(above: list[str], texts: list[str], lead: leads.Lead, start: int) -> s
         if at < start:
             shown += [GAP, texts[at]] if at > reached else [texts[at]]
             reached = at + 1
-    return "".join(f"{text}\n" for text in [*shown, *[GAP] * (start > reached)])
+    return "".join(f"{text}\n" for text in [*shown, *[GAP] * (start > reached and shown[-1:] != [GAP])])

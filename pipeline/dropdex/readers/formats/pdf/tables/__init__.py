@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from dropdex.readers.formats.pdf.drawings import Rule
-from dropdex.readers.formats.pdf.tables import continuation
+from dropdex.readers.formats.pdf.tables import continuation, sideways
 from dropdex.readers.formats.pdf.tables.columns import columns_of
 from dropdex.readers.formats.pdf.tables.continuation import Continuation, Edges, Open, Top
 from dropdex.readers.formats.pdf.tables.found import FoundTable
@@ -37,13 +37,17 @@ class Page:
     ) -> None:
         """`turns` is the page's text without its running lines. `extent` is the page's top and bottom."""
         self._number, self._extent, self._ruling = number, extent, Ruling(rules)
-        self._found, originals = find_tables(turns, self._ruling)
-        taken = {id(originals.get(id(piece), piece)) for table in self._found for piece in table.pieces}
         self._main, *turned = [*turns.values()] or [[]]
+        copies = sideways.upright_copies(turns)
+        self._found = find_tables(self._main, [copy for copy, _ in copies], self._ruling)
+        taken = {id(piece) for table in self._found for piece in table.pieces}
+        names = sideways.names_among([copy for copy, _ in copies if id(copy) not in taken], self._main)
+        taken.update(map(id, names))
+        taken.update([id(piece) for copy, piece in copies if id(copy) in taken])
         main, *others = [
             [piece for piece in pieces if id(piece) not in taken] for pieces in (self._main, *turned)
         ]
-        self.blocks = arrange(main, True, [table.pieces for table in self._found])
+        self.blocks = arrange([*main, *names], True, [table.pieces for table in self._found])
         self._layouts = [block.layout for block in self.blocks if block.layout and block.layout.lines[1:]]
         self._upright = {id(block.layout) for block in self.blocks}
         self.blocks += [block for pieces in others for block in arrange(pieces, True)]

@@ -78,6 +78,15 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
     figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
     if not any(names) and not (figures and all(map(all, rows))):  # It is more likely a form.
         return False
+    # An invoice ends with sums, taxes and balances, which are no items.
+    filled = [len(set(row) - {""}) for row in rows]
+    if (
+        len(rows) > 2
+        and filled[0] > 2
+        and filled[-2:] == [2, 2]
+        and not any(row[1] not in ("", row[0]) for row in rows[-2:])
+    ):
+        return False
     # Tables side by side repeat their names, after a column of labels.
     lowest = [cell.text for row in table.header[-1:] for cell in row for _ in range(cell.colspan)]
     again = [range(lowest.index(name), at) for at, name in enumerate(lowest) if name and at in figures]

@@ -1,10 +1,8 @@
 """Finds the tables on one page."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from dropdex.readers.formats.pdf.geometry import on_page, upright
 from dropdex.readers.formats.pdf.tables.aligned import aligned_tables
 from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.plausibility import is_plausible
@@ -17,29 +15,24 @@ from dropdex.readers.layout import Piece
 _MIN_CELLS = 3  # A page of prose has fewer short pieces that share a line, in its header and footer.
 
 
-def find_tables(
-    turns: Mapping[int, Sequence[Piece]], ruling: Ruling
-) -> tuple[list[FoundTable], dict[int, Piece]]:
-    """The tables from top to bottom, and the sideways piece for the id of each upright copy in them."""
-    main = next(iter(turns.values()), [])
+def find_tables(main: Sequence[Piece], sideways: Sequence[Piece], ruling: Ruling) -> list[FoundTable]:
+    """From top to bottom. `sideways` are upright copies of the text that is turned on its side."""
     if not _has_cells(main) and not ruling.vertical:
-        return [], {}
-    tables, copies = [], _sideways(turns)
-    originals = {id(copy): piece for copy, piece in copies}
-    free = [*main, *(copy for copy, _ in copies)]
+        return []
+    tables, free, turned = [], [*main, *sideways], set(map(id, sideways))
     for grid in grids(ruling):
         grid.add_labels(free)
         inside = [piece for piece in free if grid.holds(piece)]
-        if (table := ruled_table(grid, inside, set(originals), ruling)) and is_plausible(table):
+        if (table := ruled_table(grid, inside, turned, ruling)) and is_plausible(table):
             tables.append(table)
             free = _without(free, table.pieces)
 
-    for copy, _ in copies:  # Sideways names stand on the line of the other names.
+    for copy in sideways:  # Sideways names stand on the line of the other names.
         copy.top = copy.bottom - copy.size
     if _has_cells(free):
         for lines in regions(free):
             tables += filter(is_plausible, aligned_tables(lines, ruling))
-    return sorted(tables, key=lambda table: table.top), originals
+    return sorted(tables, key=lambda table: table.top)
 
 
 def _has_cells(pieces: Sequence[Piece]) -> bool:
@@ -52,17 +45,6 @@ def _has_cells(pieces: Sequence[Piece]) -> bool:
         if 0 < len(piece.text) < SHORT_CELL
     )
     return beside >= _MIN_CELLS or sum("...." in piece.text or ". . ." in piece.text for piece in pieces) > 1
-
-
-def _sideways(turns: Mapping[int, Sequence[Piece]]) -> list[tuple[Piece, Piece]]:
-    """Each piece that is turned on its side, after a copy that has its box in the main text's coordinates."""
-    main = next(iter(turns), 0)
-    copies = []
-    for turn, pieces in turns.items():
-        for piece in pieces if (turn - main) % 2 else ():
-            left, top, right, bottom = upright(on_page(piece, turn), main)
-            copies.append((replace(piece, left=left, top=top, right=right, bottom=bottom, words=[]), piece))
-    return copies
 
 
 def _without(pieces: Sequence[Piece], taken: Sequence[Piece]) -> list[Piece]:
