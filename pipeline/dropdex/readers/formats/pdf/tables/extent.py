@@ -15,6 +15,7 @@ _MAX_GAP = 3.6  # In ems, between two rows.
 _MAX_LABELS = 5  # Lines of labels and section titles between two rows.
 _MAX_WRAPPED = 15  # Lines of a wrapped description between two rows.
 _OVERHANG = 4  # In ems. A name may begin this far left of its figures. What begins further left is a label.
+_HEADING_SIZE = 1.25  # Times the size of the rows. A larger line is a heading, which ends the table.
 _SAME_SIZE = 0.5  # In points. A note below a table is smaller than its rows by more.
 _CENTRED_OVERLAP = 0.15  # In ems. A wrapped label that is centred on its row reaches into the row's line.
 _LONGEST_NAME = 40  # In characters, in the header of a table of words. Longer text is prose.
@@ -32,6 +33,8 @@ def figure_rows(lines: Sequence[TextLine], start: int) -> int:
             if line.top - lines[index - 1].bottom > _MAX_GAP * line.size or _is_header(line, figures):
                 break
             if not _is_row(line, figures):
+                if line.size > _HEADING_SIZE * lines[start].size:
+                    break
                 crossing += any(len(touched(columns, cell)) > 1 for cell in line.cells)
                 most = _MAX_LABELS if line.cells[-1].left < columns[0].end else _MAX_WRAPPED
                 if crossing > 1 or index - end >= most or _is_prose(line, figures):
