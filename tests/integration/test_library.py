@@ -180,11 +180,6 @@ def test_a_folder_that_a_filter_hides_looks_like_one_that_does_not_exist(project
     assert "'tag'" in project.view.scoped("hr", where={"tag": "money"}).documents().warnings[-1].message
 
 
-def test_a_list_tells_a_documents_own_date_from_its_files(project):
-    lines = DocumentTools(project.view, NAMES).list_documents().text.splitlines()
-    assert [line.partition(" |")[0] for line in lines if "file modified" in line] == ["contract.pdf"]
-
-
 def test_a_table_is_cited_with_all_of_its_pages(project):
     head = TableHead(("Depot", "Pallets"))
     rows = [(f"Depot {page}", str(page * 7)) for page in (3, 4, 5)]

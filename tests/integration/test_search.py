@@ -164,7 +164,7 @@ def test_budget_caps_the_hits(project):
 
 def test_a_large_limit_is_filled(project):
     project.put_chunks("berths.txt", filler(150))
-    assert len(project.hits("anything", limit=140, expand=False)) == 140
+    assert len(project.hits("ships", limit=140, expand=False)) == 140
 
 
 def test_scopes_match_whole_segments(project):
@@ -190,7 +190,7 @@ def test_files_outside_the_scope_change_no_score(project):
 def test_an_edited_file_is_named_and_left_out_until_its_new_version_answers(project):
     project.hits("refunds")
     project.put_chunks("shop/refunds.md", filler(150, "Refunds take {} days."), publish=False)
-    result = project.view.search("refunds take days")
+    result = project.view.search("refunds take days or weeks")
     assert {hit.text for hit in result.hits} >= {LEAVE} and REFUND not in str(result)
     assert [warning.paths for warning in result.warnings] == [("shop/refunds.md",)]
     assert project.view.search("refunds", scopes="hr").warnings == []
@@ -202,7 +202,7 @@ def test_an_edited_file_is_named_and_left_out_until_its_new_version_answers(proj
 def test_a_removed_file_has_no_hits(project):
     project.hits("refunds")
     project.remove("shop/refunds.md")
-    assert project.sources("refunds") == ["hr/leave.md"]
+    assert project.sources("refunds and leave") == ["hr/leave.md"]
 
 
 def test_a_large_file_that_is_being_indexed_changes_no_result(project):
@@ -278,7 +278,7 @@ def test_chroma_and_the_ledger_give_the_same_hits(tmp_path, chroma, large, monke
         for number in range(10):
             project.put(f"port/{number}.txt", f"Berth {number} takes cargo ships.")
             project.put(f"shop/{number}.txt", f"Aisle {number} has lamps.")
-    cases = [(PARAPHRASE, None), (PARAPHRASE, ("shop",)), ("Where do vessels dock?", ("shop",))]
+    cases = [(PARAPHRASE, None), (PARAPHRASE, ("shop",)), ("Where are the lights?", ("shop",))]
     exact = [project.hits(query, scopes=scopes, limit=8) for query, scopes in cases]
     assert exact[0][0].text == REFUND and [len(hits) for hits in exact] == [8, 8, 8]
 

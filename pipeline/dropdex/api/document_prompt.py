@@ -75,11 +75,12 @@ def describe_document(document: Document) -> str:
     parts = [
         document.source,
         not document.source.endswith(document.title) and document.title,
-        f"{'' if document.has_own_date else 'file modified '}{document.date}",
+        document.has_own_date and str(document.date),
         document.pages and counted(document.pages, "page"),
         document.characters and f"{document.characters:,} characters",
         "; ".join(metadata),
         document.outdated and "outdated",
+        document.superseded_by and f"superseded by {document.superseded_by}",
         document.stale and "waits to be read again",
         not document.characters and ("could not be read" if fault else "not read yet"),
         fault,
@@ -107,7 +108,8 @@ def reading(
             lead.append("To count, total or filter a table's rows, use query_table.")
     for passage, links in zip(found.passages, link_lines(found.passages), strict=True):
         notes = "; ".join(note for note in cautions(passage) if note != "continues")
-        quotes.append((label(source=passage.citation, note=notes), passage.text + links))
+        about = label(source=passage.citation, note=notes, superseded_by=passage.superseded_by or "")
+        quotes.append((about, passage.text + links))
     if found.next is None:
         lead.append(f"This reaches the end of the {part}.")
     else:

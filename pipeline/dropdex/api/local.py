@@ -106,7 +106,8 @@ class LocalBackend:
 
     def resolved(self, filter: Filter) -> Filter:
         """The filter that hides today what this one was meant to hide. Every method applies it."""
-        return replace(filter, exclude=self.excluded(filter.exclude))
+        rules = self.settings.current().metadata_rules
+        return replace(filter, exclude=self.excluded(filter.exclude), rules=rules)
 
     def _for_answer(self, filter: Filter) -> Filter:
         """`resolved`, and hiding the newly ignored files too, which a warning could name otherwise."""

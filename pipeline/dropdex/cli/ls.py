@@ -49,9 +49,13 @@ def ls(
 def show(document: "Document") -> None:
     size = counted(document.pages, "page") if document.pages else f"{document.characters:,} chars"
     marks = [document.state] * (document.state != "indexed") + ["outdated"] * document.outdated
+    marks += [f"superseded by {document.superseded_by}"] if document.superseded_by else []
     marks += [document.problem.code] if document.problem else []
     output.say(
-        (f"{document.date}  {size if document.characters else '':>16}  ", "dim"),
+        (
+            f"{document.date if document.has_own_date else ''!s:10}  {size if document.characters else '':>16}  ",
+            "dim",
+        ),
         (document.source, "bold cyan"),
         "" if document.source.endswith(document.title) else f"  {document.title}",
         ("" if document.score is None else f"  {document.score:.2f}", "dim"),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dropdex.cli import output
+from dropdex.text.phrases import listed
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -82,6 +83,7 @@ def warn(warnings: "Iterable[Problem]") -> None:
 def _show(number: int, hit: "Hit") -> None:
     marks = ["weak"] * hit.weak + ["stale: the file waits to be read again"] * hit.stale
     marks += ["outdated"] * hit.outdated + ["provisional"] * hit.provisional
+    marks += [f"superseded by {hit.superseded_by}"] if hit.superseded_by else []
     marks += [f"continues: read --start {hit.position}"] * hit.continues
     output.say(
         (f"{number}. ", "dim"),
@@ -91,6 +93,8 @@ def _show(number: int, hit: "Hit") -> None:
     )
     for line in filter(str.strip, output.without_direction_marks(hit.text).expandtabs(4).splitlines()):
         output.say("   ", (line, "dim" if hit.weak else ""))
+    if hit.also_in:
+        output.say("   ", (f"Also in {listed(hit.also_in, len(hit.also_in), 10)}", "cyan"))
     for link in hit.links:
         output.say("   ", (f"[{link.text}]: {link.url}", "dim"))
     output.say()

@@ -19,6 +19,7 @@ import msgspec
 
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem, UsageError
+from dropdex.model.filters import Value, fold
 from dropdex.model.scopes import parse_scope, parse_scopes
 
 FILE_NAME = "dropdex.toml"
@@ -218,6 +219,12 @@ def _check(settings: Settings) -> None:
             "".encode(rule.encoding or "utf-8")
         except LookupError:
             raise _invalid(f"The encoding {rule.encoding!r} for {rule.glob} is unknown.") from None
+        for key, value in (rule.metadata or {}).items():
+            items = value if isinstance(value, list) else [value]
+            if fold(key) in ("", "format", "readable") or not all(isinstance(item, Value) for item in items):
+                raise _invalid(
+                    f"The metadata {key!r} for {rule.glob} is reserved, or is no plain value or list."
+                )
     if settings.listen is not None:
         host, _, port = settings.listen.rpartition(":")
         if not host or not port.isdecimal() or int(port) > 65535:

@@ -1,6 +1,7 @@
 """Every setting and its default. docs/settings.md explains them, and `loader` reads them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from dropdex.model import left_out
+from dropdex.model.filters import MetadataRules
 from dropdex.model.reports import Severity
 
 Count = Annotated[int, Meta(gt=0)]
@@ -60,6 +62,8 @@ class FileRule:
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     header: bool | None = None
     include: tuple[left_out.Kind, ...] | None = None  # What to read although the file does not show it.
+    # It is added when a file answers, so a change reads nothing again. A recipe is made from the repr.
+    metadata: dict[str, Any] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -148,9 +152,20 @@ class Settings:
     def state(self) -> Path:
         return self.root / Path(self.state_dir).expanduser()
 
-    @property
+    @cached_property
     def reading(self) -> ReaderSettings:
-        return ReaderSettings(self.limits, self.pdf, self.files, self.read_as_text, self.ignore)
+        rules = (replace(rule, metadata=None) for rule in self.files)
+        files = tuple(rule for rule in rules if rule != FileRule(rule.glob))
+        return ReaderSettings(self.limits, self.pdf, files, self.read_as_text, self.ignore)
+
+    @cached_property
+    def metadata_rules(self) -> MetadataRules:
+        def pairs(metadata: dict[str, Any]) -> Iterator[tuple[str, str]]:
+            for key, given in metadata.items():
+                for value in (given or [""]) if isinstance(given, list) else [given]:
+                    yield key, str(value).lower() if isinstance(value, bool) else str(value)
+
+        return tuple((rule.glob, tuple(pairs(rule.metadata))) for rule in self.files if rule.metadata)
 
     @property
     def channels(self) -> tuple[Channel, ...]:

@@ -11,7 +11,7 @@ from dropdex.alerts.views import BLOCKING
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.crewai.kickoffs import PolicyError
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
-from dropdex.model.reports import FileReport, Gap, Readiness, Status, explain_empty
+from dropdex.model.reports import UNKNOWN_NAME, FileReport, Gap, Readiness, Status, explain_empty
 from dropdex.model.scopes import is_fact
 from dropdex.text.phrases import listed
 from dropdex.text.redaction import describe_error
@@ -41,9 +41,10 @@ def enforce(policy: Policy, gaps: Sequence[Gap], cause: Exception | None = None,
 
     For an `empty` view that is every gap, since they say why it is empty and how to fix it.
     """
-    # A file of a type that dropdex does not read is no fault of the pipeline, so the model is only told of it.
+    # A file type that dropdex does not read, or a name that no file has, is no fault. The model is only told.
+    harmless = ("unsupported", UNKNOWN_NAME)
     disallowed = [
-        gap for gap in gaps if (policy == "strict" and gap.code != "unsupported") or empty or _is_fatal(gap)
+        gap for gap in gaps if (policy == "strict" and gap.code not in harmless) or empty or _is_fatal(gap)
     ]
     if policy == "warn" or not disallowed:
         return

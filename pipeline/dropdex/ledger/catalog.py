@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import msgspec
@@ -13,11 +14,14 @@ from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.files import problem_from
 from dropdex.ledger.states import Stage
 from dropdex.model.blocks import Properties
-from dropdex.model.metadata import is_outdated, title_of
+from dropdex.model.filters import MetadataRules, fold
+from dropdex.model.globs import matches
+from dropdex.model.metadata import is_called_outdated, is_outdated, title_of
 from dropdex.model.reports import FileState, Hit
 from dropdex.model.scopes import Scopes
-from dropdex.readers import formats
+from dropdex.readers import formats, metadata
 
+_Pairs = tuple[tuple[str, str], ...]
 _properties = msgspec.json.Decoder(Properties)
 
 
@@ -37,6 +41,9 @@ class Card(NamedTuple):
     stage: str
     provisional: int
     stored_problem: str | None
+    # These depend on the other files of a view. `search.successors` sets them.
+    superseded_by: str | None = None
+    is_draft: bool = False
 
     @property
     def properties(self) -> Properties:
@@ -56,7 +63,8 @@ class Card(NamedTuple):
 
     @property
     def outdated(self) -> bool:
-        return is_outdated(self.metadata)
+        is_stated = is_outdated(self.metadata) or any(map(is_called_outdated, (self.path, self.title)))
+        return bool(self.superseded_by) or self.is_draft or is_stated
 
     @property
     def state(self) -> FileState:
@@ -76,7 +84,7 @@ class Card(NamedTuple):
 
     @property
     def day(self) -> date:
-        """Its own date, or else the day on which its file was modified."""
+        """For `since` and for ordering: its own date, or else the day on which its file was modified."""
         if own := self.own_date:
             return own
         with suppress(IndexError, ValueError, OverflowError, OSError):  # A stamp can be cleared.
@@ -84,6 +92,11 @@ class Card(NamedTuple):
             # A stale file's stamp is that of a later edit than the version that answers.
             return date.fromtimestamp(min(modified, self.seen_at) if self.stale else modified)
         return date.fromtimestamp(self.seen_at)
+
+    def under(self, rules: MetadataRules) -> "Card":
+        """With the metadata that the settings give it, which replaces its own key by key."""
+        added = _added(rules, self.path) if rules and not self.is_fact else ()
+        return self._replace(stored_properties=_merged(self.stored_properties, added)) if added else self
 
     def unread(self) -> "Card":
         """The card of the same file with new bytes, of which nothing is known."""
@@ -107,10 +120,33 @@ class Card(NamedTuple):
             score=0.0,
             weak=False,
             title=self.title,
-            date=self.day,
+            date=self.own_date,
+            superseded_by=self.superseded_by,
             outdated=self.outdated,
             provisional=bool(self.provisional),
         )
+
+
+@lru_cache(maxsize=2**17)
+def _added(rules: MetadataRules, path: str) -> _Pairs:
+    added: _Pairs = ()
+    for glob, pairs in rules:
+        added = _overridden(added, pairs) if matches(glob, path) else added
+    return added
+
+
+@lru_cache(maxsize=2**15)
+def _merged(stored: str | None, added: _Pairs) -> str:
+    own, given = _properties.decode(stored or "{}"), metadata.properties(added)
+    pairs = tuple(
+        pair for pair in _overridden(own.metadata, added) if pair[1] and pair != ("title", given.title)
+    )
+    return msgspec.json.encode(Properties(given.title or own.title, given.date or own.date, pairs)).decode()
+
+
+def _overridden(pairs: _Pairs, later: _Pairs) -> _Pairs:
+    keys = {fold(key) for key, _ in later}
+    return (*(pair for pair in pairs if fold(pair[0]) not in keys), *later)
 
 
 _CARDS = """SELECT f.id, f.path, f.is_fact, v.id, v.format, v.properties, f.stamp,
@@ -123,14 +159,14 @@ def cards(db: Db, index_id: int, paths: Iterable[str]) -> dict[str, Card]:
     """The files at these paths. Where two names on disk give one path, one that answers is preferred."""
     query = f"""{_CARDS} WHERE f.index_id = ? AND f.path IN (SELECT value FROM json_each(?))
                 ORDER BY v.id IS NOT NULL, f.id DESC"""
-    return {row[1]: Card._make(row) for row in db.execute(query, (index_id, json.dumps([*paths])))}
+    return {row[1]: Card(*row) for row in db.execute(query, (index_id, json.dumps([*paths])))}
 
 
 def cards_in(db: Db, index_id: int, scopes: Scopes) -> list[Card]:
     """Every file in the scopes, in no order, with facts and the files that could not be read."""
     condition, values = in_scopes("f.path", scopes)
     rows = db.execute(f"{_CARDS} WHERE f.index_id = ? AND {condition}", (index_id, *values))
-    return list(map(Card._make, rows))
+    return [Card(*row) for row in rows]
 
 
 class Size(NamedTuple):

@@ -5,6 +5,7 @@ not live, so every result must be checked against `live_chunks`.
 """
 
 import hashlib
+import json
 import os
 from collections.abc import Sequence
 from functools import lru_cache
@@ -97,6 +98,14 @@ def holders(db: Db, index_id: int, term: str, start: int = 0, end: int = 2**62) 
     table = _table(index_id)
     query = f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ? AND rowid >= ? AND rowid < ?"
     return db.execute(query, ('"' + term.replace('"', '""') + '"', start, end)).fetchone()[0] or ""
+
+
+def indexed(db: Db, index_id: int, terms: list[str]) -> list[str]:
+    """Those of the terms that some record holds. They must consist of letters."""
+    table = _table(index_id)
+    query = f"""SELECT value FROM json_each(?) j
+                WHERE EXISTS (SELECT 1 FROM {table} WHERE {table} MATCH '"' || j.value || '"')"""
+    return [term for (term,) in db.execute(query, (json.dumps(terms),))]
 
 
 def arriving(db: Db, index_id: int, chunks: int) -> list[str]:

@@ -4,7 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from dropdex.ledger.database import Db
+from dropdex.ledger.database import Db, in_scopes
+from dropdex.model.scopes import Scopes
+
+_MAX_COPIES = 2_000  # Of one chunk. Each is compared with the folder before it is named.
+_MAX_REPEATS = 2  # Of a chunk in one section of a file, such as a footer.
 
 
 class LiveChunk(NamedTuple):
@@ -25,6 +29,7 @@ class LiveChunk(NamedTuple):
     text_after: int | None
     heading_text: int | None
     opening_text: int  # Of the file's first chunk.
+    shown: str | None  # What an agent reads of it, where that is not its text.
 
 
 def live_texts(db: Db, ids: Sequence[int]) -> dict[int, int]:
@@ -42,7 +47,8 @@ _LIVE_CHUNKS = f"""
     SELECT l.id, t.text, l.path, l.stale, l.heading, {_RECORD.format("b")}, {_RECORD.format("a")},
            l.version_id, l.position, l.text_id, b.text_id, a.text_id,
            (SELECT text_id FROM headings WHERE version_id = l.version_id AND heading = l.heading),
-           (SELECT text_id FROM chunks WHERE version_id = l.version_id AND position = 0)
+           (SELECT text_id FROM chunks WHERE version_id = l.version_id AND position = 0),
+           (SELECT shown FROM chunks WHERE version_id = l.version_id AND position = l.position)
     FROM live_chunks l CROSS JOIN texts t ON t.id = l.text_id
     {_BESIDE.format("b", "- 1")} {_BESIDE.format("a", "+ 1")}
     WHERE l.id IN (SELECT value FROM json_each(?))"""
@@ -50,6 +56,27 @@ _LIVE_CHUNKS = f"""
 
 def live_chunks(db: Db, ids: Sequence[int]) -> list[LiveChunk]:
     return list(map(LiveChunk._make, db.execute(_LIVE_CHUNKS, (json.dumps(ids),))))
+
+
+def copies(
+    db: Db, index_id: int, scopes: Scopes, version_id: int, span: tuple[int, int, int]
+) -> list[tuple[str, set[int]]]:
+    """The documents that have a version's chunk, each with the positions around it where it has the same chunks.
+
+    `span` has the first position to compare, that of the chunk, and the last.
+    """
+    condition, values = in_scopes("f.path", scopes)
+    query = f"""SELECT f.path, (
+                    SELECT json_group_array(own.position) FROM chunks own CROSS JOIN chunks other
+                    ON other.version_id = c.version_id AND other.position = own.position + c.position - a.position
+                    WHERE own.version_id = a.version_id AND own.position BETWEEN ? AND ?
+                    AND other.text_id = own.text_id AND other.shown IS own.shown)
+                FROM chunks a CROSS JOIN chunks c ON c.text_id = a.text_id AND c.occurrence < {_MAX_REPEATS}
+                CROSS JOIN files f ON (f.live = c.version_id OR f.provisional = c.version_id)
+                WHERE a.version_id = ? AND a.position = ? AND +f.index_id = ? AND NOT f.is_fact AND {condition}
+                LIMIT {_MAX_COPIES}"""
+    rows = db.execute(query, (span[0], span[2], version_id, span[1], index_id, *values))
+    return sorted((path, set(json.loads(positions))) for path, positions in rows)
 
 
 def vectors(db: Db, ids: Sequence[int], size: int) -> bytes:

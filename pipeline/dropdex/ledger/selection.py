@@ -89,7 +89,7 @@ def select(db: Db, index_id: int, scopes: Scopes, filter: Filter) -> Selection:
 
 def select_among(cards: Iterable[Card], scopes: Scopes, filter: Filter) -> Selection:
     selection = Selection(scopes, filter, [], [], [])
-    for card in cards:
+    for card in (card.under(filter.rules) for card in cards):
         if is_hidden(card, filter):
             selection.hidden.append(card)
         elif _passes(card, filter.where, filter.since):
@@ -115,7 +115,7 @@ def shown_scopes(db: Db, scopes: Scopes, filter: Filter, unrecorded: Iterable[st
 def is_hidden(card: Card, filter: Filter) -> bool:
     if filter.exclude and within(card.path, filter.exclude):
         return True
-    return not _passes(card, filter.view_where, filter.view_since)
+    return not _passes(card.under(filter.rules), filter.view_where, filter.view_since)
 
 
 def _passes(card: Card, conditions: Conditions, since: date | None) -> bool:

@@ -10,12 +10,13 @@ from dropdex.errors import Unavailable
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger
+from dropdex.ledger.catalog import Card
 from dropdex.ledger.sections import runs
 from dropdex.library import listing, lookup, reading, sections, tables
 from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
-from dropdex.model.reports import SearchResult
+from dropdex.model.reports import UNKNOWN_NAME, SearchResult
 from dropdex.model.scopes import Scopes, within
 from dropdex.model.tables import QueryResult
 
@@ -39,11 +40,11 @@ class Library:
 
         def attempt(db: Db, findings: Findings) -> tuple[DocumentList, list[str]]:
             found = listing.page(db, findings, scopes, filter, query, scores, limit, cursor)
-            return found, [document.source for document in found.documents]
+            return found, [path for d in found.documents for path in (d.source, d.superseded_by) if path]
 
         scores, searched = listing.rank(search, filter) if query else ({}, SearchResult([], []))
         with self._freshness().checked(scopes, attempt, counts_files=True) as (_, found, _):
-            others = [gap for gap in searched.warnings if gap.code == "embedder_unavailable"]
+            others = [gap for gap in searched.warnings if gap.code in ("embedder_unavailable", UNKNOWN_NAME)]
             return replace(found, warnings=found.warnings + others)
 
     def find(
@@ -86,9 +87,14 @@ class Library:
         """The file is checked first, because an error about it may quote its headings or its rows."""
         paths = [source] if within(source, scopes) and not within(source, filter.exclude) else []
         freshness = self._freshness()
-        with freshness.checked_files(scopes, paths) as (db, findings):
-            if found := lookup.find(db, findings, source, scopes, filter):
-                yield db, found
+
+        def attempt(db: Db, findings: Findings) -> tuple[Card | None, list[str]]:
+            card = lookup.card(db, findings, source, scopes, filter)
+            return card, [*paths, card.superseded_by] if card and card.superseded_by else paths
+
+        with freshness.checked(scopes, attempt) as (db, card, findings):
+            if card:
+                yield db, lookup.opened(db, findings, card)
                 return
         with freshness.checked_files(scopes, paths, counts_files=True) as (db, findings):
             raise lookup.missing(db, findings, source, scopes, filter)

@@ -21,6 +21,7 @@ from dropdex.model.scopes import Scopes
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import gaps
 from dropdex.search.stopwords import STOPWORDS
+from dropdex.search.successors import Successors
 from dropdex.text.cleaning import squeeze
 from dropdex.text.terms import normal, terms
 
@@ -50,7 +51,8 @@ def page(
     scores = _with_names(scores, query, [*by_path.values()]) if query else scores
     keys = sorted((-scores.get(path, -1), path) for path in by_path)
     shown, following = after(keys, cursor, limit)
-    documents = [describe(db, by_path[path], scores.get(path)) for _, path in shown]
+    successors = Successors(db, index.id, scopes, filter, findings)
+    documents = [describe(db, successors.marked(by_path[path]), scores.get(path)) for _, path in shown]
     # A listed file carries its own problem, so only those that the filter may have missed need a warning.
     warnings = [
         gap
@@ -102,6 +104,7 @@ def describe(db: Db, card: Card, score: float | None = None) -> Document:
         score=score,
         has_own_date=card.own_date is not None,
         opening=squeeze(first[0].text.partition("\n")[0])[:_OPENING_CHARACTERS] if first else "",
+        superseded_by=card.superseded_by,
     )
 
 
@@ -117,7 +120,8 @@ def rank(
     for rounds_left in reversed(range(_ROUNDS)):
         found = defaultdict(list)
         for hit in result.hits:
-            found[hit.source].append(hit)
+            for source in (hit.source, *hit.also_in):
+                found[source].append(hit)
         for source, hits in found.items():
             if not all(hit.weak for hit in hits) or len(scores) < 3:
                 scores[source] = _score(sorted((hit.score for hit in hits), reverse=True))

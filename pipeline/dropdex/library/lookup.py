@@ -11,6 +11,7 @@ from dropdex.ledger.selection import is_hidden
 from dropdex.model.filters import Filter
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.gaps import SCANNING, gaps
+from dropdex.search.successors import Successors
 from dropdex.text.phrases import listed
 
 _LIST = "Give its path under knowledge/, as a search or the list of documents shows it."
@@ -24,12 +25,17 @@ class Found:
     has_unread_lines: bool
 
 
-def find(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Found | None:
+def card(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Card | None:
     """A file outside the view is the same as one that does not exist."""
     index = indexes.live(db)
     card = next(iter(findings.amend(catalog.cards(db, index.id, [source]).values())), None) if index else None
     if index is None or card is None or not _is_shown(card, scopes, filter):
         return None
+    return Successors(db, index.id, scopes, filter, findings).marked(card)
+
+
+def opened(db: Db, findings: Findings, card: Card) -> Found:
+    source, index = card.path, indexes.active(db)[0]
     faults = [gap for gap in gaps(db, index.id, (source,)) if gap.code not in (SCANNING.code, "no_knowledge")]
     faults = findings.added_to(faults, (source,))
     if card.version_id is None:

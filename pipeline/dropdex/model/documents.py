@@ -28,6 +28,7 @@ class Document:
     score: float | None = None  # Set if it is about the query.
     has_own_date: bool = True  # If not, `date` is the day on which its file was modified.
     opening: str = ""  # The start of its first line, if it has no title of its own.
+    superseded_by: str | None = None
 
 
 @dataclass(frozen=True)

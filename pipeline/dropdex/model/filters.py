@@ -17,6 +17,9 @@ Where = Mapping[str, Value | Iterable[Value]]
 Conditions = tuple[tuple[str, tuple[str, ...]], ...]
 """A document must have one of the values of each key. A key may come twice."""
 
+MetadataRules = tuple[tuple[str, tuple[tuple[str, str], ...]], ...]
+"""The glob of each `[[files]]` rule that has `metadata`, with its keys and values."""
+
 MAX_VALUES = 1_000
 UNKNOWN_VIEW_KEY = "unknown_view_key"  # The code of a warning.
 _MAX_CHARACTERS = 1_000
@@ -36,6 +39,7 @@ class Filter:
     since: date | None = None
     view_where: Conditions = ()
     view_since: date | None = None
+    rules: MetadataRules = ()  # The project's own, which give files the metadata that conditions test.
 
     def __bool__(self) -> bool:
         return bool(self.hides or self.where or self.since)

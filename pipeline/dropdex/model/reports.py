@@ -14,6 +14,7 @@ from dropdex.text.phrases import listed
 Severity = Literal["info", "warning", "critical"]
 FileState = Literal["indexed", "pending", "failed", "skipped"]
 
+UNKNOWN_NAME = "unknown_name"  # The code of a warning about a query, which is no fault of the files.
 CHECK_SCOPE = (
     "Check the scope's spelling and letter case, or put files there and run `dropdex sync`; "
     "`dropdex status` lists what was skipped."
@@ -40,12 +41,14 @@ class Hit:
     links: tuple[Link, ...] = ()
     part: str | None = None  # The attachment or archive member that it comes from.
     title: str = ""  # The document's own title, or else its file's name.
-    date: Day | None = None  # The date that the document gives itself, or else its file's.
+    date: Day | None = None  # The date that the document gives itself. Never its file's modification time.
     position: int = 0  # Where the passage starts in its file.
     continues: bool = False  # Its section or table goes on after it.
-    outdated: bool = False  # Its metadata says draft, superseded, deprecated or archived.
+    outdated: bool = False  # It is a draft, or has been replaced.
     provisional: bool = False  # Found by keywords alone, because its file is not embedded yet.
     laid_out: bool = False  # Its lines form columns, so it needs a fixed-width font and no wrapping.
+    also_in: tuple[str, ...] = ()  # The other files of the view that have the same passage.
+    superseded_by: str | None = None  # The later version of its file, if the view has one.
     # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
     citation: str = field(default="", repr=False, compare=False)
 

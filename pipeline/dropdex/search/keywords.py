@@ -2,17 +2,18 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from dropdex.ledger import Db, keywords, postings
+from dropdex.ledger import Db, keywords, postings, retrieval
 from dropdex.ledger.coverage import scopes_without
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.arrays import CACHE_ENTRY_BYTES, Floats, Ids, common_positions, locate
-from dropdex.text.terms import Word
+from dropdex.search.stopwords import REQUEST_WORDS
+from dropdex.text.terms import Word, words
 
 # The weight of a term found in a neighbouring chunk. A passage often continues the previous one's subject.
 _PREVIOUS_CHUNK_WEIGHT, _NEXT_CHUNK_WEIGHT = 0.8, 0.5
@@ -24,6 +25,9 @@ _SPARSE = 100  # A term is sparse if fewer than one in so many members hold it.
 _IDF_SMOOTHING = 20  # Added to the number of chunks, so that IDF is useful in a very small index.
 _MAX_WORDS = 12  # No passage contains all of a long query, so its 12 rarest words count as a full match.
 _MAX_TERMS = 256
+_REQUESTS = frozenset(words(REQUEST_WORDS))
+_LIGHT = 0.3  # The weight of a word of request, or of a document's name.
+_SAMPLE = 20  # In records.
 # A file with more chunks is left out of searches until its first version is complete.
 _LARGE_FILE_CHUNKS = 200
 
@@ -68,11 +72,18 @@ class Keywords:
         return sum(len(self._ids_in_scopes(db, index_id, [None], facts)) for facts in (False, True))
 
     def matches(
-        self, db: Db, index_id: int, words: list[Word], members: Ids, named: Ids | None = None
+        self,
+        db: Db,
+        index_id: int,
+        words: list[Word],
+        members: Ids,
+        named: Ids | None = None,
+        light: Collection[Word] = (),
     ) -> list[Match]:
         """Weight each term by its IDF among the members, so that files outside the scopes affect no score.
 
         If the query names documents, `named` has their records, and the IDF is that among them.
+        `light` are the words that name them.
         """
         stamp = keywords.stamp(db, index_id)
         terms = dict.fromkeys(term for word in words for term in word)
@@ -83,12 +94,27 @@ class Keywords:
         weights: dict[str, float] = {}
         word_weights = []
         for word in words:
-            shares = {t: idf(len(counted[t]), total) / len(word) for t in word if t not in weights}
+            part = (_LIGHT if word in _REQUESTS or word in light else 1) / len(word)
+            shares = {t: idf(len(counted[t]), total) * part for t in word if t not in weights}
             word_weights.append(sum(shares.values()))
             weights |= shares
         query_weight = sum(sorted(word_weights)[-_MAX_WORDS:])
         matched = sorted((term for term in found if len(found[term])), key=lambda term: -weights[term])
         return [Match(term, weights[term] / query_weight, found[term]) for term in matched[:_MAX_TERMS]]
+
+    def holding(self, db: Db, index_id: int, terms: Iterable[str], members: Ids) -> list[int]:
+        """A sample of the members that hold all the terms, and that answer."""
+        stamp = keywords.stamp(db, index_id)
+        rarest, *others = sorted([members, *(self._postings(db, index_id, stamp, t) for t in terms)], key=len)
+        found: list[int] = []
+        start, step = 0, _SAMPLE
+        while start < len(rarest) and not found:  # A common word is found in the first step.
+            ids = rarest[start : start + step]
+            for other in others:
+                ids = ids[locate(ids, other)[0]]
+            found += retrieval.live_texts(db, ids.tolist())
+            start, step = start + step, 4 * step
+        return found[:_SAMPLE]
 
     def _ids_in_scopes(self, db: Db, index_id: int, scopes: Sequence[str | None], facts: bool) -> Ids:
         stamp = keywords.stamp(db, index_id)

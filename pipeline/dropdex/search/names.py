@@ -1,8 +1,11 @@
 """Finds the documents that a query names: by a company or product and perhaps a year, or by the file's name."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from dropdex.ledger import Db, keywords, retrieval
 from dropdex.model.scopes import Scopes, within
@@ -23,7 +26,7 @@ _CONCENTRATION = 0.6  # The share of a name's occurrences that must be in the fi
 
 class Named(NamedTuple):
     paths: tuple[str, ...]
-    rest: str  # The query without the name.
+    rest: str  # The query without the name. It weighs the other words more: see `Prepared`.
     by_file_name: bool = False
 
 
@@ -33,61 +36,49 @@ class _Token(NamedTuple):
     is_capitalised: bool
 
 
-class DocumentNames:
-    """Thread-safe. The names are read again only when the keyword table has changed."""
+def find(
+    db: Db, index_id: int, scopes: Scopes, query: str, share: Callable[[str, tuple[str, ...]], float]
+) -> Named | None:
+    """`share` gives the share of the chunks with a word that are in some files."""
+    for name in _FILE_NAME.finditer(query, 0, _MAX_CHARACTERS):
+        wanted = f"/{flat(name[0])}"
+        if paths := tuple(
+            path for path in holding(db, index_id, scopes, wanted[1:]) if f"/{flat(path)}".endswith(wanted)
+        ):
+            return Named(paths[:_MAX_FILES], _without(query, [name.span()]), by_file_name=True)
+    tokens = _tokens(query)
+    files: dict[str, str] = {}
+    bearers: dict[str, set[str]] = {}  # The files that bear each name.
+    for token in tokens:
+        if len(token.text) < 2 or token.text in STOPWORDS["en"] or _DATE_WORD.fullmatch(token.text):
+            continue
+        if len(found := holding(db, index_id, scopes, token.text)) > _MAX_FILES:
+            continue
+        paths = tuple(path for path, line in found.items() if token in _in_name(tokens, line))
+        if paths and share(token.text, paths) >= _CONCENTRATION and _is_name(token, db, index_id, paths[0]):
+            bearers[token.text] = set(paths)
+            files |= {path: found[path] for path in paths}
+    if not (chosen := _best(files, bearers, query)):
+        return None
+    spans = {token.span for path in chosen for token in _in_name(tokens, files[path].partition("\t")[0])}
+    spans |= {token.span for token in tokens if token.text in bearers}
+    years = {year for path in chosen for year in _years(files[path])}
+    spans |= {t.span for t in tokens if t.text == "fy" or (_years(t.text) and _years(t.text) <= years)}
+    return Named(chosen, _without(query, sorted(spans)))
 
-    def __init__(self) -> None:
-        self._cached: tuple[str, list[str], str] = "", [], ""
 
-    def find(
-        self,
-        db: Db,
-        index_id: int,
-        scopes: Scopes,
-        query: str,
-        share: Callable[[str, tuple[str, ...]], float],
-    ) -> Named | None:
-        """`share` gives the share of the chunks with a word that are in some files."""
-        lines, folded = self._names(db, index_id)
+def holding(db: Db, index_id: int, scopes: Scopes, text: str) -> dict[str, str]:
+    """The files whose path or title has the `flat` text, each with its line of `retrieval.names`."""
+    lines, folded = _lines(db, index_id)
+    found = (lines[number] for number in _line_numbers(folded, text))
+    return {path: line for line in found if within(path := line.rpartition("\t")[0], scopes)}
 
-        def holding(text: str) -> dict[str, str]:
-            found = (lines[number] for number in _line_numbers(folded, text))
-            return {path: line for line in found if within(path := line.rpartition("\t")[0], scopes)}
 
-        for name in _FILE_NAME.finditer(query, 0, _MAX_CHARACTERS):
-            wanted = f"/{flat(name[0])}"
-            if paths := tuple(path for path in holding(wanted[1:]) if f"/{flat(path)}".endswith(wanted)):
-                return Named(paths[:_MAX_FILES], _without(query, [name.span()]), by_file_name=True)
-        tokens = _tokens(query)
-        files: dict[str, str] = {}
-        bearers: dict[str, set[str]] = {}  # The files that bear each name.
-        for token in tokens:
-            if len(token.text) < 2 or token.text in STOPWORDS["en"] or _DATE_WORD.fullmatch(token.text):
-                continue
-            if len(found := holding(token.text)) > _MAX_FILES:
-                continue
-            paths = tuple(path for path, line in found.items() if token in _in_name(tokens, line))
-            if (
-                paths
-                and share(token.text, paths) >= _CONCENTRATION
-                and _is_name(token, db, index_id, paths[0])
-            ):
-                bearers[token.text] = set(paths)
-                files |= {path: found[path] for path in paths}
-        if not (chosen := _best(files, bearers, query)):
-            return None
-        spans = {token.span for path in chosen for token in _in_name(tokens, files[path].partition("\t")[0])}
-        spans |= {token.span for token in tokens if token.text in bearers}
-        years = {year for path in chosen for year in _years(files[path])}
-        spans |= {t.span for t in tokens if t.text == "fy" or (_years(t.text) and _years(t.text) <= years)}
-        return Named(chosen, _without(query, sorted(spans)))
-
-    def _names(self, db: Db, index_id: int) -> tuple[list[str], str]:
-        stamp, cached = keywords.stamp(db, index_id), self._cached
-        if stamp != cached[0]:
-            lines = retrieval.names(db, index_id).split("\n")
-            cached = self._cached = stamp, lines, "\n".join(map(flat, lines))
-        return cached[1:]
+@cached(LRUCache(2), key=lambda db, index_id: keywords.stamp(db, index_id), lock=threading.Lock())
+def _lines(db: Db, index_id: int) -> tuple[list[str], str]:
+    """They are read again only when the keyword table has changed."""
+    lines = retrieval.names(db, index_id).split("\n")
+    return lines, "\n".join(map(flat, lines))
 
 
 def _line_numbers(text: str, part: str) -> Iterator[int]:

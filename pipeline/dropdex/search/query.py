@@ -19,6 +19,8 @@ class Query:
     fragments: list[str]  # Character n-grams, stopwords included. They capture phrasing and word order.
     english: bool  # A guess, from the stopwords and the script.
     latin: bool
+    language: str  # Whose stopwords it has.
+    light: frozenset[Word] = frozenset()  # Those of its words that name a document, and so count less.
 
 
 def parse(text: str) -> Query:
@@ -42,6 +44,7 @@ def parse(text: str) -> Query:
         fragments=_fragments(flat(text).strip(_PUNCTUATION + " ")),
         english=latin and language == "en" and (counts["en"] > 0 or "".join(letters).isascii()),
         latin=latin,
+        language=language,
     )
 
 

@@ -4,7 +4,8 @@ import os
 import re
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +36,12 @@ class QueryVector:
 
     def closeness(self, cosines: Floats) -> Floats:
         return np.clip((cosines - self.baseline) / (1 - self.baseline), 0, 1)
+
+
+def blend(wordings: Sequence[QueryVector]) -> QueryVector:
+    """One vector for several wordings of a query."""
+    total = np.sum([each.vector for each in wordings], axis=0)
+    return replace(wordings[0], vector=total / np.linalg.norm(total).clip(1e-6))
 
 
 class QueryEmbedder:

@@ -1,26 +1,31 @@
 """Ranks the chunks for one query."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from dropdex.embedders.pin import DEFAULT
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, catalog, retrieval
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.forks import no_fork
 from dropdex.ledger.indexes import Index
-from dropdex.model.reports import Gap, Hit
+from dropdex.model.reports import Hit
 from dropdex.model.scopes import Scopes, within
-from dropdex.search import candidates, copies, ranking
+from dropdex.search import candidates, copies, names, ranking
 from dropdex.search.arrays import Ids, locate
-from dropdex.search.instructions import without_instructions
 from dropdex.search.keywords import Keywords, Match, initial_scores
+from dropdex.search.lexicon import Lexicon
 from dropdex.search.meaning import meaning
-from dropdex.search.names import DocumentNames, Named
+from dropdex.search.names import Named
 from dropdex.search.query import Query, parse
 from dropdex.search.query_vector import QueryVector
 from dropdex.search.ranking import Scored
+from dropdex.search.spelling import respellings
+from dropdex.search.successors import Successors, is_asked_for
+from dropdex.search.unknown_names import unknown_names
 from dropdex.search.vectors import Vectors
 
 _NOT_NAMED = 0.6  # What the score of another file is multiplied by, when the query names a document.
@@ -35,16 +40,20 @@ class Searched:
     scopes: Scopes
     members: Ids
     findings: Findings
+    successors: Successors
 
 
 @dataclass(frozen=True)
 class Prepared:
     """A query, made ready for one index."""
 
-    text: str  # What to embed. Empty if there is nothing to search.
+    text: str
+    # What to embed: the query as typed, respelt, and without the name of the document that it asks for. Their vectors
+    # are added up, so a name counts less and does not favour the cover page. Empty if there is nothing to search.
+    wordings: tuple[str, ...]
     query: Query
-    whole: Query  # With the name of the document that it asks for.
-    named: Named | None
+    named: Named | None = None
+    respelt: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Ranking:
     scored: list[Scored]  # The best first.
     cards: dict[str, Card]
     matches: list[Match]
-    warnings: list[Gap] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # A sentence for each name that no file has.
 
     def blank_hit(self, best: Scored) -> Hit:
         """The hit for a passage around this chunk, without its text and place."""
@@ -63,37 +72,48 @@ class Ranker:
     """Thread-safe. The query is embedded between `prepare` and `rank`, which see different snapshots."""
 
     def __init__(self, keywords: Keywords, vectors: Vectors) -> None:
-        self._keywords, self._vectors, self._names = keywords, vectors, DocumentNames()
+        self._keywords, self._vectors = keywords, vectors
 
     def prepare(self, searched: Searched, text: str) -> Prepared:
-        subject = without_instructions(text)
+        db, index_id = searched.db, searched.index.id
         with no_fork():  # Stemming takes a lock.
-            whole = parse(subject)
-        if not len(searched.members) or not whole.words:
-            return Prepared("", whole, whole, None)
-        share = partial(self._share, searched)
-        if named := self._names.find(searched.db, searched.index.id, searched.scopes, subject, share):
-            return Prepared(named.rest, replace(parse(named.rest), english=whole.english), whole, named)
-        return Prepared(subject, whole, whole, None)
+            query = parse(text)
+        if not len(searched.members) or not query.words:
+            return Prepared(text, (), query)
+        respelt = respellings(text, self._lexicon(searched))
+        meant = re.sub(r"\w+", lambda word: respelt.get(word[0], word[0]), text)
+        named = names.find(db, index_id, searched.scopes, meant, partial(self._share, searched))
+        wordings = tuple(dict.fromkeys([text, meant, named.rest if named else meant]))
+        query = parse(meant) if respelt else query
+        if named:
+            rest = parse(named.rest)
+            query = replace(query, fragments=rest.fragments, light=frozenset(query.words) - {*rest.words})
+        return Prepared(text, wordings, query, named, respelt)
 
     def rank(self, searched: Searched, prepared: Prepared, vector: QueryVector | None, limit: int) -> Ranking:
         query, named = prepared.query, prepared.named
-        if not len(searched.members) or not prepared.whole.words:
+        if not len(searched.members) or not query.words:
             return Ranking([], {}, [])
         db, index_id, members = searched.db, searched.index.id, searched.members
         inside = self._members(searched, named.paths) if named else None
-        matches = self._keywords.matches(db, index_id, query.words, members, inside)
+        matches = self._keywords.matches(db, index_id, query.words, members, inside, query.light)
         ids = self._candidates(searched, matches, named, vector, limit)
         # The keyword table matches scopes by hash. Check the real paths too, in case of a collision.
         chunks = [chunk for chunk in retrieval.live_chunks(db, ids) if within(chunk.path, searched.scopes)]
         closeness, trust = meaning(db, index_id, chunks, vector), vector.trust if vector else 0.0
-        scored = ranking.score(chunks, matches, query.fragments, closeness, trust, members)
+        lexicon = self._lexicon(searched)
+        unknown = [*unknown_names(prepared.text, query, prepared.respelt, lexicon)]
+        is_calibrated = searched.index.pin.tokenizer == DEFAULT.tokenizer and lexicon.commoner("the", "und")
+        scored = ranking.score(chunks, matches, query.fragments, closeness, trust, is_calibrated, members)
         if named:
             scored = [_preferring(named, each) for each in scored]
-        scored = sorted(scored, key=lambda each: -each.score)[: 2 * limit + 14]
+        elif all(each.far for each in scored):
+            return Ranking([], {}, [], unknown)
         stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
-        cards = {card.path: card for card in searched.findings.amend(stored)}
-        return Ranking(copies.order(scored, cards), cards, matches)
+        cards = {card.path: searched.successors.marked(card) for card in searched.findings.amend(stored)}
+        asked = {path for path, card in cards.items() if card.outdated and is_asked_for(card, prepared.text)}
+        asked.update(named.paths if named and named.by_file_name else ())
+        return Ranking(copies.order(scored, cards, asked, 2 * limit + 14), cards, matches, unknown)
 
     def _candidates(
         self,
@@ -115,6 +135,9 @@ class Ranker:
             nearest = self._vectors.nearest(db, index, scopes, members, total, vector.vector, count)
             chosen.append(candidates.distinct(db, nearest, count, enough=max(limit, count // 4)))
         return candidates.record_ids(chosen)
+
+    def _lexicon(self, searched: Searched) -> Lexicon:
+        return Lexicon(searched.db, searched.index.id, searched.scopes, searched.members, self._keywords)
 
     def _members(self, searched: Searched, paths: tuple[str, ...]) -> Ids:
         return self._keywords.members(searched.db, searched.index.id, paths, facts=False)

@@ -18,6 +18,9 @@ _FOR_PARAPHRASE = np.array([3, 4.5, 20, 4.5])  # No sentence has any of the quer
 _FOR_QUOTATION = np.array([7, 8.5, 10, 4.5])  # One sentence has all of them.
 _SENTENCES_CHECKED = 5
 _MIN_EVIDENCE = 0.55  # For a hit that is not weak.
+# The evidence and the share of the words below which a chunk is far off. The least for a question of the handbook
+# that has an answer is 0.40. Across languages, a right passage can have 0.3.
+_FAR, _FAR_IN_DOUBT = (0.38, 0.5), (0.28, 0.1)
 
 
 class Scored(NamedTuple):
@@ -25,6 +28,8 @@ class Scored(NamedTuple):
     score: float
     words: float  # The share of the query's words that it has.
     weak: bool
+    far: bool  # It has nothing to do with the query.
+    copies: tuple[str, ...] = ()  # The current files whose equal chunk it stands for.
 
 
 def score(
@@ -33,9 +38,13 @@ def score(
     fragments: Sequence[str],
     meaning: Meaning,
     trust: float,
+    is_calibrated: bool,
     members: Ids,
 ) -> list[Scored]:
-    """The candidates with their scores, in the same order."""
+    """The candidates with their scores, in the same order.
+
+    `is_calibrated` says that the files are English and the model is the default, for which `_FAR` was measured.
+    """
     if not candidates:
         return []
     neighbours = np.array([(c.id, c.before or 0, c.after or 0) for c in candidates], np.int64).T
@@ -54,7 +63,13 @@ def score(
     weak = np.where(
         meaning.known & (trust == 1), (evidence < _MIN_EVIDENCE) & (words < 0.9), scores < 0.26 + 0.1 * trust
     )
-    return list(map(Scored, candidates, scores.tolist(), words.tolist(), weak.tolist()))
+    is_sure = meaning.known & (is_calibrated and trust == 1)
+    far = np.where(
+        is_sure,
+        (evidence < _FAR[0]) & (words < _FAR[1]),
+        (evidence * trust < _FAR_IN_DOUBT[0]) & (words < _FAR_IN_DOUBT[1]),
+    )
+    return list(map(Scored, candidates, scores.tolist(), words.tolist(), weak.tolist(), far.tolist()))
 
 
 def split_sentences(text: str) -> list[str]:

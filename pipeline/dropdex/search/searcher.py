@@ -14,7 +14,7 @@ from dropdex.ledger import Db, Ledger, demand, indexes, records
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.selection import Selection, select
 from dropdex.model.delivery import SearchRequest, fitting, size
-from dropdex.model.reports import Gap, Hit, MatchingRows, SearchResult
+from dropdex.model.reports import UNKNOWN_NAME, Gap, Hit, MatchingRows, SearchResult
 from dropdex.model.scopes import Scopes
 from dropdex.search import expansion
 from dropdex.search.arrays import locate
@@ -24,9 +24,11 @@ from dropdex.search.gaps import gaps
 from dropdex.search.keywords import Keywords
 from dropdex.search.matching_rows import matching_rows
 from dropdex.search.passages import with_passage
-from dropdex.search.query_vector import QueryEmbedder, QueryVector
+from dropdex.search.query_vector import QueryEmbedder, QueryVector, blend
 from dropdex.search.ranker import Prepared, Ranker, Ranking, Searched
+from dropdex.search.same_passages import with_other_files
 from dropdex.search.skipped import SkippedNames
+from dropdex.search.successors import Successors
 from dropdex.search.vectors import Vectors
 
 
@@ -49,11 +51,12 @@ class Searcher:
                 for query in queries
             ]
             result = self._answer(searched, rankings, request)
-            words = [word for query in queries for word in query.whole.words]
+            words = [word for query in queries for word in query.query.words]
             warnings = filter_gaps(db, index.id, selection)
             warnings += self._skipped.gaps(db, index.id, selection.warning_scopes, words)
             result = replace(result, warnings=warnings + result.warnings)
-            return (result, selection.warning_scopes), {hit.source for hit in result.hits}
+            named = (path for hit in result.hits for path in (hit.source, hit.superseded_by, *hit.also_in))
+            return (result, selection.warning_scopes), {*filter(None, named)}
 
         while prepared := self._prepare(request):
             index, queries = prepared
@@ -84,9 +87,12 @@ class Searcher:
     def _embed(
         self, index: Index, queries: Sequence[Prepared]
     ) -> tuple[dict[str, QueryVector], Problem | None]:
-        wanted = {each.text: each.query for each in queries if each.text}
+        wanted = {text: each.query for each in queries for text in each.wordings}
         found = self.embedder.embed_queries(index, [*wanted], [*wanted.values()]) if wanted else []
-        return ({}, found) if isinstance(found, Problem) else (dict(zip(wanted, found, strict=True)), None)
+        if isinstance(found, Problem):
+            return {}, found
+        by_text = dict(zip(wanted, found, strict=True))
+        return {q.text: blend([by_text[text] for text in q.wordings]) for q in queries if q.wordings}, None
 
     def _searched(self, db: Db, request: SearchRequest, findings: Findings) -> tuple[Searched, Selection]:
         index = indexes.active(db)[0]
@@ -95,21 +101,28 @@ class Searcher:
         if withheld := findings.withheld:
             ids = np.fromstring(records.of_paths(db, index.id, withheld), np.int64, sep=",")
             members = members[~locate(members, np.sort(ids))[0]]
-        return Searched(db, index, selection.scopes, members, findings), selection
+        successors = Successors(db, index.id, request.scopes, request.filter, findings)
+        return Searched(db, index, selection.scopes, members, findings, successors), selection
 
     def _answer(self, searched: Searched, rankings: list[Ranking], request: SearchRequest) -> SearchResult:
         db, members = searched.db, searched.members
         passages = expansion.passages(db, [ranking.scored for ranking in rankings], request)
-        hits = [_hit(passage, rankings[passage.query]) for passage in passages]
+        hits = [
+            replace(_hit(passage, rankings[passage.query]), also_in=files)
+            for passage, files in with_other_files(searched, passages, rankings, request.limit)
+        ]
         rows: dict[str, MatchingRows] = {}
         members_of = partial(self._keywords.members, db, searched.index.id, facts=False)
         for number, ranking in enumerate(rankings):
             own = sorted(passages, key=lambda passage: passage.query != number)
             for table in matching_rows(db, own, ranking.matches, members, lambda path: members_of((path,))):
                 rows.setdefault(table.source, table)
-        warnings = dict.fromkeys(gap for ranking in rankings for gap in ranking.warnings)
         unanswered = [query for query, each in zip(request.queries, rankings, strict=True) if not each.scored]
-        return SearchResult(hits, [*warnings], [*rows.values()], unanswered)
+        unknown = [*dict.fromkeys(sentence for ranking in rankings for sentence in ranking.unknown)]
+        warning = Gap(
+            UNKNOWN_NAME, " ".join(unknown[:5]), "Check the spelling, or add its file.", len(unknown)
+        )
+        return SearchResult(hits, [warning] if unknown else [], [*rows.values()], unanswered)
 
 
 def _hit(passage: Passage, ranking: Ranking) -> Hit:

@@ -45,6 +45,11 @@ _LISTS = {
 }
 STOPWORDS = {language: frozenset(normal(words).split()) for language, words in _LISTS.items()}
 
+REQUEST_WORDS = """accurate answer applicable cite comprehensive concise describe detail determine documentation
+    explain find guidance identify including information knowledge locate provide regarding relevant retrieve
+    search source specific summarise summarize"""
+"""They more often ask for an answer than say what it is about, so they count less."""
+
 UNSPACED_QUESTION_WORDS = re.compile(
     "[为為]?什[么麼]|多少|哪[一个個些里裡种種]*|[谁誰吗嗎呢]|如何|怎[么麼样樣]+|何[时時]"
     "|何?(?:です|ます|でした|ました)か|どのよう[にな]|どのくらい|どこ|なぜ"

@@ -68,6 +68,11 @@ def terms(text: str) -> dict[str, None]:
     return dict.fromkeys(chain.from_iterable(words(text)))
 
 
+def stem(word: str) -> str:
+    """The term of a single `normal` word that its other forms share. It is not cached, unlike `words`."""
+    return next((term for term in reversed(_word(word)) if not term.endswith("*")), "")
+
+
 def normal(text: str) -> str:
     """The text without differences of case, width or ligature, and with ASCII digits."""
     if text.isascii():

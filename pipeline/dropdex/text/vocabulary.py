@@ -24,6 +24,11 @@ class Words(NamedTuple):
     placeholders: str = ""
     default_titles: str = ""  # What programs and templates write when the author gave no title.
     column_names: str = ""  # They often end a column's name, and are seldom a value.
+    # In a file's name or title.
+    drafts: str = ""
+    old: str = ""
+    standing: str = ""  # Documents that hold until they are replaced.
+    records: str = ""  # Documents that stay true of their period.
 
 
 LANGUAGES = {
@@ -45,6 +50,13 @@ LANGUAGES = {
         "|comments?|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer"
         "|language|day|date|year|month|time|employee|manager|author|town|state|group|subject|label|key|action"
         "|price|costs?|amount|qty|quantity|count|number|value|total|rate|fee|salary|pay|age|score|sales|revenue",
+        drafts="drafts?",
+        old="old|archive[ds]?|super[sc]eded|obsolete|deprecated|outdated|previous|retired|backups?",
+        standing="polic(?:y|ies)|handbook|manual|guide(?:lines?)?|procedures?|process|sop|rules|terms|conditions"
+        "|conduct|benefits|perks|prices|pricing|price ?list|rate card|faq|instructions|runbook|playbook|org chart",
+        records="(?:report|invoice|receipt|statement|minute|agenda|budget|sale|result|forecast|order|bill|return"
+        "|note|review|survey|letter|payroll|payslip|audit|account|summary|update|timesheet|expense|claim|contract"
+        "|agreement|meeting|plan|goal|okr|memo|announcement|release|filing|certificate|quote|change|feedback)s?",
     ),
     "de": Words(
         months="januar/jänner februar märz/mrz april mai juni juli august september oktober november dezember",
@@ -59,6 +71,10 @@ LANGUAGES = {
         placeholders=r"k\. ?a\.",
         default_titles="unbenannt|dokument|präsentation|mappe|folie",
         column_names="vorname|rolle|abteilung|stadt|land|ort|standort|raum|beschreibung|datum|preis|betrag|menge",
+        drafts="entwurf|entwürfe",
+        old="alt|archiv|veraltet",
+        standing=r"\w*(?:richtlinien?|handbuch|anleitung|preisliste)|agb",
+        records="rechnung(?:en)?|berichte?|protokolle?|abschluss|vertrag|auszug",
     ),
     "fr": Words(
         months="janvier février/fevrier mars avril mai juin juillet août/aout septembre octobre novembre décembre",
@@ -70,6 +86,10 @@ LANGUAGES = {
         placeholders=r"n[/.]d\.?|néant",
         default_titles="sans titre|présentation|classeur|diapositive",
         column_names="nom|prénom|rôle|ville|pays|adresse|prix|montant",
+        drafts="brouillons?",
+        old="ancien(?:ne)?s?",
+        standing="politique|manuel|règlement|tarifs",
+        records="(?:facture|rapport|rendu|bilan|contrat)s?",
     ),
     "es": Words(
         months="enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
@@ -82,6 +102,10 @@ LANGUAGES = {
         articles="artículo|artigo|cláusula",
         default_titles="sin título|documento|presentaci[oó]n|diapositiva",
         column_names="nombre|cargo|ciudad|país|dirección|descripción|fecha|precio|importe",
+        drafts="borrador(?:es)?",
+        old="antigu[oa]s?",
+        standing="política|guía|reglamento",
+        records="(?:factura|informe|acta|contrato)s?",
     ),
     "pt": Words(
         months="janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
@@ -125,6 +149,15 @@ def words(field: str) -> str:
     return f"(?:{'|'.join(filter(None, (getattr(each, field) for each in LANGUAGES.values())))})"
 
 
+FIRM_ENDINGS = (
+    "inc|ltd|limited|ll[cp]|plc|corp|corporation|co|company|gmbh|ag|kg|sa|sarl|bv|group|holdings|industries"
+    "|enterprises|partners|logistics|technologies|solutions|systems|labs|consulting|traders|trading|bank"
+)
+# They are written with capitals, and name no firm, person or product.
+COMMON_CAPITALS = (
+    "(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mrs?|ms|dr|i+|ok|asap|am|pm|fy|ytd|yoy|(?:hr|it|ai|id|pto|ooo"
+    "|wfh|c[efiot]o|vp|faq|pdf|csv|url|api|vpn|vat|kpi|okr|roi|nda|msa|sla|sop|sow|po|eta)s?|wi-?fi"
+)
 # Those of ISO 4217 that are money, and BTC, CNH, NIS and RMB.
 _CURRENCY_CODES = (
     "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTC BTN BWP BYN BZD "

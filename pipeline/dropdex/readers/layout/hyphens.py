@@ -6,12 +6,12 @@ the hyphen stays, as the page has it. Search finds "gas-fired" by "gasfired" too
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
-from itertools import groupby
+from functools import cached_property
 from typing import NamedTuple
 from unicodedata import normalize
 
 from dropdex.readers.layout.pieces import CONJUNCTIONS, HYPHENS, SOFT_HYPHEN, Piece
+from dropdex.text import english
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 # On one page. Each broken word is looked for in the text of the pages nearby.
@@ -145,21 +145,7 @@ def _by_dictionary(broken: _Break, pages: Sequence[Spelling]) -> bool | None:
 
 
 def _is_english(word: str, only_common: bool = False) -> bool:
-    words = _dictionary().get(word[:2], "")
-    return f" {word} " in words or (not only_common and f" {word}* " in words)
-
-
-@cache
-def _dictionary() -> dict[str, str]:
-    """The words by their first two letters, in one text each, with a star on rare ones. A set takes 20 MB."""
-    from spellchecker import SpellChecker
-
-    counts = SpellChecker(language="en")
-    groups = groupby(sorted(counts), lambda word: word[:2])
-    return {
-        start: f" {' '.join(word + '*' * (counts[word] < _COMMON) for word in words)} "
-        for start, words in groups
-    }
+    return english.frequency(word) >= (_COMMON if only_common else 1)
 
 
 def _hyphenates(pages: Sequence[Spelling]) -> bool:
