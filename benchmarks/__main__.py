@@ -25,8 +25,10 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "edits": edits.edits,
     "starts": starts.starts,
     "scale": scale.scale,
+    "find": scale.find,
     "million": scale.million,
     "large": large.large,
+    "export": large.export,
     "sql": large.sql,
     "remote": remote.remote,
 }

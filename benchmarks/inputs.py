@@ -3,6 +3,7 @@
 import csv
 import random
 from collections.abc import Iterator, Sequence
+from itertools import count as numbers
 from pathlib import Path
 
 
@@ -57,3 +58,20 @@ def write_pdf(path: Path, words: Sequence[str], pages: int) -> None:
         canvas.drawString(290, 30, str(page))
         canvas.showPage()
     canvas.save()
+
+
+def write_export(path: Path, size: int) -> None:
+    """Orders that have only figures, dates and codes."""
+    rng = random.Random(size)
+    with path.open("w", encoding="utf-8") as file:
+        size -= file.write("order_id,date,customer,sku,quantity,unit_price,total,currency,status\n")
+        for number in numbers(1_000_000):
+            day = f"2019-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+            quantity, price = rng.randint(1, 40), rng.randint(100, 99_999) / 100
+            codes = f"C{rng.randint(1, 20_000):05},SKU-{rng.randint(1, 3_000):04}"
+            state = f"{rng.choice(['EUR', 'USD', 'GBP'])},{rng.choice(['paid', 'open', 'refunded'])}"
+            size -= file.write(
+                f"SO-{number},{day},{codes},{quantity},{price:.2f},{quantity * price:.2f},{state}\n"
+            )
+            if size <= 0:
+                return

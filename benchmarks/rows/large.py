@@ -37,6 +37,24 @@ def large(bench: Bench) -> Iterator[Figure]:
         yield Figure("  time against the tenth", seconds[1] / seconds[0], "times")
 
 
+def export(bench: Bench) -> Iterator[Figure]:
+    """A 50 MB export of figures, dates and codes, with the real model, and a search and a `find` in it."""
+    project = Project(bench.folder / "project")
+    inputs.write_export(project.knowledge / "orders.csv", bench.scaled(50_000_000))
+    done = project.first_sync()
+    yield Figure("The import", done.seconds, "s", f"{done.chunks:,} chunks embedded", at_most=120)
+    costs = ", ".join(f"{role} {done.usage.seconds(role):.0f}" for role in ("workers", "watcher", "Chroma"))
+    yield Figure("  CPU time", done.usage.seconds(), "s", costs)
+    yield Figure("  largest process", max(done.usage.peak_mb.values()), "MB", at_most=1_000)
+    project.kb.search("orders")
+    for what, call in (("search", project.kb.search), ("find", project.kb.find)):
+        began, cpu = time.monotonic(), time.process_time()
+        call("SKU-0017")
+        yield Figure(
+            f"A {what} for a code", time.monotonic() - began, "s", f"CPU {time.process_time() - cpu:.2f} s"
+        )
+
+
 def sql(bench: Bench) -> Iterator[Figure]:
     """`dropdex query` sums a column of a 50 MB CSV, twice."""
     project = Project(bench.folder / "project", stand_in=True)

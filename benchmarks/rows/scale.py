@@ -42,6 +42,18 @@ def scale(bench: Bench) -> Iterator[Figure]:
         yield from _searches(bench, project, questions, "beside `up`")
 
 
+def find(bench: Bench) -> Iterator[Figure]:
+    """`find` in 100,000 chunks, with no daemon. Stand-in vectors."""
+    project = Project(bench.folder / "project", stand_in=True)
+    inputs.write_notes(project.knowledge, bench.words, bench.scaled(2_650, 10), 2_000)
+    project.run("sync", "--until", "searchable")
+    for phrase in ("force majeure", "immune response", "of the", ["bats", "camels", "ferrets"]):
+        began, cpu = time.monotonic(), time.process_time()
+        found = project.kb.find(phrase)
+        note = f"CPU {time.process_time() - cpu:.2f} s; {found.total:,} in {found.total_files:,} files"
+        yield Figure(f"find {phrase!r}", time.monotonic() - began, "s", note, at_most=1)
+
+
 def million(bench: Bench) -> Iterator[Figure]:
     """Searches in a million chunks, beside `up`. Stand-in vectors. It runs only when it is named."""
     project = Project(bench.folder / "project", stand_in=True)

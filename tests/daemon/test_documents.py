@@ -3,6 +3,7 @@
 import dropdex
 from dropdex.api import prompt
 from dropdex.ledger import cells, documents
+from dropdex.ledger.requests import Audit
 
 
 def live_version(watcher, path):
@@ -27,6 +28,18 @@ def test_the_cells_are_deleted_with_their_version(watcher):
     watcher.clock.epoch += 700
     watcher.run(125, tick=4)
     assert watcher.ledger.db.execute("SELECT count(*) FROM cells").fetchone() == (0,)
+
+
+def test_rows_of_figures_go_live_and_are_removed_without_reaching_chroma(watcher):
+    watcher.write("a.csv", "Invoice,Sum\n" + "".join(f"INV-{n},{n}.25\n" for n in range(300)))
+    watcher.settle()
+    watcher.request(Audit(deep=True))
+    watcher.run(5)
+    assert watcher.states() == {"a.csv": "indexed"} and len(watcher.chroma.records()) == 1
+    assert watcher.status().chunks > 5 and not watcher.ever_alerted()
+    watcher.delete("a.csv")
+    watcher.run(10)
+    assert watcher.ledger.db.execute("SELECT count(*) FROM records").fetchone() == (0,)
 
 
 PAGE = "---\ntitle: Travel policy\ndate: 2026-03-01\ntags: [travel]\n---\nBook through [the portal](https://example.com/book).\n"

@@ -64,7 +64,8 @@ def in_ledger(state):
         for id, path, text, heading, page, row, vector, terms in rows:
             found.chunks.setdefault(path, []).append((text, heading, page, row, vector))
             found.keywords.setdefault(path, []).append(terms)
-            found.records[str(id)] = path, text, vector
+            if "@figures" not in (terms or ""):  # These have no vector, and are not in Chroma.
+                found.records[str(id)] = path, text, vector
         return found
 
 

@@ -102,7 +102,7 @@ def test_a_sound_keyword_table_passes_the_check_after_another_connection_writes(
     for record in range(1, 40):
         assert bool(ledger.read(lambda db: keywords.holders(db, 1, "leav"))) == (record > 1)
         with other.transaction() as db:
-            keywords.add(db, 1, [(record, "hr/a.md", "", "Parental leave")])
+            keywords.add(db, 1, [(record, "hr/a.md", "", "Parental leave", 0)])
         ledger.check()
 
 

@@ -8,7 +8,7 @@ from dropdex.errors import Problem
 from dropdex.model.documents import Bookmark
 from dropdex.model.facts import Fact, Remembered
 from dropdex.model.reports import UNKNOWN_NAME, Hit, MatchingRows, SearchResult
-from dropdex.text.phrases import listed
+from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 
 # What a model could take for our tag, or for a control token of its chat template.
@@ -47,8 +47,8 @@ def passages(result: SearchResult, tools: Collection[str] = ()) -> list[str]:
     quotes = [
         (_hit_label(hit, tools), hit.text + links) for hit, links in zip(hits, link_lines(hits), strict=True)
     ]
-    if quotes and matching_rows:
-        rows = "\n".join(printable(describe_rows(table)) for table in matching_rows)
+    if quotes and (lines := [*map(describe_rows, matching_rows), *describe_tables(hits)]):
+        rows = "\n".join(map(printable, lines))
         quotes.append((label(note="rows are missing"), rows))
         lead += " " + rows_advice(tools)
     if quotes and result.unanswered:
@@ -87,13 +87,29 @@ def advice(hits: Sequence[Hit], tools: Collection[str]) -> list[str]:
 
 
 def describe_rows(table: MatchingRows) -> str:
-    return f"{table.shown:,} of {table.total:,} matching rows of {table.source}"
+    return f"{table.shown:,} of {'at least ' * table.at_least}{table.total:,} matching rows of {table.source}"
+
+
+def describe_tables(hits: Sequence[Hit]) -> list[str]:
+    """A line for each table of which the hits have only some rows. Files with the same columns share one."""
+    lines: dict[object, str] = {}
+    for hit in [hit for hit in hits if not hit.weak] or hits:
+        if table := hit.table:
+            one = f"{hit.source}, table {table.name}, has about {counted(table.rows, 'row')}"
+            many = (
+                f'{table.files:,} files have these columns, and are one table in SQL: FROM "{table.pattern}"'
+            )
+            columns = ", ".join(f'"{name}"' for name in table.columns)[:_LABEL_CHARACTERS]
+            one += f". In all, {table.files:,} files have a table like it" * (table.files > 1)
+            line = (many if table.pattern else one) + f". Columns: {columns}" * bool(columns)
+            lines.setdefault(table.pattern or (hit.source, table.name), line)
+    return [*lines.values()]
 
 
 def rows_advice(tools: Collection[str]) -> str:
     if "query_table" in tools:
-        return "Some matching rows are not shown: use query_table to count, total or list them."
-    return "Some matching rows are not shown, so a count, total or list from these is incomplete: say so."
+        return "Some rows are not shown: use query_table to count, total or list them."
+    return "Some rows are not shown, so a count, total or list from these is incomplete: say so."
 
 
 def facts(found: Sequence[Fact], warnings: Sequence[Problem] = ()) -> list[str]:

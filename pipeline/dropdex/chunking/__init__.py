@@ -1,22 +1,23 @@
 """Splits blocks into chunks.
 
-No text is lost, no chunk exceeds the embedder's window, the same blocks give the same chunks, and an
+No text is lost, no embedded chunk exceeds the embedder's window, the same blocks give the same chunks, and an
 edit changes only the chunks beside it. Memory does not grow with the number of blocks.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby
 
 from dropdex.chunking.boundaries import Boundary, boundary_after, sentences
+from dropdex.chunking.kinds import RowKinds
 from dropdex.chunking.links import with_links
-from dropdex.chunking.own_text import OwnText
+from dropdex.chunking.own_text import OwnText, own_text, unwrapped
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.rows import CellCollector, render, split_row, topic_label
 from dropdex.chunking.shown import with_shown
 from dropdex.chunking.slices import is_large
-from dropdex.model.blocks import Block, Chunk, Shown
+from dropdex.model.blocks import Block, Chunk, ChunkKind, Shown
 from dropdex.model.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
@@ -28,14 +29,13 @@ _MAX_HEADING = 200  # Every chunk of a section repeats the section's headings.
 
 
 def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
-    packer, cells, own = Packer(counter), CellCollector(), OwnText()
+    packer, cells, own, kinds = Packer(counter), CellCollector(), OwnText(), RowKinds()
     for leading, section in _sections(blocks):
         place = leading[-1]
         opens = tuple(chain.from_iterable(map(_opens, leading)))
         heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
-        for text, pieces, gap, repeated, shown in map(
-            with_shown, _texts(_pieces(section, own), packer, counter)
-        ):
+        for packed in map(with_shown, _texts(_pieces(section, own, kinds), packer, counter)):
+            text, pieces, gap, repeated, shown = packed
             links = tuple(dict.fromkeys(link for piece in pieces for link in piece.links))
             yield Chunk(
                 text,
@@ -50,7 +50,9 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
                 repeated,
                 opens,
                 shown,
-                _own_text(pieces),
+                own_text(packed),
+                min(piece.kind for piece in pieces),
+                unwrapped(pieces),
             )
             opens = ()
 
@@ -113,9 +115,16 @@ def _texts(section: Iterator[Piece], packer: Packer, counter: TokenCounter) -> I
             yield from packer_for(topic).pack(pieces)
 
 
+class _Uncounted:
+    window = 1_000_000
+
+    def count(self, texts: Sequence[str], /) -> list[int]:
+        return [0] * len(texts)
+
+
 def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
     """The first part gets the row's cells, and each link goes to the first part that has its text."""
-    packed = list(split_row(row, counter))
+    packed = list(split_row(row, _Uncounted() if row.kind == ChunkKind.FIGURES else counter))
     texts = [part.text for part in packed]
     parts = with_links("".join(texts), (("", text) for text in texts), row.links)
     for number, (part, (_, _, links)) in enumerate(zip(packed, parts, strict=True)):
@@ -126,7 +135,7 @@ def _split_row(row: Piece, counter: TokenCounter) -> Iterator[Packed]:
         yield part._replace(pieces=[replace(piece, links=links)], gap=gap)
 
 
-def _pieces(section: Iterator[Block], own: OwnText) -> Iterator[Piece]:
+def _pieces(section: Iterator[Block], own: OwnText, kinds: RowKinds) -> Iterator[Piece]:
     previous, was_sliced = None, False
     for block in section:
         kind, shown = "shown" if block.shown else block.kind, block.shown
@@ -152,32 +161,15 @@ def _pieces(section: Iterator[Block], own: OwnText) -> Iterator[Piece]:
                     block.topic,
                     shown,
                     own.of(block),
+                    kinds.of(block),
                 )
         elif kind == "paragraph":
             for space, sentence, links in with_links(block.text, sentences(block.text.strip()), block.links):
                 yield Piece(sentence, gap or space, boundary, block.row, links=links)
                 gap, boundary = "", boundary_after(sentence)
         else:
-            text, unseen = block.text.rstrip(), bool(shown and not shown.text and not shown.as_found)
-            yield Piece(
-                text,
-                gap,
-                boundary,
-                block.row,
-                (),
-                block.links,
-                None,
-                block.topic,
-                shown,
-                "" if unseen else None,
-            )
-
-
-def _own_text(pieces: list[Piece]) -> str | None:
-    if all(piece.own is None and not piece.topic and not piece.shown for piece in pieces):
-        return None
-    texts = (piece.gap + (piece.text if piece.own is None else piece.own) for piece in pieces)
-    return "".join(texts)[len(pieces[0].gap) :]
+            text, typed = block.text.rstrip(), own.of(block)
+            yield Piece(text, gap, boundary, block.row, (), block.links, None, block.topic, shown, typed)
 
 
 def _row_range(pieces: list[Piece]) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """The file's own words in a table's rows, which `find` counts. A column's name is there once, and not on each row."""
 
+from dropdex.chunking.packing import Packed, Piece
 from dropdex.model.blocks import Block
 from dropdex.model.grids import unescaped
 
@@ -14,11 +15,9 @@ class OwnText:
         self._unnamed: list[int] = []  # The columns that have had no value yet.
 
     def of(self, row: Block) -> str | None:
-        """None for a record that stands alone, whose labels are the file's."""
-        if row.shown and row.shown.columns:
+        """None where the block's text is its own, as for a line, or a record that stands alone."""
+        if row.shown and not row.shown.as_found:
             return unescaped(row.shown.text)
-        if row.shown and not row.shown.as_found:  # Its labels are a guess.
-            return _line([value for _, value in row.cells])
         if (head := row.table) is None:
             return None
         if head is not self._head:
@@ -36,6 +35,22 @@ class OwnText:
             if names := [head.columns[at] for at in filled if at < len(head.columns) and head.columns[at]]:
                 return f"{_line(names)}\n\n{line}"
         return line
+
+
+def own_text(packed: Packed) -> str | None:
+    """None where it is the same as what the chunk adds to a passage."""
+    pieces = packed.pieces
+    if all(piece.own is None and not piece.topic for piece in pieces):
+        return None
+    first, *rest = (piece.text if piece.own is None else piece.own for piece in pieces)
+    text = first + "".join(piece.gap + own for piece, own in zip(pieces[1:], rest, strict=True) if own)
+    return None if text == (packed.shown or packed.text)[packed.repeated :] else text
+
+
+def unwrapped(pieces: list[Piece]) -> str:
+    """On a page, other columns stand between the lines of one cell."""
+    rows = (p.block for p in pieces if p.block and p.shown and not (p.shown.columns or p.shown.as_found))
+    return "\n".join(_line([value for _, value in row.cells]) for row in rows)
 
 
 def _line(cells: list[str]) -> str:

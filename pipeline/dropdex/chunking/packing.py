@@ -7,9 +7,12 @@ from typing import NamedTuple, Protocol
 
 from dropdex.chunking.boundaries import Boundary, last_words, split, stable_hash
 from dropdex.chunking.links import with_links
-from dropdex.model.blocks import Block, Link, Shown
+from dropdex.model.blocks import Block, ChunkKind, Link, Shown
 
 TARGET_LENGTH = 450  # Pieces are merged up to this many characters.
+FIGURES_LENGTH = (
+    1_200  # The same for rows that are not embedded. Indexing an export costs mostly by the chunk.
+)
 MIN_LENGTH = 120  # A shorter passage is merged with a neighbour, even beyond the target length.
 OVERLAP = 56  # Characters repeated after a cut inside a sentence, where the window has room.
 # The token window does not limit characters: WordPiece makes one token of a very long word.
@@ -44,7 +47,8 @@ class Piece:
     topic: str = ""
     shown: Shown | None = None
     own: str | None = None  # Its text without labels. The first part of one that is split has all of it.
-    tokens: int = 0
+    kind: ChunkKind = ChunkKind.TEXT
+    tokens: int = 0  # Figures are not counted, which would take most of the time of a large export.
 
 
 class Packed(NamedTuple):
@@ -69,7 +73,7 @@ class Packer:
     def measure(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         stream = iter(pieces)
         while batch := list(islice(stream, _BATCH)):
-            short = [piece for piece in batch if len(piece.text) <= self._characters]
+            short = [p for p in batch if len(p.text) <= self._characters and p.kind != ChunkKind.FIGURES]
             for piece, tokens in zip(short, self._counter.count([p.text for p in short]), strict=True):
                 piece.tokens = tokens
             yield from batch
@@ -130,6 +134,7 @@ class Packer:
             return [pieces] if pieces else []
         offsets = [0, *accumulate(len(piece.gap) + len(piece.text) for piece in pieces)]
         tokens = [0, *accumulate(piece.tokens for piece in pieces)]
+        embedded = [0, *accumulate(piece.kind != ChunkKind.FIGURES for piece in pieces)]
         hashes = [stable_hash(piece.text) for piece in pieces]
         before = list(range(-1, len(pieces)))  # The cuts on either side of each cut.
         after = list(range(1, len(pieces) + 2))
@@ -143,7 +148,8 @@ class Packer:
             for at in cuts:
                 start, end = before[at], after[at]
                 wanted = (
-                    length(start, end) <= TARGET_LENGTH
+                    length(start, end)
+                    <= (TARGET_LENGTH if embedded[end] > embedded[start] else FIGURES_LENGTH)
                     or pieces[at].boundary is Boundary.HEADING
                     or (merge_short and min(length(start, at), length(at, end)) < MIN_LENGTH)
                 )
@@ -158,8 +164,9 @@ class Packer:
     def _verified(self, runs: list[list[Piece]]) -> Iterator[list[Piece]]:
         """Recount passages near the limit, and split if needed: joined text can have more tokens than its parts."""
         for run in runs:
+            figures = sum(piece.kind == ChunkKind.FIGURES for piece in run)
             most = sum(piece.tokens + _JOIN_TOKENS + len(piece.gap) for piece in run)
-            if most <= self._tokens or self._in_window(_joined(run)):
+            if figures == len(run) or (most <= self._tokens and not figures) or self._in_window(_joined(run)):
                 yield run
             elif len(run) > 1:
                 at = max(range(1, len(run)), key=lambda at: (run[at].boundary, min(at, len(run) - at)))
@@ -182,6 +189,6 @@ def _parts(piece: Piece, boundary: Boundary) -> Iterator[Piece]:
     for number, (gap, text, links) in enumerate(parts):
         if number:
             shown, own = piece.shown and piece.shown.later_part, piece.own and ""
-            yield Piece(text, gap, boundary, piece.row, links=links, shown=shown, own=own)
+            yield Piece(text, gap, boundary, piece.row, links=links, shown=shown, own=own, kind=piece.kind)
         else:
             yield replace(piece, text=text, links=links, cells=(), tokens=0)

@@ -9,11 +9,17 @@ from dropdex.cli.sync import Timeout
 def reindex(
     ctx: typer.Context,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show how much would be embedded.")] = False,
+    multilingual: Annotated[
+        bool,
+        typer.Option("--multilingual", help="Move to the multilingual model, and name it in dropdex.toml."),
+    ] = False,
     timeout: Timeout = None,
     as_json: output.Json = False,
 ) -> None:
     """Rebuild the index with the configured embedder. Search keeps working. Run it again to resume."""
+    from dropdex import embedders
     from dropdex.cli import syncing
+    from dropdex.config import multilingual as model
     from dropdex.errors import Unavailable, UsageError
     from dropdex.ledger import Ledger, indexes
     from dropdex.reindex import begin_reindex, plan_reindex
@@ -22,7 +28,11 @@ def reindex(
 
     settings = output.project_settings(ctx)
     ledger = Ledger(settings.state)
-    plan = plan_reindex(settings, ledger)
+    plan = plan_reindex(model.chosen(settings) if multilingual else settings, ledger)
+    if multilingual and not dry_run:
+        # The download comes first, so that a failed one leaves the settings as they were.
+        embedders.prepare(plan.target, settings)
+        settings = model.save(settings)
     report = {"from": plan.source.label, "to": plan.target.label, "moved": False}
     report |= {"chunks": plan.chunks, "tokens": plan.tokens, "reread": len(plan.reread)}
     if not plan.needed:

@@ -46,6 +46,7 @@ def search(
     as_json: output.Json = False,
 ) -> None:
     """Find passages, with their sources."""
+    from dropdex.api.prompt import describe_rows, describe_tables
     from dropdex.model.filters import from_pairs
 
     result = output.connect(ctx).search(
@@ -70,8 +71,11 @@ def search(
     for missed in result.unanswered if result.hits else ():
         output.say((f"No passages found for: {missed}", "yellow"))
     for table in result.matching_rows:
-        rows = f"{table.shown:,} of {table.total:,} matching rows of {table.source}"
-        output.say((f"{rows} are shown. `dropdex query` can list or total them all.", "yellow"))
+        output.say(
+            (f"{describe_rows(table)} are shown. `dropdex query` can list or total them all.", "yellow")
+        )
+    for line in describe_tables(result.hits):
+        output.say((f"For `dropdex query`: {line}", "dim"))
     warn(result.warnings)
 
 

@@ -2,12 +2,19 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal
 
 Kind = Literal["document", "query"]
+
+# Models trained only on English. They give similar vectors to any two texts in another script.
+_ENGLISH_MODEL = re.compile(
+    r"(all|multi-qa|msmarco)-(minilm|mpnet|distil)|[-_]en(\b|_)|english|(?<!multilingual-)e5-(small|base|large)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,11 @@ class Pin:
     def tokenizer_pin(self) -> "Pin":
         """The pin whose tokenizer and window size this pin's chunks. Hosted models use the default's."""
         return self if self.tokenizer else DEFAULT
+
+    @property
+    def is_english_only(self) -> bool:
+        """The default model is recognised by its tokenizer, because a local copy can have any name."""
+        return self.tokenizer == DEFAULT.tokenizer or _ENGLISH_MODEL.search(self.model) is not None
 
     @property
     def label(self) -> str:

@@ -1,9 +1,13 @@
 """A version's chunks in reading order, from which passages are made."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
 
 from dropdex.ledger.database import Db
+from dropdex.model.blocks import ChunkKind
+
+JOINT, BARRIER = "\x01", "\x02"  # No text has control characters.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,29 +41,37 @@ def between(db: Db, version_id: int, start: int, stop: int) -> list[StoredChunk]
     return [StoredChunk(*row) for row in rows]
 
 
-class OwnTexts(NamedTuple):
-    texts: list[str]  # What each chunk adds. Joined, they are the file's text, once.
-    # By position, for the chunks that are laid out on a page. These are guesses, and are never quoted.
-    cells: dict[int, str]  # Their cells, each on one line.
-    labelled: dict[int, str]  # The same with the columns' names.
+def own_text(db: Db, version_id: int, start: int = 0, stop: int = 2**62, joint: str = JOINT) -> bytes:
+    """The file's text, once, in UTF-8. The joint stands between chunks, and `BARRIER` before each part."""
+    query = """SELECT CAST(group_concat(added, ?4) AS BLOB) FROM (
+                   SELECT iif(part IS NULL OR part IS (SELECT part FROM chunks WHERE version_id = ?1
+                                                       AND position = c.position - 1), coalesce(gap, char(10)), ?5)
+                          || coalesce(own, substr(coalesce(shown, (SELECT text FROM texts WHERE id = text_id)),
+                                                  repeated + 1)) AS added
+                   FROM chunks c WHERE version_id = ?1 AND position >= ?2 AND position < ?3 ORDER BY position)"""
+    return db.execute(query, (version_id, start, stop, joint, BARRIER)).fetchone()[0] or b""
 
 
-def own_texts(db: Db, version_id: int, start: int = 0, stop: int = 2**62) -> OwnTexts:
-    text = "(SELECT text FROM texts WHERE id = text_id)"
-    on_page = "iif(shown IS NOT NULL AND page IS NOT NULL, {}, NULL)".format
-    rows = db.execute(
-        f"""SELECT coalesce(gap, char(10)) || coalesce(substr(shown, repeated + 1), own, substr({text}, repeated + 1)),
-                   part, {on_page("own")}, {on_page(text)}
-            FROM chunks WHERE version_id = ? AND position >= ? AND position < ? ORDER BY position""",
-        (version_id, start, stop),
+def laid_out(db: Db, version_id: int) -> list[tuple[int, str, str]]:
+    """The position of each chunk that is laid out on a page, its cells, and the same with labels. Both are guesses."""
+    query = """SELECT position, unwrapped, text FROM chunks INDEXED BY chunks_laid_out
+               CROSS JOIN texts t ON t.id = text_id WHERE version_id = ? AND unwrapped IS NOT NULL"""
+    return db.execute(query, (version_id,)).fetchall()
+
+
+def sample(db: Db, index_id: int, size: int) -> list[str]:
+    """The texts of chunks at even steps through the documents. A file counts for at most 500, so no export prevails."""
+    query = """SELECT DISTINCT v.id, v.chunks FROM files CROSS JOIN versions v ON v.id = answering
+               WHERE index_id = ? AND NOT is_fact AND v.chunks ORDER BY v.id"""
+    versions = db.execute(query, (index_id,)).fetchall()
+    ends = list(accumulate((min(count, 500) for _, count in versions), initial=0))
+    query = (
+        "SELECT text FROM chunks CROSS JOIN texts t ON t.id = text_id WHERE version_id = ? AND position = ?"
     )
-    found, previous = OwnTexts([], {}, {}), None
-    for position, (added, part, cells, labelled) in enumerate(rows, start):
-        # No phrase runs from one attachment or message into the next.
-        if part != previous and found.texts:
-            found.texts[-1] += "\n|"
-        found.texts.append(added)
-        previous = part
-        if labelled:
-            found.cells[position], found.labelled[position] = cells or "", labelled
+    query += f" AND kind != {ChunkKind.FIGURES:d}"
+    found: list[str] = []
+    for at in range(0, ends[-1], ends[-1] // size + 1):
+        number = bisect_right(ends, at) - 1
+        (id, count), share = versions[number], (at - ends[number]) / (ends[number + 1] - ends[number])
+        found += db.execute(query, (id, min(round(count * share), count - 1))).fetchone() or ()
     return found

@@ -167,7 +167,7 @@ def publish(db: Db, file_ids: Iterable[int], now: float) -> list[str]:
                 db, file.path, now, (AlertKind.FILE_INCOMPLETE, gaps[0], digest) if gaps else None
             )
             history.add(db, file.path, now, "indexed", f"version {digest[:12]}, {counted(chunks, 'chunk')}")
-            history.tally(db, now, indexed=1, published=chunks)
+            history.tally(db, now, indexed=1, published=chunks - versions.count_figures(db, file.wanted))
         paths.append(file.path)
     return paths
 

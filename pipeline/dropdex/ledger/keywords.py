@@ -15,6 +15,11 @@ from dropdex.ledger.database import Db
 from dropdex.model.scopes import ancestors, is_fact
 from dropdex.text.terms import terms
 
+ROWS, FIGURES = (
+    "@rows",
+    "@figures",
+)  # The terms that the records of these kinds hold. No text can contain them.
+_KIND_TERMS = ("", f" {ROWS}", f" {ROWS} {FIGURES}")
 _WRITER = os.urandom(8).hex()  # Identifies this process in the stamps that it writes.
 
 
@@ -32,13 +37,14 @@ def drop(db: Db, index_id: int) -> None:
     postings.clear(db, index_id)
 
 
-def add(db: Db, index_id: int, rows: Sequence[tuple[int, str, str, str]]) -> None:
-    """Add (record id, path, heading, text) rows. A record that is there already is replaced."""
+def add(db: Db, index_id: int, rows: Sequence[tuple[int, str, str, str, int]]) -> None:
+    """Add (record id, path, heading, text, kind) rows. A record that is there already is replaced."""
     added = db.executemany(
         f"INSERT OR REPLACE INTO {_table(index_id)} (rowid, terms) VALUES (?, ?)",
         (
-            (record, " ".join({**_place_terms(path, heading), **terms(text)}))
-            for record, path, heading, text in sorted(rows)  # FTS5 flushes whenever a rowid goes backwards.
+            (record, " ".join({**_place_terms(path, heading), **terms(text)}) + _KIND_TERMS[kind])
+            # FTS5 flushes whenever a rowid goes backwards.
+            for record, path, heading, text, kind in sorted(rows)
         ),
     )
     if added.rowcount > 0:

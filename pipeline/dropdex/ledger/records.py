@@ -1,6 +1,7 @@
 """Records and their vectors. A record is one file's chunk in Chroma and in the keyword table.
 
-Its row is added before it is written to Chroma, and kept until it has been deleted there.
+Its row is added before it is written to Chroma, and kept until it has been deleted there. A record of
+figures has no vector. It goes through the same states, and is never sent to Chroma.
 """
 
 import heapq
@@ -12,12 +13,15 @@ from dataclasses import dataclass
 from dropdex.ledger import headings, keywords
 from dropdex.ledger.database import Db
 from dropdex.ledger.states import RecordState
+from dropdex.model.blocks import ChunkKind
 
 # SQLite uses a partial index only where the query repeats its condition.
 _WAITING = "records r INDEXED BY records_waiting"
 _IN_STATE = "r.state != 'stored' AND r.index_id = ? AND r.state = ?"
 _OF_FILE = "records INDEXED BY records_waiting_by_file"
 _UNSTORED = "state IN ('unembedded', 'ready') AND file_id = ?"
+_FIGURES = f"{ChunkKind.FIGURES:d}"
+_IN_CHROMA = f"state = 'stored' AND kind != {_FIGURES}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +30,8 @@ class Record:
     path: str
     heading: str
     text: str
-    vector: bytes
+    vector: bytes  # Empty for figures.
+    kind: int = ChunkKind.TEXT
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +45,17 @@ def plan(db: Db, index_id: int, file_id: int, version_id: int, rank: float) -> N
     """Give each chunk of the version a record. Those that the file has already are kept."""
     set_rank(db, file_id, rank)
     headings.plan(db, index_id, version_id, rank)
+    # A record whose kind changes is written again. If Chroma may have it, it keeps its vector.
+    kind = f"iif(state = 'unembedded' OR kind = {_FIGURES}, excluded.kind, min(excluded.kind, {ChunkKind.ROWS:d}))"
     db.execute(
-        """INSERT OR IGNORE INTO records (index_id, file_id, text_id, heading, occurrence, state, rank)
+        f"""INSERT INTO records (index_id, file_id, text_id, heading, occurrence, state, rank, kind)
            SELECT ?1, ?2, text_id, heading, occurrence,
-                  iif(EXISTS (SELECT 1 FROM vectors WHERE text_id = c.text_id AND index_id = ?1),
-                      'ready', 'unembedded'), ?4
-           FROM chunks c WHERE version_id = ?3 ORDER BY position""",
+                  iif(kind = {_FIGURES} OR EXISTS (SELECT 1 FROM vectors WHERE text_id = c.text_id AND index_id = ?1),
+                      'ready', 'unembedded'), ?4, kind
+           FROM chunks c WHERE version_id = ?3 ORDER BY position
+           ON CONFLICT (file_id, text_id, heading, occurrence) WHERE state != 'retired' DO UPDATE
+           SET kind = {kind}, state = excluded.state, rank = excluded.rank, has_keywords = 0
+           WHERE kind != {kind}""",
         (index_id, file_id, version_id, rank),
     )
 
@@ -95,9 +105,9 @@ def put_vectors(db: Db, index_id: int, vectors: Sequence[tuple[int, bytes]]) -> 
     return added
 
 
-_RECORD = "SELECT r.id, f.path, r.heading, t.text, v.vector"
-_JOINS = """CROSS JOIN files f ON f.id = r.file_id CROSS JOIN texts t ON t.id = r.text_id
-            CROSS JOIN vectors v ON v.text_id = r.text_id AND v.index_id = r.index_id"""
+_RECORD = "SELECT r.id, f.path, r.heading, t.text, coalesce(v.vector, x''), r.kind"
+_JOINS = f"""CROSS JOIN files f ON f.id = r.file_id CROSS JOIN texts t ON t.id = r.text_id
+            LEFT JOIN vectors v ON r.kind != {_FIGURES} AND v.text_id = r.text_id AND v.index_id = r.index_id"""
 
 
 def ready(db: Db, index_id: int, limit: int, without: Iterable[int] = ()) -> list[Record]:
@@ -109,25 +119,25 @@ def ready(db: Db, index_id: int, limit: int, without: Iterable[int] = ()) -> lis
 
 
 def stored(db: Db, index_id: int, after: int, limit: int) -> list[Record]:
-    """Stored records in order of id."""
-    query = f"{_RECORD} FROM records r {_JOINS} WHERE r.id > ? AND +r.index_id = ? AND r.state = 'stored'"
+    """The records that Chroma has, in order of id."""
+    query = f"{_RECORD} FROM records r {_JOINS} WHERE r.id > ? AND +r.index_id = ? AND {_IN_CHROMA}"
     return [Record(*row) for row in db.execute(f"{query} ORDER BY r.id LIMIT ?", (after, index_id, limit))]
 
 
 def mark_stored(db: Db, index_id: int, written: Sequence[Record]) -> set[int]:
     """Mark what was read back, unless it was retired meanwhile, and return the files concerned."""
-    update = """UPDATE records SET state = 'stored' WHERE id = ? AND state = 'ready'
+    update = """UPDATE records SET state = 'stored' WHERE id = ? AND state = 'ready' AND kind = ?
                 RETURNING file_id, has_keywords"""
-    marked = [(record, row) for record in written for row in db.execute(update, (record.id,)).fetchall()]
+    marked = [(r, row) for r in written for row in db.execute(update, (r.id, r.kind)).fetchall()]
     late = [record for record, (_, has_keywords) in marked if not has_keywords]
-    keywords.add(db, index_id, [(r.id, r.path, r.heading, r.text) for r in late])
+    keywords.add(db, index_id, [(r.id, r.path, r.heading, r.text, r.kind) for r in late])
     return {file_id for _, (file_id, _) in marked}
 
 
 def add_keywords_early(db: Db, index_id: int, file_id: int, limit: int = -1) -> int:
     """Put a file's records in the keyword table before they are upserted, and return how many were put."""
     rows = db.execute(
-        """SELECT r.id, f.path, r.heading, t.text FROM records r INDEXED BY records_awaiting_keywords
+        """SELECT r.id, f.path, r.heading, t.text, r.kind FROM records r INDEXED BY records_awaiting_keywords
            CROSS JOIN files f ON f.id = r.file_id CROSS JOIN texts t ON t.id = r.text_id
            WHERE r.state IN ('unembedded', 'ready') AND NOT r.has_keywords AND r.file_id = ? LIMIT ?""",
         (file_id, limit),
@@ -137,9 +147,10 @@ def add_keywords_early(db: Db, index_id: int, file_id: int, limit: int = -1) -> 
     return len(rows)
 
 
-def retired(db: Db, index_id: int, limit: int) -> list[int]:
-    query = f"SELECT id FROM {_WAITING} WHERE {_IN_STATE} LIMIT ?"
-    return [id for (id,) in db.execute(query, (index_id, RecordState.RETIRED, limit))]
+def retired(db: Db, index_id: int, limit: int) -> dict[int, bool]:
+    """Their ids, each with whether Chroma may have it."""
+    query = f"SELECT id, kind != {_FIGURES} FROM {_WAITING} WHERE {_IN_STATE} LIMIT ?"
+    return dict(db.execute(query, (index_id, RecordState.RETIRED, limit)))
 
 
 def purge(db: Db, index_id: int, ids: Sequence[int]) -> None:
@@ -181,18 +192,21 @@ def last_id(db: Db) -> int:
 
 
 def count_stored(db: Db, index_id: int) -> int:
-    query = "SELECT count(*) FROM records WHERE index_id = ? AND state = 'stored'"
+    query = f"SELECT count(*) FROM records WHERE index_id = ? AND {_IN_CHROMA}"
     return int(db.execute(query, (index_id,)).fetchone()[0])
 
 
 def states(db: Db, index_id: int) -> dict[int, str]:
-    return dict(db.execute("SELECT id, state FROM records WHERE +index_id = ?", (index_id,)))
+    return dict(
+        db.execute(f"SELECT id, state FROM records WHERE +index_id = ? AND kind != {_FIGURES}", (index_id,))
+    )
 
 
 def write_again(db: Db, index_id: int, ids: Iterable[int] | None = None) -> None:
     """Queue records that Chroma has lost, or all. They get rank 0, so new edits go first."""
-    update = """UPDATE records SET state = 'ready', rank = 0, has_keywords = 0
-                WHERE index_id = ? AND state = 'stored'"""
+    update = (
+        f"UPDATE records SET state = 'ready', rank = 0, has_keywords = 0 WHERE index_id = ? AND {_IN_CHROMA}"
+    )
     if ids is None:
         db.execute(update, (index_id,))
     else:

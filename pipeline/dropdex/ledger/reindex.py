@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from dropdex.config.settings import ReaderSettings
 from dropdex.embedders.pin import DEFAULT, Pin
 from dropdex.folder.changes import recipe
-from dropdex.ledger import alerts, files, indexes, queries, records, versions
+from dropdex.ledger import alerts, files, indexes, queries, records, table_cards, versions
 from dropdex.ledger.database import Db
 from dropdex.ledger.indexes import Index
 from dropdex.ledger.states import RecordState, Stage
+from dropdex.model.blocks import ChunkKind
 
 _RANK = 1  # Behind every file that changes meanwhile.
 
@@ -22,9 +23,9 @@ class LiveVersion:
 
 def live_versions(db: Db, index_id: int) -> Iterator[LiveVersion]:
     query = "SELECT DISTINCT live FROM files WHERE index_id = ? AND live IS NOT NULL"
-    texts = "SELECT id, text FROM chunks JOIN texts ON id = text_id WHERE version_id = ?"
+    texts = "SELECT id, text FROM chunks JOIN texts ON id = text_id WHERE version_id = ? AND kind != ?"
     for (id,) in db.execute(query, (index_id,)).fetchall():
-        yield LiveVersion(id, dict(db.execute(texts, (id,))))
+        yield LiveVersion(id, dict(db.execute(texts, (id, ChunkKind.FIGURES))))
 
 
 def embedded_texts(db: Db, index_id: int) -> set[int]:
@@ -79,12 +80,13 @@ def _copy_version(db: Db, version_id: int, made_by: str) -> int:
     ).fetchall()[0]
     db.execute(
         """INSERT INTO chunks SELECT ?, position, text_id, heading, occurrence, page, sheet, first_row, last_row,
-           links, part, gap, repeated, opens, shown, own FROM chunks WHERE version_id = ?""",
+           links, part, gap, repeated, opens, shown, own, kind, unwrapped FROM chunks WHERE version_id = ?""",
         (id, version_id),
     )
     db.execute(
         "INSERT INTO cells SELECT ?, position, tables FROM cells WHERE version_id = ?", (id, version_id)
     )
+    table_cards.add(db, id)
     return int(id)
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import msgspec
 
 from dropdex.errors import Problem
+from dropdex.ledger import table_cards
 from dropdex.ledger.database import Db
 from dropdex.ledger.headings import text_digest
 from dropdex.ledger.keyvalue import dump
-from dropdex.model.blocks import Chunk, Properties
+from dropdex.model.blocks import Chunk, ChunkKind, Properties
 from dropdex.model.left_out import Counts
 from dropdex.readers import Notice
 
@@ -99,7 +100,7 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
            SELECT ?1, ?2, t.id, ?3,
                   (SELECT coalesce(max(occurrence) + 1, 0) FROM chunks
                    WHERE text_id = t.id AND version_id = ?1 AND heading = ?3), ?4, ?5, ?6, ?7, ?9, ?10, ?11, ?12,
-                  ?13, ?14, ?15
+                  ?13, ?14, ?15, ?16, ?17
            FROM texts t WHERE t.digest = ?8""",
         (
             (
@@ -117,10 +118,17 @@ def put_chunks(db: Db, version_id: int, start: int, chunks: Sequence[Chunk]) -> 
                 dump(chunk.opens) if chunk.opens else None,
                 chunk.shown or None,
                 chunk.own,
+                int(chunk.kind),
+                chunk.unwrapped or None,
             )
             for position, (chunk, key) in enumerate(zip(chunks, digests, strict=True), start)
         ),
     )
+
+
+def count_figures(db: Db, version_id: int | None) -> int:
+    query = "SELECT count(*) FROM chunks WHERE version_id = ? AND kind = ?"
+    return int(db.execute(query, (version_id, ChunkKind.FIGURES)).fetchone()[0])
 
 
 def put_properties(db: Db, version_id: int, properties: Properties) -> None:
@@ -131,6 +139,7 @@ def put_properties(db: Db, version_id: int, properties: Properties) -> None:
 def delete_chunks(db: Db, version_id: int, start: int) -> None:
     """Delete the chunks from `start` on, and the texts and vectors that nothing else uses."""
     db.execute("DELETE FROM cells WHERE version_id = ? AND position >= ?", (version_id, start))
+    db.execute("DELETE FROM table_cards WHERE version_id = ?", (version_id,))
     delete = "DELETE FROM chunks WHERE version_id = ? AND position >= ? RETURNING text_id"
     texts = set(db.execute(delete, (version_id, start)).fetchall())
     texts.update(db.execute("DELETE FROM headings WHERE version_id = ? RETURNING text_id", (version_id,)))
@@ -185,6 +194,7 @@ def finish(
 ) -> None:
     if problem:
         delete_chunks(db, version_id, 0)
+    table_cards.add(db, version_id)
     db.execute(
         """UPDATE versions SET state = iif(?1 IS NULL, 'read', 'failed'), problem = ?1, warnings = ?2, format = ?3,
            recipe = ?4, chunks = iif(?1 IS NULL, chunks, 0), notices = '[]',

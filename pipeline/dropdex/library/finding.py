@@ -1,17 +1,18 @@
 """Finds every file of a view that has a phrase, and names the files that could not be searched."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, islice
+from itertools import accumulate, compress, islice
 from typing import NamedTuple
 
 from dropdex.errors import Problem
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, catalog, chunks, headings, indexes
 from dropdex.ledger.catalog import Card
+from dropdex.ledger.chunks import BARRIER, JOINT
 from dropdex.ledger.files import INCOMPLETE
 from dropdex.library import listing
 from dropdex.model.documents import FindResult, FoundFile, Match
@@ -20,7 +21,7 @@ from dropdex.model.reports import Gap
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import PENDING, gaps
-from dropdex.text.matching import Phrase, count, essence, fold, spans
+from dropdex.text.matching import Phrase, count, fold, screened, spans, unfolded_offset
 from dropdex.text.phrases import counted, listed
 
 _MATCHES = 3  # Of each file.
@@ -37,7 +38,7 @@ class _Span(NamedTuple):
 
 class _Scanned(NamedTuple):
     matches: int = 0
-    first: Sequence[_Span] = ()
+    apart: Sequence[int] = ()  # The chunks with a match whose words are not next to each other on the page.
     name: str = ""  # The title or heading that has the phrase, where the text does not.
     in_words: bool = False  # It has the phrase only inside longer words.
 
@@ -62,7 +63,7 @@ class Finder:
         scanned = {path: self._scanned[card.version_id] for path, card in cards.items() if card.version_id}
         keys = sorted((-each.matches, path) for path, each in scanned.items() if each.matches)
         shown, following = listing.after(keys, cursor, limit)
-        files = [_found(db, cards[path], scanned[path]) for _, path in shown]
+        files = [self._found(db, cards[path], scanned[path]) for _, path in shown]
         # A file that cannot be read has no metadata, so a filter does not rule it out.
         unread = [card for card in selection.unmatched if card.version_id is None]
         unread = [card for card in unread if within(card.path, selection.warning_scopes)]
@@ -84,32 +85,38 @@ class Finder:
         return result, [*(path for _, path in keys), *longer]
 
     def _scan(self, db: Db, version_id: int, card: Card) -> _Scanned:
-        texts, cells, labels = chunks.own_texts(db, version_id)
-        names = [card.properties.title or "", *headings.names(db, version_id)]
-        # Chunks end at a NUL, which no text has.
-        folded = fold("\0".join([*texts, *cells.values(), *labels.values(), *names]))
-        present = essence(folded)
-        if not (phrases := [phrase for phrase in self._phrases if phrase.essence in present]):
-            return _Scanned()
-        parts = iter(folded.split("\0"))
-        own = list(islice(parts, len(texts)))
-        ends, whole = list(accumulate(map(len, own))), "".join(own)
-        first = [_span(ends, *span) for span in islice(spans(phrases, whole), _MATCHES)]
-        matches = count(phrases, whole) if len(first) == _MATCHES else len(first)
-        # On the page, other columns stand between the lines of one cell.
-        for position, text in zip(cells, parts, strict=False):
-            if (wrapped := count(phrases, text)) and (wrapped := wrapped - count(phrases, own[position])) > 0:
-                matches += wrapped
-                first.append(_near(position, own[position], phrases))
-        if matches:
-            return _Scanned(matches, sorted(first)[:_MATCHES])
-        for position, text in zip(labels, parts, strict=False):
-            if count(phrases, text):
-                return _Scanned(1, [_near(position, own[position], phrases)])
-        for name, text in zip(names, parts, strict=True):
-            if count(phrases, text):
-                return _Scanned(1, name=name)
-        return _Scanned(in_words=any(self._phrases[phrase].pattern.search(whole) for phrase in phrases))
+        phrases, text = screened(self._phrases, chunks.own_text(db, version_id, joint=""))
+        matches, apart, labelled = count(phrases, text) if phrases else 0, [], []
+        if rows := chunks.laid_out(db, version_id):
+            in_cells, in_labels = (
+                self._counts(texts) for texts in ([r[1] for r in rows], [r[2] for r in rows])
+            )
+            labelled = list(compress((row[0] for row in rows), in_labels))
+            for (position, *_), times in compress(zip(rows, in_cells, strict=False), in_cells):
+                (in_lines,) = self._counts([chunks.own_text(db, version_id, position, position + 1).decode()])
+                matches += max(0, times - in_lines)
+                apart += [position] * (times > in_lines)
+        if matches or labelled:  # A column's name may be wrapped too.
+            return _Scanned(matches or 1, apart if matches else labelled[:1])
+        names = [*filter(None, [card.properties.title, *headings.names(db, version_id)])]
+        if name := next(compress(names, self._counts(names)), "") if names else "":
+            return _Scanned(1, name=name)
+        return _Scanned(in_words=any(self._phrases[phrase].pattern(text).search(text) for phrase in phrases))
+
+    def _counts(self, texts: Sequence[str]) -> list[int]:
+        phrases, folded = screened(self._phrases, JOINT.join(texts).encode())
+        return [count(phrases, text) for text in folded.split(JOINT)] if phrases else [0] * len(texts)
+
+    def _found(self, db: Db, card: Card, scanned: _Scanned) -> FoundFile:
+        """Places are looked up only for the files of one page."""
+        own, phrases = fold(chunks.own_text(db, card.version_id or 0).decode()).split(JOINT), [*self._phrases]
+        ends = list(accumulate(map(len, own)))
+        first = [_span(ends, *span) for span in islice(spans(phrases, "".join(own)), _MATCHES)]
+        first += (_near(position, own[position], phrases) for position in scanned.apart[:_MATCHES])
+        matches = [_match(db, card, span) for span in sorted(first)[:_MATCHES]]
+        return FoundFile(
+            card.path, scanned.matches, matches or [Match(scanned.name, card.path)], card.outdated
+        )
 
 
 def _span(ends: list[int], start: int, end: int) -> _Span:
@@ -125,22 +132,15 @@ def _near(position: int, folded: str, phrases: Sequence[Phrase]) -> _Span:
     return _Span(position, start, max(start, folded.find(words[-1], start)) + 1)
 
 
-def _found(db: Db, card: Card, scanned: _Scanned) -> FoundFile:
-    matches = [_match(db, card, span) for span in scanned.first] or [Match(scanned.name, card.path)]
-    return FoundFile(card.path, scanned.matches, matches, card.outdated)
-
-
 def _match(db: Db, card: Card, span: _Span) -> Match:
     version_id, position = card.version_id or 0, span.position
     (chunk,) = chunks.between(db, version_id, position, position + 1)
-    near = chunks.own_texts(db, version_id, max(position - 1, 0), position + 2)[0]
+    near = chunks.own_text(db, version_id, max(position - 1, 0), position + 2).decode().split(JOINT)
     before, own, after = ([""] * (not position) + near + [""])[:3]
     text = own + after
-    start, end = (
-        bisect_left(range(len(text)), at, key=lambda length: len(fold(text[:length]))) for at in span[1:]
-    )
+    start, end = (unfolded_offset(text, at) for at in span[1:])
     rows = (chunk.first_row, chunk.last_row) if chunk.first_row and chunk.last_row else None
-    left, right = before + text[:start], text[end:]
+    left, right = (before + text[:start]).rpartition(BARRIER)[2], text[end:].partition(BARRIER)[0]
     if chunk.has_rows or chunk.laid_out:  # Other rows are about something else.
         left, right = left.rpartition("\n")[2], right.partition("\n")[0].removesuffix(" |")
     if rows and not chunk.laid_out:
@@ -159,7 +159,7 @@ def _match(db: Db, card: Card, span: _Span) -> Match:
         heading=chunk.heading,
         part=chunk.part,
     )
-    quote = " ".join((left + text[start:end] + right).split())
+    quote = " ".join((left + text[start:end] + right).split()).removeprefix("| ")
     return Match(
         quote, place.citation, chunk.page, chunk.sheet, rows, chunk.heading or None, chunk.part, position
     )

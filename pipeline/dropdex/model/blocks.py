@@ -1,6 +1,7 @@
 """Blocks, which readers produce, and chunks, which the chunker makes from them."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal
 
 GAP = "[…]"  # A line that stands for lines of a table which a passage leaves out.
@@ -84,6 +85,16 @@ class TableRows:
     rows: tuple[tuple[str, ...], ...]
 
 
+class ChunkKind(IntEnum):
+    """How a chunk is searched. The values are stored. A chunk has the lowest kind of its pieces."""
+
+    TEXT = 0
+    ROWS = 1  # The later rows of a table. They are candidates apart, so that they crowd out no other text.
+    FIGURES = (
+        2  # Such rows with only figures, dates and codes. They are not embedded, and need not fit the window.
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Chunk:
     """A piece of text that fits the embedder's window. Only `text` is embedded; the rest is kept separately."""
@@ -104,13 +115,15 @@ class Chunk:
     opens: tuple[tuple[int, str], ...] = ()  # The `ends` of its blocks, and their `level` and heading.
     shown: str = ""  # What an agent reads, where that is not `text`.
     own: str | None = None  # The file's own words that it adds, where `text` has labels that the file lacks.
+    kind: ChunkKind = ChunkKind.TEXT
+    unwrapped: str = ""  # The cells of its rows that are laid out on a page, each with its lines joined.
 
     @property
     def weight(self) -> int:
         """Roughly its size in a message, in characters."""
         cells = sum(len(cell) + 3 for table in self.tables for row in table.rows for cell in row)
         links = sum(len(link.text) + len(link.url) + 20 for link in self.links)
-        texts = self.text, self.shown, self.own or "", self.heading or "", self.part or ""
+        texts = self.text, self.shown, self.own or "", self.unwrapped, self.heading or "", self.part or ""
         return sum(map(len, texts)) + cells + links + 100
 
 

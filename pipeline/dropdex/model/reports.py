@@ -9,6 +9,7 @@ from typing import Literal
 from dropdex.errors import Problem
 from dropdex.model.blocks import Link
 from dropdex.model.scopes import respelt
+from dropdex.model.tables import TableCard
 from dropdex.text.phrases import listed
 
 Severity = Literal["info", "warning", "critical"]
@@ -49,6 +50,7 @@ class Hit:
     laid_out: bool = False  # Its lines form columns, so it needs a fixed-width font and no wrapping.
     also_in: tuple[str, ...] = ()  # The other files of the view that have the same passage.
     superseded_by: str | None = None  # The later version of its file, if the view has one.
+    table: TableCard | None = None  # Set if it has only some rows of a table, or of several that are alike.
     # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
     citation: str = field(default="", repr=False, compare=False)
 
@@ -98,6 +100,7 @@ class MatchingRows:
     source: str
     shown: int
     total: int
+    at_least: bool = False  # There are too many to count them all.
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Literal
 from dropdex.errors import Problem
 
 ColumnType = Literal["text", "number", "date"]
+LONG_TABLE = 60  # In rows. A document's table of up to a page is searched like the text around it.
 Value = int | float | str | None
 
 
@@ -37,6 +38,17 @@ class Table:
         if self.last_page != self.page:
             page = f"pages {self.page}-{self.last_page}"
         return [str(part) for part in (self.part, sheet, page, (self.caption or "")[:150]) if part]
+
+
+@dataclass(frozen=True)
+class TableCard:
+    """The table that a passage has some rows of, for SQL."""
+
+    name: str  # t1, t2, … in its file.
+    rows: int
+    columns: tuple[str, ...]  # The first 40. Empty if the file does not make them plain.
+    pattern: str | None = None  # Such as "sales/*.csv", if other files have the same columns.
+    files: int = 1  # How many files the pattern has. Without one, how many have these columns.
 
 
 @dataclass(frozen=True)

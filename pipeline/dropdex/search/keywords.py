@@ -69,7 +69,22 @@ class Keywords:
         return ids
 
     def total(self, db: Db, index_id: int) -> int:
-        return sum(len(self._ids_in_scopes(db, index_id, [None], facts)) for facts in (False, True))
+        """How many records have a vector, or will."""
+        every = sum(len(self._ids_in_scopes(db, index_id, [None], facts)) for facts in (False, True))
+        return every - len(self._postings(db, index_id, keywords.stamp(db, index_id), keywords.FIGURES))
+
+    def by_kind(self, db: Db, index_id: int, members: Ids, scores: Floats) -> list[tuple[Ids, Floats, Ids]]:
+        """Text, and then the later rows of tables: each with its scores, and those of its members that get vectors."""
+        stamp = keywords.stamp(db, index_id)
+        rows, figures = (
+            self._postings(db, index_id, stamp, term) for term in (keywords.ROWS, keywords.FIGURES)
+        )
+        if not len(rows):
+            return [(members, scores, members)]
+        is_row = np.isin(members, rows, assume_unique=True)
+        text, rows = members[~is_row], members[is_row]
+        embedded = np.setdiff1d(rows, figures, assume_unique=True)
+        return [(text, scores[~is_row], text), (rows, scores[is_row], embedded)]
 
     def matches(
         self,

@@ -14,7 +14,7 @@ from dropdex.text.terms import normal, terms
 
 _TABLES = 3
 _MIN_WEIGHT = 0.1  # The share of the query that the matched values must have.
-_MAX_CHUNKS = 5_000  # Each further chunk is counted as one row.
+_MAX_CHUNKS = 3_000  # Counting more would take over 50 ms.
 _WORD = re.compile(r"\w+")
 
 
@@ -44,8 +44,8 @@ def matching_rows(
         counts = {position: _count(rows, patterns) for position, rows in found.items()}
         places = (range(p.first, p.last + 1) for p in passages if p.best.chunk.path == path)
         shown = sum(counts.get(position, 0) for place in places for position in place)
-        if (total := sum(counts.values()) + len(ids[_MAX_CHUNKS:])) > shown > 0:
-            yield MatchingRows(path, shown, total)
+        if (total := sum(counts.values())) > shown > 0:
+            yield MatchingRows(path, shown, total, len(ids) > _MAX_CHUNKS)
 
 
 def _matched(row: Sequence[str], exact: dict[str, Match]) -> dict[str, Match]:

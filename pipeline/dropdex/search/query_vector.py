@@ -1,7 +1,6 @@
 """Embeds a query, and estimates how reliable the model is for the query's language."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -11,17 +10,11 @@ import numpy as np
 
 from dropdex import embedders
 from dropdex.config.settings import Settings
-from dropdex.embedders.pin import DEFAULT
 from dropdex.errors import DropdexError, Problem
 from dropdex.ledger.indexes import Index
 from dropdex.search.arrays import Floats
 from dropdex.search.query import Query
 
-# Models trained only on English. They give similar vectors to any two texts in another script.
-_ENGLISH_MODEL = re.compile(
-    r"(all|multi-qa|msmarco)-(minilm|mpnet|distil)|[-_]en(\b|_)|english|(?<!multilingual-)e5-(small|base|large)",
-    re.IGNORECASE,
-)
 _OTHER_LANGUAGE, _OTHER_SCRIPT = 0.4, 0.15
 _READ_CHARACTERS = 1_200  # A small model reads no more, so the vector of a longer query counts less.
 # After a slow failure, skip the embedder for a while, so that not every search waits for it.
@@ -91,8 +84,7 @@ class QueryEmbedder:
 
 
 def _trust(pin: embedders.Pin, query: Query) -> float:
-    # Recognise the default model by its tokenizer, because a local copy can have any name.
-    if query.english or not (pin.tokenizer == DEFAULT.tokenizer or _ENGLISH_MODEL.search(pin.model)):
+    if query.english or not pin.is_english_only:
         return 1.0
     return _OTHER_LANGUAGE if query.latin else _OTHER_SCRIPT
 

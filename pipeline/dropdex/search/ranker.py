@@ -14,7 +14,7 @@ from dropdex.ledger.forks import no_fork
 from dropdex.ledger.indexes import Index
 from dropdex.model.reports import Hit
 from dropdex.model.scopes import Scopes, within
-from dropdex.search import candidates, copies, names, ranking
+from dropdex.search import candidates, copies, names, ranking, tables
 from dropdex.search.arrays import Ids, locate
 from dropdex.search.keywords import Keywords, Match, initial_scores
 from dropdex.search.lexicon import Lexicon
@@ -107,7 +107,8 @@ class Ranker:
         scored = ranking.score(chunks, matches, query.fragments, closeness, trust, is_calibrated, members)
         if named:
             scored = [_preferring(named, each) for each in scored]
-        elif all(each.far for each in scored):
+        scored = tables.weighed(db, scored, matches, limit)
+        if not named and all(each.far for each in scored):
             return Ranking([], {}, [], unknown)
         stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
         cards = {card.path: searched.successors.marked(card) for card in searched.findings.amend(stored)}
@@ -129,11 +130,14 @@ class Ranker:
             chosen.append(candidates.by_keywords(db, members, scores, max(limit, 10)))
             inside, places = locate(self._members(searched, named.paths), members)
             scopes, members, scores = named.paths, members[places[inside]], scores[places[inside]]
-        chosen.append(candidates.by_keywords(db, members, scores, max(limit, candidates.BY_KEYWORDS)))
-        if vector and len(members):
-            count, total = max(limit, candidates.BY_VECTOR), partial(self._keywords.total, db, index.id)
-            nearest = self._vectors.nearest(db, index, scopes, members, total, vector.vector, count)
-            chosen.append(candidates.distinct(db, nearest, count, enough=max(limit, count // 4)))
+        for kind, (ids, own, embedded) in enumerate(self._keywords.by_kind(db, index.id, members, scores)):
+            chosen.append(candidates.by_keywords(db, ids, own, max(limit, candidates.BY_KEYWORDS)))
+            if vector and len(embedded):
+                count, total = max(limit, candidates.BY_VECTOR), partial(self._keywords.total, db, index.id)
+                nearest = self._vectors.nearest(
+                    db, index, (scopes, kind), embedded, total, vector.vector, count
+                )
+                chosen.append(candidates.distinct(db, nearest, count, enough=max(limit, count // 4)))
         return candidates.record_ids(chosen)
 
     def _lexicon(self, searched: Searched) -> Lexicon:

@@ -16,7 +16,7 @@ from dropdex.ledger.selection import Selection, select
 from dropdex.model.delivery import SearchRequest, fitting, size
 from dropdex.model.reports import UNKNOWN_NAME, Gap, Hit, MatchingRows, SearchResult
 from dropdex.model.scopes import Scopes
-from dropdex.search import expansion
+from dropdex.search import expansion, tables
 from dropdex.search.arrays import locate
 from dropdex.search.expansion import Passage
 from dropdex.search.filter_gaps import filter_gaps
@@ -108,7 +108,7 @@ class Searcher:
         db, members = searched.db, searched.members
         passages = expansion.passages(db, [ranking.scored for ranking in rankings], request)
         hits = [
-            replace(_hit(passage, rankings[passage.query]), also_in=files)
+            replace(_hit(searched, passage, rankings[passage.query]), also_in=files)
             for passage, files in with_other_files(searched, passages, rankings, request.limit)
         ]
         rows: dict[str, MatchingRows] = {}
@@ -125,8 +125,10 @@ class Searcher:
         return SearchResult(hits, [warning] if unknown else [], [*rows.values()], unanswered)
 
 
-def _hit(passage: Passage, ranking: Ranking) -> Hit:
+def _hit(searched: Searched, passage: Passage, ranking: Ranking) -> Hit:
     hit = with_passage(ranking.blank_hit(passage.best), passage.chunks, passage.known.get(passage.last + 1))
+    db, index_id, scopes = searched.db, searched.index.id, searched.scopes
+    hit = replace(hit, table=tables.card_of(db, index_id, scopes, passage.best, passage.first, passage.last))
     if passage.cut is not None and size(hit.text) > passage.cut:
         return replace(hit, text=fitting(hit.text, passage.cut - 1) + "…", continues=True)
     return hit

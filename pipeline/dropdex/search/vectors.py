@@ -12,7 +12,6 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Unavailable
 from dropdex.ledger import Db, Ledger, keyvalue, keywords, records, retrieval
 from dropdex.ledger.indexes import Index
-from dropdex.model.scopes import Scopes
 from dropdex.search.arrays import CACHE_ENTRY_BYTES, Floats, Ids, locate, top_positions
 from dropdex.store.client import ChromaClient, open_store, store_url
 
@@ -39,7 +38,7 @@ class Vectors:
         self,
         db: Db,
         index: Index,
-        scopes: Scopes,
+        pool: Hashable,
         members: Ids,
         total: Callable[[], int],
         vector: Floats,
@@ -48,7 +47,7 @@ class Vectors:
         """Yield longer and longer lists of the nearest members, until the caller has enough.
 
         Chroma's metadata filter is slow. Instead, we query all `total` records for enough results to include
-        about `count` members, and filter them here.
+        about `count` members, and filter them here. `pool` says which members these are, such as their scopes.
         """
         # The records of a provisional file may have no vector yet.
         unembedded = np.sort(np.fromstring(records.unembedded_ids(db, index.id), np.int64, sep=","))
@@ -62,7 +61,7 @@ class Vectors:
                 yield ids[locate(ids, members)[0]]
                 if len(ids) < size:  # The server returns no more than this.
                     break
-        key = index.collection, self._ledger.inode(), keywords.last_writer(db, index.id), scopes
+        key = index.collection, self._ledger.inode(), keywords.last_writer(db, index.id), pool
         similarities = self._scan(db, key, members, vector)
         yield members[top_positions(similarities, 2 * count)]
         yield members[top_positions(similarities, len(members))]

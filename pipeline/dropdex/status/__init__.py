@@ -23,6 +23,7 @@ from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, Status
 from dropdex.model.scopes import Scopes, overlaps
+from dropdex.status import language
 from dropdex.status.changes import SHORT_HISTORY, changes_since
 from dropdex.status.listing import START, detailed, file_reports
 from dropdex.text.phrases import counted
@@ -84,6 +85,8 @@ def build_status(
         address = keyvalue.ADDRESS.get(db) if owner else None
         reindexing = indexes.building(db)
         notices = _notices(db, settings, bool(owner))
+        if index and scopes is None and not reindexing:
+            notices += language.notices(db, index.id, pin)
         past = changes_since(db, settings.name, scopes, since, now) if since else None
         if since and now - since.timestamp() > history.KEPT_SECONDS + 60:
             notices.append(SHORT_HISTORY)

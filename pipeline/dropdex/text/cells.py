@@ -55,6 +55,7 @@ _DIGITS = {
 }
 _NUMERAL = rf"(?![A-Z]{{3}}-)(?:{CURRENCY})?\W*\d[\d\W⁰¹²³⁴-⁹]*(?:{CURRENCY})?"
 _CODE = r"[-+−]?\d[\d.,]* ?[^\d\s]{1,7}"
+_CODES = r"(?:(?:[!-/:-~]*+[0-9][!-~]*+|[-/])(?: |\Z))++|[A-Z]{1,3}"
 _PLACEHOLDER = (
     rf"(?:{CURRENCY_SIGN})?[ (]*(?:[-–—−‒†‡#*.…:§¶?]+|NM|(?i:{vocabulary.words('placeholders')}))"
     rf"[ %)]*(?:{CURRENCY_SIGN})?|\([xX]\)|#(?:N/A|[A-Z/0]+[!?])"  # The last is a spreadsheet's error.
@@ -96,6 +97,16 @@ def kind(text: str) -> Kind:
         if _compiled(_CODE).fullmatch(text)
         else "text"
     )
+
+
+def has_words(text: str) -> bool:
+    """Whether it has more than figures, dates and codes such as "INV-1001" and "EUR". It is quick for those."""
+    return not _compiled(_CODES).fullmatch(text) and _is_text(text)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_text(text: str) -> bool:
+    return kind(text) in ("text", "code") and any(map(str.isalpha, text))
 
 
 def is_placeholder(text: str) -> bool:

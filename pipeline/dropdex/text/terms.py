@@ -34,6 +34,8 @@ _PART = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+")
 _SYLLABLE = re.compile(
     "[เ-ไເ-ໄ]?.[\u0e30-\u0e3a\u0e47-\u0e4e\u0eb0-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3]*"
 )
+_NUMBER = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?")
+_SIMPLE_CODE = re.compile(r"([A-Za-z]{1,30})[-_]?([0-9]{1,30})")
 _THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
 _VERSION_MARK = re.compile(r"^v\.?(?=\d+\.\d)")
 _JOINER = re.compile(r"(?<!\d)[-_.]|[-_.](?!\d)")
@@ -65,7 +67,13 @@ def words(text: str) -> list[Word]:
 
 def terms(text: str) -> dict[str, None]:
     """The distinct terms, in their order."""
-    return dict.fromkeys(chain.from_iterable(words(text)))
+    found: list[str] = []
+    for run in dict.fromkeys(text.split()):
+        if _NUMBER.fullmatch(run):  # Most of an export, so kept quick, and out of the cache.
+            found.append(run)
+        else:
+            found += chain.from_iterable(_analyse_cached(run) if len(run) < 32 else _analyse(run))
+    return dict.fromkeys(found)
 
 
 def stem(word: str) -> str:
@@ -89,6 +97,9 @@ def plain(text: str) -> str:
 
 
 def _analyse(run: str) -> tuple[Word, ...]:
+    if code := _SIMPLE_CODE.fullmatch(run):  # Like numbers, these are many and seldom repeat.
+        letters = code[1].lower()
+        return *_analyse_cached(letters), (code[2],), (letters + code[2],)
     found: list[Word] = []
     for token in _TOKEN.finditer(normal(run)):
         if token[1]:

@@ -75,7 +75,7 @@ class IndexedProject:
                 records.put_vectors(db, self.index.id, [(t.text_id, self.embed(t.text)) for t in texts])
             while ready := records.ready(db, self.index.id, 1000):
                 if self.store:
-                    self.store.upsert(ready)
+                    self.store.upsert([record for record in ready if record.vector])
                 written = records.mark_stored(db, self.index.id, ready)
                 if publish:
                     files.publish(db, written, now)

@@ -1,11 +1,12 @@
 import pytest
 
-from dropdex.text.matching import Phrase, count, essence, fold
+from dropdex.text.matching import Phrase, count, screened
 
 
 def times(phrase, text):
-    phrase, text = Phrase(phrase), fold(text)
-    return count([phrase], text) if phrase.essence in essence(text) else 0
+    """Text that is mostly ASCII is folded in another way."""
+    (found,) = {count(*screened([Phrase(phrase)], f"{text}{'.' * dots}".encode())) for dots in (0, 1_000)}
+    return found
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_matches_are_exact_whatever_is_added_removed_and_packed(db, seed):
             for _ in range(min(7, len(unused)))
         }
         records |= added
-        keywords.add(db, 1, [(id, f"{f}/x.md", "", " ".join(text)) for id, (f, text) in added.items()])
+        keywords.add(db, 1, [(id, f"{f}/x.md", "", " ".join(text), 0) for id, (f, text) in added.items()])
         while rng.random() < 0.9 and (start := keywords.unpacked_range(db, 1)) is not None:
             keywords.pack(db, 1, start)
         keywords.remove(db, 1, [removed := rng.choice(list(records))])
@@ -52,7 +52,7 @@ def test_matches_are_exact_whatever_is_added_removed_and_packed(db, seed):
 
 
 def test_compaction_leaves_no_word_of_a_removed_record(db):
-    keywords.add(db, 1, [(id, "a.md", "", "secret" if id < 10 else "other") for id in range(1, 40)])
+    keywords.add(db, 1, [(id, "a.md", "", "secret" if id < 10 else "other", 0) for id in range(1, 40)])
     keywords.pack(db, 1, 0)
     keywords.remove(db, 1, range(1, 10))
     assert postings.get(db, 1, "secret")

@@ -57,10 +57,10 @@ class StoreWriter:
             with ledger.snapshot() as db:
                 old = records.retired(db, index.id, 4 * self._batch * self._max_writes)
             if old:
-                connection.client(index).delete(old)
+                connection.client(index).delete([id for id, in_chroma in old.items() if in_chroma])
                 with ledger.transaction() as db:
-                    records.purge(db, index.id, old)
-                    keyvalue.STORE_DELETES.set(db, (keyvalue.STORE_DELETES.get(db) or 0) + len(old))
+                    records.purge(db, index.id, [*old])
+                    keyvalue.STORE_DELETES.set(db, (keyvalue.STORE_DELETES.get(db) or 0) + sum(old.values()))
         connection.succeeded()
 
     def _upsert(self, index: Index) -> None:
@@ -84,7 +84,7 @@ class StoreWriter:
 
         def write(batch: list[Record]) -> float:
             sent_at = self._clock.monotonic()
-            client.upsert(batch)
+            client.upsert([record for record in batch if record.vector])
             return self._clock.monotonic() - sent_at
 
         with closing(overlap(write, batches(), lambda: self._writes)) as writes:

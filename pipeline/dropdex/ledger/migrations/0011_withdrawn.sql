@@ -40,3 +40,25 @@ CREATE TABLE folders (
 ALTER TABLE chunks ADD COLUMN shown TEXT;
 -- The file's own words that the chunk adds, where its text has more, such as a column's name on each row.
 ALTER TABLE chunks ADD COLUMN own TEXT;
+
+-- How the chunk is searched: 0 is text, 1 is the later rows of a table, and 2 is such rows that need no vector.
+-- A record of kind 2 is in the keyword table only, also when its state is 'stored'.
+ALTER TABLE chunks ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE records ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE table_cards (
+    version_id INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    rows INTEGER NOT NULL,
+    columns TEXT NOT NULL,  -- JSON
+    shape TEXT,
+    unsure INTEGER NOT NULL,
+    PRIMARY KEY (version_id, number)
+) WITHOUT ROWID;
+CREATE INDEX table_cards_by_shape ON table_cards (shape);
+
+-- Of a chunk that is laid out on a page: its cells, each with its wrapped lines joined.
+ALTER TABLE chunks ADD COLUMN unwrapped TEXT;
+CREATE INDEX chunks_laid_out ON chunks (version_id, position) WHERE unwrapped IS NOT NULL;

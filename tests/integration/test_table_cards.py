@@ -1,0 +1,104 @@
+"""A table is found by its first rows and its names, floods no result, and has no vectors for its figures."""
+
+import pytest
+
+from dropdex.api import prompt
+from dropdex.api.tools import NAMES
+from dropdex.ledger import records
+from dropdex.model.tables import TableCard
+from dropdex.text.cells import has_words
+from tests.unit.search.indexed_project import IndexedProject, embed
+
+SALES = "Day,Item,Revenue\n" + "".join(f"{day},SKU-{{0}}{day},{day}.50\n" for day in range(1, 29))
+STAFF = "Name,Team,Joined\n" + "".join(f"Person number {n},Sales,2019\n" for n in range(150))
+
+
+@pytest.fixture
+def embedded():
+    return []
+
+
+@pytest.fixture
+def project(tmp_path, embedded):
+    def record(text):
+        embedded.append(text)
+        return embed("Name: Ann | Team: Sales | Joined: 2019" if "Team" in text else "Day: 1 | Revenue: 2")
+
+    return IndexedProject(tmp_path, embed=record)
+
+
+def put_months(project, name="sales/2019-{:02}.csv", months=4):
+    for month in range(1, months + 1):
+        project.put_file(name.format(month), SALES.format(month))
+
+
+@pytest.mark.parametrize(
+    "cell", ["12.50", "(45)", "31 Jan 2024", "INV-1001", "EUR", "2019-01-01 10:00", "n/a"]
+)
+def test_figures_dates_and_codes_have_no_words(cell):
+    assert not has_words(cell)
+
+
+@pytest.mark.parametrize("cell", ["Oslo", "917 Main Street", "2019年销售额增长", "Room 12"])
+def test_other_cells_have_words(cell):
+    assert has_words(cell)
+
+
+def test_only_the_first_rows_of_figures_are_embedded_and_all_are_found(project, embedded):
+    project.put_file("a.csv", "Invoice,Sum\n" + "".join(f"INV-{n},{n}.25\n" for n in range(1000, 1500)))
+    assert [text[:17] for text in embedded] == ["Invoice: INV-1000"]
+    hit = project.hits("INV-1444")[0]
+    assert "INV-1444 | Sum: 1444.25" in hit.text and not hit.provisional
+    assert project.ledger.read(lambda db: records.count_stored(db, project.index.id)) == 1
+
+
+def test_in_an_export_a_repeated_word_is_a_code_and_a_new_one_is_embedded(project, embedded):
+    rows = [f"{n},{'disputed' if n == 900 else 'paid'}\n" for n in range(1000)]
+    project.put_file("a.csv", "Id,State\n" + "".join(rows))
+    assert "Id: 900 | State: disputed" in "".join(embedded) and "Id: 600 " not in "".join(embedded)
+
+
+def test_a_row_that_becomes_the_first_gets_a_vector(project, embedded):
+    rows = [f"{n},{','.join(['123456.78'] * 70)}\n" for n in range(3)]
+    header = f"Id,{','.join(f'c{n}' for n in range(70))}\n"
+    project.put_file("a.csv", header + "".join(rows))
+    embedded.clear()
+    project.put_file("a.csv", header + "".join(rows[1:]))
+    assert embedded and all(text.startswith("Id: 1") for text in embedded)
+
+
+def test_monthly_files_are_found_beside_a_table_that_has_the_querys_words(project):
+    put_months(project, months=12)
+    project.put_file("staff.csv", STAFF)
+    result = project.view.search("What were our total sales in 2019?", limit=12)
+    sources = [hit.source for hit in result.hits]
+    assert sources[0].startswith("sales/") and sources.count("staff.csv") <= 4
+    assert result.hits[0].table == TableCard("t1", 28, ("Day", "Item", "Revenue"), "sales/*.csv", 12)
+    text = "\n".join(prompt.passages(result, NAMES))
+    assert text.count('FROM "sales/*.csv"') == 1 and "use query_table" in text
+
+
+def test_a_table_that_is_all_there_is_may_fill_the_result(project):
+    project.put_file("staff.csv", STAFF)
+    assert len(project.hits("Sales 2019", limit=9, expand=False)) == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "pattern"),
+    [
+        ("d/sales_{:02}_eu.csv", "d/staff.csv", "d/sales_*_eu.csv"),
+        ("2019/{:02}/sales.csv", "2019/01/staff.csv", "2019/*/sales.csv"),
+        ("sales/{:02}.csv", "sales/staff.csv", None),
+    ],
+)
+def test_a_pattern_has_no_file_with_other_columns(project, name, other, pattern):
+    put_months(project, name)
+    project.put_file(other, "Name,Team\nAnn,Support\n")
+    table = project.hits("sales revenue")[0].table
+    assert (table.pattern, table.files) == (pattern, 4)
+
+
+def test_a_pattern_counts_only_the_files_of_the_view(project):
+    put_months(project)
+    view = project.view.scoped("sales", exclude="sales/2019-04.csv")
+    assert view.search("sales revenue").hits[0].table.files == 3
