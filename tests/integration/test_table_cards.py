@@ -98,6 +98,19 @@ def test_a_pattern_has_no_file_with_other_columns(project, name, other, pattern)
     assert (table.pattern, table.files) == (pattern, 4)
 
 
+@pytest.mark.parametrize(("name", "month"), [("sales/2019-04-old.csv", 5), ("sales/april.csv", 4)])
+def test_no_pattern_is_given_that_would_count_a_month_twice(project, name, month):
+    put_months(project)
+    project.put_file(name, SALES.format(month))
+    assert not any(hit.table and hit.table.pattern == "sales/*.csv" for hit in project.hits("sales revenue"))
+
+
+def test_a_month_with_one_more_column_is_in_the_pattern(project):
+    put_months(project)
+    project.put_file("sales/2019-05.csv", "Day,Item,Revenue,Tax\n1,SKU-1,5.50,1.10\n2,SKU-2,6.50,1.30\n")
+    assert ("sales/*.csv", 5) in [(h.table.pattern, h.table.files) for h in project.hits("sales") if h.table]
+
+
 def test_a_pattern_counts_only_the_files_of_the_view(project):
     put_months(project)
     view = project.view.scoped("sales", exclude="sales/2019-04.csv")

@@ -96,9 +96,7 @@ def describe_tables(hits: Sequence[Hit]) -> list[str]:
     for hit in [hit for hit in hits if not hit.weak] or hits:
         if table := hit.table:
             one = f"{hit.source}, table {table.name}, has about {counted(table.rows, 'row')}"
-            many = (
-                f'{table.files:,} files have these columns, and are one table in SQL: FROM "{table.pattern}"'
-            )
+            many = f'{table.files:,} files are alike. To query them as one table: FROM "{table.pattern}"'
             columns = ", ".join(f'"{name}"' for name in table.columns)[:_LABEL_CHARACTERS]
             one += f". In all, {table.files:,} files have a table like it" * (table.files > 1)
             line = (many if table.pattern else one) + f". Columns: {columns}" * bool(columns)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
-from dropdex.search.stopwords import STOPWORDS
 from dropdex.text.cells import YEAR
+from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal, plain, words
 from dropdex.text.vocabulary import LANGUAGES
 

@@ -48,7 +48,7 @@ def at(db: Db, version_id: int, position: int) -> StoredCard | None:
 
 
 def alike(db: Db, index_id: int, scopes: Scopes, shape: str) -> dict[str, str]:
-    """The files that have exactly one table of this shape. One that has other tables too has its name, as "#t2"."""
+    """The files with exactly one table of this shape. One with other tables too has a name, as "#t2"."""
     condition, values = in_scopes("f.path", scopes)
     query = f"""SELECT path, iif(number > 1 OR EXISTS (SELECT 1 FROM table_cards WHERE version_id = t.version_id
                                                        AND number > 1), '#t' || number, '')
@@ -57,9 +57,10 @@ def alike(db: Db, index_id: int, scopes: Scopes, shape: str) -> dict[str, str]:
     return dict(db.execute(query, (shape, index_id, *values)))
 
 
-def paths_like(db: Db, index_id: int, scopes: Scopes, pattern: str) -> list[str]:
-    """The files that answer, and that the pattern matches in any case, if a star also matches slashes."""
+def paths_like(db: Db, index_id: int, scopes: Scopes, pattern: str) -> dict[str, str]:
+    """The files that answer and that the pattern matches, in any case, each with the digest of its bytes."""
     condition, values = in_scopes("path", scopes)
-    query = f"""SELECT path FROM files WHERE index_id = ? AND answering IS NOT NULL AND {condition}
-                AND lower(path) GLOB lower(?)"""
-    return [path for (path,) in db.execute(query, (index_id, *values, pattern))]
+    query = f"""SELECT path, digest FROM files CROSS JOIN versions v ON v.id = answering
+                WHERE index_id = ? AND {condition} AND lower(path) GLOB lower(?)"""
+    rows = db.execute(query, (index_id, *values, pattern))
+    return {path: digest for path, digest in rows if path.count("/") == pattern.count("/")}

@@ -20,9 +20,9 @@ from dropdex.model.reports import SearchResult
 from dropdex.model.scopes import Scopes
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import gaps
-from dropdex.search.stopwords import STOPWORDS
 from dropdex.search.successors import Successors
 from dropdex.text.cleaning import squeeze
+from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal, terms
 
 _Key = tuple[float, str]  # A document's score or count, negated, and its path.

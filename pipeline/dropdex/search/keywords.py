@@ -12,7 +12,7 @@ from dropdex.ledger import Db, keywords, postings, retrieval
 from dropdex.ledger.coverage import scopes_without
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.arrays import CACHE_ENTRY_BYTES, Floats, Ids, common_positions, locate
-from dropdex.search.stopwords import REQUEST_WORDS
+from dropdex.text.stopwords import REQUEST_WORDS
 from dropdex.text.terms import Word, words
 
 # The weight of a term found in a neighbouring chunk. A passage often continues the previous one's subject.

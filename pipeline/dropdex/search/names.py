@@ -10,8 +10,8 @@ from cachetools import LRUCache, cached
 from dropdex.ledger import Db, keywords, retrieval
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.query import flat, parse
-from dropdex.search.stopwords import STOPWORDS
 from dropdex.text.cells import YEAR
+from dropdex.text.stopwords import STOPWORDS
 
 _TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
 _PART = re.compile(r"[^\W_]+")

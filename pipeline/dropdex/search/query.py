@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from dropdex.search.stopwords import STOPWORDS, UNSPACED_QUESTION_WORDS
+from dropdex.text.stopwords import STOPWORDS, UNSPACED_QUESTION_WORDS
 from dropdex.text.terms import Word, normal, plain, words
 
 _SEPARATORS = re.compile(r"[\s'’]+")

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dropdex.ledger import Db, coverage
 from dropdex.model.reports import Gap
 from dropdex.model.scopes import Scopes, within
-from dropdex.search.stopwords import STOPWORDS
 from dropdex.text.phrases import listed
+from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import Word, normal, terms
 
 # These say what kind of file it is, and not what it is about. They count only in a name that has nothing else.

@@ -10,6 +10,7 @@ from itertools import takewhile
 from dropdex.ledger import Db, table_cards
 from dropdex.ledger.table_cards import StoredCard
 from dropdex.model.blocks import ChunkKind
+from dropdex.model.editions import of_path
 from dropdex.model.scopes import Scopes
 from dropdex.model.tables import TableCard
 from dropdex.search.keywords import Match
@@ -63,7 +64,9 @@ def _rescored(scored: Scored, card: StoredCard, matches: Sequence[Match]) -> Sco
     held = terms(" ".join(names))
     share = min(1.0, sum(match.weight for match in matches if match.term in held))
     score = scored.score + (1 - scored.score) * _NAME_GAIN * share**2
-    return scored._replace(score=score, weak=scored.weak and share < _NAMED)
+    return scored._replace(
+        score=score, weak=scored.weak and share < _NAMED, far=scored.far and share < _NAMED
+    )
 
 
 def card_of(db: Db, index_id: int, scopes: Scopes, best: Scored, first: int, last: int) -> TableCard | None:
@@ -83,7 +86,7 @@ def card_of(db: Db, index_id: int, scopes: Scopes, best: Scored, first: int, las
 def _pattern(
     db: Db, index_id: int, scopes: Scopes, path: str, alike: dict[str, str]
 ) -> tuple[str | None, int]:
-    """A pattern that has this file, others with its columns, and no file without them, and its number of files."""
+    """A pattern that has this file and the other parts of its table, and how many files those are."""
     folder, extension = os.path.dirname(path), os.path.splitext(path)[1]
     same = [
         other
@@ -98,9 +101,19 @@ def _pattern(
         for pattern in (f"{folders}*{extension}", f"{folders}{_common(names)}{extension}"):
             found = table_cards.paths_like(db, index_id, scopes, pattern)
             # These signs would be taken for part of the pattern.
-            if {*found} == {*paths} and not re.search(r"[?\[#]", pattern):
-                return pattern + alike[path], len(paths)
+            if not re.search(r"[?\[#]", pattern) and _are_parts(found, {*paths}):
+                return pattern + alike[path], len(found)
     return None, len(alike)
+
+
+def _are_parts(digests: dict[str, str], alike: set[str]) -> bool:
+    """Whether the files are the parts of one table. A month with other columns is one, and a draft or a copy is not."""
+    editions = {path: of_path(path) for path in digests}
+    subjects = {edition.subject for path, edition in editions.items() if path in alike}
+    return len({*digests.values()}) == len(digests) > 1 and all(
+        not (each.mark or each.version) and (path in alike or (each.period and each.subject in subjects))
+        for path, each in editions.items()
+    )
 
 
 def _common(names: Sequence[str]) -> str:

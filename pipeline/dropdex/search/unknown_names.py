@@ -7,8 +7,8 @@ from dropdex.search import names
 from dropdex.search.lexicon import Lexicon
 from dropdex.search.query import Query, flat
 from dropdex.search.spelling import LONG_WORD
-from dropdex.search.stopwords import STOPWORDS
 from dropdex.text import english
+from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal
 from dropdex.text.vocabulary import COMMON_CAPITALS, CURRENCY, FIRM_ENDINGS, month_number
 

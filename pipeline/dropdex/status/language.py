@@ -6,7 +6,7 @@ from collections import Counter
 from dropdex.embedders import Pin
 from dropdex.errors import Problem
 from dropdex.ledger import Db, chunks
-from dropdex.search.stopwords import STOPWORDS
+from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal
 
 _SAMPLE = 100  # In chunks.

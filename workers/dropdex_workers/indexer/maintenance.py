@@ -154,7 +154,7 @@ class StoreMaintenance:
             folders.trim(db)
             copies.prune(db, ledger.path.parent)
             for index in indexes.active(db):
-                records.purge(db, index.id, records.retired(db, index.id, -1))
+                records.purge(db, index.id, [*records.retired(db, index.id, -1)])
                 keywords.optimize(db, index.id)
         ledger.vacuum()
         ledger.remove_set_aside()
