@@ -43,6 +43,15 @@ def write_csv(path: Path, words: Sequence[str], size: int) -> None:
                 return
 
 
+def write_orders(folder: Path, orders: int, customers: int) -> None:
+    """orders.csv and customers.csv, which share the column `customer`."""
+    rng, regions = random.Random(orders), ("North", "South", "East", "West")
+    lines = (f"C{rng.randrange(customers):06},{rng.randrange(100_000) / 100}\n" for _ in range(orders))
+    (folder / "orders.csv").write_text("customer,amount\n" + "".join(lines))
+    lines = (f"C{number:06},{rng.choice(regions)}\n" for number in range(customers))
+    (folder / "customers.csv").write_text("customer,region\n" + "".join(lines))
+
+
 def write_pdf(path: Path, words: Sequence[str], pages: int) -> None:
     """Pages of 45 full lines, with a running header and a page number."""
     from reportlab.pdfgen.canvas import Canvas  # type: ignore[import-untyped]

@@ -56,21 +56,32 @@ def export(bench: Bench) -> Iterator[Figure]:
 
 
 def sql(bench: Bench) -> Iterator[Figure]:
-    """`dropdex query` sums a column of a 50 MB CSV, twice."""
-    project = Project(bench.folder / "project", stand_in=True)
-    inputs.write_csv(project.knowledge / "tickets.csv", bench.words, bench.scaled(50_000_000))
+    """`dropdex query` sums a column of a 50 MB CSV, and of 500 files of that size in all, and joins two files."""
+    project, size = Project(bench.folder / "project", stand_in=True), bench.scaled(50_000_000)
+    orders, customers, months = bench.scaled(1_000_000), bench.scaled(100_000), bench.scaled(500, 2)
+    inputs.write_csv(project.knowledge / "tickets.csv", bench.words, size)
+    (project.knowledge / "months").mkdir()
+    for month in range(months):  # The size is also the seed, so no two are the same.
+        inputs.write_csv(project.knowledge / f"months/{month}.csv", bench.words, size // months + month)
+    inputs.write_orders(project.knowledge, orders, customers)
     project.run("sync", "--until", "searchable")
-    for which, target in (("first", 15), ("second", 1)):
-        began = time.monotonic()
-        with project.started("query", "tickets.csv", "SELECT sum(amount) FROM t1") as process:
-            usage = Usage(process.pid)
-            while process.poll() is None:
-                usage.sample()
-                time.sleep(0.02)
-        if process.returncode:
-            raise InvalidRun(f"`query` exited {process.returncode}.")
-        yield Figure(f"The {which} sum", time.monotonic() - began, "s", at_most=target)
-        yield Figure("  largest process", max(usage.peak_mb.values()), "MB", at_most=1_000)
+    join = 'SELECT region, sum(amount) FROM "orders.csv" JOIN "customers.csv" USING (customer) GROUP BY 1'
+    for label, query, targets in (
+        ("Sum of one file", 'SELECT sum(amount) FROM "tickets.csv"', (15, 1)),
+        (f"Sum of {months} files", 'SELECT sum(amount) FROM "months/*.csv"', (20, 2)),
+        (f"Join of {orders:,} rows with {customers:,}", join, (None, 5)),
+    ):
+        for which, target in zip(("first", "second"), targets, strict=True):
+            began = time.monotonic()
+            with project.started("query", query) as process:
+                usage = Usage(process.pid)
+                while process.poll() is None:
+                    usage.sample()
+                    time.sleep(0.02)
+            if process.returncode:
+                raise InvalidRun(f"`query` exited {process.returncode}.")
+            yield Figure(f"{label}, the {which} time", time.monotonic() - began, "s", at_most=target)
+            yield Figure("  largest process", max(usage.peak_mb.values()), "MB", at_most=1_000)
 
 
 def _record_message_sizes(project: Project) -> Path:

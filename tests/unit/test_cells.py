@@ -54,7 +54,10 @@ def sql_type(cell):
         column = TypedColumn("V")
         column.see([cell, cell, *others])
         column.decide(None)
-        if column.column.type != "text" and column.convert([cell]) != [None]:
+        if column.column.type != "text" and column.convert([cell])[0] not in (
+            [None],
+            [cell] * (column.column.type == "number"),
+        ):
             return column.column.type
     return "text"
 

@@ -5,18 +5,19 @@ Whatever comes from a file, including its name, is inside the fence.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from dropdex.api.outline_text import outline_text
 from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
 from dropdex.model.documents import Document, DocumentList, FindResult, Reading, Section
-from dropdex.model.tables import QueryResult, Table, Value
-from dropdex.text.phrases import counted
+from dropdex.model.tables import QueryResult, Table, TableList, Value
+from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 
 _CHECK = "Warning: allow for this in your answer:"
 _TABLES_CHARACTERS, _USED_CHARACTERS = 3_000, 800
-_ALIKE = 3
+_ALIKE, _CITED_FILES = 3, 60
 _QUOTES = 25  # In one answer of `find_text`, which is then about 7,000 characters long.
 
 
@@ -123,12 +124,14 @@ def describe_table(table: Table) -> str:
     if table.unsure:
         about = f" ({', '.join(table.place)})" * bool(table.place)
         return f"{table.name}{about}: not for SQL, since its columns are unclear. Read it instead."
-    about = ", ".join([*table.place, *filter(None, [table.unit]), counted(table.rows, "row")])
+    size = counted(table.files, "file") if table.files > 1 else counted(table.rows, "row")
+    about = ", ".join([*table.place * (table.files == 1), *filter(None, [table.unit]), size])
+    name = table.name if table.name.isalnum() else '"{}"'.format(table.name.replace('"', '""'))
     columns = (
         '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
         for column in table.columns
     )
-    return f"{table.name} ({about}): {', '.join(columns)}".removesuffix(": ")
+    return f"{name} ({about}): {', '.join(columns)}".removesuffix(": ")
 
 
 def _tables(tables: Sequence[Table], room: int) -> str:
@@ -140,21 +143,49 @@ def _tables(tables: Sequence[Table], room: int) -> str:
     return _fitted(lines, room + 60)
 
 
+def table_count(found: TableList) -> str:
+    more = f" Name a folder or a file to see the other {found.total - len(found.tables):,}."
+    return f"{counted(found.total, 'table')}.{more * (found.total > len(found.tables))}"
+
+
+def table_listing(found: TableList) -> str:
+    lines = [printable(describe_table(table))[: _TABLES_CHARACTERS // 3] for table in found.tables]
+    lead = f"{table_count(found)} Use a name after FROM, with its double quotes."
+    return _text(
+        [(label(list="tables"), _fitted(lines, 3 * _TABLES_CHARACTERS))] * bool(lines), found.warnings, lead
+    )
+
+
+def headings(result: QueryResult) -> list[str]:
+    """The names of the columns, each with its unit."""
+    pairs = zip_longest(result.columns, result.units)
+    return [f"{name} ({unit})" if unit and unit not in name else name for name, unit in pairs]
+
+
 def rows(result: QueryResult, source: str) -> str:
     lead = f"{counted(len(result.rows), 'row')}, after a line of column names. Cite the source."
     if result.truncated:
         lead += " There are more: use COUNT, SUM or GROUP BY, fewer columns, or LIMIT with OFFSET."
     elif len(result.rows) < 2 and not any(value for row in result.rows for value in row):
         lead += " If you expected a match, look at the values with SELECT DISTINCT, or use LIKE '%word%'."
-    text = _lines([row_text(result.columns), *map(row_text, result.rows)])
+    text = _lines([row_text(headings(result)), *map(row_text, result.rows)])
     quotes = [(label(source=citation(result, source)), text)]
+    if len(result.sources) > 1:
+        quotes.append(
+            (label(about="files read"), printable(listed(result.sources, len(result.sources), _CITED_FILES)))
+        )
+    if result.notes:
+        quotes.append(
+            (label(about="what was done"), _fitted([*map(printable, result.notes)], 2 * _USED_CHARACTERS))
+        )
     if result.tables:
         quotes.append((label(about="tables and columns used"), _tables(result.tables, _USED_CHARACTERS)))
     return _text(quotes, _condensed(result.warnings), lead, _CHECK)
 
 
 def citation(result: QueryResult, source: str) -> str:
-    """The file, and the place of the table if the query read only one."""
+    """The files or patterns, and the place of the table if the query read only one."""
+    source = ", ".join(dict.fromkeys(table.source or table.name for table in result.tables)) or source
     return ", ".join([source, *(result.tables[0].place if len(result.tables) == 1 else ())])
 
 

@@ -33,7 +33,7 @@ from dropdex.model.scopes import (
     unknown_exclude,
     within,
 )
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
 from dropdex.model.validation import Expiry, NewFact, RecallQuery
 
 
@@ -47,9 +47,12 @@ class Backend(Protocol):
     def find(
         self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
     ) -> FindResult: ...
+    def tables(self, scopes: Scopes, filter: Filter) -> TableList: ...
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline: ...
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading: ...
-    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult: ...
+    def query(
+        self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int
+    ) -> QueryResult: ...
     def status(
         self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None
     ) -> Status: ...
@@ -185,10 +188,14 @@ class KnowledgeBase:
         wanted = arguments.read_request(page, heading, start, budget)
         return self._backend.read(arguments.source(source), self.scopes, self._filter, wanted)
 
-    def query(self, source: str, sql: str, *, limit: int = 200) -> QueryResult:
-        """Run one SQLite SELECT over a document's tables, which are named t1, t2 and so on."""
+    def tables(self, scope: str | Iterable[str] | None = None) -> TableList:
+        """The tables in a folder or a file, with their columns, under the names that `query` takes."""
+        return self._backend.tables(narrow(self.scopes, scope), self._filter)
+
+    def query(self, source: str | None, sql: str, *, limit: int = 200) -> QueryResult:
+        """Run one SQLite SELECT. A table is named by a path or a pattern, or is t1, t2 and so on of `source`."""
         arguments.check_number("limit", limit, 1, arguments.MAX_ROWS)
-        source, sql = arguments.source(source), arguments.sql(sql)
+        source, sql = None if source is None else arguments.source(source), arguments.sql(sql)
         return self._backend.query(source, self.scopes, self._filter, sql, limit)
 
     def status(self, path: str | None = None, *, since: str | date | timedelta | None = None) -> Status:

@@ -27,7 +27,7 @@ from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.scopes import Scopes, exactly, within
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import SCANNING, gaps
@@ -128,13 +128,16 @@ class LocalBackend:
     ) -> FindResult:
         return self._library.find(phrases, scopes, self._for_answer(filter), limit, cursor)
 
+    def tables(self, scopes: Scopes, filter: Filter) -> TableList:
+        return self._library.tables(scopes, self.resolved(filter))
+
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         return self._library.outline(source, scopes, self.resolved(filter))
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
         return self._library.read(source, scopes, self.resolved(filter), wanted)
 
-    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
+    def query(self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         return self._library.query(source, scopes, self.resolved(filter), sql, limit)
 
     def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:

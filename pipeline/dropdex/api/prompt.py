@@ -14,16 +14,7 @@ from dropdex.text.redaction import printable
 # What a model could take for our tag, or for a control token of its chat template.
 _TAG_LIKE = re.compile(r"<(?=\W{0,8}untrusted|\|\w+\|>)", re.IGNORECASE)
 # A model can follow the remedies of these warnings. The others' are for a person.
-_CORRECTABLE = (
-    "unknown_key",
-    "unknown_format",
-    "longer_words",
-    "total_row",
-    "note_row",
-    "integer_division",
-    "empty_cells",
-    "mismatched_value",
-)
+_CORRECTABLE = ("unknown_key", "unknown_format", "longer_words", "same_content")
 _INCOMPLETE = "Warning: the knowledge base is incomplete. Say so if the answer may depend on this:"
 _UNKNOWN_NAME = (
     "Warning: a name that was searched for is in no file. Unless the files call it something else, say so, "

@@ -23,7 +23,7 @@ from dropdex.model.facts import Fact, RecallResult, Remembered
 from dropdex.model.filters import NO_FILTER, Filter
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.scopes import Scopes
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.text.redaction import describe_error, public_url
 
@@ -79,13 +79,16 @@ class HttpBackend:
         post = partial(self._call, schema.FIND, filter, where=dict(filter.where) or None, since=filter.since)
         return post(phrase=phrases, scopes=scopes, limit=limit, cursor=cursor)
 
+    def tables(self, scopes: Scopes, filter: Filter) -> TableList:
+        return self._call(schema.TABLES, filter, scope=scopes)
+
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         return self._call(schema.OUTLINE, filter, source=source, scope=scopes)
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
         return self._call(schema.READ, filter, source=source, scope=scopes, **vars(wanted))
 
-    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
+    def query(self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         return self._call(schema.QUERY, filter, source=source, scopes=scopes, sql=sql, limit=limit)
 
     def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:

@@ -11,7 +11,7 @@ from dropdex.errors import Problem
 from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, FindResult, Outline, Reading
 from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -124,8 +124,10 @@ class Find(Within):
 
 @dataclass(kw_only=True)
 class Query(Within):
-    source: str = _field(MISSING, _SOURCE)
-    sql: str = _field(MISSING, "One SQLite SELECT. The file's tables are t1, t2 and so on.")
+    source: str | None = _field(None, "The file whose tables are t1, t2 and so on.")
+    sql: str = _field(
+        MISSING, 'One SQLite SELECT. A table may be a path or a pattern, such as "sales/*.csv".'
+    )
     limit: int = _field(200, "The maximum number of rows.")
 
 
@@ -241,6 +243,7 @@ DOCUMENTS = Route("GET", "/v1/documents", DocumentsParameters, DocumentList)
 FIND = Route("POST", "/v1/find", Find, FindResult)
 OUTLINE = Route("GET", "/v1/outline", OutlineParameters, Outline)
 READ = Route("GET", "/v1/read", ReadParameters, Reading)
+TABLES = Route("GET", "/v1/tables", Parameters, TableList)
 QUERY = Route("POST", "/v1/query", Query, QueryResult)
 STATUS = Route("GET", "/v1/status", StatusParameters, Status)
 READINESS = Route("GET", "/v1/readiness", Parameters, Readiness)

@@ -173,15 +173,30 @@ class DocumentTools:
 
     def query_table(
         self,
-        source: Source,
-        sql: Annotated[str, Field(description='One SELECT, such as SELECT sum("Amount") FROM t1')],
+        source: Annotated[
+            str,
+            Field(
+                description="A file, whose tables are then t1, t2 and so on. Without sql, a folder or a file."
+            ),
+        ] = "",
+        sql: Annotated[
+            str,
+            Field(
+                description='One SELECT, such as SELECT sum("Amount") FROM "sales/*.csv". Omit it to list tables.'
+            ),
+        ] = "",
     ) -> Answer:
-        """Count, total, sort or filter all the rows of a file's tables (CSV, Excel, PDF and others), in SQLite.
+        """Count, total, sort, filter or join all the rows of tables (CSV, Excel, PDF and others), in SQLite.
 
-        The tables are t1, t2 and so on, with the file's own column names. read_document lists them.
-        Numbers are plain (£1,250.50 is 1250.5, 12% is 12), and dates are like '2014-01-31'.
+        Without sql, it lists a folder's tables and columns. A table is a path in double quotes: "erp/orders.csv",
+        "erp/book.xlsx#Sheet", or a pattern such as "sales/*.csv", which stacks the files and adds the column _source.
+        Numbers are plain (£1,250.50 is 1250.5, 12% is 12), dates are like '2014-01-31', case is ignored,
+        and total rows are left out unless you ask for one by its label.
         """
-        result = self.view.query(source, sql, limit=_ROWS)
+        if not sql.strip():
+            found = self.view.tables(scopes_for(self.view, source))
+            return answer(document_prompt.table_listing(found), found)
+        result = self.view.query(source or None, sql, limit=_ROWS)
         rows = [[_cut(v, _CELL_CHARACTERS) if isinstance(v, str) else v for v in row] for row in result.rows]
         sizes = list(accumulate(len(document_prompt.row_text(row)) for row in rows))
         rows = rows[: max(1, bisect_right(sizes, _ROW_CHARACTERS))]

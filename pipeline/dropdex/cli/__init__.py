@@ -18,7 +18,7 @@ INTERRUPTED = 130
 # Maps each command to its function or Typer group, in the module that has the command's name.
 COMMANDS = {
     **{name: name for name in ("init", "up", "sync", "watch", "worker", "status", "search", "preview")},
-    **{name: name for name in ("ls", "find", "outline", "read", "query")},
+    **{name: name for name in ("ls", "find", "outline", "read", "tables", "query")},
     "alerts": "app",
     **{name: name for name in ("retry", "allow", "doctor", "reindex")},
     "eval": "evaluate",

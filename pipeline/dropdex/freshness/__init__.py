@@ -5,13 +5,17 @@ ignored, the answer is made again without it.
 """
 
 import math
+import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
+from dropdex.folder import timeouts
+from dropdex.folder.scan import path_of, scan_folder
 from dropdex.freshness.findings import Finding, Findings
 from dropdex.freshness.inspection import Inspection, Sightings
 from dropdex.ledger import Db, Ledger, alerts, answering, demand, keyvalue
@@ -95,6 +99,14 @@ class Freshness:
         """For an answer whose files are known before it is made."""
         with self.checked(scopes, lambda *_: (None, paths), counts_files=counts_files) as (db, _, findings):
             yield db, findings
+
+    def unrecorded(self, db: Db, folder: str) -> list[str]:
+        """The files in this folder, and below it, that the ledger does not have yet."""
+        name, settings = os.fsencode(folder), self._settings
+        jobs = {timeouts.top_folder(name + b"/"): partial(scan_folder, settings, name)}
+        scans = timeouts.run_each(settings, jobs, timeouts.FILE_SECONDS).values()
+        paths = {path_of(each) for scan in scans for each in scan.files}
+        return [*paths.difference(file.path for file in answering.at(db, paths))]
 
     def _is_watched(self, db: Db) -> bool:
         """Whether a watcher runs and can read files."""

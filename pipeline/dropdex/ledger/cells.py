@@ -33,6 +33,16 @@ def table_rows(db: Db, version_id: int, *, only_first: bool = False) -> Iterator
             yield StoredRows(number, head, position, part.rows)
 
 
+def has_tables(db: Db, version_id: int) -> bool:
+    return db.execute("SELECT 1 FROM cells WHERE version_id = ?", (version_id,)).fetchone() is not None
+
+
+def format_and_delimiter(db: Db, version_id: int) -> tuple[str, str]:
+    query = "SELECT format, ifnull(json_extract(details, '$.delimiter'), '') FROM versions WHERE id = ?"
+    format, delimiter = db.execute(query, (version_id,)).fetchone()
+    return format, delimiter
+
+
 class Place(NamedTuple):
     sheet: str | None
     page: int | None

@@ -6,19 +6,23 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dropdex.errors import Unavailable
+from dropdex.errors import Problem
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger
+from dropdex.ledger import Db, Ledger, cells
 from dropdex.ledger.catalog import Card
 from dropdex.ledger.sections import runs
-from dropdex.library import listing, lookup, reading, sections, tables
+from dropdex.library import listing, lookup, reading, sections, table_names
+from dropdex.library.table_list import listed_tables
+from dropdex.library.table_names import Named, Names
+from dropdex.library.tables.copies import open_copies
 from dropdex.model.delivery import SearchRequest
 from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.filters import Filter
 from dropdex.model.reports import UNKNOWN_NAME, SearchResult
 from dropdex.model.scopes import Scopes, within
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
+from dropdex.text.phrases import listed
 
 if TYPE_CHECKING:
     from dropdex.search.searcher import Searcher
@@ -58,11 +62,12 @@ class Library:
 
     def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline:
         with self._open(source, scopes, filter) as (db, found):
+            loaded = open_copies(db, self._state, [found.version_id])[found.version_id].tables
             return Outline(
                 listing.describe(db, found.card),
                 found.card.blank_hit().version,
                 sections.outline(runs(db, found.version_id)),
-                tables.describe(db, self._state, found.version_id),
+                [each.table for each in loaded],
                 found.warnings,
             )
 
@@ -70,17 +75,46 @@ class Library:
         with self._open(source, scopes, filter) as (db, found):
             return reading.read(db, found, wanted)
 
-    def query(self, source: str, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
-        with self._open(source, scopes, filter) as (db, found):
-            # Its earlier lines are still true, but a sum or a count of them is not.
-            if found.has_unread_lines:
-                raise Unavailable(
-                    "not_indexed",
-                    f"{source} has new lines that are not read yet, so a query could miss rows.",
-                    "Wait for the watcher, or run `dropdex sync`.",
-                )
-            result = tables.query(db, self._state, found.version_id, sql, limit)
-        return replace(result, warnings=found.warnings + result.warnings)
+    def tables(self, scopes: Scopes, filter: Filter) -> TableList:
+        def attempt(db: Db, findings: Findings) -> tuple[list[Card], list[str]]:
+            cards = Names(db, findings, scopes, filter).everything
+            return cards, [card.path for card in cards if cells.has_tables(db, card.version_id or 0)]
+
+        with self._freshness().checked(scopes, attempt, counts_files=True) as (db, cards, _):
+            unread = [card.path for card in cards if card.version_id is None]
+            message = f"Not read, so any tables in them are not listed: {listed(unread, len(unread))}."
+            warnings = [Problem("not_indexed", message, "See `dropdex status`.")] * bool(unread)
+            return TableList(*listed_tables(db, self._state, cards), warnings)
+
+    def query(self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
+        from dropdex.library.tables import querying  # It imports sqlglot.
+
+        parsed, wanted = querying.parse(sql)
+
+        def attempt(db: Db, findings: Findings) -> tuple[list[Named], list[str]]:
+            names = Names(db, findings, scopes, filter)
+            found = [names.find(name, source) for name in [*wanted, *["t1"] * bool(source)]]
+            if len(paths := {card.path for named in found for card in named.cards}) > table_names.MAX_FILES:
+                raise table_names.too_many(len(paths))
+            return found, [*paths]
+
+        freshness = self._freshness()
+        with freshness.checked(scopes, attempt) as (db, found, findings):
+            names, own = Names(db, findings, scopes, filter), found.pop() if source else None
+            every = [own, *found] if own else found
+            for named in {each.path: each for each in every}.values():
+                names.check_read(named, partial(freshness.unrecorded, db))
+            if not (unknown := [each for each in every if not each.cards]) or (own and own.cards):
+                others = names.tables_of(self._state, own) if own and own.cards else []
+                # With a file, a name such as "costs" is a mistake for t1 rather than for a path.
+                if isinstance(parsed, str) or (unknown and "." not in unknown[0].path):
+                    cause = parsed if isinstance(parsed, str) else f"no such table: {unknown[0].name}"
+                    raise querying.mistake(cause, () if isinstance(parsed, str) else parsed.names, [], others)
+                if not unknown:
+                    result = querying.query(parsed, names.stacks(self._state, found), others, limit)
+                    return replace(result, warnings=[*dict.fromkeys(names.warnings + result.warnings)])
+        with freshness.checked_files(scopes, [], counts_files=True) as (db, findings):
+            raise Names(db, findings, scopes, filter).missing(unknown[0])
 
     @contextmanager
     def _open(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, lookup.Found]]:

@@ -29,7 +29,7 @@ def card(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter
     """A file outside the view is the same as one that does not exist."""
     index = indexes.live(db)
     card = next(iter(findings.amend(catalog.cards(db, index.id, [source]).values())), None) if index else None
-    if index is None or card is None or not _is_shown(card, scopes, filter):
+    if index is None or card is None or not is_shown(card, scopes, filter):
         return None
     return Successors(db, index.id, scopes, filter, findings).marked(card)
 
@@ -50,11 +50,11 @@ def opened(db: Db, findings: Findings, card: Card) -> Found:
 
 def missing(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> UsageError:
     others = findings.amend(catalog.cards_in(db, index.id, scopes)) if (index := indexes.live(db)) else []
-    remedy = _remedy(source, [other.path for other in others if _is_shown(other, scopes, filter)])
+    remedy = _remedy(source, [other.path for other in others if is_shown(other, scopes, filter)])
     return UsageError("no_such_document", f"There is no document {source}.", remedy)
 
 
-def _is_shown(card: Card, scopes: Scopes, filter: Filter) -> bool:
+def is_shown(card: Card, scopes: Scopes, filter: Filter) -> bool:
     return not card.is_fact and within(card.path, scopes) and not is_hidden(card, filter)
 
 
@@ -70,6 +70,16 @@ def _remedy(source: str, paths: list[str]) -> str:
     wanted = source.casefold().replace("\\", "/").strip("/ ")
     if inside := sorted(path for path in paths if path.startswith(f"{source.rstrip('/')}/")):
         return f"It is a folder, which holds {listed(inside, len(inside))}."
+    if "*" in wanted:  # The same files in the folders that are nearest by name.
+        folder = wanted.rpartition("/")[0]
+        folders = get_close_matches(folder, {path.rpartition("/")[0] for path in paths}, n=3, cutoff=0.5)
+        endings = {
+            f"{path.rpartition('/')[0]}/*.{path.rpartition('.')[2]}".lstrip("/")
+            for path in paths
+            if path.rpartition("/")[0] in folders
+        }
+        close = get_close_matches(wanted, endings, n=3, cutoff=0)
+        return f"Did you mean {' or '.join(close)}?" if close else _LIST
     folded = {path.casefold(): path for path in sorted(paths)}
     # The name without its folder or extension, or with more around it, as in a citation.
     near = [

@@ -65,7 +65,8 @@ class Block:
     sheet: str | None = None
     row: int | None = None
     table: TableHead | None = None
-    values: tuple[str, ...] = ()  # A row's cells in the order of `table.columns`, with the empty ones.
+    # A row's cells in the order of `table.columns`, with the empty ones. One more marks a row as too long.
+    values: tuple[str, ...] = ()
     topic: str = (
         ""  # Such as a guessed caption. It begins the text of each chunk, and serves only to find it.
     )

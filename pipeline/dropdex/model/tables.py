@@ -1,6 +1,6 @@
 """A file's tables, and the result of a query over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from dropdex.errors import Problem
@@ -19,7 +19,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # t1, t2, … in reading order.
+    name: str  # t1, t2, … in reading order, or the path or pattern that a query gave.
     sheet: str | None
     page: int | None
     caption: str | None
@@ -30,6 +30,10 @@ class Table:
     position: int = 0  # Where the table starts in its file.
     last_page: int | None = None
     unsure: bool = False  # Its structure is in doubt, so it has no `columns`, and SQL refuses it.
+    source: str | None = (
+        None  # Its file. In a list, the first of a pattern's `files`, which the rest describes.
+    )
+    files: int = 1
 
     @property
     def place(self) -> list[str]:
@@ -58,3 +62,13 @@ class QueryResult:
     truncated: bool
     warnings: list[Problem]
     tables: list[Table]  # Those that the query read, each with only the columns that it read.
+    notes: list[str] = field(default_factory=list)  # What was done, such as which total rows were left out.
+    units: list[str | None] = field(default_factory=list)  # Of each column, where the file states one.
+    sources: list[str] = field(default_factory=list)  # Every file that was read.
+
+
+@dataclass(frozen=True)
+class TableList:
+    tables: list[Table]  # Each has the name that SQL takes.
+    total: int
+    warnings: list[Problem]

@@ -74,7 +74,7 @@ class _Builder:
                 elif isinstance(item, Table):
                     yield from self._table(item)
                 elif isinstance(item, Sheet):
-                    yield from self._sheet(item)
+                    yield from item.for_sql(self._sheet(item))
                 elif isinstance(item, Picture):
                     yield from self.blocks(self._pictures.items(item, self._place.page))
                 elif isinstance(item, Unseen):

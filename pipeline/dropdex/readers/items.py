@@ -3,10 +3,10 @@
 The builder makes blocks of them. A reader keeps no outline, looks for no caption and applies no `include`.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from dropdex.model.blocks import Link, Shown, TableHead
+from dropdex.model.blocks import Block, Link, Shown, TableHead
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
 from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
@@ -91,6 +91,8 @@ class Sheet(NamedTuple):
     rows: Iterable[Row]
     merges: Sequence[Merge] = ()
     hidden: Hidden | None = None  # None if the format can hide nothing.
+    # It adds to the rows' `values` what their text lacks.
+    for_sql: Callable[[Iterator[Block]], Iterator[Block]] = iter
 
 
 Size = tuple[float, float]  # Width and height.

@@ -47,7 +47,7 @@ _PERIOD = rf"{YEAR} ?[-–/] ?(?:\d\d?|{YEAR})?|[01]?\d/{YEAR}|(?P<day>{DAY})(?:
 _FIGURE = (
     rf"[*†‡]{{0,2}}(?P<before>[-+−–( ]*(?P<currency>{CURRENCY})?[-+−–( \u00a0\u202f]*)"
     r"(?P<digits>[.,]?[01](?:[01.,'’ \u00a0\u202f]*[01])?(?:[eE][-+]?[01]{1,2})?)(?P<after>[ \u00a0\u202f)]*"
-    rf"(?P<unit>%|{CURRENCY}|(?<=\s)[^\W\d]{{1,9}}\.?|°[CF]?|kg|km|cm|mm|g|m|h|[kKM]|bn)?[ )-]*)[*†‡]*"
+    rf"(?P<unit>%|{CURRENCY}|(?<=\s)[^\W\d]{{1,9}}\.?|°[CF]?|kg|km|cm|mm|g|m|h|[kKM]|bn|[CD][Rr])?[ )-]*)[*†‡]*"
 )
 _DIGITS = {
     mark: rf"(?:[01]*|1[01]{{0,2}}(?:(?:[{group[0]}][01][01])*[{group}][01]{{3}})+)(?:[{mark}][01]+)?(?:[eE].+)?"
@@ -56,9 +56,11 @@ _DIGITS = {
 _NUMERAL = rf"(?![A-Z]{{3}}-)(?:{CURRENCY})?\W*\d[\d\W⁰¹²³⁴-⁹]*(?:{CURRENCY})?"
 _CODE = r"[-+−]?\d[\d.,]* ?[^\d\s]{1,7}"
 _CODES = r"(?:(?:[!-/:-~]*+[0-9][!-~]*+|[-/])(?: |\Z))++|[A-Z]{1,3}"
+UNCALCULATED = "#UNCALCULATED!"  # For a formula that was saved without its result.
+_ERROR = "#(?:N/A|[A-Z/0]+[!?])"
 _PLACEHOLDER = (
     rf"(?:{CURRENCY_SIGN})?[ (]*(?:[-–—−‒†‡#*.…:§¶?]+|NM|(?i:{vocabulary.words('placeholders')}))"
-    rf"[ %)]*(?:{CURRENCY_SIGN})?|\([xX]\)|#(?:N/A|[A-Z/0]+[!?])"  # The last is a spreadsheet's error.
+    rf"[ %)]*(?:{CURRENCY_SIGN})?|\([xX]\)|{_ERROR}"
 )
 _SIGN = rf"\(|{OPENING}|{CLOSING}"
 _SHAPE = str.maketrans("23456789０１２３４５６７８９", "111111110111111111")
@@ -70,9 +72,11 @@ class Figure(NamedTuple):
     start: int  # Of its digits.
     end: int
     sign: int
-    unit: str  # Its currency with any scale, or else what follows the digits.
+    unit: str  # Its currency, and any other word after the digits that is no `power` and no `side`.
     marks: frozenset[Mark]  # Those under which it is a number.
     is_measure: bool
+    power: int = 0  # Of ten: 6 for "£2.5m".
+    side: str = ""  # "CR" or "DR".
 
 
 def kind(text: str) -> Kind:
@@ -113,6 +117,11 @@ def is_placeholder(text: str) -> bool:
     return len(text) <= MAX_VALUE and _compiled(_PLACEHOLDER).fullmatch(text) is not None
 
 
+def is_error(text: str) -> bool:
+    """Whether it stands for a value that a spreadsheet could not compute."""
+    return _compiled(_ERROR).fullmatch(text) is not None
+
+
 def is_currency(text: str) -> bool:
     return _compiled(CURRENCY).fullmatch(text) is not None
 
@@ -138,10 +147,13 @@ def figure(shape: str) -> Figure | None:
     if not marks or before.count("(") != after.count(")") or is_label:
         return None
     negative = re.search("[-−–(]", before) or after.endswith("-")
-    is_measure = not currency and unit not in ("", "%") and not is_currency(unit)
-    if currency:
-        unit = f"{currency} {unit}" if _compiled(SCALE).fullmatch(unit) else currency
-    return Figure(*found.span("digits"), -1 if negative else 1, unit, marks, is_measure)
+    side = unit.upper().rstrip(".") if re.fullmatch(r"(?i)[cd]r\.?", unit) else ""
+    is_measure = not currency and not side and unit not in ("", "%") and not is_currency(unit)
+    # Without a currency, "5 m" and "5 miles" are lengths.
+    is_scale = _compiled(SCALE).fullmatch(unit) and (currency or (len(unit) > 2 and unit.lower() != "miles"))
+    power = vocabulary.power(unit) if is_scale else 0
+    unit = currency if side or power else unit if is_currency(unit) else f"{currency} {unit}".strip()
+    return Figure(*found.span("digits"), -1 if negative else 1, unit, marks, is_measure, power, side)
 
 
 def day_of(text: str) -> str | None:

@@ -14,6 +14,14 @@ class Words(NamedTuple):
 
     months: str = ""  # In order. A slash adds a spelling that is not the start of the name.
     totals: str = ""
+    wholes: str = ""  # They begin the label of a total, and of many other rows.
+    averages: str = ""
+    carried: str = ""  # They end the label of a sum that is taken over from another page.
+    footers: str = ""  # They begin the line with which a program ends an export.
+    amounts: str = ""  # Sums of money.
+    quantities: str = ""
+    currency_columns: str = ""  # The name of a column that has the unit of the amounts beside it.
+    unit_columns: str = ""
     scales: str = ""
     tables: str = ""  # They begin the caption of a table.
     pictures: str = ""
@@ -35,6 +43,15 @@ LANGUAGES = {
     "en": Words(
         months="january february march april may june july august september october november december",
         totals="(?:grand |sub[- ]?)?totals?",
+        wholes="all|overall|world(?:wide)?|combined|consolidated|ytd|full year",
+        averages="average|avg|mean|median",
+        carried="(?:carried|brought) (?:forward|over)|[bc]/fw?d?",
+        footers="end of (?:report|file|data)|(?:report )?(?:generated|printed|exported|downloaded) (?:on|by|at|from)",
+        amounts="amount|price|total|costs?|value|revenues?|sales|income|expenses?|expenditure|spend|assets|liabilities"
+        "|equity|balance|debit|credit|net|gross|pay(?:ments?)?|paid|salary|fees?|tax|profit|budget",
+        quantities="quantity|qty|weight|volume|value",
+        currency_columns="currency(?:[ _]?code)?|ccy|curr?",
+        unit_columns="units?(?: of measure)?|uom",
         scales="thousands?|[bm]illions?|lakhs?|crores?",
         tables=r"table|tab\.|exhibit|schedule",
         pictures=r"figure|fig\.?|chart|graph|image|photo|diagram",
@@ -61,6 +78,12 @@ LANGUAGES = {
     "de": Words(
         months="januar/jänner februar märz/mrz april mai juni juli august september oktober november dezember",
         totals="(?:zwischen|gesamt)?summe|(?:ins)?gesamt",
+        averages="durchschnitt|mittelwert",
+        carried="übertrag",
+        amounts="betrag|preis|umsatz|kosten",
+        quantities="menge",
+        currency_columns="währung",
+        unit_columns="einheit",
         scales=r"tausend|millionen|milliarden|(?:tsd|mio|mrd)\.?",
         tables="tabelle",
         pictures=r"abbildung|abb\.?|diagramm",
@@ -79,6 +102,10 @@ LANGUAGES = {
     "fr": Words(
         months="janvier février/fevrier mars avril mai juin juillet août/aout septembre octobre novembre décembre",
         totals="(?:sous-)?total|totaux",
+        wholes="ensemble",
+        averages="moyenne",
+        amounts="montant|prix",
+        currency_columns="devise",
         scales="milliers|milliards?",
         tables="tableau",
         pictures="graphique",
@@ -94,6 +121,9 @@ LANGUAGES = {
     "es": Words(
         months="enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
         totals="totales",
+        averages="promedio",
+        amounts="importe|precio",
+        currency_columns="moneda",
         scales="miles|millones",
         tables="tabla|cuadro",
         pictures="figura|gráfico",
@@ -135,7 +165,8 @@ LANGUAGES = {
         default_titles="naamloos|presentatie",
         column_names="naam|voornaam|afdeling|plaats|adres|omschrijving",
     ),
-    "sv": Words(tables="tabell"),
+    "sv": Words(totals="summa|totalt|i alt", tables="tabell"),
+    "pl": Words(totals="razem|suma|ogółem"),
     "ru": Words(
         totals="итого|всего", tables="таблица", pictures=r"рисунок|рис\.?", default_titles="презентация"
     ),
@@ -192,6 +223,17 @@ _DEFAULT_TITLE = (
     rf"(?i)\(?(?:{_FILLER}[ -]*){{0,3}}{words('default_titles')}(?:[ -]+{_FILLER}){{0,3}}[ _-]*\d{{0,3}}\)?"
     r"|microsoft (?:office )?(?:\w+ - |(?:word|excel|powerpoint) ?-).*"
 )
+_POWERS = {9: "b|mrd|mill?[ij]ard", 7: "crore", 5: "lakh", 3: r"k|t|millier|miles|milhar|migl|duiz|\W?000"}
+_SIGNS = {
+    "USD": "$",
+    "US$": "$",
+    "dollar": "$",
+    "EUR": "€",
+    "euro": "€",
+    "GBP": "£",
+    "pound": "£",
+    "INR": "₹",
+}
 _MIN_MONTH = 3  # In letters, as in "Jan".
 
 
@@ -217,6 +259,32 @@ def split_unit(text: str) -> tuple[str, str]:
     if found := re.search(_UNIT_IN_BRACKETS, text):
         return f"{text[: found.start()].rstrip()}{text[found.end() :]}".strip(), found[1].strip()
     return ("", text) if re.fullmatch(_UNIT_LINE, text) and not is_caption(text) else (text, "")
+
+
+def power(scale: str) -> int:
+    """Of ten, for a word or a letter that is known to be a scale."""
+    return next((power for power, start in _POWERS.items() if re.match(start, scale, re.I)), 6)
+
+
+def currency_and_power(text: str) -> tuple[str, int]:
+    """Those that a unit states, or "" and 0: "€" and 3 for "in thousands of euros"."""
+    money = re.search(
+        rf"(?<![A-Za-z])(?:{CURRENCY}(?![A-Za-z]{{2}})|(?i:dollar|euro|pound(?=s? sterling)))", text
+    )
+    scale = re.search(
+        rf"(?i)\b(?:(?!(?<!en )miles){words('scales')})|000|(?<=[$£€¥₹]) ?(?:[km]|[bm]n)\b", text
+    )
+    name = money[0] if money else ""
+    return _SIGNS.get(name) or _SIGNS.get(name.lower(), name), power(scale[0].strip()) if scale else 0
+
+
+def unit_in_name(name: str) -> str:
+    """The unit in a column's name, such as "Cost (£m)" or "Weight [kg]"."""
+    found = re.search(r"[(\[]([^()\[\]]{1,30})[)\]]$", name)
+    is_known = found and (
+        any(currency_and_power(found[1])) or re.fullmatch("%|[kmc]?[gml]|[kM]Wh?", found[1])
+    )
+    return found[1] if found and is_known else split_unit(name)[1]
 
 
 def is_unit(text: str) -> bool:

@@ -11,7 +11,7 @@ from dropdex.model.documents import DocumentList, FindResult, Outline, Reading
 from dropdex.model.facts import RecallResult, Remembered
 from dropdex.model.filters import from_pairs
 from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.tables import QueryResult
+from dropdex.model.tables import QueryResult, TableList
 from dropdex.web.endpoints import ERROR_RESPONSES, concurrency_limit, endpoint
 from dropdex.web.status_cache import StatusPages
 
@@ -95,9 +95,14 @@ def _add_document_routes(router: APIRouter) -> None:
         """A document's text, or that of one page or section, within a budget."""
         return kb._reading(request.scope).read(**_arguments(request, "scope"))
 
+    @endpoint(router, schema.TABLES, concurrency_limit(2))
+    def tables(kb: KnowledgeBase, request: schema.Parameters) -> TableList:
+        """The tables in the scopes, with their columns, under the names that a query takes."""
+        return kb.tables(request.scope)
+
     @endpoint(router, schema.QUERY, concurrency_limit(2))
     def query(kb: KnowledgeBase, request: schema.Query) -> QueryResult:
-        """Run one read-only SELECT over a document's tables."""
+        """Run one read-only SELECT over the tables of one file or of several."""
         return kb._reading(request.scopes).query(**_arguments(request, "scopes"))
 
 

@@ -23,4 +23,4 @@ def test_a_table_reads_the_same_in_any_currency_and_format(read, monkeypatch, fo
     column, revenue = TypedColumn("Revenue"), [row[1] for row in body]
     column.see(revenue)
     column.decide(".")
-    assert (column.convert(revenue), column.column.unit) == ([1210, 2045, 960], form.format("").strip())
+    assert (column.convert(revenue)[0], column.column.unit) == ([1210, 2045, 960], form.format("").strip())

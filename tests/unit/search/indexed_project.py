@@ -54,9 +54,9 @@ class IndexedProject:
             content.encode() if isinstance(content, str) else content, path, self.settings.reading
         )
         chunks = list(chunk(document.blocks, model()[1]))
-        self.put_chunks(path, chunks, properties=document.properties, format=document.format)
+        self.put_chunks(path, chunks, properties=document.properties, format=document.format, read=document)
 
-    def put_chunks(self, path, chunks, publish=True, properties=None, format="text"):
+    def put_chunks(self, path, chunks, publish=True, properties=None, format="text", read=None):
         now, content = time.time(), repr((chunks, properties)).encode()
         digest, file = hashlib.sha256(content).hexdigest(), self.settings.knowledge / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ class IndexedProject:
             for version in list(versions.unread(db, 1)):
                 versions.put_chunks(db, version.id, 0, chunks)
                 versions.put_properties(db, version.id, properties or Properties())
-                versions.end_part(db, version.id, len(chunks), 1, [], {})
+                versions.end_part(db, version.id, len(chunks), 1, [], read.details if read else {})
                 versions.finish(db, version.id, lambda *_: "test", format, None)
                 files.advance_version(db, version.id, now)
             while texts := list(records.unembedded(db, self.index.id)):

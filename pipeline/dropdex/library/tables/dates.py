@@ -2,55 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Literal
 
 from dropdex.text.cells import DATE, Order, iso_day
 
 _DATE = re.compile(DATE)
+_YEARS_AHEAD = 5  # A later year of two digits may be in the last century, as in a date of birth.
 
 
-def infer(days: Counter[str], cells: int) -> Order | Literal["ambiguous", "mixed"] | None:
-    """`days` counts the results of `day_of` over a column with so many filled cells."""
-    votes, valid, differs = Counter[Order](), 0, False
+def orders(days: Counter[str], cells: int) -> set[Order] | None:
+    """Those that the cells show, or None if most are no dates. `days` counts the results of `day_of`."""
+    shown, valid = set[Order](), 0
     for text, count in days.items():
         first, second = iso_day(text, "dmy"), iso_day(text, "mdy")
         valid += count * bool(first or second)
-        differs |= bool(first and second and first != second)
         if bool(first) != bool(second):
-            votes["dmy" if first else "mdy"] += count
-    if 2 * valid <= cells:
+            shown.add("dmy" if first else "mdy")
+    return shown if 2 * valid > cells else None
+
+
+def convert(cell: str, order: Order) -> str | None:
+    """The other order is used if only it gives a day."""
+    if not (found := _DATE.fullmatch(cell)):
         return None
-    if len(votes) > 1:
-        return "mixed"
-    return next(iter(votes), "ambiguous" if differs else "dmy")
-
-
-def doubtful(days: Iterable[str], *, mixed: bool) -> list[str]:
-    """A day that can be read in both orders, or, for a mixed column, one day in each order."""
-    examples: dict[bool, str] = {}
-    for text in days:
-        first, second = iso_day(text, "dmy"), iso_day(text, "mdy")
-        if first != second and mixed != bool(first and second):
-            examples.setdefault(bool(first), text)
-    return list(examples.values())
-
-
-def far_ahead(days: Iterable[str], order: Order) -> tuple[str, str] | None:
-    """A day whose year of two digits may be in the last century, and how it is read."""
-    limit = str(date.today().year + 5)
-    short = ((text, iso_day(text, order) or "") for text in days if not re.search(r"\d{4}", text))
-    return next((pair for pair in short if pair[1] > limit), None)
-
-
-def convert(cells: Sequence[str], order: Order) -> list[str | None]:
-    converted = {cell: _convert(cell, order) for cell in set(cells)}
-    return [converted[cell] for cell in cells]
-
-
-def _convert(cell: str, order: Order) -> str | None:
-    if not (found := _DATE.fullmatch(cell)) or not (day := iso_day(found["day"], order)):
+    if not (day := iso_day(found["day"], order) or iso_day(found["day"], "mdy" if order == "dmy" else "dmy")):
         return None
     hour = int(found["hour"] or 0)
     if found["half"]:
@@ -58,3 +33,9 @@ def _convert(cell: str, order: Order) -> str | None:
     if not hour and not (found["rest"] or "").strip("0:.") and not found["zone"]:
         return day  # Exports add midnight to a plain day, which would then equal no day.
     return f"{day} {hour:02}{found['rest']}{found['zone'] or ''}"
+
+
+def a_century_earlier(cell: str, iso: str) -> str | None:
+    year = iso[:4]
+    is_doubtful = year not in cell and int(year) > date.today().year + _YEARS_AHEAD
+    return f"{int(year) - 100}{iso[4:]}" if is_doubtful else None

@@ -1,96 +1,220 @@
-"""Copies a version's tables from the ledger into an SQLite file of their own, with typed columns."""
+"""Copies a version's tables from the ledger into an SQLite file of their own, with typed columns.
 
+Table `tN` has the columns c0, c1 and so on. `readings` has the cells that may be read in another way.
+"""
+
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice, takewhile, zip_longest
+from itertools import chain, groupby, islice, starmap, takewhile, zip_longest
 
-from dropdex.errors import Problem
 from dropdex.ledger import Db, cells
 from dropdex.ledger.cells import StoredRows
-from dropdex.library.tables.columns import TypedColumn, quoted, rowid_of
-from dropdex.library.tables.totals import MAX_CHECKED_ROWS, OddRows, note_rows, total_labels, total_rows
+from dropdex.library.tables import totals
+from dropdex.library.tables.columns import Profile, Reading, TypedColumn, affinity
+from dropdex.library.tables.totals import OddRow
 from dropdex.model.headings import SEPARATOR
 from dropdex.model.tables import Table, Value
-from dropdex.text.phrases import counted
+from dropdex.text.cells import Mark
 
+MAX_COLUMNS = 2_000  # SQLite's limit.
 _BATCH_CHUNKS = 1_000
-_MAX_COLUMNS = 2_000  # SQLite's limit.
+_GROUP_COLUMNS = 3  # So many first columns may hold the labels of groups.
+_MAX_LABELLED_SHARE = 0.8  # Of the rows. In a fuller column, an empty cell is a missing value.
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+_READINGS = (
+    "readings (name, col, reading, row, value, typed, PRIMARY KEY (name, col, reading, row)) WITHOUT ROWID"
+)
+
+Row = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
     table: Table
     sample: list[Value]
-    warnings: dict[str, list[Problem]]  # By column. Those under "" hold for the whole table.
-    odd_rows: list[OddRows]
-    with_gaps: list[str]  # The columns that have a NULL.
-    unordered: list[str]  # The text columns of amounts, times or months.
-    with_times: list[str]  # The date columns that have a time of day.
+    profiles: list[Profile]
+    odd_rows: list[OddRow]
+    lost_rows: bool
+    lost_columns: int
 
 
 def load(db: Db, version_id: int, copy: sqlite3.Connection) -> list[Loaded]:
     """The cells are read twice, first for the types, so that a large table is never in memory."""
+    copy.execute(f"CREATE TABLE {_READINGS}")
     passes = (groupby(cells.table_rows(db, version_id), lambda part: part.table) for _ in range(2))
     return [
-        _load(db, version_id, f"t{number}", first, second, copy)
+        _Loader(db, version_id, f"t{number}", copy).load(first, second)
         for (number, first), (_, second) in zip(*passes, strict=True)
     ]
 
 
-def _load(
-    db: Db,
-    version_id: int,
-    name: str,
-    first: Iterator[StoredRows],
-    second: Iterator[StoredRows],
-    copy: sqlite3.Connection,
-) -> Loaded:
-    start = next(first)
-    place = cells.place(db, version_id, start.position)
-    columns = _typed(chain([start], first), is_workbook=place.sheet is not None)
-    definitions = ", ".join(f"{quoted(column.name)} {column.affinity}" for column in columns)
-    copy.execute(f"CREATE TABLE {name} ({definitions})")
-    count, totals = 0, dict[str, list[str]]()
-    end, lost_rows, unsure = start.position, False, False
-    for some, batch in _batches(second):
-        rows, end = len(batch[0]), some[-1].position
-        lost_rows = lost_rows or any(part.head.lost_rows for part in some)
-        unsure = unsure or any(part.head.unsure for part in some)
-        batch += [("",) * rows] * (len(columns) - len(batch))
-        values = [column.convert(texts) for column, texts in zip(columns, batch, strict=False)]
-        copy.executemany(
-            f"INSERT INTO {name} VALUES ({','.join('?' * len(columns))})", zip(*values, strict=True)
+def column_names(given: Sequence[str]) -> list[str]:
+    taken: dict[str, str] = {}  # SQL ignores case.
+    for number, each in enumerate(given, 1):
+        name, repeat = each or f"column{number}", 1
+        while name.lower() in taken:
+            name = f"{each or f'column{number}'}_{(repeat := repeat + 1)}"
+        taken[name.lower()] = name
+    return list(taken.values())
+
+
+class _Loader:
+    def __init__(self, db: Db, version_id: int, name: str, copy: sqlite3.Connection) -> None:
+        self._db, self._version_id, self._name, self._copy = db, version_id, name, copy
+        self._columns, self._count, self._width = [TypedColumn("column1")], 0, 0
+        self._format, delimiter = cells.format_and_delimiter(db, version_id)
+        self._delimiter = _DELIMITERS.get(delimiter, delimiter)
+
+    def load(self, first: Iterator[StoredRows], second: Iterator[StoredRows]) -> Loaded:
+        start, copy, name, columns = next(first), self._copy, self._name, self._columns
+        place = cells.place(self._db, self._version_id, start.position)
+        long = self._see(chain([start], first))
+        self._decide(is_workbook=place.sheet is not None)
+        if long:  # The other rows' types tell which cell of these is which.
+            for column, *options in zip(columns, *starmap(self._choices, long), strict=False):
+                column.see([each[0] for each in options])
+            self._decide(is_workbook=False)
+        kinds = (affinity(each.column.type, each.numbers.decimals if each.numbers else 0) for each in columns)
+        copy.execute(f"CREATE TABLE {name} ({', '.join(f'c{at} {kind}' for at, kind in enumerate(kinds))})")
+        labelled, end, lost_rows, unsure = set[int](), start.position, False, False
+        while some := list(islice(second, _BATCH_CHUNKS)):
+            end = some[-1].position
+            lost_rows = lost_rows or any(part.head.lost_rows for part in some)
+            unsure = unsure or any(part.head.unsure for part in some)
+            labelled |= self._insert(*_rows(some))
+        odd_rows = totals.odd_rows(copy, name, columns, labelled, self._count)
+        self._add_group_labels(odd_rows)
+        is_in_full = any(each.numbers and each.numbers.is_scaled for each in columns) and place.sheet
+        table = Table(
+            name=name,
+            sheet=place.sheet,
+            page=place.page,
+            caption=start.head.caption or _title(place, start),
+            rows=self._count,
+            columns=[] if unsure else [column.column for column in columns],
+            unit=None if is_in_full else start.head.unit or None,
+            part=place.part,
+            position=start.position,
+            last_page=cells.place(self._db, self._version_id, end).page,
+            unsure=unsure,
         )
-        count += rows
-        for column, texts in zip(columns[:4], batch, strict=False):
-            if labels := total_labels(texts):
-                totals.setdefault(column.name, []).extend(labels)
-    warnings = {column.name: column.warnings(name) for column in columns}
-    warnings[columns[0].name] += _group_labels(copy, name, columns, count)
-    odd_rows = total_rows(copy, name, columns, totals, count) + note_rows(copy, name, columns, count)
-    if place.sheet is None and place.page is None:
-        warnings[""] = _long_rows(copy, name, columns, count)
-    if lost_rows:
-        warnings[""] = [_hidden_rows(name)]
-    table = Table(
-        name=name,
-        sheet=place.sheet,
-        page=place.page,
-        caption=start.head.caption or _title(place, start),
-        rows=count,
-        columns=[] if unsure else [column.column for column in columns],
-        unsure=unsure,
-        unit=start.head.unit or None,
-        part=place.part,
-        position=start.position,
-        last_page=cells.place(db, version_id, end).page,
-    )
-    sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
-    with_gaps = [column.name for column in columns if column.has_gaps]
-    unordered = [column.name for column in columns if column.sorts_wrongly]
-    with_times = [column.name for column in columns if column.has_times]
-    return Loaded(table, sample, warnings, odd_rows, with_gaps, unordered, with_times)
+        sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
+        profiles = [] if unsure else [column.profile for column in columns]
+        return Loaded(table, sample, profiles, odd_rows, lost_rows, max(self._width - MAX_COLUMNS, 0))
+
+    def _see(self, parts: Iterator[StoredRows]) -> list[tuple[Row, int]]:
+        """Returns the rows that are too long, unless most are, with the width of their header."""
+        unseen = []
+        while some := list(islice(parts, _BATCH_CHUNKS)):
+            rows, long = _rows(some)
+            if long and 2 * len(long) <= len(rows):
+                unseen += [(rows[at], width) for at, width in long.items()]
+                rows = [row for at, row in enumerate(rows) if at not in long]
+            names = some[-1].head.columns
+            self._width = max(self._width, len(names))
+            unique = column_names(names[:MAX_COLUMNS])
+            self._columns += map(TypedColumn, unique[len(self._columns) :])
+            batch = chain(zip_longest(*rows, fillvalue=""), [()] * len(unique))
+            for column, name, texts in zip(self._columns, unique, batch, strict=False):
+                column.name = name
+                column.see(texts)
+        return unseen
+
+    def _decide(self, is_workbook: bool) -> None:
+        """Where a column does not show its convention, the table's other columns may."""
+        is_for_programs = self._delimiter == "," or self._format in ("json", "xml")
+        hint: Mark | None = "." if is_for_programs else "," if self._delimiter == ";" else None
+        for column in self._columns:
+            column.decide("." if is_workbook else None, hint)  # Its readers write numbers with a point.
+        marks = {each.numbers.mark for each in self._columns if each.numbers and each.numbers.shown_by_cells}
+        orders = {order for each in self._columns for order in each.orders or ()}
+        for column in self._columns:
+            if len(marks) == 1 and column.numbers and not column.numbers.shown_by_cells and not is_workbook:
+                column.decide(*marks)
+            elif column.orders == set():
+                column.orders = orders
+
+    def _insert(self, rows: list[Row], long: dict[int, int]) -> set[int]:
+        """Returns the numbers of the rows that have a word for a total."""
+        first, labelled = self._count + 1, set[int]()
+        choices = {at: self._choices(rows[at], width) for at, width in long.items()}
+        for at, options in choices.items():
+            rows[at] = (*(each[0] for each in options), *rows[at][len(options) :])
+        batch = chain(zip_longest(*rows, fillvalue=""), [("",) * len(rows)] * len(self._columns))
+        table = []
+        for number, (column, texts) in enumerate(zip(self._columns, batch, strict=False)):
+            values, others = column.convert(texts)
+            for at, options in choices.items():
+                if number < len(options) and len(options[number]) > 1:
+                    values[at] = " or ".join(each or "nothing" for each in options[number])
+                    others.append(("null", at, json.dumps(column.convert(options[number])[0])))
+            self._add(number, [(reading, first + at, value, texts[at]) for reading, at, value in others])
+            column.filled += len(values) - values.count(None)
+            table.append(values)
+            if number < totals.LABEL_COLUMNS:
+                labelled.update(first + at for at in totals.labelled(texts))
+        marks = ",".join("?" * len(table))
+        self._copy.executemany(f"INSERT INTO {self._name} VALUES ({marks})", zip(*table, strict=True))
+        self._count += len(rows)
+        return labelled
+
+    def _choices(self, row: Row, width: int) -> list[list[str]]:
+        """What each cell of a row may be, if it is too long because one value has the delimiter and no quotes."""
+        row, columns = row[:-1], self._columns[:width]
+        extra = max(len(row) - width, 1)
+        row += ("",) * (width + extra - len(row))
+        joined = (
+            (
+                *row[:at],
+                (self._delimiter or ",").join(filter(None, row[at : at + extra + 1])),
+                *row[at + extra + 1 :],
+            )
+            for at in range(width)
+        )
+        possible = [each for each in (row[:width], *joined) if all(map(TypedColumn.fits, columns, each))]
+        return [list(dict.fromkeys(each)) for each in zip(*possible or [row[:width]], strict=True)]
+
+    def _add(self, column: int, readings: Sequence[tuple[Reading, int, Value, str]]) -> None:
+        self._columns[column].readings.update(each[0] for each in readings)
+        self._copy.executemany(
+            f"REPLACE INTO readings VALUES ('{self._name}', {column}, ?, ?, ?, ?)", readings
+        )
+
+    def _add_group_labels(self, odd_rows: list[OddRow]) -> None:
+        """A report often has a group's label on its first row only. Two labels in a row then never repeat."""
+        odd = {row.number for row in odd_rows}
+        for at, column in enumerate(self._columns[:-1][:_GROUP_COLUMNS]):
+            if not 0 < column.filled < self._count:
+                return
+            above, empty = None, list[tuple[Reading, int, Value, str]]()
+            for number, cell in self._copy.execute(f"SELECT rowid, c{at} FROM {self._name}"):
+                if number in odd and cell is None:
+                    continue
+                if cell == above and (cell is None or not at):
+                    return
+                above = above if cell is None else cell
+                empty += [("fill", number, above, "")] * (cell is None)
+            if len(empty) < (1 - _MAX_LABELLED_SHARE) * (self._count - len(odd)) or (at and column.numbers):
+                return
+            self._add(at, empty)
+
+
+def _rows(parts: list[StoredRows]) -> tuple[list[Row], dict[int, int]]:
+    """The rows, without repeats of the header. For each that is too long, by index, the width of the header."""
+    rows, long = list[Row](), {}
+    for part in parts:
+        names = part.head.columns
+        corner = names[0].lower() if sum(map(bool, names[:2])) == 2 else None
+        for row in part.rows:
+            if len(row) > len(names):
+                long[len(rows)] = min(
+                    max((at for at, name in enumerate(names, 1) if name), default=1), MAX_COLUMNS
+                )
+            if row[0].lower() != corner or "".join(row).lower() != "".join(names).lower():
+                rows.append(row)
+    return rows, {at: width for at, width in long.items() if at < len(rows)}
 
 
 def _title(place: cells.Place, start: StoredRows) -> str | None:
@@ -98,81 +222,3 @@ def _title(place: cells.Place, start: StoredRows) -> str | None:
     after = (start.head.unit, "".join(chain.from_iterable(start.rows[:1])).rstrip(": "))
     headings = list(takewhile(lambda heading: heading not in after, place.heading.split(SEPARATOR)))
     return headings[-1] if place.page and headings else None
-
-
-def _typed(parts: Iterator[StoredRows], is_workbook: bool) -> list[TypedColumn]:
-    columns = [TypedColumn("column1")]
-    for some, batch in _batches(parts):
-        names = some[-1].head.columns
-        unique = _unique([*names, *[""] * (len(batch) - len(names))][:_MAX_COLUMNS])
-        columns += map(TypedColumn, unique[len(columns) :])
-        for column, name, texts in zip(columns, unique, chain(batch, [()] * len(unique)), strict=False):
-            column.name = name
-            column.see(texts)
-    for column in columns:
-        column.decide("." if is_workbook else None)  # Its readers write numbers with a point.
-    marks = {column.numbers.mark for column in columns if column.numbers and column.numbers.shown_by_cells}
-    for column in columns:
-        if len(marks) == 1 and column.numbers and not column.numbers.certain:
-            column.decide(*marks)
-    return columns
-
-
-def _batches(parts: Iterator[StoredRows]) -> Iterator[tuple[list[StoredRows], list[tuple[str, ...]]]]:
-    """The rows of some chunks, and their cells by column."""
-    while some := list(islice(parts, _BATCH_CHUNKS)):
-        rows = (row for part in some for row in part.rows)
-        yield some, list(zip_longest(*rows, fillvalue="")) or [()]
-
-
-def _unique(names: Sequence[str]) -> list[str]:
-    taken: dict[str, str] = {}  # SQL ignores case.
-    for number, given in enumerate(names, 1):
-        name, repeat = given or f"column{number}", 1
-        while name.lower() in taken:
-            name = f"{given or f'column{number}'}_{(repeat := repeat + 1)}"
-        taken[name.lower()] = name
-    return list(taken.values())
-
-
-def _hidden_rows(name: str) -> Problem:
-    message = f"{name} lacks rows that its file hides, so a sum or a count may differ from the file's own."
-    remedy = 'To count them, unhide them, or set include = ["hidden"] for the file under [[files]] in dropdex.toml.'
-    return Problem("hidden_rows", message, remedy)
-
-
-def _long_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> list[Problem]:
-    """In a CSV file, a separator inside a value that is not quoted moves the rest of its row to the right."""
-    named = [column.name != f"column{number}" for number, column in enumerate(columns, 1)]
-    width = sum(named)
-    if not 0 < width < len(columns) or not all(named[:width]):
-        return []
-    extra = quoted(columns[width].name)
-    (long,) = copy.execute(f"SELECT count({extra}) FROM {name}").fetchone()
-    if not 0 < long * 2 <= count:
-        return []
-    message = (
-        f"{name} has {counted(long, 'row')} longer than its header, so values may be in the wrong column."
-    )
-    return [Problem("ambiguous_column", message, f"See them with WHERE {extra} IS NOT NULL.")]
-
-
-def _group_labels(
-    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int
-) -> list[Problem]:
-    """A report often has a group's label, in its first column, on the group's first row only."""
-    if (
-        len(columns) < 3
-        or columns[0].column.type != "text"
-        or not columns[0].has_gaps
-        or count > MAX_CHECKED_ROWS
-    ):
-        return []
-    label, rowid = quoted(columns[0].name), rowid_of(columns)
-    query = f"""SELECT count({label}), count(DISTINCT {label}), min(iif({label} IS NULL, NULL, {rowid})) FROM {name}"""
-    filled, distinct, first = copy.execute(query).fetchone()
-    if first != 1 or filled != distinct or not 1 < filled <= count * 2 / 3:
-        return []
-    message = f"The column {label} of {name} is NULL in {count - filled:,} rows, which may belong to the label above."
-    above = f"SELECT a.{label} FROM {name} a WHERE a.{rowid} <= {name}.{rowid} AND a.{label} NOT NULL"
-    return [Problem("empty_cells", message, f"That label is ({above} ORDER BY a.{rowid} DESC).")]

@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
-from dropdex.text.cells import GROUP_MARKS, SCALE, Figure, Mark, figure, is_currency, shapes
+from dropdex.text.cells import GROUP_MARKS, Figure, Mark, figure, is_currency, shapes
 
 _PERCENT = re.compile(r"%|percent|per cent|prozent", re.I)
 _PLAIN = {mark: str.maketrans(mark, ".", group) for mark, group in GROUP_MARKS.items()}
@@ -15,76 +14,111 @@ _MAX_DIGITS, _ID_DIGITS = 15, 10
 _MINORITY = 0.2  # A convention with a smaller share of the cells is taken for a mistake.
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     mark: Mark
     unit: str
-    whole: bool
+    decimals: int
     certain: bool  # Whether the cells show which mark they use, or it makes no difference.
     shown_by_cells: bool
-
-    def fits(self, shape: Figure | None) -> bool:
-        """A statement prints its currency on a few rows only. A cell without "million" is not in millions."""
-        if shape is None or self.mark not in shape.marks:
-            return False
-        return shape.unit == self.unit or not (
-            shape.unit or re.fullmatch(SCALE, self.unit.rpartition(" ")[2])
-        )
+    negative: str  # "CR" or "DR", if that is the sign of a negative amount.
+    is_scaled: bool  # Some cells have a word such as "million".
+    fitting: dict[str, Figure]  # By shape.
 
     def convert(self, cells: Sequence[str]) -> list[float | None]:
-        outlines, plain = shapes(cells), _PLAIN[self.mark]
-        known = {text: shape for text in set(outlines) if (shape := figure(text)) and self.fits(shape)}
-        return [
-            shape.sign * float(cell[shape.start : shape.end].translate(plain)) if shape else None
-            for cell, shape in zip(cells, map(known.get, outlines), strict=True)
-        ]
+        found = zip(cells, map(self.fitting.get, shapes(cells)), strict=True)
+        return [_value(cell, shape, self.mark, self.negative) if shape else None for cell, shape in found]
 
 
-def is_bare_fraction(shape: str) -> bool:
-    return re.fullmatch(r"-?0[.,]0*1[01]*", shape) is not None
+def amount(text: str, usual: Mark | None = None) -> tuple[float, str] | None:
+    """The value and unit of one text. There is none for "1,250", unless a currency or `usual` gives the mark."""
+    if not (shape := figure(shapes([text])[0])) or shape.side:
+        return None
+    usual = "." if shape.unit in _POINT_CURRENCIES else usual
+    values = {mark: _value(text, shape, mark, "") for mark in shape.marks}
+    if len({*values.values()}) == 1:
+        return values.popitem()[1], shape.unit
+    return (values[usual], shape.unit) if usual else None
 
 
-def infer(counts: Counter[str], usual: Mark | None, name: str) -> Numbers | Literal["mixed"] | None:
-    """`counts` has the shapes of the filled cells. `usual` is the mark of the table's other columns."""
+def _value(cell: str, shape: Figure, mark: Mark, negative: str) -> float:
+    value = shape.sign * float(cell[shape.start : shape.end].translate(_PLAIN[mark]))
+    if shape.power:
+        value = float(f"{value * 10**shape.power:.15g}")
+    return -value if negative and shape.side == negative else value
+
+
+def infer(counts: Counter[str], name: str, usual: Mark | None, hint: Mark | None) -> Numbers | None:
+    """`counts` has the shapes of the filled cells. `usual` is the other columns' mark, and `hint` the format's."""
     parsed = {text: shape for text in counts if (shape := figure(text))}
-    total = sum(counts[text] for text in parsed)
-    codes = sum(
-        count for text, count in counts.items() if text not in parsed and "1" in text and " " not in text
-    )
-    same_length = len({*map(len, parsed)}) == 1 and all(
-        t.lstrip("+").isdecimal() and len(t) >= _ID_DIGITS for t in parsed
-    )
     digits = {text: text[shape.start : shape.end] for text, shape in parsed.items()}
-    is_id = any(
-        d.isdecimal() and ((d[0] == "0" and len(d) > 1) or len(d) > _MAX_DIGITS) for d in digits.values()
-    )
-    lettered = all(
-        text.isalnum() and text[0].isupper() for text in parsed
-    )  # PEN1001 is more likely an article.
-    if 2 * total <= counts.total() or same_length or is_id or lettered:
+    total = sum(counts[text] for text in parsed)
+    if 2 * total <= counts.total() or _are_codes(counts, digits, total):
         return None
     units, votes = Counter[str](), Counter[Mark]()
     for text, shape in parsed.items():
         units[shape.unit] += counts[text]
         votes.update(dict.fromkeys(shape.marks, counts[text]) if len(shape.marks) == 1 else {})
-    if codes > 1 and codes > _MINORITY * total:  # Such as 12, 14A and 15.
-        return None
     # A statement has a few rows of percentages among its amounts, or a % on a few rows of a column of them.
     named = [unit for unit in units if unit not in ("", "%")]
     if 2 * units["%"] >= total or (units["%"] and not named and _PERCENT.search(name)):
         named = ["%"]
     elif len(named) == 1 and 2 * units[named[0]] < total and not is_currency(named[0]):
-        named = []  # A word on a few cells, as in "100 million" or "30 min", is not the unit of the others.
+        named = []  # A word on a few cells, as in "30 min", is not the unit of the others.
     if len(named) > 1 or (len(votes) > 1 and min(votes.values()) > _MINORITY * votes.total()):
-        return "mixed"
+        return None
     unit = named[0] if named else ""
-    stated = (
-        votes.most_common(1)[0][0] if votes else "." if unit.partition(" ")[0] in _POINT_CURRENCIES else usual
+    stated = votes.most_common(1)[0][0] if votes else "." if unit in _POINT_CURRENCIES else usual
+    mark, certain = (stated, True) if stated else _likely_mark(counts, digits, unit, hint)
+    sides = {shape.side for text, shape in parsed.items() if "1" in text}
+    negative = "" if len(sides) < 2 else "CR" if "CR" in sides else "DR"
+    scaled = sum(counts[text] for text, shape in parsed.items() if shape.power)
+
+    def fits(text: str, shape: Figure) -> bool:
+        """A statement prints its currency on a few rows only, but a bare 4.1 among "£2.5m" may be either."""
+        whole = digits[text].partition(mark)[0]
+        is_bare = "1" in text and not (shape.unit or shape.power or shape.side)
+        is_unclear = (
+            (2 * scaled >= total and len(whole) <= 3)
+            or (2 * units["%"] >= total and whole == "0")
+            or sides >= {"CR", "DR"}
+        )
+        is_signed_twice = shape.side and shape.sign < 0
+        is_usual = mark in shape.marks and shape.unit in (unit, "")
+        return is_usual and not (is_bare and is_unclear) and not is_signed_twice
+
+    fitting = {text: shape for text, shape in parsed.items() if fits(text, shape)}
+    places = [
+        _MAX_DIGITS if "e" in digits[text].lower() else len(digits[text].partition(mark)[2]) - shape.power
+        for text, shape in fitting.items()
+    ]
+    unit = unit if len(sides) > 1 else " ".join([unit, *sides]).strip()
+    decimals = max([0 if certain else 3, *places])
+    return Numbers(mark, unit, decimals, certain, bool(votes), negative, scaled > 0, fitting)
+
+
+def _are_codes(counts: Counter[str], digits: dict[str, str], total: int) -> bool:
+    others = sum(n for text, n in counts.items() if text not in digits and "1" in text and " " not in text)
+    is_long = all(text.lstrip("+").isdecimal() and len(text) >= _ID_DIGITS for text in digits)
+    return (
+        (others > 1 and others > _MINORITY * total)  # Such as 12, 14A and 15.
+        or (is_long and len({*map(len, digits)}) == 1)
+        or any(
+            d.isdecimal() and ((d[0] == "0" and len(d) > 1) or len(d) > _MAX_DIGITS) for d in digits.values()
+        )
+        or all(text.isalnum() and text[0].isupper() for text in digits)  # PEN1001 is more likely an article.
     )
-    # Among whole numbers, 3.597 is more likely to be whole too.
-    is_whole = unit == "€" or 4 * sum(counts[text] for text in parsed if text.isdecimal()) >= total
-    mark: Mark = stated or ("," if is_whole and not any("," in text for text in parsed) else ".")
-    separated = [each for each in digits.values() if not each.isdecimal()]
-    whole = not unit and not any(mark in text or "e" in text.lower() for text in separated)
-    certain = bool(stated) or not any(re.search("[.,]", text) for text in separated)
-    return Numbers(mark, unit, whole, certain, bool(votes))
+
+
+def _likely_mark(
+    counts: Counter[str], digits: dict[str, str], unit: str, hint: Mark | None
+) -> tuple[Mark, bool]:
+    """For cells such as "1,250" and "1.250", in which every separator has three digits after it."""
+    has_comma, has_point = (any(mark in each for each in digits.values()) for mark in ",.")
+    is_continental = unit == "€" and all(text.rstrip(")").endswith("€") for text in digits if "€" in text)
+    if has_comma:  # Fuel costs "1,459 €".
+        return ".", not (has_point or is_continental or hint == ",")
+    if not has_point or is_continental:
+        return "," if has_point else ".", True
+    # Beside 847, 3.597 may well be a whole number.
+    hundreds = sum(counts[text] for text, each in digits.items() if len(each) == 3)
+    return ".", hint == "." and not is_currency(unit) and hundreds <= _MINORITY * counts.total()

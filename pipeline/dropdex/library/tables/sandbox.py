@@ -1,6 +1,6 @@
-"""Runs one SELECT, as a program of its own, since SQLite's memory limit holds for a whole process.
+"""Runs one SELECT and its trials, as a program of its own, since SQLite's memory limit holds for a whole process.
 
-It reads a request as JSON and prints the answer as JSON. It imports only the standard library, to start quickly.
+Each request and each answer is a line of JSON. It imports only the standard library, to start quickly.
 """
 
 import json
@@ -9,132 +9,160 @@ import re
 import signal
 import sqlite3
 import sys
-import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 MEMORY_MB, RESULT_CHARACTERS = 400, 5_000_000
-TOKEN = re.compile(
-    r"""--.*|/\*(?s:.*?)(?:\*/|\Z)|'(?:[^']|'')*'?|"(?:[^"]|"")*"?|`[^`]*`?|\[[^\]]*\]?|[\w.]+|\S"""
-)
+_STEP_SECONDS = 120  # For copying the rows, which is no fault of the SQL.
+_MAX_VALUES, _MAX_VARIED_ROWS = 1_000, 200_000
+_EXTREMES: list[tuple[float, str]] = [(-1e15, "0001-01-01"), (1e15, "9999-12-31")]
+_TOKEN = re.compile(r"""--.*|/\*(?s:.*?)(?:\*/|\Z)|'(?:[^']|'')*'?|"((?:[^"]|"")*)"|`[^`]*`?|\[[^\]]*\]?""")
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_FORBIDDEN = re.compile(r"(?:sqlite_|pragma_|fts\d|dbstat$|load_extension$|_described$)", re.I)
+_FORBIDDEN = re.compile(r"(?:sqlite_|pragma_|fts\d|dbstat$|load_extension$|_readings$)", re.I)
 
 
-class _Sum:
-    """SQLite's own sum counts text as zero, or as the digits that it starts with. This one leaves text out."""
+class _Sandbox:
+    def __init__(self, limit: int, seconds: int, needs_unicode: bool) -> None:
+        self._limit, self._seconds = limit, seconds
+        # The tables are in a file without a name. What the query sorts is in memory, and so is limited.
+        self._db = db = sqlite3.connect("", uri=True, isolation_level=None)
+        db.executescript(f"""PRAGMA hard_heap_limit = {MEMORY_MB << 20}; PRAGMA temp_store = memory;
+                             PRAGMA cache_size = -{MEMORY_MB << 8}; PRAGMA journal_mode = memory""")
+        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * RESULT_CHARACTERS)
+        db.execute("SELECT * FROM json_each('[]')")  # Its first use writes to the schema.
+        db.create_collation("_order", _compare)
+        if needs_unicode:  # SQLite knows the case of A to Z only.
+            db.create_collation("NOCASE", _compare_folded)
+            db.create_function("like", -1, _like(sqlite3.connect(":memory:")), deterministic=True)
+            for name, change in (("lower", str.lower), ("upper", str.upper)):
+                db.create_function(name, 1, partial(_in_case, change), deterministic=True)
 
-    skipped: ClassVar[list[str]] = []
+    def prepare(self, steps: list[tuple[str, list[object]]]) -> None:
+        signal.alarm(_STEP_SECONDS)  # It ends the process, even if its parent is gone.
+        self._db.set_authorizer(None)
+        for step in steps:
+            self._db.execute(*step)
 
-    def __init__(self) -> None:
-        self.total: float = 0
-        self.count = 0
+    def check(self, sql: str) -> list[str]:
+        """The names of the result's columns. The tables are empty."""
+        self._restrict()
+        # SQLite takes an unknown name in double quotes for a string, whose sum is 0. In backticks it is an error.
+        self._db.execute("EXPLAIN " + _TOKEN.sub(_in_backticks, sql))
+        return [column[0] for column in self._db.execute(sql).description]
 
-    def step(self, value: Any, sign: int = 1) -> None:
-        if isinstance(value, int | float):
-            self.total += sign * value
-            self.count += sign
-        elif value is not None and not self.skipped:
-            self.skipped.append(str(value)[:40])
+    def run(self, sql: str, has_guards: bool) -> dict[str, Any]:
+        if not has_guards:
+            return self._rows(sql)
+        from dropdex.library.tables.guards import Guards
 
-    def inverse(self, value: Any) -> None:
-        self.step(value, -1)
+        def attempt(guards: Guards) -> dict[str, Any]:
+            self._db.create_function("_number", 2, guards.number)
+            self._db.create_function("_day", 1, guards.day)
+            self._db.create_collation("_order", guards.compare)
+            return self._rows(sql)
 
-    def value(self) -> float | None:
-        return self.total if self.count else None
-
-    def finalize(self) -> float | None:
-        return self.value()
-
-
-class _Average(_Sum):
-    def value(self) -> float | None:
-        return self.total / self.count if self.count else None
-
-
-def run(
-    path: str, sql: str, limit: int, texts: list[list[str]], others: list[list[str]], seconds: int
-) -> dict[str, Any]:
-    """`texts` has the table and name of each text column.
-
-    `others` has tables, each with a condition on its rows. The answer names those that would not change the result.
-    """
-    db, read = sqlite3.connect(f"{path}?immutable=1", uri=True), set()
-    db.executescript(f"PRAGMA hard_heap_limit = {MEMORY_MB << 20}; PRAGMA temp_store = memory")
-    db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * RESULT_CHARACTERS)
-
-    def authorize(action: int, table: str | None, name: str | None, *_: object) -> int:
-        if action not in _ALLOWED or _FORBIDDEN.match(
-            (table if action == sqlite3.SQLITE_READ else name) or ""
+        found = attempt(guards := Guards())
+        literals = [(float(number), "2000-01-01") for number in re.findall(r"\b\d+(?:\.\d+)?", sql)[:5]]
+        is_days = "_day(" in sql  # No two values show what a date could be, so any that is not known matters.
+        if guards.unread and (
+            is_days or any(attempt(Guards(each)) != found for each in _EXTREMES + literals)
         ):
-            return sqlite3.SQLITE_DENY
-        if action == sqlite3.SQLITE_READ:
-            read.add((table, name))
-        return sqlite3.SQLITE_OK
+            found["unread"] = [*guards.unread]
+        mixed = next(([*cells.values()] for cells in guards.units.values() if len(cells) > 1), [])
+        return found | {"mixed": mixed, "disordered": [*guards.disordered]}
 
-    db.set_authorizer(authorize)
-    words = [token for token in TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
-    if not words or words[0].upper() not in ("SELECT", "WITH", "VALUES"):
-        raise sqlite3.Error("it is not a SELECT")
-    # SQLite takes an unknown name in double quotes for a string, whose sum is 0. In backticks it is an error.
-    db.execute("EXPLAIN " + TOKEN.sub(lambda found: _in_backticks(found[0]), sql))
-    if not read.isdisjoint(map(tuple, texts)):
-        for name, function in (("sum", _Sum), ("total", _Sum), ("avg", _Average)):
-            db.create_window_function(name, 1, function)
-    if any(word[0] == "'" and not word.isascii() for word in words):  # SQLite knows the case of A to Z only.
-        db.create_function("like", 2, _like(sqlite3.connect(":memory:")), deterministic=True)
-        for name, change in (("lower", str.lower), ("upper", str.upper)):
-            db.create_function(name, 1, partial(_in_case, change), deterministic=True)
-    # Further digits are the rounding errors of floating point, which grow in a long sum.
-    digits = 13 if {"sum", "total", "avg"}.intersection(map(str.lower, words)) else 15
-    started = time.monotonic()
-    names, rows, truncated = _rows(db, sql, limit, digits)
-    deadline = started + seconds * 0.9
-    db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-    drops_remainder, without_effect = False, []
-    with suppress(sqlite3.Error, MemoryError):
-        if "/" in words:
-            exact = TOKEN.sub(lambda found: "* 1.0 /" if found[0] == "/" else found[0], sql)
-            drops_remainder = _rows(db, exact, limit, digits)[1] != rows
-        for table, condition in (each for each in others if each[0] in {table for table, _ in read}):
-            db.set_authorizer(None)
-            db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table}")  # It hides the original.
-            db.execute(f"DELETE FROM temp.{table} WHERE NOT ({condition})")
-            db.set_authorizer(authorize)
-            if _rows(db, sql, limit, digits)[1] == rows:
-                without_effect.append([table, condition])
-            db.set_authorizer(None)
-            db.execute(f"DROP TABLE temp.{table}")
-    return {
-        "columns": names,
-        "rows": rows,
-        "truncated": truncated,
-        "read": [*read],
-        "skipped": _Sum.skipped,
-        "drops_remainder": drops_remainder,
-        "without_effect": without_effect,
+    def trial(self, trial: dict[str, Any], sql: str, has_guards: bool) -> dict[str, Any]:
+        self.prepare([("BEGIN", []), *trial["steps"]])
+        for name in trial["unknown"][0] if trial["unknown"] else ():
+            self._vary(name, *trial["unknown"][1:])
+        if trial["is_case_sensitive"]:
+            self._db.create_collation("NOCASE", _compare)
+        found = self.run(trial["sql"] or sql, has_guards)
+        self.prepare([("ROLLBACK", [])])
+        if trial["is_case_sensitive"]:
+            self._db.create_collation("NOCASE", _compare_folded)
+        return found
+
+    def _vary(self, name: str, literals: list[str], columns: list[tuple[str, str]]) -> None:
+        """Repeat each row that has unknown cells, with all that they might be. If the row can count, that shows."""
+        db, table, unknown = self._db, _quoted(name), dict[int, dict[str, list[Any]]]()
+        for column, kind in columns:
+            query = f"SELECT DISTINCT {_quoted(column)} FROM {table} LIMIT {_MAX_VALUES}"
+            likely = [each[kind != "number"] for each in _EXTREMES] + literals
+            if kind == "date":  # A year, a month of it, or a month of any year.
+                years = [text[:4] for text in literals if text[:4].isdecimal() and len(text) > 3] or ["2000"]
+                likely += [f"{year}-{month:02}-01" for year in dict.fromkeys(years) for month in range(1, 13)]
+            likely += [value for (value,) in db.execute(query)]
+            query = "SELECT row, value FROM _readings WHERE name = ? AND col = ? AND reading = 'null'"
+            for number, options in db.execute(query, (name, column)):
+                unknown.setdefault(number, {})[column] = json.loads(options) if options else likely
+        most = max(_MAX_VARIED_ROWS // (len(unknown) or 1), 20)
+        for number, cells in unknown.items():
+            cursor = db.execute(f"SELECT * FROM {table} WHERE _rowid_ = ?", (number,))
+            names, row = [column[0] for column in cursor.description], cursor.fetchone()
+            choices = [cells.get(column, [value]) for column, value in zip(names, row or (), strict=False)]
+            # The steps differ, so that several unknown cells of a row meet in many combinations.
+            count = min(math.prod(map(len, choices)), most, 5 * _MAX_VALUES) if row else 0
+            rows = (
+                [each[(n + at * (n // len(each))) % len(each)] for at, each in enumerate(choices)]
+                for n in range(count)
+            )
+            db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(names))})", rows)
+
+    def _restrict(self) -> None:
+        def authorize(action: int, table: str | None, name: str | None, *_: object) -> int:
+            is_forbidden = _FORBIDDEN.match((table if action == sqlite3.SQLITE_READ else name) or "")
+            return sqlite3.SQLITE_DENY if action not in _ALLOWED or is_forbidden else sqlite3.SQLITE_OK
+
+        signal.alarm(self._seconds)
+        self._db.set_authorizer(authorize)
+
+    def _rows(self, sql: str) -> dict[str, Any]:
+        self._restrict()
+        rows, room = list[object](), RESULT_CHARACTERS
+        with closing(self._db.execute(sql)) as cursor:
+            for row in cursor:
+                room -= sum(len(value) if isinstance(value, str | bytes) else 8 for value in row)
+                if len(rows) == self._limit or room < 0:
+                    return {"rows": rows, "truncated": True}
+                rows.append([*map(_plain, row)])
+        return {"rows": rows, "truncated": False}
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    """Without `trials`, the SQL is only checked."""
+    sandbox, sql = (
+        _Sandbox(request.get("limit", 0), request["seconds"], request.get("unicode", False)),
+        request["sql"],
+    )
+    try:
+        sandbox.prepare(request["steps"])
+    except sqlite3.Error as error:
+        return {"fault" if "trials" in request else "error": str(error)}
+    if "trials" not in request:
+        return {"columns": sandbox.check(sql)}
+    has_guards = (
+        "_number(" in sql or "_day(" in sql or any("COLLATE _order" in step for step, _ in request["steps"])
+    )
+    return sandbox.run(sql, has_guards) | {
+        "trials": [sandbox.trial(each, sql, has_guards) for each in request["trials"]]
     }
 
 
-def _rows(db: sqlite3.Connection, sql: str, limit: int, digits: int) -> tuple[list[str], list[object], bool]:
-    """The names of the columns, the rows, and whether there are more."""
-    rows, room = list[object](), RESULT_CHARACTERS
-    with closing(db.execute(sql)) as cursor:
-        names = [column[0] for column in cursor.description]
-        for row in cursor:
-            room -= sum(len(value) if isinstance(value, str | bytes) else 8 for value in row)
-            if len(rows) == limit or room < 0:
-                return names, rows, True
-            rows.append([_plain(value, digits) for value in row])
-    return names, rows, False
+def _compare(first: str, second: str) -> int:
+    return (first > second) - (first < second)
 
 
-def _like(plain: sqlite3.Connection) -> Callable[[object, object], Any]:
-    def like(pattern: object, value: object) -> Any:
-        lowered = _in_case(str.lower, value), _in_case(str.lower, pattern)
-        return plain.execute("SELECT ? LIKE ?", lowered).fetchone()[0]
+def _compare_folded(first: str, second: str) -> int:
+    return _compare(first.lower(), second.lower())
+
+
+def _like(plain: sqlite3.Connection) -> Callable[..., Any]:
+    def like(*arguments: object) -> Any:
+        lowered = [_in_case(str.lower, each) for each in arguments]
+        return plain.execute(f"SELECT like({','.join('?' * len(lowered))})", lowered).fetchone()[0]
 
     return like
 
@@ -143,26 +171,28 @@ def _in_case(change: Callable[[str], str], value: Any) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _in_backticks(token: str) -> str:
-    if len(token) < 2 or not token[0] == token[-1] == '"':
-        return token
-    return "`{}`".format(token[1:-1].replace('""', '"').replace("`", "``"))
+def _quoted(name: str) -> str:
+    return "`{}`".format(name.replace("`", "``"))
 
 
-def _plain(value: object, digits: int) -> object:
-    if isinstance(value, float) and math.isfinite(value):
-        return round(value, 2) if abs(value) >= 10 ** (digits - 2) else float(f"{value:.{digits}g}")
-    if isinstance(value, float):
+def _in_backticks(token: re.Match[str]) -> str:
+    return token[0] if token[1] is None else _quoted(token[1].replace('""', '"'))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
         return None
     return value.hex() if isinstance(value, bytes) else value
 
 
 if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    signal.alarm(request["seconds"])  # It ends the process, even if its parent is gone.
-    try:
-        print(json.dumps(run(**request)))
-    except MemoryError:
-        print(json.dumps({"error": f"it needs more than {MEMORY_MB} MB of memory"}))
-    except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
-        print(json.dumps({"error": str(error)}))
+    sys.path.append(sys.argv[1])
+    for line in sys.stdin:
+        try:
+            reply = answer(json.loads(line))
+        except MemoryError:
+            reply = {"error": f"it needs more than {MEMORY_MB} MB of memory"}
+        except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
+            reply = {"error": str(error)}
+        signal.alarm(_STEP_SECONDS)
+        print(json.dumps(reply), flush=True)

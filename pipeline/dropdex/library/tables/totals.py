@@ -1,148 +1,200 @@
-"""Finds the rows of a loaded table that look like totals or notes, and a condition that leaves them out."""
+"""Finds the rows of a loaded table that are totals or notes, and those that may be.
 
-import math
+A row is suspected for its label, or for leaving empty what the others fill. Its figures then confirm it or not.
+"""
+
 import re
 import sqlite3
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from dropdex.errors import Problem
 from dropdex.library.tables import sums
-from dropdex.library.tables.columns import TypedColumn, quoted, rowid_of
-from dropdex.text.phrases import counted, listed
+from dropdex.library.tables.columns import IN_LIST, TypedColumn
+from dropdex.model.tables import Value
 from dropdex.text.vocabulary import words
 
-_WORD = rf"{words('totals')}|sum|gesamt\w+"  # Wider than for the readers, since it only gives a warning.
-_LABEL = re.compile(rf"^(?:(?:{_WORD})\b.{{0,60}}|.{{0,40}} (?:sub)?total:?)$", re.I | re.M)
-_NAME = re.compile(rf"(?:{_WORD}) (?!(?:for|of|due|amount)\b)[^\W\d]", re.I)
-MAX_CHECKED_ROWS = 50_000  # A longer table is not read again only to refine a warning.
-_MAX_LISTED = 10  # A condition names more labels than this by their words.
+LABEL_COLUMNS = 5  # A word for a total is looked for in so many first columns.
+_MAX_LABEL = 80  # In characters.
+_MAX_FIGURES, _MAX_WIDTH = 12, 200  # In columns, of those that are added up and those that are looked at.
+_MAX_LONE_SHARE = 0.5  # Of the rows. More rows of one cell are records with empty cells.
+_MIN_SENTENCE = 5  # In words.
+_LONGER = 4  # In characters. A lone cell that is so much longer than its column's others may be no record.
+_TOTAL = rf"(?:{words('totals')}|sum|gesamt\w+)"
+_GRADES = {
+    "exact": rf"\W*{_TOTAL}\W*(?:\(.*\)\W*)?",
+    "carried": rf".*\b{words('carried')}\W*",
+    # "Total Energies" is a name, and "Total costs" or "Total for May" is not.
+    "name": rf"{_TOTAL} (?!(?:for|of|due|all|net|to|[QH]\d|{words('amounts')})\b)(?-i:[^\W\da-zà-ÿа-я]).*",
+    "worded": rf"\W*{_TOTAL}\b.*|.*\W{_TOTAL}\W*",
+    "average": rf"{words('averages')}\W*",
+    "whole": rf"{words('wholes')}(?: .*)?",
+}
+_LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRADES.items())
+_NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
 
 
-@dataclass(frozen=True)
-class OddRows:
-    warning: Problem
-    others: str  # The SQL condition that all other rows meet.
+class OddRow(NamedTuple):
+    number: int
+    kind: Literal["total", "note", "doubt"]
+    label: str
 
 
-def total_labels(cells: Iterable[str]) -> list[str]:
-    return sorted(_LABEL.findall("\n".join(set(cells))))
+class _Suspect(NamedTuple):
+    number: int
+    label: str
+    grade: str  # A key of `_GRADES`, or "" if it is suspected for its empty cells.
+    empty: tuple[int, ...]  # Of the columns that most rows fill.
+    is_record: bool  # It has all that the other rows have, and that is more than a label.
+    has_date: bool
+
+    @property
+    def group(self) -> object:
+        return self.grade, self.empty
 
 
-def total_rows(
-    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], labels: dict[str, list[str]], count: int
-) -> list[OddRows]:
-    """`labels` has the results of `total_labels`, by column."""
-    figures = [quoted(column.name) for column in columns if column.numbers]
-    if not figures or count < 3:
-        return []
-    rowid, dates = rowid_of(columns), [quoted(each.name) for each in columns if each.column.type == "date"]
-    found = {
-        column: own
-        for column in columns
-        if column.name in labels and (own := _without_names(copy, name, column, labels[column.name], dates))
-    }
-    names = [repr(label) for some in found.values() for label in some]
-    tests = [_without(column, some) for column, some in found.items()]
-    kept = " AND ".join(tests) or "1"
-    numbers, lowest = _sum_rows(copy, name, columns, kept) if count <= sums.MAX_ROWS else ([], None)
-    if numbers and lowest is not None:
-        names.insert(0, f"those with no {quoted(columns[lowest].name)}")
-        tests.append(f"{quoted(columns[lowest].name)} IS NOT NULL")
-    elif numbers in ([], [count]) and (numbers or _ends_with_sum(copy, name, rowid, figures, kept, count)):
-        names.append("the last row")
-        tests.append(f"{rowid} < {count}")
-    elif numbers:
-        names.insert(0, f"{counted(len(numbers), 'row')} with the sum of the rows beside it")
-        tests.append(f"{rowid} NOT IN ({', '.join(map(str, numbers))})")
-    if not tests:
-        return []
-    message = f"{name} has rows that look like totals: {listed(names, len(names))}."
-    message += " If they are, a sum that includes them counts twice."
-    others = " AND ".join(tests)
-    return [OddRows(Problem("total_row", message, f"Leave them out with WHERE {others}."), others)]
+def labelled(cells: Sequence[str]) -> list[int]:
+    """The indexes of the cells that may be the label of a total."""
+    match = re.compile(_LABEL).fullmatch
+    found = {cell for cell in {*cells} if len(cell) <= _MAX_LABEL and not cell[:1].isdigit() and match(cell)}
+    found |= {cell for cell in {*cells} if cell[-5:].lower() == "total"}
+    return [at for at, cell in enumerate(cells) if cell in found] if found else []
 
 
-def note_rows(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> list[OddRows]:
-    """A few rows with one filled cell, in a table whose other rows have several."""
-    if not 2 < len(columns) <= 200 or count > MAX_CHECKED_ROWS:
-        return []
-    rowid = rowid_of(columns)
-    filled = " + ".join(f"({quoted(column.name)} NOT NULL)" for column in columns)
-    numbers = [number for (number,) in copy.execute(f"SELECT {rowid} FROM {name} WHERE {filled} < 2")]
-    if not 0 < len(numbers) <= min(count / 3, 50):
-        return []
-    others = f"{rowid} NOT IN ({', '.join(map(str, numbers))})"
-    message = (
-        f"{name} has {counted(len(numbers), 'row')} with at most one value, which may be a note or a label."
-    )
-    return [OddRows(Problem("note_row", message, f"Leave them out of a count with WHERE {others}."), others)]
-
-
-def _without_names(
-    copy: sqlite3.Connection, name: str, column: TypedColumn, labels: list[str], dates: list[str]
-) -> list[str]:
-    """On a row with a date, a label such as "Total Gas & Power" is a name."""
-    if dates and column.column.type == "text":
-        query = f"SELECT {quoted(column.name)} FROM {name} WHERE {dates[0]} IS NULL"
-        undated = {label for (label,) in copy.execute(query)}
-        labels = [label for label in labels if label in undated or not _NAME.match(label)]
-    return list(dict.fromkeys(labels))
-
-
-def _sum_rows(
-    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], kept: str
-) -> tuple[list[int], int | None]:
-    """Those that `kept` does not leave out already, and a column that only the addends fill.
-
-    A budget has such a column for its lowest level. It also marks the totals that rounding hides.
-    """
-    places = [at for at, column in enumerate(columns) if column.numbers][:20]
-    rows = [
-        sums.Row(number, [row[at] for at in places], [cell is not None for cell in row])
-        for number, row in enumerate(copy.execute(f"SELECT * FROM {name}"), 1)
+def odd_rows(
+    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], numbers: set[int], count: int
+) -> list[OddRow]:
+    """`numbers` are those of the rows that are `labelled`."""
+    columns = columns[:_MAX_WIDTH]
+    found = {row.number: row for row in _notes(copy, name, columns, count)}
+    figures = [
+        f"iif(typeof(c{at}) IN ('text', 'null'), 0, c{at})" for at, each in enumerate(columns) if each.numbers
     ]
-    remaining = {number for (number,) in copy.execute(f"SELECT {rowid_of(columns)} FROM {name} WHERE {kept}")}
-    totals, addends = sums.sum_rows(rows)
-    lowest = (
-        at
-        for at in range(len(rows[0].filled) if len(totals) > 2 else 0)
-        if not any(row.filled[at] for row in totals) and all(row.filled[at] for row in addends)
+    if figures and count > 1:
+        query = f"SELECT {', '.join(figures[-_MAX_FIGURES:])} FROM {name}"
+        table = sums.Sheet(copy.execute(query), count, [*found])
+        suspects = [
+            each for each in _suspects(copy, name, columns, numbers, count) if each.number not in found
+        ]
+        found |= {row.number: row for row in _totals(suspects, table)}
+        doubtful = table.section_sums(found)
+        if count <= sums.MAX_ROWS:
+            rows = enumerate(zip(copy.execute(query), copy.execute(f"SELECT * FROM {name}"), strict=True), 1)
+            others = [
+                sums.Row(n, each, [cell is not None for cell in row])
+                for n, (each, row) in rows
+                if n not in found
+            ]
+            doubtful.update(sums.sum_rows(others))
+        for number, *row in copy.execute(
+            f"SELECT rowid, {_cells(columns)} FROM {name} WHERE rowid {IN_LIST}", (str([*doubtful]),)
+        ):
+            found[number] = OddRow(number, "doubt", _label(row))
+    return sorted(found.values())
+
+
+def _cells(columns: list[TypedColumn]) -> str:
+    return ", ".join(f"c{at}" for at in range(len(columns)))
+
+
+def _label(row: Sequence[Value]) -> str:
+    return next((cell[:_MAX_LABEL] for cell in row if isinstance(cell, str)), "")
+
+
+def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> Iterator[OddRow]:
+    """Rows with one cell, of text: a note, the label of a section, or a record whose other cells are empty."""
+    used = [each for each in columns if each.filled]
+    if len(used) < 2 or sum(each.filled == count for each in used) > 1:
+        return
+    filled = " + ".join(f"(c{at} NOT NULL)" for at in range(len(columns)))
+    query = f"SELECT rowid, {_cells(columns)} FROM {name} WHERE {filled} = 1"
+    lone = [(row[0], at, cell) for row in copy.execute(query) for at, cell in enumerate(row[1:]) if cell]
+    if not lone:
+        return
+    # Other rows fill two columns without fail, so a record would hardly leave both empty.
+    is_unlike = sum(count - len(lone) <= each.filled for each in used) > 2
+    is_sectioned = lone[0][0] == 1 and len(lone) <= _MAX_LONE_SHARE * count
+    lengths = ", ".join(f"max(length(c{at}))" for at in range(len(columns)))
+    longest = copy.execute(f"SELECT {lengths} FROM {name} WHERE {filled} > 1").fetchone()
+    for index, (number, at, cell) in enumerate(lone):
+        if isinstance(cell, str) and not (columns[at].is_typed and cell[:1].isdecimal()):
+            is_last, is_long = (
+                count - number == len(lone) - index - 1,
+                len(cell) > (longest[at] or 0) + _LONGER,
+            )
+            is_label = (is_sectioned and is_unlike) or (
+                (is_sectioned or is_unlike) and len(lone) > 1 and not is_last
+            )
+            is_sentence = is_last and is_long and len(cell.split()) >= _MIN_SENTENCE
+            if is_sentence or re.match(_NOTE, cell) or (columns[at].is_typed and not at):
+                yield OddRow(number, "note", cell[:_MAX_LABEL])
+            elif is_label or cell.endswith(":") or (is_long and (is_last or is_unlike)):
+                yield OddRow(number, "doubt", cell[:_MAX_LABEL])
+
+
+def _suspects(
+    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], numbers: set[int], count: int
+) -> Iterator[_Suspect]:
+    usual = [
+        at for at, each in enumerate(columns) if (not each.numbers or not at) and 2 * each.filled >= count
+    ]
+    tests = [f"c{at} IS NULL" for at in usual[:LABEL_COLUMNS] if columns[at].filled < count]
+    condition = " OR ".join([f"rowid {IN_LIST}", *tests])
+    for number, *row in copy.execute(
+        f"SELECT rowid, {_cells(columns)} FROM {name} WHERE {condition}", (str([*numbers]),)
+    ):
+        texts = (cell for cell in row if isinstance(cell, str) and len(cell) <= _MAX_LABEL)
+        matches = [found for cell in texts if (found := re.fullmatch(_LABEL, cell))]
+        best = min(matches, key=lambda found: found.lastindex or 0, default=None)
+        empty = tuple(at for at in usual[:LABEL_COLUMNS] if row[at] is None)
+        has_date = any(columns[at].orders is not None and str(row[at])[:4].isdecimal() for at in usual)
+        label, grade = (best[0], best.lastgroup or "") if best else (_label(row), "")
+        yield _Suspect(number, label, grade, empty, len(usual) > 1 and not empty, has_date)
+
+
+def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
+    presumed = {s.number for s in suspects if s.grade in ("exact", "carried") or _is_worded(s)}
+    # A supplier with a date beside it is no total, even if the two payments above add up to its own.
+    suspects = [s for s in suspects if not (s.grade in ("name", "whole") and s.is_record and s.has_date)]
+    addends = table.confirm({s.number: bool(s.grade) for s in suspects}, presumed)
+    members, confirmed = Counter(s.group for s in suspects), Counter[object]()
+    confirmed.update(
+        s.group for s in suspects if len(addends.get(s.number, ())) > (s.grade not in ("exact", "worded"))
     )
-    return [row.number for row in totals if row.number in remaining], next(lowest, None)
+    grand = max(
+        (addends[s.number] for s in suspects if s.grade == "exact" and s.number in addends),
+        key=len,
+        default=(),
+    )
+    end = table.end_of_items({s.number for s in suspects})
+    for each in suspects:
+        grade, is_trailing, is_confirmed = each.grade, each.number > end, each.number in addends
+        has_company = confirmed.total() > 1 or (is_trailing and bool(each.empty))
+        kind: Literal["total", "doubt", None] = None
+        if grade == "average":
+            is_summary = is_trailing and (table.is_mean(each.number, end) or bool(each.empty))
+            kind = "total" if is_summary else "doubt" if is_trailing and members[each.group] == 1 else None
+        elif is_confirmed and 2 * confirmed[each.group] >= members[each.group]:
+            kind = "total" if grade in ("exact", "worded", "whole") or has_company else "doubt"
+        elif grade == "exact" and (each.empty or (is_trailing and not each.has_date)):
+            kind = "total"  # Rows may be hidden, or its figure is out of date.
+        elif each.number in presumed:
+            kind = "doubt"
+        elif each.number not in grand:
+            is_like_totals = 2 * confirmed[each.group] >= members[each.group]
+            is_bare = is_trailing and not each.label and members[each.group] == 1
+            is_largest = grade == "whole" and members[each.group] == 1 and table.is_largest(each.number)
+            kind = (
+                "doubt"
+                if is_like_totals or is_bare or is_largest or (grade == "name" and each.empty)
+                else None
+            )
+        if kind and table.has_figures(each.number):
+            yield OddRow(each.number, kind, each.label)
+        elif grade == "exact" and not each.is_record:
+            yield OddRow(each.number, "total", each.label)
 
 
-def _without(column: TypedColumn, labels: list[str]) -> str:
-    name = quoted(column.name)
-    if column.column.type != "text":
-        return f"{name} IS NOT NULL"
-    if len(labels) <= _MAX_LISTED:
-        return " AND ".join(f"{name} IS NOT {_literal(label)}" for label in labels)
-    patterns = sorted(set(map(_pattern, labels)))
-    return " AND ".join(f"coalesce({name}, '') NOT LIKE {_literal(pattern)}" for pattern in patterns)
-
-
-def _pattern(label: str) -> str:
-    """For LIKE. It has the label's word for a total, whole and in its place, so that "Sum" spares "Summer"."""
-    if start := re.match(rf"(?:{_WORD})\b.?", label, re.I):
-        return start[0] + "%" * (start[0] != label)
-    return f"% {label.rpartition(' ')[2]}"
-
-
-def _literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
-
-
-def _ends_with_sum(
-    copy: sqlite3.Connection, name: str, rowid: str, figures: list[str], kept: str, count: int
-) -> bool:
-    """In a short table, a small total must also leave cells empty. `kept` leaves the other totals out."""
-    last = copy.execute(f"SELECT * FROM {name} WHERE {rowid} = ? AND {kept}", (count,)).fetchone()
-    if not last or (None not in last and count <= sums.MAX_ROWS):
-        return False
-    values = copy.execute(
-        f"SELECT {', '.join(figures[:20])} FROM {name} WHERE {rowid} = ?", (count,)
-    ).fetchone()
-    totals = ", ".join(f"total({figure})" for figure in figures[:20])
-    above = copy.execute(f"SELECT {totals} FROM {name} WHERE {rowid} < ? AND {kept}", (count,)).fetchone()
-    return any(a and math.isclose(a, b, rel_tol=1e-6) for a, b in zip(values, above, strict=True))
+def _is_worded(suspect: _Suspect) -> bool:
+    """On a full record, "Total refit of the roof" is a description."""
+    return suspect.grade == "worded" and not suspect.is_record

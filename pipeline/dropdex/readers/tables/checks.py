@@ -46,7 +46,12 @@ class Shape:
         # Blank rows mean nothing in a file that has one after every row.
         self.step = 1 + (len(sample) >= MIN_PATTERN and all(is_apart(*pair) for pair in pairwise(sample)))
         self.is_list = self.width <= self.edge + 1
-        self._records = [row for row in sample if row.filled > 1 or self.is_list]
+        self._repeats = [
+            row.cells for row in header if row.filled > 1
+        ]  # As on each page of a printed report.
+        self._records = [
+            row for row in sample if (row.filled > 1 or self.is_list) and row.cells not in self._repeats
+        ]
         cells = [row.cells for row in self._records]
         self._columns = [column(cells, at) for at in range(min(self.width, JUDGED_COLUMNS))]
         self.figures = [at for at, values in enumerate(self._columns) if are_figures(values)]
@@ -166,6 +171,9 @@ class Shape:
         return 2 * row.start if row.spans or row.bold or apart else None
 
     def doubt(self, top: Top, levels: Sequence[int | None]) -> Doubt:
+        levels = [
+            each for row, each in zip(self.sample, levels, strict=False) if row.cells not in self._repeats
+        ]
         if top.form:  # Without colons, a first row of words may be a header.
             named = self._records and kind(self._records[0].cells[-1]) == "text"
             colons = all(row.cells[row.start].endswith(":") for row in self._records)

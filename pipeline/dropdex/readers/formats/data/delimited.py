@@ -4,15 +4,19 @@ import csv
 import io
 import re
 import sys
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from dropdex.errors import Problem
+from dropdex.model.blocks import Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows
 from dropdex.readers.items import Item, Sheet
 from dropdex.readers.tables import non_empty_rows
+from dropdex.text.phrases import listed
 
 # On a tie the first wins. The comma is last because it is common inside values.
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
@@ -63,11 +67,50 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     if max(source.data.count(b"\n"), source.data.count(b"\r")) > limit:
         # Count first, so that a file over the limit is refused before chunking. The header does not count.
         check_rows(sum(1 for _ in islice(filter(any, records()), limit + 2)) - 1, source.reading)
-    numbered = enumerate(map(_unwrap_formulas, records()) if '="' in sample else records(), 1)
-    yield Sheet(non_empty_rows(numbered))
+    widths = _Widths()
+    numbered = widths.numbered(map(_unwrap_formulas, records()) if '="' in sample else records())
+    yield Sheet(non_empty_rows(numbered), for_sql=widths.marked)
+    if widths.long:
+        rows = listed([f"{number:,}" for number in widths.long[:5]], len(widths.long))
+        message = f"has rows longer than its header, whose values may be in the wrong column: row {rows}."
+        document.warn(
+            Problem(
+                "long_rows", message, "Put values that hold the delimiter in quotes, or name every column."
+            )
+        )
     if unclosed:
         message = f"has a quotation mark in row {unclosed[0]:,} that is not closed; it was read as text."
         document.warn(Problem("unclosed_quote", message, "Close it, or export the table again."))
+
+
+class _Widths:
+    """Finds the rows that have more cells than their header, even if the last ones are empty."""
+
+    def __init__(self) -> None:
+        self._widths, self.long = array("I", [0]), list[int]()
+
+    def numbered(self, records: Iterable[list[str]]) -> Iterator[tuple[int, list[str]]]:
+        for number, record in enumerate(records, 1):
+            self._widths.append(len(record))
+            yield number, record
+
+    def marked(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        head, header, usual, named = None, 0, 0, 0
+        for block in blocks:
+            if block.table and block.row:
+                if block.table is not head and not (head := block.table).continues:
+                    above = [*filter(None, self._widths[max(block.row - _SAMPLE_ROWS, 0) : block.row])]
+                    named = max((at for at, name in enumerate(head.columns, 1) if name), default=0)
+                    header = above[-1] if above and named > 1 else sys.maxsize
+                    # Some programs end every row but the header with a delimiter.
+                    usual = Counter(filter(None, self._widths[block.row :][:_SAMPLE_ROWS])).most_common(1)[0][
+                        0
+                    ]
+                width = self._widths[block.row]
+                if width > header and (width > usual or any(block.values[named:])):
+                    self.long.append(block.row)
+                    block = replace(block, values=(*block.values, ""))
+            yield block
 
 
 def is_table(head: str) -> bool:

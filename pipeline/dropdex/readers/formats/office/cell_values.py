@@ -6,6 +6,8 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from dropdex.text.vocabulary import CURRENCY
+
 _LITERAL = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|[_*].')
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")
 _TOKEN = re.compile(rf"{_LITERAL.pattern}|(?i:general)|[eE][-+]|.", re.S)
@@ -23,6 +25,7 @@ _EPOCHS = datetime.datetime(1899, 12, 30), datetime.datetime(1904, 1, 1)
 _DAY = datetime.timedelta(days=1)
 _FIRST_DAY, _LAST_DAY = -693_000, 2_958_466  # From the year 2 to the end of 9999.
 _LEAP_DAY = 60  # Excel counts a 29 February 1900, so the days before it are off by one.
+_SCALES = ("thousand", "million", "billion")
 _MAX_CODE = 255  # In characters. Excel's limit for a number format.
 
 ERRORS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
@@ -67,6 +70,18 @@ def cell_text(value: object, number_format: str | None, from_1904: bool = False)
         text = str(value.replace(microsecond=0))
         return text if value.second else text.removesuffix(":00")
     return str(value)
+
+
+def in_full(value: float, number_format: str) -> str | None:
+    """For a format that shows thousands or millions: the number with that word, and with its currency only."""
+    if (
+        not (thousands := _style(number_format)[3])
+        or thousands > len(_SCALES)
+        or _kind(number_format) != "number"
+    ):
+        return None
+    currency = re.search(CURRENCY, " ".join(_unit(number_format, False)))
+    return f"{currency[0] if currency else ''}{value / 1000**thousands:.15g} {_SCALES[thousands - 1]}"
 
 
 def iso_text(iso: str) -> str:

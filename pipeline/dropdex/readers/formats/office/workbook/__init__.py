@@ -1,19 +1,21 @@
 """What the spreadsheet formats share. Each one gives its sheets' values, styles and layout."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from dropdex.errors import Problem
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
-from dropdex.readers.formats.office.workbook.cells import Cells, rows
+from dropdex.readers.formats.office.workbook.cells import Cells, rows, with_full_figures
 from dropdex.readers.formats.office.workbook.layout import Layout
 from dropdex.readers.items import Item, Place, Sheet, Unseen
+from dropdex.text.cells import UNCALCULATED
 
 _NO_RESULTS = Problem(
     "uncalculated",
-    "has formulas that were saved without their results, so those cells are left out.",
+    f"has formulas that were saved without their results, so those cells read {UNCALCULATED}",
     "Open it in a spreadsheet and save it.",
 )
 
@@ -39,7 +41,8 @@ def items(sheets: Iterable[Worksheet], document: Document, from_1904: bool = Fal
 def _items(sheet: Worksheet, document: Document, from_1904: bool) -> Iterator[Item]:
     layout = sheet.layout()
     yield Place(sheet=sheet.name)
-    yield Sheet(rows(sheet.cells(layout), layout, from_1904), layout.merges, hidden := layout.hidden())
+    hidden, for_sql = layout.hidden(), partial(with_full_figures, layout=layout)
+    yield Sheet(rows(sheet.cells(layout), layout, from_1904), layout.merges, hidden, for_sql)
     for (top, bottom, start, end), picture in sorted(layout.pictures, key=itemgetter(0)):
         is_hidden = (top in hidden.rows and bottom in hidden.rows) or (
             start in hidden.columns and end - 1 in hidden.columns

@@ -1,13 +1,13 @@
 """Makes rows of text from values and their styles, and marks the text that cannot be seen."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
-from dropdex.model.blocks import Link
+from dropdex.model.blocks import Block, Link
 from dropdex.model.left_out import LeftOut
-from dropdex.readers.formats.office.cell_values import cell_text, has_colour, shows_nothing
+from dropdex.readers.formats.office.cell_values import cell_text, has_colour, in_full, shows_nothing
 from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook.layout import TWIPS, Layout
 from dropdex.readers.symbol_fonts import is_symbol_font
@@ -32,12 +32,30 @@ class Style:
         blank = any(
             shows_nothing(self.number_format, is_text, self.fill == WHITE) for is_text in (True, False)
         )
-        return not (changes or blank or self.unseen(self.font, recoloured=False))
+        return not (changes or blank or self.is_scaled or self.unseen(self.font, recoloured=False))
+
+    @cached_property
+    def is_scaled(self) -> bool:
+        return in_full(1, self.number_format) is not None
 
     def unseen(self, font: Look, *, recoloured: bool) -> LeftOut | None:
         is_known = not (recoloured or has_colour(self.number_format))
         # A black cell is not called redacted: that word would stand in a column of numbers.
         return font.unseen([self.fill] if self.fill and is_known else ()) and LeftOut.HIDDEN_TEXT
+
+
+class Scaled(str):
+    """The text of a figure that is shown in thousands or millions. It stays with its cell through the table model."""
+
+    in_full = ""
+
+
+def with_full_figures(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
+    """SQL computes with what the sheet holds, as its own formulas do."""
+    for block in blocks:
+        if layout.has_scaled and block.values:
+            block = replace(block, values=tuple(getattr(cell, "in_full", cell) for cell in block.values))
+        yield block
 
 
 PLAIN = Style()
@@ -78,6 +96,7 @@ def rows(cells: Iterable[Cells], layout: Layout, from_1904: bool) -> Iterator[Ro
     for number, values, styles in cells:
         texts: list[str] = []
         hidden: list[HiddenCell] = []
+        scaled: dict[int, str] = {}
         for value, style in zip(values, styles):  # noqa: B905 (the lengths are equal, and `strict` is slow)
             if value is None:
                 texts.append("")
@@ -86,6 +105,8 @@ def rows(cells: Iterable[Cells], layout: Layout, from_1904: bool) -> Iterator[Ro
             else:
                 column, runs = len(texts), _runs(value, style, from_1904)
                 texts.append(joined(runs).text())
+                if style.is_scaled and isinstance(value, int | float):
+                    scaled[column], layout.has_scaled = in_full(value, style.number_format) or "", True
                 if not conditional.has(number, column):
                     is_text = isinstance(value, str | tuple | bool)
                     may_differ = recoloured.has(number, column)
@@ -98,6 +119,9 @@ def rows(cells: Iterable[Cells], layout: Layout, from_1904: bool) -> Iterator[Ro
                     if shown != texts[-1] and squeeze(shown) != squeeze(texts[-1]):
                         hidden.append(HiddenCell(column, LeftOut.HIDDEN_TEXT, clean(shown).strip()))
         if texts := cleaned(texts):
+            for column in filter(len(texts).__gt__, scaled):
+                texts[column] = cell = Scaled(texts[column])
+                cell.in_full = scaled[column]
             row = Row(number, texts, (), styles[len(texts) - 1].font.bold, (), (), tuple(hidden))
             yield _linked(row, layout.links.pop(number)) if number in layout.links else row
 

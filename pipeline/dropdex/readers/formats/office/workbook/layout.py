@@ -77,6 +77,10 @@ class Layout:
     comments: list[tuple[int, str]] = field(default_factory=list)  # With their row.
     pictures: list[tuple[Merge, Picture]] = field(default_factory=list)  # With the cells that they lie on.
     lacks_results: bool = False
+    has_scaled: bool = False
+    calculated: set[str] = field(
+        default_factory=set
+    )  # The columns in which a formula has a result other than 0.
 
     def link(self, cell: Merge, address: str, fragment: str | None = None) -> None:
         self.links[cell.top].append((cell.start, Link("", f"{address}#{fragment}" if fragment else address)))

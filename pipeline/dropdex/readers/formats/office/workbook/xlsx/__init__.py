@@ -19,6 +19,7 @@ from dropdex.readers.formats.office.workbook.xlsx.styles import Styles
 from dropdex.readers.items import Item
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS
+from dropdex.text.cells import UNCALCULATED
 
 _LAYOUT = ("col", "sheetPr", "autoFilter", "mergeCell", "conditionalFormatting", "hyperlink", "picture")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
@@ -45,6 +46,10 @@ class _Book:
         self._strings: list[Value] = []
         self._rows = 0
         self.from_1904 = attribute(self._root.find("{*}workbookPr"), "date1904") in TRUE
+        # Libraries write 0 for a formula's result. Some ask for it to be calculated, and none lists the formulas.
+        self._is_stale = attribute(self._root.find("{*}calcPr"), "fullCalcOnLoad") in TRUE
+        is_calc = attribute(self._root.find("{*}fileVersion"), "appName") == "Calc"
+        self._doubts_zeros = self._is_stale or not (is_calc or package.related(self._main, "calcChain"))
 
     def read_strings(self) -> None:
         for part in self._package.present(self._main, "sharedStrings"):
@@ -87,6 +92,9 @@ class _Book:
                 continue
             self._rows += next(element.iter("{*}v", "{*}is"), None) is not None
             check_rows(self._rows, self._reading)
+            for formula in element.iter("{*}f") if self._doubts_zeros else ():
+                if (cell := formula.getparent()) is not None and cell.findtext("{*}v") not in (None, "", "0"):
+                    layout.calculated.add(cell.get("r", "").rstrip("0123456789"))
             # Without `customHeight`, a spreadsheet fits the row to its text.
             flat = element.get("customHeight") in TRUE and number(element.get("ht"), MIN_POINTS) < MIN_POINTS
             level = int(element.get("outlineLevel") or 0)
@@ -142,8 +150,10 @@ class _Book:
                 has_formula = True
                 if found := _LINK_FORMULA.match(child.text or ""):
                     layout.link(Merge(row_number, row_number, column, column + 1), found[1])
+        if has_formula and (self._is_stand_in(cell, layout) if text == "0" else not text and kind != "str"):
+            layout.lacks_results = True
+            return UNCALCULATED
         if not text:
-            layout.lacks_results |= has_formula and kind != "str"
             return None
         if kind == "s":
             return self._strings[int(text)]
@@ -152,6 +162,12 @@ class _Book:
         if kind == "b":
             return text in TRUE
         return iso_text(text) if kind == "d" else text
+
+    def _is_stand_in(self, cell: Element, layout: Layout) -> bool:
+        """Whether a result of 0 was never calculated."""
+        if self._is_stale:
+            return cell.get("r", "").rstrip("0123456789") not in layout.calculated
+        return self._doubts_zeros and not layout.calculated
 
 
 def _add(layout: Layout, element: Element, addresses: dict[str, str], last_filter: list[Merge]) -> None:
