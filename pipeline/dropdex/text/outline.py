@@ -55,6 +55,8 @@ class Outline:
             # A line such as "Schedule 1" ends the last clause.
             if follows or (own and own.rank and clause.rank == 0 and clause.title and not has_title):
                 kept, inner = at, own
+            elif own and (own.series, own.number) == (clause.series, clause.number):
+                break  # A number that is typed twice.
         if kept:
             self.open[kept - 1].lists[clause.next] = has_title
         return kept

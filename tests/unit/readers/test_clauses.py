@@ -77,6 +77,10 @@ def test_unstyled_clauses_in_word_end_the_styled_one(read):
         (["## 2. Install", "1. Open it.", "2. Fill it.", "3. Close it.", "4. Shake it."], "2. Install"),
         (["## 2. Uses", "1. Open it.", "2. Fill it.", "3. Notice. Write to us."], "3. Notice"),
         (["# 1. Setup", "## 1. Linux", "## Notes", "## 2. Windows"], "1. Setup > 2. Windows"),
+        (
+            ["# 2. Keys", "## 1. Get", "## 2. Try", "## 3. Use", "3. Fill it.", "3. Shut it."],
+            "2. Keys > 3. Use",
+        ),
         (["## 5. Payment", "6 January is the last day."], "5. Payment"),
     ],
 )

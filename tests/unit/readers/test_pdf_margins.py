@@ -40,6 +40,28 @@ def test_a_header_is_kept_where_it_changes_wherever_a_job_starts(pdf, accounts, 
     assert rest == [block for block in whole if block.page >= 5]
 
 
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("Report of {} March 2025", [1, 2, 3]),
+        ("0{}/03/2025", [1, 2, 3]),
+        ("55019{}", [1, 2, 3]),
+        ("2025", [1]),
+    ],
+)
+def test_a_date_or_a_code_is_no_page_number(read, pdf, header, expected):
+    data = pdf(*([(72, 770, header.format(n)), *page(prose("day"))] for n in (1, 2, 3)))
+    assert pages_with(read(data, "a.pdf").blocks, "5") == expected
+
+
+def test_a_footer_of_several_columns_is_kept_once(read, pdf):
+    footer = [
+        (72 + 120 * n, 30, text) for n, text in enumerate(["Hale Ltd", "Leeds", "Bank of York", "VAT 77"])
+    ]
+    data = pdf(*([*page(prose(f"n{n}")), *footer] for n in (1, 2, 3)))
+    assert pages_with(read(data, "a.pdf").blocks, "Hale Ltd Leeds Bank of York VAT 77") == [3]
+
+
 def test_a_header_does_not_part_a_sentence(read, pdf):
     later = [[(72, 770, "Hire terms"), *page(f"ends on page {n}.")] for n in (2, 3)]
     texts = read(pdf(page("The sentence"), *later), "a.pdf").texts

@@ -4,6 +4,7 @@ On any fault the worker reports it and exits, and its supervisor starts a new on
 in place: after losing a child it may wait for ever on that child's lock, while it still looks alive.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -176,5 +177,6 @@ def needs_restart(before: Settings, now: Settings) -> bool:
 
 def _set_up_child(parent: int) -> None:
     die_with_parent(parent)
+    gc.set_threshold(20_000)  # At the usual 700, collections take 5% of the time of reading a PDF.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)

@@ -133,10 +133,10 @@ def _continues(
         return True
     if tabular or was_tabular or _is_item(row.text):
         return False
-    if (clause := clause_of(row.text)) and clause.rank is not None and (ended or clause.title):
-        return not (ended or row.begins_bold) and last.looks_like_prose and last.right > row.right - row.size
     if row.text.removeprefix("~~")[:1].islower():
         return True
+    if (clause := clause_of(row.text)) and clause.rank is not None and (ended or clause.title):
+        return not (ended or row.begins_bold) and last.looks_like_prose and last.right > row.right - row.size
     if (row.size > LARGER * body) != (last.size > LARGER * body):
         return False
     if ended and ((row.bold and not last.bold) or (row.text.startswith("(") and is_unit(row.text))):

@@ -16,11 +16,13 @@ from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.text_layer import TextLayer
 from dropdex.readers.layout.paragraphs import body_size
 from dropdex.readers.layout.pieces import Line, Piece, bounding_box, group_lines, join_lines, tidy
+from dropdex.text.cells import kind
+from dropdex.text.vocabulary import month_number
 
 NEARBY_PAGES = 4  # Pages compared on each side. A fixed range gives the same result wherever a job starts.
 MARGIN = 0.13
 _MAX_LINES = 3
-_NUMBER = re.compile(r"\d{1,9}")
+_NUMBER = re.compile(r"(?<!\d)\d{1,4}(?!\d)")  # A longer one is no page's.
 _LABELLED = re.compile(
     r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket|account)\b|№|#)[.: #]*[a-z]*-?\d|^[a-z]+:? \d+$"
 )
@@ -34,7 +36,7 @@ _MAX_ROW_STEP = 4  # In ems, from a table's column names to its first row, or be
 _MAX_SLIDE_HEADER = 1.05  # Of the body's size, on a page that is wider than it is tall.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A piece that would be a running header or footer if other pages had it too."""
 
@@ -62,6 +64,7 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
     pitch = median_low([step for step in steps[1:-1] if step < _MAX_PITCH * size] or [0])
     apart = max(_MIN_APART * size, _MIN_APART_PITCHES * pitch)
     above = _separated_lines(lines, steps, apart, sum(box.bottom < top + margin for box in boxes))
+    above = list(takewhile(lambda line: len(line) <= 3, above))  # More cells are a table's column names.
     below = _separated_lines(lines[::-1], steps[::-1], apart, sum(box.top > bottom - margin for box in boxes))
     reach = bottom - _PAGE_NUMBER_REACH * margin
     if not below and len(lines) > 1 and boxes[-1].top > reach and steps[-1] > apart:
@@ -94,7 +97,7 @@ def _is_row(cells: Line, inner: Sequence[Line]) -> bool:
         return len(cells) > 1
     if not inner or abs(inner[0][0].top - cells[0].top) > _MAX_ROW_STEP * cells[0].size:
         return False
-    return any(len(line) > 1 and all(any(map(cell.overlaps_x, line)) for cell in cells) for line in inner)
+    return any(len(line) > 1 < sum(any(map(cell.overlaps_x, line)) for cell in cells) for line in inner)
 
 
 def _candidate(piece: Piece, inset: float, line: int) -> Candidate:
@@ -104,6 +107,11 @@ def _candidate(piece: Piece, inset: float, line: int) -> Candidate:
     is_other = line not in (0, -1) or _LABELLED.search(text)
     if pattern != "#" and is_other and not re.search(r"page|seite|vol", text):
         pattern = text
+    elif pattern != "#":  # So can the days of a daily report.
+        words = text.split()
+        is_month = [False, *(month_number(word.strip(".,")) > 0 for word in words), False]
+        dated = (word for at, word in enumerate(words) if any(is_month[at : at + 3]) or kind(word) == "date")
+        pattern += "".join(dated)
     return Candidate(piece, pattern, tuple(map(int, _NUMBER.findall(text))), inset, line)
 
 
@@ -111,9 +119,14 @@ def running(own: Sequence[Candidate], nearby: Mapping[int, Sequence[Candidate]])
     """Page numbers, and the lines that nearby pages repeat in full. `nearby` is keyed by distance in pages."""
     needed = 2 if len(nearby) > 3 else 1
     repeated = [each for each in own if sum(_is_on(each, nearby, step) for step in nearby) >= needed]
-    changing = {each.line for each in own if each.pattern != "#" and each not in repeated}
-    texts = [each for each in repeated if each.pattern != "#" and each.line not in changing]
-    pieces = [each.piece for each in repeated if each.pattern == "#" or each.line not in changing]
+    # A number that stays the same is a year or a code.
+    others = {each.piece.text for page in nearby.values() for each in page}
+    numbers = [
+        each for each in own if each.pattern == "#" and not (each.numbers and each.piece.text in others)
+    ]
+    changing = {each.line for each in own if each not in repeated and each not in numbers}
+    pieces = [each.piece for each in repeated if each in numbers or each.line not in changing]
+    texts = [each for each in repeated if each not in numbers and each.line not in changing]
     header, footer = [each for each in texts if each.line >= 0], [each for each in texts if each.line < 0]
     return Running(pieces, _kept(header, nearby, -1), _kept(footer, nearby, 1))
 
@@ -127,14 +140,14 @@ def _kept(own: list[Candidate], nearby: Mapping[int, Sequence[Candidate]], way: 
     return [
         items.Line(tidy(join_lines([piece.text for piece in line])), bounding_box(line).links)
         for line in lines
+        if any(character.isalnum() for piece in line for character in piece.text)
     ]
 
 
 def _separated_lines(lines: list[Line], steps: list[float], apart: float, in_margin: int) -> list[Line]:
     for count in range(min(in_margin, _MAX_LINES), 0, -1):
         if count <= len(steps) and steps[count - 1] > apart:
-            # A line of many cells is a repeated table header, so keep it in the text.
-            return list(takewhile(lambda line: len(line) <= 3, lines[:count]))
+            return lines[:count]
     return []
 
 
