@@ -121,7 +121,8 @@ class _Builder:
         if not page:
             self._outline.end_before(title)
         if len(title) > _MAX_HEADING:
-            self._enter(heading.level, clause.title if (clause := clause_of(text)) else "")
+            if (clause := clause_of(text)) and clause.title:
+                self._enter(heading.level, clause.title)
             yield Block("paragraph", text, (), self._headings, page, sheet, links=links)
             return
         self._enter(heading.level, title)

@@ -60,9 +60,11 @@ def test_unstyled_clauses_in_word_end_the_styled_one(read):
     for text in ("5.1 " + prose("fee"), "6. Notice. " + prose("notice"), "7. " + prose("law")):
         document.add_paragraph(text)
     document.add_heading("8. Keys", 2)
+    document.add_heading(prose("styled", 3), 2)
     document.add_heading("9. " + prose("long", 3), 2)
     document.save(data := io.BytesIO())
     expected = {"fee": "Terms > 5. Payment", "notice": "Terms > 6. Notice", "law": "Terms", "long": "Terms"}
+    expected["styled"] = "Terms > 8. Keys"
     assert cited(read(data.getvalue(), "a.docx").blocks) == expected
 
 
@@ -109,6 +111,12 @@ def test_the_text_after_a_list_is_not_cited_under_its_last_item(read, pdf):
         prose("after"),
     ]
     assert cited(read(pdf(page(*texts)), "a.pdf").blocks)["after"] == "Reasons"
+
+
+def test_a_heading_at_the_right_does_not_label_the_text_at_the_left(read, pdf):
+    panel = [(400, 760, "Questions?", 14), (400, 740, "Call us on any working day.")]
+    blocks = read(pdf([*panel, *page(prose("letter"))]), "a.pdf").blocks
+    assert [block.headings for block in blocks] == [("Questions?",), ("Questions?",), ()]
 
 
 def test_a_scan_has_the_same_clauses():

@@ -83,7 +83,7 @@ def test_other_bold_text_is_no_heading(read, pdf, lines):
     assert headings(read(data, "a.pdf")) == []
 
 
-@pytest.mark.parametrize("title", ["Untitled", "117-128.pdf"])
+@pytest.mark.parametrize("title", ["Untitled", "117-128.pdf", "0001"])
 def test_a_bookmark_that_a_program_made_up_is_no_heading(read, pdf, title):
     def mark(canvas):
         canvas.bookmarkPage("first")

@@ -83,9 +83,9 @@ def has_size(block: TextBlock, level: int) -> bool:
     return level // 10 == -round(block.size)
 
 
-def of_unnumbered(block: TextBlock) -> int:
-    """The highest level of an unnumbered heading in the block's size."""
-    return _CAPITALS - 10 * round(block.size)
+def of_unnumbered(size: float) -> int:
+    """The highest level of an unnumbered heading of this size."""
+    return _CAPITALS - 10 * round(size)
 
 
 def _is_clause(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at: int) -> bool:

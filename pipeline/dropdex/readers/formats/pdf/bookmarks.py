@@ -17,7 +17,7 @@ from dropdex.text.cleaning import squeeze
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
-_PLACEHOLDER = re.compile(r"untitled|blank page|\S+\.pdf", re.I)
+_PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf", re.I)
 _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)|_{5}")
 _HEIGHT_AT = {pdfium.PDFDEST_VIEW_XYZ: 1, pdfium.PDFDEST_VIEW_FITH: 0}  # Among a destination's numbers.
 
@@ -40,14 +40,17 @@ class Bookmarks:
         self._marks: defaultdict[int, list[Mark]] = defaultdict(list)
         last = None
         for entry in pdf.get_toc():
-            if (target := entry.get_dest()) and (index := target.get_index()) is not None:
+            target, text = entry.get_dest(), squeeze(entry.get_title())
+            if (
+                target
+                and (index := target.get_index()) is not None
+                and (_title(text) or _PLACEHOLDER.fullmatch(text))
+            ):
                 parent, (mode, numbers) = last, target.get_view()
                 while parent and parent.level >= entry.level:
                     parent = parent.parent
                 height = sum(numbers[_HEIGHT_AT.get(mode, len(numbers)) :][:1])
-                self._marks[index + 1].append(
-                    mark := Mark(entry.level, squeeze(entry.get_title()), index + 1, height, parent)
-                )
+                self._marks[index + 1].append(mark := Mark(entry.level, text, index + 1, height, parent))
                 if last:
                     last.following = mark
                 last = mark
@@ -55,7 +58,7 @@ class Bookmarks:
         self.pages = sorted(self._marks) if has_titles else []
 
     def path(self, mark: Mark) -> list[Section]:
-        """Its section, after those that enclose it. A bookmark that is no title only ends the section before it."""
+        """Its section, after those that enclose it. A placeholder only ends the section before it."""
         if mark.path is None:
             above = self.path(mark.parent) if mark.parent else [Section(0, "")]
             mark.path = [*above, Section(mark.level, _title(self._redacted(mark)))]

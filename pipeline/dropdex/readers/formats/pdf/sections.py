@@ -13,6 +13,7 @@ from dropdex.readers.formats.pdf.bookmarks import Bookmarks, Mark
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
 from dropdex.readers.layout import Layout, TextBlock
 from dropdex.readers.layout.headings import IN_TEXT, has_size, of_unnumbered
+from dropdex.readers.layout.pieces import RIGHT_TO_LEFT
 from dropdex.text.clauses import clause_of
 from dropdex.text.outline import UNTITLED, Outline
 
@@ -54,33 +55,51 @@ class _Open:
 class _Guessed:
     """The open sections on a page of a file without bookmarks. `library.sections` carries them on."""
 
-    def __init__(self) -> None:
+    def __init__(self, blocks: Sequence[TextBlock]) -> None:
         self.outline = Outline()
+        # Sideways text has other coordinates, which may be negative.
+        edges = [x for block in blocks for x in block.across if x * blocks[0].across[1] > 0] or [0]
+        self._middle = (min(edges) + max(edges)) / 2
+        self._right: list[int] = []  # The levels of the headings in the right half of the text.
         self._expected: set[object] = set()  # The numbers that would go on with this page's lists.
         self._is_titled = False  # The previous block is a heading.
 
     def at(self, block: TextBlock) -> list[Section]:
         sections, clause = [], clause_of(block.text)
-        is_titled, self._is_titled = self._is_titled, block.kind == "heading"
         if ended := _next_clause(self.outline, block):
             sections.append(Section(ended[0], "" if block.title else ended[1], True))
         elif clause and clause.rank is not None and not clause.label.isdecimal():
             is_first = clause.number == (1,)
-            if block.kind != "heading" and block.title and is_first and not is_titled:
-                sections.append(Section(of_unnumbered(block), "", True))  # As clause 1 ends "Recitals".
+            if block.kind != "heading" and block.title and is_first and not self._is_titled:
+                sections.append(Section(of_unnumbered(block.size), "", True))  # As clause 1 ends "Recitals".
             # Only the pages before can tell whether this number ends a section.
             is_new = not is_first and (clause.series, clause.number) not in self._expected
             if not block.title and (is_new if clause.rank else clause.title and not clause.runs_in):
                 sections += [Section(UNTITLED, clause.label, True)] * (not self.outline.is_numbered)
         self._expected.add(clause and clause.next)
-        if block.title and not (clause or block.italic):
-            # An unnumbered heading in the size of a numbered one may be no part of it, so that is not cited.
-            likes = (each.level for each in self.outline.open if each.clause and has_size(block, each.level))
-            sections += [Section(level, "") for level in likes]
+        sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
+        self._is_titled = block.kind == "heading"
         if block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
             sections.append(Section(block.level, block.title, block.level != IN_TEXT or bool(block.title)))
         return sections
+
+    def _in_doubt(self, block: TextBlock, is_numbered: bool) -> Iterator[int]:
+        """The levels of sections that may not reach the block. They are not cited, but `read` goes on."""
+        if block.across[0] < self._middle:  # A panel's heading does not label what stands to its left.
+            yield from self._right
+            self._right = []
+        elif block.title and block.level is not None and not RIGHT_TO_LEFT.search(block.title):
+            self._right.append(block.level)
+        if block.title and not (
+            is_numbered or block.italic
+        ):  # It may be as high as a numbered one of its size.
+            yield from (
+                each.level for each in self.outline.open if each.clause and has_size(block, each.level)
+            )
+        if block.layout and not self._is_titled and (line := block.layout.lines[0]).pieces[0].bold:
+            # A bold title, alone or beside the names of columns.
+            yield from [of_unnumbered(line.size)] * (not (line.is_bold and line.pieces[1:]))
 
 
 class Sections:
@@ -101,7 +120,7 @@ class Sections:
 
         `pictures` are by the index of the block that follows them.
         """
-        state = self._before(page, is_scan) if self._bookmarks.pages else _Guessed()
+        state = self._before(page, is_scan) if self._bookmarks.pages else _Guessed(blocks)
         # A first paragraph may end a sentence of the previous page.
         goes_on = page > 1 and blocks and blocks[0].kind == "paragraph" and blocks[0].level is None
         above = [Section(each.level, each.title) for each in state.outline.open]
