@@ -44,13 +44,15 @@ REPLACED = {
     "leave (old).txt": "leave.txt",
     f"report-{YEAR}-draft.txt": f"report-{YEAR}-final.txt",
     "Brand (DRAFT).txt": None,
+    "acme/archive/terms.txt": None,
 }
 CURRENT = [
     *(f"{name}-{year}.txt" for name in ("report", "invoice", "Rechnung", "offsite") for year in (THEN, THEN + 1)),
     *("report.txt", "offsite.txt", f"archive/invoice-{THEN - 1}.txt", "archive/minutes.txt", "minutes.txt"),
     *(f"benefits-statement-{THEN}.txt", "benefits-statement.txt", f"benefits-{YEAR + 1}.txt"),
     *("archive-policy.txt", "policy.txt", "bank-draft.txt", "api/v1/users.txt", "api/v2/users.txt"),
-    *("acme/archive/terms.txt", "globex/terms.txt", f"standup-{THEN}-05-01.txt", "standup.txt"),
+    *("globex/terms.txt", f"standup-{THEN}-05-01.txt", "standup.txt"),
+    *(f"code-of-conduct/{year}/candidates.txt" for year in (THEN, YEAR)),
 ]  # fmt: skip
 
 
@@ -64,6 +66,14 @@ def test_a_like_name_with_other_text_is_another_document(project):
     project.put(f"hackathon-{THEN}.txt", "The winners built a robot that waters plants.")
     project.put("hackathon.txt", "Sign up by Friday to take part.")
     assert later_versions(project.view) == {}
+
+
+def test_the_first_line_tells_an_invoice_and_a_draft(project):
+    for name in (f"acme-{THEN}.txt", "acme.txt"):
+        project.put(name, "Invoice\n\nPlease pay within thirty days.")
+    project.put_file("benefits.md", f"# Benefits\n\n{SHARED}")
+    project.put_file("proposal.md", f"# Benefits (draft)\n\n{SHARED}\n\n{GYM}")
+    assert later_versions(project.view) == {"proposal.md": "benefits.md"}
 
 
 def test_a_file_whose_own_date_is_later_is_not_superseded(project):

@@ -21,6 +21,7 @@ from dropdex.model.reports import FileState, Hit
 from dropdex.model.scopes import Scopes
 from dropdex.readers import formats, metadata
 
+MAIL = ("eml", "msg", "mbox")  # A message about a draft is no draft.
 _Pairs = tuple[tuple[str, str], ...]
 _properties = msgspec.json.Decoder(Properties)
 
@@ -41,9 +42,9 @@ class Card(NamedTuple):
     stage: str
     provisional: int
     stored_problem: str | None
-    # These depend on the other files of a view. `search.successors` sets them.
+    # These depend on its text and on the view's other files. `search.successors` sets them.
     superseded_by: str | None = None
-    is_draft: bool = False
+    is_set_aside: bool = False
 
     @property
     def properties(self) -> Properties:
@@ -63,8 +64,8 @@ class Card(NamedTuple):
 
     @property
     def outdated(self) -> bool:
-        is_stated = is_outdated(self.metadata) or any(map(is_called_outdated, (self.path, self.title)))
-        return bool(self.superseded_by) or self.is_draft or is_stated
+        is_called = self.format not in MAIL and is_called_outdated(self.path)
+        return bool(self.superseded_by) or self.is_set_aside or is_called or is_outdated(self.metadata)
 
     @property
     def state(self) -> FileState:

@@ -16,7 +16,7 @@ _DRAFT, _OLD = words("drafts"), words("old")
 # At the start of a name, most such words are its subject, as in "archive policy".
 _MARK = re.compile(rf"(?:^(?=old |{_DRAFT}\b)|\b(?=\w+$))(?:({_DRAFT})|{_OLD})\b")
 _FINAL = re.compile(r"\b(?:final|current|latest|approved|new)$")
-_KIND = re.compile(rf"\b(?:({words('standing')})\b|\w*{words('records')}\b)")
+_STANDING, _RECORD = re.compile(rf"\b{words('standing')}$"), re.compile(rf"{words('records')}\b")
 
 
 class Edition(NamedTuple):
@@ -53,12 +53,23 @@ def of_name(name: str) -> Edition:
     return Edition(subject, tuple(period), tuple(version), "" if not mark else "draft" if mark[1] else "old")
 
 
-def kind(*subjects: str) -> Kind | None:
+def is_in_archive(path: str) -> bool:
+    return any(each.mark and not each.subject for each in map(of_name, path.split("/")[:-1]))
+
+
+def kind(name: Edition, title: str) -> Kind | None:
     """A standing document holds until it is replaced. A record stays true of its period.
 
-    The last telling word of the first subject that has one decides: an "expense report policy" is a policy.
+    The last word decides that an "expense report policy" is a policy. Any word can show a record.
     """
-    for subject in subjects:
-        if found := _KIND.findall(subject):
-            return "standing" if found[-1] else "record"
-    return None
+    title, folder = of_name(title).subject, "".join(name.folders[:1])
+    if _STANDING.search(name.subject) or (
+        title.rpartition(" ")[0] == name.subject and _STANDING.search(title)
+    ):
+        return "standing"
+    if _RECORD.search(" ".join([name.subject, title, *name.folders])):
+        return "record"
+    is_standing = (
+        _STANDING.search(title) or _STANDING.match(folder) or _STANDING.match(name.subject.split(" ")[0])
+    )
+    return "standing" if is_standing else None

@@ -12,6 +12,9 @@ _NEAR_COPY = 0.6  # The share of their words that two texts have in common.
 _SAME_MATCH = 0.05  # A copy that has this much more of the query's words differs in what was asked for.
 _REPEAT_PENALTY = 0.5  # The share of its score that a chunk loses if better ones contain all its text.
 _BEHIND = 0.95  # The score of the best outdated hit, as a share of that of the last current one.
+_ARCHIVED = (
+    0.9  # What the score is multiplied by in a folder such as `archive`, also for a file that is not marked.
+)
 _WINDOW = 30  # Near copies have similar scores, so they are no further apart than this.
 
 _Recency = tuple[bool, bool, date, tuple[int, ...]]
@@ -22,6 +25,8 @@ def order(
 ) -> list[Scored]:
     """The best `count` chunks. `asked` are the outdated files that the query asks for."""
     old = {path for path, card in cards.items() if card.outdated and path not in asked}
+    archived = {path for path in cards if editions.is_in_archive(path) and path not in asked}
+    scored = [s._replace(score=s.score * _ARCHIVED) if s.chunk.path in archived else s for s in scored]
     ranked = _best_first(each for each in scored if each.chunk.path not in old)[:count]
     recency = {each.chunk.path: _recency(cards[each.chunk.path], asked) for each in ranked}
     if len(set(recency.values())) > 1:

@@ -73,7 +73,7 @@ LANGUAGES = {
         "|conduct|benefits|perks|prices|pricing|price ?list|rate card|faq|instructions|runbook|playbook|org chart",
         records="(?:report|invoice|receipt|statement|minute|agenda|budget|sale|result|forecast|order|bill|return"
         "|note|review|survey|letter|payroll|payslip|audit|account|summary|update|timesheet|expense|claim|contract"
-        "|agreement|meeting|plan|goal|okr|memo|announcement|release|filing|certificate|quote|change|feedback)s?",
+        "|agreement|meeting|plan|goal|okr|memo|announcement|release|filing|certificate|quote|feedback|election)s?",
     ),
     "de": Words(
         months="januar/jänner februar märz/mrz april mai juni juli august september oktober november dezember",
