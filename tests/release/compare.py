@@ -9,6 +9,8 @@ def differences(old, new, *, varying=WORDING, growing=(), at=""):
     A field named in `varying` need only keep its type. A list named in `growing` may gain items.
     """
     options, field = {"varying": varying, "growing": growing}, at.rpartition(" > ")[2]
+    if field == "date" and new is None:  # A hit no longer has its file's modification time.
+        return []
     if field in varying:
         return [] if _type(old) is _type(new) else [f"{at}: {old!r} became {new!r}"]
     if isinstance(old, dict) and isinstance(new, dict):

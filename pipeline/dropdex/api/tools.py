@@ -108,7 +108,8 @@ class DocumentTools:
             found, documents=shown, next=found.next if len(shown) == len(found.documents) else None
         )
         found = replace(found, warnings=[self._with_nearest(gap) for gap in found.warnings])
-        return answer(document_prompt.listing(found, searched, self.tools), found)
+        dated = [msgspec.to_builtins(each) | ({} if each.has_own_date else {"date": None}) for each in shown]
+        return answer(document_prompt.listing(found, searched, self.tools), found, documents=dated)
 
     def find_text(
         self,

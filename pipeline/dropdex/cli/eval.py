@@ -53,7 +53,7 @@ def evaluate(
 
 def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping[str, str]) -> "Evaluation":
     from dropdex.api import prompt, searches
-    from dropdex.model.reports import Gap
+    from dropdex.model.reports import UNKNOWN_NAME, Gap
     from dropdex.search.evaluation import LIMIT, Evaluation, Miss, judge, lack
 
     misses: list[Miss] = []
@@ -71,7 +71,7 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
         if question.file:
             as_crew("asked", question, [question.question])
             result = view.search(question.question, limit=LIMIT)
-            warnings |= {warning.code: warning for warning in result.warnings}
+            warnings |= {warning.code: warning for warning in result.warnings if warning.code != UNKNOWN_NAME}
             reasons = [judge(question, result.hits)]
             rows["4k"].append((reasons[0] is None, 0))
             if question.searches and (reason := as_crew("searches", question, question.searches)):

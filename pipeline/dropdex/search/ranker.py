@@ -107,12 +107,16 @@ class Ranker:
         scored = ranking.score(chunks, matches, query.fragments, closeness, trust, is_calibrated, members)
         if named:
             scored = [_preferring(named, each) for each in scored]
-        scored = tables.weighed(db, scored, matches, limit)
-        if not named and all(each.far for each in scored):
-            return Ranking([], {}, [], unknown)
         stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
         cards = {card.path: searched.successors.marked(card) for card in searched.findings.amend(stored)}
-        asked = {path for path, card in cards.items() if card.outdated and is_asked_for(card, prepared.text)}
+        old = {path for path, card in cards.items() if card.outdated}
+        # Apart, so that the rows of an outdated table do not use up the current one's share.
+        groups = ([each for each in scored if (each.chunk.path in old) == is_old] for is_old in (False, True))
+        scored = [each for group in groups for each in tables.weighed(db, group, matches, limit)]
+        # A scope of one file names that file, as a query can.
+        if not named and all(each.far and searched.scopes != (each.chunk.path,) for each in scored):
+            return Ranking([], {}, [], unknown)
+        asked = {path for path in old if is_asked_for(cards[path], prepared.text)}
         asked.update(named.paths if named and named.by_file_name else ())
         return Ranking(copies.order(scored, cards, asked, 2 * limit + 14), cards, matches, unknown)
 
