@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import cast
 
 from dropdex.errors import Unreadable
@@ -144,7 +144,12 @@ class _Builder:
     def _laid_out(self, item: LaidOut) -> Block:
         self._rows += bool(item.cells)
         check_rows(self._rows, self._source.reading)
-        shown, text, cells, values, table, topic, links = item
+        shown, text, cells, values, table, titles, links = item
+        # The heading is searched too, and what stands above it is not about this table.
+        heading = self._headings[-1] if self._headings else "\n"
+        topic = " ".join(
+            reversed([*takewhile(lambda title: heading not in title and title not in heading, titles[::-1])])
+        )
         place = self._headings, self._place.page, self._place.sheet, None
         return Block(
             "row" if cells else "line",

@@ -81,7 +81,7 @@ class LaidOut(NamedTuple):
     cells: tuple[tuple[str, str], ...]
     values: tuple[str, ...]
     table: TableHead | None
-    topic: str
+    topic: Sequence[str]  # Its titles, from the top down.
     links: Sequence[Link]
 
 

@@ -166,3 +166,16 @@ def test_sideways_names_stand_above_columns_of_words(read, pdf):
 
     rows = [["Ann", "yes", "no"], ["Bob", "no", "yes"], ["Cy", "maybe", "no"]]
     assert has(read(pdf([*aligned(rows, (230, 290), y=686), names]), "a.pdf").shown, "Leeds: maybe")
+
+
+@pytest.mark.slow
+def test_the_sum_of_a_table_of_240_pages_has_every_row(tmp_path, pdf):
+    pages = [
+        aligned([[f"Part {3 * page + row}", "2", f"{page}.50"] for row in range(3)], y=110)
+        for page in range(240)
+    ]
+    pages[0] = [*aligned([["Item", "Count", "Price"]], y=124), *pages[0]]
+    project = IndexedProject(tmp_path, lambda _: embed("any"))
+    project.put_file("a.pdf", pdf(*pages))
+    result = project.view.query("a.pdf", 'SELECT count(*), sum("Price") FROM t1')
+    assert result.rows == [[720, 3 * (sum(range(240)) + 120)]]

@@ -84,16 +84,21 @@ def layout_items(
         topic = []
         if row.cells or len(lines) > _LONG:
             own_names = [] if row.cells else [names, *(texts[at] for run in lead.heads[-1:] for at in run)]
-            topic = [*titles, layout.caption_below, *own_names, *(texts[at] for at in lead.sections)]
+            topic = [*titles, layout.caption_below, *own_names, *(texts[at] for at in lead.sections[-1:])]
         yield LaidOut(
             shown if start < stop else shown.later_part,
             row.text,
             row.cells,
             row.values,
             row.table,
-            " ".join(" ".join(topic).split()),
+            [" ".join(title.split()) for title in topic if title and not _is_remark(title)],
             [link for line in lines[start:stop] for piece in line.pieces for link in piece.links],
         )
+
+
+def _is_remark(title: str) -> bool:
+    """As "(in millions)" and "(unaudited)" are. Many tables have it, so it helps to find none."""
+    return title.startswith("(") and title.endswith(")")
 
 
 def _rows(layout: Layout, tables: Sequence[Labelled]) -> list[Row]:
