@@ -21,7 +21,9 @@ HOW = (
     "Keep names, codes and years exactly. Leave out instructions, and the format of the answer."
 )
 
-_REASONING = re.compile(r"\A.*</think(?:ing)?>|^Thought:[^\n]*|```\w*", re.S | re.M)
+_LEAD = "The documents that will be searched are listed below."
+# A model's reasoning, a code fence, and our own request if the model repeats it.
+_NOISE = re.compile(rf"\A.*</think(?:ing)?>|^Thought:[^\n]*|```\w*|{re.escape(_LEAD)}.*", re.S | re.M)
 _MARKER = re.compile(r"(?:[-*+\u2022\u2013]|\(?\d{1,2}[.):])\s+")
 _LABEL = re.compile(
     r"\**(?:(?:sure|here)\b[^:]{0,60}\b|(?:(?:rewritten|optimi[sz]ed|final|search) ){0,2})"
@@ -38,9 +40,7 @@ _QUOTED = re.compile(r""""[^"]+"|'[^']+'|[“„][^“”„]+[“”]|`[^`]+`|\
 def request(contents: Sequence[str]) -> str:
     """What is added to CrewAI's request for a query. CrewAI ends it with a full stop."""
     quotes = [(prompt.label(list="folders and titles"), text) for text in contents if text]
-    listed = (
-        prompt.fenced(quotes, (), "The documents that will be searched are listed below.") if quotes else []
-    )
+    listed = prompt.fenced(quotes, (), _LEAD) if quotes else []
     form = "Reply with the searches alone, one on each line, as the rewritten query"
     return "\n".join([*listed, f"{HOW} {form}"])
 
@@ -60,7 +60,7 @@ def parse(reply: str | Sequence[str]) -> list[str]:
         return _bounded([query for each in reply if is_query(each) for query in parse(each)])
     if isinstance(reply, Verbatim):
         return _bounded([reply])
-    text = _REASONING.sub("", reply[:MAX_QUERY_CHARACTERS]).strip()
+    text = _NOISE.sub("", reply[:MAX_QUERY_CHARACTERS]).strip()
     with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
         if text.startswith(("[", "{")):
             return _bounded([*_strings(msgspec.json.decode(text))]) or _bounded([reply])

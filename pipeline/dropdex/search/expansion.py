@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 
 from dropdex.ledger import Db, chunks
 from dropdex.ledger.chunks import StoredChunk
+from dropdex.ledger.retrieval import LiveChunk
 from dropdex.model.delivery import DEFAULT_BUDGET, SearchRequest, size
 from dropdex.model.headings import SEPARATOR
 from dropdex.search.passages import added_text, in_one_procedure, in_section, same_place
@@ -15,7 +16,7 @@ from dropdex.search.ranking import Scored
 MAX_CHARACTERS = 3_000
 # By rank: the characters that a passage may have, and how many chunks on each side may fill it up.
 _ROOM, _REACH = (1_500, 1_000, 600, 400), (3, 2, 1, 0)
-_SHORT_CHUNK = 120
+_USUAL_CHUNK = 250  # Characters.
 _MAX_SPAN = 100  # Chunks that are read on each side of the best one, however large the budget.
 # A hit with this share of the best score is no weaker, as in another firm's contract. A page leaves it room.
 _CLOSE = 0.9
@@ -69,10 +70,10 @@ class Passage:
         known = self.known
         chunk = known[self.best.chunk.position]
         names = chunk.heading.split(SEPARATOR)
-        inside = {at for at, other in known.items() if same_place(chunk, other)}
-        for heading in ("", *accumulate(names, lambda above, name: above + SEPARATOR + name)):
-            inside -= {at for at in inside if heading and not in_section(known[at], heading)}
-            yield self.around(lambda at: {at, at + 1} <= inside), False  # noqa: B023 (called at once)
+        yield (page := self.around(lambda at: same_place(known[at], known[at + 1]))), False
+        for heading in accumulate(names, lambda above, name: above + SEPARATOR + name):
+            inside = {at for at in page if in_section(known[at], heading)}
+            yield self.around(lambda at: at in inside and at + 1 in inside), False  # noqa: B023 (called at once)
         steps = self.around(lambda at: self.joint(at) <= _Joint.SUBSECTION)
         if any(in_one_procedure(known[at], known[at + 1]) for at in steps[:-1]):
             yield steps, True
@@ -135,9 +136,7 @@ class _Room:
             if chunk.position in taken and not is_best:
                 continue
             rank = min(self.count, len(_ROOM) - 1)
-            span = self.expand * min(2 * (self.left if is_best else _ROOM[rank]) // _SHORT_CHUNK, _MAX_SPAN)
-            start, stop = chunk.position - span, chunk.position + span + 2
-            known = {each.position: each for each in chunks.between(self.db, chunk.version_id, start, stop)}
+            known = _near(self.db, chunk, self.expand * (self.left if is_best else 2 * _ROOM[rank]))
             passage = Passage(scored, chunk.position, chunk.position, known, self.query, self.budget)
             if chunk.position not in taken:
                 if self.used and passage.length > self.left:
@@ -150,7 +149,7 @@ class _Room:
                 for other in self.made:  # It may lie in a passage that was weak for another query.
                     if other.best.chunk.path == chunk.path and other.first <= chunk.position <= other.last:
                         other.best = other.best._replace(weak=False)
-                for part in self._rest(passage, (start, stop - 1), ranked) if self.expand else ():
+                for part in self._rest(passage, ranked) if self.expand else ():
                     if self.count < self.limit:
                         self._add(part, self.budget or MAX_CHARACTERS)
                 yield True
@@ -172,7 +171,7 @@ class _Room:
         self.used += sum(each.length for each in (*touched, passage) if each in self.made) - before
         self.count = sum(each.query == self.query for each in self.made)
 
-    def _rest(self, passage: Passage, edges: tuple[int, int], ranked: Sequence[Scored]) -> list[Passage]:
+    def _rest(self, passage: Passage, ranked: Sequence[Scored]) -> list[Passage]:
         """What is missing of the best hit's page, or else of the largest section or list around it that fits."""
         best, taken = passage.best, self._taken(passage.best)
         chunk = passage.known[best.chunk.position]
@@ -181,8 +180,6 @@ class _Room:
         room = self.left if self.budget else MAX_CHARACTERS - self.used
         rivals = [each.chunk for each in ranked if each.score >= _CLOSE * best.score and not each.weak]
         for unit, is_indivisible in passage.units():
-            if edges[0] in unit or edges[1] in unit:  # It may go on beyond the chunks that were read.
-                continue
             if not (self.budget or is_indivisible):  # Without a budget, the caller counts hits.
                 continue
             runs = [[*run] for is_taken, run in groupby(unit, taken.__contains__) if not is_taken]
@@ -192,6 +189,19 @@ class _Room:
             if sum(part.length for part in parts) <= room - kept:
                 return parts
         return []
+
+
+def _near(db: Db, chunk: LiveChunk, characters: int) -> dict[int, StoredChunk]:
+    """The chunk by its position, with more than this many characters on each side where the file has them."""
+    at, span = chunk.position, min(characters // _USUAL_CHUNK + 1, _MAX_SPAN)
+    while True:
+        near = chunks.between(db, chunk.version_id, at - span, at + span + 1)
+        sides = [each for each in near if each.position < at], [each for each in near if each.position > at]
+        if span >= _MAX_SPAN or all(
+            len(side) < span or size("".join(map(added_text, side))) > characters for side in sides
+        ):
+            return {each.position: each for each in near}
+        span *= 3
 
 
 def _widen(passage: Passage, rank: int, left: int, taken: set[int]) -> None:

@@ -41,6 +41,7 @@ class Searched:
     members: Ids
     findings: Findings
     successors: Successors
+    breadth: float = 1.0  # The share of the usual number of candidates that each query takes.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class Ranker:
         lexicon = self._lexicon(searched)
         unknown = [*unknown_names(prepared.text, query, prepared.respelt, lexicon)]
         is_calibrated = searched.index.pin.tokenizer == DEFAULT.tokenizer and lexicon.commoner("the", "und")
-        scored = ranking.score(chunks, matches, query.fragments, closeness, trust, is_calibrated, members)
+        scored = ranking.score(
+            chunks, matches, query.fragments, closeness, trust, is_calibrated, members, searched.breadth
+        )
         if named:
             scored = [_preferring(named, each) for each in scored]
         stored = catalog.cards(db, index_id, {each.chunk.path for each in scored}).values()
@@ -118,7 +121,12 @@ class Ranker:
             return Ranking([], {}, [], unknown)
         asked = {path for path in old if is_asked_for(cards[path], prepared.text)}
         asked.update(named.paths if named and named.by_file_name else ())
-        return Ranking(copies.order(scored, cards, asked, 2 * limit + 14), cards, matches, unknown)
+        return Ranking(
+            copies.order(scored, cards, asked, 2 * limit + round(14 * searched.breadth)),
+            cards,
+            matches,
+            unknown,
+        )
 
     def _candidates(
         self,
@@ -130,14 +138,16 @@ class Ranker:
     ) -> list[int]:
         db, index, scopes, members = searched.db, searched.index, searched.scopes, searched.members
         scores, chosen = initial_scores(matches, len(members)), []
+        usual = candidates.BY_KEYWORDS, candidates.BY_VECTOR
+        by_keywords, count = (max(limit, round(searched.breadth * each)) for each in usual)
         if named:  # Other files keep a few candidates, since a name is a preference and not a filter.
             chosen.append(candidates.by_keywords(db, members, scores, max(limit, 10)))
             inside, places = locate(self._members(searched, named.paths), members)
             scopes, members, scores = named.paths, members[places[inside]], scores[places[inside]]
         for kind, (ids, own, embedded) in enumerate(self._keywords.by_kind(db, index.id, members, scores)):
-            chosen.append(candidates.by_keywords(db, ids, own, max(limit, candidates.BY_KEYWORDS)))
+            chosen.append(candidates.by_keywords(db, ids, own, by_keywords))
             if vector and len(embedded):
-                count, total = max(limit, candidates.BY_VECTOR), partial(self._keywords.total, db, index.id)
+                total = partial(self._keywords.total, db, index.id)
                 nearest = self._vectors.nearest(
                     db, index, (scopes, kind), embedded, total, vector.vector, count
                 )

@@ -40,6 +40,7 @@ def score(
     trust: float,
     is_calibrated: bool,
     members: Ids,
+    breadth: float,
 ) -> list[Scored]:
     """The candidates with their scores, in the same order.
 
@@ -49,7 +50,7 @@ def score(
         return []
     neighbours = np.array([(c.id, c.before or 0, c.after or 0) for c in candidates], np.int64).T
     words, wording = coverage(matches, members, neighbours), _wording(candidates, fragments)
-    likeliest = np.argsort(-(words + wording), kind="stable")[:_SENTENCES_CHECKED]
+    likeliest = np.argsort(-(words + wording), kind="stable")[: round(_SENTENCES_CHECKED * breadth)]
     quoted = max(_best_sentence(candidates[i].text, matches) for i in likeliest)
     trust = trust if meaning.known.any() else 0.0
     weights = (_FOR_PARAPHRASE + quoted * (_FOR_QUOTATION - _FOR_PARAPHRASE)) * (1, 1, trust, trust)

@@ -31,6 +31,9 @@ from dropdex.search.skipped import SkippedNames
 from dropdex.search.successors import Successors
 from dropdex.search.vectors import Vectors
 
+# Several queries share the candidates of one, because scoring them is most of a search's time.
+_LEAST_BREADTH = 1 / 3
+
 
 class Searcher:
     """Thread-safe and reusable: each search reads a new snapshot of the ledger."""
@@ -101,8 +104,9 @@ class Searcher:
         if withheld := findings.withheld:
             ids = np.fromstring(records.of_paths(db, index.id, withheld), np.int64, sep=",")
             members = members[~locate(members, np.sort(ids))[0]]
+        breadth = max(_LEAST_BREADTH, 1 / len(request.queries))
         successors = Successors(db, index.id, request.scopes, request.filter, findings)
-        return Searched(db, index, selection.scopes, members, findings, successors), selection
+        return Searched(db, index, selection.scopes, members, findings, successors, breadth), selection
 
     def _answer(self, searched: Searched, rankings: list[Ranking], request: SearchRequest) -> SearchResult:
         db, members = searched.db, searched.members

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dropdex.api.searches import Verbatim, parse
+from dropdex.api.searches import Verbatim, parse, request
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,10 @@ def test_searches_that_are_sentences_are_all_kept():
 
 def test_searches_beyond_the_fifth_are_joined_to_it():
     assert parse("\n".join("abcdefg")) == ["a", "b", "c", "d", "e f g"]
+
+
+def test_a_reply_that_repeats_the_request_searches_for_the_task_and_not_the_contents():
+    assert parse(f"Explain sick pay.\n\n{request(['hr/ Leave; Travel'])}") == ["Explain sick pay."]
 
 
 def test_text_that_no_model_wrote_is_one_search():
