@@ -19,6 +19,8 @@ SAMPLES = {  # One deep line of each part, to show that the description reaches 
 
 CHANGED = {  # CHANGELOG.md has each of these.
     "python dropdex.crewai.search_tool() defaults limit to 5",
+    "python dropdex.crewai.search_tool() defaults description to "
+    '"Search the knowledge base. Returns the best passages, each with its source."',
     "mcp search.limit defaults to 5",
     "command dropdex search argument 0 takes 1 values",
     *(

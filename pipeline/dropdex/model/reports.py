@@ -47,12 +47,12 @@ class Hit:
     continues: bool = False  # Its section or table goes on after it.
     outdated: bool = False  # It is a draft, or has been replaced.
     provisional: bool = False  # Found by keywords alone, because its file is not embedded yet.
+    # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
+    citation: str = field(default="", repr=False, compare=False)
     laid_out: bool = False  # Its lines form columns, so it needs a fixed-width font and no wrapping.
     also_in: tuple[str, ...] = ()  # The other files of the view that have the same passage.
     superseded_by: str | None = None  # The later version of its file, if the view has one.
     table: TableCard | None = None  # Set if it has only some rows of a table, or of several that are alike.
-    # The file and the place in it, such as `hr/policy.pdf, page 4`. It is derived, and a field so that JSON has it.
-    citation: str = field(default="", repr=False, compare=False)
 
     def __post_init__(self) -> None:
         first, last = self.rows or (0, 0)
