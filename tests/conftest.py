@@ -46,6 +46,14 @@ def site(tmp_path):
 
 
 @pytest.fixture
+def site_of_unread_pictures(site, tmp_path):
+    """Like `unread_pictures`, in each process of the `site`. Scans are still read."""
+    code = "from dropdex.readers import pictures\npictures.ocr_installed = lambda: False\n"
+    (tmp_path / "sitecustomize.py").write_text(code)
+    site.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(tmp_path), site.env.get("PYTHONPATH")]))
+
+
+@pytest.fixture
 def redis():
     server = redis_server()
     yield server

@@ -88,6 +88,7 @@ def test_eval_refuses_questions_about_files_that_are_not_there(synced):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.usefixtures("site_of_unread_pictures")
 def test_retrieval_meets_its_target(site, data, name):
     folder = data / "retrieval" / name
     shutil.copytree(folder / "docs", site.knowledge, dirs_exist_ok=True)

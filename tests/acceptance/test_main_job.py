@@ -267,6 +267,7 @@ def test_a_newer_ledger_is_refused_and_left_alone(site):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("site_of_unread_pictures")
 def test_real_documents_dropped_beside_a_running_daemon(site, data):
     site.start("up")
     for name, folder in (("papers", "retrieval/covidqa/docs"), ("pdf", "pdf/files"), ("csv", "csv/files")):
