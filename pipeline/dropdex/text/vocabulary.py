@@ -66,6 +66,7 @@ LANGUAGES = {
         "|city|country|region|location|site|office|room|floor|building|status|type|category|description|notes?"
         "|comments?|item|product|supplier|vendor|customer|company|project|task|term|definition|question|answer"
         "|language|day|date|year|month|time|employee|manager|author|town|state|group|subject|label|key|action"
+        "|topic|course|class|level|priority|brand|model|colou?r|size|unit|source|result|user|client|details?"
         "|price|costs?|amount|qty|quantity|count|number|value|total|rate|fee|salary|pay|age|score|sales|revenue",
         drafts="drafts?",
         old="old|archive[ds]?|super[sc]eded|obsolete|deprecated|outdated|previous|retired|backups?",

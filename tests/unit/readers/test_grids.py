@@ -1,6 +1,7 @@
 """What an agent reads of a sheet or a document's table, and which tables SQL may use."""
 
 import docx
+import openpyxl
 import pytest
 
 from dropdex.chunking import chunk
@@ -53,6 +54,8 @@ def form(read, text):
         ("grid", "Client,Acme/Staff,40/Sites,3"),
         ("grid", "Item,Qty,,Land,Tax/Nut,4,,Peru,7"),
         ("unsure", "Ann Smith,Leeds/Bob Jones,York/Cy Brown,Bath"),
+        ("unsure", "Lot,Packets,Price/-,-,$/L1,120,3.10/L2,127,3.50"),
+        ("unsure", "Employee,Ann Lee,Period,March/Basic,2000,Tax,300/Bonus,100,NI,150"),
         ("unsure", "Project,Apollo/Client,Acme/Lead,Ann"),
         ("unsure", "Employee,Manager/Ann,Bob/Cy,Di//Allergen,Dish/Peanut,Satay"),
         ("unsure", "Shop,Sales,Staff/Quay,51,6/Mill,43,4/Land,Tax,Fee/Peru,47,8"),
@@ -91,6 +94,18 @@ def test_a_later_row_comes_with_the_rows_that_head_it(chunks):
     assert passage(found, "Shop 99 ").startswith(
         f"| Shop | Sales | Staff |\n{GAP}\n| South |\n{GAP}\n| Shop "
     )
+
+
+def test_a_label_below_its_rows_does_not_head_the_next_ones(chunks):
+    assert "North" not in passage(chunks(f"Shop,Sales,Staff/Quay,1,2/Mill,3,4/North//{SHOPS}"), "Shop 99 ")
+
+
+def test_each_part_has_all_rows_of_its_own_names(chunks):
+    rows = "".join(f"Day {n},{n},{n * 3}/" for n in range(30))
+    text = "Desk,Phone,Room/Ann,1,2/Bo,3,4/" + "".join(
+        f",{hub},Basis/,Bid,Offer/{rows}" for hub in ("Malin", "Socal")
+    )
+    assert f"{GAP}\n|  | Socal | Basis |\n|  | Bid | Offer |\n{GAP}" in chunks(text)[-1].shown
 
 
 def test_notes_under_the_names_head_every_row(chunks):
@@ -187,3 +202,32 @@ def test_a_large_text_box_does_not_hide_the_columns_on_it():
         [Box(68, 297, 437, 460), Box(457, 297, 876, 650)],
     )
     assert reading_order([Box(45, 160, 868, 612), *labels, *texts]) == [0, 1, 3, 2, 4]
+
+
+def test_long_names_above_the_notes_stay_over_their_columns(chunks):
+    names = "".join(f",Index of all prices in city number {n}" for n in range(40))
+    notes = "".join(f"/{label}{f',{note}' * 40}" for label, note in [("Unit", "Index"), ("Kind", "Flow")])
+    rows = "".join(f"/{year}" + "".join(f",{year}.{n:02}" for n in range(40)) for year in range(2000, 2006))
+    lines = [line.split(" | ") for line in passage(chunks(names + notes + rows), "2004.33").splitlines()]
+    row = next(cells for cells in lines if "2004.33" in cells)
+    assert lines[0][row.index("2004.33")].endswith("number 33")
+
+
+def test_hidden_cells_that_are_included_are_labelled_in_a_grid(read, saved):
+    book = openpyxl.Workbook()
+    for cells in ["Item", "Cost", "Price"], [None, "£", "£"], ["Lamp", 6, 10], ["Desk", 7, 20]:
+        book.active.append(cells)
+    book.active.column_dimensions["B"].hidden = book.active.row_dimensions[4].hidden = True
+    assert whole(
+        chunk(read(saved(book), "a.xlsx", include=("hidden",)).blocks, WordCounter())
+    ).splitlines() == [
+        "| Item | [Hidden column] Cost | Price |",
+        "|  | [Hidden column] £ | £ |",
+        "| Lamp | [Hidden column] 6 | 10 |",
+        "| [Hidden row] Desk | 7 | 20 |",
+    ]
+
+
+def test_a_very_long_name_is_given_whole_only_once(chunks):
+    found = chunks("Id," + "word " * 500 + "end,Fee" + "/T1,x,6" * 20, header=True)
+    assert sum("word end" in each.text for each in found) == 1

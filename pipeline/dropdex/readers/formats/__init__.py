@@ -16,7 +16,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 12, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "markdown": Format("text.markdown", 13, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 8, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 24, "a PDF", "pdf"),
     "docx": Format("office.word.docx", 10, "a Word document", "docx docm dotx"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain, groupby, pairwise, takewhile
@@ -45,6 +45,7 @@ class Shape:
         self.width = max((len(row.cells) for row in (*header, *sample)), default=0)
         # Blank rows mean nothing in a file that has one after every row.
         self.step = 1 + (len(sample) >= MIN_PATTERN and all(is_apart(*pair) for pair in pairwise(sample)))
+        self._met: dict[int, int] = {}  # The number of the last row of each level.
         self.is_list = self.width <= self.edge + 1
         self._repeats = [
             row.cells for row in header if row.filled > 1
@@ -100,29 +101,37 @@ class Shape:
     def notes(self) -> list[Row]:
         """The rows between the names and the first figures, such as units."""
         first = self._records[: _MAX_NOTES + 1]
-        notes = list(takewhile(lambda row: self.words(row) or self._lacks_figures(row), first))
+        notes = list(takewhile(self._is_note, first))
         above_labels = [row for row, same in zip(notes, self.sample, strict=False) if row is same]
         return above_labels if len(notes) < len(first) else []
 
-    def _lacks_figures(self, row: Row) -> bool:
-        """Whether it is a row of units, or of more names below a note."""
+    def _is_note(self, row: Row) -> bool:
+        """Whether it has text where figures belong, only units, or more names below a row that has."""
         if row is self._records[0]:
-            return row.start > self.edge and could_be_names(row.cells, dashes=True)
-        return bool(self.words(self._records[0])) and not any(
-            at < len(row.cells) and row.cells[at] for at in self.figures
-        )
+            return bool(self._texts(row)) or (
+                row.start > self.edge and could_be_names(row.cells, dashes=True)
+            )
+        has_figures = any(at < len(row.cells) and row.cells[at] for at in self.figures)
+        return bool(self._texts(row) if has_figures else self._texts(self._records[0]))
+
+    def _texts(self, row: Row) -> list[str]:
+        cells = filter(None, (row.cells[at] for at in self.figures if at < len(row.cells)))
+        return [cell for cell in cells if kind(cell) == "text" and not is_placeholder(cell)]
 
     def words(self, row: Row) -> list[str]:
         """The row's text in columns of figures. One letter, as in "[x]", is a mark for a missing value."""
-        cells = (row.cells[at] for at in self.figures if at < len(row.cells))
-        words = (cell for cell in cells if kind(cell) == "text" and len(cell.strip("[]()")) > 1)
-        return [word for word in words if not is_placeholder(word)]
+        return [word for word in self._texts(row) if len(word.strip("[]()")) > 1]
 
     def _level_of_names(self, row: Row, below: Row, apart: bool, marked: bool) -> int | None:
         """Of a row of the body that may be the header of the rows below it."""
-        bold = row.bold and not below.bold
-        if (marked and not (apart or bold)) or not could_be_names(row.cells, dashes=True):
+        bold, is_lower = (
+            row.bold and not below.bold,
+            self._met.get(NAMES) == row.number - 1 and self.words(row),
+        )
+        if (marked and not (apart or bold or is_lower)) or not could_be_names(row.cells, dashes=True):
             return None
+        if is_lower or (apart and (NAMES in self._met or len(set(self.words(row))) > 1)):
+            return NAMES
         filled = [(at, cell) for at, cell in enumerate(row.cells[: len(self._columns)]) if cell]
         new = [(at, cell) for at, cell in filled if self._counts[at][cell] < 2]
         if any(at in self.figures for at, _ in filled):
@@ -142,33 +151,56 @@ class Shape:
     def _is_numeric(self, at: int) -> bool:
         return at in self.figures and kind(self._columns[at][0]) == "number"
 
-    def levels(self, top: Top) -> Iterator[int | None]:
+    def levels(self, top: Top) -> list[int | None]:
         """The `level` of each row of the sample."""
         # A first row of data may be the header after all, or a part of it.
         first = [row for row in self.sample[:1] if not top.marked and (row.filled > 1 or self.is_list)]
         is_lower = not self.is_whole and first and first[0].filled > 2 and could_be_names(first[0].cells)
-        heading = self.notes or (first if not self.header or is_lower else [])
-        level, apart = None, False
-        for at, (above, row) in enumerate(pairwise([*self.sample[:1], *self.sample])):
-            is_titled = apart and level == LABEL and self.sample[0].filled > 1
-            apart = row.number > above.number + self.step or is_titled
-            level = self.level(row, self.sample[at + 1 : at + 1 + LABEL_LOOKAHEAD], apart, top)
-            yield HEAD if heading and row.number <= heading[-1].number else level
+        levels: list[int | None] = [HEAD] * len(self.notes or (first if not self.header or is_lower else []))
+        apart = False
+        for at, row in enumerate(self.sample[len(levels) :], len(levels)):
+            is_titled = apart and levels[-1] == LABEL and self.sample[0].filled > 1
+            apart = row.number > self.sample[max(at - 1, 0)].number + self.step or is_titled
+            levels.append(self.level(row, self.sample[at + 1 : at + 1 + LABEL_LOOKAHEAD], apart, top))
+            if (
+                at
+                and levels[-1] == NAMES
+                and levels[-2] in (LABEL, BANNER)
+                and self.sample[at - 1].filled == 1
+            ):
+                levels[-2] = NAMES  # It is the title of those names.
+        return levels
 
     def level(self, row: Row, below: Sequence[Row], apart: bool, top: Top) -> int | None:
-        """Of a row that may head those below it, other than as a record. `apart`: a blank row is above."""
-        text = row.cells[-1]
+        """Of a row that may head those below it, other than as a record. `apart`: a blank row is above.
+
+        Once a level has been met, less will do for the next row of it. Else the first would head that row's part too.
+        """
         if self.is_list or not any(other.filled > 1 for other in below):
             return None
-        if row.filled > 1:
-            return None if top.form else self._level_of_names(row, below[0], apart, top.marked)
+        if row.filled == 1:
+            level = self._level_of_label(row, apart)
+        else:
+            level = None if top.form else self._level_of_names(row, below[0], apart, top.marked)
+        if level is not None:
+            self._met[level] = row.number
+        return level
+
+    def _level_of_label(self, row: Row, apart: bool) -> int | None:
+        text = row.cells[-1]
         if len(text) > MAX_TITLE or kind(text) == "number" or any(m.top < row.number for m in row.merges):
             return None
         if row.start <= self.edge:
             return LABEL
-        if row.start in self.figures:
-            return BANNER if row.spans or self.words(row) else None
-        return 2 * row.start if row.spans or row.bold or apart else None
+        level = BANNER if row.start in self.figures else 2 * row.start
+        stands_out = row.spans or row.bold or apart or level in self._met
+        is_word = self.words(row) or kind(text) == "year"
+        return (
+            level
+            if (stands_out or (self._is_numeric(row.start) and self.words(row)))
+            and (is_word or level != BANNER)
+            else None
+        )
 
     def doubt(self, top: Top, levels: Sequence[int | None]) -> Doubt:
         levels = [
@@ -205,10 +237,11 @@ class Shape:
         return Doubt.LABELS if touches or row.filled > 2 else Doubt.NONE
 
     def _of_notes(self, marked: bool) -> Doubt:
-        if any(row.start > self.edge or row.bold for row in self.notes):
-            return Doubt.STRUCTURE
-        words = max((len(self.words(row)) for row in self.notes), default=0)
-        return Doubt.NONE if marked or not words else Doubt.LABELS if words == 1 else Doubt.STRUCTURE
+        for row in self.notes:
+            is_unnamed = row.start > self.edge or is_placeholder(row.cells[row.start])
+            if is_unnamed or row.bold or (not marked and len(self._texts(row)) > 1):
+                return Doubt.STRUCTURE
+        return Doubt.LABELS if self.notes and not marked else Doubt.NONE
 
     def _of_first_row(self, marked: bool) -> Doubt:
         """Of a table without a header."""
@@ -227,9 +260,8 @@ class Shape:
         if not self._is_confirmed(row := self.header[0]):
             return Doubt.STRUCTURE
         if self._may_be_form(row):
-            return (
-                Doubt.STRUCTURE if any(map(self.words, self._records)) or not self.figures else Doubt.LABELS
-            )
+            is_clear = row.filled == 2 and self.figures and not any(map(self.words, self._records))
+            return Doubt.LABELS if is_clear else Doubt.STRUCTURE
         return Doubt.NONE if self.is_whole and not row.merges else Doubt.LABELS
 
     def _has_clear_groups(self) -> bool:
@@ -279,5 +311,11 @@ def _stands_out(name: str, values: Sequence[str]) -> bool:
     if name.islower() and not any(map(str.islower, values)):
         return True
     coded = not _has_digit(name) and all(map(_has_digit, values))
-    is_prose = len(values) >= MIN_PATTERN and min(map(len, values)) > _PROSE * len(name)
-    return coded or is_prose or len(values) >= _CATEGORY * max(2, len(set(values)))
+    is_longer = (" " not in name and all(" " in v for v in values)) or min(map(len, values)) > _PROSE * len(
+        name
+    )
+    return (
+        coded
+        or (is_longer and len(values) >= MIN_PATTERN)
+        or len(values) >= _CATEGORY * max(2, len(set(values)))
+    )

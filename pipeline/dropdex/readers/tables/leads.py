@@ -12,7 +12,7 @@ HEAD = -4  # A title or a header, which holds for the whole table.
 NAMES = -3  # A later row that may be a header.
 BANNER = -2  # A label above the figures, such as "Men" or "Per cent".
 LABEL = -1  # A label in the first column.
-_MAX_RUN = 3  # In rows. Labels that follow each other head each other, as "Assets" and "Current assets" do.
+_MAX_RUN = 5  # In rows. Labels that follow each other head each other, as "Assets" and "Current assets" do.
 
 
 class Part(NamedTuple):
@@ -37,12 +37,16 @@ class Lead:
 
     @property
     def text(self) -> str:
-        end, lead = self.parts[-1][2:] if self.parts else (self._head_end, self.head)
-        if end == self._lines:
+        lead = self.parts[-1].lead if self.parts else self.head
+        if self.follows_part:
             return lead
         if self._gapped[0] is not lead:
             self._gapped = lead, f"{lead}{GAP}\n"
         return self._gapped[1]
+
+    @property
+    def follows_part(self) -> bool:
+        return self._lines == (self.parts[-1].end if self.parts else self._head_end)
 
     def count(self, row: Row, line: str, level: int | None) -> None:
         """Take note of the next line. It has no level if it heads nothing."""

@@ -21,7 +21,7 @@ from dropdex.text.vocabulary import TOTAL
 
 _TOTAL = re.compile(TOTAL, re.I)
 _OPEN_HEADINGS = 2  # A caption that repeats one of so many last headings is not added again.
-_MAX_GRID_TITLE = 1_000  # In characters. A longer row above the header is read as text.
+_MAX_LINE = 1_000  # In characters. A longer name is a note. A longer row above the header can be sliced.
 _GROUP_DEPTH = 3  # In columns whose values are typed once, as for a region, a year and a quarter.
 
 
@@ -53,7 +53,7 @@ class Writer:
     def __init__(self, top: Top, body: Iterable[Row], location: TableLocation, head: TableHead) -> None:
         self._top, self._location, self._body = top, location, RowStream(body)
         shape = self._shape = Shape(top.header, self._body.peek(SAMPLE_ROWS))
-        self._levels = list(shape.levels(top))
+        self._levels = shape.levels(top)
         doubt = shape.doubt(top, self._levels)
         self._is_grid, self.unsure = doubt > Doubt.NONE, doubt is Doubt.STRUCTURE
         self.for_next = top.for_next(shape.notes, not self.unsure)
@@ -61,6 +61,9 @@ class Writer:
         over = [row for row in self._titles if row.start > shape.edge]
         header = [*over, *top.header] if self.unsure and top.header else top.header
         names = column_names(header, shape.width, merged=top.marked or any(row.spans for row in header))
+        # A note in the header is given once, since a name is repeated with every row.
+        self._notes = [name for name in dict.fromkeys(names) if len(name) > _MAX_LINE]
+        names = [clipped(name, MAX_NAME) if len(name) > _MAX_LINE else name for name in names]
         head = replace(head, columns=tuple(names) or ("",) * shape.width, unsure=self.unsure)
         # The table above may go on here.
         again = earlier.header if self.unsure or not top.header or not (earlier.marked or top.titles) else ()
@@ -76,6 +79,7 @@ class Writer:
 
     def blocks(self) -> Iterator[Block]:
         top, shape, lead = self._top, self._shape, self._lead
+        yield from map(self._location.line, self._notes)
         yield from map(self._title_block, top.titles)
         names = "".join(f"{self._columns.line(row, is_name=True)}\n" for row in top.header)
         self._opening = Shown(names, lead.text, begins=not top.titles)
@@ -94,7 +98,9 @@ class Writer:
             level = self._levels[at] if at < len(self._levels) else None
             # These cheap checks spare most rows the look ahead.
             is_odd = apart or row.bold or (0 <= figure < len(cells) and cells[figure][:1].isalpha())
-            if at >= len(self._levels) and (is_odd or row.merges or (self._is_grid and row.filled == 1)):
+            if at >= len(self._levels) and (
+                is_odd or row.merges or (self._is_grid and (lead.parts or row.filled == 1))
+            ):
                 level = self._late_level(row, apart)
             yield self._in_grid(row, level, apart) if self._is_grid else self._labelled(row)
         if self._unused:  # The names of columns without values are often notes. A grid has shown them.
@@ -122,10 +128,16 @@ class Writer:
         block, lead = self._location.line(row.text, row), self._lead
         shown = Shown("", lead.text, begins=row is self._top.titles[0], as_found=True)
         line = self._title_line(row)
-        is_placed = row.filled > 1 or row.start > self._shape.edge
-        if self._is_grid and is_placed and len(row.text) <= _MAX_GRID_TITLE:
+        if self._is_grid and (row.filled > 1 or row.start > self._shape.edge):
             shown = replace(shown, text=self._columns.line(row, is_name=True), as_found=False)
             line = self._columns.line(row, is_name=True, clip=True)
+            if len(row.text) > _MAX_LINE:
+                places = tuple(self._columns.places[at] for at in compress(count(), row.cells))
+                cells = tuple(("", cell) for cell in row.cells if cell)
+                block, shown = (
+                    replace(block, kind="row", text="", cells=cells),
+                    replace(shown, columns=places),
+                )
         lead.count(row, line, HEAD if row in self._titles else None)
         return replace(block, topic=self._title, shown=shown)
 
@@ -148,6 +160,11 @@ class Writer:
             level = None if first is None else 2 * first + 1
         if level is not None and level > HEAD:
             lead.close(level)
+            # A label between a record and a blank row may name the rows above it.
+            is_last = row.filled == 1 and any(
+                below.number > row.number + self._shape.step for below in self._body.peek(1)
+            )
+            level = None if is_last and not (apart or lead.follows_part) else level
         values = columns.values(row)
         fields = self._fields(row, values, named=level == LABEL and not (apart or row.bold or row.spans))
         for part in lead.parts:
