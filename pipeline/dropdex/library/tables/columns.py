@@ -10,6 +10,7 @@ from dropdex.library.tables import dates, guards, numbers
 from dropdex.library.tables.numbers import Numbers
 from dropdex.model.tables import Column, Value
 from dropdex.text.cells import (
+    MAX_VALUE,
     UNCALCULATED,
     Mark,
     Order,
@@ -40,6 +41,7 @@ class Profile:
     placeholder: str  # An example of those that became NULL.
     has_times: bool
     stands_for_order: bool  # It is text of which much is amounts, times or months.
+    is_plain: bool  # It has only ASCII, and no code with small letters, so NOCASE is all that it needs.
     readings: set[Reading]
 
 
@@ -59,7 +61,7 @@ class TypedColumn:
         self.numbers: Numbers | None = None
         self.orders: set[Order] | None = None  # Of a column of dates.
         self._shapes, self._days, self._is_text = Counter[str](), Counter[str](), False
-        self._has_times, self._placeholder = False, ""
+        self._has_times, self._is_plain, self._placeholder = False, True, ""
 
     def see(self, cells: Sequence[str]) -> None:
         if self._is_text:
@@ -104,6 +106,8 @@ class TypedColumn:
             if len(self.orders) != 1:
                 others["mdy"] = {cell: dates.convert(cell, "mdy") for cell in days}
         else:
+            text = "".join(cells)
+            self._is_plain &= text.isascii() and (text.isupper() or not re.search("[0-9]", text))
             values = [cell if cell != UNCALCULATED and cell else None for cell in cells]
         readings: list[tuple[Reading, int, Value]] = [
             (reading, at, value)
@@ -140,6 +144,7 @@ class TypedColumn:
             self._placeholder,
             self._has_times,
             is_ordered,
+            self._is_plain,
             self.readings,
         )
 
@@ -149,4 +154,4 @@ def _is_filled(text: str) -> bool:
 
 
 def _is_ordered(shape: str) -> bool:
-    return guards.rank(shape) is not None or bool(day_of(shape))
+    return len(shape) <= MAX_VALUE and (guards.rank(shape) is not None or bool(day_of(shape)))

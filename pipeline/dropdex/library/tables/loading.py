@@ -202,19 +202,17 @@ class _Loader:
 
 
 def _rows(parts: list[StoredRows]) -> tuple[list[Row], dict[int, int]]:
-    """The rows, without repeats of the header. For each that is too long, by index, the width of the header."""
+    """The rows, without the header in another case. For each that is too long, by index, the width of the header."""
     rows, long = list[Row](), {}
     for part in parts:
         names = part.head.columns
-        corner = names[0].lower() if sum(map(bool, names[:2])) == 2 else None
-        for row in part.rows:
-            if len(row) > len(names):
-                long[len(rows)] = min(
-                    max((at for at, name in enumerate(names, 1) if name), default=1), MAX_COLUMNS
-                )
-            if row[0].lower() != corner or "".join(row).lower() != "".join(names).lower():
-                rows.append(row)
-    return rows, {at: width for at, width in long.items() if at < len(rows)}
+        corner, header = names[0].lower() if len(names) > 1 else None, "".join(names).lower()
+        own = [row for row in part.rows if row[0].lower() != corner or "".join(row).lower() != header]
+        if max(map(len, own), default=0) > len(names):
+            width = min(max((at for at, name in enumerate(names, 1) if name), default=1), MAX_COLUMNS)
+            long |= {at: width for at, row in enumerate(own, len(rows)) if len(row) > len(names)}
+        rows += own
+    return rows, long
 
 
 def _title(place: cells.Place, start: StoredRows) -> str | None:

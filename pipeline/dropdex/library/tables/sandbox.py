@@ -79,6 +79,7 @@ class _Sandbox:
             self._vary(name, *trial["unknown"][1:])
         if trial["is_case_sensitive"]:
             self._db.create_collation("NOCASE", _compare)
+            self._db.execute("REINDEX")
         found = self.run(trial["sql"] or sql, has_guards)
         self.prepare([("ROLLBACK", [])])
         if trial["is_case_sensitive"]:

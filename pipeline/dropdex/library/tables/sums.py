@@ -80,6 +80,20 @@ class Sheet:
                 found.update(rows[next(filter(None, tries), [])].tolist())
         return found
 
+    def has_sum(self, without: Collection[int]) -> bool:
+        """Whether a row with more than one digit equals some rows beside it. That is quick to tell, and seldom so."""
+        import numpy as np
+
+        figures = np.delete(self._figures, [number - 1 for number in without], axis=0)
+        running = np.vstack([figures[:1] * 0, figures.cumsum(axis=0)])
+        at, counts = np.arange(len(figures))[:, None], np.arange(2, _MAX_ADDENDS + 1)
+        own = np.where((abs(figures) < 10) & (figures % 1 == 0), np.nan, figures)[:, None]
+        above, below = (
+            running[at] - running[(at - counts).clip(0)],
+            running[(at + 1 + counts).clip(0, len(figures))] - running[at + 1],
+        )
+        return any((abs(sums - own) <= _ROUNDING * abs(own)).any() for sums in (above, below))
+
     def has_figures(self, number: int) -> bool:
         return bool(self._figures[number - 1].any())
 

@@ -31,6 +31,7 @@ _GRADES = {
     "whole": rf"{words('wholes')}(?: .*)?",
 }
 _LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRADES.items())
+_ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|^(?:{words('averages')}|{words('wholes')})(?:\W|$)".encode()
 _NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
 
 
@@ -55,9 +56,12 @@ class _Suspect(NamedTuple):
 
 def labelled(cells: Sequence[str]) -> list[int]:
     """The indexes of the cells that may be the label of a total."""
+    import re2  # It is a hundred times as fast at finding that there is none.
+
+    if not re2.search(_ANY_LABEL, "\n".join(cells).encode()):
+        return []
     match = re.compile(_LABEL).fullmatch
-    found = {cell for cell in {*cells} if len(cell) <= _MAX_LABEL and not cell[:1].isdigit() and match(cell)}
-    found |= {cell for cell in {*cells} if cell[-5:].lower() == "total"}
+    found = {cell for cell in {*cells} if len(cell) <= _MAX_LABEL and match(cell)}
     return [at for at, cell in enumerate(cells) if cell in found] if found else []
 
 
@@ -78,7 +82,7 @@ def odd_rows(
         ]
         found |= {row.number: row for row in _totals(suspects, table)}
         doubtful = table.section_sums(found)
-        if count <= sums.MAX_ROWS:
+        if count <= sums.MAX_ROWS and table.has_sum(found):
             rows = enumerate(zip(copy.execute(query), copy.execute(f"SELECT * FROM {name}"), strict=True), 1)
             others = [
                 sums.Row(n, each, [cell is not None for cell in row])
@@ -128,7 +132,7 @@ def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], coun
             is_sentence = is_last and is_long and len(cell.split()) >= _MIN_SENTENCE
             if is_sentence or re.match(_NOTE, cell) or (columns[at].is_typed and not at):
                 yield OddRow(number, "note", cell[:_MAX_LABEL])
-            elif is_label or cell.endswith(":") or (is_long and (is_last or is_unlike)):
+            elif is_label or cell.endswith(":") or (is_long and is_last) or (is_unlike and (is_long or at)):
                 yield OddRow(number, "doubt", cell[:_MAX_LABEL])
 
 

@@ -31,6 +31,7 @@ Step = tuple[str, list[object]]  # SQL of our own, with its values.
 SCALE = 1024  # A power of two, so that scaling a figure rounds nothing.
 _PART = 10**9  # A row's rowid is its number in its file, plus this for each earlier file.
 _MAX_UNITS, _MAX_SPELLINGS = 6, 200_000
+_MAX_NOTED_ROWS = 50_000  # A longer table is not read again only for a note.
 _TWO_WAYS: dict[Reading, tuple[str, str, str]] = {
     "mdy": ("dmy", "Day and month cannot be told apart in", "if the day comes first, or :mdy"),
     "comma": ("point", "The decimal mark is not clear in", "if it is a point, or :comma"),
@@ -75,7 +76,7 @@ class Plan:
         self.trials, self.notes, self.read = list[Trial](), rewriting.notes, dict[Stack, list[Field]]()
         self.needs_unicode = not all(node.name.isascii() for node in parsed.nodes if node.is_string)
         self._tables: dict[Stack, list[tuple[str, Rows | None]]] = defaultdict(list)
-        self._edits = rewriting.edits
+        self._edits, self._spelt = rewriting.edits, dict[str, str]()
         for number, table in enumerate(parsed.tables):
             stack, name = stacks[table_name(table).lower()], table_name(table)
             asked = (
@@ -91,6 +92,11 @@ class Plan:
         month_first = parsed.edited(self._edits + rewriting.month_first) if rewriting.month_first else None
         for stack in self._tables:
             self._add(stack, month_first)
+        # Left to itself, SQLite may index the largest table of a join, which takes twice as long.
+        for stack in sorted(self._tables, key=lambda each: each.rows)[:-1]:
+            for key in (self._uses.keys - self._uses.ordered).intersection(self.read[stack]):
+                table = quoted(self._tables[stack][0][0])
+                self.steps.append((f"CREATE INDEX _index{len(self.steps)} ON {table} ({quoted(key.name)})", []))
         if month_first and not any(trial.sql for trial in self.trials):
             cause = "Day and month cannot be told apart in a date of the query."
             self.trials.append(
@@ -126,7 +132,7 @@ class Plan:
         for each in computed:
             self._note(each)
             if each.type == "text":
-                self._spellings(each)
+                self._spellings(each, stack.rows)
         for each in fields if "mixed" not in stack.options else ():
             self._units(stack, each, by_column.get(each))
         if stack.table([]).unit and any(each.type == "number" for each in fields):
@@ -314,12 +320,12 @@ class Plan:
             if profile.placeholder:
                 self.notes[f"In {name}, cells such as {profile.placeholder!r} are empty."] = None
 
-    def _spellings(self, each: Field) -> None:
+    def _spellings(self, each: Field, rows: int) -> None:
         """Case is ignored, but two codes may differ in nothing else."""
         texts = {node.name for node in self._parsed.nodes if node.is_string}
         cells = set[str]()
-        for part, at, _ in each.filled:
-            if len(cells) < _MAX_SPELLINGS:
+        for part, at, profile in each.filled:
+            if len(cells) < _MAX_SPELLINGS and (rows <= _MAX_NOTED_ROWS or not profile.is_plain):
                 query = f"SELECT DISTINCT substr(c{at}, 1, 100) FROM {{}} WHERE c{at} NOT NULL LIMIT {_MAX_SPELLINGS}"
                 cells.update(cell for (cell,) in part.select(query))
         first: dict[str, str] = {}
@@ -329,7 +335,8 @@ class Plan:
             if (other := first.setdefault(cell.lower(), cell)) != cell
         ]
         pairs = [pair for pair in pairs if pair[0] in cells]
-        self.needs_unicode |= any(not cell.isascii() for _, cell in pairs)
+        foreign = (cell for cell in cells if not cell.isascii())
+        self.needs_unicode |= any(self._spelt.setdefault(cell.lower(), cell) != cell for cell in foreign)
         codes = [pair for pair in pairs if pair[1] in cells and any(map(_is_code, pair))]
         if codes and not self._parsed.root.find(exp.Collate):
             cause = f"{quoted(each.name)} has codes that differ only in case: {codes[0][0]!r} and {codes[0][1]!r}."

@@ -26,6 +26,7 @@ class Uses:
         }
         self.has_star = any(isinstance(node, exp.Star) and not function(node.parent) for node in parsed.nodes)
         self.has_star |= any(isinstance(node, exp.Join) and node.method for node in parsed.nodes)
+        self.keys = set[Field]()  # Those by which tables are joined.
         # A word is looked for among figures, as in "Year" = 'Total'.
         looked_up = {
             id(each.subject)
@@ -47,6 +48,8 @@ class Uses:
         for each in self._comparisons:
             if each.operator in ("<", "<=", ">", ">="):
                 self.ordered.update(kinds.of(each.subject).fields)
+            elif kinds.of(each.other).origins:
+                self.keys.update(kinds.of(each.subject).fields)
 
     def _fields_in(self, node: Node) -> Iterator[Field]:
         return (field for column in node.find_all(exp.Column) for field in self._kinds.of(column).fields)
@@ -68,7 +71,8 @@ class Uses:
                 for name in (
                     joined_by(table, {name for each in named[:at] for name in each}) & named[at].keys()
                 ):
-                    yield from (each[name] for each in named if name in each)
+                    yield from (keys := [each[name] for each in named if name in each])
+                    self.keys.update(field for kind in keys for field in kind.fields)
 
     def _by_position(self, node: Node) -> Kind:
         query = node.find_ancestor(exp.Select, exp.SetOperation)
