@@ -32,6 +32,7 @@ ANSWERS = {
     "read": lambda kb: kb.read(TERMS),
     "a wrong heading": lambda kb: kb.read(TERMS, heading="Nothing"),
     "query": lambda kb: kb.query(TERMS, "SELECT * FROM t1"),
+    "a pattern": lambda kb: kb.query(None, 'SELECT * FROM "hr/*.md"'),
     "wrong SQL": lambda kb: kb.query(TERMS, "SELECT wrong FROM t1"),
     "recall": lambda kb: kb.recall("How many days do refunds take?", scope="hr"),
     "facts": lambda kb: kb.facts(),

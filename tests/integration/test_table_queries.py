@@ -195,6 +195,7 @@ LONG_SECTIONS = " / ".join(["Item,V", *[*(f"Item {n},{n % 7 + 1}" for n in range
         ("Item,V / US,16961 / Abroad,20712 / Care,37673 / Tax,5", "V FROM t1 WHERE Item = 'Care'", [[37673]]),
         pytest.param(LONG_SECTIONS, "sum(V) FROM t1", "'Region'", id="long"),
         ("rowid,OID,V / 101,Bolt,14953 / 102,Nut,52563 / ,All,67516", "sum(V) FROM t1", [[67516]]),
+        ("No,Name,Job / 1,Al,cook / ,,(acting) / 2,Bo,chef", "count(*) FROM t1", "'(acting)'"),
         ("Name,Job,Age / Al,cook,31 / Bo,chef,42 / Dee,, / Source: payroll", "count(*) FROM t1", [[3]]),
     ],
 )
@@ -216,7 +217,7 @@ CONDITIONS = """Day = '31/01/2014'; '31 Jan 2014' >= date(Day); Day <= '2014-01'
 Sent <= '2014-01-31'
 Sent BETWEEN '2014-01-01' AND '2014-01-31'; Sent = '2014-01-31'; Sent <= '2014-01-31' AND Sent = Day
 strftime('%m', Day) = 1 AND strftime('%Y', Day) = 2014; substr(Day, 6, 2) = '1'; "In" > '£1,000'; Units / 5 > 1
-Name = 'Allen'; 'müller' <> trim(Name); Name NOT LIKE '%müller%'; Paid; Paid = TRUE; Code = 7; Code < 9
+Sent = '2014-01-31 09:30:00'; Name = 'Allen'; 'müller' <> trim(Name); Name NOT LIKE '%müller%'; Paid; Paid = TRUE; Code = 7; Code < 9
 "In" + 0.2 = 1250.3; Tag <> 'b' AND Out = ''; Name IN (SELECT lower(Name) FROM t1 WHERE Tag = 'A')"""
 
 
@@ -233,6 +234,10 @@ def test_a_condition_means_what_its_author_expects(ask):
     [
         ("sum(Units) / count(*), sum(Units) - sum(Units) / 2 FROM t1 WHERE Tag <> 'b'", [[5.5, 5.5]]),
         ('sum("In") - sum(Out) FROM t1 GROUP BY Name', [[1250.1], [-34.8]]),
+        (
+            "count(*) FROM t1 WHERE Name NOT IN (SELECT Tag FROM t1) AND Units NOT IN (SELECT Out FROM t1)",
+            [[2]],
+        ),
         ("Units FROM t1 ORDER BY Out LIMIT 1", [[4]]),
         ('"In" - Out FROM t1', [[None], [-34.8]]),
         ('sum("In" - Out) FROM t1', "coalesce(Out, 0)"),
@@ -266,6 +271,7 @@ PLAIN = [("Pen", 3, 1.5, "2024-01-05"), ("Ink", 5, 20.25, "2024-02-15"), ("Pen",
         "WITH RECURSIVE total(x) AS (SELECT 1 UNION SELECT x + 1 FROM total WHERE x < 2) SELECT * FROM total, t1",
         "SELECT *, sum(a.Qty) OVER (ORDER BY a.Day) FROM (t1 a JOIN main.t1 b USING (Item)) ORDER BY 2, 5",
         "SELECT Item FROM t1 WHERE upper(Item) = Item OR Item = 'pen' COLLATE BINARY",
+        "WITH n(x, i) AS (SELECT 1.5, 0 UNION SELECT x * 0.5, i + 1 FROM n WHERE i < 4) SELECT x + 0 FROM n",
         "SELECT Item FROM t1 UNION SELECT value FROM json_each('[1]')",
     ],
 )
@@ -299,6 +305,13 @@ def workbook(cells, number_format="General"):
 def test_a_figure_that_is_shown_in_millions_is_whole(ask, number_format):
     book = workbook([2_000_000, -1_260_000, 0, 2_000], number_format)
     assert ask(book, "sum(V), sum(Qty) FROM t1", "a.xlsx") == [[742_000, 8]]
+
+
+def test_a_figure_that_is_merged_over_rows_is_not_counted_twice(ask):
+    table = "<table><tr><th>Item<th>V<tr><td>a<td rowspan=2>50<tr><td>b<tr><td>c<td>7</table>"
+    assert "merged over several rows" in ask(table, "sum(V) FROM t1", "a.html")
+    assert ask(table, 'sum(V) FROM "t1:once"', "a.html") == [[57]]
+    assert ask(table, "V FROM t1 WHERE Item = 'b'", "a.html") == [[50]]
 
 
 def test_a_formula_that_was_saved_with_zero_has_no_result(ask):

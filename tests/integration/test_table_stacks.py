@@ -96,7 +96,8 @@ def test_a_file_without_a_table_is_never_missed(project):
 
 def test_a_deleted_file_is_not_read(project):
     (project.settings.knowledge / MONTHS[0]).unlink()
-    assert project.view.query(None, TOTAL).sources == MONTHS[1:]
+    result = project.view.query(None, TOTAL)
+    assert (result.sources, [each.code for each in result.warnings]) == (MONTHS[1:], ["deleted"])
 
 
 def test_a_file_outside_the_view_does_not_exist(project):

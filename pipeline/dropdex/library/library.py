@@ -105,7 +105,11 @@ class Library:
             for named in {each.path: each for each in every}.values():
                 names.check_read(named, partial(freshness.unrecorded, db))
             if not (unknown := [each for each in every if not each.cards]) or (own and own.cards):
-                others = names.tables_of(self._state, own) if own and own.cards else []
+                others = (
+                    names.tables_of(self._state, own, not any(each.cards for each in found))
+                    if own and own.cards
+                    else []
+                )
                 # With a file, a name such as "costs" is a mistake for t1 rather than for a path.
                 if isinstance(parsed, str) or (unknown and "." not in unknown[0].path):
                     cause = parsed if isinstance(parsed, str) else f"no such table: {unknown[0].name}"

@@ -133,9 +133,11 @@ class Names:
             message = f"{named.path} matches files that are not read yet: {listed(waiting, len(waiting))}."
             raise Unavailable("not_indexed", message, _SYNC)
         self.warnings += [each for card in named.cards for each in catalog.warnings(self._db, card)]
-        matched = tuple(card.path for card in named.cards)
+        odd = [path for path in self._findings if matches(named.path, path)]  # Deleted, or out of reach.
+        cards = catalog.cards(self._db, self._index.id, odd).values() if self._index else ()
+        shown = tuple(card.path for card in cards if lookup.is_shown(card, self._scopes, self._filter))
         self.warnings += [
-            Problem(gap.code, gap.message, gap.remedy) for gap in self._findings.added_to([], matched)
+            Problem(each.code, each.message, each.remedy) for each in self._findings.added_to([], shown)
         ]
 
     def missing(self, named: Named) -> DropdexError:
@@ -152,11 +154,11 @@ class Names:
         )
         return [self._stack(named, copies) for named in names]
 
-    def tables_of(self, state: Path, named: Named) -> list[Stack]:
+    def tables_of(self, state: Path, named: Named, is_needed: bool) -> list[Stack]:
         """Those of its first file, as t1, t2 and so on."""
         card = named.cards[0]
         path, tables = open_copies(self._db, state, [card.version_id or 0])[card.version_id or 0]
-        if not tables:
+        if not tables and is_needed:
             raise _lacking(named, [card], [])
         return [Stack(each.table.name, [Part(card.path, card.path, path, each)], False) for each in tables]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
+DITTO = "〃"  # In a row's `values`, it begins a figure that is merged with the cell above.
 GAP = "[…]"  # A line that stands for lines of a table which a passage leaves out.
 
 

@@ -10,6 +10,8 @@ CALLS = {
     "outline": lambda kb: kb.outline("hr/Café & co.md"),
     "read": lambda kb: kb.read("hr/Café & co.md", heading="Rates", budget=30),
     "query": lambda kb: kb.query("hr/Café & co.md", "SELECT City, Night FROM t1"),
+    "pattern": lambda kb: kb.query(None, 'SELECT sum(Night) FROM "hr/*.md"'),
+    "tables": lambda kb: kb.tables(),
     "search": lambda kb: kb.search("Oslo", expand=False, where={"format": "markdown"}, exclude="board"),
     "view": lambda kb: kb.scoped("hr", "board", where={"tags": "travel"}).documents(),
     "changes": lambda kb: kb.status("hr", since="2026-01-01T00:00:00+00:00").changes,

@@ -65,7 +65,7 @@ def test_rows_share_a_head_and_keep_their_empty_cells():
 
 def test_a_merged_cell_reaches_each_row_and_column():
     found = embedded(["Part", "S", "M"], ["Lid", Cell("4", 2, 2)], ["Cap"], [Cell("Total", 1, 2), "8"])
-    assert [block.values for block in found] == [("Lid", "4", "4"), ("Cap", "4", "4"), ("Total", "", "8")]
+    assert [block.values for block in found] == [("Lid", "4", "4"), ("Cap", "〃4", "4"), ("Total", "", "8")]
 
 
 def test_a_section_holds_until_its_total():

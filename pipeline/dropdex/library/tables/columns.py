@@ -22,8 +22,8 @@ from dropdex.text.cells import (
     shapes,
 )
 
-Reading = Literal["mdy", "comma", "past", "fill", "null"]
-"""Month first, a decimal comma, the last century, the label above, or a value that is not known."""
+Reading = Literal["mdy", "comma", "past", "fill", "once", "null"]
+"""Month first, a decimal comma, the last century, the label above, a merged figure once, or an unknown value."""
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"  # SQL for a list of any length, which is given as JSON.
 _MAX_SHAPES = 5_000  # Beyond this, a column in which most shapes are no number is text.

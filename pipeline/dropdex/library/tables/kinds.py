@@ -58,7 +58,7 @@ def branches(node: Node) -> list[Node]:
         return [*(each.args["true"] for each in node.args["ifs"]), *filter(None, [node.args.get("default")])]
     name = function(node)
     if name in ("nullif", "lag", "lead"):
-        return node.expressions[:1]
+        return node.expressions[::2]
     return node.expressions[name == "iif" :] if name in statement.CHOOSING else []
 
 
@@ -137,7 +137,7 @@ class Kinds:
             return Kind("number", decimals=0)
         form = ""
         if name == "strftime":
-            form = arguments[0].name or "%"
+            form = (arguments[0].name if arguments else "") or "%"
         elif name in ("substr", "substring") and first.type == "date":
             form = DATE_PARTS.get(tuple(each.name for each in arguments[1:]), "%")
         if name in ("date", "datetime") or form == "%Y-%m-%d":
@@ -184,7 +184,8 @@ class Kinds:
         if isinstance(node, exp.Table):
             if cte := cte_of(node):
                 # Inside itself, a recursive CTE has the columns of its first SELECT.
-                first = [kind for _, kind in self.outputs(cte.find(exp.Select, bfs=False) or cte)]
+                start = self.outputs(cte.this.find(exp.Select, bfs=False) or cte)
+                first = [kind._replace(decimals=None) for _, kind in start]
                 names = cte.alias_column_names or cte.named_selects
                 return self.outputs(cte) or [*zip(map(str.lower, names), first, strict=False)]
             stack = self._stacks.get(table_name(node).lower())

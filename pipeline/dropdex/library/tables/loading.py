@@ -14,6 +14,7 @@ from dropdex.ledger.cells import StoredRows
 from dropdex.library.tables import totals
 from dropdex.library.tables.columns import Profile, Reading, TypedColumn, affinity
 from dropdex.library.tables.totals import OddRow
+from dropdex.model.blocks import DITTO
 from dropdex.model.headings import SEPARATOR
 from dropdex.model.tables import Table, Value
 from dropdex.text.cells import Mark
@@ -119,7 +120,7 @@ class _Loader:
             batch = chain(zip_longest(*rows, fillvalue=""), [()] * len(unique))
             for column, name, texts in zip(self._columns, unique, batch, strict=False):
                 column.name = name
-                column.see(texts)
+                column.see(_unmerged(texts)[0])
         return unseen
 
     def _decide(self, is_workbook: bool) -> None:
@@ -144,8 +145,11 @@ class _Loader:
             rows[at] = (*(each[0] for each in options), *rows[at][len(options) :])
         batch = chain(zip_longest(*rows, fillvalue=""), [("",) * len(rows)] * len(self._columns))
         table = []
-        for number, (column, texts) in enumerate(zip(self._columns, batch, strict=False)):
+        for number, (column, (texts, merged)) in enumerate(
+            zip(self._columns, map(_unmerged, batch), strict=False)
+        ):
             values, others = column.convert(texts)
+            others += [("once", at, None) for at in merged]
             for at, options in choices.items():
                 if number < len(options) and len(options[number]) > 1:
                     values[at] = " or ".join(each or "nothing" for each in options[number])
@@ -213,6 +217,14 @@ def _rows(parts: list[StoredRows]) -> tuple[list[Row], dict[int, int]]:
             long |= {at: width for at, row in enumerate(own, len(rows)) if len(row) > len(names)}
         rows += own
     return rows, long
+
+
+def _unmerged(texts: Sequence[str]) -> tuple[Sequence[str], list[int]]:
+    """The cells without their marks, and the indexes of the figures that are merged with the cell above."""
+    if DITTO not in "".join(texts):
+        return texts, []
+    bare = [text.removeprefix(DITTO) or text for text in texts]
+    return bare, [at for at, text in enumerate(texts) if text != bare[at]]
 
 
 def _title(place: cells.Place, start: StoredRows) -> str | None:

@@ -43,6 +43,8 @@ def parse(sql: str) -> tuple[Statement | str, list[str]]:
 def query(parsed: Statement, named: Sequence[Stack], others: Sequence[Stack], limit: int) -> QueryResult:
     """`others` are the tables of the file, for the help that comes with a mistake."""
     stacks = {stack.name.lower(): stack for stack in named}
+    if any(stacks[stack.name.lower()].parts[0].source != stack.parts[0].source for stack in named):
+        raise mistake("two paths differ only in case, which SQLite ignores. Put ./ before one", (), [], [])
     try:
         with _sandbox() as ask:
             columns = ask(sql=parsed.sql, steps=[(_empty(stack), []) for stack in stacks.values()])["columns"]

@@ -328,13 +328,20 @@ class Rewriting:
             self._compare_number(each, kind)
         elif kind.type == "text":
             self._compare_text(each, kind, other)
-        if isinstance(each.subject, exp.Column) and any(field.has_gaps for field in kind.fields):
+        if any(field.has_gaps for field in kind.fields):
             self._compare_gaps(each, kind)
 
     def _compare_gaps(self, each: Comparison, kind: Kind) -> None:
         """An empty cell is not 'Allen', though SQL says that this is not known."""
         is_empty = each.other.is_string and not each.other.name
-        if each.operator in ("=", "<>", "like", "glob") and (each.is_negative or is_empty):
+        if isinstance(each.subject, exp.Subquery):
+            # One NULL in the list would make NOT IN false for every row.
+            inner = bare(each.subject.unnest().selects[0])
+            if isinstance(each.node, exp.In) and each.is_negative and isinstance(inner, exp.Column):
+                self.edits += [self._edit(inner, "coalesce(", " COLLATE NOCASE, x'')")] * (not inner.is_star)
+        elif each.operator in ("=", "<>", "like", "glob") and (each.is_negative or is_empty):
+            if id(each.subject) not in self._parsed.spans:
+                return
             if each.other.is_string and (kind.type != "number" or is_empty):
                 self.edits.append(self._edit(each.subject, "coalesce(", " COLLATE NOCASE, '')"))
             elif kind.type == "number" and each.other.is_number:
@@ -354,11 +361,13 @@ class Rewriting:
         elif each.operator in ("like", "glob"):
             if not _DATE_PATTERN.fullmatch(text):
                 refuse(problem, remedy)
+        elif ":" in text and dates.convert(text, "dmy"):  # 09:30 is 09:30:00.
+            self._date_literal(value, "")
+            self.edits += [self._edit(node, "datetime(", ")") for node in (each.subject, value)]
         elif _ISO_START.fullmatch(text) or dates.convert(text, "dmy"):
-            length = len(text if _ISO_START.fullmatch(text) else dates.convert(text, "dmy") or "")
-            length = 19 if length == 10 and ":" in text and each.operator != "=" else length
+            length = len(text) if _ISO_START.fullmatch(text) else 10
             # A day, a month or a year lasts to its end. "~" sorts after all that can follow it.
-            is_period = length < 10 or (length == 10 and kind.has_times)
+            is_period = length < 10 or kind.has_times
             self._date_literal(value, "~" * (is_period and each.operator in ("<=", ">")))
             if is_period and each.operator not in _MIRRORED:
                 self.edits.append(self._edit(each.subject, "substr(", f", 1, {length})"))

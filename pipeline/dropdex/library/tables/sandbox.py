@@ -9,13 +9,14 @@ import re
 import signal
 import sqlite3
 import sys
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 MEMORY_MB, RESULT_CHARACTERS = 400, 5_000_000
-_STEP_SECONDS = 120  # For copying the rows, which is no fault of the SQL.
+_ALL_SECONDS = 60  # For copying the rows and for all trials.
 _MAX_VALUES, _MAX_VARIED_ROWS = 1_000, 200_000
 _EXTREMES: list[tuple[float, str]] = [(-1e15, "0001-01-01"), (1e15, "9999-12-31")]
 _TOKEN = re.compile(r"""--.*|/\*(?s:.*?)(?:\*/|\Z)|'(?:[^']|'')*'?|"((?:[^"]|"")*)"|`[^`]*`?|\[[^\]]*\]?""")
@@ -25,7 +26,7 @@ _FORBIDDEN = re.compile(r"(?:sqlite_|pragma_|fts\d|dbstat$|load_extension$|_read
 
 class _Sandbox:
     def __init__(self, limit: int, seconds: int, needs_unicode: bool) -> None:
-        self._limit, self._seconds = limit, seconds
+        self._limit, self._seconds, self._deadline = limit, seconds, time.monotonic() + _ALL_SECONDS
         # The tables are in a file without a name. What the query sorts is in memory, and so is limited.
         self._db = db = sqlite3.connect("", uri=True, isolation_level=None)
         db.executescript(f"""PRAGMA hard_heap_limit = {MEMORY_MB << 20}; PRAGMA temp_store = memory;
@@ -40,7 +41,7 @@ class _Sandbox:
                 db.create_function(name, 1, partial(_in_case, change), deterministic=True)
 
     def prepare(self, steps: list[tuple[str, list[object]]]) -> None:
-        signal.alarm(_STEP_SECONDS)  # It ends the process, even if its parent is gone.
+        signal.alarm(_ALL_SECONDS)  # It ends the process, even if its parent is gone.
         self._db.set_authorizer(None)
         for step in steps:
             self._db.execute(*step)
@@ -117,6 +118,8 @@ class _Sandbox:
             is_forbidden = _FORBIDDEN.match((table if action == sqlite3.SQLITE_READ else name) or "")
             return sqlite3.SQLITE_DENY if action not in _ALLOWED or is_forbidden else sqlite3.SQLITE_OK
 
+        if time.monotonic() > self._deadline:
+            raise sqlite3.Error(f"checking its doubts took more than {_ALL_SECONDS} s")
         signal.alarm(self._seconds)
         self._db.set_authorizer(authorize)
 
@@ -195,5 +198,5 @@ if __name__ == "__main__":
             reply = {"error": f"it needs more than {MEMORY_MB} MB of memory"}
         except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
             reply = {"error": str(error)}
-        signal.alarm(_STEP_SECONDS)
+        signal.alarm(_ALL_SECONDS)
         print(json.dumps(reply), flush=True)

@@ -17,21 +17,7 @@ from dropdex.model.tables import Column, ColumnType, Table
 from dropdex.text import vocabulary
 
 SOURCE = "_source"
-OPTIONS = (
-    "all",
-    "keep",
-    "drop",
-    "null",
-    "dmy",
-    "mdy",
-    "point",
-    "comma",
-    "past",
-    "future",
-    "fill",
-    "blank",
-    "mixed",
-)
+OPTIONS = "all|keep|drop|null|dmy|mdy|point|comma|past|future|fill|blank|each|once|mixed"
 """Each settles a doubt. They follow a table's name, as in "t1:dmy"."""
 
 
@@ -140,7 +126,7 @@ class Stack:
 
 def split_options(name: str) -> tuple[str, set[str]]:
     options = set()
-    while found := re.search(rf":({'|'.join(OPTIONS)})\Z", name[-10:], re.I):
+    while found := re.search(rf":({OPTIONS})\Z", name[-10:], re.I):
         name = name[: -len(found[0])]
         options.add(found[1].lower())
     return name, options

@@ -36,6 +36,7 @@ _TWO_WAYS: dict[Reading, tuple[str, str, str]] = {
     "mdy": ("dmy", "Day and month cannot be told apart in", "if the day comes first, or :mdy"),
     "comma": ("point", "The decimal mark is not clear in", "if it is a point, or :comma"),
     "past": ("future", "The century is not clear in", "for this century, or :past"),
+    "once": ("each", "A figure is merged over several rows in", "to count it in each, or :once"),
     "fill": (
         "blank",
         "Empty cells may belong to the label above them in",
@@ -96,7 +97,9 @@ class Plan:
         for stack in sorted(self._tables, key=lambda each: each.rows)[:-1]:
             for key in (self._uses.keys - self._uses.ordered).intersection(self.read[stack]):
                 table = quoted(self._tables[stack][0][0])
-                self.steps.append((f"CREATE INDEX _index{len(self.steps)} ON {table} ({quoted(key.name)})", []))
+                self.steps.append(
+                    (f"CREATE INDEX _index{len(self.steps)} ON {table} ({quoted(key.name)})", [])
+                )
         if month_first and not any(trial.sql for trial in self.trials):
             cause = "Day and month cannot be told apart in a date of the query."
             self.trials.append(
@@ -123,9 +126,8 @@ class Plan:
             self._fill(name, stack, [*dict.fromkeys([*fields, *by_column.values()])], asked)
         self._odd_rows(stack)
         for reading in _TWO_WAYS:
-            doubtful = [
-                each for each in (computed if reading == "fill" else fields) if reading in each.readings
-            ]
+            used = {"fill": self._uses.computed, "once": self._uses.aggregated}.get(reading, fields)
+            doubtful = [each for each in fields if each in used and reading in each.readings]
             if doubtful and _TWO_WAYS[reading][0] not in stack.options:
                 self._two_ways(stack, doubtful, reading, month_first if reading == "mdy" else None)
         self._unknown(stack, [each for each in fields if "null" in each.readings], computed)
@@ -244,12 +246,16 @@ class Plan:
         first, cause, choices = _TWO_WAYS[reading]
         cells = [*_cells(fields, reading)]
         examples = _examples(
-            stack, cells, (f"row {row:,}" if reading == "fill" else repr(text) for _, row, *_, text in cells)
+            stack,
+            cells,
+            (f"row {row:,}" if reading in ("fill", "once") else repr(text) for _, row, *_, text in cells),
         )
         names = listed([quoted(each.name) for each in fields], len(fields), 3)
         remedy = f"Add :{first} to the table's name {choices}."
-        remedy += self._with(stack, "fill" if reading == "fill" else first)
-        may_show = reading != "comma" or self._uses.has_star  # Text is no answer to a question for a figure.
+        remedy += self._with(stack, reading if reading in ("fill", "once") else first)
+        may_show = (
+            reading in ("mdy", "past") or self._uses.has_star
+        )  # Text is no answer to a question for a figure.
         typed = {(cell.value, cell.other): cell.text for cell in cells if cell.text and may_show}
         self.trials.append(
             Trial(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, count, groupby
 
-from dropdex.model.blocks import GAP, Block, Shown, TableHead
+from dropdex.model.blocks import DITTO, GAP, Block, Shown, TableHead
 from dropdex.model.grids import line_of
 from dropdex.readers.tables.checks import Doubt, Shape
 from dropdex.readers.tables.columns import Columns, clipped
@@ -15,6 +15,7 @@ from dropdex.readers.tables.kinds import kind
 from dropdex.readers.tables.leads import HEAD, LABEL, NAMES, Lead
 from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, MAX_TITLE, SAMPLE_ROWS
 from dropdex.readers.tables.tops import Top
+from dropdex.text.cells import kind as cell_kind
 from dropdex.text.cleaning import squeeze
 from dropdex.text.secrets.fields import test_for
 from dropdex.text.vocabulary import TOTAL
@@ -227,6 +228,11 @@ class Writer:
             self._unused.difference_update(compress(count(), values))
         place, head = self._location, self._columns.head
         where = place.headings, place.page, place.sheet, row.number if place.numbered else None
+        if row.merges and (merged := {merge.start for merge in row.merges if merge.top < row.number}):
+            pairs = zip(self._columns.kept, values, strict=True)
+            values = tuple(
+                DITTO * (at in merged and cell_kind(value) == "figure") + value for at, value in pairs
+            )
         return Block("row", "", cells, *where, head, values, topic, row.links, shown=shown)
 
 
