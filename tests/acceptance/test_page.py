@@ -246,6 +246,9 @@ def test_a_search_is_in_the_address_and_a_hit_opens_its_file_at_the_passage(page
 def test_search_offers_the_scopes_and_says_what_an_agent_is_told(page):
     expect(page.locator("#scopes option[value=handbook]")).to_be_attached()
     search(page, "zebra migration")
+    expect(page.locator("#hits")).to_contain_text("No passage matches")
+    page.fill("#scope", "handbook/leave.md")
+    search(page, "zebra migration")
     expect(page.locator("#hits")).to_contain_text("Each is a weak match")
     page.fill("#scope", "handbok")
     search(page, "leave")

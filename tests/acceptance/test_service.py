@@ -174,7 +174,8 @@ def test_a_scoped_status_has_no_workers_or_progress(asha):
 def test_a_scoped_token_sees_nothing_from_other_scopes(asha, path):
     response = asha.post(path, json={"query": "Grace's merger"}) if "search" in path else asha.get(path)
     assert response.status_code == 200
-    assert not re.search("grace|merger|handbook|chunks? stored", response.text, re.I)
+    text = response.text.replace('"unanswered":["Grace\'s merger"]', "")  # The caller's own words.
+    assert not re.search("grace|merger|handbook|chunks? stored", text, re.I)
 
 
 REQUESTS = {

@@ -37,6 +37,13 @@ def test_a_word_that_could_be_an_instruction_still_counts(project):
     assert project.hits("Return to work policy")[0].heading == "Return to work policy"
 
 
+def test_a_documents_name_counts_towards_its_hits_not_being_weak(tmp_path):
+    project = fill(IndexedProject(tmp_path))
+    project.put("airtable.txt", "Airtable is a cloud tool for tables. Ask for an editor license.")
+    first = project.hits("I can only view things in Airtable. How can I change them?")[0]
+    assert (first.source, first.weak) == ("airtable.txt", False)
+
+
 @pytest.mark.parametrize("budget", [None, 4000])
 def test_a_shared_clause_is_shown_once_and_alone_with_its_other_files(project, budget):
     hits = project.hits("May the supplier sell to a competitor?", budget=budget)

@@ -46,6 +46,8 @@ def passages(result: SearchResult, tools: Collection[str] = ()) -> list[str]:
         missed = "\n".join(printable(query[:_LABEL_CHARACTERS]) for query in result.unanswered)
         quotes.append((label(note="searches that found nothing"), missed))
         lead += " Some searches found nothing: do not answer those from the other passages."
+    if any(warning.code == UNKNOWN_NAME for warning in warnings):
+        lead += " They may be about another name than the one searched for: see the warning at the end."
     pieces = fenced(quotes, warnings, lead if hits else "The knowledge base gave no passage for this.")
     last = max(len(hits) - 1, 0)
     return [*pieces[:last], "\n".join(pieces[last:])]

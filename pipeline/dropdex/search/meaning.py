@@ -16,9 +16,9 @@ _NEIGHBOUR = 0.7  # If a neighbour is closer to the query, a chunk gains this sh
 
 
 class Meaning(NamedTuple):
-    """Each array has a value from 0 to 1 for each candidate."""
+    """Each array has a value for each candidate, from 0 for an unrelated text."""
 
-    own: Floats
+    evidence: Floats  # Its own closeness and half its document's, for the query's wording that suits it best.
     passage: Floats
     document: Floats  # That of the file's opening, which says what the file is about.
     known: NDArray[np.bool_]  # False for a chunk that is not embedded yet.
@@ -42,4 +42,6 @@ def meaning(db: Db, index_id: int, candidates: Sequence[LiveChunk], query: Query
     own = closeness[:, 0]
     nearby = own + _NEIGHBOUR * (closeness[:, :3].max(axis=1) - own)
     passage = (nearby + query.closeness(pooled @ query.vector / lengths)) / 2
-    return Meaning(own, passage, closeness[:, 4], np.count_nonzero(vectors, axis=1)[places[:, 0]] > 0)
+    each = query.closeness(vectors @ np.array([query.vector, *query.wordings]).T)
+    evidence = (each[places[:, 0]] + 0.5 * each[places[:, 4]]).max(axis=1)
+    return Meaning(evidence, passage, closeness[:, 4], np.count_nonzero(vectors, axis=1)[places[:, 0]] > 0)

@@ -26,6 +26,7 @@ class QueryVector:
     vector: Floats
     trust: float  # The weight of vector similarity for this query, from 0 to 1.
     baseline: float  # The model's cosine for unrelated texts: about 0 for some models, 0.7 for others.
+    wordings: tuple[Floats, ...] = ()  # The vectors that it is a blend of.
 
     def closeness(self, cosines: Floats) -> Floats:
         return np.clip((cosines - self.baseline) / (1 - self.baseline), 0, 1)
@@ -33,8 +34,8 @@ class QueryVector:
 
 def blend(wordings: Sequence[QueryVector]) -> QueryVector:
     """One vector for several wordings of a query."""
-    total = np.sum([each.vector for each in wordings], axis=0)
-    return replace(wordings[0], vector=total / np.linalg.norm(total).clip(1e-6))
+    total = np.sum(vectors := tuple(each.vector for each in wordings), axis=0)
+    return replace(wordings[0], vector=total / np.linalg.norm(total).clip(1e-6), wordings=vectors)
 
 
 class QueryEmbedder:

@@ -60,7 +60,7 @@ def score(
     document = np.where(meaning.known, meaning.document, 0.7 * usual)
     scores = weights @ np.array([words, wording, passage, document]) / weights.sum()
     # The score's weights depend on the query, so these fixed ones tell chance matches apart better.
-    evidence = meaning.own + 0.5 * meaning.document + 0.25 * (words + wording)
+    evidence = meaning.evidence + 0.25 * (words + wording)
     weak = np.where(
         meaning.known & (trust == 1), (evidence < _MIN_EVIDENCE) & (words < 0.9), scores < 0.26 + 0.1 * trust
     )

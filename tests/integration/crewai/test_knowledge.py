@@ -110,11 +110,10 @@ def test_by_default_a_prompt_gets_about_4000_characters_of_passages(kb, owner):
     assert len(llm.prompts[0]) < 6500
 
 
-def test_passages_for_an_unrelated_question_are_marked_weak(kb):
+def test_an_unrelated_question_gets_no_passage(kb):
     llm = Scripted()
     crew(agent(llm, knowledge=knowledge(kb.scoped("many"))), "Who won the chess championship?").kickoff()
-    assert sources(llm.prompts[0]) == []
-    assert "Each is a weak match" in llm.prompts[0]
+    assert "gave no passage" in llm.prompts[0] and "source=" not in llm.prompts[0]
 
 
 def test_a_wordy_query_still_brings_the_passage(kb):
