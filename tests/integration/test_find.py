@@ -88,6 +88,12 @@ def test_pages_have_the_most_matches_first_and_totals_cover_them_all(project):
     assert (first.total, first.total_files, second.total, second.next) == (6, 3, 6, None)
 
 
+def test_a_file_that_has_been_replaced_is_marked(project):
+    project.put("benefits.md", "We offer a gym.")
+    project.put("benefits-old.md", "We offer a gym and a car.")
+    assert [file.source for file in project.view.find("gym").files if file.outdated] == ["benefits-old.md"]
+
+
 def test_files_outside_the_view_and_withdrawn_ones_are_not_counted(project):
     for path in ("hr/a.txt", "hr/deleted.txt", "hr/edited.txt", "board/a.txt", "hr/old/a.txt"):
         project.put(path, f"Acme in {path}")

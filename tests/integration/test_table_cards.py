@@ -1,13 +1,18 @@
 """A table is found by its first rows and its names, floods no result, and has no vectors for its figures."""
 
+from dataclasses import replace
+
 import pytest
 
+from dropdex import readers
 from dropdex.api import prompt
 from dropdex.api.tools import NAMES
+from dropdex.chunking import chunk
 from dropdex.ledger import records
+from dropdex.model.blocks import ChunkKind
 from dropdex.model.tables import TableCard
 from dropdex.text.cells import has_words
-from tests.unit.search.indexed_project import IndexedProject, embed
+from tests.unit.search.indexed_project import IndexedProject, embed, model
 
 SALES = "Day,Item,Revenue\n" + "".join(f"{day},SKU-{{0}}{day},{day}.50\n" for day in range(1, 29))
 STAFF = "Name,Team,Joined\n" + "".join(f"Person number {n},Sales,2019\n" for n in range(150))
@@ -65,6 +70,15 @@ def test_a_row_that_becomes_the_first_gets_a_vector(project, embedded):
     embedded.clear()
     project.put_file("a.csv", header + "".join(rows[1:]))
     assert embedded and all(text.startswith("Id: 1") for text in embedded)
+
+
+def test_rows_that_an_earlier_release_embedded_stay_in_chroma_and_become_rows(project):
+    blocks = readers.read(SALES.format(1).encode(), "a.csv", project.settings.reading).blocks
+    chunks = list(chunk(blocks, model()[1]))
+    project.put_chunks("a.csv", [replace(each, kind=ChunkKind.TEXT) for each in chunks])
+    project.put_chunks("a.csv", chunks)
+    kinds = project.ledger.db.execute("SELECT kind FROM records WHERE state = 'stored' ORDER BY id")
+    assert [kind for (kind,) in kinds] == [ChunkKind.TEXT, *[ChunkKind.ROWS] * (len(chunks) - 1)] != [0]
 
 
 def test_monthly_files_are_found_beside_a_table_that_has_the_querys_words(project):

@@ -21,6 +21,7 @@ from dropdex.model.reports import Gap
 from dropdex.model.scopes import Scopes, within
 from dropdex.search.filter_gaps import filter_gaps
 from dropdex.search.gaps import PENDING, gaps
+from dropdex.search.successors import Successors
 from dropdex.text.matching import Phrase, count, fold, screened, spans, unfolded_offset
 from dropdex.text.phrases import counted, listed
 
@@ -63,7 +64,8 @@ class Finder:
         scanned = {path: self._scanned[card.version_id] for path, card in cards.items() if card.version_id}
         keys = sorted((-each.matches, path) for path, each in scanned.items() if each.matches)
         shown, following = listing.after(keys, cursor, limit)
-        files = [self._found(db, cards[path], scanned[path]) for _, path in shown]
+        marked = Successors(db, index.id, scopes, filter, findings).marked
+        files = [self._found(db, marked(cards[path]), scanned[path]) for _, path in shown]
         # A file that cannot be read has no metadata, so a filter does not rule it out.
         unread = [card for card in selection.unmatched if card.version_id is None]
         unread = [card for card in unread if within(card.path, selection.warning_scopes)]

@@ -17,9 +17,10 @@ _PUNCTUATION = str.maketrans("‘’‚′ʼ“”„‒–—―", "'''''\"\"\"
 _RAISED = "²³¹⁰⁴⁵⁶⁷⁸⁹"  # A footnote's mark is no part of its word, and 10⁶ is not 106.
 _IN_WORD = rf"(?![{_RAISED}]){WORD_CHARACTER}"
 _SPACE = r"(?:\n[> ]*+|\s)"  # The lines of a quoted mail begin with ">".
+_EMPHASIS = "[*_`]{0,3}"  # Markdown is read with these marks.
 _LINE_END = r"[^\S\n]*+\n[> ]*+"
 _BROKEN = re.compile("- *\n")
-_IGNORED = b" \n->" + bytes(range(8))  # What a match may have beyond the phrase's own characters.
+_IGNORED = b" \n->*_`" + bytes(range(8))  # What a match may have beyond the phrase's own characters.
 # The fold of each code point, plus one. It is 0 until it is needed, and `_OTHER` if it is not one character.
 _FOLDS, _OTHER = np.zeros(0x110000, np.uint32), 0x200000
 _ASCII = bytes(range(128))
@@ -130,14 +131,14 @@ def _pattern(text: str, starts: bool, ends: bool, hyphenated: bool) -> re.Patter
 def _between(before: str, after: str, hyphenated: bool) -> str:
     """What the text may have between two characters of a phrase."""
     if after == " ":
-        return _SPACE + ("*+" if is_unspaced(before) else "++")
+        return _EMPHASIS + _SPACE + ("*+" if is_unspaced(before) else "++")
     if before == " ":
-        return ""
+        return _EMPHASIS
     if is_unspaced(before) or is_unspaced(after):
         return f"{_SPACE}*+"
     if hyphenated and before.isalpha() and after.isalpha():
         return f"(?:-{_LINE_END})?+"
-    return f"(?:{_LINE_END})?+" if before in "-/" else ""
+    return f"(?:{_LINE_END})?+" if before in "-/" else _EMPHASIS * (after in ":,.")
 
 
 def _is_in_word(character: str) -> bool:

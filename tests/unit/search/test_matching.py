@@ -19,6 +19,7 @@ def times(phrase, text):
         ("οδός", "ΟΔΟΣ"),
         ("o'brien", "O’Brien"),
         ("force majeure", "force\n> majeure"),
+        ("note: use paid leave", "**Note**: use _paid_ leave"),
         ("indemnification", "indemni-\nfication"),
         ("well-known", "well-\n  known"),
         ("policy", "policy¹"),
