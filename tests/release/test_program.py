@@ -9,9 +9,9 @@ pytestmark = [pytest.mark.release, pytest.mark.slow]
 
 TIMES = {"time", "at", "indexed_at", "opened_at", "created_at", "expires", "seconds", "date"}
 NAMES = {"id", "version", "token", "address", "next", "position", "name", "release"}
-MEASURES = {"score", "relevance", "recency", "jobs", "tokens"}
+MEASURES = {"score", "relevance", "recency", "jobs", "tokens", "default_characters"}
 VARYING = WORDING | TIMES | NAMES | MEASURES
-GROWING = {"tools", "checks", "notices", "history", "metrics", "columns"}
+GROWING = {"documents_program.py tools", "checks", "notices", "history", "metrics", "columns"}
 
 
 def run_program(client, server, mode, folder):
