@@ -37,9 +37,9 @@ def scale(bench: Bench) -> Iterator[Figure]:
     yield Figure("search from a cold start, no daemon", cold, "s")
     questions = iter(bench.questions)
     yield from _searches(bench, project, questions, "no daemon")
-    yield _three_together(bench, project)
     with project.up():
         yield from _searches(bench, project, questions, "beside `up`")
+        yield _three_together(bench, project)
 
 
 def find(bench: Bench) -> Iterator[Figure]:
@@ -76,8 +76,8 @@ def beside_up(bench: Bench, project: Project) -> Iterator[Figure]:
 
 
 def _three_together(bench: Bench, project: Project) -> Figure:
-    """As a crew searches. The questions are taken from the end, because the other rows start at the beginning."""
-    questions, seconds = reversed(bench.questions), {1: 0.0, 3: 0.0}
+    """As a crew searches, with no option set."""
+    questions, seconds = iter(bench.questions), {1: 0.0, 3: 0.0}
     for count in [*seconds] * min(25, bench.scaled(25, 3)):
         queries = [*islice(questions, count)]
         began = time.monotonic()

@@ -10,7 +10,7 @@ from typing import Any
 
 from dropdex.errors import UsageError
 from dropdex.model.delivery import MAX_QUERIES, fitting, size
-from dropdex.model.reports import Gap, Hit
+from dropdex.model.reports import UNKNOWN_NAME, Gap, Hit
 from dropdex.model.scopes import parse_scope
 
 BUDGET = 4_000
@@ -111,9 +111,11 @@ def answers(question: Question, hits: Sequence[Hit]) -> bool:
     return lack(question, hits) is None
 
 
-def lack(question: Question, hits: Sequence[Hit]) -> str | None:
+def lack(question: Question, hits: Sequence[Hit], warnings: Sequence[Gap] = ()) -> str | None:
     """Why the hits are not right for the question, or None if they are. A weak hit does not claim to answer."""
     if not question.file:
+        if any(warning.code == UNKNOWN_NAME for warning in warnings):
+            return None
         return next(
             (f"it should find nothing, but finds {hit.citation}" for hit in hits if not hit.weak), None
         )

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from dropdex.errors import UsageError
-from dropdex.model.reports import Hit
-from dropdex.search.evaluation import Question, judge, read_questions
+from dropdex.model.reports import Gap, Hit
+from dropdex.search.evaluation import Question, judge, lack, read_questions
 
 GOOD = {"question": "How long is leave?", "file": "hr/leave.md", "evidence": "Sixteen  weeks"}
 BY_EVIDENCE = Question(1, "How long is leave?", "hr/leave.md", "Sixteen  weeks", ())
@@ -24,6 +24,12 @@ def test_evidence_counts_up_to_the_four_thousandth_character():
 def test_evidence_counts_only_in_one_hit_from_the_right_file():
     assert judge(BY_EVIDENCE, [hit("sixteen weeks", "old/leave.md")]) == "no hit is from the file"
     assert "none of the file's hits" in judge(BY_EVIDENCE, [hit("sixteen"), hit("weeks")])
+
+
+def test_a_question_with_no_answer_holds_if_its_name_is_said_to_be_unknown():
+    question, hits = Question(1, "What is Initech's fee?", "", None, ()), [hit("Acme's fee is 2%.")]
+    assert lack(question, hits) == "it should find nothing, but finds hr/leave.md"
+    assert lack(question, hits, [Gap("unknown_name", "No file has Initech.", "")]) is None
 
 
 def test_a_page_counts_if_its_hit_starts_within_the_budget():
