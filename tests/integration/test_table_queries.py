@@ -196,6 +196,8 @@ LONG_SECTIONS = " / ".join(["Item,V", *[*(f"Item {n},{n % 7 + 1}" for n in range
         pytest.param(LONG_SECTIONS, "sum(V) FROM t1", "'Region'", id="long"),
         ("rowid,OID,V / 101,Bolt,14953 / 102,Nut,52563 / ,All,67516", "sum(V) FROM t1", [[67516]]),
         ("No,Name,Job / 1,Al,cook / ,,(acting) / 2,Bo,chef", "count(*) FROM t1", "'(acting)'"),
+        ("Item,V / a,5 / b,7 / Total,12 / Count,2", "sum(V) FROM t1", "'Count'"),
+        ("Name,Job,V / Al,cook,5 / Bo,chef,7 / Note: in GBP, unaudited", "count(*) FROM t1", [[2]]),
         ("Name,Job,Age / Al,cook,31 / Bo,chef,42 / Dee,, / Source: payroll", "count(*) FROM t1", [[3]]),
     ],
 )
@@ -217,7 +219,8 @@ CONDITIONS = """Day = '31/01/2014'; '31 Jan 2014' >= date(Day); Day <= '2014-01'
 Sent <= '2014-01-31'
 Sent BETWEEN '2014-01-01' AND '2014-01-31'; Sent = '2014-01-31'; Sent <= '2014-01-31' AND Sent = Day
 strftime('%m', Day) = 1 AND strftime('%Y', Day) = 2014; substr(Day, 6, 2) = '1'; "In" > '£1,000'; Units / 5 > 1
-Sent = '2014-01-31 09:30:00'; Name = 'Allen'; 'müller' <> trim(Name); Name NOT LIKE '%müller%'; Paid; Paid = TRUE; Code = 7; Code < 9
+Sent = '2014-01-31 09:30:00'
+Name = 'Allen'; 'müller' <> trim(Name); Name NOT LIKE '%müller%'; Paid; Paid = TRUE; Code = 7; Code < 9
 "In" + 0.2 = 1250.3; Tag <> 'b' AND Out = ''; Name IN (SELECT lower(Name) FROM t1 WHERE Tag = 'A')"""
 
 
@@ -238,6 +241,9 @@ def test_a_condition_means_what_its_author_expects(ask):
             "count(*) FROM t1 WHERE Name NOT IN (SELECT Tag FROM t1) AND Units NOT IN (SELECT Out FROM t1)",
             [[2]],
         ),
+        ("Units FROM t1, (SELECT '31/01/2014' AS x) WHERE Sent <= x AND Sent >= x", [[7]]),
+        ("Units FROM t1 WHERE Day BETWEEN '01/02/2014' AND '28/02/2014' AND instr(Name, 'ller')", [[4]]),
+        ("Units FROM t1 WHERE strftime('%d/%m/%Y', Day) <= '31/01/2014'", "order of time"),
         ("Units FROM t1 ORDER BY Out LIMIT 1", [[4]]),
         ('"In" - Out FROM t1', [[None], [-34.8]]),
         ('sum("In" - Out) FROM t1', "coalesce(Out, 0)"),
@@ -272,6 +278,7 @@ PLAIN = [("Pen", 3, 1.5, "2024-01-05"), ("Ink", 5, 20.25, "2024-02-15"), ("Pen",
         "SELECT *, sum(a.Qty) OVER (ORDER BY a.Day) FROM (t1 a JOIN main.t1 b USING (Item)) ORDER BY 2, 5",
         "SELECT Item FROM t1 WHERE upper(Item) = Item OR Item = 'pen' COLLATE BINARY",
         "WITH n(x, i) AS (SELECT 1.5, 0 UNION SELECT x * 0.5, i + 1 FROM n WHERE i < 4) SELECT x + 0 FROM n",
+        "SELECT lock + cube, CAST(lock AS DOUBLE) FROM (SELECT Qty lock, Price cube FROM t1) WHERE lock > 3",
         "SELECT Item FROM t1 UNION SELECT value FROM json_each('[1]')",
     ],
 )
@@ -312,6 +319,10 @@ def test_a_figure_that_is_merged_over_rows_is_not_counted_twice(ask):
     assert "merged over several rows" in ask(table, "sum(V) FROM t1", "a.html")
     assert ask(table, 'sum(V) FROM "t1:once"', "a.html") == [[57]]
     assert ask(table, "V FROM t1 WHERE Item = 'b'", "a.html") == [[50]]
+
+
+def test_a_row_whose_formula_adds_up_its_column_is_a_total(ask):
+    assert ask(workbook([5, 6, "=SUM(C2:C3)", 4]), "sum(V) FROM t1", "a.xlsx") == [[15]]
 
 
 def test_a_formula_that_was_saved_with_zero_has_no_result(ask):

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-DITTO = "〃"  # In a row's `values`, it begins a figure that is merged with the cell above.
+# Marks for SQL in a row's `values`. The first begins a figure that is merged with the cell above. The others follow
+# the last cell of a row that is longer than its header, or whose formula adds up its own column.
+DITTO, TOO_LONG, SUM = "〃", "", "∑"
 GAP = "[…]"  # A line that stands for lines of a table which a passage leaves out.
 
 
@@ -66,7 +68,7 @@ class Block:
     sheet: str | None = None
     row: int | None = None
     table: TableHead | None = None
-    # A row's cells in the order of `table.columns`, with the empty ones. One more marks a row as too long.
+    # A row's cells in the order of `table.columns`, with the empty ones. It may have the marks above.
     values: tuple[str, ...] = ()
     topic: str = (
         ""  # Such as a guessed caption. It begins the text of each chunk, and serves only to find it.

@@ -25,6 +25,7 @@ class Kind(NamedTuple):
     unit: str | None = None  # As the file has it.
     has_times: bool = False
     form: str = ""  # Of text that is part of a date, such as "%m".
+    texts: tuple[Node, ...] = ()  # The literals that it passes on.
 
     @property
     def fields(self) -> list[Field]:
@@ -49,6 +50,7 @@ def merged(kinds: Sequence[Kind]) -> Kind:
         main[0].unit if len({kind.unit for kind in main}) == 1 else None,
         any(kind.has_times for kind in main),
         main[0].form,
+        tuple({id(text): text for kind in kinds for text in kind.texts}.values()),
     )
 
 
@@ -94,7 +96,7 @@ class Kinds:
             return self._column(node)
         if isinstance(node, exp.Literal):
             if node.is_string:
-                return Kind("text")
+                return Kind("text", texts=(node,))
             return Kind(
                 "number", decimals=None if "e" in node.name.lower() else len(node.name.partition(".")[2])
             )
@@ -111,7 +113,7 @@ class Kinds:
         ):
             return Kind()
         left, right = self.of(node.this), self.of(node.args.get("expression") or node.this)
-        both = merged([left, right])._replace(type="number", origins=frozenset())
+        both = merged([left, right])._replace(type="number", origins=frozenset(), texts=())
         if isinstance(node, exp.DPipe) or (
             isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES)
         ):
@@ -195,6 +197,11 @@ class Kinds:
         if isinstance(node, exp.SetOperation):
             left, right = self.outputs(node.this), self.outputs(node.expression)
             return [(name, merged([a, b])) for (name, a), (_, b) in zip(left, right, strict=False)] or left
+        if isinstance(node, exp.Values):
+            columns = enumerate(
+                zip(*(map(self.of, row.expressions) for row in node.expressions), strict=False), 1
+            )
+            return [(f"column{at}", merged(kinds)) for at, kinds in columns]
         if not isinstance(node, exp.Select):
             return []
         found: Outputs = []

@@ -14,7 +14,7 @@ from dropdex.ledger.cells import StoredRows
 from dropdex.library.tables import totals
 from dropdex.library.tables.columns import Profile, Reading, TypedColumn, affinity
 from dropdex.library.tables.totals import OddRow
-from dropdex.model.blocks import DITTO
+from dropdex.model.blocks import DITTO, SUM, TOO_LONG
 from dropdex.model.headings import SEPARATOR
 from dropdex.model.tables import Table, Value
 from dropdex.text.cells import Mark
@@ -65,6 +65,7 @@ class _Loader:
     def __init__(self, db: Db, version_id: int, name: str, copy: sqlite3.Connection) -> None:
         self._db, self._version_id, self._name, self._copy = db, version_id, name, copy
         self._columns, self._count, self._width = [TypedColumn("column1")], 0, 0
+        self._sums = set[int]()
         self._format, delimiter = cells.format_and_delimiter(db, version_id)
         self._delimiter = _DELIMITERS.get(delimiter, delimiter)
 
@@ -85,7 +86,7 @@ class _Loader:
             lost_rows = lost_rows or any(part.head.lost_rows for part in some)
             unsure = unsure or any(part.head.unsure for part in some)
             labelled |= self._insert(*_rows(some))
-        odd_rows = totals.odd_rows(copy, name, columns, labelled, self._count)
+        odd_rows = totals.odd_rows(copy, name, columns, labelled, self._sums, self._count)
         self._add_group_labels(odd_rows)
         is_in_full = any(each.numbers and each.numbers.is_scaled for each in columns) and place.sheet
         table = Table(
@@ -140,6 +141,9 @@ class _Loader:
     def _insert(self, rows: list[Row], long: dict[int, int]) -> set[int]:
         """Returns the numbers of the rows that have a word for a total."""
         first, labelled = self._count + 1, set[int]()
+        for at in (at for at, row in enumerate(rows) if row[-1] == SUM):
+            self._sums.add(first + at)
+            rows[at] = rows[at][:-1]
         choices = {at: self._choices(rows[at], width) for at, width in long.items()}
         for at, options in choices.items():
             rows[at] = (*(each[0] for each in options), *rows[at][len(options) :])
@@ -207,14 +211,14 @@ class _Loader:
 
 def _rows(parts: list[StoredRows]) -> tuple[list[Row], dict[int, int]]:
     """The rows, without the header in another case. For each that is too long, by index, the width of the header."""
-    rows, long = list[Row](), {}
+    rows, long = list[Row](), dict[int, int]()
     for part in parts:
         names = part.head.columns
         corner, header = names[0].lower() if len(names) > 1 else None, "".join(names).lower()
         own = [row for row in part.rows if row[0].lower() != corner or "".join(row).lower() != header]
         if max(map(len, own), default=0) > len(names):
             width = min(max((at for at, name in enumerate(names, 1) if name), default=1), MAX_COLUMNS)
-            long |= {at: width for at, row in enumerate(own, len(rows)) if len(row) > len(names)}
+            long |= {at: width for at, row in enumerate(own, len(rows)) if row[len(names) :] == (TOO_LONG,)}
         rows += own
     return rows, long
 

@@ -58,7 +58,7 @@ def query(parsed: Statement, named: Sequence[Stack], others: Sequence[Stack], li
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise mistake(cause, parsed.names, named, others) from None
     kinds = [kind for _, kind in plan.kinds.outputs(parsed.root)]
-    if len(kinds) != len(columns):  # As for VALUES, or a table that is a function.
+    if len(kinds) != len(columns):  # As for a table that is a function.
         kinds = [Kind()] * len(columns)
     _check_text(answer, plan)
     rows = _judged(answer, plan, kinds)

@@ -5,6 +5,7 @@ What has no clear meaning is refused, or becomes a `Variant`: the query in its o
 
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple, NoReturn
@@ -18,7 +19,7 @@ from dropdex.library.tables.kinds import Kind, Kinds, branches
 from dropdex.library.tables.stacks import Stack, Unit, disagree
 from dropdex.library.tables.statement import Edit, Node, Statement, above, bare, function
 from dropdex.text import vocabulary
-from dropdex.text.cells import Order
+from dropdex.text.cells import Order, day_of
 
 MAX_DECIMALS = 8  # A figure with more is itself the result of a division, and is not rounded.
 _MAX_QUOTED_SQL = 600  # In characters.
@@ -63,6 +64,7 @@ class Comparison(NamedTuple):
     subject: Node
     operator: str
     other: Node
+    is_direct: bool = True  # Otherwise `other` is a literal that reaches it from elsewhere, as from a CTE.
 
     @property
     def is_negative(self) -> bool:
@@ -108,6 +110,9 @@ class Rewriting:
     def __init__(self, parsed: Statement, kinds: Kinds, stacks: dict[str, Stack]) -> None:
         self._parsed, self._kind = parsed, kinds.of
         self._options = {option for stack in stacks.values() for option in stack.options}
+        days = Counter(filter(None, (day_of(node.name) for node in parsed.nodes if node.is_string)))
+        if len(shown := dates.orders(days, 0) or ()) == 1 and self._options.isdisjoint(("dmy", "mdy")):
+            self._options.update(shown)  # '28/02/2014' tells how to read '01/02/2014' beside it.
         self._columns = {key: field.name for stack in stacks.values() for key, field in stack.fields.items()}
         self.edits, self.variants, self.notes = list[Edit](), list[Variant](), dict[str, None]()
         self.month_first: list[Edit] = []  # Its dates, as they are if the month comes first.
@@ -116,7 +121,11 @@ class Rewriting:
         for node in parsed.nodes:
             self._visit(node)
         for each in comparisons(parsed):
-            self._compare(each, self._kind(each.subject), self._kind(each.other))
+            kind, other = self._kind(each.subject), self._kind(each.other)
+            for value in other.texts if kind.type in ("date", "number") and other.texts else [each.other]:
+                self._compare(
+                    each._replace(other=value, is_direct=value is each.other), kind, self._kind(value)
+                )
         self._divide()
         if self._zeros:
             names = ", ".join(dict.fromkeys(self._zeros.values()))
@@ -159,6 +168,12 @@ class Rewriting:
                 self._as_number(node.this)
         elif name in statement.OF_DATES:
             self._date_function(name, node.expressions)
+        elif (
+            name == "instr"
+            and node.expressions[1].is_string
+            and any(map(str.isalpha, node.expressions[1].name))
+        ):
+            self.edits += [self._edit(each, "lower(", ")") for each in node.expressions]
         elif name in ("substr", "substring", "replace"):
             self._cut(name, node)
         elif isinstance(node, exp.Ordered) and self._has_gaps and id(node.this) in self._parsed.spans:
@@ -336,7 +351,7 @@ class Rewriting:
         is_empty = each.other.is_string and not each.other.name
         if isinstance(each.subject, exp.Subquery):
             # One NULL in the list would make NOT IN false for every row.
-            inner = bare(each.subject.unnest().selects[0])
+            inner = each.subject.selects[0].unalias()
             if isinstance(each.node, exp.In) and each.is_negative and isinstance(inner, exp.Column):
                 self.edits += [self._edit(inner, "coalesce(", " COLLATE NOCASE, x'')")] * (not inner.is_star)
         elif each.operator in ("=", "<>", "like", "glob") and (each.is_negative or is_empty):
@@ -356,6 +371,8 @@ class Rewriting:
         if not isinstance(value, exp.Literal):
             if other.type == "number":
                 refuse(problem, remedy)
+            if other.type == "text" and not other.is_from_cells and each.operator in _MIRRORED:
+                self.edits.append(self._edit(value, "_day(", ")"))
             if kind.has_times and other.type == "date" and not other.has_times:
                 self.edits.append(self._edit(each.subject, "substr(", ", 1, 10)"))
         elif each.operator in ("like", "glob"):
@@ -368,8 +385,9 @@ class Rewriting:
             length = len(text) if _ISO_START.fullmatch(text) else 10
             # A day, a month or a year lasts to its end. "~" sorts after all that can follow it.
             is_period = length < 10 or kind.has_times
-            self._date_literal(value, "~" * (is_period and each.operator in ("<=", ">")))
-            if is_period and each.operator not in _MIRRORED:
+            is_padded = each.is_direct and each.operator in _MIRRORED
+            self._date_literal(value, "~" * (is_period and is_padded and each.operator in ("<=", ">")))
+            if is_period and not is_padded:
                 self.edits.append(self._edit(each.subject, "substr(", f", 1, {length})"))
         elif any(map(str.isdigit, text)) or (
             text and (each.operator in _MIRRORED or vocabulary.month_number(text))
@@ -425,7 +443,9 @@ class Rewriting:
         value, is_order = each.other, each.operator in _MIRRORED
         if each.operator in ("like", "glob") or not kind.is_from_cells:
             return
-        if kind.form and isinstance(value, exp.Literal):
+        if is_order and "%Y" in kind.form[1:]:
+            refuse(f"Text in the form {kind.form!r} is not in the order of time.", "Compare the date itself.")
+        elif kind.form and isinstance(value, exp.Literal):
             number = value.name if value.name.isdecimal() else str(vocabulary.month_number(value.name) or "")
             if number:
                 width = {"%Y": 4, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%W": 2, "%j": 3}.get(kind.form, 0)

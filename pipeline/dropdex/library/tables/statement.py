@@ -3,6 +3,7 @@
 SQL is never written from the tree, which could change its meaning. Only the characters of an edit change.
 """
 
+import re
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -34,6 +35,14 @@ CUTTING = {
 }
 CHOOSING = {"coalesce", "ifnull", "nullif", "iif", "min", "max", "lag", "lead", "first_value", "last_value"}
 _FUNCTIONS = AGGREGATES | OF_NUMBERS | OF_DATES | COUNTING | TRIMMING | CUTTING | CHOOSING
+# Those of a SELECT in SQLite. sqlglot knows more, which here are names of columns, such as Out and Lock.
+_KEYWORD = re.compile(
+    "all|and|as|asc|between|by|case|collate|cross|current_(?:date|time|timestamp)|desc|distinct|else|end|escape|except"
+    "|exists|false|filter|first|from|full|glob|having|in|inner|intersect|is|isnull|join|left|like|limit|natural|not"
+    "|notnull|null|offset|on|or|outer|over|range|recursive|right|rows?|select|then|true|union|using|values|when|where"
+    "|window|with",
+    re.I,
+)
 # sqlglot turns a function that it knows into a form for all dialects. With this prefix it keeps the call as written.
 _PREFIX = "\0"
 # The parser goes back and tries again, which for 30 joins without ON would take hours. This ends it.
@@ -61,6 +70,9 @@ class Statement:
             for at, token in enumerate(self._tokens):
                 if token.token_type == TokenType.R_PAREN and opened:
                     self._closing[opened.pop()] = at
+                elif sql[token.start : token.end + 1].isidentifier():
+                    if not _KEYWORD.fullmatch(token.text) and self.word(at - 1) != "AS":
+                        token.token_type = TokenType.VAR
                 elif token.token_type == TokenType.L_PAREN:
                     opened.append(at)
                     if (name := self._tokens[at - 1]).text.lower() in _FUNCTIONS:

@@ -21,7 +21,7 @@ class Sheet:
     """The figures of a table. Its rows are numbered from 1."""
 
     def __init__(self, rows: Iterable[Sequence[float]], count: int, breaks: Collection[int]) -> None:
-        """`breaks` are the rows without figures at which a section may begin."""
+        """`breaks` are the rows that are known to be no items, at which a section may begin."""
         import numpy as np  # Only a table's first query needs it.
 
         self._figures, self._breaks = np.fromiter(chain.from_iterable(rows), float).reshape(count, -1), breaks

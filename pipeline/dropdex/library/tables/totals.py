@@ -18,7 +18,8 @@ LABEL_COLUMNS = 5  # A word for a total is looked for in so many first columns.
 _MAX_LABEL = 80  # In characters.
 _MAX_FIGURES, _MAX_WIDTH = 12, 200  # In columns, of those that are added up and those that are looked at.
 _MAX_LONE_SHARE = 0.5  # Of the rows. More rows of one cell are records with empty cells.
-_MIN_SENTENCE = 5  # In words.
+_MIN_SENTENCE = 3  # In words.
+_MAX_TRAILING = 4  # In rows, of those that follow a table: its notes, or a count below its total.
 _LONGER = 4  # In characters. A lone cell that is so much longer than its column's others may be no record.
 _TOTAL = rf"(?:{words('totals')}|sum|gesamt\w+)"
 _GRADES = {
@@ -31,6 +32,7 @@ _GRADES = {
     "whole": rf"{words('wholes')}(?: .*)?",
 }
 _LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRADES.items())
+_GRAND = rf"(?i)(?!sub|sous|zwischen){_GRADES['exact']}"
 _ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|^(?:{words('averages')}|{words('wholes')})(?:\W|$)".encode()
 _NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
 
@@ -66,11 +68,23 @@ def labelled(cells: Sequence[str]) -> list[int]:
 
 
 def odd_rows(
-    copy: sqlite3.Connection, name: str, columns: list[TypedColumn], numbers: set[int], count: int
+    copy: sqlite3.Connection,
+    name: str,
+    columns: list[TypedColumn],
+    numbers: set[int],
+    formulas: set[int],
+    count: int,
 ) -> list[OddRow]:
-    """`numbers` are those of the rows that are `labelled`."""
+    """`numbers` are those of the rows that are `labelled`, and `formulas` of those that the file itself adds up."""
+
+    def as_odd(some: set[int], kind: Literal["total", "doubt"]) -> dict[int, OddRow]:
+        rows = copy.execute(
+            f"SELECT rowid, {_cells(columns)} FROM {name} WHERE rowid {IN_LIST}", (str([*some]),)
+        )
+        return {number: OddRow(number, kind, _label(row)) for number, *row in rows}
+
     columns = columns[:_MAX_WIDTH]
-    found = {row.number: row for row in _notes(copy, name, columns, count)}
+    found = {row.number: row for row in _notes(copy, name, columns, count)} | as_odd(formulas, "total")
     figures = [
         f"iif(typeof(c{at}) IN ('text', 'null'), 0, c{at})" for at, each in enumerate(columns) if each.numbers
     ]
@@ -82,6 +96,15 @@ def odd_rows(
         ]
         found |= {row.number: row for row in _totals(suspects, table)}
         doubtful = table.section_sums(found)
+        totals = [row for row in found.values() if row.kind == "total"]
+        if (
+            totals
+            and (last := max(totals)).number > max(count - _MAX_TRAILING, count / 2)
+            and re.fullmatch(_GRAND, last.label)
+        ):
+            doubtful.update(
+                n for n in range(last.number + 1, count + 1) if n not in found and table.has_figures(n)
+            )
         if count <= sums.MAX_ROWS and table.has_sum(found):
             rows = enumerate(zip(copy.execute(query), copy.execute(f"SELECT * FROM {name}"), strict=True), 1)
             others = [
@@ -90,10 +113,7 @@ def odd_rows(
                 if n not in found
             ]
             doubtful.update(sums.sum_rows(others))
-        for number, *row in copy.execute(
-            f"SELECT rowid, {_cells(columns)} FROM {name} WHERE rowid {IN_LIST}", (str([*doubtful]),)
-        ):
-            found[number] = OddRow(number, "doubt", _label(row))
+        found |= as_odd(doubtful, "doubt")
     return sorted(found.values())
 
 
@@ -107,6 +127,12 @@ def _label(row: Sequence[Value]) -> str:
 
 def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], count: int) -> Iterator[OddRow]:
     """Rows with one cell, of text: a note, the label of a section, or a record whose other cells are empty."""
+    no_figures = "".join(f" AND c{at} IS NULL" for at, each in enumerate(columns) if at and each.is_typed)
+    for number, cell in copy.execute(
+        f"SELECT rowid, c0 FROM {name} WHERE rowid > {count - _MAX_TRAILING}{no_figures}"
+    ):
+        if no_figures and re.match(_NOTE, str(cell)):  # A comma in it may have made several cells.
+            yield OddRow(number, "note", cell[:_MAX_LABEL])
     used = [each for each in columns if each.filled]
     if len(used) < 2 or sum(each.filled == count for each in used) > 1:
         return
@@ -129,7 +155,9 @@ def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], coun
             is_label = (is_sectioned and is_unlike) or (
                 (is_sectioned or is_unlike) and len(lone) > 1 and not is_last
             )
-            is_sentence = is_last and is_long and len(cell.split()) >= _MIN_SENTENCE
+            is_sentence = (
+                is_last and is_long and len(cell.split()) >= _MIN_SENTENCE and re.search(" [a-z]", cell)
+            )
             if is_sentence or re.match(_NOTE, cell) or (columns[at].is_typed and not at):
                 yield OddRow(number, "note", cell[:_MAX_LABEL])
             elif is_label or cell.endswith(":") or (is_long and is_last) or (is_unlike and (is_long or at)):

@@ -96,10 +96,8 @@ class Plan:
         # Left to itself, SQLite may index the largest table of a join, which takes twice as long.
         for stack in sorted(self._tables, key=lambda each: each.rows)[:-1]:
             for key in (self._uses.keys - self._uses.ordered).intersection(self.read[stack]):
-                table = quoted(self._tables[stack][0][0])
-                self.steps.append(
-                    (f"CREATE INDEX _index{len(self.steps)} ON {table} ({quoted(key.name)})", [])
-                )
+                target = f"{quoted(self._tables[stack][0][0])} ({quoted(key.name)})"
+                self.steps.append((f"CREATE INDEX _index{len(self.steps)} ON {target}", []))
         if month_first and not any(trial.sql for trial in self.trials):
             cause = "Day and month cannot be told apart in a date of the query."
             self.trials.append(

@@ -21,7 +21,7 @@ FORMATS = {
     "pdf": Format("pdf", 24, "a PDF", "pdf"),
     "docx": Format("office.word.docx", 10, "a Word document", "docx docm dotx"),
     "pptx": Format("office.slides.pptx", 10, "a PowerPoint presentation", "pptx pptm ppsx potx"),
-    "xlsx": Format("office.workbook.xlsx", 10, "an Excel workbook", "xlsx xlsm xltx"),
+    "xlsx": Format("office.workbook.xlsx", 11, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.workbook.xls", 6, "an Excel workbook", "xls"),
     "html": Format("text.html", 10, "HTML", "html htm xhtml"),
     "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import Block
+from dropdex.model.blocks import TOO_LONG, Block
 from dropdex.readers.decoding import open_text
 from dropdex.readers.document import Document, Source, check_rows
 from dropdex.readers.items import Item, Sheet
@@ -109,7 +109,7 @@ class _Widths:
                 width = self._widths[block.row]
                 if width > header and (width > usual or any(block.values[named:])):
                     self.long.append(block.row)
-                    block = replace(block, values=(*block.values, ""))
+                    block = replace(block, values=(*block.values, TOO_LONG))
             yield block
 
 

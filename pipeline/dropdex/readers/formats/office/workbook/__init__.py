@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dropdex.errors import Problem
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.document import Document
-from dropdex.readers.formats.office.workbook.cells import Cells, rows, with_full_figures
+from dropdex.readers.formats.office.workbook.cells import Cells, as_calculated, rows
 from dropdex.readers.formats.office.workbook.layout import Layout
 from dropdex.readers.items import Item, Place, Sheet, Unseen
 from dropdex.text.cells import UNCALCULATED
@@ -41,7 +41,7 @@ def items(sheets: Iterable[Worksheet], document: Document, from_1904: bool = Fal
 def _items(sheet: Worksheet, document: Document, from_1904: bool) -> Iterator[Item]:
     layout = sheet.layout()
     yield Place(sheet=sheet.name)
-    hidden, for_sql = layout.hidden(), partial(with_full_figures, layout=layout)
+    hidden, for_sql = layout.hidden(), partial(as_calculated, layout=layout)
     yield Sheet(rows(sheet.cells(layout), layout, from_1904), layout.merges, hidden, for_sql)
     for (top, bottom, start, end), picture in sorted(layout.pictures, key=itemgetter(0)):
         is_hidden = (top in hidden.rows and bottom in hidden.rows) or (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
-from dropdex.model.blocks import Block, Link
+from dropdex.model.blocks import SUM, Block, Link
 from dropdex.model.left_out import LeftOut
 from dropdex.readers.formats.office.cell_values import cell_text, has_colour, in_full, shows_nothing
 from dropdex.readers.formats.office.runs import Look, Run, joined
@@ -50,11 +50,13 @@ class Scaled(str):
     in_full = ""
 
 
-def with_full_figures(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
+def as_calculated(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
     """SQL computes with what the sheet holds, as its own formulas do."""
     for block in blocks:
         if layout.has_scaled and block.values:
             block = replace(block, values=tuple(getattr(cell, "in_full", cell) for cell in block.values))
+        if block.row in layout.sums and block.values:
+            block = replace(block, values=(*block.values, SUM))
         yield block
 
 

@@ -78,6 +78,7 @@ class Layout:
     pictures: list[tuple[Merge, Picture]] = field(default_factory=list)  # With the cells that they lie on.
     lacks_results: bool = False
     has_scaled: bool = False
+    sums: set[int] = field(default_factory=set)  # The rows in which a formula adds up its own column.
     calculated: set[str] = field(
         default_factory=set
     )  # The columns in which a formula has a result other than 0.

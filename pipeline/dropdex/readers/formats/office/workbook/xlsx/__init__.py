@@ -22,6 +22,7 @@ from dropdex.readers.visibility import MIN_POINTS
 from dropdex.text.cells import UNCALCULATED
 
 _LAYOUT = ("col", "sheetPr", "autoFilter", "mergeCell", "conditionalFormatting", "hyperlink", "picture")
+_SUM_FORMULA = re.compile(r"\+?(?:SUM\(|SUBTOTAL\((?:10)?9, ?)\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
 
 
@@ -148,6 +149,8 @@ class _Book:
                 return self._styles.text(child)
             elif name == "f":
                 has_formula = True
+                if (found := _SUM_FORMULA.fullmatch(child.text or "")) and column_index(found[1]) == column:
+                    layout.sums.add(row_number)
                 if found := _LINK_FORMULA.match(child.text or ""):
                     layout.link(Merge(row_number, row_number, column, column + 1), found[1])
         if has_formula and (self._is_stand_in(cell, layout) if text == "0" else not text and kind != "str"):
