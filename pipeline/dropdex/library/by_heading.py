@@ -46,7 +46,7 @@ def elsewhere(db: Db, found: Found, runs: list[Run], section: list[Run], heading
     first, last = (
         chunks.between(db, found.version_id, at, at + 1)[0] for at in (section[0].start, section[-1].stop - 1)
     )
-    ends_with_row = last.has_rows and (last.laid_out or " | " in last.text.rpartition("\n")[2])
+    ends_with_row = last.has_rows and re.search(r"\S  | \| ", last.text.rpartition("\n")[2])
     is_table = ends_with_row and (first.has_rows or len(first.text) < len(heading) + _REST_OF_LINE)
     if is_table and section[-1].stop < runs[-1].stop:
         sentences.append(f"This is a table with its title. What follows it is at start={section[-1].stop}.")

@@ -263,3 +263,25 @@ def test_a_reader_is_told_of_another_heading_with_the_same_words(tmp_path, pdf):
 def test_an_abbreviation_does_not_enclose_the_headings_after_it(read, pdf):
     data = pdf(page(("AWS", BOLD), prose("cloud"), ("Retail", BOLD), prose("shop")))
     assert headings(read(data, "a.pdf")) == [("AWS",), ("Retail",)]
+
+
+def test_numbered_titles_with_no_text_between_them_are_a_list_of_contents(read, pdf):
+    titles = [(f"{n}. {title}", BOLD) for n, title in enumerate(["Goods", "Payment", "Notice"], 1)]
+    assert not any(block.headings for block in read(pdf(page(*titles, prose("cover"))), "a.pdf").blocks)
+
+
+def test_a_later_title_in_a_list_of_values_is_not_cited_under_the_first(read, pdf):
+    def titles(canvas):
+        canvas.setFont(BOLD, 10)
+        canvas.drawString(72, 700, "Employee details")
+        canvas.drawString(72, 644, "Deductions")
+
+    pairs = [
+        (686, "Number", "443"),
+        (672, "Grade", "12"),
+        (630, "Tax", "1,000.00"),
+        (616, "Pension", "80.00"),
+    ]
+    items = [item for y, label, value in pairs for item in [(72, y, label), (300, y, value)]]
+    [tax] = [block for block in read(pdf([titles, *items]), "a.pdf").blocks if block.text.startswith("Tax")]
+    assert "Employee details" not in tax.headings

@@ -380,3 +380,32 @@ def test_a_second_table_in_the_same_frame_is_read_under_its_own_header(read):
     result = read(built(Table(upper + lower, style=GRID)), "a.pdf")
     assert result.blocks[-1].shown.lead.splitlines()[-2].split() == lower[0]
     assert not is_sure(result)
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        [(420, 700, "Share"), (420, 686, "40% Fixed"), (420, 672, "35% Shares"), (420, 658, "25% Cash")],
+        [(10, 693, "1 Low St"), (10, 679, "Hull")],
+    ],
+    ids=["a legend", "an address"],
+)
+def test_a_table_with_other_text_among_its_rows_is_not_for_sql(read, pdf, beside):
+    rows = [["", "Leeds", "York"], ["Hex nut", "40", "7"], ["Wing bolt", "5", "12"], ["Pin", "9", "3"]]
+    blocks = read(pdf([*aligned(rows, (300, 370), x=130), *beside]), "a.pdf").blocks
+    sure = " ".join(" ".join(block.values) for block in blocks if block.table and not block.table.unsure)
+    assert not any(text in sure for _, _, text in beside)
+
+
+def test_a_value_that_is_merged_across_columns_is_not_for_sql(read):
+    table = Table([*STOCK, ["Nail", "60", ""]], style=[*GRID, ("SPAN", (1, 4), (2, 4))])
+    assert not is_sure(read(built(table), "a.pdf"))
+
+
+def test_rows_under_a_heading_of_their_own_do_not_go_on_from_the_page_before(read, pdf):
+    more = [
+        (72, 750, "Spare parts", 18),
+        (72, 725, "These are kept in the shed."),
+        *aligned([["Rivet", "10", "20"], ["Nail", "30", "40"]]),
+    ]
+    assert "Leeds" not in read(pdf(aligned(STOCK, y=120), more), "a.pdf").blocks[-1].shown.lead

@@ -17,6 +17,7 @@ _MAX_DEPTH = 6
 _EDGES_TRIED = 8
 _MAX_CELL_LINES = 12
 _EDGE_STEP = 2.0  # In points. Edges are rounded to it, so that those of one column are equal.
+_MAX_INDENT = 6  # In ems, from a gap between columns to the lines after it.
 _MOSTLY = 0.8  # Of a side's lines or letters.
 _FULL_LINE = 0.8  # Of the width of the longest line.
 
@@ -101,15 +102,25 @@ def _cut(pieces: list[Piece], x: float, in_draw_order: bool) -> list[list[Piece]
     for band, crossed in _bands(pieces, x):
         left = [piece for piece in band if piece.left + piece.right < 2 * x]
         right = [piece for piece in band if piece.left + piece.right >= 2 * x]
-        if not crossed and left and right and _are_columns(left, right, in_draw_order):
-            # A bold line below both columns is the title of what follows them.
+        if not crossed and left and right and _adjoins(right, x) and _are_columns(left, right, in_draw_order):
+            # A line in bold or in capitals below both columns is the title of what follows them.
             last = max(band, key=lambda piece: piece.top)
-            is_title = last in left[1:] and last.bold and last.top > max(piece.bottom for piece in right)
+            is_title = (
+                last in left[1:]
+                and (last.bold or last.text.isupper())
+                and last.top > max(piece.bottom for piece in right)
+            )
             left, below = ([piece for piece in left if piece is not last], [last]) if is_title else (left, [])
             parts += [right, left, below] if right_to_left(band) else [left, right, below]
         else:
             parts[-1] += band
     return [part for part in parts if part] if len(parts) > 1 else []
+
+
+def _adjoins(right: list[Piece], x: float) -> bool:
+    """Whether the text begins at the gap. A form's last boxes may stand between it and a column of prose."""
+    near = sum(piece.left - x < _MAX_INDENT * piece.size for piece in right)
+    return near * 4 > len(right) or right_to_left(right)
 
 
 def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
@@ -154,7 +165,12 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
         if len(shorter) < 2 or (_mostly_numbers(right) and not is_wrapped_prose(left)):
             return False
         prose = _mostly_prose(left), _mostly_prose(right)
-        return is_wrapped_prose(left) or is_wrapped_prose(right) or all(prose) or (any(prose) and not aligned)
+        is_long = len(shorter) > 2  # Two lines may be the labels of a form's boxes.
+        return (
+            is_wrapped_prose(left)
+            or is_wrapped_prose(right)
+            or (is_long and (all(prose) or (any(prose) and not aligned)))
+        )
     if in_draw_order and switches < len(shorter):
         return False  # Drawing alternates between the sides every few lines, as for table cells.
     if in_draw_order:

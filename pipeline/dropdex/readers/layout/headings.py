@@ -41,6 +41,8 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
     clauses = [clause_of(block.text) for block in blocks]
     for at, (block, clause) in enumerate(zip(blocks, clauses, strict=True)):
         rank = MAIN if _UNNUMBERED.fullmatch(block.text) else clause.rank if clause else None
+        if clause and not clause.runs_in and _is_listed(blocks, clauses, at):
+            continue
         if _may_be_heading(block):
             is_large = block.size > LARGER * body and not _is_like_prose(block, prose)
             is_bold = block.bold and block.size > _MIN_BOLD_SIZE * body
@@ -86,6 +88,20 @@ def has_size(block: TextBlock, level: int) -> bool:
 def of_unnumbered(size: float) -> int:
     """The highest level of an unnumbered heading of this size."""
     return _CAPITALS - 10 * round(size)
+
+
+def _is_listed(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at: int) -> bool:
+    """Whether three numbered titles follow each other with no text between them, as on a contents page."""
+
+    def goes_on(index: int) -> bool:
+        pair = clauses[max(index, 0) : index + 2]
+        return (
+            len(pair) == 2
+            and bool(pair[0] and pair[1] and pair[1].follows(pair[0]))
+            and _may_be_heading(blocks[index])
+        )
+
+    return any(goes_on(first) and goes_on(first + 1) for first in range(at - 2, at + 1))
 
 
 def _is_clause(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at: int) -> bool:
@@ -136,7 +152,7 @@ def _may_be_heading(block: TextBlock) -> bool:
         len(text) <= (_MAX_BOLD_CHARACTERS if block.bold else _MAX_CHARACTERS)
         and sum(map(str.isalpha, text)) > max(2, len(text.lstrip("0123456789. ")) / 2)
         and not text.endswith((",", ";", *HYPHENS))
-        and not text.startswith(LIST_MARKS)
+        and not text.startswith((*LIST_MARKS, "* ", "- "))
     )
 
 

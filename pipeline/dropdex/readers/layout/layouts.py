@@ -15,6 +15,7 @@ _NUMBER = re.compile(
     r"\S{1,2}|[(\[]?\w{1,5}[.)\]]|(?:[^\W\d]{2,12} |§ ?)?(?:\d[\d.]{0,9}[A-Za-z]?|[IVXL]+)[.:)]?"
 )
 _CELL_GAP = 1.8  # In ems. Justified text has no wider space.
+_NUMBER_GAP = 5  # In ems, from a list's number to its text.
 _FLUSH = 0.1  # In ems. Cells of one column begin this near to each other.
 _MAX_GAP = 48  # In points, between two lines of one layout.
 _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
@@ -76,7 +77,7 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
     runs: list[range] = []
     open_until = -1
     for at in spaced:
-        if runs and (at <= open_until or _is_bridged(lines, runs[-1][-1], at)):
+        if runs and (at <= open_until or _is_bridged(lines, runs[-1], at)):
             runs[-1] = range(runs[-1].start, at + 1)
         else:
             runs.append(range(at, at + 1))
@@ -120,16 +121,18 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
 
 
 def _without_number(cells: list[Piece]) -> list[Piece]:
-    return (
-        cells[1:]
-        if cells[1:] and _NUMBER.fullmatch(cells[0].text) and not is_figure(cells[1].text)
-        else cells
-    )
+    number, text = cells[0], cells[min(1, len(cells) - 1)]
+    if len(cells) < 2 or not _NUMBER.fullmatch(number.text) or is_figure(text.text):
+        return cells
+    # "Item 1" may be a cell too.
+    is_heading = text.looks_like_prose or text.bold or text.text.isupper()
+    is_near = text.left - number.right < _NUMBER_GAP * text.size
+    return cells[1:] if is_heading or (is_near and " " not in number.text) else cells
 
 
-def _is_bridged(lines: Sequence[TextLine], start: int, stop: int) -> bool:
-    """Whether two lines that have columns are in one layout, with those between them."""
-    above, *between, below = run = lines[start : stop + 1]
+def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
+    """Whether the next line that has columns is in one layout with the upper lines, and with those between."""
+    above, *between, below = run = lines[upper[-1] : stop + 1]
     if any(b.top - a.bottom > _MAX_GAP for a, b in pairwise(run)):
         return False
     edge = min(_second_column(above), _second_column(below))
@@ -146,14 +149,22 @@ def _is_bridged(lines: Sequence[TextLine], start: int, stop: int) -> bool:
         return False
     titles = [line for line in labels if any(map(str.isalpha, line.text))]
     # Names stay with the figures below them.
-    if not above.has_figures and are_names(above, lines[stop : stop + _MAX_LABELS]):
+    is_header = len(upper) <= _MAX_LABELS and not any(
+        is_figure(c.text) for at in upper for c in lines[at].cells
+    )
+    if (is_header or (above.is_bold and not above.has_figures)) and are_names(
+        above, lines[stop : stop + _MAX_LABELS]
+    ):
         return True
     if any(line.size > _LARGER * max(above.size, below.size) for line in titles):
         return False
     if above.has_figures and not below.has_figures and are_names(below, lines[stop : stop + _MAX_LABELS]):
         return not any(line.is_bold or line.text.isupper() for line in titles)
-    # A bold line is a heading, unless figures go on below it in the same columns.
-    return not any(line.is_bold for line in titles) or any(
+    if not any(line.is_bold for line in titles):
+        return True
+    # A bold line is a heading, unless figures go on below it in the same named columns.
+    first = lines[upper.start]
+    return not (first.has_figures or first.cells[0].text.endswith(":")) and any(
         one.overlaps_x(other) and is_figure(one.text) and is_figure(other.text)
         for one in above.cells[1:]
         for other in below.cells[1:]

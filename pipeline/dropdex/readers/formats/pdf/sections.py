@@ -63,6 +63,7 @@ class _Guessed:
         self._right: list[int] = []  # The levels of the headings in the right half of the text.
         self._expected: set[object] = set()  # The numbers that would go on with this page's lists.
         self._is_titled = False  # The previous block is a heading.
+        self._previous: TextBlock | None = None
 
     def at(self, block: TextBlock) -> list[Section]:
         sections, clause = [], clause_of(block.text)
@@ -78,7 +79,7 @@ class _Guessed:
                 sections += [Section(UNTITLED, clause.label, True)] * (not self.outline.is_numbered)
         self._expected.add(clause and clause.next)
         sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
-        self._is_titled = block.kind == "heading"
+        self._is_titled, self._previous = block.kind == "heading", block
         if block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
             sections.append(Section(block.level, block.title, block.level != IN_TEXT or bool(block.title)))
@@ -97,6 +98,13 @@ class _Guessed:
             yield from (
                 each.level for each in self.outline.open if each.clause and has_size(block, each.level)
             )
+        if (
+            block.layout
+            and (title := self._previous)
+            and title.level is not None
+            and _has_sibling(block.layout, title)
+        ):
+            yield title.level
         if block.layout and not self._is_titled and (line := block.layout.lines[0]).pieces[0].bold:
             # A bold title, alone or beside the names of columns.
             yield from [of_unnumbered(line.size)] * (not (line.is_bold and line.pieces[1:]))
@@ -177,6 +185,15 @@ class Sections:
             self._page = page
             return self._open
         return deepcopy(self._open)
+
+
+def _has_sibling(layout: Layout, title: TextBlock) -> bool:
+    """Whether a list of labels and values has a line in its title's style. A table's sections are below its names."""
+    first = layout.lines[0]
+    return (first.has_figures or first.cells[0].text.endswith(":")) and any(
+        len(line.cells) == 1 and line.is_bold and title.bold and round(line.size) == round(title.size)
+        for line in layout.lines
+    )
 
 
 def _next_clause(outline: Outline, block: TextBlock) -> tuple[int, str] | None:

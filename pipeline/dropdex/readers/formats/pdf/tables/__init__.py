@@ -6,6 +6,7 @@ Tables are also looked for by their rules and their alignment. What is found onl
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from dropdex.readers.formats.pdf.drawings import Rule
 from dropdex.readers.formats.pdf.tables import continuation, sideways
@@ -104,7 +105,9 @@ class Page:
         runs = [run for run in heads_of(layout, self._tables(layout), False) if run.start == 0]
         header = continuation.header_text(lines[: runs[0].stop]) if runs else ""
         rows = [line.cells for line in lines[:_FIRST_ROWS] if line.cells[1:]]
-        return Top(layout.titles, header, any(run.start == 0 for run in self._sure_heads(layout)), rows)
+        above = takewhile(lambda block: block.layout is not layout, self.blocks)
+        titles = [*(block.text for block in above if block.kind == "heading"), *layout.titles]
+        return Top(titles, header, any(run.start == 0 for run in self._sure_heads(layout)), rows)
 
     def _sure_heads(self, layout: Layout) -> list[range]:
         """Those with names above figures, and those that stand out from the next line."""

@@ -195,12 +195,34 @@ def _table(
             line.is_row = 0 in line.cells and len(line.cells) > 1 and not line.label[0].islower()
     pieces = [piece for line in (*head, *body) for piece in line.pieces]
     table = FoundTable(names, rows(placed, len(columns), _borders(body, columns[0], ruling)), columns, pieces)
-    table.is_guessed = any(
-        at and (sum(not is_sign(cell.text) for cell in cells) > 1 or len(touched(columns, cells[-1])) > 1)
-        for line in placed
-        for at, cells in line.cells.items()
+    # Text that stands apart from its column, or between the rows, is an address or a legend beside the table.
+    strays = [cell for line in (*head, *body) if line.cells[1:] or line in body for cell in line.cells[:1]]
+    is_apart = any(columns[0].start - cell.right > _SAME_COLUMN * cell.size for cell in strays)
+    table.is_guessed = (
+        is_apart
+        or _has_foreign_column(placed, len(columns))
+        or any(
+            at and (sum(not is_sign(cell.text) for cell in cells) > 1 or len(touched(columns, cells[-1])) > 1)
+            for line in placed
+            for at, cells in line.cells.items()
+        )
     )
     return table
+
+
+def _has_foreign_column(lines: Sequence[PlacedLine], width: int) -> bool:
+    """Whether the last column has words that were drawn by themselves, while the others were drawn row by row."""
+    last = [piece for line in lines for piece in line.cells.get(width - 1, ())]
+    others = [piece.order for line in lines for at in range(width - 1) for piece in line.cells.get(at, ())]
+    is_apart = not any(min(others) < piece.order < max(others) for piece in last) if others else False
+    by_row = sum(a > b for a, b in pairwise(others)) * 4 < len(lines)
+    return (
+        width > 2
+        and len(last) > 1
+        and is_apart
+        and by_row
+        and not mostly_figures([piece.text for piece in last])
+    )
 
 
 def _placed(line: TextLine, columns: Sequence[Span]) -> PlacedLine:

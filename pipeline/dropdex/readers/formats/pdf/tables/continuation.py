@@ -109,17 +109,23 @@ def repeats(before: Open, top: Top) -> bool:
 
 
 def is_untitled(before: Open, top: Top) -> bool:
-    return set(top.titles) <= set(before.titles) or any(map(CONTINUED.search, top.titles))
+    known = " ".join(before.titles)
+    return all(title in known for title in top.titles) or any(map(CONTINUED.search, top.titles))
 
 
 def lines_up(before: Open, top: Top) -> bool:
     """Whether the page begins with rows that have no header, in the table's columns."""
     if top.has_own_header or not before.header or not is_untitled(before, top):
         return False
+    if not any(
+        0 in touched(before.columns, row[0]) for row in top.rows
+    ):  # As with the sums below an invoice.
+        return False
     fitting = 0
     for row in top.rows:
         places = [(touched(before.columns, cell), kind_of(cell.text)) for cell in row]
-        own = [(place[0], kind) for place, kind in places if len(place) == 1]
+        # A row's number has joined the text after it.
+        own = [(place[0], kind) for place, kind in places if len(place) == 1 or place == [0, 1]]
         fitting += len({at for at, kind in own if kind is not Kind.WORDS or at not in before.figures})
     return fitting >= _MIN_IN_COLUMNS * sum(map(len, top.rows)) > 0
 

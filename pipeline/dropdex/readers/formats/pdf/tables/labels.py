@@ -41,9 +41,15 @@ def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
 
 def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
     names, body = head.columns, grid.lay_out([row.cells for row in table.body])
-    values = [_values(row, len(names)) for row in body]
+    values = [tuple(row.cells + [""] * (len(names) - len(row.cells))) for row in body]
+    # A value that is merged across columns belongs to none of them alone.
+    is_merged = any(span.start for row in body for span in row.spans)
     head = replace(
-        head, unsure=table.is_guessed or not _is_regular(table, names, values) or _is_cut(table, layout)
+        head,
+        unsure=table.is_guessed
+        or is_merged
+        or not _is_regular(table, names, values)
+        or _is_cut(table, layout),
     )
     rows = []
     for row, own in zip(body, values, strict=True):
@@ -59,11 +65,6 @@ def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
     if unused := [name for name in names if name and name not in used]:
         rows.append(Row(rows[-1].top if rows else table.bottom, " | ".join(unused)))
     return Labelled(table.pieces, rows, bool(table.header))
-
-
-def _values(row: grid.Row, width: int) -> tuple[str, ...]:
-    """A merged cell is a value of each of its columns, unless it is the row's label."""
-    return tuple(row._replace(merges=tuple(merge for merge in row.merges if merge.start)).spread(width))
 
 
 def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
@@ -109,8 +110,11 @@ def _has_several_figures(text: str) -> bool:
 
 
 def _is_cut(table: FoundTable, layout: Layout) -> bool:
-    """Whether the nearest line with columns, above or below the table, looks like one of its own."""
-    top, bottom = table.top, table.bottom
+    """Whether other figures stand beside the table, or the nearest line above or below looks like one of its own."""
+    top, bottom, own = table.top, table.bottom, set(map(id, table.pieces))
+    level = (piece for line in layout.lines if top < line.middle < bottom for piece in line.pieces)
+    if any(id(piece) not in own and is_figure(piece.text) for piece in level):
+        return True
     above = [line for line in layout.lines if line.middle < top and line.cells[1:]][-1:]
     below = [line for line in layout.lines if line.middle > bottom and line.cells[1:]][:1]
     return any(

@@ -156,7 +156,15 @@ def ruled_table(grid: Grid, pieces: Sequence[Piece], sideways: set[int], ruling:
         body += _unruled_rows(starting[row], len(columns)) or [BodyRow(grid.ys[lines[row]], laid_out[row])]
     inside = [piece for piece in pieces if used[0] <= grid.row(piece) <= max(used[-1], lines[-1])]
     spans = [Span(grid.xs[at], grid.xs[at + 1]) for at in columns]
-    return FoundTable(laid_out[:count], body, spans, inside, doubtful_header=doubtful) if body else None
+    is_guessed = any(
+        _has_labels(box, grid) for box in filled if box.rows.start >= lines[min(count, len(lines) - 1)]
+    )
+    return FoundTable(laid_out[:count], body, spans, inside, is_guessed, doubtful) if body else None
+
+
+def _has_labels(box: _Box, grid: Grid) -> bool:
+    """Whether a tall cell's lines may each belong to one of its rows, and not be one wrapped text."""
+    return len(box.rows) > 1 and len({grid.row(piece) for piece in box.pieces if piece.text[0].isupper()}) > 1
 
 
 def _filled(grid: Grid, pieces: Sequence[Piece]) -> list[_Box]:
