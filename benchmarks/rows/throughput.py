@@ -58,6 +58,7 @@ def filings(bench: Bench) -> Iterator[Figure]:
     import pypdfium2
 
     paths = sorted((bench.data / "retrieval" / "filings" / "docs").glob("*10K.pdf"))
+    sys.modules["rapidocr"] = None  # type: ignore[assignment]  # Else their pictures would go through OCR.
     for path in paths[: bench.scaled(len(paths))]:
         data, began = path.read_bytes(), time.process_time()
         pages = len([page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data)])
@@ -65,6 +66,7 @@ def filings(bench: Bench) -> Iterator[Figure]:
         deque(readers.read(data, path.name, ReaderSettings()).blocks, maxlen=0)
         ours = time.process_time() - began - bare
         yield Figure(path.stem, ours / bare, "times", f"{pages} pages in {number(ours)} s", at_most=4)
+    del sys.modules["rapidocr"]
 
 
 def pdf(bench: Bench) -> Iterator[Figure]:
