@@ -100,25 +100,24 @@ class Library:
 
         freshness = self._freshness()
         with freshness.checked(scopes, attempt) as (db, found, findings):
-            names, own = Names(db, findings, scopes, filter), found.pop() if source else None
-            every = [own, *found] if own else found
-            for named in {each.path: each for each in every}.values():
+            names, unknown = Names(db, findings, scopes, filter), [each for each in found if not each.cards]
+            for named in {each.path: each for each in found}.values():
                 names.check_read(named, partial(freshness.unrecorded, db))
-            if not (unknown := [each for each in every if not each.cards]) or (own and own.cards):
-                others = (
-                    names.tables_of(self._state, own, not any(each.cards for each in found))
-                    if own and own.cards
-                    else []
-                )
-                # With a file, a name such as "costs" is a mistake for t1 rather than for a path.
-                if isinstance(parsed, str) or (unknown and "." not in unknown[0].path):
-                    cause = parsed if isinstance(parsed, str) else f"no such table: {unknown[0].name}"
-                    raise querying.mistake(cause, () if isinstance(parsed, str) else parsed.names, [], others)
+            own, named_in_sql = found[-1] if source else None, found[: len(wanted)]
+            if not own or own.cards:
+                is_needed = not any(each.cards for each in named_in_sql)
+                others = names.tables_of(self._state, own, is_needed) if own else []
+                if isinstance(parsed, str):
+                    raise querying.mistake(parsed, (), [], others)
                 if not unknown:
-                    result = querying.query(parsed, names.stacks(self._state, found), others, limit)
+                    result = querying.query(parsed, names.stacks(self._state, named_in_sql), others, limit)
                     return replace(result, warnings=[*dict.fromkeys(names.warnings + result.warnings)])
+                if (
+                    own and "." not in unknown[0].path
+                ):  # A name such as "costs" is a mistake for t1, not for a path.
+                    raise querying.mistake(f"no such table: {unknown[0].name}", parsed.names, [], others)
         with freshness.checked_files(scopes, [], counts_files=True) as (db, findings):
-            raise Names(db, findings, scopes, filter).missing(unknown[0])
+            raise Names(db, findings, scopes, filter).missing(unknown[-1])
 
     @contextmanager
     def _open(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, lookup.Found]]:

@@ -32,6 +32,7 @@ SCALE = 1024  # A power of two, so that scaling a figure rounds nothing.
 _PART = 10**9  # A row's rowid is its number in its file, plus this for each earlier file.
 _MAX_UNITS, _MAX_SPELLINGS = 6, 200_000
 _MAX_NOTED_ROWS = 50_000  # A longer table is not read again only for a note.
+_COVERED = 6  # In columns. An index that has them saves a second search for each row.
 _TWO_WAYS: dict[Reading, tuple[str, str, str]] = {
     "mdy": ("dmy", "Day and month cannot be told apart in", "if the day comes first, or :mdy"),
     "comma": ("point", "The decimal mark is not clear in", "if it is a point, or :comma"),
@@ -93,10 +94,16 @@ class Plan:
         month_first = parsed.edited(self._edits + rewriting.month_first) if rewriting.month_first else None
         for stack in self._tables:
             self._add(stack, month_first)
+        ordered = {
+            each for each in self._uses.ordered if each.stands_for_order
+        }  # Their collation comes later.
         # Left to itself, SQLite may index the largest table of a join, which takes twice as long.
         for stack in sorted(self._tables, key=lambda each: each.rows)[:-1]:
-            for key in (self._uses.keys - self._uses.ordered).intersection(self.read[stack]):
-                target = f"{quoted(self._tables[stack][0][0])} ({quoted(key.name)})"
+            for key in (self._uses.keys - ordered).intersection(self.read[stack]):
+                covered = dict.fromkeys(
+                    each for each in [key, *self.read[stack][:_COVERED]] if each not in ordered
+                )
+                target = f"{quoted(self._tables[stack][0][0])} ({', '.join(quoted(each.name) for each in covered)})"
                 self.steps.append((f"CREATE INDEX _index{len(self.steps)} ON {target}", []))
         if month_first and not any(trial.sql for trial in self.trials):
             cause = "Day and month cannot be told apart in a date of the query."
