@@ -78,6 +78,9 @@ def test_a_word_in_no_file_is_tried_as_its_nearest_spelling(project, query):
     [
         ("Initech late fee", "Initech"),
         ("Initech Late Fee", "Initech"),
+        ("initech late fee", "initech"),
+        ("Umbrella late fee", "Umbrella"),
+        ("umbrella corp late fee", "umbrella"),
         ("What is Umbrella's late fee?", "Umbrella"),
         ("Stark Industries late fee", "Stark Industries"),
         ("late fee of Acme Harbor Ltd", "Acme Harbor Ltd"),
@@ -94,6 +97,10 @@ def test_a_name_in_no_file_is_said_to_be_in_none(project, query, name):
     "query",
     [
         "Bereavement leave",
+        "Gross late fee",
+        "Compute the late fee",
+        "Quarterly late fee",
+        "late fee on invioce",
         "Terms of Parental Leave",
         "Offboarding checklist. Summarize it: Be brief.",
         "What is Acme Corp's late fee on inv102 for Q3 FY2022, in USD?",
@@ -104,6 +111,17 @@ def test_a_name_in_no_file_is_said_to_be_in_none(project, query, name):
 )
 def test_an_ordinary_word_is_no_unknown_name(project, query):
     assert unknown(project.view, query) == []
+
+
+def test_other_firms_clauses_are_weak_when_the_firm_is_in_no_file(project):
+    assert {hit.weak for hit in project.hits("Initech late fee")} == {True}
+    assert not project.hits("late fee")[0].weak
+
+
+@pytest.mark.parametrize("query", ["Tell Priya about the return to work policy", "late fees of Acme and IBM"])
+def test_an_unknown_name_does_not_weaken_the_answer_to_the_rest(project, query):
+    result = project.view.search(query)
+    assert [warning.code for warning in result.warnings] == ["unknown_name"] and not result.hits[0].weak
 
 
 def test_a_respelt_name_is_told(project):

@@ -129,3 +129,17 @@ def test_a_pattern_counts_only_the_files_of_the_view(project):
     put_months(project)
     view = project.view.scoped("sales", exclude="sales/2019-04.csv")
     assert view.search("sales revenue").hits[0].table.files == 3
+
+
+@pytest.mark.parametrize("query", ["sales in March 2019", "march sales", "Mar 2019 sales"])
+def test_a_months_name_finds_the_file_with_its_number(project, query):
+    put_months(project, months=6)
+    assert project.sources(query)[0] == "sales/2019-03.csv"
+
+
+def test_a_table_is_not_far_off_if_a_short_question_names_its_column(tmp_path):
+    project = IndexedProject(tmp_path)
+    project.put("note.txt", "The office is closed on the first Monday of the month.")
+    project.put_file("a.csv", "Day,Region,Units\n" + "".join(f"{day},N{day},4\n" for day in range(1, 99)))
+    assert "a.csv" in project.sources("Which region is strongest?")
+    assert project.sources("How do I bake sourdough bread?") == []

@@ -6,6 +6,7 @@ from typing import Literal
 from dropdex.errors import Problem
 
 ColumnType = Literal["text", "number", "date"]
+TABLE_FORMATS = ("csv", "xlsx", "xls", "xlsb", "ods")
 LONG_TABLE = 60  # In rows. A document's table of up to a page is searched like the text around it.
 Value = int | float | str | None
 

@@ -25,7 +25,7 @@ from dropdex.search.query_vector import QueryVector
 from dropdex.search.ranking import Scored
 from dropdex.search.spelling import respellings
 from dropdex.search.successors import Successors, is_asked_for
-from dropdex.search.unknown_names import unknown_names
+from dropdex.search.unknown_names import has_rivals, unknown_names
 from dropdex.search.vectors import Vectors
 
 _NOT_NAMED = 0.6  # What the score of another file is multiplied by, when the query names a document.
@@ -86,6 +86,7 @@ class Ranker:
         named = names.find(db, index_id, searched.scopes, meant, partial(self._share, searched))
         wordings = tuple(dict.fromkeys([text, meant, named.rest if named else meant]))
         query = parse(meant) if respelt else query
+        query = replace(query, words=[*query.words, *tables.months(db, index_id, searched.scopes, meant)])
         if named:
             rest = parse(named.rest)
             query = replace(query, fragments=rest.fragments, light=frozenset(query.words) - {*rest.words})
@@ -103,7 +104,6 @@ class Ranker:
         chunks = [chunk for chunk in retrieval.live_chunks(db, ids) if within(chunk.path, searched.scopes)]
         closeness, trust = meaning(db, index_id, chunks, vector), vector.trust if vector else 0.0
         lexicon = self._lexicon(searched)
-        unknown = [*unknown_names(prepared.text, query, prepared.respelt, lexicon)]
         is_calibrated = searched.index.pin.tokenizer == DEFAULT.tokenizer and lexicon.commoner("the", "und")
         scored = ranking.score(
             chunks, matches, query.fragments, closeness, trust, is_calibrated, members, searched.breadth
@@ -115,18 +115,18 @@ class Ranker:
         old = {path for path, card in cards.items() if card.outdated}
         # Apart, so that the rows of an outdated table do not use up the current one's share.
         groups = ([each for each in scored if (each.chunk.path in old) == is_old] for is_old in (False, True))
-        scored = [each for group in groups for each in tables.weighed(db, group, matches, limit)]
+        scored = [each for group in groups for each in tables.weighed(db, group, query, matches, limit)]
+        rivals = not named and has_rivals([s for s in scored if s.chunk.path not in old], matches)
+        unknown = dict(unknown_names(prepared.text, query, prepared.respelt, lexicon, rivals))
         # A scope of one file names that file, as a query can.
         if not named and all(each.far and searched.scopes != (each.chunk.path,) for each in scored):
-            return Ranking([], {}, [], unknown)
+            return Ranking([], {}, [], [*unknown])
         asked = {path for path in old if is_asked_for(cards[path], prepared.text)}
         asked.update(named.paths if named and named.by_file_name else ())
-        return Ranking(
-            copies.order(scored, cards, asked, 2 * limit + round(14 * searched.breadth)),
-            cards,
-            matches,
-            unknown,
-        )
+        scored = copies.order(scored, cards, asked, 2 * limit + round(14 * searched.breadth))
+        if rivals and any(unknown.values()):  # Each is about another than the one that was asked for.
+            scored = [each._replace(weak=True) for each in scored]
+        return Ranking(scored, cards, matches, [*unknown])
 
     def _candidates(
         self,

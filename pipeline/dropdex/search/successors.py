@@ -17,6 +17,7 @@ from dropdex.model.editions import Edition
 from dropdex.model.filters import Filter
 from dropdex.model.metadata import is_called_outdated, stated_successor
 from dropdex.model.scopes import Scopes, within
+from dropdex.model.tables import TABLE_FORMATS
 from dropdex.search import names
 from dropdex.search.query import flat
 from dropdex.text.vocabulary import words
@@ -26,7 +27,7 @@ _MAX_TITLE = 100  # In characters. A longer first line is no title.
 # The share of its pairs of words that a page keeps when it is revised.
 _SAME_TEXT = 0.25
 _MAX_RELATIVES = 20
-_DATA = ("csv", "xlsx", "xls", "xlsb", "ods", "json", "xml", *MAIL)
+_DATA = (*TABLE_FORMATS, "json", "xml", *MAIL)
 # "Draft a reply" and "how old" ask for no edition.
 _ASKS_FOR_DRAFT = rf"\b{words('drafts')}\b(?! (?:an?|the|me|my|our|up|some|two|three)\b)"
 _ASKS_FOR_OLD = rf"(?<!how )(?<!years )\b(?:{words('old')}|older|former|earlier|prior|last year'?s?) "

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from dropdex.ledger import Db, table_cards
@@ -13,26 +13,41 @@ from dropdex.model.blocks import ChunkKind
 from dropdex.model.editions import of_path
 from dropdex.model.scopes import Scopes
 from dropdex.model.tables import TableCard
+from dropdex.search import names
 from dropdex.search.keywords import Match
+from dropdex.search.query import Query
 from dropdex.search.ranking import Scored
-from dropdex.text.terms import terms
+from dropdex.text.terms import Word, terms
+from dropdex.text.vocabulary import month_number
 
-_MIN_HITS, _SHARE = (
-    3,
-    3,
-)  # A table, or all that have its columns, may have three hits, or a third of the limit.
+# A table, or all that have its columns, may have three hits, or a third of the limit.
+_MIN_HITS, _SHARE = 3, 3
 _NAME_GAIN = 0.5  # How much of the way to a full score a card gains if its names have the whole query.
 _NAMED = 0.5  # With this share of the query in its names, a card is not weak.
+_MENTIONED = 1 / 3  # With this share of the words, it is not far off: "Which product sold best?"
 _MAX_COLUMNS = 40
 _WORD = re.compile(r"([^\W_]+)")
+_MONTH = re.compile(r"\b(?:[^\W\d]{4,9}\b|[^\W\d]{3}(?=\.? \d))")  # "May" alone is no month.
 
 
-def weighed(db: Db, scored: Sequence[Scored], matches: Sequence[Match], limit: int) -> list[Scored]:
+def months(db: Db, index_id: int, scopes: Scopes, query: str) -> Iterator[Word]:
+    """The number of each month that the query names, if a file is named by it, as `sales/2025-03.csv` is."""
+    for month in sorted({*map(month_number, _MONTH.findall(query))} - {0}):
+        paths = names.holding(db, index_id, scopes, number := f"{month:02}")
+        if any(of_path(path).period[1:] == (month,) for path in paths):
+            yield (number,)
+
+
+def weighed(
+    db: Db, scored: Sequence[Scored], query: Query, matches: Sequence[Match], limit: int
+) -> list[Scored]:
     """The best first. Rows beyond a table's share are kept only if all that match fit, and nothing else is good."""
     ranked: list[tuple[Scored, object]] = []
     for each in scored:
         if card := table_cards.at(db, each.chunk.version_id, each.chunk.position):
-            ranked.append((_rescored(each, card, matches), card.shape or (each.chunk.path, card.number)))
+            ranked.append(
+                (_rescored(each, card, query, matches), card.shape or (each.chunk.path, card.number))
+            )
         else:
             ranked.append((each, None))
     good = [(each, table) for each, table in ranked if not each.weak]
@@ -52,7 +67,7 @@ def _only_matches(rows: list[tuple[Scored, object]], limit: int) -> list[Scored]
     return best if len(best) <= limit else []
 
 
-def _rescored(scored: Scored, card: StoredCard, matches: Sequence[Match]) -> Scored:
+def _rescored(scored: Scored, card: StoredCard, query: Query, matches: Sequence[Match]) -> Scored:
     """A question about a whole table has the words of its path, title and columns, and none of its figures."""
     chunk = scored.chunk
     if card.kind == ChunkKind.FIGURES:  # They have no meaning that could make up for missing words.
@@ -60,13 +75,13 @@ def _rescored(scored: Scored, card: StoredCard, matches: Sequence[Match]) -> Sco
     # A PDF is about more than its tables, so its name says little of them.
     if card.start != chunk.position or card.page:
         return scored
-    names = [os.path.splitext(chunk.path)[0], card.sheet or "", chunk.heading, *json.loads(card.columns)]
-    held = terms(" ".join(names))
+    labels = [os.path.splitext(chunk.path)[0], card.sheet or "", chunk.heading, *json.loads(card.columns)]
+    held = terms(" ".join(labels))
     share = min(1.0, sum(match.weight for match in matches if match.term in held))
     score = scored.score + (1 - scored.score) * _NAME_GAIN * share**2
-    return scored._replace(
-        score=score, weak=scored.weak and share < _NAMED, far=scored.far and share < _NAMED
-    )
+    # Every row has the columns' names, so they weigh little, and are counted instead.
+    is_near = share >= _NAMED or sum(word[0] in held for word in query.words) >= _MENTIONED * len(query.words)
+    return scored._replace(score=score, weak=scored.weak and share < _NAMED, far=scored.far and not is_near)
 
 
 def card_of(db: Db, index_id: int, scopes: Scopes, best: Scored, first: int, last: int) -> TableCard | None:

@@ -1,14 +1,18 @@
 """Finds the names and codes in a query that no file has, so that an agent does not answer with another's."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from dropdex.model.editions import of_path
 from dropdex.search import names
+from dropdex.search.keywords import Match
 from dropdex.search.lexicon import Lexicon
 from dropdex.search.query import Query, flat
+from dropdex.search.ranking import Scored
 from dropdex.search.spelling import LONG_WORD
 from dropdex.text import english
-from dropdex.text.stopwords import STOPWORDS
+from dropdex.text.stopwords import REQUEST_WORDS, STOPWORDS
 from dropdex.text.terms import normal
 from dropdex.text.vocabulary import COMMON_CAPITALS, CURRENCY, FIRM_ENDINGS, month_number
 
@@ -18,12 +22,29 @@ _CODE = re.compile(r"(?i:(?!(?:fy|cy|[qh])-?\d))(?:[A-Z]+[-_]|[A-Za-z]+)\d.*|[A-
 _FIRM = re.compile(rf",? (?=[A-Z]|ltd|inc|llc|plc)(?i:{FIRM_ENDINGS})(?![\w-])")
 # Of an ordinary word that the word list lacks, such as "onboarding" or "organisation".
 _ENDING = re.compile(r"(?:ing|ment|ity|tion|able|ness|ise|our|sheet|desk|work|flow|map|ware)s?$")
+_ADJECTIVE = re.compile(r"(?:ed|ly|al|ive|mum|ous|ful|est)$")
 _MAX_CHARACTERS = 1_000
 _MIN_PART = 4  # In letters. A shorter name is part of a path by chance.
+# Two firms' clauses each have these shares of the best score, and of the query's words that any file has.
+_ALIKE_SCORE, _ALIKE_WORDS = 0.8, 0.5
+_RARE = (
+    10_000  # As a count in the word list. "Umbrella" and "summit" are below it, and "gross" and "net" above.
+)
 
 
-def unknown_names(text: str, query: Query, respelt: Mapping[str, str], lexicon: Lexicon) -> Iterator[str]:
-    """A sentence for each."""
+def has_rivals(scored: Sequence[Scored], matches: Sequence[Match]) -> bool:
+    """Whether several files answer equally well, each in its own way, so that it takes a name to choose one."""
+    score = _ALIKE_SCORE * max((each.score for each in scored if not each.weak), default=math.inf)
+    words = _ALIKE_WORDS * sum(match.weight for match in matches)
+    good = [each.chunk for each in scored if each.score >= score and each.words >= words > 0]
+    # It takes only a date to choose among yearly reports.
+    return len({of_path(chunk.path).subject for chunk in good}) > 1 and len({c.text_id for c in good}) > 1
+
+
+def unknown_names(
+    text: str, query: Query, respelt: Mapping[str, str], lexicon: Lexicon, needs_name: bool
+) -> Iterator[tuple[str, bool]]:
+    """A sentence for each, and whether nothing was searched for in its place."""
 
     def has(name: str) -> bool:
         joined = "".join(flat(name).split())  # As in GENERALMILLS_2020.pdf.
@@ -32,9 +53,12 @@ def unknown_names(text: str, query: Query, respelt: Mapping[str, str], lexicon: 
             and bool(names.holding(lexicon.db, lexicon.index_id, lexicon.scopes, joined))
         )
 
+    def is_missing(word: str) -> bool:
+        return needs_name and query.english and not german and word not in respelt and not has(word)
+
     text, german = text[:_MAX_CHARACTERS], query.language == "de" or lexicon.commoner("und", "and")
     runs: list[list[re.Match[str]]] = []  # The words of each name, as in "Blue Harbor".
-    for token in _names(text, query, german):
+    for token in _names(text, query, german, is_missing):
         if not runs or text[runs[-1][-1].end(1) : token.start()] != " ":
             runs.append([])
         runs[-1].append(token)
@@ -45,12 +69,14 @@ def unknown_names(text: str, query: Query, respelt: Mapping[str, str], lexicon: 
             continue
         meant = " ".join(respelt.get(token[1], token[1]) for token in run)
         if meant == name or not has(meant):
-            yield f'No searchable file has "{name}{firm[0] if firm else ""}".'
+            yield f'No searchable file has "{name}{firm[0] if firm else ""}".', True
         elif firm or run[0].start() or not _is_slip(normal(name), normal(meant)):
-            yield f'No searchable file has "{name}", so "{meant}" was searched for.'
+            yield f'No searchable file has "{name}", so "{meant}" was searched for.', False
 
 
-def _names(text: str, query: Query, german: bool) -> Iterator[re.Match[str]]:
+def _names(
+    text: str, query: Query, german: bool, is_missing: Callable[[str], bool]
+) -> Iterator[re.Match[str]]:
     tokens = list(_TOKEN.finditer(text))
     words = [token[1] for token in tokens if token[1].isalpha()]
     content = [word for word in words if normal(word) not in STOPWORDS[query.language]]
@@ -58,7 +84,7 @@ def _names(text: str, query: Query, german: bool) -> Iterator[re.Match[str]]:
     capitals_count = not german and any(word.islower() for word in (words if "?" in text else content))
     for token in tokens:
         word = token[1]
-        if _CODE.fullmatch(word):
+        if _CODE.fullmatch(word) or (is_missing(word) and _may_be_name(token, content)):
             yield token
         elif len(word) > 1 and not word.islower() and not _is_common(word, query.language):
             opens = text[: token.start()].rstrip(" \t\"'“‘(*-")[-1:] in ".?!:;\n"
@@ -68,6 +94,17 @@ def _names(text: str, query: Query, german: bool) -> Iterator[re.Match[str]]:
                 or (query.english and not german and _is_coined(word, content))
             ):
                 yield token
+
+
+def _may_be_name(token: re.Match[str], content: list[str]) -> bool:
+    """With no capital that shows it: "Umbrella late fee" or "initech late fee", but not "Compute the late fee"."""
+    word, rest = token[1], token.string[token.end() :]
+    if english.frequency(normal(word)) > _RARE or _is_common(word.title(), "en") or _ENDING.search(word):
+        return False
+    if word.islower():
+        return _is_coined(word, content) or bool(_FIRM.match(rest.title()))
+    is_verb = word.lower() in REQUEST_WORDS.split() or normal("".join(rest.split()[:1])) in STOPWORDS["en"]
+    return not (token.start() or is_verb or _ADJECTIVE.search(word))
 
 
 def _is_slip(typed: str, meant: str) -> bool:
