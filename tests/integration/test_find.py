@@ -91,7 +91,8 @@ def test_pages_have_the_most_matches_first_and_totals_cover_them_all(project):
 def test_a_file_that_has_been_replaced_is_marked(project):
     project.put("benefits.md", "We offer a gym.")
     project.put("benefits-old.md", "We offer a gym and a car.")
-    assert [file.source for file in project.view.find("gym").files if file.outdated] == ["benefits-old.md"]
+    marked = [(file.source, file.superseded_by) for file in project.view.find("gym").files if file.outdated]
+    assert marked == [("benefits-old.md", "benefits.md")]
 
 
 def test_files_outside_the_view_and_withdrawn_ones_are_not_counted(project):

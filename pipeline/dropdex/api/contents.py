@@ -13,6 +13,7 @@ from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import UsageError
 from dropdex.model.documents import Document, Folder
 from dropdex.model.headings import SEPARATOR
+from dropdex.model.tables import TABLE_FORMATS
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 
@@ -51,16 +52,16 @@ def contents(view: KnowledgeBase, task: str, room: int = CHARACTERS) -> str:
 
 def _names(documents: Sequence[Document]) -> dict[str, str]:
     """By path: the title, the file's name, or both, whichever tells the document apart."""
-    titles, names = Counter(document.title for document in documents), {}
+    titles, names, tables = Counter(document.title for document in documents), {}, set()
     for document in documents:
         file, title = document.source.rpartition("/")[2], document.title
         of_file, of_title = (set(_WORD.findall(text.lower())) for text in (os.path.splitext(file)[0], title))
-        if (
-            title == file
-            and sum(word.isalpha() and len(word) > 2 for word in of_file) < 2
-            and document.opening
-        ):
+        series = re.sub(r"\d+", "", document.source)
+        is_vague = title == file and sum(word.isalpha() and len(word) > 2 for word in of_file) < 2
+        if is_vague and document.opening and series not in tables:
             title = f"{file}: {document.opening}"  # Such as scan001.pdf.
+            if document.format in TABLE_FORMATS:  # One month's first row says as much as twelve months'.
+                tables.add(series)
         elif title == file or of_title < of_file:
             title = file
         elif titles[title] > 1 or not of_title & of_file:

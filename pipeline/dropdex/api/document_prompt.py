@@ -10,7 +10,7 @@ from itertools import zip_longest
 from dropdex.api.outline_text import outline_text
 from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
-from dropdex.model.documents import Document, DocumentList, FindResult, Reading, Section
+from dropdex.model.documents import Document, DocumentList, FindResult, FoundFile, Reading, Section
 from dropdex.model.tables import QueryResult, Table, TableList, Value
 from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
@@ -59,12 +59,16 @@ def found_text(found: FindResult, tools: Collection[str]) -> str:
         lead += f" For the other documents, repeat the call with cursor={found.next}\n"
     lines, quoted = [], max(1, _QUOTES // max(1, len(found.files)))
     for file in found.files:
-        lines.append(f"{file.source} | {counted(file.count, 'time')}" + " | outdated" * file.outdated)
+        lines.append(" | ".join([file.source, counted(file.count, "time"), *edition_marks(file)]))
         for match in file.matches[:quoted]:
             place = match.citation.removeprefix(file.source).removeprefix(", ")[:200]
             start = f"start={match.position}" * ("read_document" in tools)
             lines.append(f"  {' | '.join(filter(None, [place, start, match.text]))}")
     return _text([(label(list="matches"), _lines(lines))], found.warnings, lead, _CHECK)
+
+
+def edition_marks(file: Document | FoundFile) -> list[str]:
+    return ["outdated"] * file.outdated + [f"superseded by {file.superseded_by}"] * bool(file.superseded_by)
 
 
 def describe_document(document: Document) -> str:
@@ -80,8 +84,7 @@ def describe_document(document: Document) -> str:
         document.pages and counted(document.pages, "page"),
         document.characters and f"{document.characters:,} characters",
         "; ".join(metadata),
-        document.outdated and "outdated",
-        document.superseded_by and f"superseded by {document.superseded_by}",
+        *edition_marks(document),
         document.stale and "waits to be read again",
         not document.characters and ("could not be read" if fault else "not read yet"),
         fault,

@@ -23,6 +23,7 @@ def find(
     as_json: output.Json = False,
 ) -> None:
     """List every file that has a phrase, or any of several, with counts and places."""
+    from dropdex.api.document_prompt import edition_marks
     from dropdex.model.filters import from_pairs
 
     found = output.connect(ctx).find(
@@ -38,7 +39,8 @@ def find(
         output.emit(found)
         return
     for file in found.files:
-        output.say((file.source, "bold cyan"), f"  {file.count:,}", ("  outdated" * file.outdated, "yellow"))
+        marks = "".join(f"  {mark}" for mark in edition_marks(file))
+        output.say((file.source, "bold cyan"), f"  {file.count:,}", (marks, "yellow"))
         for match in file.matches:
             place = match.citation.removeprefix(file.source).removeprefix(", ")
             output.say("   ", (place and f"{place}: ", "dim"), output.without_direction_marks(match.text))

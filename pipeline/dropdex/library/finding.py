@@ -116,9 +116,8 @@ class Finder:
         first = [_span(ends, *span) for span in islice(spans(phrases, "".join(own)), _MATCHES)]
         first += (_near(position, own[position], phrases) for position in scanned.apart[:_MATCHES])
         matches = [_match(db, card, span) for span in sorted(first)[:_MATCHES]]
-        return FoundFile(
-            card.path, scanned.matches, matches or [Match(scanned.name, card.path)], card.outdated
-        )
+        matches = matches or [Match(scanned.name, card.path)]
+        return FoundFile(card.path, scanned.matches, matches, card.outdated, card.superseded_by)
 
 
 def _span(ends: list[int], start: int, end: int) -> _Span:

@@ -65,6 +65,7 @@ class FoundFile:
     count: int
     matches: list[Match]  # The first few.
     outdated: bool = False
+    superseded_by: str | None = None
 
 
 @dataclass(frozen=True)
