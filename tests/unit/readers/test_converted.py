@@ -182,7 +182,7 @@ def test_a_doc_file_reads_as_it_is_shown(read):
         *("red end", "[redacted]", "auto on shading SEEN", "SEEN band", "SEEN hl"),
         *("Pay 20", "50 μg μg ≥☑✓", "240¹ 17²", "Commented"),
     ]
-    assert texts[16] == "Name: Fee"  # White on a cell's fill.
+    assert texts[16] == "Name: Ann | Fee: [redacted]"  # The header is white on its cells' fill.
     assert texts[-3:] == ["Noted 5 and so", "Footnote: First", "Footnote: Third"]
     included = read(data, "a.doc", include=("hidden", "comments")).texts
     assert {"Hidden text: SECRÉT", "Comment: SECRET one SECRET two", "Footnote: SECRET note"} < set(included)

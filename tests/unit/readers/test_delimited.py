@@ -39,7 +39,6 @@ def test_every_dialect_gives_the_values_as_typed(read, delimiter, end, quoting):
             "name,city,\nAnn,Rome,new\nBo,Oslo,old\n",
             ["name: Ann | city: Rome | new", "name: Bo | city: Oslo | old"],
         ),
-        ("a,b\n1\n2,3,4\n5,6\n", ["a: 1", "a: 2 | b: 3 | 4", "a: 5 | b: 6"]),
         ("a,b,never used\n1,2,\n", ["a: 1 | b: 2", "never used"]),
         ("name,city\n", ["name | city"]),
         ("Price\n4,50\n12,00\n", ["Price: 4,50", "Price: 12,00"]),
@@ -66,6 +65,11 @@ def test_every_dialect_gives_the_values_as_typed(read, delimiter, end, quoting):
 def test_an_untidy_table_is_read_as_a_person_would(read, text, expected):
     result = read(text, "a.csv")
     assert (result.texts, result.warnings) == (expected, [])
+
+
+def test_a_row_that_is_longer_than_its_header_is_kept_with_a_warning(read):
+    result = read("a,b\n1\n2,3,4\n5,6\n", "a.csv")
+    assert (result.texts, result.warnings) == (["a: 1", "a: 2 | b: 3 | 4", "a: 5 | b: 6"], ["long_rows"])
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
