@@ -199,10 +199,30 @@ LONG_SECTIONS = " / ".join(["Item,V", *[*(f"Item {n},{n % 7 + 1}" for n in range
         ("Item,V / a,5 / b,7 / Total,12 / Count,2", "sum(V) FROM t1", "'Count'"),
         ("Name,Job,V / Al,cook,5 / Bo,chef,7 / Note: in GBP, unaudited", "count(*) FROM t1", [[2]]),
         ("Name,Job,Age / Al,cook,31 / Bo,chef,42 / Dee,, / Source: payroll", "count(*) FROM t1", [[3]]),
+        ("Item,V / a,10 / b,25 / of which online,5 / c,8", "sum(V) FROM t1", "'of which online'"),
+        ("Id,Name,V / 1,Al,10 / 2,Bo,15 / 3,,", "count(*) FROM t1", [[3]]),
     ],
 )
 def test_totals_and_notes_are_left_out_unless_they_are_asked_for(ask, table, sql, expected):
     assert holds(ask(table, sql), expected)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("Dish FROM t1 WHERE Allergen = 'Milk'", [["Pie"]]),
+        ("count(*) FROM t1", "may be a record, and not the header: 'Allergen'"),
+        ('count(*) FROM "t1:header"', [[2]]),
+        ("count(*) > 0 FROM t1", [[1]]),
+    ],
+)
+def test_naming_a_column_confirms_the_header_of_a_table_of_words(ask, sql, expected):
+    assert holds(ask("Allergen,Dish,Canteen / Nuts,Satay,North / Milk,Pie,South", sql), expected)
+
+
+def test_amounts_are_not_ranked_across_a_column_of_currencies(ask):
+    table, sql = "Item,Currency,Amount / a,USD,800 / b,JPY,900", "Item FROM t1 ORDER BY Amount DESC LIMIT 1"
+    assert '"Currency" gives the unit' in ask(table, sql)
 
 
 def test_a_model_is_told_which_totals_were_left_out_and_a_listing_has_them(project, ask):

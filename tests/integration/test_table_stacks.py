@@ -4,8 +4,10 @@ import pytest
 import xlsxwriter
 
 from dropdex.api.tools import NAMES, DocumentTools
-from dropdex.errors import DropdexError
+from dropdex.errors import DropdexError, Problem
+from dropdex.ledger import versions
 from dropdex.library import table_names
+from dropdex.model.blocks import Block, TableHead
 from tests.unit.search.indexed_project import IndexedProject, embed
 
 TOTAL = 'SELECT sum("Amount") FROM "sales/*"'
@@ -87,6 +89,48 @@ def test_a_file_that_is_not_read_yet_is_never_missed(project, name):
     assert refusal(project.view).startswith(
         f"not_indexed: sales/* matches files that are not read yet: {name}."
     )
+
+
+def test_an_unreadable_file_is_never_missed(project, monkeypatch):
+    finish, problem = versions.finish, Problem("corrupt", "It is damaged.", "Save it again.")
+    monkeypatch.setattr(versions, "finish", lambda *given: finish(*given[:-1], problem))
+    project.put("sales/05.xlsx", "Cut short")
+    assert refusal(project.view).startswith(
+        "incomplete: sales/* matches files that could not be read: sales/05.xlsx."
+    )
+    assert project.view.query(None, 'SELECT sum(Amount) FROM "sales/*.csv"').rows == [[2008.75]]
+
+
+def test_a_pattern_that_is_given_as_the_source_is_cited(project):
+    answer = DocumentTools(project.view, NAMES).query_table(
+        source="sales/*", sql="SELECT sum(Amount) FROM t1"
+    )
+    assert 'source="sales/*"' in answer.text
+
+
+def test_a_month_without_figures_is_named(project):
+    project.put_file("sales/05.csv", "Day,Customer,Amount\n2019-05-01,C1,TBC\n2019-05-02,C2,TBC")
+    assert '"Amount" has no values in sales/05.csv.' in project.view.query(None, TOTAL).notes
+
+
+def test_figures_in_two_currencies_have_no_largest(project):
+    project.put_file("sales/05.csv", "Day,Customer,Amount\n2019-05-01,C9,¥9000")
+    assert "disagree on the unit" in refusal(
+        project.view, 'SELECT Customer FROM "sales/*" ORDER BY Amount DESC LIMIT 1'
+    )
+
+
+def test_the_other_pages_of_a_table_are_named_with_sql_that_reads_them(project):
+    heads = [TableHead(("Item", name)) for name in ("Cost", "Cost", "Size")]
+    rows = (
+        Block("row", cells=(("", "Pen"),), page=page, table=head, values=("Pen", "4"))
+        for page, head in enumerate(heads, 1)
+    )
+    project.put("a.pdf", [*rows])
+    (note,) = project.view.query("a.pdf", "SELECT sum(Cost) FROM t1").notes
+    assert "t2 on page 2." in note
+    result = project.view.query("a.pdf", note.partition("This works: ")[2])
+    assert (result.rows, result.notes) == ([[8]], [])
 
 
 def test_a_file_without_a_table_is_never_missed(project):

@@ -79,7 +79,7 @@ def _parts(view: KnowledgeBase, document: Document, room: int) -> str:
             levels = [pair for each in outline.sections for pair in enumerate(each.heading.split(SEPARATOR))]
             parts += [name for _, name in sorted(levels, key=lambda pair: pair[0])]
             parts += [section.sheet or "" for section in outline.sections]
-            parts += [column.name for table in outline.tables if not table.unsure for column in table.columns]
+            parts += [c.name for table in outline.tables if not table.guessed_header for c in table.columns]
     parts = [
         _short(part)
         for part in dict.fromkeys(parts)

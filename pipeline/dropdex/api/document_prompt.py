@@ -129,6 +129,7 @@ def describe_table(table: Table) -> str:
         return f"{table.name}{about}: not for SQL, since its columns are unclear. Read it instead."
     size = counted(table.files, "file") if table.files > 1 else counted(table.rows, "row")
     about = ", ".join([*table.place * (table.files == 1), *filter(None, [table.unit]), size])
+    about += "; the column names may be a first row of data" * table.guessed_header
     name = table.name if table.name.isalnum() else '"{}"'.format(table.name.replace('"', '""'))
     columns = (
         '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
@@ -188,7 +189,8 @@ def rows(result: QueryResult, source: str) -> str:
 
 def citation(result: QueryResult, source: str) -> str:
     """The files or patterns, and the place of the table if the query read only one."""
-    source = ", ".join(dict.fromkeys(table.source or table.name for table in result.tables)) or source
+    names = (table.source or (source if table.name.isalnum() else table.name) for table in result.tables)
+    source = ", ".join(dict.fromkeys(names)) or source
     return ", ".join([source, *(result.tables[0].place if len(result.tables) == 1 else ())])
 
 

@@ -35,6 +35,13 @@ class Named:
     cards: list[Card]
 
     @property
+    def has_several(self) -> bool:
+        """Whether it stacks the tables of a file, as "#*" and "#t1,t2" do."""
+        return "*" in self.table or (
+            "," in self.table and all(map(_NUMBERED.fullmatch, self.table.split(",")))
+        )
+
+    @property
     def is_pattern(self) -> bool:
         return bool(_WILDCARD.search(self.path)) and [card.path for card in self.cards] != [self.path]
 
@@ -176,8 +183,8 @@ class Names:
             chosen = _chosen(named, card, tables)
             lacking += [card] * (not chosen)
             for each in chosen:
-                label = card.path + f"#{each.table.sheet or each.table.name}" * ("*" in named.table)
-                parts.append(Part(card.path, label, path, each))
+                label = card.path + f"#{each.table.sheet or each.table.name}" * named.has_several
+                parts.append(Part(card.path, label, path, each, tables))
             if chosen and "keep" not in split_options(named.name)[1]:
                 self._check_whole(card, named.is_pattern or chosen[0].table.page is None)
         if lacking or not parts:
@@ -192,7 +199,7 @@ class Names:
         ]:
             remedy = "If it is a copy, its rows count twice: narrow the pattern."
             self.warnings.append(Problem("same_content", f"{listed(same, len(same))}.", remedy))
-        return Stack(named.name, parts, named.is_pattern or "*" in named.table)
+        return Stack(named.name, parts, named.is_pattern or named.has_several)
 
     def _check_whole(self, card: Card, may_lack_rows: bool) -> None:
         for problem in catalog.warnings(self._db, card) if may_lack_rows else ():
@@ -212,7 +219,8 @@ def too_many(count: int) -> UsageError:
 
 def _chosen(named: Named, card: Card, tables: list[Loaded]) -> list[Loaded]:
     path, wanted = card.path, named.table.lower()
-    chosen = [each for each in tables if each.table.name == wanted]
+    chosen = [each for each in tables if each.table.name in wanted.split(",")]
+    chosen *= len(chosen) > wanted.count(",")
     for fits in (str.__eq__, fnmatch.fnmatchcase):
         chosen = chosen or [
             each
@@ -226,7 +234,7 @@ def _chosen(named: Named, card: Card, tables: list[Loaded]) -> list[Loaded]:
     }
     if (
         len(chosen) > 1
-        and "*" not in wanted
+        and not named.has_several
         and (len(kinds) > 1 or not (chosen[0].table.sheet or card.format == "csv"))
     ):
         message = f"{path} has {counted(len(chosen), 'table')}: {_described(chosen)}."

@@ -29,6 +29,7 @@ class TableHead:
     # Its columns or its extent are a guess that did not pass its check. The names serve to find rows, and SQL
     # refuses the table. Its first head may not say so.
     unsure: bool = False
+    guessed_header: bool = False  # Only its place shows that the first row has names, and is no record.
 
 
 @dataclass(frozen=True, slots=True)

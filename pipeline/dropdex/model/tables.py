@@ -35,6 +35,7 @@ class Table:
         None  # Its file. In a list, the first of a pattern's `files`, which the rest describes.
     )
     files: int = 1
+    guessed_header: bool = False  # The names of its `columns` may be a first row of data.
 
     @property
     def place(self) -> list[str]:

@@ -17,6 +17,7 @@ class Words(NamedTuple):
     wholes: str = ""  # They begin the label of a total, and of many other rows.
     averages: str = ""
     carried: str = ""  # They end the label of a sum that is taken over from another page.
+    shares: str = ""  # They begin the label of a row that is counted in the row above.
     footers: str = ""  # They begin the line with which a program ends an export.
     amounts: str = ""  # Sums of money.
     quantities: str = ""
@@ -46,6 +47,7 @@ LANGUAGES = {
         wholes="all|overall|world(?:wide)?|combined|consolidated|ytd|full year",
         averages="average|avg|mean|median",
         carried="(?:carried|brought) (?:forward|over)|[bc]/fw?d?",
+        shares="of which|thereof|o/w",
         footers="end of (?:report|file|data)|(?:report )?(?:generated|printed|exported|downloaded) (?:on|by|at|from)",
         amounts="amount|price|total|costs?|value|revenues?|sales|income|expenses?|expenditure|spend|assets|liabilities"
         "|equity|balance|debit|credit|net|gross|pay(?:ments?)?|paid|salary|fees?|tax|profit|budget",
@@ -81,6 +83,7 @@ LANGUAGES = {
         totals="(?:zwischen|gesamt)?summe|(?:ins)?gesamt",
         averages="durchschnitt|mittelwert",
         carried="übertrag",
+        shares="davon|darunter",
         amounts="betrag|preis|umsatz|kosten",
         quantities="menge",
         currency_columns="währung",

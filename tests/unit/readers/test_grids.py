@@ -34,7 +34,9 @@ def passage(found, phrase):
 def form(read, text):
     rows = [block for block in read(text.replace("/", "\n"), "a.csv").blocks if block.table]
     is_grid = any(row.shown and row.shown.columns for row in rows)
-    return "unsure" if any(row.table.unsure for row in rows) else "grid" if is_grid else "labels"
+    if any(row.table.unsure for row in rows):
+        return "unsure"
+    return "guessed" if rows[0].table.guessed_header else "grid" if is_grid else "labels"
 
 
 @pytest.mark.parametrize(
@@ -53,10 +55,10 @@ def form(read, text):
         ("grid", "Region,City,Amount/North,Leeds,10/,York,20/South,Bath,30/,Hove,45"),
         ("grid", "Client,Acme/Staff,40/Sites,3"),
         ("grid", "Item,Qty,,Land,Tax/Nut,4,,Peru,7"),
-        ("unsure", "Ann Smith,Leeds/Bob Jones,York/Cy Brown,Bath"),
+        ("guessed", "Ann Smith,Leeds/Bob Jones,York/Cy Brown,Bath"),
         ("unsure", "Lot,Packets,Price/-,-,$/L1,120,3.10/L2,127,3.50"),
         ("unsure", "Employee,Ann Lee,Period,March/Basic,2000,Tax,300/Bonus,100,NI,150"),
-        ("unsure", "Project,Apollo/Client,Acme/Lead,Ann"),
+        ("guessed", "Project,Apollo/Client,Acme/Lead,Ann"),
         ("unsure", "Employee,Manager/Ann,Bob/Cy,Di//Allergen,Dish/Peanut,Satay"),
         ("unsure", "Shop,Sales,Staff/Quay,51,6/Mill,43,4/Land,Tax,Fee/Peru,47,8"),
         ("unsure", ",,2023,,,2024/Ward,Lo,Mid,Hi,Lo,Mid,Hi/East,1,2,3,5,7,9"),

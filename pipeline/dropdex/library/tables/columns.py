@@ -43,6 +43,7 @@ class Profile:
     stands_for_order: bool  # It is text of which much is amounts, times or months.
     is_plain: bool  # It has only ASCII, and no code with small letters, so NOCASE is all that it needs.
     readings: set[Reading]
+    is_blank: bool  # It has at most placeholders.
 
 
 def quoted(name: str) -> str:
@@ -146,6 +147,7 @@ class TypedColumn:
             is_ordered,
             self._is_plain,
             self.readings,
+            not any(map(_is_filled, self._shapes)),
         )
 
 

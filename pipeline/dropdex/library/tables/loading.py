@@ -101,6 +101,7 @@ class _Loader:
             position=start.position,
             last_page=cells.place(self._db, self._version_id, end).page,
             unsure=unsure,
+            guessed_header=start.head.guessed_header,
         )
         sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
         profiles = [] if unsure else [column.profile for column in columns]

@@ -124,9 +124,9 @@ def _judged(answer: dict[str, Any], plan: Plan, kinds: list[Kind]) -> Rows:
                 elif pair[0] != pair[1] and not (trial.allows == "nulls" and pair[0] is None):
                     refuse(trial.cause, trial.remedy)
     for trials in scaled.values():
-        if not any(rows == others for _, others in trials) and not all(
-            _is_scaled(rows, others) for _, others in trials
-        ):
+        # The largest figure stays the largest if its unit grows, so both ways must leave the result as it is.
+        pairs = [(up, down) for (_, up), (_, down) in zip(trials[::2], trials[1::2], strict=True)]
+        if (rows, rows) not in pairs and not all(_is_scaled(rows, up) for up, _ in pairs):
             refuse(trials[0][0].cause, trials[0][0].remedy)
     return shown
 
@@ -222,6 +222,8 @@ def mistake(cause: str, words: Iterable[str], named: Sequence[Stack], others: Se
             lines.append(f"{name} is not for SQL: read it instead.")
         else:
             lines.append(f"{name} has {columns}. Its first row is {json.dumps(sample, ensure_ascii=False)}.")
+        if loaded.table.guessed_header:
+            lines.append("Its column names may be a first row of data.")
         if loaded.lost_columns:
             lines.append(
                 f"SQL has its first {MAX_COLUMNS:,} columns, and lacks {counted(loaded.lost_columns, 'more column')}."

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ from dropdex.model.tables import Column, ColumnType, Table
 from dropdex.text import vocabulary
 
 SOURCE = "_source"
-OPTIONS = "all|keep|drop|null|dmy|mdy|point|comma|past|future|fill|blank|each|once|mixed"
+OPTIONS = "all|keep|drop|null|dmy|mdy|point|comma|past|future|fill|blank|each|once|mixed|header"
 """Each settles a doubt. They follow a table's name, as in "t1:dmy"."""
 
 
@@ -38,6 +38,17 @@ class Part:
     label: str  # Its `_source`: the path, and which table if the file gives several.
     path: Path
     loaded: Loaded
+    siblings: Sequence[Loaded] = ()  # All the tables of its file.
+
+    @property
+    def header(self) -> frozenset[str]:
+        return _header(self.loaded.table)
+
+    @property
+    def alike(self) -> list[Table]:
+        """Itself and the tables on its file's pages that may be parts of the same one."""
+        own, tables = self.loaded.table, (each.table for each in self.siblings if each.table.page)
+        return [t for t in tables if _header(t) == self.header and len({t.caption, own.caption} - {None}) < 2]
 
     def select(self, sql: str, *values: object) -> list[Any]:
         """From its copy. The SQL has {} for the table."""
@@ -122,6 +133,10 @@ class Stack:
         units = {part.loaded.table.unit for part in self.parts}
         unit, files = units.pop() if len(units) == 1 else None, len({part.source for part in self.parts})
         return Table(name, None, None, None, self.rows, columns, unit, files=files)
+
+
+def _header(table: Table) -> frozenset[str]:
+    return frozenset(column.name.lower() for column in table.columns)
 
 
 def split_options(name: str) -> tuple[str, set[str]]:

@@ -29,11 +29,13 @@ _GRADES = {
     "name": rf"{_TOTAL} (?!(?:for|of|due|all|net|to|[QH]\d|{words('amounts')})\b)(?-i:[^\W\da-zà-ÿа-я]).*",
     "worded": rf"\W*{_TOTAL}\b.*|.*\W{_TOTAL}\W*",
     "average": rf"{words('averages')}\W*",
+    "share": rf"\W*{words('shares')}\b.*",  # "Of which online" is counted in the row above.
     "whole": rf"{words('wholes')}(?: .*)?",
 }
 _LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRADES.items())
 _GRAND = rf"(?i)(?!sub|sous|zwischen){_GRADES['exact']}"
-_ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|^(?:{words('averages')}|{words('wholes')})(?:\W|$)".encode()
+_BEGINNING = rf"^(?:{words('averages')}|{words('wholes')})(?:\W|$)"
+_ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|{words('shares')}|{_BEGINNING}".encode()
 _NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
 
 
@@ -88,6 +90,11 @@ def odd_rows(
     figures = [
         f"iif(typeof(c{at}) IN ('text', 'null'), 0, c{at})" for at, each in enumerate(columns) if each.numbers
     ]
+    # The record numbered 3 is not the sum of those numbered 1 and 2.
+    is_numbered = f"SELECT count(*) > 2 AND min(c0 - rowid) = max(c0 - rowid) FROM {name}"
+    is_numbered += " WHERE typeof(c0) NOT IN ('text', 'null')"
+    if columns[0].numbers and (figures[1:] or not numbers) and copy.execute(is_numbered).fetchone()[0]:
+        del figures[0]
     if figures and count > 1:
         query = f"SELECT {', '.join(figures[-_MAX_FIGURES:])} FROM {name}"
         table = sums.Sheet(copy.execute(query), count, [*found])
@@ -185,7 +192,7 @@ def _suspects(
 
 
 def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
-    presumed = {s.number for s in suspects if s.grade in ("exact", "carried") or _is_worded(s)}
+    presumed = {s.number for s in suspects if s.grade in ("exact", "carried", "share") or _is_worded(s)}
     # A supplier with a date beside it is no total, even if the two payments above add up to its own.
     suspects = [s for s in suspects if not (s.grade in ("name", "whole") and s.is_record and s.has_date)]
     addends = table.confirm({s.number: bool(s.grade) for s in suspects}, presumed)
@@ -203,7 +210,9 @@ def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
         grade, is_trailing, is_confirmed = each.grade, each.number > end, each.number in addends
         has_company = confirmed.total() > 1 or (is_trailing and bool(each.empty))
         kind: Literal["total", "doubt", None] = None
-        if grade == "average":
+        if grade == "share":
+            kind = "doubt"
+        elif grade == "average":
             is_summary = is_trailing and (table.is_mean(each.number, end) or bool(each.empty))
             kind = "total" if is_summary else "doubt" if is_trailing and members[each.group] == 1 else None
         elif is_confirmed and 2 * confirmed[each.group] >= members[each.group]:

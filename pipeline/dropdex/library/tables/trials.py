@@ -5,10 +5,10 @@ A doubt that leaves the result as it is cannot matter. Any other is refused, wit
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, product
 from typing import Literal, NamedTuple
 
 from sqlglot import exp
@@ -57,7 +57,8 @@ class Trial:
     unknown: list[object] | None = None  # For the sandbox's `vary`.
     is_case_sensitive: bool = False
     typed: dict[tuple[Value, Value], str] = field(default_factory=dict)  # A cell's text, by its two readings.
-    # "nulls": a NULL in the result is no wrong figure. "scale": the figures that are not in one unit are scaled.
+    # "nulls": a NULL in the result is no wrong figure. "scale": the figures that are not in one unit are scaled,
+    # up in one trial and down in the next.
     allows: Literal["", "nulls", "scale"] = ""
 
 
@@ -130,6 +131,8 @@ class Plan:
         for name, asked in self._tables[stack]:
             self._fill(name, stack, [*dict.fromkeys([*fields, *by_column.values()])], asked)
         self._odd_rows(stack)
+        self._guessed_headers(stack)
+        self._other_pages(stack)
         for reading in _TWO_WAYS:
             used = {"fill": self._uses.computed, "once": self._uses.aggregated}.get(reading, fields)
             doubtful = [each for each in fields if each in used and reading in each.readings]
@@ -194,11 +197,55 @@ class Plan:
 
     def _with(self, stack: Stack, option: str) -> str:
         """The query, with the option after the stack's name."""
+        return self._renamed(stack, f"{stack.name}:{option}")
+
+    def _renamed(self, stack: Stack, name: str) -> str:
         tables = (table for table in self._parsed.tables if table_name(table).lower() == stack.name.lower())
-        edits = [self._parsed.renaming(table, f"{stack.name}:{option}") for table in tables]
+        edits = [self._parsed.renaming(table, name) for table in tables]
         if not any(isinstance(node, exp.Column) and node.table for node in self._parsed.nodes):
-            edits = [edit._replace(text=quoted(f"{stack.name}:{option}")) for edit in edits]
-        return suggestion(self._parsed, edits) or f" Write {quoted(f'{stack.name}:{option}')}."
+            edits = [edit._replace(text=quoted(name)) for edit in edits]
+        return suggestion(self._parsed, edits) or f" Write {quoted(name)}."
+
+    def _guessed_headers(self, stack: Stack) -> None:
+        """A query that names a column confirms the header, as does a second table that has it."""
+        headers = Counter(part.header for part in stack.parts)
+        guessed = {
+            index * _PART + 1: listed([repr(each.name) for each in table.columns], len(table.columns))
+            + _in(stack, part)
+            for index, part in enumerate(stack.parts)
+            if (table := part.loaded.table).guessed_header
+            and headers[part.header] < 2
+            and not part.header & self._parsed.names
+        }
+        if guessed and "header" not in stack.options:
+            cause = f"The first row may be a record, and not the header: {next(iter(guessed.values()))}."
+            remedy = "If it is the header, name a column, or add :header to the table's name."
+            # If one row less changes nothing, neither does one more.
+            self.trials.append(
+                Trial(cause, remedy + self._with(stack, "header"), self._deletes(stack, [*guessed]))
+            )
+
+    def _deletes(self, stack: Stack, rows: list[int]) -> list[Step]:
+        return [
+            (f"DELETE FROM {quoted(name)} WHERE _rowid_ {IN_LIST}", [str(rows)])
+            for name, _ in self._tables[stack]
+        ]
+
+    def _other_pages(self, stack: Stack) -> None:
+        read = {(part.source, part.loaded.table.name) for each in self._tables for part in each.parts}
+        others = {
+            f"{table.name} on page {table.page}" + f" of {part.source}" * (len(stack.parts) > 1): None
+            for part in stack.parts
+            for table in part.alike
+            if (part.source, table.name) not in read
+        }
+        if others:
+            name = f"{stack.parts[0].source}#{','.join(table.name for table in stack.parts[0].alike)}"
+            if len({part.source for part in stack.parts}) > 1:
+                name = f"{stack.name.rpartition('#')[0]}#*"
+            note = f"The table may go on, with the same columns, in {listed([*others], len(others), 20)}."
+            note += " The result lacks those rows."
+            self.notes[note + self._renamed(stack, ":".join([name, *sorted(stack.options)]))] = None
 
     def _odd_rows(self, stack: Stack) -> None:
         steps: list[Step] = []
@@ -321,6 +368,9 @@ class Plan:
 
     def _note(self, each: Field) -> None:
         name = quoted(each.name)
+        empty = [member.part.label for member in each.members if member.profile.is_blank]
+        if 0 < len(empty) < len(each.members):
+            self.notes[f"{name} has no values in {listed(empty, len(empty))}."] = None
         for profile in (member.profile for member in each.filled):
             if profile.negative:
                 self.notes[f"In {name}, an amount with {profile.negative} is negative."] = None
@@ -358,7 +408,8 @@ class Plan:
 
     def _unit_column(self, stack: Stack, each: Field) -> Field | None:
         """The column that has the unit of each figure, unless the query sees to it."""
-        if each.type == "number" and each in self._uses.aggregated and not currency_and_power(each.name)[0]:
+        is_combined = each in self._uses.aggregated | self._uses.ranked
+        if each.type == "number" and is_combined and not currency_and_power(each.name)[0]:
             for figures, units in (("amounts", "currency_columns"), ("quantities", "unit_columns")):
                 for key, other in (
                     stack.fields.items() if re.search(rf"(?i)\b{words(figures)}\b", each.name) else ()
@@ -398,8 +449,9 @@ class Plan:
             remedy = f"Add GROUP BY {SOURCE}, or narrow the pattern."
         if groups:
             self.notes[cause] = None
-        for condition, values in islice(groups.values(), _MAX_UNITS if len(groups) > 1 else 0):
-            update = f"SET {name} = {name} * {SCALE} WHERE typeof({name}) <> 'text' AND {condition}"
+        tried = islice(groups.values(), _MAX_UNITS if len(groups) > 1 else 0)
+        for (condition, values), factor in product(tried, (SCALE, 1 / SCALE)):
+            update = f"SET {name} = {name} * {factor} WHERE typeof({name}) <> 'text' AND {condition}"
             steps: list[Step] = [
                 (f"UPDATE {quoted(table)} {update}", values) for table, _ in self._tables[stack]
             ]

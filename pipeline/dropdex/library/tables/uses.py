@@ -45,6 +45,7 @@ class Uses:
                 self.ordered.update(self._by_position(node.this).fields)
             elif function(node) in ("min", "max"):
                 self.ordered.update(kinds.of(node).fields)
+        self.ranked = {*self.ordered}  # Their cells are compared with each other.
         for each in self._comparisons:
             if each.operator in ("<", "<=", ">", ">="):
                 self.ordered.update(kinds.of(each.subject).fields)

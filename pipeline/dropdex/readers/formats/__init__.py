@@ -16,10 +16,10 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
-    "markdown": Format("text.markdown", 13, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
-    "csv": Format("data.delimited", 8, "a table", "csv tsv tab psv"),
+    "markdown": Format("text.markdown", 14, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
+    "csv": Format("data.delimited", 9, "a table", "csv tsv tab psv"),
     "pdf": Format("pdf", 25, "a PDF", "pdf"),
-    "docx": Format("office.word.docx", 10, "a Word document", "docx docm dotx"),
+    "docx": Format("office.word.docx", 11, "a Word document", "docx docm dotx"),
     "pptx": Format("office.slides.pptx", 10, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.workbook.xlsx", 11, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.workbook.xls", 6, "an Excel workbook", "xls"),
@@ -28,7 +28,7 @@ FORMATS = {
     "image": Format("image", 4, "an image", "png jpg jpeg tif tiff"),
     "doc": Format("office.word.converted", 6, "a Word document", "doc dot"),
     "rtf": Format("office.word.converted", 6, "an RTF document", "rtf"),
-    "odt": Format("office.word.converted", 5, "an OpenDocument text", "odt ott"),
+    "odt": Format("office.word.converted", 6, "an OpenDocument text", "odt ott"),
     "epub": Format("office.epub", 6, "an EPUB book", "epub"),
     "ppt": Format("office.slides.ppt", 6, "a PowerPoint presentation", "ppt pps"),
     "odp": Format("office.slides.odp", 6, "an OpenDocument presentation", "odp otp"),

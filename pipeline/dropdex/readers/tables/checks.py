@@ -33,7 +33,8 @@ _PROSE = 4  # Times the first cell's length. If all other cells are so much long
 class Doubt(IntEnum):
     NONE = 0  # One row of names above a regular body.
     LABELS = 1  # The rows and columns are clear, but `Column: value` might not say all, or say it wrongly.
-    STRUCTURE = 2
+    HEADER = 2  # The one row of names may be a record.
+    STRUCTURE = 3
 
 
 class Shape:
@@ -258,10 +259,10 @@ class Shape:
             is_named = any(self._is_confirmed(row) for row in self.header)
             return Doubt.LABELS if is_named and self._has_clear_groups() else Doubt.STRUCTURE
         if not self._is_confirmed(row := self.header[0]):
-            return Doubt.STRUCTURE
+            return Doubt.HEADER
         if self._may_be_form(row):
             is_clear = row.filled == 2 and self.figures and not any(map(self.words, self._records))
-            return Doubt.LABELS if is_clear else Doubt.STRUCTURE
+            return Doubt.LABELS if is_clear else Doubt.STRUCTURE if self.figures else Doubt.HEADER
         return Doubt.NONE if self.is_whole and not row.merges else Doubt.LABELS
 
     def _has_clear_groups(self) -> bool:

@@ -56,7 +56,7 @@ class Writer:
         shape = self._shape = Shape(top.header, self._body.peek(SAMPLE_ROWS))
         self._levels = shape.levels(top)
         doubt = shape.doubt(top, self._levels)
-        self._is_grid, self.unsure = doubt > Doubt.NONE, doubt is Doubt.STRUCTURE
+        self._is_grid, self.unsure = doubt > Doubt.NONE, doubt >= Doubt.HEADER
         self.for_next = top.for_next(shape.notes, not self.unsure)
         self._titles, earlier = top.main_titles, top.earlier or Top()
         over = [row for row in self._titles if row.start > shape.edge]
@@ -65,7 +65,9 @@ class Writer:
         # A note in the header is given once, since a name is repeated with every row.
         self._notes = [name for name in dict.fromkeys(names) if len(name) > _MAX_LINE]
         names = [clipped(name, MAX_NAME) if len(name) > _MAX_LINE else name for name in names]
-        head = replace(head, columns=tuple(names) or ("",) * shape.width, unsure=self.unsure)
+        guessed = doubt is Doubt.HEADER and not over
+        head = replace(head, columns=tuple(names) or ("",) * shape.width)
+        head = replace(head, unsure=self.unsure and not guessed, guessed_header=guessed)
         # The table above may go on here.
         again = earlier.header if self.unsure or not top.header or not (earlier.marked or top.titles) else ()
         above = [*again, *over, *(row for row in self._titles if row.filled > 1), *top.header]
