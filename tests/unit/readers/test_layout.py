@@ -179,3 +179,25 @@ def test_the_sum_of_a_table_of_240_pages_has_every_row(tmp_path, pdf):
     project.put_file("a.pdf", pdf(*pages))
     result = project.view.query("a.pdf", 'SELECT count(*), sum("Price") FROM t1')
     assert result.rows == [[720, 3 * (sum(range(240)) + 120)]]
+
+
+def test_columns_of_justified_lines_with_wide_spaces_stay_in_reading_order(read, pdf):
+    items = []
+    for x, side, step in ((60, "Left", 14), (320, "Right", 17)):
+        for row in range(15):
+            y = 700 - step * row - x / 100
+            items += [(x, y, f"{side} Column Line Number {row:02}"), (x + 160, y, "Stretched")]
+    text = read(pdf(items), "a.pdf").shown
+    assert text.index("Left Column Line Number 14") < text.index("Right Column Line Number 00")
+
+
+def test_a_block_of_totals_with_names_of_its_own_is_not_shown_under_those_of_the_items(read, pdf):
+    rows = {
+        700: ("Item", "Currency", "Amount", "Charges"),
+        686: ("Brokerage", "CAD", "35.00", "35.00"),
+        500: ("Total before tax", "", "35.00", "35.00"),
+        486: ("Details", "Rate", "Base", "Tax"),
+        472: ("HST13", "13%", "35.00", "4.55"),
+    }
+    items = [(72 + 120 * at, y, text) for y, row in rows.items() for at, text in enumerate(row) if text]
+    assert read(pdf(items), "a.pdf").shown.count("Charges") == 1

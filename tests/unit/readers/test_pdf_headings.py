@@ -285,3 +285,19 @@ def test_a_later_title_in_a_list_of_values_is_not_cited_under_the_first(read, pd
     items = [item for y, label, value in pairs for item in [(72, y, label), (300, y, value)]]
     [tax] = [block for block in read(pdf([titles, *items]), "a.pdf").blocks if block.text.startswith("Tax")]
     assert "Employee details" not in tax.headings
+
+
+def test_a_bold_name_above_its_address_is_not_cited(read, pdf):
+    data = pdf(page(("Mara Quist", BOLD, 14), "68 Plympton Avenue", "Roslyn Heights", "NY 11577"))
+    assert not any(block.headings for block in read(data, "a.pdf").blocks)
+
+
+@pytest.mark.parametrize(("y", "cited"), [(660, ("Delivery",)), (400, ())])
+def test_a_heading_does_not_reach_a_panel_that_stands_apart(read, pdf, y, cited):
+    def title(canvas):
+        canvas.setFont(BOLD, 14)
+        canvas.drawString(72, 700, "Delivery")
+
+    data = pdf([title, (72, 682, "We deliver on working days only."), (72, y, "Amount due: 140.00")])
+    [due] = [block for block in read(data, "a.pdf").blocks if "Amount due" in block.text]
+    assert due.headings == cited

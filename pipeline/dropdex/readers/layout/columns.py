@@ -166,9 +166,12 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
             return False
         prose = _mostly_prose(left), _mostly_prose(right)
         is_long = len(shorter) > 2  # Two lines may be the labels of a form's boxes.
+        # Justified lines with wide spaces fall into pieces.
+        is_tall = len(shorter) > _MAX_CELL_LINES and _mostly_prose(left, 0.5) and _mostly_prose(right, 0.5)
         return (
             is_wrapped_prose(left)
             or is_wrapped_prose(right)
+            or (is_tall and not aligned)
             or (is_long and (all(prose) or (any(prose) and not aligned)))
         )
     if in_draw_order and switches < len(shorter):
@@ -186,9 +189,9 @@ def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> 
     )
 
 
-def _mostly_prose(side: list[Piece]) -> bool:
+def _mostly_prose(side: list[Piece], share: float = _MOSTLY) -> bool:
     letters = sum(len(piece.text) for piece in side)
-    return sum(len(piece.text) for piece in side if piece.looks_like_prose) >= _MOSTLY * letters
+    return sum(len(piece.text) for piece in side if piece.looks_like_prose) >= share * letters
 
 
 def _mostly_numbers(side: list[Piece]) -> bool:

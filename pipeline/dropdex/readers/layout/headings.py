@@ -7,11 +7,14 @@ from itertools import pairwise
 
 from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LIST_MARKS, TextBlock
 from dropdex.text.clauses import MAIN, Clause, clause_of
-from dropdex.text.vocabulary import words
+from dropdex.text.vocabulary import is_unit, words
 
 LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
+_MAX_TITLE = 120  # In characters, of a heading that is cited.
 _LONG_PARAGRAPH = 300
+MAX_GAP = 3.5  # In ems, between two blocks of one section.
+SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _MAX_STACKED = 3  # More bold lines in a row are an address or a title page.
 _MAX_DOUBTFUL = 80  # In characters.
 _MAX_LEAD_IN = 8  # In words. A longer line that ends with a colon is a sentence.
@@ -51,7 +54,9 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
             if (is_large and block.cells < 2 and not block.text.endswith(".")) or (
                 is_bold and _is_bold_heading(blocks, at, rank, bold_page, after_capitals)
             ):
-                title = label_of(block.text)
+                is_like_earlier = any(each.title and each.level == level for each in found[:at])
+                is_sure = rank is not None or is_like_earlier or _heads_text(blocks, at)
+                title = label_of(block.text) if is_sure else ""
                 found[at] = replace(block, kind="heading", level=level, title=title)
                 after_capitals |= own == _CAPITALS
                 continue
@@ -138,6 +143,36 @@ def _is_doubtful(blocks: Sequence[TextBlock], at: int, stands_out: bool) -> bool
     is_apart = not at or blocks[at - 1].text[-1] in (".", FIRST_TABLE_MARK)
     is_title = text[-1] != "." if text.isupper() else text[-1].isalpha() and ": " not in text
     return is_apart and is_title and len(below) > _PROSE and not below[0].islower()
+
+
+def _heads_text(blocks: Sequence[TextBlock], at: int) -> bool:
+    """Whether a sentence, a list or a table follows. None follows a bold value, or a name above its address."""
+    own = blocks[at]
+    if len(own.text) > _MAX_TITLE:
+        return False
+    for previous, block in pairwise(blocks[at : at + 2 + _MAX_STACKED]):
+        text = block.text
+        is_below = abs(block.top - previous.bottom) < MAX_GAP * max(previous.size, block.size)
+        is_prose = len(text) > (_PROSE / 2 if SENTENCE_END.search(text[-4:]) else _MAX_CHARACTERS)
+        if not is_below or (
+            _has_style(block, own) and not (block.layout or is_unit(text) or len(text) > _MAX_TITLE)
+        ):
+            return False
+        is_item = text.startswith(LIST_MARKS) or (
+            (clause := clause_of(text)) and not clause.label.isdecimal()
+        )
+        if block.layout or is_prose or is_item:
+            return True
+    return False
+
+
+def _has_style(one: TextBlock, other: TextBlock) -> bool:
+    same_size = abs(one.size - other.size) < _SAME_SIZE * other.size
+    return same_size and (one.bold, one.italic, one.text.isupper()) == (
+        other.bold,
+        other.italic,
+        other.text.isupper(),
+    )
 
 
 def _is_label(text: str) -> bool:

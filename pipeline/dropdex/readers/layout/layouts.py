@@ -206,7 +206,7 @@ def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) ->
 
 
 def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine]:
-    """The last names in the layout above, if these lines begin with figures that all stand under them."""
+    """The last names in the layout above, if these lines have none, and begin with figures under them."""
     earlier = [*above.header, *above.lines]
     stop = max(
         (at + 1 for at, line in enumerate(earlier) if line.cells[2:] and not line.has_figures), default=0
@@ -222,7 +222,8 @@ def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine
     first = next((line for line in lines if line.cells[1:]), lines[0])
     names = [name for line in earlier[start:stop] for name in line.cells]
     is_under = all(any(name.overlaps_x(cell) for name in names) for cell in first.cells[1:])
-    return earlier[start:stop] if first.has_figures and first.cells[2:] and is_under else ()
+    has_own = any(line.cells[2:] and not line.has_figures for line in lines)
+    return earlier[start:stop] if first.has_figures and first.cells[2:] and is_under and not has_own else ()
 
 
 def _titles(lines: Sequence[TextLine], first: TextLine, previous: TextLine | None) -> Sequence[TextLine]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from dropdex.model.blocks import Link
 from dropdex.readers.formats.text.plain import LIST_ITEM
-from dropdex.readers.layout.headings import LARGER, with_headings
+from dropdex.readers.layout.headings import LARGER, SENTENCE_END, with_headings
 from dropdex.readers.layout.layouts import Layout
 from dropdex.readers.layout.pieces import (
     FIRST_TABLE_MARK,
@@ -28,7 +28,6 @@ from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import is_unspaced
 from dropdex.text.vocabulary import is_unit
 
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _LABEL = re.compile(r"(?:[^\s:]+ ){0,3}[^\s:]*: .*[\w)]$")
 _SHORT_LINE = 60  # In characters.
 _MAX_PITCH = 2.4  # In ems: double spacing.
@@ -55,8 +54,7 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
     for region in regions:
         if isinstance(region, Layout):
             blocks += starmap(_text_block, groups)
-            top, across = region.lines[0].top, ((box := bounding_box(region.lines[0].pieces)).left, box.right)
-            blocks.append(TextBlock("line", FIRST_TABLE_MARK, body, top=top, across=across, layout=region))
+            blocks.append(_layout_block(region, body))
             groups = []
             continue
         rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
@@ -71,6 +69,12 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
                 groups.append((max(len(line), 2) if tabular else 0, [row]))
     blocks += starmap(_text_block, groups)
     return with_headings([text_block for text_block in blocks if text_block.text], body)
+
+
+def _layout_block(layout: Layout, size: float) -> TextBlock:
+    first, bottom = bounding_box(layout.lines[0].pieces), layout.lines[-1].bottom
+    top, across = layout.lines[0].top, (first.left, first.right)
+    return TextBlock("line", FIRST_TABLE_MARK, size, top=top, across=across, bottom=bottom, layout=layout)
 
 
 def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
@@ -91,6 +95,7 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
         first.top,
         _links(rows),
         (first.left, first.right),
+        rows[-1].bottom,
     )
 
 
@@ -121,7 +126,7 @@ def _continues(
     if abs(row.size - last.size) > _OTHER_SIZE * max(row.size, last.size) or len(rows) > 500:
         return False
     broken = last.text.endswith(HYPHENS) and last.text[-2:-1].isalpha() and row.text[0].isalpha()
-    ended = _SENTENCE_END.search(last.text[-4:]) is not None
+    ended = SENTENCE_END.search(last.text[-4:]) is not None
     alike = abs(row.size - last.size) < _SAME_SIZE * row.size
     if pitch is None:
         return not tabular and (

@@ -108,6 +108,7 @@ class TextBlock:
     top: float = 0
     links: tuple[Link, ...] = ()
     across: tuple[float, float] = (0, 0)  # The left and right end of its first line.
+    bottom: float = 0  # Of its last line.
     layout: "Layout | None" = None  # If set, the text is `FIRST_TABLE_MARK`.
 
 

@@ -8,17 +8,19 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from itertools import takewhile
 
 from dropdex.readers.formats.pdf.bookmarks import Bookmarks, Mark
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Place, Section
 from dropdex.readers.layout import Layout, TextBlock
-from dropdex.readers.layout.headings import IN_TEXT, has_size, of_unnumbered
+from dropdex.readers.layout.headings import IN_TEXT, MAX_GAP, has_size, of_unnumbered
 from dropdex.readers.layout.pieces import RIGHT_TO_LEFT
 from dropdex.text.clauses import clause_of
 from dropdex.text.outline import UNTITLED, Outline
 
 # A job reads back to the last bookmark, so the distance has a limit. What ends further on, ends for its page only.
 _MAX_PAGES = 20
+_PROSE = 150  # In characters.
 
 
 class _Open:
@@ -87,6 +89,9 @@ class _Guessed:
 
     def _in_doubt(self, block: TextBlock, is_numbered: bool) -> Iterator[int]:
         """The levels of sections that may not reach the block. They are not cited, but `read` goes on."""
+        if self._previous and not _flows(self._previous, block):
+            unnumbered = takewhile(lambda each: not each.clause, reversed(self.outline.open))
+            yield from [each.level for each in unnumbered][-1:]
         if block.across[0] < self._middle:  # A panel's heading does not label what stands to its left.
             yield from self._right
             self._right = []
@@ -185,6 +190,16 @@ class Sections:
             self._page = page
             return self._open
         return deepcopy(self._open)
+
+
+def _flows(previous: TextBlock, block: TextBlock) -> bool:
+    """Whether the block goes on from the previous one. On a form or a bill, the next panel does not."""
+    if len(previous.text) > _PROSE and block.kind != "line":
+        return True  # Prose goes on in the next column, and below a picture.
+    gap = block.top - previous.bottom
+    if gap < -previous.size or gap > MAX_GAP * max(previous.size, block.size):
+        return False
+    return not (previous.layout and block.layout)
 
 
 def _has_sibling(layout: Layout, title: TextBlock) -> bool:

@@ -91,9 +91,10 @@ def _is_legend(frame: Shape, boxes: list[_Found], charts: list[Box]) -> bool:
     """A form marks all its boxes in one way. A legend has a pattern for each, or stands by its chart."""
     ticked = [box for box in boxes if box.ticked and _is_like(frame, box.frame)]
     patterns = {sum(mark.points for mark in box.marks) for box in ticked}
-    if any(box.inside for box in ticked) or any(n == _CHECK_POINTS or n > _MAX_POINTS for n in patterns):
+    is_hatched = any(len({mark[:4] for mark in box.marks}) > 2 for box in ticked)  # Or it is an icon.
+    is_by_hand = any(n == _CHECK_POINTS or n > _MAX_POINTS for n in patterns)
+    if any(box.inside for box in ticked) or (is_by_hand and not is_hatched):
         return False
-    is_hatched = any(len({mark[:4] for mark in box.marks}) > 2 for box in ticked)
     gaps = (max(b[0] - frame.right, frame.left - b[2], b[1] - frame.bottom, frame.top - b[3]) for b in charts)
     return len(patterns) > 1 or is_hatched or any(gap < _CHART_REACH for gap in gaps)
 

@@ -75,6 +75,8 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
         not all(own) or len({names[0], *own}) <= len(own) or any(": " in name for name in names)
     ):
         return False
+    if kind_of(names[0]) is Kind.AMOUNT:  # The names are a row.
+        return False
     full = [row for row in rows if row[0]] or rows
     figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
     if not any(names) and not (figures and all(map(all, rows))):  # It is more likely a form.
