@@ -292,12 +292,13 @@ def test_a_bold_name_above_its_address_is_not_cited(read, pdf):
     assert not any(block.headings for block in read(data, "a.pdf").blocks)
 
 
-@pytest.mark.parametrize(("y", "cited"), [(660, ("Delivery",)), (400, ())])
+@pytest.mark.parametrize(("y", "cited"), [(646, ("Delivery",)), (400, ())])
 def test_a_heading_does_not_reach_a_panel_that_stands_apart(read, pdf, y, cited):
     def title(canvas):
         canvas.setFont(BOLD, 14)
         canvas.drawString(72, 700, "Delivery")
 
-    data = pdf([title, (72, 682, "We deliver on working days only."), (72, y, "Amount due: 140.00")])
+    text = [(72, 682, "We deliver on working days, and"), (72, 670, "never after six o'clock.")]
+    data = pdf([title, *text, (72, y, "Amount due: 140.00")])
     [due] = [block for block in read(data, "a.pdf").blocks if "Amount due" in block.text]
     assert due.headings == cited

@@ -153,7 +153,7 @@ def _heads_text(blocks: Sequence[TextBlock], at: int) -> bool:
     for previous, block in pairwise(blocks[at : at + 2 + _MAX_STACKED]):
         text = block.text
         is_below = abs(block.top - previous.bottom) < MAX_GAP * max(previous.size, block.size)
-        is_prose = len(text) > (_PROSE / 2 if SENTENCE_END.search(text[-4:]) else _MAX_CHARACTERS)
+        is_prose = len(text) > (_PROSE / 2 if SENTENCE_END.search(text[-4:]) else 2 * _PROSE)
         if not is_below or (
             _has_style(block, own) and not (block.layout or is_unit(text) or len(text) > _MAX_TITLE)
         ):
