@@ -201,3 +201,10 @@ def test_a_block_of_totals_with_names_of_its_own_is_not_shown_under_those_of_the
     }
     items = [(72 + 120 * at, y, text) for y, row in rows.items() for at, text in enumerate(row) if text]
     assert read(pdf(items), "a.pdf").shown.count("Charges") == 1
+
+
+def test_the_sign_of_an_empty_field_does_not_take_a_figure_from_another_column(read, pdf):
+    items = [(72, 700, "Cover"), (200, 700, "Limit"), right(540, 700, "Premium")]
+    items += [(72, 686, "Fire"), (200, 686, "$5,000"), (72, 672, "Benefits"), (200, 672, "$")]
+    shown = read(pdf([*items, right(540, 672, "12.00")]), "a.pdf").shown
+    assert has(shown, "Premium: 12.00") and "$12.00" not in shown

@@ -302,3 +302,26 @@ def test_a_heading_does_not_reach_a_panel_that_stands_apart(read, pdf, y, cited)
     data = pdf([title, *text, (72, y, "Amount due: 140.00")])
     [due] = [block for block in read(data, "a.pdf").blocks if "Amount due" in block.text]
     assert due.headings == cited
+
+
+def test_a_heading_is_not_cited_over_a_form_with_several_panels(read, pdf):
+    def title(canvas):
+        canvas.setFont(BOLD, 14)
+        canvas.drawString(72, 700, "By phone")
+
+    left = [(72, 682, "Call us at any time"), (72, 670, "on 555 0100"), (72, 658, "Calls are free")]
+    panel = [(300, 682, "New charges"), (300, 670, "Electricity"), (480, 670, "61.37")]
+    [charge] = [block for block in read(pdf([title, *left, *panel]), "a.pdf").blocks if "61.37" in block.text]
+    assert charge.headings == ()
+
+
+def test_bookmarks_that_only_count_the_slides_are_not_cited(read, pdf):
+    def mark(number):
+        def draw(canvas):
+            canvas.bookmarkPage(str(number))
+            canvas.addOutlineEntry(f"Diapo {number}", str(number))
+
+        return draw
+
+    data = pdf(*([mark(number), *page(prose(subject))] for number, subject in enumerate(["cost", "term"], 1)))
+    assert [block.headings for block in read(data, "a.pdf").blocks] == [(), ()]

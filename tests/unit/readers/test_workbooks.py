@@ -472,3 +472,18 @@ def test_only_the_table_that_lost_a_row_is_marked(read, hidden, expected):
     heads = {block.table for block in read(hiding(rows, [hidden]), "a.xlsx").blocks if block.table}
     assert {head.columns[0] for head in heads if head.lost_rows} == expected
     assert sum(not head.continues for head in heads) == 2
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_years_below_an_empty_header_row_are_not_queried_without_their_groups(read, is_merged):
+    def change(sheet, _):
+        for cells, name in (("A1:A3", "County"), ("B1:C2", "Cereals"), ("D1:E2", "Cattle")):
+            if is_merged:
+                sheet.merge_range(cells, name)
+
+    top = ["County", "Cereals", None, "Cattle"]
+    rows = [top, [], [None if is_merged else "Name", "Spring", "Autumn", "Spring", "Autumn"]]
+    rows += [[name, 11 + n, 25, 37, 49] for n, name in enumerate(["Kent", "Essex", "Devon"])]
+    [head] = {block.table for block in read(xlsx(rows, change), "a.xlsx").blocks if block.table}
+    assert head.unsure is not is_merged
+    assert not is_merged or head.columns[1::2] == ("Cereals Spring", "Cattle Spring")

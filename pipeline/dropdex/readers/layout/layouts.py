@@ -41,6 +41,7 @@ class Layout:
 
     lines: list[TextLine]
     titles: list[str]  # The lines above it that may name it. They are text of the page too.
+    is_one: bool = True  # It is one table or one list of values, and not a form with several panels.
     caption_below: str = ""
     header: Sequence[
         TextLine
@@ -51,11 +52,13 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
     """`tables` gives the number of a found table for the id of each of its pieces. No table is cut."""
     lines = text_lines(region, right_to_left(region))
     numbers = [{tables[id(p)] for p in line.pieces if id(p) in tables} for line in lines] if tables else []
-    runs = list(_runs(lines, numbers or [set()] * len(lines)))
+    numbers = numbers or [set()] * len(lines)
+    runs = list(_runs(lines, numbers))
     if not runs:
         yield region
         return
-    layouts = [Layout(lines[run.start : run.stop], []) for run in runs]
+    parts = [slice(run.start, run.stop) for run in runs]
+    layouts = [Layout(lines[part], [], _is_one(lines[part], numbers[part])) for part in parts]
     for at, (above, below) in enumerate(pairwise([range(0), *runs, range(len(lines), len(lines))])):
         between = lines[above.stop : below.start]
         titles = _titles(between, lines[below.start], lines[above[-1]] if above else None) if below else ()
@@ -69,6 +72,12 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
             if above and len(between) <= _MAX_TITLES:
                 layouts[at].header = _header_above(layouts[at - 1], layouts[at].lines)
             yield layouts[at]
+
+
+def _is_one(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> bool:
+    if found := set[int]().union(*tables):
+        return len(found) == 1 and tables.count(set()) <= _MAX_TITLES
+    return all(len(line.cells) == 2 for line in lines)
 
 
 def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[range]:

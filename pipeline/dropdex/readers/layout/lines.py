@@ -32,6 +32,7 @@ _SPACE = 0.4  # In ems. A narrower gap is a space within one figure, as in "12 5
 _LONGEST_MARKER = 5  # In characters, as for "(iii)" or "(US$(".
 _MARKER_GAP = 3  # In ems. A bullet or a number is this near to its text, with a tab between them.
 _LONGEST_MARKS = 11  # In characters, as for "(1),(2),(3)".
+_SIGN_GAP = 12  # In ems. A currency sign that is further from a figure stands in an empty field.
 _HANGING_GAP = 1.5  # In ems. A closing sign in a cell of its own is this near to its figure.
 _MARK_SIZE = 0.85  # Of the size of its text. A smaller "(1)" is a footnote mark, and not a negative amount.
 
@@ -212,7 +213,7 @@ def _separator(last: Piece, part: Piece, first: bool) -> str | None:
     """What joins two texts of one cell, or None if they are two cells."""
     gap = (part.left - last.right) / last.size
     if len(last.text) <= _LONGEST_MARKER:
-        if _OPENING.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
+        if gap < _SIGN_GAP and _OPENING.fullmatch(last.text) and kind_of(part.text) is not Kind.WORDS:
             return ""
         if first and gap < _MARKER_GAP and kind_of(part.text) is Kind.WORDS and _MARKER.fullmatch(last.text):
             return " "

@@ -144,6 +144,8 @@ def _continues(
         return not (ended or row.begins_bold) and last.looks_like_prose and last.right > row.right - row.size
     if (row.size > LARGER * body) != (last.size > LARGER * body):
         return False
+    if row.bold and not last.bold and row.text.isupper() and not last.text.isupper():
+        return False
     if ended and ((row.bold and not last.bold) or (row.text.startswith("(") and is_unit(row.text))):
         return False
     may_wrap = last.right > row.right - row.size and (last.size > LARGER * body or len(last.text) > 90)

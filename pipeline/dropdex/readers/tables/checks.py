@@ -235,6 +235,8 @@ class Shape:
             return Doubt.LABELS if row.start > self.edge and touches else Doubt.NONE
         if row.start > self.edge or (touches and (not self.header or not could_be_names(row.cells))):
             return Doubt.STRUCTURE
+        if len(self.header) == 1 and self.header[0].filled - len({*self.header[0].cells} - {""}) > 1:
+            return Doubt.STRUCTURE  # The names repeat, so this row tells their groups apart.
         return Doubt.LABELS if touches or row.filled > 2 else Doubt.NONE
 
     def _of_notes(self, marked: bool) -> Doubt:

@@ -107,8 +107,8 @@ class RowStream:
 
 
 def is_apart(above: Row, below: Row) -> bool:
-    """Whether there is a blank row between the two."""
-    return below.number > above.number + 1
+    """Whether there is a blank row between the two. A row that a merged cell passes through is not blank."""
+    return below.number > above.number + 1 and not any(merge in below.merges for merge in above.merges)
 
 
 def non_empty_rows(records: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:

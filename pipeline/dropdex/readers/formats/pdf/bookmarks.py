@@ -54,8 +54,10 @@ class Bookmarks:
                 if last:
                     last.following = mark
                 last = mark
-        has_titles = any(_title(mark.text) for marks in self._marks.values() for mark in marks)
-        self.pages = sorted(self._marks) if has_titles else []
+        marks = [mark for on_page in self._marks.values() for mark in on_page]
+        # As "Slide 1", "Slide 2" and so on do, in any language.
+        count_pages = len(marks) == len(pdf) and all(re.fullmatch(rf"\w+ {m.page}", m.text) for m in marks)
+        self.pages = sorted(self._marks) if any(_title(m.text) for m in marks) and not count_pages else []
 
     def path(self, mark: Mark) -> list[Section]:
         """Its section, after those that enclose it. A placeholder only ends the section before it."""

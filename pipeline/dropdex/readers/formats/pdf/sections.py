@@ -194,6 +194,8 @@ class Sections:
 
 def _flows(previous: TextBlock, block: TextBlock) -> bool:
     """Whether the block goes on from the previous one. On a form or a bill, the next panel does not."""
+    if block.layout and not block.layout.is_one:
+        return False
     if len(previous.text) > _PROSE and block.kind != "line":
         return True  # Prose goes on in the next column, and below a picture.
     gap = block.top - previous.bottom

@@ -44,6 +44,8 @@ def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
     values = [tuple(row.cells + [""] * (len(names) - len(row.cells))) for row in body]
     # A value that is merged across columns belongs to none of them alone.
     is_merged = any(span.start for row in body for span in row.spans)
+    # A total's label may span columns. If most labels do, the rows are questions below a form's empty table.
+    is_merged |= sum(bool(row.spans) and row.filled > 1 for row in body) * 2 > len(body)
     head = replace(
         head,
         unsure=table.is_guessed
