@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from dropdex.cli import output
+from dropdex.cli.ls import CursorOption
 from dropdex.cli.search import ExcludeOption, ScopeOption, SinceOption, WhereOption, warn
 from dropdex.text.phrases import counted
 
@@ -19,7 +20,7 @@ def find(
     since: SinceOption = None,
     exclude: ExcludeOption = None,
     limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of files.")] = 50,
-    cursor: Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from an earlier list.")] = None,
+    cursor: CursorOption = None,
     as_json: output.Json = False,
 ) -> None:
     """List every file that has a phrase, or any of several, with counts and places."""

@@ -11,6 +11,8 @@ from dropdex.text.phrases import counted
 if TYPE_CHECKING:
     from dropdex.model.documents import Document
 
+CursorOption = Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from an earlier list.")]
+
 
 def ls(
     ctx: typer.Context,
@@ -20,7 +22,7 @@ def ls(
     since: SinceOption = None,
     exclude: ExcludeOption = None,
     limit: Annotated[int, typer.Option(metavar="N", help="Maximum number of documents.")] = 50,
-    cursor: Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from an earlier list.")] = None,
+    cursor: CursorOption = None,
     as_json: output.Json = False,
 ) -> None:
     """List the documents, each with its date, size and title."""
@@ -47,9 +49,10 @@ def ls(
 
 
 def show(document: "Document") -> None:
+    from dropdex.api.document_prompt import edition_marks
+
     size = counted(document.pages, "page") if document.pages else f"{document.characters:,} chars"
-    marks = [document.state] * (document.state != "indexed") + ["outdated"] * document.outdated
-    marks += [f"superseded by {document.superseded_by}"] if document.superseded_by else []
+    marks = [document.state] * (document.state != "indexed") + edition_marks(document)
     marks += [document.problem.code] if document.problem else []
     output.say(
         (

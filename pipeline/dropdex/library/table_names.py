@@ -18,13 +18,13 @@ from dropdex.library.tables.loading import Loaded
 from dropdex.library.tables.stacks import Part, Stack, split_options
 from dropdex.model.filters import Filter
 from dropdex.model.scopes import Scopes, is_fact, within
+from dropdex.search.gaps import PENDING
 from dropdex.text.phrases import counted, listed
 
 MAX_FILES = 2_000  # In one query.
 _WILDCARD = re.compile(r"[*?\[]")
 _NUMBERED = re.compile(r"[tT]\d+")
 _PARTLY_READ = ("corrupt", "needs_ocr")
-_SYNC = "Wait for the watcher, or run `dropdex sync`."
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Names:
                     found.has_unread_lines
                 ):  # Its earlier lines are still true, but a sum or a count of them is not.
                     message = f"{named.path} has new lines that are not read yet, so a query could miss rows."
-                    raise Unavailable("not_indexed", message, _SYNC)
+                    raise Unavailable("not_indexed", message, PENDING.remedy)
             return
         if failed := [card for card in named.cards if card.version_id is None and card.problem]:
             causes = " ".join(card.problem.message for card in failed[:3] if card.problem)
@@ -138,7 +138,7 @@ class Names:
             )
         if waiting:
             message = f"{named.path} matches files that are not read yet: {listed(waiting, len(waiting))}."
-            raise Unavailable("not_indexed", message, _SYNC)
+            raise Unavailable("not_indexed", message, PENDING.remedy)
         self.warnings += [each for card in named.cards for each in catalog.warnings(self._db, card)]
         odd = [path for path in self._findings if matches(named.path, path)]  # Deleted, or out of reach.
         cards = catalog.cards(self._db, self._index.id, odd).values() if self._index else ()

@@ -18,7 +18,7 @@ from dropdex.library.tables.copies import uri
 from dropdex.library.tables.kinds import Kinds
 from dropdex.library.tables.loading import MAX_COLUMNS
 from dropdex.library.tables.rewriting import Rewriting, literal, refuse, suggestion, unit_names
-from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack, split_options
+from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
 from dropdex.library.tables.statement import Statement, table_name
 from dropdex.library.tables.totals import OddRow
 from dropdex.library.tables.uses import Rows, Uses
@@ -145,10 +145,8 @@ class Plan:
                 self._spellings(each, stack.rows)
         for each in fields if "mixed" not in stack.options else ():
             self._units(stack, each, by_column.get(each))
-        if stack.table([]).unit and any(each.type == "number" for each in fields):
-            self.notes[
-                f"The unit of {split_options(stack.name)[0]} is stated as: {stack.table([]).unit}."
-            ] = None
+        if (table := stack.table([])).unit and any(each.type == "number" for each in fields):
+            self.notes[f"The unit of {table.name} is stated as: {table.unit}."] = None
 
     def _check_columns(self, stack: Stack, fields: list[Field]) -> None:
         for each in fields if "null" not in stack.options else ():

@@ -51,8 +51,7 @@ class Layout:
 def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[list[Piece] | Layout]:
     """`tables` gives the number of a found table for the id of each of its pieces. No table is cut."""
     lines = text_lines(region, right_to_left(region))
-    numbers = [{tables[id(p)] for p in line.pieces if id(p) in tables} for line in lines] if tables else []
-    numbers = numbers or [set()] * len(lines)
+    numbers = [{tables[id(p)] for p in line.pieces if id(p) in tables} for line in lines]
     runs = list(_runs(lines, numbers))
     if not runs:
         yield region

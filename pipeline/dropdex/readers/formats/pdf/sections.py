@@ -64,8 +64,11 @@ class _Guessed:
         self._middle = (min(edges) + max(edges)) / 2
         self._right: list[int] = []  # The levels of the headings in the right half of the text.
         self._expected: set[object] = set()  # The numbers that would go on with this page's lists.
-        self._is_titled = False  # The previous block is a heading.
         self._previous: TextBlock | None = None
+
+    @property
+    def _is_titled(self) -> bool:
+        return self._previous is not None and self._previous.kind == "heading"
 
     def at(self, block: TextBlock) -> list[Section]:
         sections, clause = [], clause_of(block.text)
@@ -81,7 +84,7 @@ class _Guessed:
                 sections += [Section(UNTITLED, clause.label, True)] * (not self.outline.is_numbered)
         self._expected.add(clause and clause.next)
         sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
-        self._is_titled, self._previous = block.kind == "heading", block
+        self._previous = block
         if block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
             sections.append(Section(block.level, block.title, block.level != IN_TEXT or bool(block.title)))

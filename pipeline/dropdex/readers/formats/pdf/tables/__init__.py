@@ -59,10 +59,10 @@ class Page:
         rules = (
             Rules(self._ruling.horizontal, self._ruling.vertical) if id(layout) in self._upright else Rules()
         )
-        if not (before and layout is self._first and (top := self.edges.top)):
-            return layout_items(layout, self._tables(layout), rules)
-        repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
         tables = self._tables(layout)
+        if not (before and layout is self._first and (top := self.edges.top)):
+            return layout_items(layout, tables, rules)
+        repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
         may_go_on = (
             layout.lines[0].has_figures and not top.has_own_header and continuation.is_untitled(before, top)
         )
