@@ -15,7 +15,9 @@ from benchmarks.usage import Usage
 from dropdex import embedders
 from dropdex.api.knowledge_base import connect
 from dropdex.config.settings import Settings
-from dropdex.ledger import Ledger, history, indexes, provisional, queries
+from dropdex.ledger import Ledger, history
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import indexes, provisional
 
 COMMAND = Path(sys.executable).parent / "dropdex"
 _SETTLE_SECONDS = 3  # The watcher waits for further changes to a file that is newer than this.
@@ -68,7 +70,7 @@ class Project:
         paths = [file.path for file in self.kb.status().files]
         with self._ledger.snapshot() as db:
             (index,) = indexes.active(db)
-            return list({c.text: 0 for path in paths for c in queries.chunks(db, index.id, path, 0, -1)})
+            return list({c.text: 0 for path in paths for c in file_states.chunks(db, index.id, path, 0, -1)})
 
     def first_sync(self) -> Import:
         files = [path for path in self.knowledge.rglob("*") if path.is_file()]

@@ -4,7 +4,8 @@ import io
 import zipfile
 
 from dropdex.config.loader import load_settings
-from dropdex.ledger import Ledger, indexes
+from dropdex.ledger import Ledger
+from dropdex.ledger.pipeline import indexes
 from tests.faults.contents import call_chroma, in_ledger
 
 

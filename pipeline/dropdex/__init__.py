@@ -8,8 +8,8 @@ from dropdex.version import __version__ as __version__
 if TYPE_CHECKING:
     from dropdex.api.knowledge_base import KnowledgeBase, connect
     from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem
-    from dropdex.model.facts import Fact, RecallResult
-    from dropdex.model.reports import Hit, SearchResult, Status
+    from dropdex.model.results.facts import Fact, RecallResult
+    from dropdex.model.results.reports import Hit, SearchResult, Status
 
 __all__ = [
     "DropdexError",
@@ -28,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Load the API when it is first used, which keeps `dropdex --help` and each worker's start quick."""
     if name in __all__:
-        for module in ("errors", "model.reports", "model.facts", "api.knowledge_base"):
+        for module in ("errors", "model.results.reports", "model.results.facts", "api.knowledge_base"):
             if found := getattr(import_module(f"dropdex.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'dropdex' has no attribute {name!r}")

@@ -16,7 +16,7 @@ from dropdex.api import document_prompt, prompt, tools
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import Answer, DocumentTools, Query
 from dropdex.errors import DropdexError, Problem
-from dropdex.model.facts import DEFAULT_IMPORTANCE, tree
+from dropdex.model.results.facts import DEFAULT_IMPORTANCE, tree
 from dropdex.model.validation import require_scope
 from dropdex.text.redaction import printable
 from dropdex.version import __version__

@@ -8,9 +8,10 @@ from dropdex.chunking import chunk
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
-from dropdex.ledger import Ledger, indexes, reindex
-from dropdex.ledger.indexes import Index
-from dropdex.model.blocks import Block
+from dropdex.ledger import Ledger
+from dropdex.ledger.pipeline import indexes, reindex
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.content.blocks import Block
 
 
 @dataclass(frozen=True)

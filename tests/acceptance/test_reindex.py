@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from dropdex.ledger import Ledger, history, indexes
+from dropdex.ledger import Ledger, history
+from dropdex.ledger.pipeline import indexes
 from tests.harness import until
 from tests.parts import chroma_contents
 

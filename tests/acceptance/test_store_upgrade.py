@@ -3,7 +3,8 @@
 import pytest
 
 from dropdex.config.settings import Settings
-from dropdex.ledger import Ledger, indexes, keyvalue, records
+from dropdex.ledger import Ledger, keyvalue
+from dropdex.ledger.pipeline import indexes, records
 from dropdex.store.client import ChromaClient
 from dropdex_workers.chroma_server import ChromaServer
 from tests.faults.rig import Rig

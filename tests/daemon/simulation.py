@@ -21,9 +21,9 @@ from unittest import mock
 from dropdex.config import state_dir
 from dropdex.errors import DropdexError
 from dropdex.folder.scan import Entry
-from dropdex.ledger import files, postings
-from dropdex.ledger.requests import Audit, Scan
-from dropdex.search.keywords import Keywords
+from dropdex.ledger.pipeline import files, postings
+from dropdex.ledger.pipeline.requests import Audit, Scan
+from dropdex.search.ranking.keywords import Keywords
 from dropdex_workers.messaging.messages import EmbedJob, ExitCause
 from tests.daemon.stepped import SteppedWatcher
 from tests.parts import zip_of

@@ -9,7 +9,8 @@ from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.config import state_dir
 from dropdex.config.loader import LiveSettings, load_settings
-from dropdex.ledger import alerts, requests
+from dropdex.ledger import alerts
+from dropdex.ledger.pipeline import requests
 from dropdex.status import build_status
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.watcher.startup import open_ledger

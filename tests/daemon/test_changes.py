@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from dropdex.cli import status_formats
-from dropdex.model.report_text import describe_alert, describe_paths
+from dropdex.model.results.report_text import describe_alert, describe_paths
 from dropdex.status import build_status
 from dropdex.web.rendering import render_html
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from dropdex.ledger import keyvalue, queries, requests
-from dropdex.ledger.requests import Scan
+from dropdex.ledger import keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import requests
+from dropdex.ledger.pipeline.requests import Scan
 
 
 class Log:
@@ -56,7 +58,7 @@ def test_sync_waits_for_a_version_as_new_as_its_start(log):
     ledger, lines = log.watcher.ledger, log.lines
     with ledger.transaction() as db:
         id = requests.post(db, Scan(), log.watcher.clock.now())
-    while not (at := requests.answered_at(ledger.db, id)) or queries.waits(ledger.db, 1, at):
+    while not (at := requests.answered_at(ledger.db, id)) or file_states.waits(ledger.db, 1, at):
         log.grow(1)
         assert log.lines < 60
     assert log.searchable_lines() >= lines

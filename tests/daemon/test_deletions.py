@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from dropdex.config import state_dir
-from dropdex.ledger.requests import Scan
+from dropdex.ledger.pipeline.requests import Scan
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import pytest
 from benchmarks.distant_chroma import DistantChroma, forward_to
 from benchmarks.rows.remote import MemoryChroma
 from dropdex.config.settings import Settings
-from dropdex.ledger import indexes
-from dropdex.ledger.records import Record
-from dropdex.ledger.requests import Audit
+from dropdex.ledger.pipeline import indexes
+from dropdex.ledger.pipeline.records import Record
+from dropdex.ledger.pipeline.requests import Audit
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient
 from dropdex.store.errors import StoreError

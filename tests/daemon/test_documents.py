@@ -2,8 +2,8 @@
 
 import dropdex
 from dropdex.api import prompt
-from dropdex.ledger import cells, documents
-from dropdex.ledger.requests import Audit
+from dropdex.ledger.answers import cells, version_properties
+from dropdex.ledger.pipeline.requests import Audit
 
 
 def live_version(watcher, path):
@@ -50,7 +50,7 @@ def test_front_matter_becomes_the_title_and_date(watcher):
     watcher.settle()
     details = dropdex.connect(watcher.root).status("a.md").files[0].details
     assert (details["title"], details["date"]) == ("Travel policy", "2026-03-01")
-    assert ("tags", "travel") in documents.properties(
+    assert ("tags", "travel") in version_properties.properties(
         watcher.ledger.db, live_version(watcher, "a.md")
     ).metadata
 

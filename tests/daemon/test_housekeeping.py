@@ -2,7 +2,8 @@ from dropdex import embedders
 from dropdex.config.loader import LiveSettings, load_settings
 from dropdex.errors import Unavailable
 from dropdex.facts import expiry
-from dropdex.ledger import history, keywords, postings
+from dropdex.ledger import history
+from dropdex.ledger.pipeline import keywords, postings
 from dropdex_workers.runtime import disk
 
 

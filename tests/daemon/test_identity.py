@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from dropdex.folder.scan import Entry
-from dropdex.ledger.requests import Scan
+from dropdex.ledger.pipeline.requests import Scan
 from dropdex_workers import doctor
 from dropdex_workers.scanner import hashing
 

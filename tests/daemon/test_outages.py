@@ -2,7 +2,7 @@
 
 from dropdex.errors import Problem
 from dropdex.ledger import history
-from dropdex.ledger.requests import Scan
+from dropdex.ledger.pipeline.requests import Scan
 from dropdex_workers.indexer import maintenance
 from dropdex_workers.messaging.messages import ExitCause, ReadJob
 from dropdex_workers.runtime import disk

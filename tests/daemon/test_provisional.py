@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 import dropdex
-from dropdex.ledger import demand
-from dropdex.ledger.requests import Scan
+from dropdex.ledger.pipeline import demand
+from dropdex.ledger.pipeline.requests import Scan
 from dropdex_workers.messaging.messages import EmbedJob, ReadJob
 from dropdex_workers.scheduler import keywords_first
 

@@ -3,7 +3,8 @@ import pytest
 from dropdex import readers
 from dropdex.folder import changes
 from dropdex.freshness.inspection import Inspection
-from dropdex.ledger import provisional, records, selection
+from dropdex.ledger.answers import filtered_files
+from dropdex.ledger.pipeline import provisional, records
 from dropdex_workers.scheduler import registry
 from tests.daemon.simulation import simulate
 
@@ -33,7 +34,7 @@ PLANTED = {
     "answers are not compared with the folder": (Inspection, "_judge", lambda *_, **__: ()),
     "ignored members are not looked for": (Inspection, "_has_ignored_member", lambda *_: False),
     "copies of an archive share their members": (readers, "depends_on", lambda *_: False),
-    "an exclude is not applied": (selection, "is_hidden", lambda *_: False),
+    "an exclude is not applied": (filtered_files, "is_hidden", lambda *_: False),
 }
 
 

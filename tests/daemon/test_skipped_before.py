@@ -3,7 +3,7 @@
 import pytest
 
 from dropdex import readers
-from dropdex.ledger import files
+from dropdex.ledger.pipeline import files
 from dropdex.readers import formats
 from tests.parts import zip_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dropdex.ledger import files
+from dropdex.ledger.pipeline import files
 
 COMPOSED, DECOMPOSED = "caf\u00e9/menu.txt", "cafe\u0301/menu.txt"
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from dropdex.config.settings import Settings
-from dropdex.ledger.records import Record
+from dropdex.ledger.pipeline.records import Record
 from dropdex.store.client import ChromaClient
 from dropdex.store.errors import CollectionMissing, StoreError
 from dropdex.store.unix_socket import short_path

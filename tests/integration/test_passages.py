@@ -7,8 +7,8 @@ import pytest
 
 from dropdex.api import prompt
 from dropdex.errors import UsageError
-from dropdex.model.blocks import Block, Chunk
-from dropdex.model.reports import MatchingRows, SearchResult
+from dropdex.model.content.blocks import Block, Chunk
+from dropdex.model.results.reports import MatchingRows, SearchResult
 from tests.unit.search.indexed_project import IndexedProject
 
 STEPS = [f"{n}. {step}, and note in the team calendar that this has been done well in time." for n, step in enumerate(

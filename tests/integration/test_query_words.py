@@ -4,7 +4,7 @@ import pytest
 
 from dropdex.api import prompt
 from dropdex.crewai.policy import enforce
-from dropdex.model.blocks import Chunk
+from dropdex.model.content.blocks import Chunk
 from tests.unit.search.indexed_project import IndexedProject
 
 CLAUSE = "The supplier shall not sell the goods to any competitor of the buyer during the term."

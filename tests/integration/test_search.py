@@ -9,10 +9,10 @@ import pytest
 import dropdex
 from dropdex.embedders import Pin
 from dropdex.freshness import Freshness
-from dropdex.ledger import indexes, keywords, records
-from dropdex.model.blocks import Block, Chunk
-from dropdex.model.delivery import SearchRequest
-from dropdex.search import vectors
+from dropdex.ledger.pipeline import indexes, keywords, records
+from dropdex.model.content.blocks import Block, Chunk
+from dropdex.model.search_request import SearchRequest
+from dropdex.search.ranking import vectors
 from dropdex.search.searcher import Searcher
 from dropdex.store.client import ChromaClient
 from tests.harness import free_port

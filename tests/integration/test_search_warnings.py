@@ -7,8 +7,9 @@ import pytest
 
 import dropdex
 from dropdex.errors import Problem
-from dropdex.ledger import alerts, keyvalue, keywords
-from dropdex.search import candidates
+from dropdex.ledger import alerts, keyvalue
+from dropdex.ledger.pipeline import keywords
+from dropdex.search.ranking import candidates
 from tests.unit.search.indexed_project import IndexedProject
 
 

@@ -8,9 +8,9 @@ from dropdex import readers
 from dropdex.api import prompt
 from dropdex.api.tools import NAMES
 from dropdex.chunking import chunk
-from dropdex.ledger import records
-from dropdex.model.blocks import ChunkKind
-from dropdex.model.tables import TableCard
+from dropdex.ledger.pipeline import records
+from dropdex.model.content.blocks import ChunkKind
+from dropdex.model.results.tables import TableCard
 from dropdex.text.cells import has_words
 from tests.unit.search.indexed_project import IndexedProject, embed, model
 

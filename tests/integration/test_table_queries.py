@@ -461,7 +461,7 @@ def test_random_tables_have_no_totals():
     generator = random.Random(17)
     for rows, columns, largest in itertools.product((5, 60, 200), (1, 4, 18), (50, 100_000)):
         figures = ([generator.randrange(largest) for _ in range(columns)] for _ in range(rows))
-        assert sums.sum_rows([sums.Row(n, row, ()) for n, row in enumerate(figures)]) == []
+        assert sums.sum_rows([sums.FigureRow(n, row, ()) for n, row in enumerate(figures)]) == []
 
 
 def test_columns_past_sqlites_limit_are_not_dropped_in_silence(project, ask):

@@ -5,9 +5,9 @@ import xlsxwriter
 
 from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import DropdexError, Problem
-from dropdex.ledger import versions
+from dropdex.ledger.pipeline import versions
 from dropdex.library import table_names
-from dropdex.model.blocks import Block, TableHead
+from dropdex.model.content.blocks import Block, TableHead
 from tests.unit.search.indexed_project import IndexedProject, embed
 
 TOTAL = 'SELECT sum("Amount") FROM "sales/*"'

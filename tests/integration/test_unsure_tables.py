@@ -4,7 +4,7 @@ import pytest
 
 from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
-from dropdex.model.blocks import Block, TableHead
+from dropdex.model.content.blocks import Block, TableHead
 from tests.unit.search.indexed_project import IndexedProject, embed
 
 

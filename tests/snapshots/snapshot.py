@@ -42,7 +42,7 @@ def revision(format):
 
 def reading(name, data):
     """The file's format, and all that it gives as text. OCR is off, since its result depends on the CPU."""
-    document = readers.Document()
+    document = readers.ParsedFile()
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "rapidocr", None)
         try:

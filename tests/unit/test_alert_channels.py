@@ -17,8 +17,8 @@ from typer.testing import CliRunner
 from dropdex.alerts import channels, wording
 from dropdex.cli import alerts as command
 from dropdex.config.settings import Channel
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.reports import Alert, to_datetime
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import Alert, to_datetime
 
 NAME = "hr/_R&D_ *draft* [v2] logo@2x @home.pdf"
 MARKUP = "``` [x](y) <!here> <@123> <at>Bo</at> <users/all> @everyone &amp; \n# a.pdf"

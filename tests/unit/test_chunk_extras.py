@@ -1,7 +1,7 @@
 """What a chunk carries beside its text: links, a table's cells, and a repeated header line."""
 
 from dropdex.chunking import chunk
-from dropdex.model.blocks import Block, Link, TableHead
+from dropdex.model.content.blocks import Block, Link, TableHead
 
 
 class WordCounter:

@@ -11,7 +11,7 @@ from dropdex import embedders
 from dropdex.chunking import chunk, packing
 from dropdex.chunking.boundaries import sentences
 from dropdex.config.settings import Settings
-from dropdex.model.blocks import Block
+from dropdex.model.content.blocks import Block
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

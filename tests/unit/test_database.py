@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dropdex.errors import Unavailable, UsageError
-from dropdex.ledger import Ledger, keyvalue, keywords
+from dropdex.ledger import Ledger, keyvalue
+from dropdex.ledger.pipeline import keywords
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

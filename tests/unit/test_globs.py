@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropdex.model.globs import matches
-from dropdex.model.scopes import ancestors
+from dropdex.model.paths.globs import matches
+from dropdex.model.paths.scopes import ancestors
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
-from dropdex.ledger import Ledger, database, keyvalue, requests
+from dropdex.ledger import Ledger, database, keyvalue
+from dropdex.ledger.pipeline import requests
 
 
 def with_a_second_migration(monkeypatch, folder, sql):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dropdex.errors import UsageError
 from dropdex.ledger.database import in_scopes
-from dropdex.model.scopes import narrow, parse_scopes, within
+from dropdex.model.paths.scopes import narrow, parse_scopes, within
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, Problem, Unavailable
 from dropdex.folder.scan import path_of
-from dropdex.ledger import Ledger, files, indexes, keyvalue, records
+from dropdex.ledger import Ledger, keyvalue
+from dropdex.ledger.pipeline import files, indexes, records
 from dropdex.status import build_status
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient, store_url

@@ -15,19 +15,10 @@ from dropdex.errors import Problem
 from dropdex.facts import expiry
 from dropdex.folder.changes import MASS_DELETE_SECONDS, compare
 from dropdex.folder.timeouts import scan_with_timeout
-from dropdex.ledger import (
-    Ledger,
-    LedgerDamaged,
-    alerts,
-    files,
-    headings,
-    history,
-    indexes,
-    keyvalue,
-    queries,
-    versions,
-)
-from dropdex.model.reports import Progress, SyncReport
+from dropdex.ledger import Ledger, LedgerDamaged, alerts, history, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import files, heading_vectors, indexes, versions
+from dropdex.model.results.reports import Progress, SyncReport
 from dropdex.status import mismatch
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient
@@ -141,9 +132,9 @@ def _nothing_to_do(settings: Settings, ledger: Ledger) -> bool:
         if others or changes.changed or changes.recheck or changes.gone or changes.unreachable:
             return False
         if (
-            queries.backlog(db, index.id).files
+            file_states.backlog(db, index.id).files
             or has_store_backlog(db, index.id)
-            or headings.any_waiting(db, index.id)
+            or heading_vectors.any_waiting(db, index.id)
             or files.anything_due(db, float("inf"))
         ):
             return False

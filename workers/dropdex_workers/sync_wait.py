@@ -8,24 +8,13 @@ from dropdex import readers
 from dropdex.alerts.views import BLOCKING
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.ledger import (
-    Db,
-    Ledger,
-    LedgerDamaged,
-    alerts,
-    files,
-    headings,
-    indexes,
-    keyvalue,
-    provisional,
-    queries,
-    records,
-    requests,
-)
-from dropdex.ledger.requests import Audit, Request, Scan
+from dropdex.ledger import Db, Ledger, LedgerDamaged, alerts, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import files, heading_vectors, indexes, provisional, records, requests
+from dropdex.ledger.pipeline.requests import Audit, Request, Scan
 from dropdex.ledger.states import RecordState
-from dropdex.model.alert_kinds import AlertCause, AlertKind
-from dropdex.model.reports import Progress
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.reports import Progress
 from dropdex_workers.runtime.clock import Clock
 
 _DOWN_SECONDS = 4  # How long a service's alert stays open before the run gives up.
@@ -124,16 +113,16 @@ def _busy(db: Db, request: SyncRequest, scanned_at: float) -> bool:
     if request.reindex and building:
         return True
     if request.until_searchable and provisional.count(db, live.id, 1):
-        return queries.waits(db, live.id, scanned_at, provisional=False)
-    if queries.waits(db, live.id, scanned_at) or keyvalue.REBUILDING.get(db):
+        return file_states.waits(db, live.id, scanned_at, provisional=False)
+    if file_states.waits(db, live.id, scanned_at) or keyvalue.REBUILDING.get(db):
         return True
     if request.reindex and len(indexes.every(db)) > 1:
         return True
     if time.time() - scanned_at < _OCR_SECONDS and awaits_ocr(db):
         return True
     # Wait for old records to be deleted and for headings to be embedded too, unless newer changes keep adding to them.
-    return not queries.backlog(db, live.id).files and (
-        has_store_backlog(db, live.id) or headings.any_waiting(db, live.id)
+    return not file_states.backlog(db, live.id).files and (
+        has_store_backlog(db, live.id) or heading_vectors.any_waiting(db, live.id)
     )
 
 

@@ -10,7 +10,7 @@ from dropdex.alerts import chat_urls
 from dropdex.config.proxies import direct_transport
 from dropdex.config.settings import Channel
 from dropdex.errors import Unavailable
-from dropdex.model.reports import Alert
+from dropdex.model.results.reports import Alert
 from dropdex.text.redaction import describe_error, public_url
 from dropdex.version import __version__
 

@@ -12,7 +12,7 @@ from dropdex.config.settings import Channel, Settings
 from dropdex.errors import Problem
 from dropdex.ledger import Db, Ledger, alerts, keyvalue
 from dropdex.ledger.keyvalue import ChannelHealth
-from dropdex.model.scopes import parse_scopes
+from dropdex.model.paths.scopes import parse_scopes
 
 _FAILURES_TO_SHOW = 3
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from dropdex.alerts.views import FILE_KINDS, ScopedAlert
 from dropdex.model.backoff import backoff
-from dropdex.model.reports import Alert
+from dropdex.model.results.reports import Alert
 
 # A digest is sent when no file has been added for the first time, or at the latest after the second.
 GATHER_SECONDS, MAX_GATHER_SECONDS = 1.5, 3

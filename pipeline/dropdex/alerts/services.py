@@ -15,7 +15,7 @@ from apprise.utils.parse import parse_urls
 from apprise.utils.templates import TemplateType, apply_template
 
 from dropdex.alerts import wording
-from dropdex.model.reports import Alert
+from dropdex.model.results.reports import Alert
 
 # For each incident service: Apprise's argument that identifies an incident, and its action that closes one.
 _INCIDENTS = {

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dropdex.errors import Problem
 from dropdex.ledger import Db, alerts
 from dropdex.ledger.alerts import AlertFiles, AlertRow
-from dropdex.model.alert_kinds import AlertCause, AlertKind
-from dropdex.model.reports import Alert, Severity, to_datetime
-from dropdex.model.scopes import Scopes
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.reports import Alert, Severity, to_datetime
 from dropdex.text.phrases import counted, listed
 
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")

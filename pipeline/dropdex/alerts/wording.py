@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from dropdex.alerts.views import FILE_KINDS
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.reports import Alert
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import Alert
 from dropdex.text.phrases import listed
 from dropdex.text.redaction import printable
 

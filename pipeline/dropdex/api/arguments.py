@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dropdex.errors import UsageError
-from dropdex.model.delivery import MAX_QUERIES
-from dropdex.model.documents import ReadRequest
+from dropdex.model.results.documents import ReadRequest
+from dropdex.model.search_request import MAX_QUERIES
 
 MAX_LIMIT = 1_000
 MAX_ROWS = 100_000

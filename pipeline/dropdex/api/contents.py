@@ -11,9 +11,9 @@ from itertools import accumulate, count
 
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import UsageError
-from dropdex.model.documents import Document, Folder
-from dropdex.model.headings import SEPARATOR
-from dropdex.model.tables import TABLE_FORMATS
+from dropdex.model.content.headings import SEPARATOR
+from dropdex.model.results.documents import Document, Folder
+from dropdex.model.results.tables import TABLE_FORMATS
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 

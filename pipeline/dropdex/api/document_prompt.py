@@ -10,8 +10,8 @@ from itertools import zip_longest
 from dropdex.api.outline_text import outline_text
 from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
-from dropdex.model.documents import Document, DocumentList, FindResult, FoundFile, Reading, Section
-from dropdex.model.tables import QueryResult, Table, TableList, Value
+from dropdex.model.results.documents import Document, DocumentList, FindResult, FoundFile, Reading, Section
+from dropdex.model.results.tables import QueryResult, Table, TableList, Value
 from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 

@@ -11,9 +11,11 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Unavailable, UsageError
 from dropdex.facts import files
 from dropdex.folder import uploads, writer
-from dropdex.ledger import Ledger, indexes, queries
-from dropdex.model.reports import FileReport
-from dropdex.model.scopes import parse_scope
+from dropdex.ledger import Ledger
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.scopes import parse_scope
+from dropdex.model.results.reports import FileReport
 from dropdex.readers import formats
 from dropdex.status.listing import current_reports
 
@@ -43,7 +45,7 @@ def add(settings: Settings, ledger: Ledger, path: str, text: str, overwrite: boo
         del data  # It may be large, and the wait long.
     with ledger.snapshot() as db:
         index = indexes.live(db)
-        reports = dict(queries.reports(db, index.id, (path,))) if index else {}
+        reports = dict(file_states.reports(db, index.id, (path,))) if index else {}
     return reports.get(name, FileReport(path, "pending"))  # Somebody may have moved it already.
 
 

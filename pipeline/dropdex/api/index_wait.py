@@ -18,7 +18,9 @@ from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem, Unavailable, UsageError
 from dropdex.folder.scan import Entry, path_of
-from dropdex.ledger import Ledger, facts, indexes, keyvalue, requests
+from dropdex.ledger import Ledger, keyvalue
+from dropdex.ledger.answers import facts
+from dropdex.ledger.pipeline import indexes, requests
 from dropdex.text.redaction import describe_error
 
 _FAULT_SECONDS = 3  # An open alert may be about to end: a request makes the watcher try again at once.

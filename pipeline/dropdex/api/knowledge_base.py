@@ -12,19 +12,8 @@ from dropdex.api import arguments
 from dropdex.api.arguments import MAX_LIMIT, check_query
 from dropdex.errors import UsageError, needs_posix
 from dropdex.model import validation
-from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import (
-    DEFAULT_READ_BUDGET,
-    DocumentList,
-    FindResult,
-    Outline,
-    Reading,
-    ReadRequest,
-)
-from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
-from dropdex.model.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
-from dropdex.model.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
-from dropdex.model.scopes import (
+from dropdex.model.paths.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
+from dropdex.model.paths.scopes import (
     Scopes,
     excluded_error,
     narrow,
@@ -33,7 +22,18 @@ from dropdex.model.scopes import (
     unknown_exclude,
     within,
 )
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.model.results.documents import (
+    DEFAULT_READ_BUDGET,
+    DocumentList,
+    FindResult,
+    Outline,
+    Reading,
+    ReadRequest,
+)
+from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
+from dropdex.model.results.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
+from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import Expiry, NewFact, RecallQuery
 
 

@@ -19,18 +19,20 @@ from dropdex.facts import expiry, leases, runs
 from dropdex.facts.store import FactStore, Outcome
 from dropdex.freshness import Freshness, exclusions
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, alerts, files, indexes, queries
-from dropdex.ledger.selection import select, shown_scopes
-from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
-from dropdex.model.facts import Fact, RecallResult, Remembered
-from dropdex.model.filters import NO_FILTER, Filter
-from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.scopes import Scopes, exactly, within
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.ledger import Db, Ledger, alerts
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.answers.filtered_files import select, shown_scopes
+from dropdex.ledger.pipeline import files, indexes
+from dropdex.model.paths.filters import NO_FILTER, Filter
+from dropdex.model.paths.scopes import Scopes, exactly, within
+from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
+from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import NewFact, RecallQuery
-from dropdex.search.filter_gaps import filter_gaps
-from dropdex.search.gaps import SCANNING, gaps
+from dropdex.search.warnings.filter_gaps import filter_gaps
+from dropdex.search.warnings.gaps import SCANNING, gaps
 from dropdex.status import build_status
 
 if TYPE_CHECKING:
@@ -152,7 +154,7 @@ class LocalBackend:
             if (index := indexes.live(db)) is None:
                 return Readiness(True, [SCANNING] if watching else gaps(db, None, scopes), watching), []
             selection = select(db, index.id, scopes, filter)
-            paths = queries.answering_paths(db, index.id, selection.scopes, len(findings) + 1)
+            paths = file_states.answering_paths(db, index.id, selection.scopes, len(findings) + 1)
             one = [path for path in paths if not findings.withholds(path)][:1]
             return Readiness(not one, filter_gaps(db, index.id, selection), watching), one
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from dropdex.model.documents import Section
-from dropdex.model.headings import SEPARATOR
+from dropdex.model.content.headings import SEPARATOR
+from dropdex.model.results.documents import Section
 from dropdex.text.redaction import printable
 
 _CHARACTERS = 2_500

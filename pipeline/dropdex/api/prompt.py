@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from hashlib import sha256
 
 from dropdex.errors import Problem
-from dropdex.model.documents import Bookmark
-from dropdex.model.facts import Fact, Remembered
-from dropdex.model.reports import UNKNOWN_NAME, Hit, MatchingRows, SearchResult
+from dropdex.model.results.documents import Bookmark
+from dropdex.model.results.facts import Fact, Remembered
+from dropdex.model.results.reports import UNKNOWN_NAME, Hit, MatchingRows, SearchResult
 from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 

@@ -17,13 +17,13 @@ from dropdex.api import schema
 from dropdex.config.proxies import direct_transport
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.facts import leases
-from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
-from dropdex.model.facts import Fact, RecallResult, Remembered
-from dropdex.model.filters import NO_FILTER, Filter
-from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.scopes import Scopes
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.model.paths.filters import NO_FILTER, Filter
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
+from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.text.redaction import describe_error, public_url
 

@@ -8,10 +8,10 @@ from dataclasses import MISSING, dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from dropdex.errors import Problem
-from dropdex.model.documents import DEFAULT_READ_BUDGET, DocumentList, FindResult, Outline, Reading
-from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
-from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.model.results.documents import DEFAULT_READ_BUDGET, DocumentList, FindResult, Outline, Reading
+from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
+from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.results.tables import QueryResult, TableList
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -123,7 +123,7 @@ class Find(Within):
 
 
 @dataclass(kw_only=True)
-class Query(Within):
+class SqlQuery(Within):
     source: str | None = _field(None, "The file whose tables are t1, t2 and so on.")
     sql: str = _field(
         MISSING, 'One SQLite SELECT. A table may be a path or a pattern, such as "sales/*.csv".'
@@ -170,7 +170,7 @@ class Purge:
 
 
 @dataclass(kw_only=True)
-class Document:
+class NewDocument:
     text: str
     scope: str
     name: str | None = None
@@ -244,7 +244,7 @@ FIND = Route("POST", "/v1/find", Find, FindResult)
 OUTLINE = Route("GET", "/v1/outline", OutlineParameters, Outline)
 READ = Route("GET", "/v1/read", ReadParameters, Reading)
 TABLES = Route("GET", "/v1/tables", Parameters, TableList)
-QUERY = Route("POST", "/v1/query", Query, QueryResult)
+QUERY = Route("POST", "/v1/query", SqlQuery, QueryResult)
 STATUS = Route("GET", "/v1/status", StatusParameters, Status)
 READINESS = Route("GET", "/v1/readiness", Parameters, Readiness)
 ALERTS = Route("GET", "/v1/alerts", AlertParameters, Alerts)
@@ -258,7 +258,7 @@ FACT_TREE = Route("GET", "/v1/facts/tree", Parameters, Tree)
 APPROVE = Route("POST", "/v1/facts/approve", OneFact, Remembered)
 REJECT = Route("POST", "/v1/facts/reject", OneFact, Rejected)
 PURGE = Route("POST", "/v1/facts/purge", Purge, Purged)
-ADD = Route("POST", "/v1/documents", Document, FileReport)
+ADD = Route("POST", "/v1/documents", NewDocument, FileReport)
 UPLOAD = Route("PUT", "/v1/files/{path}", Upload, FileReport)
 BEGIN_RUN = Route("POST", "/v1/runs/begin", RunKey, Run)
 RENEW_RUN = Route("POST", "/v1/runs/renew", RunKey, Run)

@@ -11,9 +11,9 @@ import msgspec
 from dropdex.api import prompt
 from dropdex.api.arguments import MAX_LIMIT, MAX_QUERY_CHARACTERS
 from dropdex.api.knowledge_base import KnowledgeBase
-from dropdex.model import delivery
-from dropdex.model.delivery import MAX_QUERIES
-from dropdex.model.reports import SearchResult
+from dropdex.model import search_request
+from dropdex.model.results.reports import SearchResult
+from dropdex.model.search_request import MAX_QUERIES
 
 HOW = (
     "Write one short search for each thing that is asked, usually one to three and at most five. "
@@ -100,7 +100,7 @@ def search(
     **filters: Any,
 ) -> SearchResult:
     """A search for a model. The model chooses the number of queries, so `limit` is for all of them together."""
-    each, budget = delivery.bounds(limit, budget, len(queries))
+    each, budget = search_request.bounds(limit, budget, len(queries))
     result = view.search(queries, limit=min(each, MAX_LIMIT), budget=budget, **filters)
     return replace(result, hits=result.hits[:limit])
 

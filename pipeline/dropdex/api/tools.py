@@ -12,12 +12,12 @@ from pydantic import BeforeValidator, Field
 from dropdex.api import document_prompt, prompt, searches
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.outline_text import outline_text
-from dropdex.model.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
-from dropdex.model.filters import from_pairs
-from dropdex.model.headings import under
-from dropdex.model.reports import Gap, Hit, explain_empty
-from dropdex.model.scopes import parse_scope, within
-from dropdex.model.tables import Table
+from dropdex.model.content.headings import under
+from dropdex.model.paths.filters import from_pairs
+from dropdex.model.paths.scopes import parse_scope, within
+from dropdex.model.results.documents import DEFAULT_READ_BUDGET, Bookmark, Document, Outline, Reading
+from dropdex.model.results.reports import Gap, Hit, explain_empty
+from dropdex.model.results.tables import Table
 
 NAMES = ("list_documents", "read_document", "query_table", "find_text")
 

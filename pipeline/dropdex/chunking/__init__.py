@@ -17,8 +17,8 @@ from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.rows import CellCollector, render, split_row, topic_label
 from dropdex.chunking.shown import with_shown
 from dropdex.chunking.slices import is_large
-from dropdex.model.blocks import Block, Chunk, ChunkKind, Shown
-from dropdex.model.headings import SEPARATOR
+from dropdex.model.content.blocks import Block, Chunk, ChunkKind, Shown
+from dropdex.model.content.headings import SEPARATOR
 
 __all__ = ["REVISION", "chunk"]
 

@@ -1,7 +1,7 @@
 """Decides which rows of a table are searched apart from other text, and which of those need no vector."""
 
-from dropdex.model.blocks import Block, ChunkKind
-from dropdex.model.tables import LONG_TABLE
+from dropdex.model.content.blocks import Block, ChunkKind
+from dropdex.model.results.tables import LONG_TABLE
 from dropdex.text.cells import has_words
 
 # In rows. From here on, a cell that an earlier row has counts as a code, as "paid" and "North" do in an export.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 
 
 def with_links(

@@ -1,8 +1,8 @@
 """The file's own words in a table's rows, which `find` counts. A column's name is there once, and not on each row."""
 
 from dropdex.chunking.packing import Packed, Piece
-from dropdex.model.blocks import Block
-from dropdex.model.grids import unescaped
+from dropdex.model.content.blocks import Block
+from dropdex.model.content.grids import unescaped
 
 _BETWEEN, _END = " | ", " |"  # No phrase runs from one cell or row into the next.
 

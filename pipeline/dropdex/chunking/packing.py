@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from dropdex.chunking.boundaries import Boundary, last_words, split, stable_hash
 from dropdex.chunking.links import with_links
-from dropdex.model.blocks import Block, ChunkKind, Link, Shown
+from dropdex.model.content.blocks import Block, ChunkKind, Link, Shown
 
 TARGET_LENGTH = 450  # Pieces are merged up to this many characters.
 FIGURES_LENGTH = (

@@ -7,8 +7,8 @@ from operator import itemgetter
 from dropdex.chunking.boundaries import Boundary
 from dropdex.chunking.packing import Packed, Packer, Piece, TokenCounter
 from dropdex.chunking.slices import Slices, is_large
-from dropdex.model.blocks import TableHead, TableRows
-from dropdex.model.grids import escaped
+from dropdex.model.content.blocks import TableHead, TableRows
+from dropdex.model.content.grids import escaped
 from dropdex.text.cells import kind
 
 Cells = tuple[tuple[str, str], ...]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dropdex.model.blocks import Shown
-from dropdex.model.grids import cells_of, escaped, line_of
+from dropdex.model.content.blocks import Shown
+from dropdex.model.content.grids import cells_of, escaped, line_of
 
 # In characters, with its lead. A larger row would fill a passage, and be stored again with each of its chunks.
 _MAX_WHOLE = 2_500

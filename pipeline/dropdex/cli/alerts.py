@@ -51,7 +51,7 @@ def test(ctx: typer.Context, as_json: output.Json = False) -> None:
     from dropdex.alerts import channels
     from dropdex.config import logs
     from dropdex.errors import UsageError
-    from dropdex.model.reports import Alert, to_datetime
+    from dropdex.model.results.reports import Alert, to_datetime
     from dropdex.status import NO_CHANNEL
     from dropdex.text.redaction import public_url
 

@@ -17,8 +17,9 @@ def allow(
 ) -> None:
     """Index files that an earlier release skipped, and that this one can read."""
     from dropdex.cli import syncing
-    from dropdex.ledger import Ledger, files
-    from dropdex.model.scopes import parse_scopes
+    from dropdex.ledger import Ledger
+    from dropdex.ledger.pipeline import files
+    from dropdex.model.paths.scopes import parse_scopes
     from dropdex.text.phrases import listed
     from dropdex_workers.sync_wait import SyncRequest
 

@@ -18,8 +18,9 @@ def doctor(
     from dropdex.cli import syncing
     from dropdex.config import state_dir
     from dropdex.errors import Unavailable
-    from dropdex.ledger import Ledger, LedgerDamaged, observations
-    from dropdex.ledger.requests import Audit, Compact, Scan
+    from dropdex.ledger import Ledger, LedgerDamaged
+    from dropdex.ledger.pipeline import observations
+    from dropdex.ledger.pipeline.requests import Audit, Compact, Scan
     from dropdex_workers.doctor import changed_unnoticed, examine
     from dropdex_workers.sync_wait import SyncRequest
 

@@ -53,7 +53,7 @@ def evaluate(
 
 def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping[str, str]) -> "Evaluation":
     from dropdex.api import prompt, searches
-    from dropdex.model.reports import UNKNOWN_NAME, Gap
+    from dropdex.model.results.reports import UNKNOWN_NAME, Gap
     from dropdex.search.evaluation import LIMIT, Evaluation, Miss, judge, lack
 
     misses: list[Miss] = []

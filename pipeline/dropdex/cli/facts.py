@@ -10,7 +10,7 @@ from dropdex.errors import UsageError
 from dropdex.text.phrases import counted
 
 if TYPE_CHECKING:
-    from dropdex.model.facts import Fact
+    from dropdex.model.results.facts import Fact
 
 app = typer.Typer(
     help="List the facts, approve or reject proposed ones, or purge a scope.", rich_markup_mode=None

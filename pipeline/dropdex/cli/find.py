@@ -25,7 +25,7 @@ def find(
 ) -> None:
     """List every file that has a phrase, or any of several, with counts and places."""
     from dropdex.api.document_prompt import edition_marks
-    from dropdex.model.filters import from_pairs
+    from dropdex.model.paths.filters import from_pairs
 
     found = output.connect(ctx).find(
         phrase,

@@ -9,7 +9,7 @@ from dropdex.cli.search import ExcludeOption, SinceOption, WhereOption, warn
 from dropdex.text.phrases import counted
 
 if TYPE_CHECKING:
-    from dropdex.model.documents import Document
+    from dropdex.model.results.documents import Document
 
 CursorOption = Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from an earlier list.")]
 
@@ -26,7 +26,7 @@ def ls(
     as_json: output.Json = False,
 ) -> None:
     """List the documents, each with its date, size and title."""
-    from dropdex.model.filters import from_pairs
+    from dropdex.model.paths.filters import from_pairs
 
     found = output.connect(ctx).documents(
         output.scope_of(ctx, scope),

@@ -10,8 +10,8 @@ import typer
 
 from dropdex.cli import output
 from dropdex.errors import Problem, Unreadable, UsageError
-from dropdex.model import left_out, pictures
-from dropdex.model.blocks import Chunk, Properties
+from dropdex.model.content import left_out, pictures
+from dropdex.model.content.blocks import Chunk, Properties
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 

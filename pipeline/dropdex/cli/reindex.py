@@ -21,7 +21,8 @@ def reindex(
     from dropdex.cli import syncing
     from dropdex.config import multilingual as model
     from dropdex.errors import Unavailable, UsageError
-    from dropdex.ledger import Ledger, indexes
+    from dropdex.ledger import Ledger
+    from dropdex.ledger.pipeline import indexes
     from dropdex.reindex import begin_reindex, plan_reindex
     from dropdex.text.phrases import counted
     from dropdex_workers.sync_wait import SyncRequest

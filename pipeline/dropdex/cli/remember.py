@@ -9,7 +9,7 @@ from dropdex.cli import output
 from dropdex.errors import Unreadable, UsageError
 
 if TYPE_CHECKING:
-    from dropdex.model.facts import Remembered
+    from dropdex.model.results.facts import Remembered
 
 Categories = Annotated[
     list[str] | None, typer.Option("--category", metavar="NAME", help="A category. May be repeated.")
@@ -38,7 +38,7 @@ def remember(
     as_json: output.Json = False,
 ) -> None:
     """Save a fact, and wait until `recall` finds it."""
-    from dropdex.model.facts import DEFAULT_IMPORTANCE
+    from dropdex.model.results.facts import DEFAULT_IMPORTANCE
     from dropdex.text.phrases import counted
 
     for_facts = any(

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from dropdex.errors import Problem
-    from dropdex.model.reports import Hit
+    from dropdex.model.results.reports import Hit
 
 ScopeOption = Annotated[
     list[str] | None,
@@ -47,7 +47,7 @@ def search(
 ) -> None:
     """Find passages, with their sources."""
     from dropdex.api.prompt import describe_rows, describe_tables
-    from dropdex.model.filters import from_pairs
+    from dropdex.model.paths.filters import from_pairs
 
     result = output.connect(ctx).search(
         query,

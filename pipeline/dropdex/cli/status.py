@@ -50,8 +50,8 @@ def status(
 
 
 def _no_such_path(ctx: typer.Context, path: str) -> UsageError:
-    from dropdex.model.globs import matches
-    from dropdex.model.ignores import DEFAULT_IGNORES
+    from dropdex.model.paths.globs import matches
+    from dropdex.model.paths.ignores import DEFAULT_IGNORES
 
     settings = None if ctx.obj.url else output.settings(ctx)
     if settings and (settings.knowledge / path).exists():

@@ -5,8 +5,13 @@ import io
 import re
 from collections.abc import Sequence
 
-from dropdex.model.report_text import describe_alert, describe_context, describe_paths, describe_period
-from dropdex.model.reports import Changes, FileReport, Status
+from dropdex.model.results.report_text import (
+    describe_alert,
+    describe_context,
+    describe_paths,
+    describe_period,
+)
+from dropdex.model.results.reports import Changes, FileReport, Status
 from dropdex.text.redaction import printable
 
 _COLUMNS = ("path", "state", "stale", "chunks", "indexed_at", "code", "message", "remedy", "warnings")

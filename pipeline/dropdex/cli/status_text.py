@@ -5,14 +5,14 @@ from collections import defaultdict
 
 from dropdex.cli.output import say
 from dropdex.errors import Problem
-from dropdex.model.report_text import (
+from dropdex.model.results.report_text import (
     NOT_WATCHING,
     describe_alert,
     describe_paths,
     describe_period,
     describe_scope,
 )
-from dropdex.model.reports import Alert, Changes, FileReport, Progress, Status
+from dropdex.model.results.reports import Alert, Changes, FileReport, Progress, Status
 from dropdex.text.phrases import counted, duration, listed
 
 _FILES_PER_CAUSE = 5

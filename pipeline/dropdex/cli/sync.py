@@ -9,7 +9,7 @@ from dropdex.cli import output
 
 if TYPE_CHECKING:
     from dropdex.config.settings import Settings
-    from dropdex.model.reports import SyncReport
+    from dropdex.model.results.reports import SyncReport
 
 Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", min=0.001, help="Give up after this long.")]
 
@@ -34,7 +34,7 @@ def sync(
     """Bring the index up to date, and exit. Beside a running watcher, wait for it instead."""
     from dropdex.cli import syncing
     from dropdex.config import state_dir
-    from dropdex.ledger.requests import Audit, Scan
+    from dropdex.ledger.pipeline.requests import Audit, Scan
     from dropdex_workers.sync_wait import SyncRequest
 
     settings = output.project_settings(ctx)

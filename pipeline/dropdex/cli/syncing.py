@@ -10,7 +10,7 @@ from dropdex.cli import output
 from dropdex.cli.status_text import describe_progress
 from dropdex.config import logs
 from dropdex.config.settings import Settings
-from dropdex.model.reports import Progress, SyncReport
+from dropdex.model.results.reports import Progress, SyncReport
 from dropdex_workers.sync import sync
 from dropdex_workers.sync_wait import SyncRequest
 

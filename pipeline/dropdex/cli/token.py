@@ -34,7 +34,7 @@ def create(
 ) -> None:
     """Create a token and print it once."""
     from dropdex.api.local import LocalBackend
-    from dropdex.model.scopes import parse_scopes
+    from dropdex.model.paths.scopes import parse_scopes
 
     if write and write_all:
         raise UsageError("usage", "--write and --write-all cannot be used together.", "Give one of them.")

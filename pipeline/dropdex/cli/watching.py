@@ -13,7 +13,7 @@ from dropdex.config.loader import LiveSettings
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem, UsageError
 from dropdex.ledger import keyvalue
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.status import NO_CHANNEL
 from dropdex.web import owner, server
 from dropdex_workers.messaging.broker import Broker

@@ -19,8 +19,8 @@ import msgspec
 
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem, UsageError
-from dropdex.model.filters import Value, fold
-from dropdex.model.scopes import parse_scope, parse_scopes
+from dropdex.model.paths.filters import Value, fold
+from dropdex.model.paths.scopes import parse_scope, parse_scopes
 
 FILE_NAME = "dropdex.toml"
 PREFIX = "DROPDEX_"

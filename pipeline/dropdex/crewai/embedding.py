@@ -12,7 +12,7 @@ from dropdex import embedders
 from dropdex.api.knowledge_base import KnowledgeBase, connect
 from dropdex.embedders.pin import Kind
 from dropdex.errors import UsageError
-from dropdex.ledger import indexes
+from dropdex.ledger.pipeline import indexes
 
 
 def embedder(view: KnowledgeBase | None = None) -> Any:

@@ -23,8 +23,8 @@ from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy
 from dropdex.crewai.search_source import log
 from dropdex.errors import DropdexError, UsageError
-from dropdex.model.facts import Fact, tree
-from dropdex.model.scopes import Scopes, narrow, parse_scopes, within
+from dropdex.model.paths.scopes import Scopes, narrow, parse_scopes, within
+from dropdex.model.results.facts import Fact, tree
 from dropdex.model.validation import Expiry, check_categories, no_such_fact
 
 recalling_for_model: ContextVar[bool] = ContextVar("recalling_for_model", default=False)

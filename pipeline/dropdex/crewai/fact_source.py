@@ -11,8 +11,8 @@ from dropdex.crewai.kickoffs import SetupError, SharedByCopies, View
 from dropdex.crewai.policy import Policy, check_policy, enforce, gap_from_error
 from dropdex.crewai.search_source import log, log_results
 from dropdex.errors import DropdexError, UsageError
-from dropdex.model.facts import Fact, RecallResult, Remembered
-from dropdex.model.scopes import parse_scopes
+from dropdex.model.paths.scopes import parse_scopes
+from dropdex.model.results.facts import Fact, RecallResult, Remembered
 from dropdex.model.validation import Expiry, check_categories, check_expiry
 from dropdex.text.redaction import printable
 

@@ -17,7 +17,7 @@ from crewai.utilities.crew.crew_context import get_crew_context
 
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem, UsageError
-from dropdex.model.reports import Gap
+from dropdex.model.results.reports import Gap
 from dropdex.text.redaction import describe_error
 
 ViewFactory = Callable[[Mapping[str, Any]], KnowledgeBase]

@@ -11,8 +11,8 @@ from dropdex.alerts.views import BLOCKING
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.crewai.kickoffs import PolicyError
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
-from dropdex.model.reports import UNKNOWN_NAME, FileReport, Gap, Readiness, Status, explain_empty
-from dropdex.model.scopes import is_fact
+from dropdex.model.paths.scopes import is_fact
+from dropdex.model.results.reports import UNKNOWN_NAME, FileReport, Gap, Readiness, Status, explain_empty
 from dropdex.text.phrases import listed
 from dropdex.text.redaction import describe_error
 

@@ -13,9 +13,9 @@ from dropdex.crewai import kickoffs
 from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy, check_policy, collect_gaps, enforce, gap_from_error, merge_gaps
 from dropdex.errors import UsageError
-from dropdex.model.filters import NO_FILTER, Where
-from dropdex.model.reports import Gap, Hit, SearchResult, explain_empty
-from dropdex.model.scopes import Scopes, narrow
+from dropdex.model.paths.filters import NO_FILTER, Where
+from dropdex.model.paths.scopes import Scopes, narrow
+from dropdex.model.results.reports import Gap, Hit, SearchResult, explain_empty
 from dropdex.text.phrases import counted
 from dropdex.text.redaction import printable
 

@@ -82,12 +82,12 @@ def recall_tool(
     """A tool that recalls the facts in `scope`, or else in all the scopes of the view."""
     check_query("recall", limit)
     description = "Recall facts from earlier runs, such as preferences and decisions."
-    tool = RecallTool(name="recall", description=description, args_schema=Query)
+    tool = RecallTool(name="recall", description=description, args_schema=QueryInput)
     tool._source, tool._limit = FactSource(view, scope, policy=policy), limit
     return tool
 
 
-class Query(BaseModel):
+class QueryInput(BaseModel):
     query: str = Field(description="A question, or the exact words, names or numbers to look for.")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-from dropdex.model.facts import DEFAULT_IMPORTANCE, Fact
+from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact
 from dropdex.model.validation import MAX_CATEGORIES
 
 _QUOTES = str.maketrans("‘’“”", "''\"\"")

@@ -8,8 +8,9 @@ from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError
 from dropdex.facts import files, proposals, runs
 from dropdex.folder import writer
-from dropdex.ledger import Ledger, facts
-from dropdex.model.facts import Fact
+from dropdex.ledger import Ledger
+from dropdex.ledger.answers import facts
+from dropdex.model.results.facts import Fact
 
 
 def active_filter(settings: Settings, now: float) -> Callable[[Fact], bool]:

@@ -12,10 +12,12 @@ from dropdex.errors import Unavailable, Unreadable, UsageError
 from dropdex.folder import scan, writer
 from dropdex.folder.changes import MASS_DELETE_FILES
 from dropdex.folder.scan import path_of
-from dropdex.ledger import Ledger, alerts, facts, files
-from dropdex.model.facts import Fact, parse_fact_path
-from dropdex.model.reports import to_datetime
-from dropdex.model.scopes import FACTS_FOLDER, Scopes, within
+from dropdex.ledger import Ledger, alerts
+from dropdex.ledger.answers import facts
+from dropdex.ledger.pipeline import files
+from dropdex.model.paths.scopes import FACTS_FOLDER, Scopes, within
+from dropdex.model.results.facts import Fact, parse_fact_path
+from dropdex.model.results.reports import to_datetime
 from dropdex.readers.fact import decode, from_details, front_matter, without_secrets
 from dropdex.readers.fact.front_matter import Fields
 
@@ -27,7 +29,7 @@ class FactFile:
     fact: Fact | None  # With its secrets masked. None if it does not parse.
 
 
-def from_row(row: facts.Row) -> Fact:
+def from_row(row: facts.StoredFact) -> Fact:
     return _from_details(row.path, row.details, row.stamp)
 
 

@@ -10,8 +10,8 @@ import msgspec
 from dropdex.config.settings import Approval, FactSettings, Settings
 from dropdex.errors import UsageError
 from dropdex.folder import writer
-from dropdex.model.facts import Fact
-from dropdex.model.scopes import Scopes, ancestors, parse_scope, within
+from dropdex.model.paths.scopes import Scopes, ancestors, parse_scope, within
+from dropdex.model.results.facts import Fact
 
 MAX_PROPOSALS = 10_000  # An agent in a loop must not fill the disk.
 _CLOCK_TICK_SECONDS = 2  # The coarsest file system timestamp. Two changes within it can have the same ctime.

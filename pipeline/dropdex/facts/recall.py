@@ -14,17 +14,19 @@ from dropdex.facts import expiry, files, relevance
 from dropdex.facts.relevance import ChunkScores
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, facts, indexes, retrieval
+from dropdex.ledger import Db, Ledger
+from dropdex.ledger.answers import facts, live_records
 from dropdex.ledger.forks import no_fork
-from dropdex.model.facts import Fact, Recalled, RecallResult
-from dropdex.model.reports import Gap
-from dropdex.model.scopes import FACTS_FOLDER, Scopes
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.scopes import FACTS_FOLDER, Scopes
+from dropdex.model.results.facts import Fact, Recalled, RecallResult
+from dropdex.model.results.reports import Gap
 from dropdex.model.validation import RecallQuery
-from dropdex.search.arrays import Floats, Ids
-from dropdex.search.gaps import gaps
-from dropdex.search.keywords import Keywords
-from dropdex.search.query import Query, parse
-from dropdex.search.query_vector import QueryEmbedder, QueryVector
+from dropdex.search.query.embedding import QueryEmbedder, QueryVector
+from dropdex.search.query.parsing import ParsedQuery, parse
+from dropdex.search.ranking.arrays import Floats, Ids
+from dropdex.search.ranking.keywords import Keywords
+from dropdex.search.warnings.gaps import gaps
 
 F = TypeVar("F", bound=Fact)
 
@@ -131,14 +133,18 @@ class Recaller:
         return [(fact, bool(row.stale)) for row, fact in kept], records, fact_indexes
 
     def _score_chunks(
-        self, db: Db, index_id: int, records: Ids, query_pairs: Sequence[tuple[Query, QueryVector | None]]
+        self,
+        db: Db,
+        index_id: int,
+        records: Ids,
+        query_pairs: Sequence[tuple[ParsedQuery, QueryVector | None]],
     ) -> list[ChunkScores]:
         found, vectors = [], None
         for query, query_vector in query_pairs:
             closeness, trust = np.zeros(len(records), np.float32), 0.0
             if query_vector:
                 if vectors is None:
-                    packed = retrieval.vectors(db, records.tolist(), query_vector.vector.nbytes)
+                    packed = live_records.vectors(db, records.tolist(), query_vector.vector.nbytes)
                     vectors = np.frombuffer(packed, "<f4").reshape(len(records), -1)
                 closeness, trust = query_vector.closeness(vectors @ query_vector.vector), query_vector.trust
             matches = self._keywords.matches(db, index_id, query.words, records)

@@ -10,9 +10,9 @@ import numpy as np
 
 from dropdex.chunking.boundaries import sentences
 from dropdex.facts import subjects
-from dropdex.search.arrays import Floats
-from dropdex.search.keywords import Match
-from dropdex.search.query import Query
+from dropdex.search.query.parsing import ParsedQuery
+from dropdex.search.ranking.arrays import Floats
+from dropdex.search.ranking.keywords import Match
 from dropdex.text.terms import normal, words
 
 _MAX_PARTS = 48
@@ -32,7 +32,7 @@ _MIN_SHARE_OF_BEST = 1 / 3  # A chunk that scores less than this share of the be
 class ChunkScores:
     """The keyword matches and the embedding similarity of each chunk, for one query text."""
 
-    query: Query
+    query: ParsedQuery
     matches: list[Match]
     closeness: Floats  # Embedding similarity.
     trust: float  # The weight of `closeness`. It is 0 if the text could not be embedded.
@@ -63,7 +63,7 @@ def parts(query: str) -> list[str]:
     return list(dict.fromkeys([query, *(groups if len(unique) > 1 else ())]))
 
 
-def _exact_terms(text: str, query: Query) -> set[str]:
+def _exact_terms(text: str, query: ParsedQuery) -> set[str]:
     """Return the terms that must match exactly: versions, ids and acronyms."""
     numbered = {word[0] for word in query.words if len(word[0]) > 1 and any(map(str.isdigit, word[0]))}
     return numbered | {word[0] for word in words(" ".join(_ACRONYM.findall(text))) if not text.isupper()}
@@ -127,7 +127,7 @@ def _padded_tokens(text: str) -> str:
     return " ".join(["", *_TOKEN.findall(normal(text)), ""])
 
 
-def is_near_duplicate(one: Query, other: Query, closeness: float, trust: float) -> bool:
+def is_near_duplicate(one: ParsedQuery, other: ParsedQuery, closeness: float, trust: float) -> bool:
     """Whether two facts may mean the same thing, or contradict each other."""
     first, second = set(one.words), set(other.words)
     overlap = 2 * len(first & second) / max(1, len(first) + len(second))

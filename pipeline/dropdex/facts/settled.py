@@ -8,7 +8,7 @@ from pathlib import Path
 from dropdex.config.settings import Settings
 from dropdex.facts import dedup
 from dropdex.folder import writer
-from dropdex.model.facts import Fact
+from dropdex.model.results.facts import Fact
 
 
 def has(settings: Settings, fact: Fact) -> bool:

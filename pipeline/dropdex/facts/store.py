@@ -13,10 +13,11 @@ from dropdex.folder import timeouts, writer
 from dropdex.folder.scan import path_of
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Finding, Findings
-from dropdex.ledger import Db, Ledger, facts
-from dropdex.model.facts import Fact, parse_fact_path
-from dropdex.model.reports import to_datetime
-from dropdex.model.scopes import Scopes, excluded_error, within
+from dropdex.ledger import Db, Ledger
+from dropdex.ledger.answers import facts
+from dropdex.model.paths.scopes import Scopes, excluded_error, within
+from dropdex.model.results.facts import Fact, parse_fact_path
+from dropdex.model.results.reports import to_datetime
 from dropdex.model.validation import NewFact, no_such_fact
 from dropdex.readers.fact import rewritten, without_secrets
 
@@ -127,7 +128,7 @@ class FactStore:
     def saved(self, scopes: Scopes, freshness: Freshness) -> list[Fact]:
         """A list has no warnings, so a fact that was edited is read from its file."""
 
-        def attempt(db: Db, findings: Findings) -> tuple[list[facts.Row], list[str]]:
+        def attempt(db: Db, findings: Findings) -> tuple[list[facts.StoredFact], list[str]]:
             rows = facts.live(db, scopes)
             return rows, [row.path for row in rows]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from dropdex.folder.writer import write_private
-from dropdex.model.scopes import ancestors
+from dropdex.model.paths.scopes import ancestors
 
 FILE_NAME = "renames.jsonl"
 _decoder = msgspec.json.Decoder(dict[str, str])

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.model.ignores import ignores, is_litter
+from dropdex.model.paths.ignores import ignores, is_litter
 
 _LEAVES = Problem(
     "unsupported",

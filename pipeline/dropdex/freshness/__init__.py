@@ -18,12 +18,14 @@ from dropdex.folder import timeouts
 from dropdex.folder.scan import path_of, scan_folder
 from dropdex.freshness.findings import Finding, Findings
 from dropdex.freshness.inspection import Inspection, Sightings
-from dropdex.ledger import Db, Ledger, alerts, answering, demand, keyvalue
-from dropdex.ledger.answering import AnsweringFile
-from dropdex.ledger.demand import Demand
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.globs import matches
-from dropdex.model.scopes import Scopes, exactly
+from dropdex.ledger import Db, Ledger, alerts, keyvalue
+from dropdex.ledger.answers import answering
+from dropdex.ledger.answers.answering import AnsweringFile
+from dropdex.ledger.pipeline import demand
+from dropdex.ledger.pipeline.demand import Demand
+from dropdex.model.paths.globs import matches
+from dropdex.model.paths.scopes import Scopes, exactly
+from dropdex.model.results.alert_kinds import AlertKind
 
 T = TypeVar("T")
 Attempt = Callable[[Db, Findings], tuple[T, Iterable[str]]]

@@ -7,8 +7,10 @@ from functools import partial
 from dropdex.config.settings import Settings
 from dropdex.errors import UsageError
 from dropdex.folder import renames, timeouts, writer
-from dropdex.ledger import Ledger, coverage, indexes
-from dropdex.model.scopes import parse_scopes, unknown_exclude
+from dropdex.ledger import Ledger
+from dropdex.ledger.answers import coverage
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.scopes import parse_scopes, unknown_exclude
 
 
 def excluded(settings: Settings, ledger: Ledger, exclude: tuple[str, ...]) -> tuple[str, ...]:

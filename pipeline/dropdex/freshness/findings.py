@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from dropdex.ledger.catalog import Card
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.reports import Gap
-from dropdex.model.scopes import Scopes, is_fact, within
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.model.paths.scopes import Scopes, is_fact, within
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import Gap
 from dropdex.text.phrases import listed
 
 _SYNC = "Wait for the watcher, or run `dropdex sync`."

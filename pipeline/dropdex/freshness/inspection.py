@@ -16,9 +16,11 @@ from dropdex.folder import mounts, timeouts
 from dropdex.folder.changes import compare, recipe
 from dropdex.folder.scan import Entry, ScanResult, is_ignored, is_unreachable, scan_folder
 from dropdex.freshness.findings import GONE, Finding
-from dropdex.ledger import Db, answering, indexes, keyvalue
-from dropdex.ledger.answering import AnsweringFile
-from dropdex.model.ignores import ignores_member
+from dropdex.ledger import Db, keyvalue
+from dropdex.ledger.answers import answering
+from dropdex.ledger.answers.answering import AnsweringFile
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.ignores import ignores_member
 from dropdex.readers import formats, had_other_include
 
 _HASH_SECONDS = 3  # A file that takes longer to hash counts as changed.

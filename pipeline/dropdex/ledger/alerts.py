@@ -9,8 +9,8 @@ import msgspec
 from dropdex.errors import Problem
 from dropdex.ledger.database import Db, in_scopes
 from dropdex.ledger.keyvalue import dump
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.scopes import Scopes
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.alert_kinds import AlertKind
 
 _REOPEN_SECONDS = 600  # A fault that returns within this time is the same alert.
 _KEEP_SECONDS = 30 * 86_400

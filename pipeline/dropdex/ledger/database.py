@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from dropdex.errors import Unavailable, UsageError
 from dropdex.ledger import forks
-from dropdex.model.scopes import Scopes
+from dropdex.model.paths.scopes import Scopes
 
 Db = sqlite3.Connection
 T = TypeVar("T")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dropdex.ledger.database import Db, in_scopes
-from dropdex.model.reports import HistoryEvent, to_datetime
-from dropdex.model.scopes import Scopes
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.reports import HistoryEvent, to_datetime
 
 KEPT_SECONDS = 30 * 86_400  # For a file that is gone.
 _EVENTS_KEPT = 20

@@ -8,7 +8,7 @@ import msgspec
 from dropdex.errors import Problem
 from dropdex.folder.mounts import FolderIdentity
 from dropdex.ledger.database import Db
-from dropdex.model.reports import Progress, WorkerReport
+from dropdex.model.results.reports import Progress, WorkerReport
 
 T = TypeVar("T")
 

@@ -4,12 +4,13 @@ import re
 from difflib import get_close_matches
 
 from dropdex.errors import Problem, UsageError
-from dropdex.ledger import Db, chunks, sections
-from dropdex.ledger.sections import Run
+from dropdex.ledger import Db
+from dropdex.ledger.answers import chunks, sections
+from dropdex.ledger.answers.sections import Run
 from dropdex.library.lookup import Found
 from dropdex.library.sections import selected
-from dropdex.model.filters import fold
-from dropdex.model.headings import SEPARATOR, as_typed, as_words, name_of
+from dropdex.model.content.headings import SEPARATOR, as_typed, as_words, name_of
+from dropdex.model.paths.filters import fold
 from dropdex.text.phrases import listed
 
 _LINES_NAMED, _REST_OF_LINE = 5, 60

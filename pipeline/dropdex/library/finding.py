@@ -10,18 +10,20 @@ from typing import NamedTuple
 
 from dropdex.errors import Problem
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, catalog, chunks, headings, indexes
-from dropdex.ledger.catalog import Card
-from dropdex.ledger.chunks import BARRIER, JOINT
-from dropdex.ledger.files import INCOMPLETE
+from dropdex.ledger import Db
+from dropdex.ledger.answers import chunks, document_cards
+from dropdex.ledger.answers.chunks import BARRIER, JOINT
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.ledger.pipeline import heading_vectors, indexes
+from dropdex.ledger.pipeline.files import INCOMPLETE
 from dropdex.library import listing
-from dropdex.model.documents import FindResult, FoundFile, Match
-from dropdex.model.filters import Filter
-from dropdex.model.reports import Gap
-from dropdex.model.scopes import Scopes, within
-from dropdex.search.filter_gaps import filter_gaps
-from dropdex.search.gaps import PENDING, gaps
-from dropdex.search.successors import Successors
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes, within
+from dropdex.model.results.documents import FindResult, FoundFile, Match
+from dropdex.model.results.reports import Gap
+from dropdex.search.passages.successors import Successors
+from dropdex.search.warnings.filter_gaps import filter_gaps
+from dropdex.search.warnings.gaps import PENDING, gaps
 from dropdex.text.matching import Phrase, count, fold, screened, spans, unfolded_offset
 from dropdex.text.phrases import counted, listed
 
@@ -100,7 +102,7 @@ class Finder:
                 apart += [position] * (times > in_lines)
         if matches or labelled:  # A column's name may be wrapped too.
             return _Scanned(matches or 1, apart if matches else labelled[:1])
-        names = [*filter(None, [card.properties.title, *headings.names(db, version_id)])]
+        names = [*filter(None, [card.properties.title, *heading_vectors.names(db, version_id)])]
         if name := next(compress(names, self._counts(names)), "") if names else "":
             return _Scanned(1, name=name)
         return _Scanned(in_words=any(self._phrases[phrase].pattern(text).search(text) for phrase in phrases))
@@ -168,14 +170,14 @@ def _match(db: Db, card: Card, span: _Span) -> Match:
 
 def _unsearched(db: Db, cards: Sequence[Card]) -> Iterator[Gap]:
     """One warning for each cause, which names all of its files."""
-    incomplete, causes = catalog.with_warnings(db), defaultdict[str, dict[str, Problem]](dict)
+    incomplete, causes = document_cards.with_warnings(db), defaultdict[str, dict[str, Problem]](dict)
     for card in cards:
         if card.version_id is None:
             problem = card.problem or replace(PENDING, message=f"{card.path} has not been read yet.")
             if problem.code != "empty":
                 causes[problem.code][card.path] = problem
         elif card.version_id in incomplete:
-            for problem in catalog.warnings(db, card):
+            for problem in document_cards.warnings(db, card):
                 if problem.code in INCOMPLETE:
                     causes[problem.code][card.path] = problem
     absent = {card.path for card in cards if card.version_id is None}

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 from dropdex.errors import Problem
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, cells
-from dropdex.ledger.catalog import Card
-from dropdex.ledger.sections import runs
+from dropdex.ledger import Db, Ledger
+from dropdex.ledger.answers import cells
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.ledger.answers.sections import runs
 from dropdex.library import listing, lookup, reading, sections, table_names
 from dropdex.library.table_list import listed_tables
 from dropdex.library.table_names import Named, Names
 from dropdex.library.tables.copies import open_copies
-from dropdex.model.delivery import SearchRequest
-from dropdex.model.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
-from dropdex.model.filters import Filter
-from dropdex.model.reports import UNKNOWN_NAME, SearchResult
-from dropdex.model.scopes import Scopes, within
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes, within
+from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
+from dropdex.model.results.reports import UNKNOWN_NAME, SearchResult
+from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.search_request import SearchRequest
 from dropdex.text.phrases import listed
 
 if TYPE_CHECKING:

@@ -9,18 +9,20 @@ from itertools import takewhile
 
 from dropdex.errors import UsageError
 from dropdex.freshness.findings import GONE, Findings
-from dropdex.ledger import Db, catalog, chunks, indexes
-from dropdex.ledger.catalog import Card
+from dropdex.ledger import Db
+from dropdex.ledger.answers import chunks, document_cards
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.ledger.answers.filtered_files import Selection, is_hidden, select_among
 from dropdex.ledger.forks import no_fork
-from dropdex.ledger.selection import Selection, is_hidden, select_among
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.documents import Document, DocumentList, Folder
-from dropdex.model.filters import Filter
-from dropdex.model.reports import SearchResult
-from dropdex.model.scopes import Scopes
-from dropdex.search.filter_gaps import filter_gaps
-from dropdex.search.gaps import gaps
-from dropdex.search.successors import Successors
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.documents import Document, DocumentList, Folder
+from dropdex.model.results.reports import SearchResult
+from dropdex.search.passages.successors import Successors
+from dropdex.search.warnings.filter_gaps import filter_gaps
+from dropdex.search.warnings.gaps import gaps
 from dropdex.text.cleaning import squeeze
 from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal, terms
@@ -67,7 +69,7 @@ def documents_in(
     db: Db, index_id: int, findings: Findings, scopes: Scopes, filter: Filter
 ) -> tuple[Selection, dict[str, Card]]:
     """The selection, and the documents that pass it, by path."""
-    stored = catalog.cards_in(db, index_id, scopes)
+    stored = document_cards.cards_in(db, index_id, scopes)
     # The warnings come from the ledger, so the selection must also have the hidden files that are gone.
     gone = [card for card in stored if findings.get(card.path) in GONE and is_hidden(card, filter)]
     selection = select_among([*findings.amend(stored), *gone], scopes, filter)
@@ -84,7 +86,7 @@ def after(keys: Sequence[_Key], cursor: str | None, limit: int) -> tuple[Sequenc
 
 
 def describe(db: Db, card: Card, score: float | None = None) -> Document:
-    size, values = catalog.size(db, card.version_id), defaultdict(list)
+    size, values = document_cards.size(db, card.version_id), defaultdict(list)
     for key, value in card.metadata:
         values[key].append(value)
     is_untitled = card.title == card.path.rpartition("/")[2]

@@ -5,13 +5,15 @@ from difflib import get_close_matches
 
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.freshness.findings import Finding, Findings
-from dropdex.ledger import Db, catalog, indexes
-from dropdex.ledger.catalog import Card
-from dropdex.ledger.selection import is_hidden
-from dropdex.model.filters import Filter
-from dropdex.model.scopes import Scopes, within
-from dropdex.search.gaps import SCANNING, gaps
-from dropdex.search.successors import Successors
+from dropdex.ledger import Db
+from dropdex.ledger.answers import document_cards
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.ledger.answers.filtered_files import is_hidden
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes, within
+from dropdex.search.passages.successors import Successors
+from dropdex.search.warnings.gaps import SCANNING, gaps
 from dropdex.text.phrases import listed
 
 _LIST = "Give its path under knowledge/, as a search or the list of documents shows it."
@@ -28,7 +30,11 @@ class Found:
 def card(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> Card | None:
     """A file outside the view is the same as one that does not exist."""
     index = indexes.live(db)
-    card = next(iter(findings.amend(catalog.cards(db, index.id, [source]).values())), None) if index else None
+    card = (
+        next(iter(findings.amend(document_cards.cards(db, index.id, [source]).values())), None)
+        if index
+        else None
+    )
     if index is None or card is None or not is_shown(card, scopes, filter):
         return None
     return Successors(db, index.id, scopes, filter, findings).marked(card)
@@ -44,12 +50,17 @@ def opened(db: Db, findings: Findings, card: Card) -> Found:
     faults = [gap for gap in faults if card.stale or card.state == "indexed"]
     warnings = [Problem(gap.code, gap.message, gap.remedy) for gap in faults]
     return Found(
-        card, card.version_id, warnings + catalog.warnings(db, card), findings.get(source) == Finding.GROWN
+        card,
+        card.version_id,
+        warnings + document_cards.warnings(db, card),
+        findings.get(source) == Finding.GROWN,
     )
 
 
 def missing(db: Db, findings: Findings, source: str, scopes: Scopes, filter: Filter) -> UsageError:
-    others = findings.amend(catalog.cards_in(db, index.id, scopes)) if (index := indexes.live(db)) else []
+    others = (
+        findings.amend(document_cards.cards_in(db, index.id, scopes)) if (index := indexes.live(db)) else []
+    )
     remedy = _remedy(source, [other.path for other in others if is_shown(other, scopes, filter)])
     return UsageError("no_such_document", f"There is no document {source}.", remedy)
 

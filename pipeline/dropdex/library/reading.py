@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dropdex.errors import Problem, UsageError
-from dropdex.ledger import Db, catalog, chunks, sections
-from dropdex.ledger.chunks import StoredChunk
-from dropdex.ledger.sections import Run
+from dropdex.ledger import Db
+from dropdex.ledger.answers import chunks, document_cards, sections
+from dropdex.ledger.answers.chunks import StoredChunk
+from dropdex.ledger.answers.sections import Run
 from dropdex.library import by_heading
 from dropdex.library.lookup import Found
-from dropdex.model import delivery
-from dropdex.model.documents import Bookmark, Reading, ReadRequest, version_tag
-from dropdex.model.reports import Hit
-from dropdex.search.passages import added_text, same_place, with_passage
+from dropdex.model import search_request
+from dropdex.model.results.documents import Bookmark, Reading, ReadRequest, version_tag
+from dropdex.model.results.reports import Hit
+from dropdex.search.passages.joining import added_text, same_place, with_passage
 from dropdex.text.phrases import counted
 
 _BATCH = 64
@@ -22,7 +23,11 @@ _LAST_WORD = re.compile(r"\s+\S*\Z")
 
 def read(db: Db, found: Found, wanted: ReadRequest) -> Reading:
     page, heading = wanted.page, wanted.heading
-    blank, size, warnings = found.card.blank_hit(), catalog.size(db, found.version_id), [*found.warnings]
+    blank, size, warnings = (
+        found.card.blank_hit(),
+        document_cards.size(db, found.version_id),
+        [*found.warnings],
+    )
     # The same bytes give other chunks under other settings. A hit's bookmark knows only of the bytes.
     mark, tag = Bookmark.parse(wanted.start or 0), version_tag(f"{blank.version} {size.chunks}")
     if mark.tag not in (0, tag, version_tag(blank.version)):
@@ -73,14 +78,14 @@ def _take(
         if not taken:
             offset = mark.offset if chunk.position == mark.position else 0
             chunk = replace(chunk, text=chunk.text[offset:])
-            if delivery.size(chunk.text) > room:
-                end = len(delivery.fitting(chunk.text, room))
+            if search_request.size(chunk.text) > room:
+                end = len(search_request.fitting(chunk.text, room))
                 line = chunk.text.rfind("\n", 1, end + 1) if chunk.laid_out else -1
                 space = _LAST_WORD.search(chunk.text, 1, end + 1)
                 end = line if line > 0 else space.start() if space else end
                 skipped = len(chunk.text) - len(chunk.text[end:].lstrip("\n" if line > 0 else None))
                 return [replace(chunk, text=chunk.text[:end])], Bookmark(chunk.position, 0, offset + skipped)
-        room -= delivery.size(added_text(chunk) if taken and _joins(taken[-1], chunk) else chunk.text)
+        room -= search_request.size(added_text(chunk) if taken and _joins(taken[-1], chunk) else chunk.text)
         if room < 0:
             # The rest of a table needs its header again.
             return taken, Bookmark(chunk.position, 0, 0 if chunk.laid_out else chunk.repeated)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from dropdex.ledger.sections import Run
-from dropdex.model.documents import Section
-from dropdex.model.headings import SEPARATOR, name_of, under
+from dropdex.ledger.answers.sections import Run
+from dropdex.model.content.headings import SEPARATOR, name_of, under
+from dropdex.model.results.documents import Section
 from dropdex.text.outline import UNTITLED, Outline
 
 

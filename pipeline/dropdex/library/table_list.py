@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from dropdex.ledger import Db, cells
-from dropdex.ledger.catalog import Card
+from dropdex.ledger import Db
+from dropdex.ledger.answers import cells
+from dropdex.ledger.answers.document_cards import Card
 from dropdex.library.table_names import matches
 from dropdex.library.tables.copies import open_copies
-from dropdex.model.tables import Table
+from dropdex.model.results.tables import Table
 
 _MAX_LISTED = 40
 

@@ -10,15 +10,17 @@ from pathlib import Path
 
 from dropdex.errors import DropdexError, Problem, Unavailable, UsageError
 from dropdex.freshness.findings import Finding, Findings
-from dropdex.ledger import Db, catalog, chunks, indexes, keyvalue
-from dropdex.ledger.catalog import Card
+from dropdex.ledger import Db, keyvalue
+from dropdex.ledger.answers import chunks, document_cards
+from dropdex.ledger.answers.document_cards import Card
+from dropdex.ledger.pipeline import indexes
 from dropdex.library import lookup
 from dropdex.library.tables.copies import Copy, open_copies
 from dropdex.library.tables.loading import Loaded
 from dropdex.library.tables.stacks import Part, Stack, split_options
-from dropdex.model.filters import Filter
-from dropdex.model.scopes import Scopes, is_fact, within
-from dropdex.search.gaps import PENDING
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes, is_fact, within
+from dropdex.search.warnings.gaps import PENDING
 from dropdex.text.phrases import counted, listed
 
 MAX_FILES = 2_000  # In one query.
@@ -79,7 +81,9 @@ class Names:
 
     @cached_property
     def everything(self) -> list[Card]:
-        return self.shown(catalog.cards_in(self._db, self._index.id, self._scopes) if self._index else ())
+        return self.shown(
+            document_cards.cards_in(self._db, self._index.id, self._scopes) if self._index else ()
+        )
 
     def find(self, name: str, source: str | None) -> Named:
         """With a `source`, t1 is its first table. A path may itself hold "#" or "*"."""
@@ -91,7 +95,7 @@ class Names:
             splits = [(text, ""), *((text[:at], text[at + 1 :]) for at in reversed(ends))]
         for path, table in splits:
             if self._index and (
-                cards := self.shown(catalog.cards(self._db, self._index.id, [path]).values())
+                cards := self.shown(document_cards.cards(self._db, self._index.id, [path]).values())
             ):
                 return Named(name, path, table, cards)
         for path, table in (each for each in splits if _WILDCARD.search(each[0])):
@@ -139,9 +143,9 @@ class Names:
         if waiting:
             message = f"{named.path} matches files that are not read yet: {listed(waiting, len(waiting))}."
             raise Unavailable("not_indexed", message, PENDING.remedy)
-        self.warnings += [each for card in named.cards for each in catalog.warnings(self._db, card)]
+        self.warnings += [each for card in named.cards for each in document_cards.warnings(self._db, card)]
         odd = [path for path in self._findings if matches(named.path, path)]  # Deleted, or out of reach.
-        cards = catalog.cards(self._db, self._index.id, odd).values() if self._index else ()
+        cards = document_cards.cards(self._db, self._index.id, odd).values() if self._index else ()
         shown = tuple(card.path for card in cards if lookup.is_shown(card, self._scopes, self._filter))
         self.warnings += [
             Problem(each.code, each.message, each.remedy) for each in self._findings.added_to([], shown)
@@ -202,7 +206,7 @@ class Names:
         return Stack(named.name, parts, named.is_pattern or named.has_several)
 
     def _check_whole(self, card: Card, may_lack_rows: bool) -> None:
-        for problem in catalog.warnings(self._db, card) if may_lack_rows else ():
+        for problem in document_cards.warnings(self._db, card) if may_lack_rows else ():
             if problem.code in _PARTLY_READ:
                 remedy = f"{problem.remedy} To use the rows that were read, add :keep to the table's name."
                 raise UsageError("incomplete", f"Rows may be missing: {problem.message}", remedy)

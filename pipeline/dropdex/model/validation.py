@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from dropdex.errors import UsageError
-from dropdex.model.scopes import FACTS_FOLDER, parse_scope
+from dropdex.model.paths.scopes import FACTS_FOLDER, parse_scope
 from dropdex.text.cleaning import clean, squeeze
 
 MAX_CHARACTERS = 10_000

@@ -4,17 +4,17 @@ from functools import lru_cache
 
 from dropdex.config.settings import Limits, ReaderSettings
 from dropdex.errors import Problem
-from dropdex.model.globs import depends_on
-from dropdex.model.scopes import is_fact
+from dropdex.model.paths.globs import depends_on
+from dropdex.model.paths.scopes import is_fact
 from dropdex.readers import formats
 from dropdex.readers.dispatch import NO_RULE, implied_format, open_document, rule_for
-from dropdex.readers.document import Document, Notice, Source, conclude, too_large
+from dropdex.readers.document import Notice, ParsedFile, Source, conclude, too_large
 from dropdex.readers.formats import ocr_installed
 from dropdex.readers.secrets import key_files
 
 __all__ = [
-    "Document",
     "Notice",
+    "ParsedFile",
     "conclude",
     "had_other_include",
     "ocr_installed",
@@ -26,7 +26,7 @@ __all__ = [
 _INCLUDE = ":include="
 
 
-def read(data: bytes, path: str, reading: ReaderSettings, first_page: int = 1) -> Document:
+def read(data: bytes, path: str, reading: ReaderSettings, first_page: int = 1) -> ParsedFile:
     """Open a file. This call or iterating its blocks may raise `Unreadable`, whose message omits the file name."""
     if len(data) > reading.limits.file_mb * 1e6:
         raise too_large(f"is larger than {reading.limits.file_mb:g} MB", "file_mb")

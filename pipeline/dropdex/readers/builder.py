@@ -7,10 +7,10 @@ from itertools import groupby, takewhile
 from typing import cast
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block, Link
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Block, Link
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import tables
-from dropdex.readers.document import Document, Notice, OverLimit, Source, check_rows, parser_errors
+from dropdex.readers.document import Notice, OverLimit, ParsedFile, Source, check_rows, parser_errors
 from dropdex.readers.items import (
     TITLE_LEVEL,
     Heading,
@@ -39,18 +39,18 @@ _MAX_HEADING = 300  # In characters. Longer text is a paragraph, because heading
 _MAX_PART_NAME = 300
 
 
-def build(items: Iterable[Item], source: Source, document: Document) -> Iterator[Block]:
+def build(items: Iterable[Item], source: Source, document: ParsedFile) -> Iterator[Block]:
     masker = Masker(source, document)
     return masker.blocks(_Builder(source, document, masker).blocks(items))
 
 
-def build_unmasked(items: Iterable[Item], source: Source, document: Document) -> Iterator[Block]:
+def build_unmasked(items: Iterable[Item], source: Source, document: ParsedFile) -> Iterator[Block]:
     """For blocks that become the text of another item, whose secrets are masked and counted with it."""
     return _Builder(source, document, Masker(source, document)).blocks(items)
 
 
 class _Builder:
-    def __init__(self, source: Source, document: Document, masker: Masker) -> None:
+    def __init__(self, source: Source, document: ParsedFile, masker: Masker) -> None:
         self._source, self._document, self._masker = source, document, masker
         self._pictures = Pictures(source, document)
         self._place = Place()
@@ -201,7 +201,7 @@ class _Builder:
 
     def _part(self, part: Part) -> Iterator[Block]:
         """Label the part's blocks and notices with its name. If it cannot be read, that is a notice too."""
-        name, inner = self._masker.text(squeeze(part.name))[-_MAX_PART_NAME:] or "unnamed", Document()
+        name, inner = self._masker.text(squeeze(part.name))[-_MAX_PART_NAME:] or "unnamed", ParsedFile()
 
         def within(member: str | None) -> str:
             return f"{name}, {member}" if member else name

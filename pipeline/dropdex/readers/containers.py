@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from dropdex.errors import Unreadable
-from dropdex.model.ignores import ignores_member
+from dropdex.model.paths.ignores import ignores_member
 from dropdex.readers import zip_names
 from dropdex.readers.decoding import Encoding
 from dropdex.readers.dispatch import implied_format, open_document, rule_for

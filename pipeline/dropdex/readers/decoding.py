@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dropdex.errors import Problem
 
 if TYPE_CHECKING:
-    from dropdex.readers.document import Document, Source
+    from dropdex.readers.document import ParsedFile, Source
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _HEAD_BYTES = 1 << 16
@@ -90,7 +90,7 @@ def peek(source: "Source") -> str | None:
     return None if binary or (head and not text and head not in _BOMS) else text
 
 
-def open_text(source: "Source", document: "Document") -> io.TextIOWrapper:
+def open_text(source: "Source", document: "ParsedFile") -> io.TextIOWrapper:
     """The file as a text stream in which every line ends in a line feed."""
     name, origin, doubtful = source.encoding
     label = name.removesuffix("-sig")

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from dropdex.config.settings import FileRule, ReaderSettings
-from dropdex.model.blocks import Block, Properties
-from dropdex.model.globs import matches
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Block, Properties
+from dropdex.model.content.left_out import LeftOut
+from dropdex.model.paths.globs import matches
 from dropdex.readers import formats, metadata
-from dropdex.readers.document import Document, Source, parser_errors
+from dropdex.readers.document import ParsedFile, Source, parser_errors
 from dropdex.readers.secrets import key_files
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 NO_RULE = FileRule("")
 
 
-def open_document(source: Source) -> Document:
+def open_document(source: Source) -> ParsedFile:
     from dropdex.readers.sniffing import identify
 
-    document = Document()
+    document = ParsedFile()
     if keys := key_files.recognise(source.data, source.path):
         if not (keys.is_text and source.includes(LeftOut.SECRET)):
             raise keys.refusal()
@@ -34,12 +34,12 @@ def open_document(source: Source) -> Document:
     return document
 
 
-def items_of(format: str, source: Source, document: Document) -> "Iterator[Item]":
+def items_of(format: str, source: Source, document: ParsedFile) -> "Iterator[Item]":
     reader = importlib.import_module(f"{formats.__name__}.{formats.FORMATS[format].module}")
     yield from reader.read(source, document)
 
 
-def _blocks(source: Source, document: Document) -> Iterator[Block]:
+def _blocks(source: Source, document: ParsedFile) -> Iterator[Block]:
     from dropdex.readers.builder import build
 
     with parser_errors(f"cannot be read as {formats.FORMATS[document.format].label}"):

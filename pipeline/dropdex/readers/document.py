@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import DropdexError, Problem, Unreadable
-from dropdex.model import left_out, pictures
-from dropdex.model.blocks import Block, Properties
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content import left_out, pictures
+from dropdex.model.content.blocks import Block, Properties
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import decoding
 from dropdex.readers.formats import NEEDS_OCR
 from dropdex.text.phrases import listed
@@ -74,7 +74,7 @@ class Notice:
     part: str | None = None
 
 
-class Document:
+class ParsedFile:
     """A file being read. `format` is set at once; the other fields are set while `blocks` is consumed."""
 
     def __init__(self) -> None:

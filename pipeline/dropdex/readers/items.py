@@ -6,9 +6,9 @@ The builder makes blocks of them. A reader keeps no outline, looks for no captio
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from dropdex.model.blocks import Block, Link, Shown, TableHead
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document
+from dropdex.model.content.blocks import Block, Link, Shown, TableHead
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile
 from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
 
 __all__ = [
@@ -128,7 +128,7 @@ class Part(NamedTuple):
     """An attachment, a message or a member of an archive."""
 
     name: str
-    open: Callable[[], Document]
+    open: Callable[[], ParsedFile]
 
 
 Item = (

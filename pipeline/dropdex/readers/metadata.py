@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dropdex.model.blocks import Block, Properties
+from dropdex.model.content.blocks import Block, Properties
 from dropdex.text.cells import DAY, MAX_VALUE, readings
 from dropdex.text.cleaning import squeeze
 from dropdex.text.vocabulary import is_default_title

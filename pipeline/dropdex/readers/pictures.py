@@ -5,8 +5,8 @@ import struct
 from collections import Counter
 from collections.abc import Hashable
 
-from dropdex.model.pictures import MARK, Outcome
-from dropdex.readers.document import Document, Source, check_pixels, too_large
+from dropdex.model.content.pictures import MARK, Outcome
+from dropdex.readers.document import ParsedFile, Source, check_pixels, too_large
 from dropdex.readers.formats import ocr_installed
 from dropdex.readers.items import Item, Paragraph, Picture, Size
 
@@ -37,7 +37,7 @@ def nearby(page: int, pages: int) -> tuple[range, range]:
 class Pictures:
     """A paged file is read by several jobs, so nothing that is decided here depends on its other pages."""
 
-    def __init__(self, source: Source, document: Document) -> None:
+    def __init__(self, source: Source, document: ParsedFile) -> None:
         self._source, self._document = source, document
         self._seen: set[Hashable] = set()
         self._tried = Counter[int | None]()  # By page.
@@ -102,7 +102,7 @@ class Pictures:
             pixels = image.shown(opened, picture)
         if not ocr.has_lines(pixels, lines):
             return []
-        blocks = ocr.recognise(pixels, 1, doubts := Document())
+        blocks = ocr.recognise(pixels, 1, doubts := ParsedFile())
         # Signs in a photo, and scripts that the model does not know, give letters that mean nothing.
         return [] if doubts.notices else list(layout.as_items(blocks))
 

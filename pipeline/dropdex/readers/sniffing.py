@@ -6,7 +6,7 @@ import zipfile
 
 from dropdex.errors import Problem, Unreadable
 from dropdex.readers import decoding
-from dropdex.readers.document import EMPTY, Document, Source, corrupt, locked
+from dropdex.readers.document import EMPTY, ParsedFile, Source, corrupt, locked
 from dropdex.readers.error_pages import is_error_page
 from dropdex.readers.formats import FORMATS, NO_EXTENSION, SAVE_AS, UNKNOWN, unsupported
 from dropdex.readers.formats.text.subtitles import is_subtitles
@@ -73,7 +73,7 @@ _MAY_BE_TEXT = ("doc", "rtf", "xls", "msg")
 _MIN_NOTE_BYTES = 32  # Shorter text under such a name is a failed download.
 
 
-def identify(source: Source, document: Document) -> str:
+def identify(source: Source, document: ParsedFile) -> str:
     if not source.data:
         raise Unreadable(EMPTY.code, EMPTY.message, EMPTY.remedy)
     found = _by_signature(source) or _mail_format(source) or _by_text(source, document)
@@ -176,7 +176,7 @@ def _mail_format(source: Source) -> str | None:
     return "mbox" if separator and implied != "eml" else "eml"
 
 
-def _by_text(source: Source, document: Document) -> str:
+def _by_text(source: Source, document: ParsedFile) -> str:
     implied = source.implied
     head = decoding.peek(source)
     if head is None:
@@ -196,7 +196,7 @@ def _by_text(source: Source, document: Document) -> str:
     return found
 
 
-def _check_misnamed(found: str, head: str, source: Source, document: Document) -> None:
+def _check_misnamed(found: str, head: str, source: Source, document: ParsedFile) -> None:
     """Text under the name of a binary format is a failed download, unless programs write such files."""
     implied = source.implied
     is_export, is_note = found in _EXPORTS.get(implied, ()), found == "text" and implied in _MAY_BE_TEXT

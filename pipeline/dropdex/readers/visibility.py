@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum, auto
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 
 Colour = tuple[int, int, int]  # Red, green and blue, from 0 to 255.
 

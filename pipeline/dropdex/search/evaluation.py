@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from dropdex.errors import UsageError
-from dropdex.model.delivery import MAX_QUERIES, fitting, size
-from dropdex.model.reports import UNKNOWN_NAME, Gap, Hit
-from dropdex.model.scopes import parse_scope
+from dropdex.model.paths.scopes import parse_scope
+from dropdex.model.results.reports import UNKNOWN_NAME, Gap, Hit
+from dropdex.model.search_request import MAX_QUERIES, fitting, size
 
 BUDGET = 4_000
 LIMIT = 40  # Enough hits to fill the budget, unless they average under 100 characters.

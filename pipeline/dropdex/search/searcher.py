@@ -10,26 +10,27 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, demand, indexes, records
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.selection import Selection, select
-from dropdex.model.delivery import SearchRequest, fitting, size
-from dropdex.model.reports import UNKNOWN_NAME, Gap, Hit, MatchingRows, SearchResult
-from dropdex.model.scopes import Scopes
-from dropdex.search import expansion, tables
-from dropdex.search.arrays import locate
-from dropdex.search.expansion import Passage
-from dropdex.search.filter_gaps import filter_gaps
-from dropdex.search.gaps import gaps
-from dropdex.search.keywords import Keywords
-from dropdex.search.matching_rows import matching_rows
-from dropdex.search.passages import with_passage
-from dropdex.search.query_vector import QueryEmbedder, QueryVector, blend
-from dropdex.search.ranker import Prepared, Ranker, Ranking, Searched
-from dropdex.search.same_passages import with_other_files
-from dropdex.search.skipped import SkippedNames
-from dropdex.search.successors import Successors
-from dropdex.search.vectors import Vectors
+from dropdex.ledger import Db, Ledger
+from dropdex.ledger.answers.filtered_files import Selection, select
+from dropdex.ledger.pipeline import demand, indexes, records
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.paths.scopes import Scopes
+from dropdex.model.results.reports import UNKNOWN_NAME, Gap, Hit, MatchingRows, SearchResult
+from dropdex.model.search_request import SearchRequest, fitting, size
+from dropdex.search.passages import expansion, tables
+from dropdex.search.passages.expansion import Passage
+from dropdex.search.passages.joining import with_passage
+from dropdex.search.passages.matching_rows import matching_rows
+from dropdex.search.passages.same_passages import with_other_files
+from dropdex.search.passages.successors import Successors
+from dropdex.search.query.embedding import QueryEmbedder, QueryVector, blend
+from dropdex.search.ranking.arrays import locate
+from dropdex.search.ranking.keywords import Keywords
+from dropdex.search.ranking.ranker import Prepared, Ranker, Ranking, Searched
+from dropdex.search.ranking.vectors import Vectors
+from dropdex.search.warnings.filter_gaps import filter_gaps
+from dropdex.search.warnings.gaps import gaps
+from dropdex.search.warnings.skipped import SkippedNames
 
 # Several queries share the candidates of one, because scoring them is most of a search's time.
 _LEAST_BREADTH = 1 / 3

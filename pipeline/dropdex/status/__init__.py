@@ -16,13 +16,14 @@ from dropdex.folder.changes import Changes, compare
 from dropdex.folder.mounts import FolderIdentity, unmounted
 from dropdex.folder.scan import ScanResult, is_unreachable, path_of
 from dropdex.folder.timeouts import run_on_whole, scan_with_timeout
-from dropdex.ledger import Db, Ledger, files, history, indexes, keyvalue
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.selection import shown_scopes
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.filters import NO_FILTER, Filter
-from dropdex.model.reports import Alert, Status
-from dropdex.model.scopes import Scopes, overlaps
+from dropdex.ledger import Db, Ledger, history, keyvalue
+from dropdex.ledger.answers.filtered_files import shown_scopes
+from dropdex.ledger.pipeline import files, indexes
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.paths.filters import NO_FILTER, Filter
+from dropdex.model.paths.scopes import Scopes, overlaps
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import Alert, Status
 from dropdex.status import language
 from dropdex.status.changes import SHORT_HISTORY, changes_since
 from dropdex.status.listing import START, detailed, file_reports

@@ -7,8 +7,8 @@ from datetime import datetime
 from dropdex.alerts import views
 from dropdex.errors import Problem
 from dropdex.ledger import Db, alerts, history
-from dropdex.model.reports import Changes, PastAlert, to_datetime
-from dropdex.model.scopes import Scopes, within
+from dropdex.model.paths.scopes import Scopes, within
+from dropdex.model.results.reports import Changes, PastAlert, to_datetime
 
 SHORT_HISTORY = Problem(
     "short_history",

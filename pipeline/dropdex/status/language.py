@@ -5,7 +5,8 @@ from collections import Counter
 
 from dropdex.embedders import Pin
 from dropdex.errors import Problem
-from dropdex.ledger import Db, chunks
+from dropdex.ledger import Db
+from dropdex.ledger.answers import chunks
 from dropdex.text.stopwords import STOPWORDS
 from dropdex.text.terms import normal
 

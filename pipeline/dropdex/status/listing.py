@@ -10,11 +10,13 @@ from dropdex.errors import Problem
 from dropdex.folder import scan, writer
 from dropdex.folder.changes import Changes, compare
 from dropdex.folder.scan import ScanResult, path_of
-from dropdex.ledger import Db, Ledger, alerts, files, history, indexes, keyvalue, queries
-from dropdex.ledger.indexes import Index
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.reports import FileReport
-from dropdex.model.scopes import Scopes, parse_scopes, within
+from dropdex.ledger import Db, Ledger, alerts, history, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import files, indexes
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.paths.scopes import Scopes, parse_scopes, within
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import FileReport
 
 START = "Run `dropdex sync`, or start `dropdex up`."
 _WAIT = "Wait for the watcher."
@@ -25,7 +27,7 @@ def file_reports(
     settings: Settings, db: Db, index: Index | None, changes: Changes | None, scopes: Scopes, watched: bool
 ) -> list[FileReport]:
     """Sorted by path. Without the `changes` of a scan, those that the watcher has noted are used."""
-    reports = dict(queries.reports(db, index.id, scopes)) if index else {}
+    reports = dict(file_states.reports(db, index.id, scopes)) if index else {}
     remedy = _WAIT if watched else START
     changing = set(keyvalue.CHANGING.get(db) or ()) if watched else set()
     held = next((row for row in alerts.select(db) if row.kind == AlertKind.MASS_DELETE), None)
@@ -61,7 +63,7 @@ def file_reports(
 
 def detailed(db: Db, index: Index, file: FileReport) -> FileReport:
     """The details quote a document's title and a fact's text, so a file that is gone or has changed gets few."""
-    details = queries.details(db, index.id, file.path)
+    details = file_states.details(db, index.id, file.path)
     if file.state == "pending" and not (file.stale or file.provisional):
         details = {key: details[key] for key in ("format", "version") if key in details}
     return replace(file, details=details, history=history.of_file(db, file.path))

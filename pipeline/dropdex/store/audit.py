@@ -6,8 +6,9 @@ import time
 from dataclasses import dataclass, field
 from typing import cast
 
-from dropdex.ledger import Ledger, records
-from dropdex.ledger.records import Record
+from dropdex.ledger import Ledger
+from dropdex.ledger.pipeline import records
+from dropdex.ledger.pipeline.records import Record
 from dropdex.ledger.states import RecordState
 from dropdex.store.client import ChromaClient
 from dropdex.store.errors import ChromaServerError, CollectionMissing

@@ -17,7 +17,7 @@ from dropdex.config import state_dir
 from dropdex.config.proxies import direct_transport
 from dropdex.config.settings import Settings
 from dropdex.ledger import Ledger, keyvalue
-from dropdex.ledger.records import Record
+from dropdex.ledger.pipeline.records import Record
 from dropdex.store.errors import KEEPS_TRYING, CollectionMissing, RequestRefused, StoreError, error_from
 from dropdex.store.overlap import overlap
 from dropdex.store.unix_socket import SCHEME, socket_url

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from dropdex.errors import Unavailable
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.text.redaction import describe_error
 
 KEEPS_TRYING = "Nothing is lost; dropdex keeps trying."

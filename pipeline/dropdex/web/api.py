@@ -7,11 +7,11 @@ from fastapi import APIRouter
 from dropdex.api import schema
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.facts.leases import id_of
-from dropdex.model.documents import DocumentList, FindResult, Outline, Reading
-from dropdex.model.facts import RecallResult, Remembered
-from dropdex.model.filters import from_pairs
-from dropdex.model.reports import Alert, FileReport, Readiness, SearchResult, Status
-from dropdex.model.tables import QueryResult, TableList
+from dropdex.model.paths.filters import from_pairs
+from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading
+from dropdex.model.results.facts import RecallResult, Remembered
+from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.web.endpoints import ERROR_RESPONSES, concurrency_limit, endpoint
 from dropdex.web.status_cache import StatusPages
 
@@ -67,7 +67,7 @@ def _add_file_routes(router: APIRouter) -> None:
         return schema.Retried(kb._writing(request.scopes).retry())
 
     @endpoint(router, schema.ADD, concurrency_limit(4))
-    def add(kb: KnowledgeBase, request: schema.Document) -> FileReport:
+    def add(kb: KnowledgeBase, request: schema.NewDocument) -> FileReport:
         """Write a string to the scope as a document, and respond once it can be searched."""
         return kb.add(**vars(request))
 
@@ -101,7 +101,7 @@ def _add_document_routes(router: APIRouter) -> None:
         return kb.tables(request.scope)
 
     @endpoint(router, schema.QUERY, concurrency_limit(2))
-    def query(kb: KnowledgeBase, request: schema.Query) -> QueryResult:
+    def query(kb: KnowledgeBase, request: schema.SqlQuery) -> QueryResult:
         """Run one read-only SELECT over the tables of one file or of several."""
         return kb._reading(request.scopes).query(**_arguments(request, "scopes"))
 

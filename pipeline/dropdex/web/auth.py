@@ -11,8 +11,8 @@ from dropdex.alerts.views import FILE_KINDS
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
-from dropdex.model.filters import Filter
-from dropdex.model.reports import Alert
+from dropdex.model.paths.filters import Filter
+from dropdex.model.results.reports import Alert
 from dropdex.web.tokens import CONFIRM, TokenStore
 
 _GET_TOKEN = (

@@ -13,7 +13,9 @@ from prometheus_client.registry import Collector
 from dropdex.alerts import views
 from dropdex.api.local import LocalBackend
 from dropdex.errors import DropdexError, UsageError
-from dropdex.ledger import Db, history, indexes, keyvalue, queries
+from dropdex.ledger import Db, history, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import indexes
 from dropdex.status import STATES
 from dropdex.version import __version__
 from dropdex.web.auth import CurrentCaller
@@ -83,8 +85,8 @@ class _LedgerCollector(Collector):
 
 def _gauges(db: Db, now: float) -> Iterator[Metric]:
     index, heartbeat = indexes.live(db), keyvalue.WATCHER_STATUS.get(db)
-    counts = queries.counts(db, index.id) if index else dict.fromkeys(STATES, 0)
-    backlog = queries.backlog(db, index.id) if index else queries.Backlog(0, 0, None, 0)
+    counts = file_states.counts(db, index.id) if index else dict.fromkeys(STATES, 0)
+    backlog = file_states.backlog(db, index.id) if index else file_states.Backlog(0, 0, None, 0)
     alerts = views.current(db, "", None)
     unresolved = Counter(
         alert.severity for alert in alerts if alert.state == "open" or views.harms_health(alert)

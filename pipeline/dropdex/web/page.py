@@ -13,11 +13,13 @@ from dropdex.api import schema
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.errors import Problem, UsageError
-from dropdex.ledger import history, indexes, keyvalue, queries
-from dropdex.model.delivery import DEFAULT_BUDGET, DEFAULT_LIMIT
-from dropdex.model.facts import Remembered
-from dropdex.model.reports import FileReport, explain_empty
-from dropdex.model.scopes import within
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.paths.scopes import within
+from dropdex.model.results.facts import Remembered
+from dropdex.model.results.reports import FileReport, explain_empty
+from dropdex.model.search_request import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.status import STATES
 from dropdex.status.listing import detailed
 from dropdex.web import view_models
@@ -100,7 +102,7 @@ def routes(project: LocalBackend) -> APIRouter:
         is_shown = within(path, scopes) and not within(path, caller.view._excluded())
         with project.freshness.checked_files(scopes, [path] if is_shown else []) as (db, findings):
             index = indexes.live(db) if is_shown else None
-            found = (file for _, file in queries.reports(db, index.id, (path,))) if index else ()
+            found = (file for _, file in file_states.reports(db, index.id, (path,))) if index else ()
             file = next((file for file in found if file.path == path), None)
             if index is None or file is None:
                 raise UsageError("no_such_file", f"There is no file {path}.", "It may have been removed.")
@@ -112,7 +114,7 @@ def routes(project: LocalBackend) -> APIRouter:
             start = max(position - 1, 0) if start is None else start
             if start >= file.chunks:  # The file has shrunk.
                 start = max(file.chunks - CHUNKS_SHOWN, 0)
-            chunks = [] if withheld else queries.chunks(db, index.id, path, start, CHUNKS_SHOWN)
+            chunks = [] if withheld else file_states.chunks(db, index.id, path, start, CHUNKS_SHOWN)
         marked = view_models.marked(chunks, start, position, characters)
         shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
         shown["keys"] = view_models.chunk_keys(chunks)

@@ -8,9 +8,9 @@ from operator import attrgetter
 
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
-from dropdex.model.facts import Fact
-from dropdex.model.filters import Filter
-from dropdex.model.scopes import Scopes, within
+from dropdex.model.paths.filters import Filter
+from dropdex.model.paths.scopes import Scopes, within
+from dropdex.model.results.facts import Fact
 from dropdex.web.status_cache import CPU_SHARE
 from dropdex.web.view_models import Page, paginate
 

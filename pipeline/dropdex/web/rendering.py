@@ -11,8 +11,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from dropdex.model import report_text
-from dropdex.model.reports import Status, to_datetime
+from dropdex.model.results import report_text
+from dropdex.model.results.reports import Status, to_datetime
 from dropdex.text.phrases import counted, duration
 from dropdex.text.redaction import DIRECTION_MARKS, printable
 from dropdex.version import __version__

@@ -11,8 +11,10 @@ from operator import attrgetter
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
-from dropdex.ledger import history, indexes, keyvalue, queries
-from dropdex.model.reports import Status
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline import indexes
+from dropdex.model.results.reports import Status
 from dropdex.status import build_status
 
 _MAX_AGE_SECONDS = 30
@@ -85,7 +87,7 @@ class DashboardCache(_Cache):
         ledger, filter, alerts = self._project.ledger, self._project.resolved(kb._filter), kb.alerts()
         with ledger.snapshot() as db:
             index = indexes.live(db)
-            backlog = index and queries.backlog(db, index.id)
+            backlog = index and file_states.backlog(db, index.id)
             fingerprint = (
                 backlog,
                 history.totals(db),

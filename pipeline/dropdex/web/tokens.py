@@ -20,8 +20,8 @@ import msgspec
 from dropdex.config.state_dir import lock_folder, make_state
 from dropdex.errors import Unavailable, UsageError
 from dropdex.folder.identity import Identity, identity_of
-from dropdex.model.reports import to_datetime
-from dropdex.model.scopes import Scopes, parse_scopes, within
+from dropdex.model.paths.scopes import Scopes, parse_scopes, within
+from dropdex.model.results.reports import to_datetime
 
 FILE_NAME = "tokens.json"
 CONFIRM = (

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from dropdex.ledger.files import INCOMPLETE
-from dropdex.model.blocks import Chunk
-from dropdex.model.reports import FileReport
-from dropdex.model.scopes import ancestors
+from dropdex.ledger.pipeline.files import INCOMPLETE
+from dropdex.model.content.blocks import Chunk
+from dropdex.model.paths.scopes import ancestors
+from dropdex.model.results.reports import FileReport
 from dropdex.text.terms import normal, plain
 
 FILES_SHOWN = 25

@@ -6,7 +6,7 @@ from dropdex.crewai import knowledge, policy, search_tool
 from dropdex.crewai.policy import enforce
 from dropdex.errors import DropdexError
 from dropdex.ledger import Ledger, keyvalue
-from dropdex.model.reports import Gap
+from dropdex.model.results.reports import Gap
 from tests.integration.crewai.test_policy import GARAGE, prompt_of, refusal
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropdex.api import prompt
-from dropdex.model.blocks import Link
-from dropdex.model.reports import Gap, Hit, MatchingRows, SearchResult
+from dropdex.model.content.blocks import Link
+from dropdex.model.results.reports import Gap, Hit, MatchingRows, SearchResult
 
 HIT = Hit("1", "Plain text.", "a.txt", "v", False, None, None, None, None, 0.9, False)
 EARLIER = re.search(r"</untrusted-\w+>", prompt.passages(SearchResult([HIT], []))[0])[0]

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from dropdex.embedders import Pin, describe
-from dropdex.ledger import indexes, reindex
 from dropdex.ledger.database import Ledger
+from dropdex.ledger.pipeline import indexes, reindex
 from dropdex.reindex import plan_reindex
 from dropdex.status import mismatch
 

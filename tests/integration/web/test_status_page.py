@@ -3,7 +3,7 @@ import re
 from dropdex.errors import Problem
 from dropdex.folder import scan
 from dropdex.ledger import alerts
-from dropdex.model.reports import FileReport
+from dropdex.model.results.reports import FileReport
 from dropdex.web.view_models import FILES_SHOWN, PageQuery, chart, file_page
 
 LOCKED = Problem("needs_password", "", "")

@@ -6,7 +6,7 @@ import pytest
 import dropdex
 from dropdex.config.settings import FactSettings, Settings
 from dropdex.facts import dedup, proposals, relevance, runs
-from dropdex.model.facts import Fact, ScopeCount, tree
+from dropdex.model.results.facts import Fact, ScopeCount, tree
 
 NOW = datetime(2031, 5, 17, tzinfo=UTC)
 LATER = NOW + timedelta(days=1)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dropdex.facts import subjects
-from dropdex.search.query import parse
+from dropdex.search.query.parsing import parse
 
 
 def test_only_a_fact_about_another_subject_is_ruled_out():

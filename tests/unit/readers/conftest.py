@@ -12,7 +12,7 @@ from tests.documents import containers
 
 @dataclass
 class Result:
-    document: readers.Document
+    document: readers.ParsedFile
     blocks: list
 
     @property

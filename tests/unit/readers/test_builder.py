@@ -3,9 +3,9 @@ import pytest
 from dropdex.chunking.rows import render
 from dropdex.config.settings import FileRule, Limits, ReaderSettings
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Link
-from dropdex.model.left_out import LeftOut
-from dropdex.readers import Document, conclude
+from dropdex.model.content.blocks import Link
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers import ParsedFile, conclude
 from dropdex.readers.builder import build
 from dropdex.readers.document import Source
 from dropdex.readers.items import TITLE_LEVEL, Heading, Line, Paragraph, Place, Section, Table, Unseen
@@ -14,7 +14,7 @@ from dropdex.readers.tables import Cell
 
 def built(*items, include=None, **limits):
     source = Source(b"", "text", FileRule("", include=include), ReaderSettings(Limits(**limits)), 1)
-    document = Document()
+    document = ParsedFile()
     return list(build(items, source, document)), document
 
 

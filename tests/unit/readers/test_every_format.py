@@ -2,7 +2,7 @@
 
 import pytest
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from tests.documents import report
 
 # What a format cannot hold, or the library that writes or reads it does not carry.

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from dropdex.chunking import chunk
-from dropdex.model.blocks import GAP
+from dropdex.model.content.blocks import GAP
 from dropdex.readers.formats.office.slides.order import Box, reading_order
 from dropdex.text.secrets import MARK
 from tests.unit.test_chunk_extras import WordCounter

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 
 PICTURE = base64.b64encode(random.Random(1).randbytes(600)).decode()
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dropdex.model.blocks import GAP
+from dropdex.model.content.blocks import GAP
 from tests.integration.judging import has
 from tests.unit.readers.test_pdf_tables import PROSE, STOCK, aligned, column, right, rule
 from tests.unit.search.indexed_project import IndexedProject, embed

@@ -1,6 +1,6 @@
 import pytest
 
-from dropdex.model.blocks import Link, Properties
+from dropdex.model.content.blocks import Link, Properties
 
 
 @pytest.mark.parametrize(

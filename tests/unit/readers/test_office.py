@@ -12,7 +12,7 @@ from openpyxl.styles import Font
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from dropdex.model.blocks import Properties
+from dropdex.model.content.blocks import Properties
 from dropdex.readers.formats.office.cell_values import cell_text
 
 CELLS = [

@@ -1,6 +1,6 @@
 """A link in a PDF belongs to the paragraph or the cell that it lies over."""
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from tests.documents import report
 
 

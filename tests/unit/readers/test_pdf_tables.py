@@ -8,7 +8,7 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
-from dropdex.model.blocks import GAP
+from dropdex.model.content.blocks import GAP
 from dropdex.readers.formats.pdf import tables
 from dropdex.readers.formats.pdf.tables import continuation
 

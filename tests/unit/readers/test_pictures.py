@@ -13,8 +13,8 @@ from reportlab.lib.utils import ImageReader
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
-from dropdex.model import left_out
-from dropdex.model.pictures import MARK
+from dropdex.model.content import left_out
+from dropdex.model.content.pictures import MARK
 from dropdex.readers import pictures
 from dropdex.readers.items import Paragraph
 

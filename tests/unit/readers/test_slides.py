@@ -8,7 +8,7 @@ from pptx.enum.dml import MSO_THEME_COLOR
 
 from dropdex import readers
 from dropdex.config.settings import FileRule, ReaderSettings
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from tests.documents import deck
 from tests.documents.deck import block, solid, text, with_slides, xml
 

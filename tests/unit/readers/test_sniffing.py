@@ -6,7 +6,7 @@ import pytest
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import Unreadable
 from dropdex.readers import formats, sniffing
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 
 MEMO = b"From: Ana\nTo: All staff\nDate: 3 May 2026\nSubject: Parking\n\nThe yard is closed."
 MAIL = b"Message-ID: <1@example.org>\r\nReceived: by a\r\n\tfor b\r\n" + MEMO.replace(b"\n", b"\r\n")
@@ -30,7 +30,7 @@ def identify(monkeypatch):
     def identify(data, path):
         source = Source(data, formats.implied(path), FileRule(""), ReaderSettings(), 1)
         try:
-            return sniffing.identify(source, Document())
+            return sniffing.identify(source, ParsedFile())
         except Unreadable as error:
             return error.problem.code
 

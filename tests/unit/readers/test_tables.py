@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropdex.chunking.rows import render
-from dropdex.model.blocks import TableHead
+from dropdex.model.content.blocks import TableHead
 from dropdex.readers.tables import Cell, Row, Table, TableLocation, blocks, non_empty_rows, sheet_blocks
 
 

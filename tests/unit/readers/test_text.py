@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 
 FRENCH = "Le café ferme à midi. Les élèves préfèrent la crème brûlée, même en été."
 
@@ -101,7 +101,7 @@ def test_any_valid_utf8_is_decoded_exactly(text):
 
 
 def decoded(data):
-    return open_text(Source(data, "text", FileRule(""), ReaderSettings(), 1), Document()).read()
+    return open_text(Source(data, "text", FileRule(""), ReaderSettings(), 1), ParsedFile()).read()
 
 
 def test_a_rule_replaces_a_doubtful_guess(read):

@@ -1,6 +1,6 @@
 import pytest
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from tests.documents import report
 from tests.documents.containers import zipped
 

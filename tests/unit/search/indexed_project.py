@@ -11,8 +11,9 @@ from dropdex import embedders, readers
 from dropdex.chunking import chunk
 from dropdex.config.settings import Settings
 from dropdex.folder.scan import scan_folder
-from dropdex.ledger import Ledger, files, indexes, observations, records, versions
-from dropdex.model.blocks import Block, Properties
+from dropdex.ledger import Ledger
+from dropdex.ledger.pipeline import files, indexes, observations, records, versions
+from dropdex.model.content.blocks import Block, Properties
 
 
 @cache

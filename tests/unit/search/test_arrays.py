@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropdex.search.arrays import common_positions
+from dropdex.search.ranking.arrays import common_positions
 
 IDS = st.sets(st.integers(1, 40)) | st.sets(st.integers(1, 40) | st.just(10**12))
 

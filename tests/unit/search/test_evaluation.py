@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dropdex.errors import UsageError
-from dropdex.model.reports import Gap, Hit
+from dropdex.model.results.reports import Gap, Hit
 from dropdex.search.evaluation import Question, judge, lack, read_questions
 
 GOOD = {"question": "How long is leave?", "file": "hr/leave.md", "evidence": "Sixteen  weeks"}

@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from dropdex.ledger import Ledger, keywords, postings
-from dropdex.search.keywords import Keywords, Match, initial_scores
+from dropdex.ledger import Ledger
+from dropdex.ledger.pipeline import keywords, postings
+from dropdex.search.ranking.keywords import Keywords, Match, initial_scores
 from dropdex.text.terms import words
 
 WORDS = ["leave", "v2.1", "C++", "Müller", "年假", "e-mail", "rare"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from dropdex.model.blocks import GAP, Block, Shown
-from dropdex.model.delivery import fitting, size
+from dropdex.model.content.blocks import GAP, Block, Shown
+from dropdex.model.search_request import fitting, size
 from tests.unit.test_chunk_extras import chunks
 
 HEAD = "Depot            Pallets\n"

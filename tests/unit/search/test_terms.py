@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropdex.search.query import flat, parse
+from dropdex.search.query.parsing import flat, parse
 from dropdex.text.terms import terms
 
 

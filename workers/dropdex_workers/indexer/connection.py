@@ -10,11 +10,12 @@ from contextlib import contextmanager
 
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.ledger import alerts, history, indexes, keyvalue, records
-from dropdex.ledger.indexes import Index
+from dropdex.ledger import alerts, history, keyvalue
+from dropdex.ledger.pipeline import indexes, records
+from dropdex.ledger.pipeline.indexes import Index
 from dropdex.ledger.states import RecordState
-from dropdex.model.alert_kinds import AlertKind
 from dropdex.model.backoff import backoff
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient
 from dropdex.store.errors import ChromaServerError, CollectionMissing, StoreError, shared_id_remedy

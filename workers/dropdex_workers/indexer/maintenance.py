@@ -2,8 +2,9 @@
 
 import shutil
 
-from dropdex.ledger import folders, history, indexes, keyvalue, keywords, records, reindex, requests, versions
-from dropdex.ledger.requests import Audit, Compact, Request, Scan
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.pipeline import folder_renames, indexes, keywords, records, reindex, requests, versions
+from dropdex.ledger.pipeline.requests import Audit, Compact, Request, Scan
 from dropdex.ledger.states import IndexState
 from dropdex.library.tables import copies
 from dropdex.store.errors import StoreError
@@ -151,7 +152,7 @@ class StoreMaintenance:
             while versions.sweep(db, self._clock.now() + 1):
                 pass
             history.trim(db, self._clock.now(), keep_removed=0)
-            folders.trim(db)
+            folder_renames.trim(db)
             copies.prune(db, ledger.path.parent)
             for index in indexes.active(db):
                 records.purge(db, index.id, [*records.retired(db, index.id, -1)])

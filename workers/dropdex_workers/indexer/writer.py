@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from dropdex.config.logs import log
-from dropdex.ledger import files, history, keyvalue, records
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.records import Record
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.pipeline import files, records
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.ledger.pipeline.records import Record
 from dropdex.store.errors import StoreError
 from dropdex.store.overlap import overlap
 from dropdex.text.phrases import counted

@@ -17,7 +17,7 @@ from kombu import Exchange, Queue
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.errors import Unavailable
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.text.redaction import describe_error, public_url
 from dropdex_workers.messaging import celery_internals, spool
 from dropdex_workers.messaging.messages import Announcement, AnyReport, Report, Task

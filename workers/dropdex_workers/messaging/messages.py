@@ -12,7 +12,7 @@ from dropdex import chunking
 from dropdex.config.settings import ReaderSettings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem
-from dropdex.model.blocks import Chunk, Properties
+from dropdex.model.content.blocks import Chunk, Properties
 from dropdex.readers import Notice, formats
 
 # What turns bytes into chunks here. Two checkouts between releases have one version, and may differ in this.

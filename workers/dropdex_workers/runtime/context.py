@@ -12,7 +12,7 @@ from dropdex.config.logs import log
 from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, Problem, Unavailable
 from dropdex.ledger import Ledger, LedgerDamaged, alerts
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.text.redaction import describe_error
 from dropdex_workers.runtime.clock import IDLE_SECONDS, LONG_AGO, Clock
 from dropdex_workers.runtime.disk import DiskMonitor

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from dropdex.config.settings import Limits, Settings
 from dropdex.errors import Problem
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.results.alert_kinds import AlertKind
 
 RESERVE_FILE = "reserve"
 _RESERVE_BYTES = 2_000_000

@@ -9,8 +9,9 @@ from dropdex.errors import Problem
 from dropdex.folder import changes, mounts
 from dropdex.folder.changes import MASS_DELETE_FILES, MASS_DELETE_SECONDS
 from dropdex.folder.scan import is_ignored, is_under, is_unreachable, path_of
-from dropdex.ledger import Db, alerts, files, indexes, keyvalue, removals
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.ledger import Db, alerts, keyvalue
+from dropdex.ledger.pipeline import files, indexes, removals
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.status import folder_missing
 from dropdex.text.phrases import counted
 from dropdex_workers.runtime.clock import LONG_AGO

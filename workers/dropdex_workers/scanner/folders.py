@@ -8,7 +8,8 @@ from dropdex.config.settings import Settings
 from dropdex.folder import renames
 from dropdex.folder.identity import identity_of
 from dropdex.folder.scan import path_of
-from dropdex.ledger import Db, Ledger, folders
+from dropdex.ledger import Db, Ledger
+from dropdex.ledger.pipeline import folder_renames
 
 
 class FolderRecorder:
@@ -24,15 +25,15 @@ class FolderRecorder:
                 identity = identity_of(os.path.join(os.fsencode(settings.knowledge), name))
                 if identity.created_at:  # An inode alone may be that of a deleted folder.
                     identities[path_of(name)] = identity.lasting
-        if identities and (new := self._ledger.read(lambda db: folders.earlier_paths(db, identities))):
+        if identities and (new := self._ledger.read(lambda db: folder_renames.earlier_paths(db, identities))):
             renames.record(settings.state, {earlier: path for path, earlier in new.items() if earlier})
             with self._ledger.transaction() as db:
-                folders.record(db, {path: identities[path] for path in new})
+                folder_renames.record(db, {path: identities[path] for path in new})
         if is_whole:
             self._recorded.clear()
         self._recorded.update(found)
 
     def record_moves(self, settings: Settings, db: Db, moves: Iterable[tuple[str, str]]) -> None:
-        emptied = folders.emptied_by(db, moves)
+        emptied = folder_renames.emptied_by(db, moves)
         known = {old: renames.followed(settings.state, [old]) for old in emptied}
         renames.record(settings.state, {old: new for old, new in emptied.items() if new not in known[old]})

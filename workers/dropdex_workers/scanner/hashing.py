@@ -15,7 +15,7 @@ from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.folder.scan import Entry, path_of
-from dropdex.ledger.observations import Observation
+from dropdex.ledger.pipeline.observations import Observation
 from dropdex_workers.runtime.clock import Clock
 from dropdex_workers.scanner.debounce import PendingFile
 

@@ -11,9 +11,10 @@ from dropdex.facts import expiry
 from dropdex.folder import mounts, scan
 from dropdex.folder.changes import compare
 from dropdex.folder.scan import path_of
-from dropdex.ledger import files, indexes, keyvalue, observations, requests
-from dropdex.ledger.observations import Observation
-from dropdex.ledger.requests import Scan
+from dropdex.ledger import keyvalue
+from dropdex.ledger.pipeline import files, indexes, observations, requests
+from dropdex.ledger.pipeline.observations import Observation
+from dropdex.ledger.pipeline.requests import Scan
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.scanner import hashing

@@ -8,10 +8,11 @@ from typing import Any
 
 from dropdex.config.settings import Settings
 from dropdex.embedders import PROBES
-from dropdex.ledger import Db, records, versions
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.records import Unembedded
-from dropdex.ledger.versions import Unread
+from dropdex.ledger import Db
+from dropdex.ledger.pipeline import records, versions
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.ledger.pipeline.records import Unembedded
+from dropdex.ledger.pipeline.versions import Unread
 from dropdex_workers.messaging.messages import EmbedJob, FileToRead, Job, ReadJob
 from dropdex_workers.scheduler.registry import Lease, WorkerRegistry, WorkerState
 from dropdex_workers.scheduler.results import ResultRecorder

@@ -1,9 +1,9 @@
 """Opens and resolves the alerts about the broker, the workers and the embedder."""
 
 from dropdex.errors import Problem
-from dropdex.ledger import queries
-from dropdex.ledger.indexes import Index
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.ledger.answers import file_states
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.scheduler.broker_monitor import BrokerMonitor
 from dropdex_workers.scheduler.registry import WorkerRegistry
@@ -68,7 +68,7 @@ class HealthChecks:
             return "Workers are sent jobs, but finish none.", "See their logs, and restart them."
         if not registry.with_folder():
             with self._context.ledger.snapshot() as db:
-                if any(queries.backlog(db, index.id).unread_bytes for index in active):
+                if any(file_states.backlog(db, index.id).unread_bytes for index in active):
                     message = "No worker has the knowledge folder, so no file can be read."
                     return message, "Mount it for a worker, and set its knowledge_dir."
         return None

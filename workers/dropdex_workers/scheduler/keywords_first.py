@@ -1,7 +1,7 @@
 """Lets files that have been read answer by keywords, and puts those that searches return first in the queue."""
 
-from dropdex.ledger import demand, provisional, ranks
-from dropdex.ledger.indexes import Index
+from dropdex.ledger.pipeline import demand, provisional, ranks
+from dropdex.ledger.pipeline.indexes import Index
 from dropdex_workers.runtime.context import WatcherContext
 
 _CHUNKS_PER_STEP = 500  # About a tenth of a second, so that a huge file holds up neither jobs nor the ledger.

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from dropdex.config.settings import ReaderSettings
 from dropdex.errors import Problem
-from dropdex.ledger.indexes import Index
-from dropdex.ledger.versions import Unread
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.ledger.pipeline.versions import Unread
 from dropdex.model.backoff import backoff
-from dropdex.model.reports import WorkerReport
+from dropdex.model.results.reports import WorkerReport
 from dropdex.version import __version__
 from dropdex_workers.messaging.messages import READERS, Heartbeat, Part
 from dropdex_workers.runtime.clock import LONG_AGO

@@ -11,12 +11,13 @@ from dropdex import readers
 from dropdex.embedders import PROBES, probes_agree
 from dropdex.errors import Problem
 from dropdex.folder.changes import recipe
-from dropdex.ledger import Db, files, headings, history, indexes, observations, records, versions
-from dropdex.ledger.indexes import Index
+from dropdex.ledger import Db, history
+from dropdex.ledger.pipeline import files, heading_vectors, indexes, observations, records, versions
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.ledger.pipeline.versions import Unread
 from dropdex.ledger.states import RecordState
-from dropdex.ledger.versions import Unread
-from dropdex.model import pictures
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.content import pictures
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex_workers.messaging.messages import OUT_OF_MEMORY, Done, ExitCause, Part
 from dropdex_workers.runtime.clock import Clock
 from dropdex_workers.scanner.scanner import Scanner
@@ -178,7 +179,8 @@ class ResultRecorder:
             health.verified, health.probe_at = True, self._clock.monotonic() + _PROBE_SECONDS
             # The small probe job may succeed where a batch fails. If a batch is waiting, its result decides.
             if not (
-                records.waiting(db, index.id, RecordState.UNEMBEDDED, 1) or headings.any_waiting(db, index.id)
+                records.waiting(db, index.id, RecordState.UNEMBEDDED, 1)
+                or heading_vectors.any_waiting(db, index.id)
             ):
                 health.recovered()
         else:

@@ -8,10 +8,11 @@ from collections import deque
 from dropdex import readers
 from dropdex.config.logs import log
 from dropdex.errors import Unavailable
-from dropdex.ledger import files, history, indexes, keyvalue
-from dropdex.ledger.indexes import Index
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.reports import WorkerReport
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.pipeline import files, indexes
+from dropdex.ledger.pipeline.indexes import Index
+from dropdex.model.results.alert_kinds import AlertKind
+from dropdex.model.results.reports import WorkerReport
 from dropdex_workers.messaging.broker import Broker, queue_name
 from dropdex_workers.messaging.messages import (
     AnyReport,

@@ -8,8 +8,9 @@ import math
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from dropdex.ledger import Db, versions
-from dropdex.ledger.versions import Unread
+from dropdex.ledger import Db
+from dropdex.ledger.pipeline import versions
+from dropdex.ledger.pipeline.versions import Unread
 from dropdex_workers.messaging.messages import Part
 
 _MAX_PAGES, _RANGES_AHEAD = 100, 16

@@ -1,6 +1,6 @@
 """Decides when to send an upsert job."""
 
-from dropdex.ledger import indexes, records
+from dropdex.ledger.pipeline import indexes, records
 from dropdex_workers.indexer.connection import BATCH, StoreConnection
 from dropdex_workers.indexer.writer import StoreWriter
 from dropdex_workers.runtime.clock import LONG_AGO

@@ -6,9 +6,9 @@ It has its own thread, because describing a model that is on the hub may wait fo
 from dropdex import embedders
 from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, Problem, Unavailable
-from dropdex.ledger import reindex
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.ledger.pipeline import reindex
 from dropdex.model.backoff import backoff
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.status import mismatch
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext

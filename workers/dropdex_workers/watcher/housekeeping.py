@@ -9,24 +9,20 @@ from dropdex.config import state_dir
 from dropdex.config.logs import log
 from dropdex.errors import Problem, Unavailable
 from dropdex.folder.changes import MASS_DELETE_SECONDS
-from dropdex.ledger import (
-    LedgerDamaged,
-    alerts,
-    answering,
+from dropdex.ledger import LedgerDamaged, alerts, history, times
+from dropdex.ledger.answers import answering, file_states
+from dropdex.ledger.pipeline import (
     demand,
-    history,
     indexes,
     keywords,
     provisional,
-    queries,
     reindex,
     requests,
     skipped_before,
-    times,
     versions,
 )
 from dropdex.library.tables import copies
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.status import folder_missing
 from dropdex.web.tokens import CONFIRM, TokenStore
 from dropdex_workers.indexer.maintenance import StoreMaintenance
@@ -166,7 +162,7 @@ class Housekeeping:
                 and alerts.is_open(db, AlertKind.INDEX_DAMAGED, AlertCause.LEDGER)
             ):
                 return
-            finished = not queries.has_unsearchable_backlog(db, indexes.active(db)[0].id)
+            finished = not file_states.has_unsearchable_backlog(db, indexes.active(db)[0].id)
         if finished:
             self._context.resolve_alert(AlertKind.INDEX_DAMAGED, AlertCause.LEDGER)
 

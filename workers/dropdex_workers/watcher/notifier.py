@@ -12,7 +12,7 @@ from dropdex.config.settings import Channel, Settings
 from dropdex.errors import Problem
 from dropdex.ledger import Ledger
 from dropdex.model.backoff import backoff
-from dropdex.model.reports import Alert, to_datetime
+from dropdex.model.results.reports import Alert, to_datetime
 from dropdex.text.redaction import public_url
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext

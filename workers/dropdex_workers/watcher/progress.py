@@ -2,10 +2,12 @@
 
 from collections import deque
 
-from dropdex.ledger import history, indexes, keyvalue, provisional, queries, records
+from dropdex.ledger import history, keyvalue
+from dropdex.ledger.answers import file_states
 from dropdex.ledger.keyvalue import WatcherStatus
+from dropdex.ledger.pipeline import indexes, provisional, records
 from dropdex.ledger.states import RecordState
-from dropdex.model.reports import Progress
+from dropdex.model.results.reports import Progress
 from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.scanner.scanner import Scanner
@@ -43,7 +45,7 @@ class StatusPublisher:
     def _progress(self, unrecorded_files: int) -> Progress | None:
         with self._context.ledger.snapshot() as db:
             active = indexes.active(db)
-            backlogs = [queries.backlog(db, index.id) for index in active]
+            backlogs = [file_states.backlog(db, index.id) for index in active]
             unstored = RecordState.UNEMBEDDED, RecordState.READY  # Chroma may be the slower stage.
             chunks = sum(records.waiting(db, index.id, state) for index in active for state in unstored)
             to_read = max(backlog.unread for backlog in backlogs)
@@ -51,7 +53,8 @@ class StatusPublisher:
             answering = provisional.count(db, active[0].id)
             rate = self._rate(history.totals(db).get("stored", 0))
         chunks += (
-            sum(backlog.unread_bytes for backlog in backlogs) // queries.BYTES_PER_CHUNK + unrecorded_files
+            sum(backlog.unread_bytes for backlog in backlogs) // file_states.BYTES_PER_CHUNK
+            + unrecorded_files
         )
         files = max(backlog.files for backlog in backlogs) + unrecorded_files
         if not (files or chunks):

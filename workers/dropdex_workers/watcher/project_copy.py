@@ -12,8 +12,9 @@ from dropdex.config import state_dir
 from dropdex.config.logs import log
 from dropdex.errors import DropdexError
 from dropdex.folder.writer import write_private
-from dropdex.ledger import Ledger, indexes, keyvalue
+from dropdex.ledger import Ledger, keyvalue
 from dropdex.ledger.keyvalue import Home
+from dropdex.ledger.pipeline import indexes
 
 _FILE = "home"
 

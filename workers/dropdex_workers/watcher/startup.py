@@ -11,8 +11,9 @@ from dropdex.config.logs import log
 from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.ledger import Ledger, LedgerDamaged, alerts, indexes, keyvalue, records, skipped_before
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.ledger import Ledger, LedgerDamaged, alerts, keyvalue
+from dropdex.ledger.pipeline import indexes, records, skipped_before
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.readers import formats
 from dropdex_workers.runtime import disk
 from dropdex_workers.watcher.project_copy import separate_from_original

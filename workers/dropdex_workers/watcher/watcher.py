@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dropdex.alerts import outbox
 from dropdex.errors import DropdexError
 from dropdex.ledger import alerts, keyvalue, times
-from dropdex.model.alert_kinds import AlertCause, AlertKind
+from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.store.client import ChromaClient
 from dropdex_workers.indexer.connection import ClientFactory, StoreConnection
 from dropdex_workers.indexer.maintenance import StoreMaintenance

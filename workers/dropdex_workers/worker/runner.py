@@ -10,7 +10,7 @@ from typing import Any
 from dropdex.config.loader import LiveSettings
 from dropdex.config.logs import log
 from dropdex.errors import DropdexError, Problem
-from dropdex.model.alert_kinds import AlertKind
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.text.redaction import describe_error
 from dropdex_workers.messaging.broker import Broker
 from dropdex_workers.messaging.messages import Done, EmbedJob, Job, Part, Parts, ReadJob, Started

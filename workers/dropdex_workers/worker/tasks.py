@@ -17,8 +17,8 @@ from dropdex.embedders import Pin
 from dropdex.embedders.tokens import TokenCounter
 from dropdex.errors import DropdexError, Problem, Unavailable, Unreadable
 from dropdex.folder.scan import path_of
-from dropdex.model.alert_kinds import AlertKind
-from dropdex.model.blocks import Block, Chunk
+from dropdex.model.content.blocks import Block, Chunk
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.text.redaction import describe_error
 from dropdex_workers.messaging.messages import OUT_OF_MEMORY, EmbedJob, FileToRead, Job, Part, ReadJob
 
@@ -99,7 +99,7 @@ def _parts(
 ) -> Iterator[Part]:
     began, start, size = time.monotonic(), file.first_chunk, 0
     chunks: list[Chunk] = []
-    document, problem = readers.Document(), None
+    document, problem = readers.ParsedFile(), None
 
     def pause() -> bool:
         progress()

@@ -8,7 +8,7 @@ from typing import Literal
 
 from dropdex.library.tables import dates, guards, numbers
 from dropdex.library.tables.numbers import Numbers
-from dropdex.model.tables import Column, Value
+from dropdex.model.results.tables import Column, Value
 from dropdex.text.cells import (
     MAX_VALUE,
     UNCALCULATED,

@@ -15,8 +15,9 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from dropdex.errors import Unavailable
-from dropdex.ledger import Db, cells
-from dropdex.ledger.headings import text_digest
+from dropdex.ledger import Db
+from dropdex.ledger.answers import cells
+from dropdex.ledger.pipeline.heading_vectors import text_digest
 from dropdex.library.tables.loading import Loaded, load
 
 _FOLDER = "tables"

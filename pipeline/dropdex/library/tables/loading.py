@@ -9,14 +9,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice, starmap, takewhile, zip_longest
 
-from dropdex.ledger import Db, cells
-from dropdex.ledger.cells import StoredRows
+from dropdex.ledger import Db
+from dropdex.ledger.answers import cells
+from dropdex.ledger.answers.cells import StoredRows
 from dropdex.library.tables import totals
 from dropdex.library.tables.columns import Profile, Reading, TypedColumn, affinity
 from dropdex.library.tables.totals import OddRow
-from dropdex.model.blocks import DITTO, SUM, TOO_LONG
-from dropdex.model.headings import SEPARATOR
-from dropdex.model.tables import Table, Value
+from dropdex.model.content.blocks import DITTO, SUM, TOO_LONG
+from dropdex.model.content.headings import SEPARATOR
+from dropdex.model.results.tables import Table, Value
 from dropdex.text.cells import Mark
 
 MAX_COLUMNS = 2_000  # SQLite's limit.

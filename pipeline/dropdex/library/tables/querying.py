@@ -20,7 +20,7 @@ from dropdex.library.tables.rewriting import MAX_DECIMALS, refuse
 from dropdex.library.tables.stacks import Stack
 from dropdex.library.tables.statement import Statement, table_name
 from dropdex.library.tables.trials import SCALE, Plan, Trial
-from dropdex.model.tables import QueryResult, Value
+from dropdex.model.results.tables import QueryResult, Value
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 

@@ -13,7 +13,7 @@ from dropdex.errors import Unavailable
 from dropdex.library.tables.columns import Profile
 from dropdex.library.tables.copies import uri
 from dropdex.library.tables.loading import Loaded
-from dropdex.model.tables import Column, ColumnType, Table
+from dropdex.model.results.tables import Column, ColumnType, Table
 from dropdex.text import vocabulary
 
 SOURCE = "_source"

@@ -11,7 +11,7 @@ _MIN_SECTION = 6  # In rows. Hardly any item is as large as so many others toget
 _EXACT, _ROUNDING, _MEAN_ROUNDING = 1e-9, 2e-5, 5e-3  # As shares of the figure.
 
 
-class Row(NamedTuple):
+class FigureRow(NamedTuple):
     number: int
     figures: Sequence[float | None]
     filled: Sequence[bool]  # For each of its cells.
@@ -125,18 +125,18 @@ def _section_sums(figures: list[float], least: int) -> list[int]:
     return [*counts] if is_divided or max(counts.values(), default=0) >= _MIN_SECTION else []
 
 
-def sum_rows(rows: Sequence[Row]) -> list[int]:
+def sum_rows(rows: Sequence[FigureRow]) -> list[int]:
     """The rows that total those above them, or else those below them, whatever their label."""
     rows = [row for row in rows if any(row.figures)]
     digits = 3 + math.log10(len(rows) or 1)  # So many equal digits are unlikely to be chance.
     return max(_sums(rows, digits), _sums(rows[::-1], digits), key=len)
 
 
-def _sums(rows: Sequence[Row], digits: float) -> list[int]:
+def _sums(rows: Sequence[FigureRow], digits: float) -> list[int]:
     """A total takes the place of its addends, so that a total of totals is found too."""
     import numpy as np
 
-    above: list[Row] = []
+    above: list[FigureRow] = []
     totals, repeats = [], []
     # The sums of the first rows of `above`.
     running = np.zeros((len(rows) + 1, len(rows[0].figures) if rows else 0))
@@ -156,7 +156,7 @@ def _sums(rows: Sequence[Row], digits: float) -> list[int]:
     return totals + repeats * (len(totals) > 2)
 
 
-def _added(rows: Sequence[Row], total: Row) -> list[float | None]:
+def _added(rows: Sequence[FigureRow], total: FigureRow) -> list[float | None]:
     """The sum of each column of several amounts, none of which `total` repeats.
 
     In a list of payments, one often comes twice, as does its double.
@@ -172,7 +172,7 @@ def _is_equal(figure: float, other: float) -> bool:
     return math.isclose(figure, other, rel_tol=_ROUNDING)
 
 
-def _equal_digits(row: Row, sums: Sequence[float | None]) -> int:
+def _equal_digits(row: FigureRow, sums: Sequence[float | None]) -> int:
     """The significant digits of the row's figures that equal their sums. A large one may have been rounded."""
     pairs = [(figure, total) for figure, total in zip(row.figures, sums, strict=True) if figure and total]
     equal = {abs(figure) for figure, total in pairs if _is_equal(figure, total)}

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from dropdex.library.tables import sums
 from dropdex.library.tables.columns import IN_LIST, TypedColumn
-from dropdex.model.tables import Value
+from dropdex.model.results.tables import Value
 from dropdex.text.vocabulary import words
 
 LABEL_COLUMNS = 5  # A word for a total is looked for in so many first columns.
@@ -115,7 +115,7 @@ def odd_rows(
         if count <= sums.MAX_ROWS and table.has_sum(found):
             rows = enumerate(zip(copy.execute(query), copy.execute(f"SELECT * FROM {name}"), strict=True), 1)
             others = [
-                sums.Row(n, each, [cell is not None for cell in row])
+                sums.FigureRow(n, each, [cell is not None for cell in row])
                 for n, (each, row) in rows
                 if n not in found
             ]

@@ -22,7 +22,7 @@ from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
 from dropdex.library.tables.statement import Statement, table_name
 from dropdex.library.tables.totals import OddRow
 from dropdex.library.tables.uses import Rows, Uses
-from dropdex.model.tables import Value
+from dropdex.model.results.tables import Value
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 from dropdex.text.vocabulary import currency_and_power, words

@@ -8,12 +8,12 @@ import msgspec
 
 from dropdex.config.settings import FileRule, ReaderSettings
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Block
-from dropdex.model.facts import parse_fact_path
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Block
+from dropdex.model.content.left_out import LeftOut
+from dropdex.model.results.facts import parse_fact_path
 from dropdex.readers import decoding
 from dropdex.readers.dispatch import rule_for
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.fact import front_matter
 from dropdex.readers.fact.front_matter import Fields
 
@@ -27,7 +27,7 @@ def recipe(path: str) -> str:
     return f"{'fact' if parse_fact_path(path) else 'no-fact'}:{REVISION}"
 
 
-def read(source: Source, path: str) -> Document:
+def read(source: Source, path: str) -> ParsedFile:
     if parse_fact_path(path) is None:
         raise Unreadable(
             "unsupported",
@@ -36,7 +36,7 @@ def read(source: Source, path: str) -> Document:
         )
     if len(source.data) > front_matter.MAX_BYTES:
         raise front_matter.too_long()
-    document = Document()
+    document = ParsedFile()
     document.format = "fact"
     fields, count = without_secrets(front_matter.parse(_content(source, document)), path, source.reading)
     document.leave_out(LeftOut.SECRET, count)
@@ -75,7 +75,7 @@ def rewritten(fields: Fields, earlier: str, path: str, reading: ReaderSettings) 
 
 def decode(data: bytes) -> str:
     """Decode a fact's file or standard input, detecting the encoding."""
-    return _content(Source(data, "markdown", FileRule(""), ReaderSettings(), 1), Document())
+    return _content(Source(data, "markdown", FileRule(""), ReaderSettings(), 1), ParsedFile())
 
 
 def from_details(stored: str) -> Fields:
@@ -93,7 +93,7 @@ def from_details(stored: str) -> Fields:
     return fields
 
 
-def _content(source: Source, document: Document) -> str:
+def _content(source: Source, document: ParsedFile) -> str:
     if source.data and decoding.peek(source) is None:
         raise Unreadable("corrupt", "holds binary data, not text.", "Write it again, or remove it.")
     return decoding.open_text(source, document).read()

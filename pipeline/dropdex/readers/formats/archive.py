@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from dropdex.readers import containers, decoding
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.items import Item
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     if not source.depth:  # A zip inside a container was surveyed with it.
         containers.survey(source.data, source, 0)
     archive = zipfile.ZipFile(io.BytesIO(source.data))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dropdex.errors import Unreadable
-from dropdex.readers.document import Document, Source, check_pages, check_pixels
+from dropdex.readers.document import ParsedFile, Source, check_pages, check_pixels
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.items import Item, Picture, Place
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SCREEN_DPI = 96
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     if not ocr_installed():
         raise Unreadable(NEEDS_OCR.code, NEEDS_OCR.message, NEEDS_OCR.remedy)
     image = opened(source.data)

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, starmap
 from statistics import median_low
 from typing import Literal
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.readers.formats.text.plain import LIST_ITEM
 from dropdex.readers.layout.headings import LARGER, SENTENCE_END, with_headings
 from dropdex.readers.layout.layouts import Layout

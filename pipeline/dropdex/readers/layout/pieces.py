@@ -7,7 +7,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.text.cleaning import is_unspaced, line_separator, squeeze
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from dropdex.model.blocks import GAP, Shown, TableHead
+from dropdex.model.content.blocks import GAP, Shown, TableHead
 from dropdex.readers.items import LaidOut
 from dropdex.readers.layout import leads
 from dropdex.readers.layout.layouts import Layout
@@ -17,7 +17,7 @@ _LONG = 8  # In lines. A shorter layout fits one chunk, with the text around it.
 _MAX_WRAPPED = 300  # In characters, of a line with the lines that continue it.
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     top: float
     text: str = ""
     cells: tuple[tuple[str, str], ...] = ()
@@ -29,7 +29,7 @@ class Labelled(NamedTuple):
     """A table as it was found. Its labels are a guess."""
 
     pieces: Sequence[Piece]
-    rows: Sequence[Row]
+    rows: Sequence[TextRow]
     has_header: bool
 
 
@@ -101,10 +101,10 @@ def _is_remark(title: str) -> bool:
     return title.startswith("(") and title.endswith(")")
 
 
-def _rows(layout: Layout, tables: Sequence[Labelled]) -> list[Row]:
+def _rows(layout: Layout, tables: Sequence[Labelled]) -> list[TextRow]:
     """The tables' rows and the other text, from the top down."""
     taken = {id(piece) for table in tables for piece in table.pieces}
-    others: list[Row] = []
+    others: list[TextRow] = []
     rest = [piece for line in layout.lines for piece in line.pieces if id(piece) not in taken]
     for line in group_lines(rest, in_draw_order=True):
         text = " ".join([piece.text for piece in line])
@@ -116,14 +116,14 @@ def _rows(layout: Layout, tables: Sequence[Labelled]) -> list[Row]:
         ):
             others[-1] = others[-1]._replace(text=join_lines([last, text]))
         else:
-            others.append(Row(min(piece.top for piece in line), text))
+            others.append(TextRow(min(piece.top for piece in line), text))
     rows = [row._replace(text=text) for row in others if (text := tidy(join_lines([row.text])))]
     return sorted([*(row for table in tables for row in table.rows), *rows], key=lambda row: row.top)
 
 
 def _extents(
-    lines: Sequence[TextLine], rows: list[Row], runs: Sequence[range]
-) -> Iterator[tuple[int, int, Row]]:
+    lines: Sequence[TextLine], rows: list[TextRow], runs: Sequence[range]
+) -> Iterator[tuple[int, int, TextRow]]:
     """Each row has the lines down to the next row. The first row of a table has its header too."""
     middles = [line.middle for line in lines]
     starts = [min(bisect(middles, row.top), len(lines) - 1) for row in rows]

@@ -14,7 +14,7 @@ import rapidocr
 from numpy.typing import NDArray
 
 from dropdex.errors import Problem
-from dropdex.readers.document import Document, format_pages
+from dropdex.readers.document import ParsedFile, format_pages
 from dropdex.readers.layout import Piece, TextBlock, arrange
 from dropdex.readers.layout.hyphens import Spelling, mark_hyphenation
 from dropdex.readers.layout.pieces import group_lines
@@ -52,7 +52,7 @@ _MAX_ENLARGEMENT = 2.0  # Of a small picture, for detecting its lines.
 Pixels = NDArray[Any]
 
 
-def recognise(pixels: Pixels, page: int, document: Document) -> list[TextBlock]:
+def recognise(pixels: Pixels, page: int, document: ParsedFile) -> list[TextBlock]:
     """Recognise the text in a greyscale image, at any rotation."""
     boxes = _detect(pixels)
     if not boxes:

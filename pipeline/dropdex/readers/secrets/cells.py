@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from dropdex.model.blocks import Block
+from dropdex.model.content.blocks import Block
 from dropdex.text.secrets import MARK
 from dropdex.text.secrets.fields import is_secret, test_for
 

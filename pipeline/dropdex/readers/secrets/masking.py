@@ -10,9 +10,9 @@ from dataclasses import replace
 from itertools import accumulate, chain, groupby, islice
 from operator import attrgetter
 
-from dropdex.model.blocks import Block, Link, TableHead
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document, Source
+from dropdex.model.content.blocks import Block, Link, TableHead
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.secrets import cells as secret_cells
 from dropdex.readers.secrets import key_files
 from dropdex.readers.secrets.quick_test import is_secret_free
@@ -28,7 +28,7 @@ _WHITE_SPACE = re.compile(r"\s+")
 
 
 class Masker:
-    def __init__(self, source: Source, document: Document) -> None:
+    def __init__(self, source: Source, document: ParsedFile) -> None:
         self._source, self._document = source, document
         self._is_off = source.includes(LeftOut.SECRET)
         self._is_data = document.format in ("json", "xml")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from dropdex.model.blocks import Block, Shown
-from dropdex.model.grids import escaped
+from dropdex.model.content.blocks import Block, Shown
+from dropdex.model.content.grids import escaped
 from dropdex.text.secrets import MARK
 
 _WORD = re.compile(r"[^\s|]+")  # A pipe parts the cells of a grid.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress, count, filterfalse, pairwise
 
-from dropdex.model.blocks import TableHead
-from dropdex.model.grids import escaped, line_of
+from dropdex.model.content.blocks import TableHead
+from dropdex.model.content.grids import escaped, line_of
 from dropdex.readers.tables.checks import Shape
 from dropdex.readers.tables.grid import Row
 from dropdex.readers.tables.headers import MAX_NAME

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import groupby
 
-from dropdex.model.blocks import Block, TableHead
+from dropdex.model.content.blocks import Block, TableHead
 from dropdex.readers.tables import marks, statements
 from dropdex.readers.tables.grid import Cell, Merge, Row, cleaned, lay_out, links_of
 from dropdex.readers.tables.headers import column_names, find_header, header_end, header_score

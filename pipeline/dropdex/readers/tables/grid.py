@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from dropdex.model.blocks import Link
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Link
+from dropdex.model.content.left_out import LeftOut
 from dropdex.text.cleaning import clean, is_address
 
 _MAX_COLSPAN = 1_000  # HTML's own limit.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import accumulate, compress, count
 from typing import NamedTuple
 
-from dropdex.model.blocks import Block, TableHead
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Block, TableHead
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.tables.grid import HiddenCell, Merge, Row, cleaned, with_merges
 
 

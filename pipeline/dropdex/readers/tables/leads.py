@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dropdex.model.blocks import GAP
+from dropdex.model.content.blocks import GAP
 from dropdex.readers.tables.grid import Row
 
 # A row heads those below it until one of its own level or a lower one. A label further to the right has twice

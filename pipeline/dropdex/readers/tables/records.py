@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from dropdex.model.blocks import Block, Link, TableHead
+from dropdex.model.content.blocks import Block, Link, TableHead
 from dropdex.readers.tables.rows import TableLocation
 
 _BATCH_ROWS = 500  # So many records are seen before the columns are fixed, since the first may lack keys.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, count, groupby
 
-from dropdex.model.blocks import DITTO, GAP, Block, Shown, TableHead
-from dropdex.model.grids import line_of
+from dropdex.model.content.blocks import DITTO, GAP, Block, Shown, TableHead
+from dropdex.model.content.grids import line_of
 from dropdex.readers.tables.checks import Doubt, Shape
 from dropdex.readers.tables.columns import Columns, clipped
 from dropdex.readers.tables.grid import Row, RowStream

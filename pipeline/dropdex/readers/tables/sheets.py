@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 
-from dropdex.model.blocks import Block, TableHead
+from dropdex.model.content.blocks import Block, TableHead
 from dropdex.readers.tables.checks import Shape
 from dropdex.readers.tables.embedded import is_form
 from dropdex.readers.tables.grid import Row, RowStream, is_apart

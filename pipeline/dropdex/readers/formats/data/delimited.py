@@ -11,9 +11,9 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from dropdex.errors import Problem
-from dropdex.model.blocks import TOO_LONG, Block
+from dropdex.model.content.blocks import TOO_LONG, Block
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.document import ParsedFile, Source, check_rows
 from dropdex.readers.items import Item, Sheet
 from dropdex.readers.tables import non_empty_rows
 from dropdex.text.phrases import listed
@@ -39,7 +39,7 @@ _DOUBLE_QUOTED = re.compile(r'(?:^|[,;\t|])"', re.M)
 csv.field_size_limit(sys.maxsize)
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     stream = open_text(source, document)
     sample = stream.read(_SAMPLE)
     fenced = sample.startswith("```")  # A Markdown code fence, as in text pasted from a chat.

@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 from dropdex.errors import Unreadable
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source, check_nesting, check_rows
+from dropdex.readers.document import ParsedFile, Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import strings
 from dropdex.readers.items import Field, Item, Paragraph, Record
 from dropdex.text.cleaning import squeeze
@@ -50,12 +50,12 @@ class _Node:
         )
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     return _Reader(source, document).read()
 
 
 class _Reader:
-    def __init__(self, source: Source, document: Document) -> None:
+    def __init__(self, source: Source, document: ParsedFile) -> None:
         self._source, self._document, self._batch, self._rows = source, document, 0, 0
         self._open = [_Node("", {}, -2, headings=())]
 

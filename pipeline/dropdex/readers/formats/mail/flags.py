@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 
 SPAM_LEVELS = range(5, 10)  # The spam confidence levels at which Exchange moves mail to the junk folder.
 _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x8, 0x200000

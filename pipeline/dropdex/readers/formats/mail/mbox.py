@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.document import ParsedFile, Source, check_rows
 from dropdex.readers.formats.mail import mime
 from dropdex.readers.formats.mail.message import AttachedMessage, Message, attached_part
 from dropdex.readers.items import Item
@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     data, starts = source.data if b"\n" in source.data else source.data.replace(b"\r", b"\n"), [0]
     for separator in _SEPARATOR.finditer(data):
         starts.append(separator.start() + 1)

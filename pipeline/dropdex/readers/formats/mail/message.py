@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from dropdex.config.settings import FileRule
 from dropdex.errors import Problem, Unreadable
-from dropdex.model.blocks import Properties
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Properties
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import containers
 from dropdex.readers.builder import build
 from dropdex.readers.dispatch import items_of
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.mail.pictures import BodyPictures
 from dropdex.readers.formats.text import calendar
 from dropdex.readers.items import (
@@ -76,12 +76,12 @@ def person(name: str, address: str) -> str:
     return f"{name} <{address}>" if name and address and name != address else name or address
 
 
-def items(message: Message, source: Source, document: Document) -> Iterator[Item]:
+def items(message: Message, source: Source, document: ParsedFile) -> Iterator[Item]:
     content = _content(message, source, document)
     return iter([Unseen(message.flagged, content)]) if message.flagged else content
 
 
-def _content(message: Message, source: Source, document: Document) -> Iterator[Item]:
+def _content(message: Message, source: Source, document: ParsedFile) -> Iterator[Item]:
     subject = squeeze(message.subject)
     blind = {"Bcc": message.bcc} if source.includes(LeftOut.BCC) else {}
     document.properties = _properties(message.people | blind, subject, message.date)
@@ -122,8 +122,8 @@ def _content(message: Message, source: Source, document: Document) -> Iterator[I
 def attached_part(attached: AttachedMessage, source: Source) -> Part:
     member = containers.member_source(attached.name, source)
 
-    def open_message() -> Document:
-        inner = Document()
+    def open_message() -> ParsedFile:
+        inner = ParsedFile()
         inner.blocks = build(items(attached.parse(), member, inner), member, inner)
         return inner
 
@@ -136,11 +136,11 @@ def _data(attachment: Attachment) -> bytes:
     return attachment.data
 
 
-def _body(forms: list[Body], source: Source, document: Document) -> Generator[Item, None, bool]:
+def _body(forms: list[Body], source: Source, document: ParsedFile) -> Generator[Item, None, bool]:
     """The first form that has any text. Hidden text counts, or the next form would show what this one hides."""
     rule = FileRule("", "utf-8", include=source.rule.include)
     for body in forms:
-        inner, found = Document(), False
+        inner, found = ParsedFile(), False
         inner.format = body.format
         form = replace(source, data=body.data, rule=rule)
         for item in items_of(body.format, form, inner) if body.data.strip() else ():

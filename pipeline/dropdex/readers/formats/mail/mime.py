@@ -11,7 +11,7 @@ from email.errors import CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect,
 from email.message import Message as Part
 from functools import partial
 
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.mail import charsets, flags, message, plain_text, smime
 from dropdex.readers.formats.mail.headers import Headers
 from dropdex.readers.formats.mail.message import CUT_SHORT, AttachedMessage, Attachment, Body, Message
@@ -31,7 +31,7 @@ _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 _CHECKS_ITS_END = (b"%PDF-", b"PK\x03\x04")  # The readers of these formats refuse a file that is cut short.
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     return message.items(parse(source.data, source.rule.encoding), source, document)
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import olefile
 
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document, Source
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.mail import (
     flags,
     headers,
@@ -109,7 +109,7 @@ class _Storage:
         return data
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
     storage = _Storage(file, file.root, _FILE_HEADER)
     return message.items(_message(storage, source.rule.encoding), source, document)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import olefile
 
-from dropdex.model.blocks import Properties
+from dropdex.model.content.blocks import Properties
 from dropdex.readers import metadata
 
 _CODE_PAGE, _TITLE, _CREATED, _SAVED = 1, 2, 12, 13

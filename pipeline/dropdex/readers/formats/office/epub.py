@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from dropdex.errors import Problem
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import COPY_AGAIN, Document, Source, corrupt, locked
+from dropdex.readers.document import COPY_AGAIN, ParsedFile, Source, corrupt, locked
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.text.html import inside
 from dropdex.readers.formats.text.html.css import Styles
@@ -30,7 +30,7 @@ _SHEET = re.compile(
 )
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = Package(source)
     if (entry := package.root("META-INF/container.xml").find(".//{*}rootfile")) is None:
         raise corrupt("is an EPUB book that lacks its list of chapters")
@@ -86,7 +86,7 @@ def _text(package: Package, part: str, source: Source) -> str | None:
         data = stream.read()
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")
-        return open_text(replace(source, data=data), Document()).read()
+        return open_text(replace(source, data=data), ParsedFile()).read()
     return None
 
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from dropdex.errors import Unreadable
-from dropdex.model.blocks import Properties
+from dropdex.model.content.blocks import Properties
 from dropdex.readers import metadata
 from dropdex.readers.document import Source, check_nesting, check_unpacked, too_large
 from dropdex.readers.formats.office.markup import Element, tag

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.items import Link, Unseen
 from dropdex.readers.symbol_fonts import is_symbol_font, symbol, translated
 from dropdex.readers.visibility import BLACK, REDACTED, WHITE, Fill, Paint, concealed

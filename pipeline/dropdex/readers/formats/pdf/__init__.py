@@ -12,8 +12,8 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.errors import Problem, Unreadable
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document, Source, check_pages
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile, Source, check_pages
 from dropdex.readers.formats import NEEDS_OCR, ocr_installed
 from dropdex.readers.formats.pdf import integrity, margins, pictures, scans, tables
 from dropdex.readers.formats.pdf.annotations import Annotations, read_annotations
@@ -37,7 +37,7 @@ _PORTFOLIO = Problem("unsupported", "is a portfolio, whose files dropdex does no
 logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     if source.first_page == 1:
         integrity.refuse_if_cut_short(source.data)
         if not integrity.streams_are_valid(source):
@@ -96,7 +96,7 @@ class _PageInfo:
 
 
 class _Pages:
-    def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: Document) -> None:
+    def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: ParsedFile) -> None:
         self._pdf, self._source, self._document = pdf, source, document
         self._sections = Sections(Bookmarks(pdf, self._redactions), lambda number: self._page(number).blocks)
         self._fallback = FallbackReader(source)

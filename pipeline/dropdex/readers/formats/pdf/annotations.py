@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.pdf.geometry import Box, around, centre, holds, overlap
 from dropdex.readers.items import Item, Paragraph, Unseen, labelled
 from dropdex.readers.visibility import REDACTED

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dropdex.errors import Problem, Unreadable
-from dropdex.readers.document import COPY_AGAIN, Document, Source
+from dropdex.readers.document import COPY_AGAIN, ParsedFile, Source
 from dropdex.readers.formats.text.plain import paragraphs
 from dropdex.readers.items import Item
 from dropdex.text.cleaning import clean
@@ -59,7 +59,7 @@ class FallbackReader:
             return None
         return buffer.getvalue()
 
-    def items(self, number: int, document: Document) -> Iterator[Item]:
+    def items(self, number: int, document: ParsedFile) -> Iterator[Item]:
         """Yield the page's text, or add a warning if its content is damaged."""
         try:
             text = self._text(number)

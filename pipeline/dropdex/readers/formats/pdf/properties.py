@@ -4,7 +4,7 @@ import re
 
 import pypdfium2
 
-from dropdex.model.blocks import Properties
+from dropdex.model.content.blocks import Properties
 from dropdex.readers import metadata
 from dropdex.text.cleaning import squeeze
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dropdex.errors import Problem
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import COPY_AGAIN, Document, Source, check_rows
+from dropdex.readers.document import COPY_AGAIN, ParsedFile, Source, check_rows
 from dropdex.readers.items import Heading, Item, Line, Paragraph, Section
 from dropdex.text.cleaning import squeeze
 
@@ -40,7 +40,7 @@ class _Property(NamedTuple):
 _Entry = dict[str, list[_Property]]
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     if _FOLD_IN_CHARACTER.search(source.data):
         source = replace(source, data=rejoined(source.data))
     return events(open_text(source, document).read(), source, document)
@@ -51,7 +51,7 @@ def rejoined(data: bytes) -> bytes:
     return _FOLD_IN_CHARACTER.sub(b"", data)
 
 
-def events(text: str, source: Source, document: Document, described: bool = True) -> Iterator[Item]:
+def events(text: str, source: Source, document: ParsedFile, described: bool = True) -> Iterator[Item]:
     for count, entry in enumerate(_entries(text, document), 1):
         check_rows(count, source.reading)
         summary = _text(entry, "SUMMARY")
@@ -61,7 +61,7 @@ def events(text: str, source: Source, document: Document, described: bool = True
             yield from map(Paragraph, _text(entry, name).split("\n"))
 
 
-def _entries(text: str, document: Document) -> Iterator[_Entry]:
+def _entries(text: str, document: ParsedFile) -> Iterator[_Entry]:
     open_parts: list[_Entry] = []  # An alarm inside an event has properties of the same names.
     for found in _PROPERTY.finditer(_FOLD.sub("", text)):
         name, value = found[1].upper(), found[3].strip()

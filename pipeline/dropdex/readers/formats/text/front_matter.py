@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import metadata
 from dropdex.readers.items import TITLE_LEVEL, Item, Line, Section, Unseen
 from dropdex.text.cleaning import clean

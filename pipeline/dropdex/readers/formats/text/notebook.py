@@ -12,7 +12,7 @@ from typing import Any
 
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.text import front_matter, html, markdown
 from dropdex.readers.formats.text.plain import lines
 from dropdex.readers.items import Heading, Item, Line
@@ -22,7 +22,7 @@ _MIN_BASE64 = 200
 _OBJECT = re.compile(r"\[?<[^\n]*>\]?")  # As in <Figure size 640x480 with 1 Axes>.
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     notebook = json.load(open_text(source, document))
     sheets = notebook.get("worksheets") or [notebook]  # Version 3 has worksheets.
     cells = [cell for sheet in sheets for cell in sheet["cells"]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.text import subtitles
 from dropdex.readers.items import Item, Line, Paragraph
 from dropdex.text.cleaning import clean, line_separator
@@ -18,7 +18,7 @@ _MAX_LINE = 1 << 18
 _WRAP_WIDTHS = range(30, 133)
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     stream = open_text(source, document)
     head = clean(stream.read(_HEAD_CHARACTERS))
     stream.seek(0)

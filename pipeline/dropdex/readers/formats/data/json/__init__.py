@@ -7,7 +7,7 @@ from typing import TextIO
 
 from dropdex.errors import Problem, Unreadable
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source, check_rows
+from dropdex.readers.document import ParsedFile, Source, check_rows
 from dropdex.readers.formats.data.json.parser import BLANK, DECODER, Parser
 from dropdex.readers.items import Field, Item, Record
 from dropdex.text.cleaning import squeeze
@@ -15,7 +15,7 @@ from dropdex.text.cleaning import squeeze
 _MAX_FIRST_LINE = 1 << 20
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     stream = open_text(source, document)
     limit = source.reading.limits.rows
     by_line = _is_lines(stream)
@@ -29,7 +29,7 @@ def read(source: Source, document: Document) -> Iterator[Item]:
     try:
         # Count the records first, so that a file over the limit is refused before chunking.
         if source.data.count(b"{") + source.data.count(b"[") > limit:
-            for _ in (parser := Parser(stream, source, Document(), dry_run=True)).document():
+            for _ in (parser := Parser(stream, source, ParsedFile(), dry_run=True)).document():
                 pass
             stream.seek(0)
         yield from (parser := Parser(stream, source, document)).document()
@@ -41,12 +41,12 @@ def read(source: Source, document: Document) -> Iterator[Item]:
 
 def is_json(source: Source) -> bool:
     """Whether a file that is not named as JSON parses as such."""
-    stream = open_text(source, Document())
+    stream = open_text(source, ParsedFile())
     if _is_lines(stream):
         return True
     stream.seek(0)
     try:
-        for _ in Parser(stream, source, Document(), dry_run=True).document():
+        for _ in Parser(stream, source, ParsedFile(), dry_run=True).document():
             pass
     except (json.JSONDecodeError, RecursionError):
         return False
@@ -66,7 +66,7 @@ def _is_lines(stream: TextIO) -> bool:
     return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and not lines[0].rstrip().endswith(("[", "{"))))
 
 
-def _lines(stream: TextIO, source: Source, document: Document) -> Iterator[Record]:
+def _lines(stream: TextIO, source: Source, document: ParsedFile) -> Iterator[Record]:
     bad = []
     for number, line in enumerate(stream, 1):
         try:

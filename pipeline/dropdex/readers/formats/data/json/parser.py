@@ -5,7 +5,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from dropdex.readers.document import Document, Source, check_nesting, check_rows
+from dropdex.readers.document import ParsedFile, Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import records
 from dropdex.readers.formats.data.json.records import Fields, Flattener
 from dropdex.readers.items import Field, Record
@@ -39,7 +39,7 @@ class Parser:
         self,
         text: str | TextIO,
         source: Source,
-        document: Document,
+        document: ParsedFile,
         line: int | None = None,
         dry_run: bool = False,
     ) -> None:

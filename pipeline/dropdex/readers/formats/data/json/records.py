@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dropdex.readers.document import Document, Source, check_nesting
+from dropdex.readers.document import ParsedFile, Source, check_nesting
 from dropdex.readers.formats.data.json import strings
 from dropdex.readers.items import Field
 from dropdex.text.cells import kind
@@ -33,7 +33,7 @@ Fields = list[Field]
 class Flattener:
     """Objects are tuples of (key, value), and numbers are strings, as the parser decodes them."""
 
-    def __init__(self, source: Source, document: Document) -> None:
+    def __init__(self, source: Source, document: ParsedFile) -> None:
         self._source, self._document = source, document
 
     def scalar(self, value: Any, name: str) -> Fields:

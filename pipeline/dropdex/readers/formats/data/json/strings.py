@@ -4,8 +4,8 @@ import base64
 import html
 import re
 
-from dropdex.model.blocks import Link
-from dropdex.readers.document import Document, Source
+from dropdex.model.content.blocks import Link
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.text.cleaning import clean
 
 _DATA_URL = re.compile(r"data:[\w/+.-]{0,80}(?:;[\w=.-]{1,40}){0,3};base64,[\w+/=%-]*+(?:\n[\w+/=]{40,}+)*+")
@@ -20,7 +20,7 @@ _HTML_TAGS = re.compile(
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
-def read(value: str, source: Source, document: Document) -> tuple[str, tuple[Link, ...]]:
+def read(value: str, source: Source, document: ParsedFile) -> tuple[str, tuple[Link, ...]]:
     """What the HTML does not show is counted in `document`."""
     text = clean(value).strip()
     if len(text) >= _MIN_BASE64 and _is_base64(text):
@@ -62,7 +62,7 @@ def _is_html(text: str) -> bool:
     return text.startswith("<") or all(name in known or name in closed for _, name in tags)
 
 
-def _displayed(markup: str, source: Source, document: Document) -> tuple[str, tuple[Link, ...]]:
+def _displayed(markup: str, source: Source, document: ParsedFile) -> tuple[str, tuple[Link, ...]]:
     from dropdex.readers.builder import build_unmasked
     from dropdex.readers.formats.text.html import fragment
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dropdex.readers import metadata
-from dropdex.readers.document import Document, Source, locked
+from dropdex.readers.document import ParsedFile, Source, locked
 from dropdex.readers.formats.office.markup import Element, attribute, tag, whole
 from dropdex.readers.formats.office.opendocument.styles import Styles
 from dropdex.readers.formats.office.package import Package
@@ -18,7 +18,7 @@ _MAX_SPACES = 100
 _NO_STYLES = Styles([])
 
 
-def open_package(source: Source, document: Document) -> Package:
+def open_package(source: Source, document: ParsedFile) -> Package:
     package = Package(source)
     if package.optional("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
         raise locked()

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.runs import joined
 from dropdex.readers.formats.office.slides.order import reading_order
 from dropdex.readers.formats.office.slides.pictures import slide_pictures

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.slides.areas import Placed, filled_area, placed, text_area
 from dropdex.readers.formats.office.slides.order import Box

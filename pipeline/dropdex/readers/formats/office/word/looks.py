@@ -3,7 +3,7 @@
 from collections.abc import Callable, Set
 from functools import cache, lru_cache
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.visibility import WHITE, Paint, blends_in, hex_colour
 

@@ -6,8 +6,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from dropdex.errors import Problem
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile
 from dropdex.readers.formats.office.workbook.cells import Cells, as_calculated, rows
 from dropdex.readers.formats.office.workbook.layout import Layout
 from dropdex.readers.items import Item, Place, Sheet, Unseen
@@ -27,7 +27,7 @@ class Worksheet(NamedTuple):
     cells: Callable[[Layout], Iterable[Cells]]  # It adds to the layout what only the cells say.
 
 
-def items(sheets: Iterable[Worksheet], document: Document, from_1904: bool = False) -> Iterator[Item]:
+def items(sheets: Iterable[Worksheet], document: ParsedFile, from_1904: bool = False) -> Iterator[Item]:
     visible = 0
     for sheet in sheets:
         if not sheet.is_hidden:
@@ -38,7 +38,7 @@ def items(sheets: Iterable[Worksheet], document: Document, from_1904: bool = Fal
     document.details["sheets"] = str(visible)
 
 
-def _items(sheet: Worksheet, document: Document, from_1904: bool) -> Iterator[Item]:
+def _items(sheet: Worksheet, document: ParsedFile, from_1904: bool) -> Iterator[Item]:
     layout = sheet.layout()
     yield Place(sheet=sheet.name)
     hidden, for_sql = layout.hidden(), partial(as_calculated, layout=layout)

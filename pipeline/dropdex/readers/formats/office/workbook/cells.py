@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
-from dropdex.model.blocks import SUM, Block, Link
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import SUM, Block, Link
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.cell_values import cell_text, has_colour, in_full, shows_nothing
 from dropdex.readers.formats.office.runs import Look, Run, joined
 from dropdex.readers.formats.office.workbook.layout import TWIPS, Layout

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.readers.items import Picture
 from dropdex.readers.tables import Hidden, Merge, Numbers
 

@@ -8,8 +8,8 @@ from copy import deepcopy
 from functools import cache
 from itertools import groupby
 
-from dropdex.model.blocks import Link
-from dropdex.readers.document import Document, Source, check_rows, check_unpacked
+from dropdex.model.content.blocks import Link
+from dropdex.readers.document import ParsedFile, Source, check_rows, check_unpacked
 from dropdex.readers.formats.office.cell_values import cell_text
 from dropdex.readers.formats.office.markup import Element, attribute
 from dropdex.readers.formats.office.opendocument import CONTENT, open_package, paragraphs, runs_in, text_of
@@ -41,7 +41,7 @@ _CELL_BYTES = 16  # What a cell takes in memory, apart from its text.
 _LINK_BYTES = 200
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     return items(_Book(source).sheets(open_package(source, document)), document)
 
 

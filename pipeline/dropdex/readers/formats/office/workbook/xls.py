@@ -9,7 +9,7 @@ from functools import partial
 
 import xlrd
 
-from dropdex.readers.document import Document, Source, locked
+from dropdex.readers.document import ParsedFile, Source, locked
 from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
 from dropdex.readers.formats.office.runs import Look
@@ -32,7 +32,7 @@ _CELL = 48, 15  # In points, by default.
 _NOTED = frozenset((_DRAWING, _BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND, *_CONDITIONAL, *_TABLE))
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     try:
         book = xlrd.open_workbook(
             file_contents=source.data,

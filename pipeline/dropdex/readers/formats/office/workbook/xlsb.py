@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from dropdex.readers.document import Document, Source, check_unpacked, corrupt
+from dropdex.readers.document import ParsedFile, Source, check_unpacked, corrupt
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS, ERRORS
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
@@ -50,7 +50,7 @@ _LAYOUT = frozenset(range(1 << 14)).difference(_CELLS)
 _NUMBER, _DOUBLE, _CELL = struct.Struct("<I"), struct.Struct("<d"), struct.Struct("<IH")
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = Package(source)
     document.properties = package.properties()
     book, parts, charts = _Book(package, source), package.related(_MAIN), package.related(_MAIN, "chartsheet")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.pdf.geometry import Box
 from dropdex.readers.formats.pdf.glyphs import WORD, Glyphs
 from dropdex.readers.formats.pdf.shown.suspects import Screen

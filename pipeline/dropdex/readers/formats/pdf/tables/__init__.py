@@ -19,7 +19,7 @@ from dropdex.readers.formats.pdf.tables.ruling import Ruling
 from dropdex.readers.items import LaidOut
 from dropdex.readers.layout import Layout, Piece, arrange
 from dropdex.readers.layout.placing import Rules
-from dropdex.readers.layout.rows import Carried, Labelled, Row, heads_of, layout_items
+from dropdex.readers.layout.rows import Carried, Labelled, TextRow, heads_of, layout_items
 
 __all__ = ["Continuation", "Edges", "Page"]
 
@@ -175,7 +175,7 @@ class Page:
             return [labelled(first, head, layout), *tables[not found.tentative :]]
         # Rows may be missing from the earlier table, so it is no longer sure.
         line = layout.lines[0]
-        row = Row(
+        row = TextRow(
             line.top - line.size,
             "",
             (("", line.text),),

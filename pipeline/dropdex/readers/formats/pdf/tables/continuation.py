@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from dropdex.model.blocks import TableHead
+from dropdex.model.content.blocks import TableHead
 from dropdex.readers.formats.pdf.tables.columns import nearest, touched
 from dropdex.readers.formats.pdf.tables.found import BodyRow, FoundTable, Span
 from dropdex.readers.formats.pdf.tables.thresholds import COLUMN_OVERLAP

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from dropdex.model.blocks import TableHead
+from dropdex.model.content.blocks import TableHead
 from dropdex.readers.formats.pdf.tables.columns import touched
 from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.thresholds import BLANK_LINES
@@ -12,7 +12,7 @@ from dropdex.readers.layout import Layout
 from dropdex.readers.layout.headings import label_of
 from dropdex.readers.layout.lines import THOUSANDS, TextLine
 from dropdex.readers.layout.pieces import tidy
-from dropdex.readers.layout.rows import Labelled, Row
+from dropdex.readers.layout.rows import Labelled, TextRow
 from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
 from dropdex.readers.tables import grid
 from dropdex.readers.tables.headers import column_names
@@ -57,15 +57,15 @@ def labelled(table: FoundTable, head: TableHead, layout: Layout) -> Labelled:
     for row, own in zip(body, values, strict=True):
         top = table.body[row.number].top
         if row.filled == 1 and is_unit(row.text):
-            rows.append(Row(top, row.text))
+            rows.append(TextRow(top, row.text))
         elif row.filled == 1 and row.spans:
-            rows.append(Row(top, "", (("", row.text),), own, head))
+            rows.append(TextRow(top, "", (("", row.text),), own, head))
         else:
             pairs = zip(names, row.spread(len(names)), strict=False)
-            rows.append(Row(top, "", tuple(pair for pair, _ in groupby(pairs) if pair[1]), own, head))
+            rows.append(TextRow(top, "", tuple(pair for pair, _ in groupby(pairs) if pair[1]), own, head))
     used = {name for row in rows for name, _ in row.cells}
     if unused := [name for name in names if name and name not in used]:
-        rows.append(Row(rows[-1].top if rows else table.bottom, " | ".join(unused)))
+        rows.append(TextRow(rows[-1].top if rows else table.bottom, " | ".join(unused)))
     return Labelled(table.pieces, rows, bool(table.header))
 
 

@@ -10,7 +10,7 @@ from lxml import etree
 
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source, check_rows, corrupt
+from dropdex.readers.document import ParsedFile, Source, check_rows, corrupt
 from dropdex.readers.formats.text import front_matter
 from dropdex.readers.formats.text.html.css import Styles
 from dropdex.readers.formats.text.html.elements import Element, root
@@ -24,7 +24,7 @@ _CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[).)*+)\]\]>", re.S)
 _BATCH = 1 << 18
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     stream = open_text(source, document)
     # Count rows without parsing, which takes 30 seconds for a million. Subtract one header per table.
     check_rows(sum(1 if found[1] else -1 for found in _ROW_OR_TABLE.finditer(source.data)), source.reading)

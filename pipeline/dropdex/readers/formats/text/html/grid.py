@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.readers.tables import Cell, Table
 
 _MAX_COLSPAN = 100

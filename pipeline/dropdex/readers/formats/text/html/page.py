@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from itertools import count
 
 from dropdex.config.settings import ReaderSettings
-from dropdex.model.blocks import Link
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.blocks import Link
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.document import check_nesting
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.text.html.css import Look, Styles

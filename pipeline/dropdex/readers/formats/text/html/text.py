@@ -2,7 +2,7 @@
 
 import re
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.readers.formats.text.html.elements import Element
 from dropdex.readers.symbol_fonts import translated
 from dropdex.text.cleaning import SUBSCRIPTS, SUPERSCRIPTS, clean, is_address, squeeze, superscript

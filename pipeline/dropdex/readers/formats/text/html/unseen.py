@@ -2,7 +2,7 @@
 
 import re
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.items import Item, Unseen
 from dropdex.text.cleaning import squeeze
 

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from dropdex.readers import metadata
 from dropdex.readers.decoding import open_text
-from dropdex.readers.document import Document, Source
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.text import front_matter, html
 from dropdex.readers.formats.text.html.css import Styles
 from dropdex.readers.formats.text.html.unseen import Held
@@ -33,7 +33,7 @@ _MAX_DEPTH = 20  # Of the lists and quotations that a line's prefix shows.
 _TABLE_BATCH = 2_000  # In rows.
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     stream = open_text(source, document)
     front = front_matter.read(stream)
     document.properties = metadata.properties(front.pairs)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, pairwise
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 from dropdex.readers.formats.text.markdown import spans, templates
 from dropdex.text.cleaning import SUBSCRIPTS, clean, is_address, squeeze, superscript
 

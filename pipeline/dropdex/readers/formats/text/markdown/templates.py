@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from dropdex.model.blocks import Link
+from dropdex.model.content.blocks import Link
 
 _TAG = re.compile(
     r"\{\{[<%](?P<hugo>(?:(?![>%]\}\}|\{\{[<%]).)*+)[>%]\}\}"

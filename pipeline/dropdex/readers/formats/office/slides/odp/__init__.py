@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from dropdex.readers.document import Document, Source, check_pages
+from dropdex.readers.document import ParsedFile, Source, check_pages
 from dropdex.readers.formats.office.markup import Element, attribute, attributes
 from dropdex.readers.formats.office.opendocument import CONTENT, open_package, text_of
 from dropdex.readers.formats.office.opendocument.styles import STYLES, fill
@@ -17,7 +17,7 @@ from dropdex.readers.pictures import nearby
 from dropdex.readers.visibility import WHITE, Fill
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = open_package(source, document)
     deck, slides = None, list[Slide]()
     for page, element in enumerate(package.elements(CONTENT, name="page"), 1):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import olefile
 
-from dropdex.readers.document import Document, Source, check_pages, locked
+from dropdex.readers.document import ParsedFile, Source, check_pages, locked
 from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.slides import slide_items
 from dropdex.readers.formats.office.slides.order import Box
@@ -31,7 +31,7 @@ _HIDDEN = 4
 _ENCRYPTED = 0xF3D1C4DF
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     file = olefile.OleFileIO(io.BytesIO(source.data))
     token, last_edit = struct.unpack_from("<II", file.openstream("Current User").read(), 12)
     if token == _ENCRYPTED or file.exists("EncryptedSummary"):

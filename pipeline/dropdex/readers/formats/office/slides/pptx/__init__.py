@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from dropdex.readers.document import Document, Source, check_pages
+from dropdex.readers.document import ParsedFile, Source, check_pages
 from dropdex.readers.formats.office.markup import FALSE, Element, attributes, children, find, whole
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.slides import slide_items
@@ -24,7 +24,7 @@ _NO_THEME = Theme(Palette(None, {}), Inherited(), {})
 _ColourNames = tuple[tuple[str, str], ...]
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = Package(source)
     main = package.main("ppt/presentation.xml")
     document.properties = package.properties()

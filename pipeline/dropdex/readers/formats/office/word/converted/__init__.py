@@ -7,7 +7,7 @@ from functools import partial
 import anydoc
 
 from dropdex.errors import Unreadable
-from dropdex.readers.document import Document, Source, locked
+from dropdex.readers.document import ParsedFile, Source, locked
 from dropdex.readers.formats.office import compound, opendocument
 from dropdex.readers.formats.office.word.converted import doc, odt, rtf
 from dropdex.readers.formats.office.word.converted.body import Body
@@ -19,7 +19,7 @@ _HIDES_A_PICTURE = re.compile(
 )
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     data, pictures = source.data, list[Picture]()
     if document.format == "doc":
         document.properties = compound.properties(data)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import anydoc
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.numbering import format_number
 from dropdex.readers.formats.office.runs import Runs
 from dropdex.readers.formats.office.word import note

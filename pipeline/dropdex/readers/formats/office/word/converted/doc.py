@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import olefile
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office import compound
 from dropdex.readers.formats.office.word import fields

@@ -10,7 +10,7 @@ from typing import Any
 
 from lxml import etree
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.markup import Element, attribute, attributes, local, tag
 from dropdex.readers.formats.office.opendocument import CONTENT, text_of
 from dropdex.readers.formats.office.opendocument.pictures import has_cover, picture

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.word import fields

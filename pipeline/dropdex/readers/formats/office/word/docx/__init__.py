@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from dropdex.errors import Problem
-from dropdex.model.left_out import LeftOut
-from dropdex.readers.document import Document, Source
+from dropdex.model.content.left_out import LeftOut
+from dropdex.readers.document import ParsedFile, Source
 from dropdex.readers.formats.office.markup import Children, Element, attribute, children, find, is_on, tag
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.word.docx.body import Body, Flat, Notes, note_items
@@ -21,7 +21,7 @@ _IMPORTED = Problem(
 )
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = Package(source)
     main = package.main("word/document.xml")
     document.properties = package.properties()

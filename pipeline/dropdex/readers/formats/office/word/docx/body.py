@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.drawings import drawing_items
 from dropdex.readers.formats.office.markup import Element, attribute, find, is_on, tag
 from dropdex.readers.formats.office.package import Package

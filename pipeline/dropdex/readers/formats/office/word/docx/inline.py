@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dropdex.model.left_out import LeftOut
+from dropdex.model.content.left_out import LeftOut
 from dropdex.readers import symbol_fonts
 from dropdex.readers.formats.office.equations import equation
 from dropdex.readers.formats.office.markup import TRUE, Element, attribute, is_on, tag

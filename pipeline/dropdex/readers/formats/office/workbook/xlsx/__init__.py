@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import chain, groupby
 from operator import itemgetter
 
-from dropdex.readers.document import Document, Source, check_rows, corrupt
+from dropdex.readers.document import ParsedFile, Source, check_rows, corrupt
 from dropdex.readers.formats.office.cell_values import iso_text
 from dropdex.readers.formats.office.markup import TRUE, Element, attribute, number, tag, whole
 from dropdex.readers.formats.office.package import Package
@@ -26,7 +26,7 @@ _SUM_FORMULA = re.compile(r"\+?(?:SUM\(|SUBTOTAL\((?:10)?9, ?)\$?([A-Z]+)\$?\d+:
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]')
 
 
-def read(source: Source, document: Document) -> Iterator[Item]:
+def read(source: Source, document: ParsedFile) -> Iterator[Item]:
     package = Package(source)
     document.properties = package.properties()
     book = _Book(package, source)

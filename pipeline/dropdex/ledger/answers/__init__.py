@@ -1,0 +1,1 @@
+"""What searches, reads and reports ask of the ledger."""

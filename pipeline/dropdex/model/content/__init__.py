@@ -1,0 +1,1 @@
+"""What a document holds, from its reader's blocks to its edition."""

@@ -1,0 +1,1 @@
+"""Which files are meant: scopes, filters, globs and ignore rules."""

@@ -1,0 +1,1 @@
+"""What operations return. Each class is also the JSON of a command and of a route."""

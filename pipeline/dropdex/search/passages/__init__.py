@@ -1,0 +1,1 @@
+"""Makes hits of the ranked chunks."""

@@ -1,0 +1,1 @@
+"""Turns a query into keywords, a vector and the documents that it names."""

@@ -1,0 +1,1 @@
+"""Finds candidates by keywords and by vectors, and orders them."""

@@ -1,0 +1,1 @@
+"""Tells what a search could not see."""
