@@ -50,7 +50,7 @@ class _Server(FastMCP):
 
 def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
     """With `write`, the client may propose facts in that scope. It can never approve one."""
-    view = replace(view, _opened_here=False)
+    view = view.for_client()
     where = f" It covers {', '.join(view.scopes)}." if view.scopes else ""
     server = _Server(
         "dropdex",

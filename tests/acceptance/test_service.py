@@ -90,7 +90,7 @@ CALLS = {
     "status of a file": lambda kb: kb.status(ODD),
     "status of a missing path": lambda kb: kb.status("no/such"),
     "alerts": lambda kb: kb.scoped("customer/asha").alerts(resolved=True),
-    "readiness": lambda kb: kb.scoped("customer")._readiness(),
+    "readiness": lambda kb: kb.scoped("customer").readiness(),
     "retry": lambda kb: kb.retry("handbook"),
     "alert id with a question mark": lambda kb: kb.acknowledge("no?such"),
     "alert id with slashes": lambda kb: kb.acknowledge("../../retry"),

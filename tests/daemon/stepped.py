@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 
 from dropdex.alerts import views
+from dropdex.api.access import Access
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.config import state_dir
@@ -41,7 +42,7 @@ class SteppedWatcher:
         if self.ledger:
             self.ledger.close()
         self.ledger = open_ledger(self.settings.current(), check=False)
-        self.kb = KnowledgeBase(LocalBackend(self.settings, self.ledger), _opened_here=True)
+        self.kb = KnowledgeBase(LocalBackend(self.settings, self.ledger), Access(opened_here=True))
         self.context = WatcherContext(self.settings, self.ledger, self.clock, is_daemon=True)
         self.watcher = Watcher(
             self.context, self.broker, self.chroma.client, has_own_worker=True, follow_events=False

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dropdex.api.access import Access
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import UsageError
 from dropdex.folder import renames
@@ -16,7 +17,7 @@ CALLS = {
     "alerts": lambda kb: kb.alerts(),
     "recall": lambda kb: kb.recall("salaries", scope="staff"),
     "facts": lambda kb: kb.facts(),
-    "readiness": lambda kb: kb._readiness(),
+    "readiness": lambda kb: kb.readiness(),
     "propose": lambda kb: kb.propose("Tea is free.", scope="staff"),
     "upload": lambda kb: kb.upload(b"Tea is free.", "staff/tea.txt", wait=False),
 }
@@ -49,7 +50,7 @@ def secrets(view):
 
 @pytest.mark.parametrize("exclude", ["staff/HR", "hr", "knowledge/staff/hr", ["staff/hr", "board"]])
 def test_an_exclude_that_names_nothing_fails_every_call(indexed, exclude):
-    view = indexed.kb._hiding(exclude)
+    view = indexed.kb.hiding(exclude)
     assert {code(call, view) for call in CALLS.values()} == {"unknown_exclude"}
     assert code(indexed.kb.search, "salaries", exclude=exclude) == "unknown_exclude"
 
@@ -57,7 +58,7 @@ def test_an_exclude_that_names_nothing_fails_every_call(indexed, exclude):
 def test_an_exclude_may_name_a_file_an_empty_folder_or_one_that_is_not_indexed_yet(indexed):
     (indexed.knowledge / "empty").mkdir()
     indexed.write("cafe\u0301/a.txt", "Salaries are secret.")
-    assert not secrets(indexed.kb._hiding(["staff/hr", "empty", "caf\u00e9", "staff/hr/pay.txt"]))
+    assert not secrets(indexed.kb.hiding(["staff/hr", "empty", "caf\u00e9", "staff/hr/pay.txt"]))
     assert secrets(indexed.kb) >= {"search", "documents", "recall", "facts", "status"}
 
 
@@ -78,7 +79,7 @@ def test_renaming_an_excluded_folder_stops_the_view(indexed, seconds):
 @pytest.mark.parametrize(("old", "new"), [("staff/hr", "staff/hr-2026"), ("staff", "former")])
 def test_a_renamed_folder_stays_excluded_when_a_new_one_takes_its_name(indexed, old, new):
     require(identity_of(indexed.knowledge).created_at, "a file system with creation times")
-    view, moved = indexed.kb._hiding("staff/hr"), "staff/hr".replace(old, new)
+    view, moved = indexed.kb.hiding("staff/hr"), "staff/hr".replace(old, new)
     indexed.move(old, new)
     indexed.write("staff/hr/pay.txt", "Next year's salaries are secret.")
     indexed.settle()
@@ -97,7 +98,7 @@ def test_a_folder_that_is_renamed_file_by_file_stays_excluded(indexed, seconds_a
         indexed.move(f"staff/hr/{path}", f"staff/people/{path}")
         indexed.run(seconds_apart)
     indexed.settle()
-    assert not secrets(indexed.kb._hiding("staff/hr"))
+    assert not secrets(indexed.kb.hiding("staff/hr"))
 
 
 def test_moving_the_last_draft_to_a_folder_with_other_files_publishes_it(watcher):
@@ -127,7 +128,7 @@ def test_a_folder_is_followed_through_its_renames(tmp_path, steps, expected):
 
 
 def test_an_excluded_fact_cannot_be_approved_replaced_or_deleted_by_its_id(indexed):
-    view, proposal = indexed.kb._hiding("staff/hr"), indexed.kb.propose("Bonuses too.", scope="staff/hr")
+    view, proposal = indexed.kb.hiding("staff/hr"), indexed.kb.propose("Bonuses too.", scope="staff/hr")
     for call, id in ((view.approve, proposal.id), (view.reject, proposal.id), (view.forget, "pay")):
         assert code(call, id) == "no_such_fact"
     assert code(view.propose, "Salaries fall.", scope="staff", replaces="pay") == "no_such_fact"
@@ -136,6 +137,6 @@ def test_an_excluded_fact_cannot_be_approved_replaced_or_deleted_by_its_id(index
 
 
 def test_an_exclude_does_not_tell_a_token_what_exists_outside_its_scopes(indexed):
-    token = KnowledgeBase(indexed.kb._backend, ("menu.txt",), ())
+    token = KnowledgeBase(indexed.kb._backend, Access(("menu.txt",), ()))
     assert {code(token.search, "soup", exclude=name) for name in ("staff", "nothing")} == {"unknown_exclude"}
     assert indexed.kb.scoped("menu.txt").search("soup", exclude="staff").hits

@@ -201,9 +201,9 @@ def test_a_list_counts_no_deleted_file_even_beyond_its_page(stopped):
 
 
 def test_a_view_whose_files_are_all_withdrawn_is_empty(stopped):
-    assert not stopped.kb.scoped("hr")._readiness().empty
+    assert not stopped.kb.scoped("hr").readiness().empty
     stopped.delete(TERMS)
-    assert stopped.kb.scoped("hr")._readiness().empty and not stopped.kb._readiness().empty
+    assert stopped.kb.scoped("hr").readiness().empty and not stopped.kb.readiness().empty
 
 
 def test_a_file_leaves_a_view_as_soon_as_its_metadata_is_edited(watcher):

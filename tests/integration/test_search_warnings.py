@@ -49,7 +49,7 @@ def test_an_empty_scope_beside_one_that_answers_is_named_with_the_nearest(projec
 
 def test_the_nearest_scope_is_never_outside_the_view(project):
     view = project.view.scoped("handbook", "customer/ash")
-    found = view.search("leave").warnings + view._readiness().gaps
+    found = view.search("leave").warnings + view.readiness().gaps
     assert [gap.paths for gap in found] == [("customer/ash",)] * 2
     assert "asha" not in repr(found)
 
@@ -69,7 +69,7 @@ def test_a_scan_that_overlaps_the_scopes_is_a_warning(project, folder):
     scanning(project, folder)
     view = project.view.scoped("new/deep")
     assert codes(view.search("leave")) == codes(view.recall("leave", scope="new/deep")) == ["scanning"]
-    assert [gap.code for gap in view._readiness().gaps] == ["scanning"]
+    assert [gap.code for gap in view.readiness().gaps] == ["scanning"]
 
 
 def test_a_scan_elsewhere_is_no_warning(project):
@@ -80,7 +80,7 @@ def test_a_scan_elsewhere_is_no_warning(project):
 def test_recall_and_readiness_warn_when_there_is_no_ledger(tmp_path):
     (tmp_path / "knowledge").mkdir()
     view = dropdex.connect(tmp_path)
-    assert codes(view.recall("leave", scope="hr")) == [gap.code for gap in view._readiness().gaps]
+    assert codes(view.recall("leave", scope="hr")) == [gap.code for gap in view.readiness().gaps]
     assert codes(view.recall("leave", scope="hr")) == ["not_indexed"]
 
 

@@ -4,22 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from importlib import import_module
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 from dropdex.api import arguments
+from dropdex.api.access import Access
 from dropdex.api.arguments import MAX_LIMIT, check_query
+from dropdex.api.backend import Backend
 from dropdex.errors import UsageError, needs_posix
 from dropdex.model import validation
-from dropdex.model.paths.filters import NO_FILTER, UNKNOWN_VIEW_KEY, Filter, Where
+from dropdex.model.paths.filters import Filter, Where
 from dropdex.model.paths.scopes import (
     Scopes,
     excluded_error,
     narrow,
     overlaps,
     parse_scope,
-    unknown_exclude,
     within,
 )
 from dropdex.model.results.documents import (
@@ -28,53 +29,12 @@ from dropdex.model.results.documents import (
     FindResult,
     Outline,
     Reading,
-    ReadRequest,
 )
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
-from dropdex.model.results.reports import Alert, FileReport, Gap, Readiness, SearchResult, Status
+from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.search_request import SearchRequest
-from dropdex.model.validation import Expiry, NewFact, RecallQuery
-
-
-class Backend(Protocol):
-    """A project. `KnowledgeBase` checks the scopes, and the backend applies them."""
-
-    def search(self, request: SearchRequest) -> SearchResult: ...
-    def documents(
-        self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
-    ) -> DocumentList: ...
-    def find(
-        self, phrases: list[str], scopes: Scopes, filter: Filter, limit: int, cursor: str | None
-    ) -> FindResult: ...
-    def tables(self, scopes: Scopes, filter: Filter) -> TableList: ...
-    def outline(self, source: str, scopes: Scopes, filter: Filter) -> Outline: ...
-    def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading: ...
-    def query(
-        self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int
-    ) -> QueryResult: ...
-    def status(
-        self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None
-    ) -> Status: ...
-    def readiness(self, scopes: Scopes, filter: Filter) -> Readiness: ...
-    def alerts(self, scopes: Scopes, filter: Filter, resolved: bool) -> list[Alert]: ...
-    def acknowledge(self, alert_id: str, scopes: Scopes, filter: Filter) -> Alert: ...
-    def retry(self, scopes: Scopes, filter: Filter) -> list[str]: ...
-    def excluded(self, exclude: tuple[str, ...]) -> tuple[str, ...]: ...
-    def remember(self, draft: NewFact, filter: Filter, agent: bool) -> Remembered: ...
-    def recall(self, question: RecallQuery, filter: Filter) -> RecallResult: ...
-    def forget(self, id: str, scopes: Scopes, filter: Filter, agent: bool) -> None: ...
-    def facts(self, scopes: Scopes, filter: Filter, proposed: bool) -> list[Fact]: ...
-    def approve(self, id: str, scopes: Scopes, filter: Filter) -> Remembered: ...
-    def reject(self, id: str, scopes: Scopes, filter: Filter) -> None: ...
-    def purge(self, scope: str) -> int: ...
-    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport: ...
-    def upload(
-        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
-    ) -> FileReport: ...
-    def run(self) -> AbstractContextManager[str]: ...
-    def lease_run(self, key: str, first: bool) -> None: ...
-    def end_run(self, key: str) -> None: ...
+from dropdex.model.validation import Expiry, RecallQuery
 
 
 @dataclass(frozen=True)
@@ -82,11 +42,11 @@ class KnowledgeBase:
     """A view of a project. It is safe to share between threads, and can be narrowed but never widened."""
 
     _backend: Backend
-    scopes: Scopes = None
-    _writes: Scopes = None  # None: anywhere. (): nowhere.
-    # By `connect`, not for a token or an MCP client.
-    _opened_here: bool = field(default=False, compare=False)
-    _filter: Filter = NO_FILTER
+    access: Access = field(default_factory=Access)
+
+    @property
+    def scopes(self) -> Scopes:
+        return self.access.scopes
 
     def scoped(
         self,
@@ -100,10 +60,10 @@ class KnowledgeBase:
 
         A document that fails a filter does not exist for the view. With a filter, the scopes may be left out.
         """
-        view = self._hiding(exclude, where, since)
+        view = self.hiding(exclude, where, since)
         seen = self.scopes if not scopes and (exclude or where or since) else narrow(self.scopes, scopes)
-        writes = () if write is None else narrow(self._writes, narrow(seen, write))
-        return replace(view, scopes=seen, _writes=writes)
+        writes = () if write is None else narrow(self.access.writes, narrow(seen, write))
+        return view._with(scopes=seen, writes=writes)
 
     def search(
         self,
@@ -124,10 +84,10 @@ class KnowledgeBase:
         queries = arguments.queries(query, limit)
         if budget is not None:
             arguments.check_budget(budget)
-        filter = self._narrowed(exclude, where, since)
+        filter = self.access.filter_with(exclude, where, since)
         request = SearchRequest(queries, narrow(self.scopes, scopes), filter, limit, budget, bool(expand))
         result = self._backend.search(request)
-        return replace(result, warnings=self._shown(result.warnings, scopes))
+        return replace(result, warnings=self.access.shown(result.warnings, scopes))
 
     def documents(
         self,
@@ -143,9 +103,9 @@ class KnowledgeBase:
         """One page of the files, by path. With `query`, those about it come first, and have a `score`."""
         arguments.check_number("limit", limit, 1, MAX_LIMIT)
         query, cursor = arguments.optional_text("query", query), arguments.optional_text("cursor", cursor)
-        filter = self._narrowed(exclude, where, since)
+        filter = self.access.filter_with(exclude, where, since)
         found = self._backend.documents(narrow(self.scopes, scope), filter, query, limit, cursor)
-        return replace(found, warnings=self._shown(found.warnings, scope))
+        return replace(found, warnings=self.access.shown(found.warnings, scope))
 
     def find(
         self,
@@ -164,9 +124,9 @@ class KnowledgeBase:
         """
         arguments.check_number("limit", limit, 1, MAX_LIMIT)
         phrases, cursor = arguments.phrases(phrase), arguments.optional_text("cursor", cursor)
-        filter = self._narrowed(exclude, where, since)
+        filter = self.access.filter_with(exclude, where, since)
         found = self._backend.find(phrases, narrow(self.scopes, scopes), filter, limit, cursor)
-        return replace(found, warnings=self._shown(found.warnings, scopes))
+        return replace(found, warnings=self.access.shown(found.warnings, scopes))
 
     def outline(self, source: str) -> Outline:
         """A document's sections, and its tables with their columns."""
@@ -232,7 +192,7 @@ class KnowledgeBase:
 
         Returns the file's report once it is indexed or has failed, or at once with `wait=False`.
         """
-        return self._upload(*validation.check_upload(data), path, overwrite, wait)
+        return self.upload_pieces(*validation.check_upload(data), path, overwrite, wait)
 
     def remember(
         self,
@@ -313,11 +273,11 @@ class KnowledgeBase:
 
     def forget(self, id: str, *, scope: str | None = None) -> None:
         """Delete a fact, saved or proposed. `scope` is needed only where two files have one name."""
-        self._forget(id, scope, agent=False)
+        self._backend.forget(validation.check_id(id), self._writable(scope), self._filter, False)
 
     def retract(self, id: str, *, scope: str | None = None) -> None:
         """`forget` for an agent: it withdraws a proposal, and deletes a saved fact only under "allow"."""
-        self._forget(id, scope, agent=True)
+        self._backend.forget(validation.check_id(id), self._writable(scope), self._filter, True)
 
     def facts(self, scope: str | None = None, *, proposed: bool = False) -> list[Fact]:
         """The saved facts, or else those that wait for approval: by scope, and the oldest first."""
@@ -329,16 +289,16 @@ class KnowledgeBase:
 
     def approve(self, id: str) -> Remembered:
         """Save a proposed fact, and return once `recall` finds it."""
-        return self._approve(id, None)
+        return self._backend.approve(validation.check_id(id), self._writable(None), self._filter)
 
     def reject(self, id: str) -> None:
         """Delete a proposed fact."""
-        self._reject(id, None)
+        self._backend.reject(validation.check_id(id), self._writable(None), self._filter)
 
     def purge(self, scope: str) -> int:
         """Delete every fact in the scope and below it, saved or proposed, and count them. Documents stay."""
         scope = self._write_scope(scope)
-        if overlaps(scope, self._excluded()):
+        if overlaps(scope, self.excluded()):
             raise excluded_error(scope)
         return self._backend.purge(scope)
 
@@ -347,106 +307,65 @@ class KnowledgeBase:
         self._writable(None)
         return self._backend.run()
 
-    # The methods below are not public. They serve this package's routes and adapters.
+    # For adapters, such as the HTTP routes, MCP and CrewAI. These and `access` may change in any release.
 
-    def _reading(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
+    def reading(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
         """A view that only reads, and only these scopes. None keeps the current scopes."""
-        return replace(self, scopes=narrow(self.scopes, scopes), _writes=())
+        return self._with(scopes=narrow(self.scopes, scopes), writes=())
 
-    def _hiding(
+    def writing(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
+        """A view that writes only inside these scopes. None keeps the current write scopes."""
+        return self._with(writes=self._writable(scopes))
+
+    def hiding(
         self,
         exclude: str | Iterable[str] | None = None,
         where: Where | None = None,
         since: date | str | None = None,
     ) -> "KnowledgeBase":
-        return replace(self, _filter=self._narrowed(exclude, where, since).for_view())
+        """A view with these filters added, and the same scopes."""
+        return self._with(filter=self.access.filter_with(exclude, where, since).for_view())
 
-    def _narrowed(
-        self, exclude: str | Iterable[str] | None, where: Where | None, since: date | str | None
-    ) -> Filter:
-        filter = self._filter.narrowed(exclude=exclude, where=where, since=since)
-        # The backend would tell whether a scope exists. To a token, one that it may not read does not.
-        for scope in () if self._opened_here or exclude is None else filter.exclude:
-            if scope not in self._filter.exclude and not overlaps(scope, self.scopes):
-                raise unknown_exclude(scope)
-        return filter
+    def for_client(self) -> "KnowledgeBase":
+        """The view for another program's model, which is told nothing of the scopes outside it."""
+        return self._with(opened_here=False)
 
-    def _excluded(self) -> tuple[str, ...]:
+    def excluded(self) -> tuple[str, ...]:
+        """The scopes that the view excludes, and the new paths of those that were renamed."""
         return self._filter.exclude and self._backend.excluded(self._filter.exclude)
 
-    @property
-    def _sees_everything(self) -> bool:
-        return self.scopes is None and not self._filter.hides
+    def readiness(self) -> Readiness:
+        readiness = self._backend.readiness(self.scopes, self._filter)
+        return replace(readiness, gaps=self.access.shown(readiness.gaps))
 
-    def _writing(self, scopes: str | Iterable[str] | None) -> "KnowledgeBase":
-        """A view that writes only inside these scopes. None keeps the current write scopes."""
-        return replace(self, _writes=self._writable(scopes))
-
-    def _can_read(self, path: str) -> bool:
-        return within(path, self.scopes) and not within(path, self._filter.exclude)
-
-    def _can_write_any(self, paths: Iterable[str]) -> bool:
-        anywhere = self._writes is None and not self._filter.hides
-        return anywhere or any(within(path, self._writes) for path in paths)
-
-    def _upload(
+    def upload_pieces(
         self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
     ) -> FileReport:
         self._writable(path := validation.check_file_path(path))
         return self._backend.upload(pieces, size, path, bool(overwrite), bool(wait))
 
-    def _forget(self, id: str, scopes: str | Iterable[str] | None, agent: bool) -> None:
-        self._backend.forget(validation.check_id(id), self._writable(scopes), self._filter, agent)
-
-    def _approve(self, id: str, scopes: Iterable[str] | None) -> Remembered:
-        return self._backend.approve(validation.check_id(id), self._writable(scopes), self._filter)
-
-    def _reject(self, id: str, scopes: Iterable[str] | None) -> None:
-        self._backend.reject(validation.check_id(id), self._writable(scopes), self._filter)
-
-    def _lease_run(self, key: str, first: bool) -> None:
+    def lease_run(self, key: str, first: bool) -> None:
         self._writable(None)
         self._backend.lease_run(key, first)
 
-    def _end_run(self, key: str) -> None:
+    def end_run(self, key: str) -> None:
         self._writable(None)
         self._backend.end_run(key)
+
+    @property
+    def _filter(self) -> Filter:
+        return self.access.filter
+
+    def _with(self, **rights: Any) -> "KnowledgeBase":
+        return replace(self, access=replace(self.access, **rights))
 
     def _write_scope(self, scope: str) -> str:
         self._writable(validation.require_scope(scope))
         return validation.check_scope(scope)
 
-    def _readiness(self) -> Readiness:
-        readiness = self._backend.readiness(self.scopes, self._filter)
-        return replace(readiness, gaps=self._suggesting(readiness.gaps))
-
-    def _may_suggest(self, scope: str) -> bool:
-        """Outside the view, a deeper folder's name may be that of another customer, so it is never shown."""
-        if self._can_read(scope):
-            return True
-        other_case = scope.casefold() in map(str.casefold, self.scopes or ())
-        return self._opened_here and ("/" not in scope or other_case)
-
-    def _shown(self, gaps: list[Gap], asked: object) -> list[Gap]:
-        """For a scope that the call chose, a warning about the view's keys would show whether it hides files."""
-        return self._suggesting([gap for gap in gaps if asked is None or gap.code != UNKNOWN_VIEW_KEY])
-
-    def _suggesting(self, gaps: list[Gap]) -> list[Gap]:
-        """Keep the nearest scopes that may be shown. They go in the remedy, since a model reads the message."""
-
-        def suggest(gap: Gap) -> Gap:
-            nearest = tuple(filter(self._may_suggest, gap.nearest))
-            question = f"Did you mean {', '.join(nearest)}? " if nearest else ""
-            remedy = gap.remedy.removeprefix(f"Did you mean {', '.join(gap.nearest)}? ")  # A server added it.
-            return replace(gap, nearest=nearest, remedy=question + remedy)
-
-        return [suggest(gap) if gap.nearest else gap for gap in gaps]
-
     def _writable(self, scope: str | Iterable[str] | None) -> Scopes:
-        if self._writes == ():
-            raise UsageError("read_only", "This view may not write.", "Give it a `write` scope.")
-        scopes = narrow(self._writes, scope)
-        if scopes and scope is not None and (excluded := self._excluded()):
+        scopes = self.access.write_scopes(scope)
+        if scopes and scope is not None and (excluded := self.excluded()):
             for each in scopes:
                 if within(each, excluded):
                     raise excluded_error(each)
@@ -461,7 +380,7 @@ def connect(project: str | os.PathLike[str] = ".", *, token: str | None = None) 
     if isinstance(project, str) and project.lower().startswith(("http://", "https://")):
         from dropdex.api.remote import HttpBackend
 
-        return KnowledgeBase(HttpBackend(project, token), _opened_here=True)
+        return KnowledgeBase(HttpBackend(project, token), Access(opened_here=True))
     if token is not None:
         raise UsageError(
             "usage", "A token goes with a URL, not a folder.", "Give the watcher's URL, or no token."
@@ -474,4 +393,4 @@ def connect(project: str | os.PathLike[str] = ".", *, token: str | None = None) 
     from dropdex.config.loader import find_project, load_settings
 
     settings = load_settings(find_project(project))
-    return KnowledgeBase(LocalBackend.open(settings), _opened_here=True)
+    return KnowledgeBase(LocalBackend.open(settings), Access(opened_here=True))

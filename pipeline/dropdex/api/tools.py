@@ -81,7 +81,7 @@ class DocumentTools:
         result = searches.search(
             self.view, queries, limit, scopes=scopes, where=from_pairs(where), since=since or None
         )
-        if not result.hits and (searched := self.view._reading(scopes))._readiness().empty:
+        if not result.hits and (searched := self.view.reading(scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
         return answer("\n".join(prompt.passages(result, self.tools)), result, hits=_cited(result.hits))
 

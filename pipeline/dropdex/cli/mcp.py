@@ -1,6 +1,5 @@
 """`dropdex mcp`"""
 
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -31,7 +30,7 @@ def mcp(
     if scope:
         view = view.scoped(*scope, write=write)
     elif write is not None:
-        view = replace(view, _writes=view._writable(write))
+        view = view.writing(write)
     from dropdex.mcp import build_server
 
     build_server(view, write).run("stdio")

@@ -46,7 +46,7 @@ def memory(
 
     If `llm` is given, it extracts facts from each finished task. Otherwise agents save only with their tool.
     """
-    writes = not read_only and not (isinstance(view, KnowledgeBase) and view._writes == ())
+    writes = not read_only and not (isinstance(view, KnowledgeBase) and view.access.read_only)
     return _build_memory(FactSource(view, scope, writes, policy, approve, expires, run), llm or "")
 
 

@@ -67,7 +67,7 @@ class FactSource(SharedByCopies):
 
     def write_scope(self, requested: str | None = None) -> str:
         """Return the one scope that a new fact is written to."""
-        scopes = self.kb._writable(self.scope if requested in (None, "/") else requested)
+        scopes = self.kb.writing(self.scope if requested in (None, "/") else requested).access.writes
         if scopes is None or len(scopes) != 1:
             raise _scope_required()
         _scoped(self.kb, self.scope, scopes[0])  # Raises if it is outside our own scope.

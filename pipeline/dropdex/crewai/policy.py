@@ -109,11 +109,11 @@ def collect_gaps(view: KnowledgeBase, policy: Policy, wait: float, started_at: f
 
 def _check_readiness(view: KnowledgeBase, always_scan: bool) -> tuple[Readiness, list[Gap]]:
     """Check the ledger, and if needed scan the folder for changes that no watcher has recorded."""
-    if not always_scan and (readiness := view._readiness()).watching and not readiness.empty:
+    if not always_scan and (readiness := view.readiness()).watching and not readiness.empty:
         return readiness, []
     folder_gaps = _folder_gaps(view.status())
     # Read the ledger after the scan, so that a file indexed in between cannot make the view look empty.
-    return view._readiness(), folder_gaps
+    return view.readiness(), folder_gaps
 
 
 def _folder_gaps(status: Status) -> list[Gap]:

@@ -71,7 +71,7 @@ class SearchSource(SharedByCopies):
         scopes = narrow(view.scopes, asked) if (asked := scopes_for(view, scope)) else None
         try:
             found = searches.search(view, queries, limit, self.budget, where=where, scopes=scopes)
-            empty = not found.hits and view._readiness().empty
+            empty = not found.hits and view.readiness().empty
         except Exception as error:
             # Only the watcher knows a token's scopes.
             if scopes and isinstance(error, UsageError) and error.problem.code == "scope_denied":

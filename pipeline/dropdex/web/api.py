@@ -43,28 +43,28 @@ def _add_file_routes(router: APIRouter) -> None:
     def status(kb: KnowledgeBase, request: schema.StatusParameters) -> Status:
         """The ingestion report. `counts` covers every file, and `files` is one page of them."""
         return pages.get(
-            kb._reading(request.scope), request.path, request.cursor, request.limit, request.since
+            kb.reading(request.scope), request.path, request.cursor, request.limit, request.since
         )
 
     @endpoint(router, schema.READINESS)
     def readiness(kb: KnowledgeBase, request: schema.Parameters) -> Readiness:
         """Whether the scopes can be searched. A crew checks this before it starts."""
-        return kb._reading(request.scope)._readiness()
+        return kb.reading(request.scope).readiness()
 
     @endpoint(router, schema.ALERTS)
     def alerts(kb: KnowledgeBase, request: schema.AlertParameters) -> schema.Alerts:
         """The unresolved alerts, the most severe first."""
-        return schema.Alerts(kb._reading(request.scope).alerts(resolved=request.resolved))
+        return schema.Alerts(kb.reading(request.scope).alerts(resolved=request.resolved))
 
     @endpoint(router, schema.ACKNOWLEDGE)
     def acknowledge(kb: KnowledgeBase, request: schema.Within, id: str) -> Alert:
         """Stop repeating an alert, for the file versions that it names now. Needs a token that writes."""
-        return kb._writing(request.scopes).acknowledge(id)
+        return kb.writing(request.scopes).acknowledge(id)
 
     @endpoint(router, schema.RETRY)
     def retry(kb: KnowledgeBase, request: schema.Within) -> schema.Retried:
         """Queue the failed files to be read again. Needs a token that writes."""
-        return schema.Retried(kb._writing(request.scopes).retry())
+        return schema.Retried(kb.writing(request.scopes).retry())
 
     @endpoint(router, schema.ADD, concurrency_limit(4))
     def add(kb: KnowledgeBase, request: schema.NewDocument) -> FileReport:
@@ -88,12 +88,12 @@ def _add_document_routes(router: APIRouter) -> None:
     @endpoint(router, schema.OUTLINE, reads)
     def outline(kb: KnowledgeBase, request: schema.OutlineParameters) -> Outline:
         """A document's sections, and its tables with their columns."""
-        return kb._reading(request.scope).outline(request.source)
+        return kb.reading(request.scope).outline(request.source)
 
     @endpoint(router, schema.READ, reads)
     def read(kb: KnowledgeBase, request: schema.ReadParameters) -> Reading:
         """A document's text, or that of one page or section, within a budget."""
-        return kb._reading(request.scope).read(**_arguments(request, "scope"))
+        return kb.reading(request.scope).read(**_arguments(request, "scope"))
 
     @endpoint(router, schema.TABLES, concurrency_limit(2))
     def tables(kb: KnowledgeBase, request: schema.Parameters) -> TableList:
@@ -103,7 +103,7 @@ def _add_document_routes(router: APIRouter) -> None:
     @endpoint(router, schema.QUERY, concurrency_limit(2))
     def query(kb: KnowledgeBase, request: schema.SqlQuery) -> QueryResult:
         """Run one read-only SELECT over the tables of one file or of several."""
-        return kb._reading(request.scopes).query(**_arguments(request, "scopes"))
+        return kb.reading(request.scopes).query(**_arguments(request, "scopes"))
 
 
 def _add_fact_routes(router: APIRouter) -> None:
@@ -123,28 +123,29 @@ def _add_fact_routes(router: APIRouter) -> None:
     @endpoint(router, schema.FORGET, writes)
     def forget(kb: KnowledgeBase, request: schema.Forget) -> schema.Forgotten:
         """Delete a fact, saved or proposed."""
-        kb._forget(request.id, request.scopes, request.agent)
+        view = kb.writing(request.scopes)
+        (view.retract if request.agent else view.forget)(request.id)
         return schema.Forgotten(request.id)
 
     @endpoint(router, schema.FACTS, reads)
     def facts(kb: KnowledgeBase, request: schema.FactParameters) -> schema.Facts:
         """The facts, sorted by scope and then oldest first."""
-        return schema.Facts(kb._reading(request.scope).facts(proposed=request.proposed))
+        return schema.Facts(kb.reading(request.scope).facts(proposed=request.proposed))
 
     @endpoint(router, schema.FACT_TREE, reads)
     def fact_tree(kb: KnowledgeBase, request: schema.Parameters) -> schema.Tree:
         """Each scope that has facts, with the number of facts in it and below it."""
-        return schema.Tree(kb._reading(request.scope).fact_tree())
+        return schema.Tree(kb.reading(request.scope).fact_tree())
 
     @endpoint(router, schema.APPROVE, writes)
     def approve(kb: KnowledgeBase, request: schema.OneFact) -> Remembered:
         """Save a proposed fact."""
-        return kb._approve(request.id, request.scopes)
+        return kb.writing(request.scopes).approve(request.id)
 
     @endpoint(router, schema.REJECT, writes)
     def reject(kb: KnowledgeBase, request: schema.OneFact) -> schema.Rejected:
         """Delete a proposed fact."""
-        kb._reject(request.id, request.scopes)
+        kb.writing(request.scopes).reject(request.id)
         return schema.Rejected(request.id)
 
     @endpoint(router, schema.PURGE, writes)
@@ -155,17 +156,17 @@ def _add_fact_routes(router: APIRouter) -> None:
     @endpoint(router, schema.BEGIN_RUN)
     def begin_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
         """Begin a run and return its id. The run ends unless it is renewed every minute."""
-        kb._lease_run(request.key, first=True)
+        kb.lease_run(request.key, first=True)
         return schema.Run(id_of(request.key))
 
     @endpoint(router, schema.RENEW_RUN)
     def renew_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
         """Extend a run by another minute."""
-        kb._lease_run(request.key, first=False)
+        kb.lease_run(request.key, first=False)
         return schema.Run(id_of(request.key))
 
     @endpoint(router, schema.END_RUN)
     def end_run(kb: KnowledgeBase, request: schema.RunKey) -> schema.Run:
         """End a run, and delete its facts."""
-        kb._end_run(request.key)
+        kb.end_run(request.key)
         return schema.Run(id_of(request.key))

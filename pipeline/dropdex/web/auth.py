@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from starlette.datastructures import Headers
 
 from dropdex.alerts.views import FILE_KINDS
+from dropdex.api.access import Access
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
@@ -29,10 +30,10 @@ class Caller:
 
     @property
     def read_only(self) -> bool:
-        return self.view._writes == ()
+        return self.view.access.read_only
 
     def may_write(self, paths: list[str]) -> bool:
-        return self.view._can_write_any(paths)
+        return self.view.access.can_write_any(paths)
 
     def may_acknowledge(self, alert: Alert) -> bool:
         """A service fault affects every scope, so only a token that writes everywhere may acknowledge it."""
@@ -74,7 +75,7 @@ class Authenticator:
             raise UsageError(
                 "token_waiting", "The token was restored from a backup, and is not confirmed.", CONFIRM
             )
-        view = KnowledgeBase(self._project, grant.scopes, grant.write, _filter=Filter(grant.exclude))
+        view = KnowledgeBase(self._project, Access(grant.scopes, grant.write, Filter(grant.exclude)))
         return Caller(view, grant.name)
 
 

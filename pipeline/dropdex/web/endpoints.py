@@ -82,7 +82,7 @@ def _narrowed(kb: KnowledgeBase, view: str | None) -> KnowledgeBase:
         remedy = 'Give a JSON list such as [{"exclude": ["hr"], "where": {"tags": "travel"}}].'
         raise UsageError("bad_request", f"'view' is invalid: {error}.", remedy) from None
     for each in filters:
-        kb = kb._hiding(each.exclude, each.where, each.since)
+        kb = kb.hiding(each.exclude, each.where, each.since)
     return kb
 
 

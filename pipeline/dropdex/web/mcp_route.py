@@ -44,4 +44,4 @@ def _server(view: KnowledgeBase) -> "FastMCP":
         raise Unavailable("missing_extra", "The watcher lacks the MCP SDK.", remedy)
     from dropdex.mcp import build_server
 
-    return build_server(view, view._writes[0] if view._writes else None)
+    return build_server(view, view.access.writes[0] if view.access.writes else None)

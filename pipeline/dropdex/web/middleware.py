@@ -69,7 +69,7 @@ class RequestMiddleware:
             return
         max_bytes, large_bodies, seconds = MAX_BODY_BYTES, self._large_bodies, RESPONSE_SECONDS
         if (scope["method"], scope["path"]) == (schema.ADD.method, schema.ADD.path):
-            caller.view._writable(None)  # Refuse a read-only token before reading a large body.
+            caller.view.access.write_scopes()  # Refuse a read-only token before reading a large body.
             max_bytes, large_bodies, seconds = MAX_DOCUMENT_BYTES, self._large_documents, DOCUMENT_SECONDS
         async with read_body(Request(scope, receive), max_bytes, large_bodies, seconds) as body:
             await self._run(scope, body, send, seconds)

@@ -63,7 +63,7 @@ def routes(project: LocalBackend) -> APIRouter:
     )
     def metrics(caller: CurrentCaller) -> Response:
         """Prometheus metrics. They count every scope, so a token with --scope or --exclude is refused."""
-        if not caller.view._sees_everything:
+        if not caller.view.access.sees_everything:
             raise UsageError(
                 "scope_denied", "The metrics cover every scope.", "Use a token with no --scope or --exclude."
             )

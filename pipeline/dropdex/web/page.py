@@ -60,16 +60,20 @@ def routes(project: LocalBackend) -> APIRouter:
 
     def context(caller: Caller, query: view_models.PageQuery, fresh: bool = False) -> dict[str, object]:
         status, chart, now = cache.status(caller.view, fresh), None, time.time()
-        if caller.view._sees_everything:  # The chart and the workers cover every scope.
+        if caller.view.access.sees_everything:  # The chart and the workers cover every scope.
             with project.ledger.snapshot() as db:
                 chart = view_models.chart(history.by_minute(db, now - view_models.CHART_MINUTES * 60), now)
                 if heartbeat := keyvalue.WATCHER_STATUS.get(db):
                     status = replace(status, workers=heartbeat.workers, progress=heartbeat.progress)
-        scopes = [folder for folder in view_models.folders(status.files) if caller.view._can_read(folder)]
+        scopes = [
+            folder for folder in view_models.folders(status.files) if caller.view.access.can_read(folder)
+        ]
         return {
             "scopes": scopes,
             "folders": [
-                *dict.fromkeys([*(caller.view._writes or ()), *(s for s in scopes if caller.may_write([s]))])
+                *dict.fromkeys(
+                    [*(caller.view.access.writes or ()), *(s for s in scopes if caller.may_write([s]))]
+                )
             ],
             "status": status,
             "caller": caller,
@@ -99,7 +103,7 @@ def routes(project: LocalBackend) -> APIRouter:
         found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
         position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
         scopes = caller.view.scopes
-        is_shown = within(path, scopes) and not within(path, caller.view._excluded())
+        is_shown = within(path, scopes) and not within(path, caller.view.excluded())
         with project.freshness.checked_files(scopes, [path] if is_shown else []) as (db, findings):
             index = indexes.live(db) if is_shown else None
             found = (file for _, file in file_states.reports(db, index.id, (path,))) if index else ()
@@ -123,7 +127,7 @@ def routes(project: LocalBackend) -> APIRouter:
     @endpoint(router, replace(schema.SEARCH, path="/page/search"), concurrency_limit(2))
     def search(kb: KnowledgeBase, request: schema.Search) -> HTMLResponse:
         result = kb.search(request.query, scopes=request.scopes, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)
-        if not result.hits and (view := kb._reading(request.scopes))._readiness().empty:
+        if not result.hits and (view := kb.reading(request.scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
 

@@ -40,7 +40,7 @@ class ProposalPages:
         self._conflicts = lru_cache(1_000)(lambda fact, _, filter: project.similar_facts(fact, filter))
 
     def get(self, kb: KnowledgeBase, number: int, fresh: bool) -> tuple[Page, list[Proposal]]:
-        listing = self._listings.get(key := (kb.scopes, kb._filter))
+        listing = self._listings.get(key := (kb.scopes, kb.access.filter))
         if listing is None or fresh or time.monotonic() >= listing.expires_at:
             listing = self._listings[key] = _list(kb)
         corrections = Counter((fact.scope, fact.replaces) for fact in listing.waiting)
@@ -49,7 +49,7 @@ class ProposalPages:
         for fact in shown:
             saved = tuple(other for other in listing.saved if within(other.scope, (fact.scope,)))
             replaced = next((other for other in saved if other.id == fact.replaces), None)
-            conflicts = self._conflicts(fact, hash(saved), kb._filter) if saved else []
+            conflicts = self._conflicts(fact, hash(saved), kb.access.filter) if saved else []
             contested = bool(replaced) and corrections[fact.scope, fact.replaces] > 1
             proposals.append(Proposal(fact, replaced, contested, conflicts))
         return page, proposals

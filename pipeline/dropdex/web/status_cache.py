@@ -60,7 +60,7 @@ class StatusPages(_Cache):
         after = _decode_cursor(cursor) if cursor else ""
         since = time.monotonic() - (_MAX_AGE_SECONDS if cursor else 0)
         status = self._get(
-            (kb.scopes, kb._filter, path),
+            (kb.scopes, kb.access.filter, path),
             lambda: kb.status(path, since=period),
             lambda old: old.started_at >= since,
             None,
@@ -84,7 +84,7 @@ class DashboardCache(_Cache):
 
     def status(self, kb: KnowledgeBase, fresh: bool) -> Status:
         """Reuse a report while the ledger is unchanged, or while rebuilding it would exceed `CPU_SHARE`."""
-        ledger, filter, alerts = self._project.ledger, self._project.resolved(kb._filter), kb.alerts()
+        ledger, filter, alerts = self._project.ledger, self._project.resolved(kb.access.filter), kb.alerts()
         with ledger.snapshot() as db:
             index = indexes.live(db)
             backlog = index and file_states.backlog(db, index.id)

@@ -48,7 +48,7 @@ def routes() -> APIRouter:
         asked, length = schema.Upload(**dict(options)), request.headers.get("content-length")
         pieces = iter(partial(from_thread.run, _next_piece, request.stream()), b"")
         size = None if length is None else int(length)
-        save = partial(caller.view._upload, pieces, size, path, asked.overwrite, asked.wait)
+        save = partial(caller.view.upload_pieces, pieces, size, path, asked.overwrite, asked.wait)
         async with limits[asked.wait].slot():
             # Its own limiter keeps the thread out of the pool that serves the other routes.
             return reply(await to_thread.run_sync(save, limiter=CapacityLimiter(1)))
