@@ -28,7 +28,7 @@ def render(template: str, **values: object) -> str:
 @cache
 def content_policy(script: bool) -> str:
     """A Content-Security-Policy that allows only the page's own style and script, by their hashes."""
-    policy = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_hash(_asset('page.css'))}"
+    policy = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_hash(_style())}"
     live = f"; script-src {_hash(_script())}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
     return policy + live if script else policy
 
@@ -54,19 +54,25 @@ def _environment() -> Environment:
         time=_time,
     )
     environment.globals.update(
-        asset=_asset, script=_script, content_policy=content_policy, release=__version__, wording=report_text
+        style=_style, script=_script, content_policy=content_policy, release=__version__, wording=report_text
     )
     return environment
 
 
 @cache
-def _asset(name: str) -> Markup:
-    """Assets are inlined, because a browser would not send the token when it fetched them."""
-    return Markup((_FOLDER / name).read_text(encoding="utf-8"))
+def _assets(pattern: str, *first: str) -> Markup:
+    """The matching files, joined. They are inlined, because a browser would not send the token to fetch them."""
+    found = {path.stem: path for path in sorted(_FOLDER.glob(pattern))}
+    names = dict.fromkeys([*first, *found])
+    return Markup("".join(found[name].read_text(encoding="utf-8") for name in names))
+
+
+def _style() -> Markup:
+    return _assets("styles/*.css", "core")
 
 
 def _script() -> Markup:
-    return _asset("live.js") + _asset("page.js")
+    return _assets("scripts/*.js", "live", "core")
 
 
 def _hash(asset: str) -> str:
