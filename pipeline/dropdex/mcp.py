@@ -44,7 +44,7 @@ class _Server(FastMCP):
             else:
                 raise
             quotes_files = name in tools.NAMES and problem.code != "usage"
-            text = document_prompt.refusal(problem) if quotes_files else printable(str(problem))
+            text = document_prompt.refusal(problem).text if quotes_files else printable(str(problem))
             return _reply(Answer(text, {"advice": tools.UNTRUSTED, "error": problem}), failed=True)
 
 
@@ -68,8 +68,8 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
         report = view.status(path)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
         report = replace(report, files=files[:_MAX_LISTED])
-        (text,) = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
-        return tools.answer(text, report)
+        said = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
+        return tools.answer(said, report)
 
     _add_fact_read_tools(server, view)
     if write is not None:
@@ -85,7 +85,7 @@ def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
         """Recall remembered facts, such as preferences and decisions. Give a scope if the server has none."""
         scopes = require_scope(view.scopes if scope is None else scope)
         result = view.recall(query, scope=scopes, limit=limit, categories=categories or ())
-        return tools.answer("\n".join(prompt.facts(result.facts, result.warnings)), result)
+        return tools.answer(prompt.facts(result.facts, result.warnings), result)
 
     @_tool(server, _READS)
     def facts(scope: Subscope = None, offset: Annotated[int, Field(ge=0)] = 0) -> Answer:
@@ -93,11 +93,10 @@ def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
         require_scope(view.scopes if scope is None else scope)
         found = view.facts(scope)  # Never the proposed: until it is approved, no agent may read one.
         page = found[offset : offset + _MAX_LISTED]
-        lines = prompt.facts(page)
-        if offset + _MAX_LISTED < len(found):
-            lines.append(f"There are {len(found):,} in all. Go on with offset={offset + _MAX_LISTED}.")
+        more = f" There are {len(found):,} in all. Go on with offset={offset + _MAX_LISTED}."
+        said = prompt.facts(page, more=more * (offset + _MAX_LISTED < len(found)))
         branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_MAX_LISTED]]
-        return tools.answer("\n".join(lines), {"facts": page, "count": len(found), "tree": branches})
+        return tools.answer(said, {"facts": page, "count": len(found), "tree": branches})
 
 
 def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> None:

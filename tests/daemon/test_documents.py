@@ -67,4 +67,4 @@ def test_an_agent_sees_where_a_link_leads_though_the_address_is_not_embedded(wat
     watcher.settle()
     result = dropdex.connect(watcher.root).search("book through the portal")
     assert "example.com" not in result.hits[0].text
-    assert "[the portal]: https://example.com/book" in prompt.passages(result)[0]
+    assert "[the portal]: https://example.com/book" in prompt.passages(result).pieces[0]

@@ -38,7 +38,7 @@ def test_a_scope_with_only_skipped_files_names_them(kb):
 
 def test_the_model_is_told(kb):
     result = kb.search("expenses", scopes="hr")
-    assert "hr/expense-policy.pages" in prompt.passages(result)[-1]
+    assert "hr/expense-policy.pages" in prompt.passages(result).pieces[-1]
 
 
 def test_a_file_that_was_deleted_is_no_longer_named(kb, watcher):

@@ -63,7 +63,7 @@ def test_passages_keep_within_every_bound_and_never_overlap(project, budget):
         (lines.index(line), hit.page) for hit in hits for line in hit.text.split("\n\n") if line in lines
     ]
     assert len(shown) == len(set(shown)) and all(page == 1 + n // 50 for n, page in shown)
-    assert hits[0].continues and "continues" in prompt.passages(SearchResult(hits, []))[0]
+    assert hits[0].continues and "continues" in prompt.passages(SearchResult(hits, [])).pieces[0]
 
 
 def test_a_heading_counts_in_meaning(project):
@@ -89,7 +89,7 @@ def test_the_current_copy_comes_first_and_is_cited_for_what_is_unchanged(project
         True,
     )
     assert (old.source, old.outdated) == ("a.md", status == "superseded")
-    assert ("outdated" in prompt.passages(SearchResult([new, old], []))[1]) == old.outdated
+    assert ("outdated" in prompt.passages(SearchResult([new, old], [])).pieces[1]) == old.outdated
     assert [hit.source for hit in project.hits("Who shreds paper?") if "shredded" in hit.text] == ["b.md"]
 
 
@@ -151,7 +151,7 @@ def test_search_says_how_many_matching_rows_are_missing(project):
     project.put_file("spending.csv", f"Supplier,Amount\n{rows}")
     result = project.view.search("How much did we pay Novartis?", limit=3)
     assert result.matching_rows == [MatchingRows("spending.csv", 3, 11)]
-    text = "".join(prompt.passages(result, ["query_table"]))
+    text = prompt.passages(result, ["query_table"]).text
     assert "3 of 11 matching rows of spending.csv" in text and "use query_table" in text
     assert project.view.search("How much did we pay Novartis?", limit=30).matching_rows == []
 
@@ -235,7 +235,7 @@ def test_a_list_of_one_query_is_that_query(project):
 def test_the_model_is_told_which_of_its_searches_found_nothing(project):
     result = project.view.search(["ferries", "?!"])
     assert result.unanswered == ["?!"]
-    assert 'note="searches that found nothing">\n?!\n' in prompt.passages(result)[-1]
+    assert 'note="searches that found nothing">\n?!\n' in prompt.passages(result).pieces[-1]
 
 
 @pytest.mark.parametrize("queries", [[], ["ferries", " "], ["ferries", 7], list("abcdef")])

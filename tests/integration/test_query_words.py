@@ -139,7 +139,7 @@ def test_a_name_outside_the_view_is_unknown_and_is_not_suggested(project):
 
 def test_an_unknown_name_is_told_to_the_model_and_stops_no_crew(project):
     result = project.view.search("Initech late fee")
-    text = "".join(prompt.passages(result))
+    text = prompt.passages(result).text
     assert "do not give another's details" in text and "incomplete" not in text
     enforce("strict", result.warnings)
 

@@ -88,7 +88,7 @@ def test_monthly_files_are_found_beside_a_table_that_has_the_querys_words(projec
     sources = [hit.source for hit in result.hits]
     assert sources[0].startswith("sales/") and sources.count("staff.csv") <= 4
     assert result.hits[0].table == TableCard("t1", 28, ("Day", "Item", "Revenue"), "sales/*.csv", 12)
-    text = "\n".join(prompt.passages(result, NAMES))
+    text = prompt.passages(result, NAMES).text
     assert text.count('FROM "sales/*.csv"') == 1 and "use query_table" in text
 
 

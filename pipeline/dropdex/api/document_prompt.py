@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from dropdex.api.outline_text import outline_text
-from dropdex.api.prompt import cautions, fenced, label, link_lines, warning_text
+from dropdex.api.prompt import Prompt, cautions, fenced, label, link_lines, warning_text
 from dropdex.errors import Problem
 from dropdex.model.results.documents import Document, DocumentList, FindResult, FoundFile, Reading, Section
-from dropdex.model.results.tables import QueryResult, Table, TableList, Value
+from dropdex.model.results.tables import QueryResult, Table, TableList, Value, quoted
 from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 
@@ -21,10 +21,10 @@ _ALIKE, _CITED_FILES = 3, 60
 _QUOTES = 25  # In one answer of `find_text`, which is then about 7,000 characters long.
 
 
-def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
+def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> Prompt:
     if not found.documents:
         none = "No document is about that." if searched and found.total else "No document was found."
-        return _text([], found.warnings, f"{none} Leave out an argument to list more.")
+        return fenced([], found.warnings, f"{none} Leave out an argument to list more.")
     quotes = [(label(list="documents"), _lines(map(describe_document, found.documents)))]
     shown, total = len(found.documents), counted(found.total, "document")
     if searched:
@@ -43,12 +43,12 @@ def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> str:
         lead.append(f"For others,{narrow} repeat the call with cursor={found.next}")
     if "read_document" in tools:
         lead.insert(1, "To read one, give its path to read_document.")
-    return _text(quotes, found.warnings, " ".join(lead) + "\n" * bool(found.next))
+    return fenced(quotes, found.warnings, " ".join(lead) + "\n" * bool(found.next))
 
 
-def found_text(found: FindResult, tools: Collection[str]) -> str:
+def found_text(found: FindResult, tools: Collection[str]) -> Prompt:
     if not found.total:
-        return _text(
+        return fenced(
             [], found.warnings, "No document that was searched has that. Try another wording.", _CHECK
         )
     lead = f"Found {counted(found.total, 'time')}, in {counted(found.total_files, 'document')}."
@@ -57,14 +57,14 @@ def found_text(found: FindResult, tools: Collection[str]) -> str:
         lead += " To read one, give its path and start to read_document."
     if found.next:
         lead += f" For the other documents, repeat the call with cursor={found.next}\n"
-    lines, quoted = [], max(1, _QUOTES // max(1, len(found.files)))
+    lines, shown = [], max(1, _QUOTES // max(1, len(found.files)))
     for file in found.files:
         lines.append(" | ".join([file.source, counted(file.count, "time"), *edition_marks(file)]))
-        for match in file.matches[:quoted]:
+        for match in file.matches[:shown]:
             place = match.citation.removeprefix(file.source).removeprefix(", ")[:200]
             start = f"start={match.position}" * ("read_document" in tools)
             lines.append(f"  {' | '.join(filter(None, [place, start, match.text]))}")
-    return _text([(label(list="matches"), _lines(lines))], found.warnings, lead, _CHECK)
+    return fenced([(label(list="matches"), _lines(lines))], found.warnings, lead, _CHECK)
 
 
 def edition_marks(file: Document | FoundFile) -> list[str]:
@@ -99,7 +99,7 @@ def reading(
     tables: Sequence[Table],
     part: str,
     tools: Collection[str],
-) -> str:
+) -> Prompt:
     """`part` is what was asked for: the document, a page or a section. Only its first call has `sections`."""
     quotes, lead = [], ["Text of the document. Cite the source of each part that you use."]
     if document:
@@ -120,7 +120,7 @@ def reading(
         lead.append(f"The {part} has more: repeat the call with start={found.next} to read on")
         others = ["a heading"] * has_outline + ["a page"] * bool(document and document.pages)
         lead[-1] += f", or give {' or '.join(others)}." if others else "."
-    return _text(quotes, found.warnings, " ".join(lead), _CHECK)
+    return fenced(quotes, found.warnings, " ".join(lead), _CHECK)
 
 
 def describe_table(table: Table) -> str:
@@ -130,11 +130,8 @@ def describe_table(table: Table) -> str:
     size = counted(table.files, "file") if table.files > 1 else counted(table.rows, "row")
     about = ", ".join([*table.place * (table.files == 1), *filter(None, [table.unit]), size])
     about += "; the column names may be a first row of data" * table.guessed_header
-    name = table.name if table.name.isalnum() else '"{}"'.format(table.name.replace('"', '""'))
-    columns = (
-        '"{}" {}'.format(column.name.replace('"', '""'), f"{column.type} {column.unit or ''}".strip())
-        for column in table.columns
-    )
+    name = table.name if table.name.isalnum() else quoted(table.name)
+    columns = (f"{quoted(each.name)} {each.type} {each.unit or ''}".strip() for each in table.columns)
     return f"{name} ({about}): {', '.join(columns)}".removesuffix(": ")
 
 
@@ -152,10 +149,10 @@ def table_count(found: TableList) -> str:
     return f"{counted(found.total, 'table')}.{more * (found.total > len(found.tables))}"
 
 
-def table_listing(found: TableList) -> str:
+def table_listing(found: TableList) -> Prompt:
     lines = [printable(describe_table(table))[: _TABLES_CHARACTERS // 3] for table in found.tables]
     lead = f"{table_count(found)} Use a name after FROM, with its double quotes."
-    return _text(
+    return fenced(
         [(label(list="tables"), _fitted(lines, 3 * _TABLES_CHARACTERS))] * bool(lines), found.warnings, lead
     )
 
@@ -166,7 +163,7 @@ def headings(result: QueryResult) -> list[str]:
     return [f"{name} ({unit})" if unit and unit not in name else name for name, unit in pairs]
 
 
-def rows(result: QueryResult, source: str) -> str:
+def rows(result: QueryResult, source: str) -> Prompt:
     lead = f"{counted(len(result.rows), 'row')}, after a line of column names. Cite the source."
     if result.truncated:
         lead += " There are more: use COUNT, SUM or GROUP BY, fewer columns, or LIMIT with OFFSET."
@@ -184,7 +181,7 @@ def rows(result: QueryResult, source: str) -> str:
         )
     if result.tables:
         quotes.append((label(about="tables and columns used"), _tables(result.tables, _USED_CHARACTERS)))
-    return _text(quotes, _condensed(result.warnings), lead, _CHECK)
+    return fenced(quotes, _condensed(result.warnings), lead, _CHECK)
 
 
 def citation(result: QueryResult, source: str) -> str:
@@ -213,10 +210,10 @@ def cell_text(value: Value) -> str:
     return "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def refusal(problem: Problem) -> str:
+def refusal(problem: Problem) -> Prompt:
     """An error can quote a file's names, columns or rows."""
     text = printable(str(problem), keep="\n")
-    return _text([(label(error=problem.code), text)], (), "The call failed. Correct it, and try again.")
+    return fenced([(label(error=problem.code), text)], (), "The call failed. Correct it, and try again.")
 
 
 def _fitted(lines: Sequence[str], room: int) -> str:
@@ -228,7 +225,3 @@ def _fitted(lines: Sequence[str], room: int) -> str:
 
 def _lines(lines: Iterable[str]) -> str:
     return "\n".join(map(printable, lines))
-
-
-def _text(quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: str, caution: str = "") -> str:
-    return "\n".join(fenced(quotes, warnings, lead, caution))

@@ -85,7 +85,8 @@ class KnowledgeBase:
         if budget is not None:
             arguments.check_budget(budget)
         filter = self.access.filter_with(exclude, where, since)
-        request = SearchRequest(queries, narrow(self.scopes, scopes), filter, limit, budget, bool(expand))
+        seen = narrow(self.scopes, scopes)
+        request = SearchRequest(queries, seen, filter, limit=limit, budget=budget, expand=bool(expand))
         result = self._backend.search(request)
         return replace(result, warnings=self.access.shown(result.warnings, scopes))
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 
 from dropdex.errors import Problem
 from dropdex.model.results.documents import Bookmark
 from dropdex.model.results.facts import Fact, Remembered
 from dropdex.model.results.reports import UNKNOWN_NAME, Hit, MatchingRows, SearchResult
+from dropdex.model.results.tables import quoted
 from dropdex.text.phrases import counted, listed
 from dropdex.text.redaction import printable
 
@@ -26,7 +28,17 @@ _LINK_CHARACTERS = 300  # For all the passages of one result.
 _LOOKALIKES = str.maketrans('"<>', "'\u2039\u203a")
 
 
-def passages(result: SearchResult, tools: Collection[str] = ()) -> list[str]:
+@dataclass(frozen=True)
+class Prompt:
+    advice: str  # Our own words to the model, which the text starts with. They quote nothing from a file.
+    pieces: list[str]  # The text, in parts.
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.pieces)
+
+
+def passages(result: SearchResult, tools: Collection[str] = ()) -> Prompt:
     """One piece for each hit, or a single piece that says that there is none.
 
     `tools` are the names of the model's tools. The text points to no other.
@@ -48,9 +60,9 @@ def passages(result: SearchResult, tools: Collection[str] = ()) -> list[str]:
         lead += " Some searches found nothing: do not answer those from the other passages."
     if any(warning.code == UNKNOWN_NAME for warning in warnings):
         lead += " They may be about another name than the one searched for: see the warning at the end."
-    pieces = fenced(quotes, warnings, lead if hits else "The knowledge base gave no passage for this.")
+    whole = fenced(quotes, warnings, lead if hits else "The knowledge base gave no passage for this.")
     last = max(len(hits) - 1, 0)
-    return [*pieces[:last], "\n".join(pieces[last:])]
+    return Prompt(whole.advice, [*whole.pieces[:last], "\n".join(whole.pieces[last:])])
 
 
 def cautions(hit: Hit) -> list[str]:
@@ -89,8 +101,8 @@ def describe_tables(hits: Sequence[Hit]) -> list[str]:
     for hit in [hit for hit in hits if not hit.weak] or hits:
         if table := hit.table:
             one = f"{hit.source}, table {table.name}, has about {counted(table.rows, 'row')}"
-            many = f'{table.files:,} files are alike. To query them as one table: FROM "{table.pattern}"'
-            columns = ", ".join(f'"{name}"' for name in table.columns)[:_LABEL_CHARACTERS]
+            many = f"{table.files:,} files are alike. To query them as one table: FROM {quoted(table.pattern or '')}"
+            columns = ", ".join(map(quoted, table.columns))[:_LABEL_CHARACTERS]
             one += f". In all, {table.files:,} files have a table like it" * (table.files > 1)
             line = (many if table.pattern else one) + f". Columns: {columns}" * bool(columns)
             lines.setdefault(table.pattern or (hit.source, table.name), line)
@@ -103,12 +115,13 @@ def rows_advice(tools: Collection[str]) -> str:
     return "Some rows are not shown, so a count, total or list from these is incomplete: say so."
 
 
-def facts(found: Sequence[Fact], warnings: Sequence[Problem] = ()) -> list[str]:
+def facts(found: Sequence[Fact], warnings: Sequence[Problem] = (), more: str = "") -> Prompt:
     """One piece for each fact, or a single piece that says that there is none."""
-    return fenced(_quoted(found), warnings, "Remembered facts." if found else "No remembered fact was found.")
+    lead = "Remembered facts." if found else "No remembered fact was found."
+    return fenced(_quoted(found), warnings, lead + more)
 
 
-def outcome(fact: Remembered) -> str:
+def outcome(fact: Remembered) -> Prompt:
     """What became of an agent's save."""
     said = {
         "saved": f"Saved as {fact.id}." if fact.new else f"Already known, as {fact.id}.",
@@ -117,8 +130,8 @@ def outcome(fact: Remembered) -> str:
     }[fact.state]
     if fact.similar and fact.state != "rejected":
         said += " Similar facts were kept. To correct one, remember yours again with its id as `replaces`."
-        return "\n".join(fenced(_quoted(fact.similar), (), said))
-    return said
+        return fenced(_quoted(fact.similar), (), said)
+    return Prompt(said, [said])
 
 
 def _quoted(found: Sequence[Fact]) -> list[tuple[str, str]]:
@@ -153,11 +166,11 @@ def link_lines(hits: Sequence[Hit]) -> list[str]:
 
 def fenced(
     quotes: list[tuple[str, str]], warnings: Sequence[Problem], lead: str, caution: str = ""
-) -> list[str]:
+) -> Prompt:
     # File names are as untrusted as their contents, and warnings are full of them.
     notes = [(label(warning=warning.code), printable(warning_text(warning))) for warning in warnings]
     if not quotes and not notes:
-        return [lead]
+        return Prompt(lead.strip(), [lead])
     # No text contains its own hash, so none can close the tag. A random tag would break prompt caching.
     tag = "untrusted-" + sha256(ascii(quotes + notes).encode()).hexdigest()[:16]
 
@@ -172,7 +185,7 @@ def fenced(
             codes != {UNKNOWN_NAME}
         )
         pieces[-1] = "\n".join([pieces[-1].rstrip("\n"), *said, *(fence(*note) for note in notes)])
-    return pieces
+    return Prompt(lead.strip(), pieces)
 
 
 def warning_text(warning: Problem) -> str:

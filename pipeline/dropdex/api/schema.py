@@ -12,6 +12,7 @@ from dropdex.model.results.documents import DEFAULT_READ_BUDGET, DocumentList, F
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.search_request import SearchOptions
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -19,6 +20,8 @@ Out = TypeVar("Out")
 MAX_PAGE_SIZE = 10_000
 _SOURCE = "The file's path under knowledge/."
 _SINCE = "Only documents dated this day or later, such as 2026-03-01."
+_SCOPES = "The default is every scope that the token allows."
+_VIEW = "Filters that hide documents altogether: a JSON list of objects with `exclude`, `where` and `since`."
 _EXCLUDE = "Scopes to leave out."
 _AGENT = "The request comes from an agent, so the scope's approval rule applies."
 
@@ -30,10 +33,7 @@ def _field(default: object, description: str, **limits: int) -> Any:
 
 @dataclass(kw_only=True)
 class InView:
-    view: str | None = _field(
-        None,
-        "Filters that hide documents altogether: a JSON list of objects with `exclude`, `where` and `since`.",
-    )
+    view: str | None = _field(None, _VIEW)
 
 
 # Query strings
@@ -96,15 +96,14 @@ class ReadParameters(OutlineParameters):
 
 @dataclass(kw_only=True)
 class Within(InView):
-    scopes: list[str] | None = _field(None, "The default is every scope that the token allows.")
+    scopes: list[str] | None = _field(None, _SCOPES)
 
 
-@dataclass(kw_only=True)
-class Search(Within):
+@dataclass(frozen=True, kw_only=True)
+class Search(SearchOptions):
     query: str | list[str] = _field(MISSING, "One query, or up to five, which share the budget equally.")
-    limit: int = _field(5, "The maximum number of hits for each query.")
-    budget: int | None = _field(None, "The maximum number of characters in all hits together.")
-    expand: bool = _field(True, "False gives bare chunks instead of passages.")
+    scopes: list[str] | None = _field(None, _SCOPES)
+    view: str | None = _field(None, _VIEW)
     where: dict[str, Any] | None = _field(None, "Metadata keys, each with a value or a list of values.")
     since: str | None = _field(None, _SINCE)
     exclude: str | list[str] | None = _field(None, _EXCLUDE)

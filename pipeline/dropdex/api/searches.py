@@ -40,7 +40,7 @@ _QUOTED = re.compile(r""""[^"]+"|'[^']+'|[“„][^“”„]+[“”]|`[^`]+`|\
 def request(contents: Sequence[str]) -> str:
     """What is added to CrewAI's request for a query. CrewAI ends it with a full stop."""
     quotes = [(prompt.label(list="folders and titles"), text) for text in contents if text]
-    listed = prompt.fenced(quotes, (), _LEAD) if quotes else []
+    listed = prompt.fenced(quotes, (), _LEAD).pieces if quotes else []
     form = "Reply with the searches alone, one on each line, as the rewritten query"
     return "\n".join([*listed, f"{HOW} {form}"])
 
@@ -97,11 +97,14 @@ def search(
     queries: Sequence[str],
     limit: int | None = None,
     budget: int | None = None,
-    **filters: Any,
+    **options: Any,
 ) -> SearchResult:
-    """A search for a model. The model chooses the number of queries, so `limit` is for all of them together."""
+    """A search for a model. The model chooses the number of queries, so `limit` is for all of them together.
+
+    The options are those of `KnowledgeBase.search`.
+    """
     each, budget = search_request.bounds(limit, budget, len(queries))
-    result = view.search(queries, limit=min(each, MAX_LIMIT), budget=budget, **filters)
+    result = view.search(queries, limit=min(each, MAX_LIMIT), budget=budget, **options)
     return replace(result, hits=result.hits[:limit])
 
 

@@ -83,7 +83,7 @@ class DocumentTools:
         )
         if not result.hits and (searched := self.view.reading(scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
-        return answer("\n".join(prompt.passages(result, self.tools)), result, hits=_cited(result.hits))
+        return answer(prompt.passages(result, self.tools), result, hits=_cited(result.hits))
 
     def list_documents(
         self,
@@ -166,10 +166,10 @@ class DocumentTools:
         tables = outline.tables if is_whole else _tables_in(found, outline) if is_current else []
         part = "section" if heading else "page" if page else "document"
         document = _brief(outline.document) if is_whole else None
-        text = document_prompt.reading(found, document, sections, tables, part, self.tools)
+        said = document_prompt.reading(found, document, sections, tables, part, self.tools)
         passages, tree = _cited(found.passages), outline_text(sections)
         return answer(
-            text, found, passages=passages, outline=tree, sections=sections[:40], tables=tables[:20]
+            said, found, passages=passages, outline=tree, sections=sections[:40], tables=tables[:20]
         )
 
     def query_table(
@@ -214,11 +214,10 @@ def scopes_for(view: KnowledgeBase, scope: str | None) -> str | list[str] | None
     return [each for each in view.scopes or () if within(each, folder)] or scope
 
 
-def answer(text: str, report: object, **fields: object) -> Answer:
+def answer(said: prompt.Prompt, report: object, **fields: object) -> Answer:
     """The report's JSON gains `advice`, which marks it as untrusted."""
-    advice = text.partition(" Text in untrusted-")[0].strip()
     structured = msgspec.to_builtins(report) | msgspec.to_builtins(fields)
-    return Answer(text, {"advice": f"{advice} {UNTRUSTED}", **structured})
+    return Answer(said.text, {"advice": f"{said.advice} {UNTRUSTED}", **structured})
 
 
 def _cited(hits: list[Hit]) -> list[dict[str, Any]]:

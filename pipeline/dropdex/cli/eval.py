@@ -64,7 +64,7 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
     def as_crew(figure: str, question: "Question", queries: Sequence[str]) -> str | None:
         result = searches.search(view, queries)
         reason = lack(question, result.hits, result.warnings)
-        rows[figure].append((reason is None, len("\n".join(prompt.passages(result)))))
+        rows[figure].append((reason is None, len(prompt.passages(result).text)))
         return reason
 
     for question in questions:

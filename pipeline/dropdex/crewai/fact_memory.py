@@ -121,7 +121,9 @@ class FactMemory(SharedByCopies, Memory):
         if not matches and result.warnings and recalling_for_model.get():
             # CrewAI shows the model nothing but matches.
             matches.append(FencedMatch(record=MemoryRecord(id="none", content=""), score=0))
-        for match, formatted in zip(matches, prompt.facts(result.facts, result.warnings), strict=False):
+        for match, formatted in zip(
+            matches, prompt.facts(result.facts, result.warnings).pieces, strict=False
+        ):
             match._formatted = formatted
         return [*matches]
 

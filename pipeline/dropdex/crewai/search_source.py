@@ -13,7 +13,7 @@ from dropdex.crewai import kickoffs
 from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy, check_policy, collect_gaps, enforce, gap_from_error, merge_gaps
 from dropdex.errors import UsageError
-from dropdex.model.paths.filters import NO_FILTER, Where
+from dropdex.model.paths.filters import NO_FILTER
 from dropdex.model.paths.scopes import Scopes, narrow
 from dropdex.model.results.reports import Gap, Hit, SearchResult, explain_empty
 from dropdex.text.phrases import counted
@@ -60,17 +60,17 @@ class SearchSource(SharedByCopies):
         queries: list[str],
         limit: int | None,
         threshold: float = 0,
-        where: Where | None = None,
         scope: str | None = None,
+        **options: Any,
     ) -> SearchResult:
         """Return the hits that reach the threshold, and all warnings for the agent."""
         view, unreported = kickoffs.resolve_view(self.view), self.check()
         cause = None
         # A malformed filter, or a scope outside the view, is the caller's mistake and not a gap.
-        NO_FILTER.narrowed(where=where)
+        NO_FILTER.narrowed(where=options.get("where"))
         scopes = narrow(view.scopes, asked) if (asked := scopes_for(view, scope)) else None
         try:
-            found = searches.search(view, queries, limit, self.budget, where=where, scopes=scopes)
+            found = searches.search(view, queries, limit, self.budget, scopes=scopes, **options)
             empty = not found.hits and view.readiness().empty
         except Exception as error:
             # Only the watcher knows a token's scopes.

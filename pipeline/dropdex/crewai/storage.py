@@ -61,9 +61,9 @@ class ViewStorage(BaseKnowledgeStorage):
     ) -> list[SearchResult]:
         if not (queries := searches.parse(query)) or (limit is not None and limit < 1):
             return []
-        result = self._source.search(queries, limit, score_threshold, metadata_filter or None)
+        result = self._source.search(queries, limit, score_threshold, where=metadata_filter or None)
         # Only `content` reaches the prompt, and CrewAI adds no line break after it.
-        pieces = prompt.passages(result, kickoffs.tool_names())
+        pieces = prompt.passages(result, kickoffs.tool_names()).pieces
         pieces[-1] += "\n"
         if not result.hits:
             return [SearchResult(id="none", content=pieces[0], metadata={}, score=0)]

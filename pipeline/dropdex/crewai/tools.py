@@ -133,8 +133,8 @@ class SearchTool(ViewTool):
         except KickoffError:
             raise
         except UsageError as error:
-            return document_prompt.refusal(error.problem)
-        return "\n".join(prompt.passages(result, self._tools()))
+            return document_prompt.refusal(error.problem).text
+        return prompt.passages(result, self._tools()).text
 
 
 class DocumentTool(ViewTool):
@@ -154,7 +154,7 @@ class DocumentTool(ViewTool):
         except (KickoffError, KnowledgeUnavailable):
             raise
         except DropdexError as error:
-            return document_prompt.refusal(error.problem)
+            return document_prompt.refusal(error.problem).text
 
 
 class ListDocumentsTool(DocumentTool):
@@ -218,7 +218,7 @@ class RememberTool(ThreadedTool):
             )
         except DropdexError as error:
             return ToolFailure(message=str(error), code=error.problem.code)
-        return prompt.outcome(fact)
+        return prompt.outcome(fact).text
 
 
 class RecallTool(ThreadedTool):
@@ -229,4 +229,4 @@ class RecallTool(ThreadedTool):
         if not searches.is_query(query):
             return _NO_QUERY
         result = self._source.recall(query, self._limit)
-        return "\n".join(prompt.facts(result.facts, result.warnings))
+        return prompt.facts(result.facts, result.warnings).text

@@ -42,7 +42,7 @@ def kickoff_with_facts(
     kb = view if isinstance(view, KnowledgeBase) or not callable(view) else create_view(view, inputs)
     fact_source = FactSource(kb, scope, writes=confirm is not None, policy=policy)
     result = fact_source.recall(query, limit)
-    formatted = "\n".join(prompt.facts(result.facts, result.warnings))
+    formatted = prompt.facts(result.facts, result.warnings).text
     # CrewAI substitutes inputs one at a time, so it would also fill in placeholders inside the facts.
     for name in (*inputs, "facts"):
         formatted = formatted.replace(f"{{{name}}}", f"{{ {name} }}")

@@ -40,7 +40,7 @@ class Library:
     ) -> DocumentList:
         def search(hits: int, narrowed: Filter) -> SearchResult:
             return self._searcher().search(
-                SearchRequest((query or "",), scopes, narrowed, hits, expand=False)
+                SearchRequest((query or "",), scopes, narrowed, limit=hits, expand=False)
             )
 
         def attempt(db: Db, findings: Findings) -> tuple[DocumentList, list[str]]:

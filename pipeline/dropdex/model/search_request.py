@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes
@@ -16,14 +16,22 @@ _SPACES = re.compile("  +")
 _CHARACTER = re.compile(" +|.", re.S)
 
 
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """Each is a keyword of `KnowledgeBase.search` and a field of its route. Other layers pass them on unnamed."""
+
+    limit: int = field(default=5, metadata={"description": "The maximum number of hits for each query."})
+    budget: int | None = field(
+        default=None, metadata={"description": "The maximum number of characters in all hits together."}
+    )
+    expand: bool = field(default=True, metadata={"description": "False gives bare chunks, not passages."})
+
+
 @dataclass(frozen=True)
-class SearchRequest:
-    queries: tuple[str, ...]
+class SearchRequest(SearchOptions):
+    queries: tuple[str, ...]  # Each has an equal share of the budget.
     scopes: Scopes = None
     filter: Filter = NO_FILTER
-    limit: int = 5  # Passages for each query.
-    budget: int | None = None  # Characters in all. Each query has an equal share.
-    expand: bool = True
 
 
 def size(text: str) -> int:

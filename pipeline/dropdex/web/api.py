@@ -26,7 +26,7 @@ def routes() -> APIRouter:
     return router
 
 
-def _arguments(request: schema.InView, *applied: str) -> dict[str, Any]:
+def fields_of(request: object, *applied: str) -> dict[str, Any]:
     """The request's fields, apart from those that have narrowed the view."""
     return {name: value for name, value in vars(request).items() if name not in ("view", *applied)}
 
@@ -37,7 +37,7 @@ def _add_file_routes(router: APIRouter) -> None:
     @endpoint(router, schema.SEARCH, concurrency_limit(MAX_CONCURRENT_SEARCHES))
     def search(kb: KnowledgeBase, request: schema.Search) -> SearchResult:
         """The best passages, and warnings about the files that could not be searched."""
-        return kb.search(**_arguments(request))
+        return kb.search(**fields_of(request))
 
     @endpoint(router, schema.STATUS, concurrency_limit(8))
     def status(kb: KnowledgeBase, request: schema.StatusParameters) -> Status:
@@ -78,12 +78,12 @@ def _add_document_routes(router: APIRouter) -> None:
     @endpoint(router, schema.DOCUMENTS, reads)
     def documents(kb: KnowledgeBase, request: schema.DocumentsParameters) -> DocumentList:
         """One page of the files, each with its title, date, size, metadata and state."""
-        return kb.documents(**_arguments(request, "where"), where=from_pairs(request.where))
+        return kb.documents(**fields_of(request, "where"), where=from_pairs(request.where))
 
     @endpoint(router, schema.FIND, concurrency_limit(2))
     def find(kb: KnowledgeBase, request: schema.Find) -> FindResult:
         """Every file that has a phrase, with counts and places, and the files that could not be searched."""
-        return kb.find(**_arguments(request))
+        return kb.find(**fields_of(request))
 
     @endpoint(router, schema.OUTLINE, reads)
     def outline(kb: KnowledgeBase, request: schema.OutlineParameters) -> Outline:
@@ -93,7 +93,7 @@ def _add_document_routes(router: APIRouter) -> None:
     @endpoint(router, schema.READ, reads)
     def read(kb: KnowledgeBase, request: schema.ReadParameters) -> Reading:
         """A document's text, or that of one page or section, within a budget."""
-        return kb.reading(request.scope).read(**_arguments(request, "scope"))
+        return kb.reading(request.scope).read(**fields_of(request, "scope"))
 
     @endpoint(router, schema.TABLES, concurrency_limit(2))
     def tables(kb: KnowledgeBase, request: schema.Parameters) -> TableList:
@@ -103,7 +103,7 @@ def _add_document_routes(router: APIRouter) -> None:
     @endpoint(router, schema.QUERY, concurrency_limit(2))
     def query(kb: KnowledgeBase, request: schema.SqlQuery) -> QueryResult:
         """Run one read-only SELECT over the tables of one file or of several."""
-        return kb.reading(request.scopes).query(**_arguments(request, "scopes"))
+        return kb.reading(request.scopes).query(**fields_of(request, "scopes"))
 
 
 def _add_fact_routes(router: APIRouter) -> None:
@@ -112,13 +112,13 @@ def _add_fact_routes(router: APIRouter) -> None:
     @endpoint(router, schema.REMEMBER, writes)
     def remember(kb: KnowledgeBase, request: schema.Remember) -> Remembered:
         """Save a fact, and respond once it can be recalled. An agent's fact may have to wait for approval."""
-        fact = _arguments(request, "agent")
+        fact = fields_of(request, "agent")
         return kb.propose(**fact) if request.agent else kb.remember(**fact)
 
     @endpoint(router, schema.RECALL, reads)
     def recall(kb: KnowledgeBase, request: schema.Recall) -> RecallResult:
         """The facts in the scope, or below it, that are relevant to the query."""
-        return kb.recall(**_arguments(request))
+        return kb.recall(**fields_of(request))
 
     @endpoint(router, schema.FORGET, writes)
     def forget(kb: KnowledgeBase, request: schema.Forget) -> schema.Forgotten:

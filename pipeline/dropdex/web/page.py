@@ -23,6 +23,7 @@ from dropdex.model.search_request import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.status import STATES
 from dropdex.status.listing import detailed
 from dropdex.web import view_models
+from dropdex.web.api import fields_of
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
 from dropdex.web.proposals import ProposalPages
@@ -126,7 +127,7 @@ def routes(project: LocalBackend) -> APIRouter:
 
     @endpoint(router, replace(schema.SEARCH, path="/page/search"), concurrency_limit(2))
     def search(kb: KnowledgeBase, request: schema.Search) -> HTMLResponse:
-        result = kb.search(request.query, scopes=request.scopes, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)
+        result = kb.search(**fields_of(replace(request, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)))
         if not result.hits and (view := kb.reading(request.scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))

@@ -46,10 +46,6 @@ class Profile:
     is_blank: bool  # It has at most placeholders.
 
 
-def quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
-
-
 def affinity(kind: str, decimals: int) -> str:
     return "TEXT" if kind != "number" else "REAL" if decimals else "INTEGER"
 

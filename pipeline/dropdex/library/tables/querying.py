@@ -13,14 +13,13 @@ from typing import Any
 
 from dropdex.errors import Problem, Unavailable, UsageError
 from dropdex.library.tables import sandbox
-from dropdex.library.tables.columns import quoted
 from dropdex.library.tables.kinds import Kind
 from dropdex.library.tables.loading import MAX_COLUMNS
 from dropdex.library.tables.rewriting import MAX_DECIMALS, refuse
 from dropdex.library.tables.stacks import Stack
 from dropdex.library.tables.statement import Statement, table_name
 from dropdex.library.tables.trials import SCALE, Plan, Trial
-from dropdex.model.results.tables import QueryResult, Value
+from dropdex.model.results.tables import QueryResult, Value, quoted
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 

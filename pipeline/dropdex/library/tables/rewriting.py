@@ -14,10 +14,11 @@ from sqlglot import exp
 
 from dropdex.errors import UsageError
 from dropdex.library.tables import dates, numbers, statement
-from dropdex.library.tables.columns import IN_LIST, quoted
+from dropdex.library.tables.columns import IN_LIST
 from dropdex.library.tables.kinds import Kind, Kinds, branches
 from dropdex.library.tables.stacks import Stack, Unit, disagree
 from dropdex.library.tables.statement import Edit, Node, Statement, above, bare, function
+from dropdex.model.results.tables import quoted
 from dropdex.text import vocabulary
 from dropdex.text.cells import Order, day_of
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import TokenType, exp
 
-from dropdex.library.tables.columns import quoted
+from dropdex.model.results.tables import quoted
 
 Node = exp.Expression
 

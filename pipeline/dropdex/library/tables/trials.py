@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from dropdex.library.tables.columns import IN_LIST, Reading, affinity, quoted
+from dropdex.library.tables.columns import IN_LIST, Reading, affinity
 from dropdex.library.tables.copies import uri
 from dropdex.library.tables.kinds import Kinds
 from dropdex.library.tables.loading import MAX_COLUMNS
@@ -22,7 +22,7 @@ from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
 from dropdex.library.tables.statement import Statement, table_name
 from dropdex.library.tables.totals import OddRow
 from dropdex.library.tables.uses import Rows, Uses
-from dropdex.model.results.tables import Value
+from dropdex.model.results.tables import Value, quoted
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 from dropdex.text.vocabulary import currency_and_power, words

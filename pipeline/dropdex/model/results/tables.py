@@ -74,3 +74,8 @@ class TableList:
     tables: list[Table]  # Each has the name that SQL takes.
     total: int
     warnings: list[Problem]
+
+
+def quoted(name: str) -> str:
+    """A table's or a column's name as SQL takes it."""
+    return '"{}"'.format(name.replace('"', '""'))
