@@ -168,6 +168,14 @@ def in_scopes(column: str, scopes: Scopes) -> tuple[str, list[str]]:
     return f"({' OR '.join(terms)})" if terms else "0", values
 
 
+def seek_scopes(column: str, scopes: Scopes) -> tuple[str, list[str]]:
+    """`in_scopes` for a query that should start from the path's index, which SQLite uses only for one range."""
+    condition, values = in_scopes(column, scopes)
+    if scopes and len(scopes) == 1:
+        return f"{column} >= ? AND {column} < ? AND {condition}", [scopes[0], f"{scopes[0]}0", *values]
+    return condition, values
+
+
 def _refuse_unsafe_fork() -> None:
     if forks.guard.inherited:
         raise Unavailable(

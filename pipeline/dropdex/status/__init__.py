@@ -8,14 +8,11 @@ from datetime import datetime
 from dropdex import embedders, readers
 from dropdex.alerts import views
 from dropdex.config import state_dir
-from dropdex.config.loader import FILE_NAME
 from dropdex.config.settings import Settings
 from dropdex.embedders import Pin
 from dropdex.errors import Problem, Unavailable
-from dropdex.folder.changes import Changes, compare
-from dropdex.folder.mounts import FolderIdentity, unmounted
-from dropdex.folder.scan import ScanResult, is_unreachable, path_of
-from dropdex.folder.timeouts import run_on_whole, scan_with_timeout
+from dropdex.folder.changes import Changes
+from dropdex.folder.scan import path_of
 from dropdex.ledger import Db, Ledger, history, keyvalue
 from dropdex.ledger.answers.filtered_files import shown_scopes
 from dropdex.ledger.pipeline import files, indexes
@@ -27,6 +24,7 @@ from dropdex.model.results.reports import Alert, Status
 from dropdex.status import language
 from dropdex.status.changes import SHORT_HISTORY, changes_since
 from dropdex.status.listing import START, detailed, file_reports
+from dropdex.status.unrecorded import look_at
 from dropdex.text.phrases import counted
 
 STATES = ("indexed", "pending", "failed", "skipped")
@@ -49,12 +47,11 @@ def build_status(
     now: float | None = None,
     since: datetime | None = None,
 ) -> Status:
-    """The report on the files in the scopes. The file at `detail` gets its history too.
+    """The report on the files in the scopes. With `detail`, only that path is scanned, and a file gets its history.
 
     With `look=False` the folder is not scanned, for callers that ask every second.
     """
     owner = state_dir.lock_owner(settings.state)
-    found = scan_with_timeout(settings) if look else ScanResult()
     configured, problems = None, []
     try:
         configured = embedders.describe(settings) if settings.embedder else None
@@ -65,20 +62,14 @@ def build_status(
         index = indexes.live(db)
         pin = index.pin if index else configured or embedders.describe(replace(settings, embedder=None))
         watcher = keyvalue.WATCHER_STATUS.get(db) if owner else None
-        # A running watcher may have other variables or another release than this process, so its recipes count.
-        by_recipe = None if watcher and watcher.scanned_at > _settings_changed_at(settings) else pin
-        known = files.known(db, index.id) if index and look else {}
-        changes = compare(
-            found, known, by_recipe, settings.reading, made_up_inodes=bool(keyvalue.MADE_UP_INODES.get(db))
-        )
-        if changes.gone:
-            changes = _without_unmounted(settings, keyvalue.FOLDER_IDENTITY.get(db), changes)
-        asked, scopes = scopes, shown_scopes(db, scopes, filter, map(path_of, changes.changed))
+        changes = look_at(settings, db, index, detail, bool(owner)) if look else None
+        asked = scopes
+        scopes = shown_scopes(db, scopes, filter, map(path_of, changes.changed if changes else ()))
         alerts = views.current(db, settings.name, scopes)
-        listing = file_reports(settings, db, index, changes if look else None, scopes, bool(owner))
+        listing = file_reports(settings, db, index, changes, scopes, bool(owner))
         if index and detail is not None:
             listing = [detailed(db, index, file) if file.path == detail else file for file in listing]
-        problems += _folder_problems(settings, changes, scopes)
+        problems += _folder_problems(settings, changes, scopes) if changes else []
         if index and configured and (problem := mismatch(db, index, configured)):
             problems.append(problem)
         problems = [problem for problem in problems if all(alert.kind != problem.code for alert in alerts)]
@@ -86,6 +77,9 @@ def build_status(
         address = keyvalue.ADDRESS.get(db) if owner else None
         reindexing = indexes.building(db)
         notices = _notices(db, settings, bool(owner))
+        lacks_text = any(file.problem or file.warnings or file.left_out for file in listing)
+        if lacks_text and not owner and _ocr_is_ready(db):
+            notices.append(Problem("ocr_ready", "OCR is installed now, and some files need it.", START))
         if index and scopes is None and not reindexing:
             notices += language.notices(db, index.id, pin)
         past = changes_since(db, settings.name, scopes, since, now) if since else None
@@ -119,13 +113,6 @@ def build_status(
     )
 
 
-def _without_unmounted(settings: Settings, last: FolderIdentity | None, changes: Changes) -> Changes:
-    """The files of a share that is no longer mounted are unreachable, and not deleted."""
-    away = run_on_whole(settings, lambda _: unmounted(settings, last, changes.gone)) or {}
-    gone = {name for name in changes.gone if not is_unreachable(name, away)}
-    return replace(changes, gone=gone, unreachable=changes.unreachable | away)
-
-
 def mismatch(db: Db, index: Index, configured: Pin) -> Problem | None:
     """Whether the settings name an embedder that neither the live index nor a new one has."""
     pins = [other.pin for other in indexes.active(db)]
@@ -148,13 +135,6 @@ def folder_missing(settings: Settings, unreachable: dict[bytes, str]) -> Problem
         f"{where}{others} cannot be seen: {reason[0].lower()}{reason[1:]}. Nothing in it is removed.",
         "Restore it, mount it or make it readable. If it is gone for good, run `dropdex sync --confirm-deletes`.",
     )
-
-
-def _settings_changed_at(settings: Settings) -> float:
-    try:
-        return (settings.root / FILE_NAME).stat().st_ctime
-    except OSError:
-        return 0
 
 
 def _folder_problems(settings: Settings, changes: Changes, scopes: Scopes) -> list[Problem]:
@@ -185,9 +165,11 @@ def _notices(db: Db, settings: Settings, watched: bool) -> list[Problem]:
         notices.append(
             Problem("reindexing", f"The index is being rebuilt with {building.pin.label}.", remedy)
         )
-    if not watched and not keyvalue.OCR_TRIED.get(db) and readers.ocr_installed() and files.needing_ocr(db):
-        notices.append(Problem("ocr_ready", "OCR is installed now, and some files need it.", START))
     return notices
+
+
+def _ocr_is_ready(db: Db) -> bool:
+    return not keyvalue.OCR_TRIED.get(db) and readers.ocr_installed() and bool(files.needing_ocr(db))
 
 
 def _verdict(healthy: bool, counts: dict[str, int], alerts: list[Alert], problems: list[Problem]) -> str:

@@ -7,16 +7,17 @@ from dropdex.alerts import views
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.errors import Problem
-from dropdex.folder import scan, writer
-from dropdex.folder.changes import Changes, compare
-from dropdex.folder.scan import ScanResult, path_of
+from dropdex.folder import scan
+from dropdex.folder.changes import Changes
+from dropdex.folder.scan import path_of
 from dropdex.ledger import Db, Ledger, alerts, history, keyvalue
 from dropdex.ledger.answers import file_states
-from dropdex.ledger.pipeline import files, indexes
+from dropdex.ledger.pipeline import indexes
 from dropdex.ledger.pipeline.indexes import Index
-from dropdex.model.paths.scopes import Scopes, parse_scopes, within
+from dropdex.model.paths.scopes import Scopes, within
 from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.model.results.reports import FileReport
+from dropdex.status.unrecorded import look_at
 
 START = "Run `dropdex sync`, or start `dropdex up`."
 _WAIT = "Wait for the watcher."
@@ -26,7 +27,10 @@ _DELETED = "deleted", "is gone from the folder"
 def file_reports(
     settings: Settings, db: Db, index: Index | None, changes: Changes | None, scopes: Scopes, watched: bool
 ) -> list[FileReport]:
-    """Sorted by path. Without the `changes` of a scan, those that the watcher has noted are used."""
+    """Every view of a file's state comes from here. Sorted by path.
+
+    Without the `changes` of a scan, those that the watcher has noted are used.
+    """
     reports = dict(file_states.reports(db, index.id, scopes)) if index else {}
     remedy = _WAIT if watched else START
     changing = set(keyvalue.CHANGING.get(db) or ()) if watched else set()
@@ -69,15 +73,14 @@ def detailed(db: Db, index: Index, file: FileReport) -> FileReport:
     return replace(file, details=details, history=history.of_file(db, file.path))
 
 
+def current_report(settings: Settings, db: Db, path: str) -> FileReport | None:
+    """The file's row of a whole report, or None if there is no such file. No other file is looked at."""
+    index, watched = indexes.live(db), state_dir.lock_owner(settings.state) is not None
+    changes = look_at(settings, db, index, path, watched)
+    reports = file_reports(settings, db, index, changes, (path,), watched)
+    return next((file for file in reports if file.path == path), None)
+
+
 def current_reports(settings: Settings, ledger: Ledger, paths: Iterable[str]) -> list[FileReport]:
-    """The reports of a few files that were just written. Only these files are looked at in the folder."""
-    names = {writer.resolve_name(settings, path): path for path in paths}
-    found = ScanResult()
-    for name in names:
-        found.files |= scan.scan_folder(settings, name).files
-    watched = state_dir.lock_owner(settings.state) is not None
     with ledger.snapshot() as db:
-        index = indexes.live(db)
-        known = {n: f for name in names if index for n, f in files.known(db, index.id, name).items()}
-        changes = compare(found, known, None, settings.reading, made_up_inodes=True)
-        return file_reports(settings, db, index, changes, parse_scopes(names.values()), watched)
+        return [file for path in paths if (file := current_report(settings, db, path))]

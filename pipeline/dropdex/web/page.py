@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from starlette.responses import HTMLResponse
 
-from dropdex.alerts import views
 from dropdex.api import schema
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
@@ -18,10 +17,10 @@ from dropdex.ledger.answers import file_states
 from dropdex.ledger.pipeline import indexes
 from dropdex.model.paths.scopes import within
 from dropdex.model.results.facts import Remembered
-from dropdex.model.results.reports import FileReport, explain_empty
+from dropdex.model.results.reports import explain_empty
 from dropdex.model.search_request import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.status import STATES
-from dropdex.status.listing import detailed
+from dropdex.status.listing import current_report, detailed
 from dropdex.web import view_models
 from dropdex.web.api import fields_of
 from dropdex.web.auth import Caller, CurrentCaller
@@ -107,19 +106,17 @@ def routes(project: LocalBackend) -> APIRouter:
         is_shown = within(path, scopes) and not within(path, caller.view.excluded())
         with project.freshness.checked_files(scopes, [path] if is_shown else []) as (db, findings):
             index = indexes.live(db) if is_shown else None
-            found = (file for _, file in file_states.reports(db, index.id, (path,))) if index else ()
-            file = next((file for file in found if file.path == path), None)
-            if index is None or file is None:
+            file = current_report(project.settings.current(), db, path) if is_shown else None
+            if file is None:
                 raise UsageError("no_such_file", f"There is no file {path}.", "It may have been removed.")
-            if withheld := findings.withholds(path):
-                file = FileReport(path, "pending", indexed_at=file.indexed_at)
-            file = detailed(db, index, file)
-            if file.state == "pending" and not file.problem:
-                file = replace(file, problem=views.blocking_fault(db))
+            file = detailed(db, index, file) if index else file
             start = max(position - 1, 0) if start is None else start
             if start >= file.chunks:  # The file has shrunk.
                 start = max(file.chunks - CHUNKS_SHOWN, 0)
-            chunks = [] if withheld else file_states.chunks(db, index.id, path, start, CHUNKS_SHOWN)
+            withheld = findings.withholds(path) or not file.chunks
+            chunks = (
+                [] if withheld or not index else file_states.chunks(db, index.id, path, start, CHUNKS_SHOWN)
+            )
         marked = view_models.marked(chunks, start, position, characters)
         shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
         shown["keys"] = view_models.chunk_keys(chunks)

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from dropdex.errors import Problem
-from dropdex.ledger.database import Db, in_scopes
+from dropdex.ledger.database import Db, seek_scopes
 from dropdex.ledger.pipeline.files import problem_from
 from dropdex.ledger.states import Stage
 from dropdex.model.content.blocks import Properties
@@ -165,7 +165,7 @@ def cards(db: Db, index_id: int, paths: Iterable[str]) -> dict[str, Card]:
 
 def cards_in(db: Db, index_id: int, scopes: Scopes) -> list[Card]:
     """Every file in the scopes, in no order, with facts and the files that could not be read."""
-    condition, values = in_scopes("f.path", scopes)
+    condition, values = seek_scopes("f.path", scopes)
     rows = db.execute(f"{_CARDS} WHERE f.index_id = ? AND {condition}", (index_id, *values))
     return [Card(*row) for row in rows]
 

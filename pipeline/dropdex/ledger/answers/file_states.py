@@ -8,7 +8,7 @@ import msgspec
 from dropdex.errors import Problem
 from dropdex.ledger import keyvalue
 from dropdex.ledger.answers import cells, version_properties
-from dropdex.ledger.database import Db, in_scopes
+from dropdex.ledger.database import Db, in_scopes, seek_scopes
 from dropdex.ledger.pipeline import versions
 from dropdex.ledger.pipeline.files import PENDING, problem_from
 from dropdex.ledger.states import Stage
@@ -46,7 +46,7 @@ _counts = msgspec.json.Decoder(dict[str, int])
 
 
 def reports(db: Db, index_id: int, scopes: Scopes) -> Iterator[tuple[bytes, FileReport]]:
-    condition, values = in_scopes("path", scopes)
+    condition, values = seek_scopes("path", scopes)
     rows = db.execute(
         f"""SELECT name, path, stage, v.id IS NOT NULL AND v.id IS NOT wanted, iif(live, v.chunks, 0),
                    indexed_at, f.problem, coalesce(v.warnings, '[]'), v.id IS NOT NULL AND live IS NULL,
