@@ -27,7 +27,11 @@ _FAULT_SECONDS = 3  # An open alert may be about to end: a request makes the wat
 _STALLED_SECONDS = 45
 _GRACE_SECONDS = 5  # For the child's other work, once ours is done. The next sync takes up what is left.
 _STALLED = Problem("watcher_stalled", "The watcher has not processed it yet.", "See `dropdex status`.")
+_STOPPED = Problem(
+    "watcher_stopped", "The watcher has stopped.", "It is indexed when the watcher starts again."
+)
 
+_stopping: set[Path] = set()  # The state folders whose watcher, in this process, is about to end.
 # Threads that write together share one child.
 _sync_locks: defaultdict[tuple[int, Path], threading.Lock] = defaultdict(threading.Lock)
 
@@ -53,18 +57,15 @@ class _Wait:
         return found.stage == "indexed"
 
     def notify_watcher(self) -> None:
-        """Tell the watcher, once, that the file is complete, so that it skips the settle delay."""
-        if not self._notified and state_dir.lock_owner(self._settings.state):
-            with self._ledger.transaction() as db:
-                if indexes.live(db):
-                    requests.post(db, requests.Scan((os.fsdecode(self._name),)), time.time())
-                    self._notified = True
+        self._notified = self._notified or notify_watcher(self._settings, self._ledger, self._name)
 
     def wait_for_watcher(self, timeout: float) -> Problem | None:
         """Wait until the file is indexed or the watcher exits. Returns the problem if it gives up."""
         began = heard_at = time.monotonic()
         last_heartbeat = None
         while not self.done() and state_dir.lock_owner(self._settings.state):
+            if self._settings.state in _stopping:
+                return _STOPPED
             with self._ledger.snapshot() as db:
                 fault, heartbeat = blocking_fault(db), keyvalue.WATCHER_STATUS.get(db)
             now = time.monotonic()
@@ -79,8 +80,24 @@ class _Wait:
         return None
 
 
-def notify_watcher(settings: Settings, ledger: Ledger, name: bytes) -> None:
-    _Wait(settings, ledger, name).notify_watcher()
+def notify_watcher(settings: Settings, ledger: Ledger, *names: bytes) -> bool:
+    """Tell the watcher, if there is one, that the files are complete, so that it skips the settle delay."""
+    if state_dir.lock_owner(settings.state):
+        with ledger.transaction() as db:
+            if indexes.live(db):
+                requests.post(db, requests.Scan(tuple(map(os.fsdecode, names))), time.time())
+                return True
+    return False
+
+
+@contextmanager
+def interrupted(state: Path) -> Iterator[None]:
+    """End every wait, so that a server that stops can still tell its callers that their files are saved."""
+    _stopping.add(state)
+    try:
+        yield
+    finally:
+        _stopping.discard(state)
 
 
 @contextmanager

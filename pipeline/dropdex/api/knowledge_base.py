@@ -33,6 +33,7 @@ from dropdex.model.results.documents import (
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import Expiry, RecallQuery
 
@@ -184,7 +185,7 @@ class KnowledgeBase:
     def add(self, text: str, *, scope: str, name: str | None = None, overwrite: bool = False) -> FileReport:
         """Write a string of any length to the scope as a document, and return once `search` finds it."""
         validation.check_document(text, name)
-        return self._backend.add(text, self._write_scope(scope), name, overwrite)
+        return self._backend.add(text, self._write_scope(scope), name, self._filter, overwrite)
 
     def upload(
         self, data: bytes | BinaryIO, path: str, *, overwrite: bool = False, wait: bool = True
@@ -194,6 +195,30 @@ class KnowledgeBase:
         Returns the file's report once it is indexed or has failed, or at once with `wait=False`.
         """
         return self.upload_pieces(*validation.check_upload(data), path, overwrite, wait)
+
+    def move(self, source: str, target: str, *, overwrite: bool = False, wait: bool = True) -> FileReport:
+        """Give a file a new path, and return its report as `upload` does. It is not embedded again."""
+        self._writable(source := validation.check_document_path(source))
+        self._writable(target := validation.check_file_path(target))
+        originals = self.access.writes is None
+        return self._backend.move(source, target, self._filter, bool(overwrite), bool(wait), originals)
+
+    def remove(self, source: str) -> TrashedFile:
+        """Move a file to the trash, which keeps it for 30 days. It stops answering at once."""
+        self._writable(source := validation.check_document_path(source))
+        return self._backend.remove(source, self._filter)
+
+    def restore(self, source: str, *, id: str | None = None, wait: bool = True) -> FileReport:
+        """Bring back what `remove` or an overwrite last took from the path, or else that entry of `trash()`.
+
+        A file that is at the path now goes to the trash.
+        """
+        self._writable(source := validation.check_document_path(source))
+        return self._backend.restore(source, self._filter, arguments.optional_text("id", id), bool(wait))
+
+    def trash(self, scope: str | Iterable[str] | None = None) -> list[TrashedFile]:
+        """What this view can restore, the newest first."""
+        return [] if self.access.read_only else self._backend.trash(self._writable(scope), self._filter)
 
     def remember(
         self,
@@ -343,7 +368,7 @@ class KnowledgeBase:
         self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
     ) -> FileReport:
         self._writable(path := validation.check_file_path(path))
-        return self._backend.upload(pieces, size, path, bool(overwrite), bool(wait))
+        return self._backend.upload(pieces, size, path, self._filter, bool(overwrite), bool(wait))
 
     def lease_run(self, key: str, first: bool) -> None:
         self._writable(None)

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dropdex.alerts import views
-from dropdex.api import documents, index_wait
+from dropdex.api import index_wait
+from dropdex.api.documents import Documents
 from dropdex.config import state_dir
 from dropdex.config.loader import FILE_NAME, LiveSettings
 from dropdex.config.settings import Settings
@@ -29,6 +30,7 @@ from dropdex.model.results.documents import DocumentList, FindResult, Outline, R
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.search.warnings.filter_gaps import filter_gaps
@@ -212,14 +214,33 @@ class LocalBackend:
     def purge(self, scope: str) -> int:
         return self._fact_store(NO_FILTER).purge(scope)
 
-    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
-        path = documents.path_for(text, scope, name)
-        return documents.add(self.settings.current(), self.ledger, path, text, overwrite)
+    def add(self, text: str, scope: str, name: str | None, filter: Filter, overwrite: bool) -> FileReport:
+        return self._documents(filter).add(text, scope, name, overwrite)
 
     def upload(
-        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+        self,
+        pieces: Iterable[bytes],
+        size: int | None,
+        path: str,
+        filter: Filter,
+        overwrite: bool,
+        wait: bool,
     ) -> FileReport:
-        return documents.upload(self.settings.current(), self.ledger, pieces, size, path, overwrite, wait)
+        return self._documents(filter).upload(pieces, size, path, overwrite, wait)
+
+    def move(
+        self, source: str, target: str, filter: Filter, overwrite: bool, wait: bool, originals: bool
+    ) -> FileReport:
+        return self._documents(filter).move(source, target, overwrite, wait, originals)
+
+    def remove(self, path: str, filter: Filter) -> TrashedFile:
+        return self._documents(filter).remove(path)
+
+    def restore(self, path: str, filter: Filter, id: str | None, wait: bool) -> FileReport:
+        return self._documents(filter).restore(path, id, wait)
+
+    def trash(self, scopes: Scopes, filter: Filter) -> list[TrashedFile]:
+        return self._documents(filter).trashed(scopes)
 
     def run(self) -> AbstractContextManager[str]:
         return runs.local_run(self.settings.current(), self.end_run)
@@ -234,6 +255,9 @@ class LocalBackend:
 
     def _alerts(self, db: Db, scopes: Scopes, resolved: bool) -> list[Alert]:
         return views.current(db, self.settings.current().name, scopes, resolved=resolved)
+
+    def _documents(self, filter: Filter) -> Documents:
+        return Documents(self.settings.current(), self.ledger, self.resolved(filter))
 
     def _fact_store(self, filter: Filter, agent: bool = False) -> FactStore:
         store = FactStore(self.settings.current(), self.ledger, self.excluded(filter.exclude))

@@ -23,6 +23,7 @@ from dropdex.model.results.documents import DocumentList, FindResult, Outline, R
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import NewFact, RecallQuery
 from dropdex.text.redaction import describe_error, public_url
@@ -142,18 +143,38 @@ class HttpBackend:
     def purge(self, scope: str) -> int:
         return self._call(schema.PURGE, scope=scope).purged
 
-    def add(self, text: str, scope: str, name: str | None, overwrite: bool) -> FileReport:
-        return self._call(schema.ADD, text=text, scope=scope, name=name, overwrite=overwrite)
+    def add(self, text: str, scope: str, name: str | None, filter: Filter, overwrite: bool) -> FileReport:
+        return self._call(schema.ADD, filter, text=text, scope=scope, name=name, overwrite=overwrite)
 
     def upload(
-        self, pieces: Iterable[bytes], size: int | None, path: str, overwrite: bool, wait: bool
+        self,
+        pieces: Iterable[bytes],
+        size: int | None,
+        path: str,
+        filter: Filter,
+        overwrite: bool,
+        wait: bool,
     ) -> FileReport:
         route = replace(schema.UPLOAD, path=schema.UPLOAD.path.format(path=quote(path)))
         headers = {"content-type": "application/octet-stream"}
         if size is not None:
             headers["content-length"] = str(size)
-        options = {"overwrite": overwrite, "wait": wait}
+        options = {"overwrite": overwrite, "wait": wait} | ({"view": _view(filter)} if filter.hides else {})
         return self._send(route, headers, _DOCUMENT_TIMEOUT, params=options, content=pieces)
+
+    def move(
+        self, source: str, target: str, filter: Filter, overwrite: bool, wait: bool, originals: bool
+    ) -> FileReport:
+        return self._call(schema.MOVE, filter, source=source, target=target, overwrite=overwrite, wait=wait)
+
+    def remove(self, path: str, filter: Filter) -> TrashedFile:
+        return self._call(schema.REMOVE, filter, source=path)
+
+    def restore(self, path: str, filter: Filter, id: str | None, wait: bool) -> FileReport:
+        return self._call(schema.RESTORE, filter, source=path, id=id, wait=wait)
+
+    def trash(self, scopes: Scopes, filter: Filter) -> list[TrashedFile]:
+        return self._call(schema.TRASH, filter, scope=scopes).files
 
     def run(self) -> AbstractContextManager[str]:
         return leases.remote_run(self.lease_run, self.end_run)
@@ -192,6 +213,8 @@ class HttpBackend:
             raise UsageError("request_too_large", message, "Use fewer, or bind them to the token.") from None
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             remedy = _CHECK_TLS if self._url.startswith("https:") else _CHECK
+            if route.method == "PUT" and not isinstance(error, httpx.ConnectError):
+                remedy = f"The file may have been saved, and sending it again is safe. {remedy}"
             raise Unavailable(
                 "unreachable", f"{address} did not answer: {describe_error(error)}.", remedy
             ) from None

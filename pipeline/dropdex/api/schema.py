@@ -12,6 +12,7 @@ from dropdex.model.results.documents import DEFAULT_READ_BUDGET, DocumentList, F
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchOptions
 
 In = TypeVar("In")
@@ -23,6 +24,8 @@ _SINCE = "Only documents dated this day or later, such as 2026-03-01."
 _SCOPES = "The default is every scope that the token allows."
 _VIEW = "Filters that hide documents altogether: a JSON list of objects with `exclude`, `where` and `since`."
 _EXCLUDE = "Scopes to leave out."
+_OVERWRITE = "Replace a file of that name, which goes to the trash."
+_WAIT = "With false, respond as soon as the file is saved."
 _AGENT = "The request comes from an agent, so the scope's approval rule applies."
 
 
@@ -63,9 +66,9 @@ class FactParameters(Parameters):
 
 
 @dataclass(kw_only=True)
-class Upload:
-    overwrite: bool = _field(False, "Replace a file of that name.")
-    wait: bool = _field(True, "With false, respond as soon as the file is saved.")
+class Upload(InView):
+    overwrite: bool = _field(False, _OVERWRITE)
+    wait: bool = _field(True, _WAIT)
 
 
 @dataclass(kw_only=True)
@@ -169,11 +172,29 @@ class Purge:
 
 
 @dataclass(kw_only=True)
-class NewDocument:
+class NewDocument(InView):
     text: str
     scope: str
     name: str | None = None
     overwrite: bool = False
+
+
+@dataclass(kw_only=True)
+class OneFile(InView):
+    source: str = _field(MISSING, _SOURCE)
+
+
+@dataclass(kw_only=True)
+class Move(OneFile):
+    target: str = _field(MISSING, "Its new path, with the file's name.")
+    overwrite: bool = _field(False, _OVERWRITE)
+    wait: bool = _field(True, _WAIT)
+
+
+@dataclass(kw_only=True)
+class Restore(OneFile):
+    id: str | None = _field(None, "An entry of the trash. The default is the path's latest.")
+    wait: bool = _field(True, _WAIT)
 
 
 @dataclass(kw_only=True)
@@ -197,6 +218,11 @@ class Alerts:
 @dataclass
 class Retried:
     paths: list[str]
+
+
+@dataclass
+class Trash:
+    files: list[TrashedFile]
 
 
 @dataclass
@@ -259,6 +285,10 @@ REJECT = Route("POST", "/v1/facts/reject", OneFact, Rejected)
 PURGE = Route("POST", "/v1/facts/purge", Purge, Purged)
 ADD = Route("POST", "/v1/documents", NewDocument, FileReport)
 UPLOAD = Route("PUT", "/v1/files/{path}", Upload, FileReport)
+MOVE = Route("POST", "/v1/move", Move, FileReport)
+REMOVE = Route("POST", "/v1/remove", OneFile, TrashedFile)
+RESTORE = Route("POST", "/v1/restore", Restore, FileReport)
+TRASH = Route("GET", "/v1/trash", Parameters, Trash)
 BEGIN_RUN = Route("POST", "/v1/runs/begin", RunKey, Run)
 RENEW_RUN = Route("POST", "/v1/runs/renew", RunKey, Run)
 END_RUN = Route("POST", "/v1/runs/end", RunKey, Run)

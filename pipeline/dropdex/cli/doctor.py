@@ -10,7 +10,10 @@ def doctor(
     ctx: typer.Context,
     repair: Annotated[bool, typer.Option("--repair", help="Repair faults before checking.")] = False,
     compact: Annotated[
-        bool, typer.Option("--compact", help="Rewrite the store and the ledger to erase deleted text.")
+        bool,
+        typer.Option(
+            "--compact", help="Erase deleted text: empty the trash, and rewrite the store and the ledger."
+        ),
     ] = False,
     as_json: output.Json = False,
 ) -> None:

@@ -16,6 +16,7 @@ from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.model.paths.ignores import ignores, is_litter
 
+DRAFT_PREFIX = b".dropdex-upload-"
 _LEAVES = Problem(
     "unsupported",
     "is a link that leaves the knowledge folder.",
@@ -51,6 +52,7 @@ class ScanResult:
     mounts: set[bytes] = field(default_factory=set)  # Folders on another device than their parent.
     # The inode and ctime of each folder that was not reached through a link.
     folders: dict[bytes, tuple[int, int]] = field(default_factory=dict)
+    drafts: list[bytes] = field(default_factory=list)  # Uploads that are not complete.
 
 
 def path_of(name: bytes) -> str:
@@ -137,6 +139,8 @@ class _Walk:
         self._progress()
         name = folder + b"/" + segment if folder else segment
         if is_litter(segment.decode(errors="replace")) or name == self._state:
+            if segment.startswith(DRAFT_PREFIX):
+                self.found.drafts.append(name)
             return
         if self._settings.ignore and is_ignored(name, self._settings):
             return

@@ -7,7 +7,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
+from typing import NamedTuple
 
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
@@ -21,9 +23,49 @@ _TEMP_NAME = b".dropdex-draft"
 _MAX_SEGMENT_BYTES, _MAX_PATH_BYTES = 255, 1_000  # macOS limits a path to 1,024 bytes.
 
 
+class Place(NamedTuple):
+    """A name in an open folder."""
+
+    folder: int
+    name: bytes
+
+    def stat(self) -> os.stat_result:
+        return os.lstat(self.name, dir_fd=self.folder)
+
+    def open(self) -> BufferedReader:
+        return open(os.open(self.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self.folder), "rb")
+
+    def chmod(self, mode: int) -> None:
+        with suppress(OSError):  # Some shares have no permissions.
+            os.chmod(self.name, mode, dir_fd=self.folder)
+
+    def rename(self, to: "Place") -> None:
+        os.replace(self.name, to.name, src_dir_fd=self.folder, dst_dir_fd=to.folder)
+
+    def unlink(self) -> None:
+        os.unlink(self.name, dir_fd=self.folder)
+
+
+def link(place: Place, to: Path) -> bool:
+    """Give the file a second name, which needs no space. If it has a third, an edit there would change both."""
+    with suppress(OSError):
+        if place.stat().st_nlink == 1:
+            os.link(place.name, to, src_dir_fd=place.folder, follow_symlinks=False)
+            return True
+    return False
+
+
+def check_unchanged(name: bytes, place: Place, before: os.stat_result) -> None:
+    """Other programs do not take the write lock, so one may have saved the file while it was copied."""
+    now = place.stat()
+    if any(getattr(now, field) != getattr(before, field) for field in ("st_ino", "st_size", "st_mtime_ns")):
+        message = f"Another program wrote to the file while {path_of(name)} was being changed."
+        raise Unavailable("write_failed", message, "Try again when it has finished.")
+
+
 @contextmanager
 def write_lock(settings: Settings) -> Iterator[None]:
-    """Take the lock that serializes changes to facts and proposals, across threads and processes."""
+    """Take the lock that serializes changes to files, facts and proposals, across threads and processes."""
     if state_dir.project_id(settings.state) is None:
         state_dir.make_state(settings.state)
     with state_errors(settings):
@@ -62,16 +104,23 @@ def check_watched(settings: Settings, path: str) -> None:
         )
 
 
-def resolve_name(settings: Settings, path: str) -> bytes:
-    """Return the path's name on disk. Existing folders keep their Unicode normalization form."""
+def resolve_name(settings: Settings, path: str, instead_of: bytes | None = None) -> bytes:
+    """Return the path's name on disk. Existing folders keep their Unicode normalization form.
+
+    `instead_of` is a file that is being renamed, so its own name may be spelt differently.
+    """
     name = b""
     for segment in path.split("/"):
         parent, encoded = os.path.join(os.fsencode(settings.knowledge), name), segment.encode()
         exists = os.path.lexists(os.path.join(parent, encoded))
         with suppress(OSError):
-            if (exists or not segment.isascii()) and encoded not in (listed := os.listdir(parent)):
+            is_plain = segment.isascii() and "\\" not in segment  # A byte that is not UTF-8 is written \xff.
+            if (exists or not is_plain) and encoded not in (listed := os.listdir(parent)):
                 equivalent = [other for other in listed if path_of(other) == segment]
-                if exists and not equivalent:  # On a case-insensitive disk, "Asha" would open "asha".
+                respelt = instead_of and path_of(instead_of).casefold() == path.casefold()
+                is_own = respelt and name == (instead_of or b"").rpartition(b"/")[0]
+                # On a case-insensitive disk, "Asha" would open "asha".
+                if exists and not equivalent and not is_own:
                     raise UsageError(
                         "bad_scope",
                         f"This disk treats {segment!r} in {path} as an existing name with a different spelling.",
@@ -147,7 +196,7 @@ def sync_folder(descriptor: int) -> None:
 
 
 @contextmanager
-def open_parent(settings: Settings, name: bytes, create: bool = False) -> Iterator[tuple[int, bytes]]:
+def open_parent(settings: Settings, name: bytes, create: bool = False) -> Iterator[Place]:
     """Open the file's parent folder one segment at a time, so that no symlink is followed."""
     try:
         descriptor = os.open(settings.knowledge, os.O_RDONLY | os.O_DIRECTORY)
@@ -163,7 +212,7 @@ def open_parent(settings: Settings, name: bytes, create: bool = False) -> Iterat
             inner = _open_subfolder(descriptor, segment, path_of(b"/".join(segments[:count])), create)
             os.close(descriptor)
             descriptor = inner
-        yield descriptor, basename
+        yield Place(descriptor, basename)
     finally:
         os.close(descriptor)
 

@@ -100,10 +100,17 @@ def check_file_path(given: object) -> str:
     remedy = "Give a folder and a file name under knowledge/, such as hr/policy.pdf."
     if not isinstance(given, str) or given.startswith("/") or "\\" in given or _CONTROL.search(given):
         raise UsageError("bad_scope", f"{_quoted(given)} is not a valid path for a file.", remedy)
+    return check_document_path(given)
+
+
+def check_document_path(given: object) -> str:
+    """Parse the path of a file that is not a fact. One that exists already may have any name."""
     path = parse_scope(given)
     if FACTS_FOLDER in path.casefold().split("/"):
         message = f"{path} is in a {FACTS_FOLDER} folder, which holds facts."
-        raise UsageError("bad_scope", message, "Choose another folder, or save a fact with `remember`.")
+        raise UsageError(
+            "bad_scope", message, "Choose another folder. For a fact, use `remember` or `forget`."
+        )
     return path
 
 

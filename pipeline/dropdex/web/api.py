@@ -12,6 +12,7 @@ from dropdex.model.results.documents import DocumentList, FindResult, Outline, R
 from dropdex.model.results.facts import RecallResult, Remembered
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
+from dropdex.model.results.trash import TrashedFile
 from dropdex.web.endpoints import ERROR_RESPONSES, concurrency_limit, endpoint
 from dropdex.web.status_cache import StatusPages
 
@@ -69,7 +70,29 @@ def _add_file_routes(router: APIRouter) -> None:
     @endpoint(router, schema.ADD, concurrency_limit(4))
     def add(kb: KnowledgeBase, request: schema.NewDocument) -> FileReport:
         """Write a string to the scope as a document, and respond once it can be searched."""
-        return kb.add(**vars(request))
+        return kb.add(**fields_of(request))
+
+    changes = concurrency_limit(4)
+
+    @endpoint(router, schema.MOVE, changes)
+    def move(kb: KnowledgeBase, request: schema.Move) -> FileReport:
+        """Give a file a new path. Needs a token that writes at both."""
+        return kb.move(**fields_of(request))
+
+    @endpoint(router, schema.REMOVE, concurrency_limit(4))
+    def remove(kb: KnowledgeBase, request: schema.OneFile) -> TrashedFile:
+        """Move a file to the trash, which keeps it for 30 days."""
+        return kb.remove(request.source)
+
+    @endpoint(router, schema.RESTORE, changes)
+    def restore(kb: KnowledgeBase, request: schema.Restore) -> FileReport:
+        """Bring a file back from the trash. A file that is at its path now goes there instead."""
+        return kb.restore(**fields_of(request))
+
+    @endpoint(router, schema.TRASH)
+    def trash(kb: KnowledgeBase, request: schema.Parameters) -> schema.Trash:
+        """The removed and overwritten files that the token can restore, the newest first."""
+        return schema.Trash(kb.trash(request.scope))
 
 
 def _add_document_routes(router: APIRouter) -> None:

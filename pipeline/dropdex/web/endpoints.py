@@ -47,7 +47,7 @@ def endpoint(
     def register(handler: Callable[..., object]) -> None:
         def call(caller: Caller, request: BaseModel | None, _: object = None, **path: str) -> Response:
             given = dict(request or {})
-            view = _narrowed(caller.view, given.pop("view", None))
+            view = narrowed(caller.view, given.pop("view", None))
             result = handler(view, route.request(**given), **path)
             return result if isinstance(result, Response) else reply(result)
 
@@ -74,7 +74,7 @@ class _ViewFilter(msgspec.Struct, forbid_unknown_fields=True):
 _ViewFilters = Annotated[list[_ViewFilter], msgspec.Meta(max_length=100)]
 
 
-def _narrowed(kb: KnowledgeBase, view: str | None) -> KnowledgeBase:
+def narrowed(kb: KnowledgeBase, view: str | None) -> KnowledgeBase:
     """Apply the filters of the client's own view, which add to its token's scopes."""
     try:
         filters = [] if view is None else msgspec.json.decode(view, type=_ViewFilters)

@@ -28,15 +28,19 @@ class Server:
         self.bound = f"{host}:{port}"
         host = "127.0.0.1" if bound.is_unspecified else f"[{host}]" if bound.version == 6 else host
         self.address = f"http://{host}:{port}"
-        self.sign_in = owner.issue(project.settings.current().state, self.address, restarted=restarted)
+        self._state = project.settings.current().state
+        self.sign_in = owner.issue(self._state, self.address, restarted=restarted)
         self._stop_asked, self._ask_stop = socket.socketpair()
         self._thread = threading.Thread(target=self._serve, args=(project, listener), name="web", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
         """Close the socket, and wait briefly for the requests in progress."""
-        self._ask_stop.close()
-        self._thread.join(3)
+        from dropdex.api import index_wait
+
+        with index_wait.interrupted(self._state):
+            self._ask_stop.close()
+            self._thread.join(3)
 
     def _serve(self, project: "LocalBackend", listener: socket.socket) -> None:
         with listener, self._stop_asked:

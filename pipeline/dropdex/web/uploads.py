@@ -12,7 +12,7 @@ from starlette.types import Scope
 from dropdex.api import schema
 from dropdex.errors import Unavailable
 from dropdex.web.auth import CurrentCaller
-from dropdex.web.endpoints import ERROR_RESPONSES, request_model
+from dropdex.web.endpoints import ERROR_RESPONSES, narrowed, request_model
 from dropdex.web.limits import ConcurrencyLimit
 from dropdex.web.responses import reply
 
@@ -48,7 +48,8 @@ def routes() -> APIRouter:
         asked, length = schema.Upload(**dict(options)), request.headers.get("content-length")
         pieces = iter(partial(from_thread.run, _next_piece, request.stream()), b"")
         size = None if length is None else int(length)
-        save = partial(caller.view.upload_pieces, pieces, size, path, asked.overwrite, asked.wait)
+        view = narrowed(caller.view, asked.view)
+        save = partial(view.upload_pieces, pieces, size, path, asked.overwrite, asked.wait)
         async with limits[asked.wait].slot():
             # Its own limiter keeps the thread out of the pool that serves the other routes.
             return reply(await to_thread.run_sync(save, limiter=CapacityLimiter(1)))

@@ -109,6 +109,7 @@ def test_a_read_only_token_changes_nothing(served):
     bodies = {"/retry": {}, "/alerts/x/acknowledge": {}, "/facts/purge": {"scope": "hr"}}
     bodies |= dict.fromkeys(("/remember", "/documents"), fact)
     bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
+    bodies |= {"/remove": (file := {"source": "a"}), "/restore": file, "/move": file | {"target": "b"}}
     bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
     for path in posts - {"/v1/search", "/v1/recall", "/v1/find", "/v1/query", "/page/search"}:
         assert code(served.http.post(path, json=bodies[path[3:]], headers=bearer)) == (403, "read_only")

@@ -1,16 +1,20 @@
 """Saving an upload. No watcher runs here: tests/acceptance/test_page.py covers the indexing."""
 
 import io
-import os
+import shutil
 import socket
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 import dropdex
+from dropdex.api.local import LocalBackend
+from dropdex.config import state_dir
+from dropdex.config.loader import load_settings
 from dropdex.errors import DropdexError
-from dropdex.web import uploads
+from dropdex.web import server, uploads
 from tests.harness import until
 
 
@@ -128,12 +132,27 @@ def test_a_body_that_stalls_is_given_up(served, folder, monkeypatch):
     assert content(folder) == {}
 
 
-def test_a_draft_left_by_a_crash_is_removed_by_a_later_upload(kb, folder):
-    for name in ("old", "running"):
-        (folder / f".dropdex-upload-{name}").touch()
-    os.utime(folder / ".dropdex-upload-old", (0, 0))
-    kb.upload(b"x", "a.txt", wait=False)
-    assert set(content(folder)) == {".dropdex-upload-running", "a.txt"}
+def test_a_small_disk_takes_a_file_but_a_stream_stops_at_its_floor(kb, folder, monkeypatch):
+    def usage(path):
+        used = sum(len(data or b"") for data in content(folder).values())
+        return SimpleNamespace(total=100_000_000, free=11_500_000 - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    kb.upload(b"hello", "a.txt", wait=False)
+    assert refusal(kb, io.BytesIO(b"x" * 2_000_000), "b.txt") == "write_failed"
+    assert content(folder) == {"a.txt": b"hello"}
+
+
+def test_a_server_that_stops_during_the_indexing_reports_the_file_as_saved(tmp_path):
+    (tmp_path / "knowledge").mkdir()
+    settings = load_settings(tmp_path, {"DROPDEX_LISTEN": "127.0.0.1:0"})
+    with state_dir.hold_lock(settings.state, "up"), ThreadPoolExecutor(1) as pool:
+        running = server.start(LocalBackend.open(settings))
+        kb = dropdex.connect(running.address, token=running.sign_in.token)
+        report = pool.submit(kb.upload, b"one", "a.txt")
+        until((tmp_path / "knowledge/a.txt").exists, what="the saved file")
+        running.stop()
+        assert (report.result().state, report.result().problem.code) == ("pending", "not_indexed")
 
 
 def test_of_simultaneous_uploads_to_one_name_exactly_one_is_saved(served, folder):

@@ -1,7 +1,9 @@
 """Starts the embedded Chroma server, audits the store at intervals and on request, and compacts it."""
 
+import math
 import shutil
 
+from dropdex.folder import trash
 from dropdex.ledger import history, keyvalue
 from dropdex.ledger.pipeline import folder_renames, indexes, keywords, records, reindex, requests, versions
 from dropdex.ledger.pipeline.requests import Audit, Compact, Request, Scan
@@ -146,6 +148,7 @@ class StoreMaintenance:
 
     def _compact(self) -> None:
         ledger = self._context.ledger
+        trash.sweep(self._context.settings, math.inf)
         self._connection.rebuild_all(None)
         self._purge_retired_indexes()
         with ledger.transaction() as db:

@@ -7,13 +7,13 @@ import os
 import shutil
 from contextlib import suppress
 
-from dropdex.config.settings import Limits, Settings
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem
+from dropdex.folder import space
 from dropdex.model.results.alert_kinds import AlertKind
 
 RESERVE_FILE = "reserve"
 _RESERVE_BYTES = 2_000_000
-_MIN_FREE_BYTES = 1_000_000  # A disk with less counts as full, whatever the settings say.
 
 
 class DiskMonitor:
@@ -34,10 +34,7 @@ class DiskMonitor:
 
 def low_disk(settings: Settings) -> Problem | None:
     usage = shutil.disk_usage(settings.state)
-    wanted = settings.limits.free_disk_mb * 1e6
-    if settings.limits.free_disk_mb == Limits.free_disk_mb:  # The default shrinks to fit a small disk.
-        wanted = min(wanted, usage.total / 10)
-    wanted = max(wanted, _MIN_FREE_BYTES)
+    wanted = space.floor(settings.limits, usage.total)
     # The reserve never counts as free space, or deleting it would resolve the alert.
     free = usage.free - (0 if (settings.state / RESERVE_FILE).exists() else _RESERVE_BYTES)
     if free >= wanted:

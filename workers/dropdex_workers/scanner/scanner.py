@@ -8,7 +8,7 @@ from typing import TypeVar
 from dropdex.config import state_dir
 from dropdex.config.settings import Settings
 from dropdex.facts import expiry
-from dropdex.folder import mounts, scan
+from dropdex.folder import drafts, mounts, scan
 from dropdex.folder.changes import compare
 from dropdex.folder.scan import path_of
 from dropdex.ledger import keyvalue
@@ -124,6 +124,7 @@ class Scanner:
     def _scan_all(self, settings: Settings) -> None:
         began = self._clock.monotonic()
         found = self._scan_path(settings, b"")
+        drafts.remove_abandoned(settings, found.drafts)
         if not self._deletions.unreachable:
             snapshot = mounts.snapshot(settings, found.mounts)
             with self._context.ledger.transaction() as db:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from dropdex.config import state_dir
 from dropdex.config.logs import log
 from dropdex.errors import Problem, Unavailable
+from dropdex.folder import trash
 from dropdex.folder.changes import MASS_DELETE_SECONDS
 from dropdex.ledger import LedgerDamaged, alerts, history, times
 from dropdex.ledger.answers import answering, file_states
@@ -73,6 +74,7 @@ class Housekeeping:
             PeriodicTask("reindex check", self._finish_reindex),
             PeriodicTask("status update", StatusPublisher(context, scanner, scheduler).run),
             PeriodicTask("keyword packing", self._pack_keywords),
+            PeriodicTask("trash expiry", self._sweep_trash),
             PeriodicTask("clean-up", self._clean_up),
         ]
 
@@ -185,6 +187,10 @@ class Housekeeping:
         with self._context.ledger.transaction() as db:
             keywords.pack(db, index_id, start)
         return _PACK_SECONDS
+
+    def _sweep_trash(self) -> float:
+        trash.sweep(self._context.settings, self._clock.now())
+        return _CLEANUP_SECONDS
 
     def _clean_up(self) -> float | None:
         if self._context.disk.is_low:

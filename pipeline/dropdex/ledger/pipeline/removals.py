@@ -24,6 +24,10 @@ def restore(db: Db, names: Iterable[bytes], now: float) -> None:
             check_twins(db, index.id, path_of(name), now)
 
 
+def forget(db: Db, name: bytes) -> None:
+    db.execute("DELETE FROM removals WHERE name = ?", (name,))
+
+
 def forget_all(db: Db) -> None:
     db.execute("DELETE FROM removals")
 
