@@ -4,9 +4,11 @@ Expat streams the file, loads no external entity, and limits the expansion of in
 """
 
 import html
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from xml.parsers import expat
 
 from dropdex.errors import Unreadable
@@ -23,6 +25,14 @@ _MAX_HEADINGS = 4
 _PARAGRAPHS = ("p", "para", "paragraph")
 _INLINE = frozenset("a b bold code em emphasis hi i italic r span strong sub sup t u".split())  # noqa: SIM905
 _LABELS = ("title", "heading", "head", "name", "id", "number")
+_DATA_ROWS = 100  # A file with so many rows is data, so the rest are counted before they are read.
+# The end of an element, before a sibling of the same name that has attributes or children. No row holds both.
+_SIBLING = rb"\s*+(?=<\%d(?:\s++(?!xmlns|xsi:|xml:)[^\s/>]|(?:\s[^<>]*+)?(?<!/)>\s*+<[^/!?]))"
+_NEXT_ROW = re.compile(
+    rb"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:]]>|\Z)|/([^\s<>]++)>%s|([^\s<>]++)\s[^<>]*+(?<=/)>%s)"
+    % (_SIBLING % 1, _SIBLING % 2),
+    re.S,
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -137,6 +147,8 @@ class _Reader:
     def _record(self, node: _Node, headings: tuple[str, ...]) -> Iterator[Record]:
         if fields := self._fields(node, ""):
             self._rows += 1
+            if self._rows == _DATA_ROWS:
+                check_rows(_least_rows(self._source), self._source.reading)
             check_rows(self._rows, self._source.reading)
             headings = (*headings, node.name)
             yield Record(fields, headings, None, hash(headings))
@@ -160,6 +172,18 @@ class _Reader:
             for key, value in node.attributes.items()
         )
         return [Field(prefix + key, text, links) for key, (text, links) in read if text]
+
+
+def _least_rows(source: Source) -> int:
+    """The file has at least so many rows. Expat would take ten times as long only to list the elements."""
+    data, encoding, limit = source.data, source.encoding.name, source.reading.limits.rows
+    if data.count(b"<") <= limit:
+        return 0
+    if encoding.startswith(("utf-16", "utf-32")):
+        data = data.decode(encoding, "replace").encode()
+    prose = {None, *(name.encode() for name in (*_PARAGRAPHS, *_INLINE))}
+    rows = (found for found in _NEXT_ROW.finditer(data) if (found[1] or found[2]) not in prose)
+    return 1 + sum(1 for _ in islice(rows, limit))
 
 
 def _local(name: str) -> str:

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TextIO
+
+import msgspec
 
 from dropdex.readers.document import ParsedFile, Source, check_nesting, check_rows
 from dropdex.readers.formats.data.json import records
@@ -20,6 +23,9 @@ _WINDOW = 1 << 16  # The most characters that are parsed into objects at once.
 _MAX_CELLS = 1_000
 _LABEL_CELLS = 50  # How many of an object's fields are searched for its id.
 _COMMA = re.compile(r"\s*+,\s*+")
+_OPENING = re.compile(r'\{\s*+"[^"]{0,99}+"|.')  # Of a record: its bracket, and its first key.
+_CUTS = 8  # How many openings are tried as the end of a run of records. Nested objects may open alike.
+_PAUSE = 100  # In records. So many are counted singly after a run could not be.
 _COLUMNS = re.compile(rf'"(?:{records.COLUMN_KEYS.pattern})"\s*:\s*(?=\[)', re.I)
 
 
@@ -50,7 +56,7 @@ class Parser:
         self._lines = self._columns = 0  # Lines and columns already discarded before `_text`.
         self._fields: Fields = []
         self._column_names: list[str] | None = None  # The last list of columns, for arrays of values.
-        self._records = self._arrays = 0
+        self._records = self._arrays = self._next_run = 0
 
     def position(self, error: json.JSONDecodeError) -> tuple[int, int]:
         return self._lines + error.lineno, error.colno + self._columns * (error.lineno == 1)
@@ -107,6 +113,8 @@ class Parser:
         while not self._text.startswith("]", at):
             if self._text.startswith(("{", "["), at):
                 yield from self._flush(place)
+                if self._dry_run and self._records >= self._next_run:
+                    at = self._count_run(at)
                 at = yield from self._record(at, inner, depth + 1, prefix, columns, ragged)
             else:
                 value, at = self._scalar(at)
@@ -118,6 +126,21 @@ class Parser:
                 yield from self._flush(place)
         self._fields += records.listed(name, scalars)
         return at + 1
+
+    def _count_run(self, at: int) -> int:
+        """Count a window of an array's records in one call, and return where the next one begins."""
+        opening, end = _OPENING.match(self._text, at), at + _WINDOW // 2
+        for _ in range(_CUTS):
+            if not opening or (end := self._text.rfind(opening[0], at + 1, end)) < 0:
+                break
+            # This is valid only if the cut is between two items of this array.
+            run = f"[{self._text[at:end]} 0]".replace("NaN", "0")
+            with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+                items = msgspec.json.decode(run, type=list[msgspec.Raw])
+                self._records += sum(memoryview(item)[0] in b"{[" for item in items)
+                return end
+        self._next_run = self._records + _PAUSE
+        return at
 
     def _array_columns(self, at: int, name: str) -> tuple[list[str], bool, int]:
         """For an array of arrays: the column names, whether rows may be short, and where the rows begin."""
