@@ -32,11 +32,25 @@ groups:
           summary: Files wait, and no work has been done for 15 minutes.
 
       - alert: DropdexFilesFailed
-        expr: dropdex_open_alerts{severity="warning"} > 0
+        expr: dropdex_open_alerts_by_kind{kind="file_failed"} > 0
         for: 15m
         labels: { severity: warning }
         annotations:
           summary: Some files are not searchable in their current version, and nobody has acknowledged it.
+
+      - alert: DropdexAnswerLost
+        expr: dropdex_open_alerts_by_kind{kind="answer_lost"} > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A question in checks.jsonl is no longer answered. `dropdex alerts` names it.
+
+      - alert: DropdexNeedsOwner
+        expr: dropdex_open_alerts_by_kind{kind=~"bad_checks|tokens_waiting"} > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Some checks cannot be run, or tokens wait to be confirmed. `dropdex alerts` has the remedy.
 
       - alert: DropdexAlertsUndelivered
         expr: dropdex_failing_alert_channels > 0

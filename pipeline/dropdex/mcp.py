@@ -12,6 +12,7 @@ from mcp.server.fastmcp.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
 
+from dropdex.alerts.views import CHECK_KINDS
 from dropdex.api import document_prompt, prompt, tools
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import Answer, DocumentTools, Query
@@ -67,7 +68,8 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
         """Tell which files are searchable, and why any other is not. Lists up to 100, troubled first."""
         report = view.status(path)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
-        report = replace(report, files=files[:_MAX_LISTED])
+        alerts = [alert for alert in report.alerts if alert.kind not in CHECK_KINDS]  # Questions are private.
+        report = replace(report, files=files[:_MAX_LISTED], alerts=alerts)
         said = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
         return tools.answer(said, report)
 

@@ -4,14 +4,17 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 
 from dropdex import embedders
 from dropdex.alerts import outbox
-from dropdex.alerts.views import FILE_KINDS
+from dropdex.alerts.views import CHECK_KINDS, FILE_KINDS
+from dropdex.checks.due import is_due
 from dropdex.config import state_dir
 from dropdex.config.loader import LiveSettings
+from dropdex.config.logs import log
 from dropdex.config.settings import Settings
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Unavailable
 from dropdex.facts import expiry
 from dropdex.folder.changes import MASS_DELETE_SECONDS, compare
 from dropdex.folder.timeouts import scan_with_timeout
@@ -66,6 +69,7 @@ def sync(
             try:
                 before = ledger.read(history.totals)
                 problem = wait(settings, ledger, request, deadline, show, lambda: _expect_watcher(settings))
+                problem = problem or _run_checks(settings, ledger, request, deadline, watched=True)
                 _await_delivery(settings, ledger)
                 break
             except (_WatcherLeft, LedgerDamaged):  # Take over, or wait for it to restart.
@@ -110,7 +114,34 @@ def _run_own_watcher(
             if context.damage:
                 raise context.damage
 
-        return wait(settings, ledger, request, deadline, show, check_watcher)
+        problem = wait(settings, ledger, request, deadline, show, check_watcher)
+        return problem or _run_checks(settings, ledger, request, deadline, watched=False)
+
+
+def _run_checks(
+    settings: Settings, ledger: Ledger, request: SyncRequest, deadline: float, *, watched: bool
+) -> Problem | None:
+    """Return the problem if they cannot be run. A watcher may have an embedder's key that this process lacks."""
+    if request.until_searchable or not ledger.read(lambda db: is_due(settings, db)):
+        return None
+    from dropdex.checks import running
+
+    def check_deadline() -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    try:
+        running.run(settings, ledger, time.time, check_deadline)
+    except TimeoutError:
+        return Problem("timeout", f"The checks had not ended after {request.timeout:g} s.", "Run it again.")
+    except LedgerDamaged:
+        raise
+    except Unavailable as error:
+        problem = replace(error.problem, message=f"The checks could not run. {error.problem.message}")
+        if not watched:
+            return problem
+        log(problem.code, f"{problem.message} They are left to the watcher.", logging.WARNING)
+    return None
 
 
 def _nothing_to_do(settings: Settings, ledger: Ledger) -> bool:
@@ -138,7 +169,9 @@ def _nothing_to_do(settings: Settings, ledger: Ledger) -> bool:
             or files.anything_due(db, float("inf"))
         ):
             return False
-        if any(row.kind not in FILE_KINDS for row in alerts.select(db)) or awaits_ocr(db):
+        if any(row.kind not in (*FILE_KINDS, *CHECK_KINDS) for row in alerts.select(db)):
+            return False
+        if awaits_ocr(db) or is_due(settings, db):
             return False
         if settings.embedder and mismatch(db, index, embedders.describe(settings)):
             return False

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from dropdex.errors import Problem
 from dropdex.ledger import Db, alerts
 from dropdex.ledger.alerts import AlertFiles, AlertRow
-from dropdex.model.paths.scopes import Scopes
+from dropdex.model.paths.scopes import Scopes, within
 from dropdex.model.results.alert_kinds import AlertCause, AlertKind
 from dropdex.model.results.reports import Alert, Severity, to_datetime
 from dropdex.text.phrases import counted, listed
 
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 
-# An alert of any other kind is about a service.
+CHECK_KINDS = (AlertKind.ANSWER_LOST, AlertKind.BAD_CHECKS)
+# An alert of any other kind than these and those of checks is about a service.
 FILE_KINDS: dict[str, tuple[Severity, str]] = {
     AlertKind.FILE_FAILED: ("warning", "failed"),
     AlertKind.FILE_INCOMPLETE: ("info", "are indexed only in part"),
@@ -50,7 +51,7 @@ class ScopedAlert:
 def severity(kind: str) -> Severity:
     if kind in FILE_KINDS:
         return FILE_KINDS[kind][0]
-    return "warning" if kind == AlertKind.TOKENS_WAITING else "critical"
+    return "warning" if kind in (AlertKind.TOKENS_WAITING, *CHECK_KINDS) else "critical"
 
 
 def views(
@@ -61,8 +62,17 @@ def views(
     return [
         ScopedAlert(_alert(row, named, project, scopes), row, named)
         for row, named in found
-        if named.count or (row.kind not in FILE_KINDS and (row.id in told or not named.elsewhere))
+        if _is_shown(row, named, scopes, row.id in told)
     ]
+
+
+def _is_shown(row: AlertRow, named: AlertFiles, scopes: Scopes, told: bool) -> bool:
+    if row.kind not in CHECK_KINDS:
+        return bool(named.count) or (row.kind not in FILE_KINDS and (told or not named.elsewhere))
+    if row.cause == AlertCause.MORE:
+        return scopes is None or bool(named.count) or told
+    # A check's question is about all of its files.
+    return scopes is None or (bool(named.count) and not named.elsewhere)
 
 
 def current(db: Db, project: str, scopes: Scopes, *, resolved: bool = False) -> list[Alert]:
@@ -108,6 +118,11 @@ def _alert(row: AlertRow, named: AlertFiles, project: str, scopes: Scopes) -> Al
     else:
         problem = row.problem if scopes is None else _general(row)
         message = f"{problem.message} It affects {files}" if named.count else problem.message
+    if row.notes:
+        notes = (text for path, text in row.notes if not path or within(path, scopes))
+        message = " ".join([problem.message, *notes])
+    if row.kind == AlertKind.ANSWER_LOST and named.count:
+        acknowledged = not named.newest
     return Alert(
         id=row.id,
         kind=row.kind,

@@ -10,6 +10,7 @@ from dropdex.text.phrases import listed
 from dropdex.text.redaction import printable
 
 _RESOLVED: dict[str, str] = {
+    AlertKind.BAD_CHECKS: "Every line of checks.jsonl runs again.",
     AlertKind.BAD_SETTINGS: "The settings are valid again.",
     AlertKind.BROKER_UNREACHABLE: "The broker answers again.",
     AlertKind.DISK_LOW: "The disk has enough free space again.",
@@ -69,6 +70,9 @@ def summary(alert: Alert) -> str:
         return alert.message
     if alert.kind in FILE_KINDS:
         return f"The problem reported for {listed(alert.paths, alert.path_count)} is resolved."
+    if alert.kind == AlertKind.ANSWER_LOST:
+        files = f" for {listed(alert.paths, alert.path_count)}" if alert.paths else ""
+        return f"The check{files} holds again, or was changed or deleted."
     return _RESOLVED.get(alert.kind, "The problem is resolved.")
 
 

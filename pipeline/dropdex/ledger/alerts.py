@@ -1,8 +1,8 @@
 """Alerts are rows. One is opened in the transaction that records a failure, and resolved by a later success."""
 
 import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -15,6 +15,8 @@ from dropdex.model.results.alert_kinds import AlertKind
 _REOPEN_SECONDS = 600  # A fault that returns within this time is the same alert.
 _KEEP_SECONDS = 30 * 86_400
 _KEEP_ENDED_SECONDS = 86_400  # For the files that an open alert no longer affects.
+
+Note = tuple[str, str]  # The path that a sentence is about, or "", and the sentence.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class AlertRow:
     resolved_at: float | None
     first_opened_at: float | None  # Set once it has opened again.
     earlier_seconds: float  # How long it was open before its last opening.
+    notes: Sequence[Note] = ()
 
 
 @dataclass(frozen=True)
@@ -79,10 +82,18 @@ def open_alert(
 
 
 def open_fault(
-    db: Db, problem: Problem, now: float, *, cause: str = "", paths: Iterable[str] | None = None
+    db: Db,
+    problem: Problem,
+    now: float,
+    *,
+    cause: str = "",
+    paths: Iterable[str] | None = None,
+    notes: Sequence[Note] = (),
 ) -> None:
     """Open the alert of the problem's code. It names the paths given, or else the files that are waiting."""
     id = open_alert(db, problem.code, problem, now, cause)
+    if notes:
+        db.execute("UPDATE alerts SET notes = ? WHERE id = ?", (dump(notes), id))
     if paths is None:
         query = """SELECT path FROM files JOIN indexes i ON i.id = index_id
                    WHERE stage IN ('read', 'write') AND i.state = 'live'"""
@@ -93,7 +104,7 @@ def open_fault(
         "INSERT INTO alert_files (alert_id, path, added_at) VALUES (?, ?, ?)",
         ((id, path, now) for path in sorted(wanted - named)),
     )
-    if problem.code == AlertKind.MASS_DELETE:  # Files that were put back are no longer held.
+    if problem.code in (AlertKind.MASS_DELETE, AlertKind.ANSWER_LOST):  # Its files recover one by one.
         db.executemany(
             "DELETE FROM alert_files WHERE alert_id = ? AND path = ?", ((id, path) for path in named - wanted)
         )
@@ -180,12 +191,15 @@ def undelivered(db: Db, channel: str, since: float) -> list[AlertRow]:
 def _rows(db: Db, condition: str, values: tuple[object, ...]) -> list[AlertRow]:
     rows = db.execute(
         f"""SELECT id, kind, cause, problem, openings, opened_at, seen_at, acknowledged_at, resolved_at,
-            first_opened_at, earlier_seconds FROM alerts WHERE {condition} ORDER BY opened_at""",
+            first_opened_at, earlier_seconds, notes FROM alerts WHERE {condition} ORDER BY opened_at""",
         values,
     )
     return [
-        AlertRow(id, kind, cause, msgspec.json.decode(problem, type=Problem), *rest)
-        for id, kind, cause, problem, *rest in rows
+        replace(
+            AlertRow(id, kind, cause, msgspec.json.decode(problem, type=Problem), *rest),
+            notes=msgspec.json.decode(notes, type=list[Note]),
+        )
+        for id, kind, cause, problem, *rest, notes in rows
     ]
 
 

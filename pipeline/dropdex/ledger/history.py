@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dropdex.ledger.database import Db, in_scopes
-from dropdex.model.paths.scopes import Scopes
+from dropdex.model.paths.scopes import FACTS_FOLDER, Scopes
 from dropdex.model.results.reports import HistoryEvent, to_datetime
 
 KEPT_SECONDS = 30 * 86_400  # For a file that is gone.
@@ -55,6 +55,13 @@ def since(db: Db, scopes: Scopes, at: float) -> Iterator[tuple[str, str, str | N
         f"SELECT path, event, other_path FROM history WHERE at >= ? AND {condition} ORDER BY id",
         (at, *values),
     )
+
+
+def last(db: Db) -> tuple[int, float] | None:
+    """The id and time of the last event of a document. Facts are left out, since no search finds them."""
+    query = "SELECT id, at FROM history WHERE '/' || path NOT GLOB ? ORDER BY id DESC LIMIT 1"
+    row = db.execute(query, (f"*/{FACTS_FOLDER}/*",)).fetchone()
+    return row and (row[0], row[1])
 
 
 def tally(db: Db, now: float, **amounts: float) -> None:

@@ -63,6 +63,13 @@ class ChannelHealth:
     problem: Problem | None = None
 
 
+@dataclass
+class CheckState:
+    held_at: float | None = None  # The start of the last run in which the check held.
+    held_with: str = ""  # The release and the embedder of that run.
+    grouped: list[str] | None = None  # Its files, while it fails and has no alert of its own.
+
+
 WATCHER_STATUS = Key("watcher_status", WatcherStatus)
 ADDRESS = Key("address", str)  # Of the status page.
 CHROMA_PID = Key("chroma_pid", int)  # Of the embedded Chroma, while it listens.
@@ -78,5 +85,7 @@ SCANNING = Key("scanning", str)  # A folder ("" for all) that has files which ar
 FLUSH_UNTIL = Key("flush_until", float)  # Until then a command waits, so digests are sent at once.
 CHANNELS = Key("channels", dict[str, ChannelHealth])
 READERS = Key("readers", str)  # The revision of the readers that last ran here.
+CHECKS = Key("checks", dict[str, CheckState])  # By each check's digest.
+CHECKS_STAMP = Key("checks_stamp", str)  # What the last run of the checks saw.
 HOME = Key("home", Home)
 OCR_TRIED = Key("ocr_tried", bool)  # Files that need OCR were read again after it was installed.

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from dropdex.errors import UsageError
-from dropdex.model.paths.scopes import parse_scope
+from dropdex.model.paths.scopes import Scopes, parse_scope, parse_scopes
 from dropdex.model.results.reports import UNKNOWN_NAME, Gap, Hit
 from dropdex.model.search_request import MAX_QUERIES, fitting, size
 
 BUDGET = 4_000
 LIMIT = 40  # Enough hits to fill the budget, unless they average under 100 characters.
+MAX_BYTES = 20 << 20  # Of a file of questions, which is read whole.
 
-_FORMAT_HELP = (
+FORMAT_HELP = (
     'Give one JSON object a line, such as {"question": "How long is leave?", "file": "hr/leave.pdf", '
     '"evidence": "sixteen weeks"}, or with a list for "evidence", "pages": [4] in its place, or neither. '
     'It may add "searches", and "also" for further files, or have "answerable": false in place of a file.'
@@ -41,6 +42,7 @@ class Question:
     pages: tuple[int, ...]
     also: tuple[Source, ...] = ()
     searches: tuple[str, ...] = ()  # What a model wrote for the question.
+    scopes: Scopes = None
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -68,28 +70,39 @@ class Evaluation:
     searches_characters: int | None
     unanswerable: int  # The questions that should find nothing. No figure above counts them.
     found_nothing: int
+    held: int  # The lines that hold as checks: by their searches if they have any, or else by default.
 
 
 def read_questions(path: Path) -> list[Question]:
     """Read all questions. One bad line is an error, because a score over the rest would mislead."""
+    questions, faults = parse_questions(path)
+    for number, fault in faults:
+        raise _bad_questions(f"Line {number} of {path} {fault}.", FORMAT_HELP)
+    if not questions:
+        raise _bad_questions(f"{path} has no questions.", FORMAT_HELP)
+    return questions
+
+
+def parse_questions(path: Path) -> tuple[list[Question], list[tuple[int, str]]]:
+    """The valid lines, and the number and fault of each other one."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _bad_questions(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Delete some of its lines.")
         data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
     except OSError as error:
         raise _bad_questions(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
     except UnicodeError:
         raise _bad_questions(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
-    questions = []
+    questions, faults = [], []
     # splitlines() would also split at characters such as U+2028, which JSON strings may contain.
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         try:
-            if line.strip():
+            if line := line.lstrip("\ufeff").strip():  # Joined files have a BOM each.
                 questions.append(_question(number, line))
         except ValueError as error:
-            raise _bad_questions(f"Line {number} of {path} {error}.", _FORMAT_HELP) from None
-    if not questions:
-        raise _bad_questions(f"{path} has no questions.", _FORMAT_HELP)
-    return questions
+            faults.append((number, str(error)))
+    return questions, faults
 
 
 def judge(question: Question, hits: Sequence[Hit]) -> str | None:
@@ -128,14 +141,19 @@ def lack(question: Question, hits: Sequence[Hit], warnings: Sequence[Gap] = ()) 
 def _lack(source: Source, hits: Sequence[Hit]) -> str | None:
     if not hits:
         return "no hit is from the file"
-    texts = [_normalize(hit.text) for hit in hits]
-    pieces = [source.evidence] if isinstance(source.evidence, str) else source.evidence or ()
-    found = [any(piece in text for text in texts) for piece in map(_normalize, pieces)]
-    if all(found) and (pieces or not source.pages or any(hit.page in source.pages for hit in hits)):
+    found = pieces_found(source, [hit.text for hit in hits])
+    if all(found) and (found or not source.pages or any(hit.page in source.pages for hit in hits)):
         return None
     if any(found):
         return f"only {sum(found)} of its {len(found)} pieces of evidence are in the hits"
     return "the evidence or page is in none of the file's hits"
+
+
+def pieces_found(source: Source, texts: Sequence[str]) -> list[bool]:
+    """For each piece of the evidence, whether one of the texts has it."""
+    pieces = [source.evidence] if isinstance(source.evidence, str) else source.evidence or ()
+    normal = [*map(_normalize, texts)]
+    return [any(piece in text for text in normal) for piece in map(_normalize, pieces)]
 
 
 def _normalize(text: str) -> str:
@@ -143,6 +161,8 @@ def _normalize(text: str) -> str:
 
 
 def _question(number: int, line: str) -> Question:
+    if any("\udc80" <= character <= "\udcff" for character in line):
+        raise ValueError("is not UTF-8 text")
     try:
         entry = json.loads(line)
     except (ValueError, RecursionError):
@@ -159,13 +179,16 @@ def _question(number: int, line: str) -> Question:
     if not isinstance(also, list) or not all(isinstance(each, dict) for each in also):
         raise ValueError('needs a list of objects, each with a "file", for "also"')
     recorded = tuple(_text("searches", each) for each in searches)
+    try:
+        scopes = parse_scopes(entry.get("scopes"))
+    except UsageError:
+        raise ValueError('needs paths under knowledge/ for "scopes"') from None
+    asked = Question(number, question, "", None, (), searches=recorded, scopes=scopes and tuple(scopes))
     if entry.get("answerable") is not False:
-        return Question(
-            number, question, **vars(_source(entry)), also=tuple(map(_source, also)), searches=recorded
-        )
+        return replace(asked, **vars(_source(entry)), also=tuple(map(_source, also)))
     if also or any(entry.get(key) for key in ("file", "evidence", "pages")):
         raise ValueError('has "answerable": false, and also says where the answer is')
-    return Question(number, question, "", None, (), searches=recorded)
+    return asked
 
 
 def _text(key: str, text: object) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.datastructures import Headers
 
-from dropdex.alerts.views import FILE_KINDS
+from dropdex.alerts.views import CHECK_KINDS, FILE_KINDS
 from dropdex.api.access import Access
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.local import LocalBackend
@@ -37,7 +37,7 @@ class Caller:
 
     def may_acknowledge(self, alert: Alert) -> bool:
         """A service fault affects every scope, so only a token that writes everywhere may acknowledge it."""
-        return self.may_write(alert.paths if alert.kind in FILE_KINDS else [])
+        return self.may_write(alert.paths if alert.kind in (*FILE_KINDS, *CHECK_KINDS) else [])
 
 
 class Authenticator:

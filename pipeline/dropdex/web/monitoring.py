@@ -16,6 +16,7 @@ from dropdex.errors import DropdexError, UsageError
 from dropdex.ledger import Db, history, keyvalue
 from dropdex.ledger.answers import file_states
 from dropdex.ledger.pipeline import indexes
+from dropdex.model.results.alert_kinds import AlertKind
 from dropdex.status import STATES
 from dropdex.version import __version__
 from dropdex.web.auth import CurrentCaller
@@ -88,9 +89,8 @@ def _gauges(db: Db, now: float) -> Iterator[Metric]:
     counts = file_states.counts(db, index.id) if index else dict.fromkeys(STATES, 0)
     backlog = file_states.backlog(db, index.id) if index else file_states.Backlog(0, 0, None, 0)
     alerts = views.current(db, "", None)
-    unresolved = Counter(
-        alert.severity for alert in alerts if alert.state == "open" or views.harms_health(alert)
-    )
+    alerts = [alert for alert in alerts if alert.state == "open" or views.harms_health(alert)]
+    unresolved, kinds = Counter(alert.severity for alert in alerts), Counter(alert.kind for alert in alerts)
     workers = Counter(
         "refused" if worker.problem else "joined" for worker in (heartbeat.workers if heartbeat else ())
     )
@@ -106,6 +106,8 @@ def _gauges(db: Db, now: float) -> Iterator[Metric]:
     yield _gauge("oldest_pending_seconds", "How long the oldest pending file has waited.", waited)
     by_severity = {str(severity): unresolved[severity] for severity in views.SEVERITIES}
     yield _gauge("open_alerts", "Open alerts, including acknowledged critical ones.", by_severity, "severity")
+    by_kind = {kind.value: kinds[kind] for kind in AlertKind}
+    yield _gauge("open_alerts_by_kind", "The same alerts, by kind.", by_kind, "kind")
     failing = sum(channel.problem is not None for channel in channels)
     yield _gauge("failing_alert_channels", "Alert channels whose deliveries are failing.", failing)
     yield _gauge(

@@ -92,6 +92,10 @@ class ChildProcess:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
+    def lower_priority(self) -> None:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self.pid, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
+
     def keep_alive(self) -> None:
         """Start it again if it has died: at once, or after a pause if it keeps dying as it starts."""
         if self.exit_code is None:

@@ -31,6 +31,7 @@ from dropdex_workers.runtime.clock import LONG_AGO
 from dropdex_workers.runtime.context import WatcherContext
 from dropdex_workers.scanner.scanner import Scanner
 from dropdex_workers.scheduler.scheduler import Scheduler
+from dropdex_workers.watcher.check_trigger import CheckTrigger
 from dropdex_workers.watcher.progress import StatusPublisher
 
 _HUNG_SECONDS = 20
@@ -77,6 +78,8 @@ class Housekeeping:
             PeriodicTask("trash expiry", self._sweep_trash),
             PeriodicTask("clean-up", self._clean_up),
         ]
+        if context.is_daemon:  # `sync` runs the checks itself, at its end.
+            self._tasks.append(PeriodicTask("start of the checks", CheckTrigger(context, scanner).run))
 
     def step(self) -> float:
         now = self._clock.monotonic()

@@ -47,6 +47,8 @@ class Notifier:
         """After the watcher has stopped, wait for deliveries in progress, so that `flush` repeats none."""
         for sender in list(self._senders.values()):
             sender.sending.acquire(timeout=channels.TIMEOUT_SECONDS)
+        with self._context.alert_on_error("notifier"):
+            self._log_changes()  # The checks end just before the watcher does.
 
     def _send_unrecorded(self) -> None:
         settings, fault = self._context.settings, self._context.unrecorded

@@ -62,3 +62,6 @@ CREATE INDEX table_cards_by_shape ON table_cards (shape);
 -- Of a chunk that is laid out on a page: its cells, each with its wrapped lines joined.
 ALTER TABLE chunks ADD COLUMN unwrapped TEXT;
 CREATE INDEX chunks_laid_out ON chunks (version_id, position) WHERE unwrapped IS NOT NULL;
+
+-- JSON: further sentences of the message, each with the path that a reader must be allowed to see.
+ALTER TABLE alerts ADD COLUMN notes TEXT NOT NULL DEFAULT '[]';

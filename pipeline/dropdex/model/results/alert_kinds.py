@@ -7,6 +7,8 @@ class AlertKind(StrEnum):
     FILE_FAILED = "file_failed"
     FILE_INCOMPLETE = "file_incomplete"
     FILE_SKIPPED = "file_skipped"
+    ANSWER_LOST = "answer_lost"
+    BAD_CHECKS = "bad_checks"
     BAD_SETTINGS = "bad_settings"
     BROKER_UNREACHABLE = "broker_unreachable"
     DISK_LOW = "disk_low"
@@ -22,11 +24,15 @@ class AlertKind(StrEnum):
 
 
 class AlertCause(StrEnum):
-    """A file alert has its problem's code as the cause, and `internal_error` the name of the failed step."""
+    """A file alert has its problem's code as the cause, `internal_error` the name of the failed step, and
+    `answer_lost` its check's digest.
+    """
 
     NONE = ""
     BUILDING = "building"  # The embedder of the index that `reindex` is building, not of the live one.
     SETTINGS = "settings"  # The settings name another embedder than the index has.
     LEDGER = "ledger"  # The ledger is damaged, not Chroma.
     LISTEN = "listen"  # The address in the settings cannot be used.
+    MORE = "more"  # The checks that failed with too many others to have an alert each.
+    RUN = "run"  # No check can be run.
     UPSERT_QUEUE = "index queue"

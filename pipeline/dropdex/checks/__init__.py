@@ -1,0 +1,1 @@
+"""Questions that must stay answered. The watcher imports only `due`, which needs no model."""
