@@ -124,3 +124,11 @@ def test_eval_takes_a_list_of_evidence_or_only_a_file(synced):
     report = synced.json("eval", file, code=0)
     assert (report["answered"], report["answered_by_default"]) == (2, 0.6667)
     assert report["misses"][0]["reason"].startswith("only 1 of its 2 pieces")
+
+
+def test_eval_fails_below_the_least_share_and_reads_the_checks_by_default(synced):
+    asked = {"question": "How long is leave?", "file": "hr/leave.md", "evidence": "sixteen weeks"}
+    file = questions(synced, asked, {**asked, "scopes": ["shop"]}).rename(synced.root / "checks.jsonl")
+    assert synced.json("eval", "--min", 0.51, code=1)["held"] == 1
+    assert "1 of 2 lines held" in synced.run("eval", file, "--min", 0.5, code=0).stdout
+    file.unlink()

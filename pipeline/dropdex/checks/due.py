@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from dropdex.checks import FILE_NAME
 from dropdex.config.settings import Settings
 from dropdex.ledger import Db, alerts, history, keyvalue
 from dropdex.ledger.pipeline import indexes
@@ -13,7 +14,7 @@ _HIDE_FILES = (AlertKind.FOLDER_MISSING, AlertKind.MASS_DELETE)  # Their files r
 
 
 def checks_file(settings: Settings) -> Path:
-    return settings.root / "checks.jsonl"
+    return settings.root / FILE_NAME
 
 
 def stamp(settings: Settings, db: Db) -> str | None:

@@ -21,15 +21,29 @@ _MISSES_SHOWN = 20
 
 def evaluate(
     ctx: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="QUESTIONS.jsonl", help="Questions with their answers.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[QUESTIONS.jsonl]", help="Questions with their answers. By default, checks.jsonl."
+        ),
+    ] = None,
     scope: ScopeOption = None,
+    least: Annotated[
+        float | None,
+        typer.Option(
+            "--min", metavar="SHARE", min=0, max=1, help="Exit with 1 if a smaller share of the lines holds."
+        ),
+    ] = None,
     as_json: output.Json = False,
 ) -> None:
     """Measure retrieval on your own questions."""
     from rich.progress import track
 
+    from dropdex.checks import FILE_NAME
+    from dropdex.config.loader import find_project
     from dropdex.search.evaluation import read_questions
 
+    file = file or find_project(ctx.obj.directory) / FILE_NAME
     questions = read_questions(file)
     view = output.connect(ctx)
     view = view.scoped(*scope) if scope else view
@@ -49,6 +63,11 @@ def evaluate(
         output.emit(report)
     else:
         _show(report)
+    if least is not None:
+        passed = report.held / len(questions) >= least
+        verdict = f"{report.held:,} of {counted(len(questions), 'line')} held, and --min is {least:g}."
+        output.say((verdict, "green" if passed else "bold red"), stderr=as_json)
+        raise typer.Exit(0 if passed else 1)
 
 
 def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping[str, str]) -> "Evaluation":
@@ -61,23 +80,32 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
     # For each figure and question: whether it is right, and the characters of its prompt.
     rows: dict[str, list[tuple[bool, int]]] = {"4k": [], "asked": [], "searches": [], "nothing": []}
 
+    held = 0
+
+    def within(question: "Question") -> "KnowledgeBase":
+        """A line's scopes narrow the view, and never widen it."""
+        return view.reading([*filter(view.access.can_read, question.scopes or ())] or None)
+
     def as_crew(figure: str, question: "Question", queries: Sequence[str]) -> str | None:
-        result = searches.search(view, queries)
+        result = searches.search(within(question), queries)
         reason = lack(question, result.hits, result.warnings)
         rows[figure].append((reason is None, len(prompt.passages(result).text)))
         return reason
 
     for question in questions:
         if question.file:
-            as_crew("asked", question, [question.question])
-            result = view.search(question.question, limit=LIMIT)
+            fault = as_crew("asked", question, [question.question])
+            result = within(question).search(question.question, limit=LIMIT)
             warnings |= {warning.code: warning for warning in result.warnings if warning.code != UNKNOWN_NAME}
             reasons = [judge(question, result.hits)]
             rows["4k"].append((reasons[0] is None, 0))
-            if question.searches and (reason := as_crew("searches", question, question.searches)):
-                reasons.append(f"with its searches, {reason}")
+            if question.searches and (fault := as_crew("searches", question, question.searches)):
+                reasons.append(f"with its searches, {fault}")
+            elif fault and not reasons[0]:
+                reasons.append(f"by default, {fault}")
         else:
-            reasons = [as_crew("nothing", question, question.searches or [question.question])]
+            reasons = [fault := as_crew("nothing", question, question.searches or [question.question])]
+        held += fault is None
         if reason := "; ".join(filter(None, reasons)):
             if question.file and (state := states.get(question.file)) != "indexed":
                 reason = f"the file's state is {state}" if state else "there is no such file"
@@ -99,6 +127,7 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
         searches_characters=characters.get("searches"),
         unanswerable=len(rows["nothing"]),
         found_nothing=right["nothing"],
+        held=held,
     )
 
 
