@@ -1,5 +1,6 @@
 """Problems, and the errors that carry them."""
 
+import os
 from dataclasses import dataclass, replace
 
 
@@ -44,6 +45,14 @@ class KnowledgeUnavailable(Unavailable):
 
 class Unreadable(DropdexError):
     """A file's current content cannot be read. The message omits the file's name: see `Problem.about`."""
+
+
+def how_to_install(extra: str, pip_remedy: str) -> str:
+    """In our image pip cannot install anything, and a new container would lose it."""
+    if (extras := os.environ.get("DROPDEX_IMAGE_EXTRAS")) is None:
+        return pip_remedy
+    wanted = f"{extras},{extra}".lstrip(",")
+    return f"Set DROPDEX_EXTRAS={wanted} in .env, and run `docker compose up -d --build`."
 
 
 def needs_posix() -> UsageError:

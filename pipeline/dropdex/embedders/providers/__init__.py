@@ -9,6 +9,7 @@ from dropdex.config.settings import EmbedderChoice, Settings
 from dropdex.embedders.embedder import Encode
 from dropdex.embedders.errors import config_error
 from dropdex.embedders.pin import Pin
+from dropdex.errors import how_to_install
 
 PROVIDERS = {
     "onnx": ("onnx", "ONNX"),
@@ -51,6 +52,8 @@ def require(module: str, package: str, pin: Pin) -> None:
     except ImportError:
         found = None
     if found is None:
-        raise config_error(
-            f"The {pin.provider} embedder needs the package {package}.", f"Run `pip install {package}`."
-        )
+        extra = PROVIDERS[pin.provider][0].replace(
+            "_", "-"
+        )  # Each extra is named like its provider's module.
+        remedy = how_to_install(extra, f"Run `pip install {package}`.")
+        raise config_error(f"The {pin.provider} embedder needs the package {package}.", remedy)
