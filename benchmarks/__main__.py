@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import machine
 from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
-from benchmarks.rows import crowd, daemon, edits, large, remote, scale, starts, throughput
+from benchmarks.rows import checks, crowd, daemon, edits, large, remote, scale, starts, throughput
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "cold": throughput.cold,
@@ -21,6 +21,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "pdf": throughput.pdf,
     "small": throughput.small,
     "daemon": daemon.daemon,
+    "checks": checks.checks,
     "crowd": crowd.crowd,
     "edits": edits.edits,
     "starts": starts.starts,

@@ -33,6 +33,13 @@ class Usage:
     def seconds(self, role: str | None = None) -> float:
         return sum(used for process, used in self._seconds.items() if role in (None, self._roles[process]))
 
+    def runs_checks(self) -> bool:
+        for process in self._top.children(recursive=True):
+            with suppress(psutil.Error):
+                if "dropdex_workers.checker" in process.cmdline():
+                    return True
+        return False
+
     def shares(self) -> str:
         roles = sorted(set(self._roles.values()), key=self.seconds, reverse=True)
         return ", ".join(f"{role} {self.seconds(role) / self.seconds():.0%}" for role in roles)

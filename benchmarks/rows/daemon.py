@@ -9,6 +9,7 @@ from benchmarks import inputs
 from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure, number
 from benchmarks.project import Project
+from benchmarks.usage import Usage
 from dropdex_workers.runtime.clock import IDLE_SECONDS
 
 _MEASURED_SECONDS = 61  # Long enough to include two scans of the folder and an audit of the store.
@@ -22,7 +23,7 @@ def daemon(bench: Bench) -> Iterator[Figure]:
     inputs.write_notes(bench.folder / "backlog", bench.words, backlog, 250)
     with project.up() as usage:
         project.kb.search("Loads the model.")
-        waits = [_drop(bench, project, rng) for _ in range(bench.scaled(11, 3))]
+        waits = [drop(bench, project, rng) for _ in range(bench.scaled(11, 3))]
         yield Figure("Dropped file to search hit, median", median(waits), "s", _spread(waits), at_most=0.7)
 
         indexed = project.total("indexed")
@@ -30,23 +31,29 @@ def daemon(bench: Bench) -> Iterator[Figure]:
         until(lambda: project.total("indexed") > indexed, "the backlog to start")
         waits = []
         while project.total("indexed") - indexed < 0.8 * backlog:
-            waits.append(_drop(bench, project, rng))
+            waits.append(drop(bench, project, rng))
         if not waits:
             raise InvalidRun("The backlog was gone before a file could be dropped.")
         yield Figure(f"The same behind {backlog:,} files", median(waits), "s", _spread(waits), at_most=2)
 
         project.run("sync")
-        time.sleep(IDLE_SECONDS)
-        usage.sample()
-        began, before = time.monotonic(), usage.seconds()
-        time.sleep(bench.scaled(_MEASURED_SECONDS, 10))
-        usage.sample()
-        busy = (usage.seconds() - before) / (time.monotonic() - began)
-        yield Figure("Idle after that: CPU", 100 * busy, "% core", at_most=1)
-        yield Figure("Idle after that: memory of all processes", usage.total_mb(), "MB", at_most=600)
+        cpu, memory = idle(bench, usage)
+        yield Figure("Idle after that: CPU", cpu, "% core", at_most=1)
+        yield Figure("Idle after that: memory of all processes", memory, "MB", at_most=600)
 
 
-def _drop(bench: Bench, project: Project, rng: random.Random) -> float:
+def idle(bench: Bench, usage: Usage) -> tuple[float, float]:
+    """The percentage of a core, and the megabytes."""
+    time.sleep(IDLE_SECONDS)
+    usage.sample()
+    began, before = time.monotonic(), usage.seconds()
+    time.sleep(bench.scaled(_MEASURED_SECONDS, 10))
+    usage.sample()
+    busy = (usage.seconds() - before) / (time.monotonic() - began)
+    return 100 * busy, usage.total_mb()
+
+
+def drop(bench: Bench, project: Project, rng: random.Random) -> float:
     time.sleep(rng.uniform(0.2, 0.7))  # Avoid staying in step with the daemon's timers.
     word = "".join(rng.choices("bcdfghklmnprtvz", k=12))
     path, text = f"{word}.txt", f"The password is {word}. {inputs.prose(bench.words, 100, rng)}"

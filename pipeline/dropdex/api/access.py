@@ -25,6 +25,10 @@ class Access:
     def sees_everything(self) -> bool:
         return self.scopes is None and not self.filter.hides
 
+    @property
+    def manages_project(self) -> bool:
+        return self.sees_everything and self.writes is None
+
     def can_read(self, path: str) -> bool:
         return within(path, self.scopes) and not within(path, self.filter.exclude)
 

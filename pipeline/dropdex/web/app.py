@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
 from dropdex.version import __version__
-from dropdex.web import api, mcp_route, monitoring, page, uploads
+from dropdex.web import api, checks, mcp_route, monitoring, page, uploads
 from dropdex.web.auth import Authenticator
 from dropdex.web.middleware import RequestMiddleware
 
@@ -38,6 +38,7 @@ def build_app(project: LocalBackend, owner_token: str) -> ASGIApp:
     )
     for router in (api.routes(), uploads.routes(), monitoring.routes(project), page.routes(project)):
         app.include_router(router)
+    app.include_router(checks.routes(project))
     app.router.routes.append(mcp_route.route())
     app.add_middleware(RequestMiddleware, authenticator=Authenticator(project, owner_token))
     return app
