@@ -1,5 +1,6 @@
 """Checks the arguments of searches and reads, so that a folder and a URL refuse the same ones."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from dropdex.errors import UsageError
 from dropdex.model.results.documents import ReadRequest
 from dropdex.model.search_request import MAX_QUERIES
 
+_TASK_KEY = re.compile(r"[0-9a-f]{32}/[\w-]{1,64}")
 MAX_LIMIT = 1_000
 MAX_ROWS = 100_000
 MAX_QUERY_CHARACTERS = 100_000
@@ -49,6 +51,12 @@ def check_number(name: str, number: int, least: int, most: int) -> None:
     if type(number) is not int or not least <= number <= most:
         remedy = f"Give a number from {least} to {most:,}."
         raise UsageError("bad_query", f"The {name} is {number!r:.60}.", remedy)
+
+
+def record(given: object) -> bool | str:
+    if isinstance(given, bool) or (isinstance(given, str) and _TASK_KEY.fullmatch(given)):
+        return given
+    raise UsageError("usage", f"`record` is {given!r:.60}.", "Give true or false.")
 
 
 def check_budget(budget: int) -> None:

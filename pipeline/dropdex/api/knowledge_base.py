@@ -31,6 +31,7 @@ from dropdex.model.results.documents import (
     Reading,
 )
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
@@ -77,17 +78,22 @@ class KnowledgeBase:
         where: Where | None = None,
         since: date | str | None = None,
         exclude: str | Iterable[str] | None = None,
+        record: bool | str = True,
     ) -> SearchResult:
         """The best passages for up to five queries: at most `limit` for each, and `budget` characters in all.
 
         With `expand=False` they are bare chunks. The scopes and the filters apply before ranking.
+        With `record=False`, it is left out of `questions`.
         """
         queries = arguments.queries(query, limit)
         if budget is not None:
             arguments.check_budget(budget)
         filter = self.access.filter_with(exclude, where, since)
         seen = narrow(self.scopes, scopes)
-        request = SearchRequest(queries, seen, filter, limit=limit, budget=budget, expand=bool(expand))
+        record = arguments.record(record)
+        request = SearchRequest(
+            queries, seen, filter, limit=limit, budget=budget, expand=bool(expand), record=record
+        )
         result = self._backend.search(request)
         return replace(result, warnings=self.access.shown(result.warnings, scopes))
 
@@ -163,12 +169,24 @@ class KnowledgeBase:
     def status(self, path: str | None = None, *, since: str | date | timedelta | None = None) -> Status:
         """The report on the whole view, on one folder, or on one file with its history.
 
-        With `since`, such as "7d" or a date, it also has the `changes` of that time.
+        With `since`, such as "7d" or a date, it also has the `changes` and the unanswered `questions` of that time.
         """
         detail = None if path is None else parse_scope(path)
         return self._backend.status(
             narrow(self.scopes, path), self._filter, detail, validation.check_since(since)
         )
+
+    def questions(
+        self, *, unanswered: bool = False, since: str | date | timedelta | None = None
+    ) -> Questions:
+        """What was searched for wholly inside this view, by topic. `unanswered` leaves only the open gaps."""
+        return self._backend.questions(
+            self.scopes, self._filter, bool(unanswered), validation.check_since(since)
+        )
+
+    def dismiss(self, id: str, *, scopes: str | Iterable[str] | None = None) -> None:
+        """Stop listing a topic as a gap, for the scopes in which it has been missed."""
+        self._backend.dismiss(str(id), narrow(self.scopes, scopes), self._filter, self._writable(None))
 
     def alerts(self, *, resolved: bool = False) -> list[Alert]:
         """The alerts that have not ended, and with `resolved` those of the last 30 days too."""
@@ -322,7 +340,10 @@ class KnowledgeBase:
         self._backend.reject(validation.check_id(id), self._writable(None), self._filter)
 
     def purge(self, scope: str) -> int:
-        """Delete every fact in the scope and below it, saved or proposed, and count them. Documents stay."""
+        """Delete every fact in the scope and below it, saved or proposed, and count them.
+
+        The questions that were asked there are deleted too. Documents stay.
+        """
         scope = self._write_scope(scope)
         if overlaps(scope, self.excluded()):
             raise excluded_error(scope)
@@ -369,6 +390,10 @@ class KnowledgeBase:
     ) -> FileReport:
         self._writable(path := validation.check_file_path(path))
         return self._backend.upload(pieces, size, path, self._filter, bool(overwrite), bool(wait))
+
+    def record_outcome(self, task: str, cited: bool) -> None:
+        """`task` is what its searches gave as `record`."""
+        self._backend.record_outcome(str(arguments.record(task)), cited)
 
     def lease_run(self, key: str, first: bool) -> None:
         self._writable(None)

@@ -28,11 +28,14 @@ from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes, exactly, within
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchRequest
 from dropdex.model.validation import NewFact, RecallQuery
+from dropdex.questions import recording
+from dropdex.questions.store import QuestionStore
 from dropdex.search.warnings.filter_gaps import filter_gaps
 from dropdex.search.warnings.gaps import SCANNING, gaps
 from dropdex.status import build_status
@@ -62,6 +65,7 @@ class LocalBackend:
         self._cached_freshness: tuple[Settings, Freshness] | None = None
         self._cached_searcher: tuple[Settings, Searcher] | None = None
         self._cached_recaller: tuple[Searcher, Recaller] | None = None
+        self._cached_questions: QuestionStore | None = None
 
     @classmethod
     def open(cls, settings: Settings) -> "LocalBackend":
@@ -99,6 +103,13 @@ class LocalBackend:
             )
         return self._cached_recaller[1]
 
+    @property
+    def _questions(self) -> QuestionStore:
+        settings = self.settings.current()
+        if self._cached_questions is None or self._cached_questions.settings is not settings:
+            self._cached_questions = QuestionStore(settings, self.freshness, self.search)
+        return self._cached_questions
+
     @cached_property
     def _library(self) -> "Library":
         from dropdex.library.library import Library
@@ -120,7 +131,20 @@ class LocalBackend:
         return replace(filter, exclude=exactly([*filter.exclude, *ignored])) if ignored else filter
 
     def search(self, request: SearchRequest) -> SearchResult:
-        return self.searcher.search(replace(request, filter=self._for_answer(request.filter)))
+        result, traces = self.searcher.traced(replace(request, filter=self._for_answer(request.filter)))
+        recording.record(self._questions.journal, request, traces)
+        return result
+
+    def questions(
+        self, scopes: Scopes, filter: Filter, unanswered: bool, since: datetime | None
+    ) -> Questions:
+        return self._questions.report(scopes, filter, self._for_answer(filter), unanswered, since)
+
+    def dismiss(self, id: str, scopes: Scopes, filter: Filter, writes: Scopes) -> None:
+        self._questions.dismiss(id, scopes, filter, writes)
+
+    def record_outcome(self, task: str, cited: bool) -> None:
+        self._questions.record_outcome(task, cited)
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
@@ -145,8 +169,9 @@ class LocalBackend:
         return self._library.query(source, scopes, self.resolved(filter), sql, limit)
 
     def status(self, scopes: Scopes, filter: Filter, detail: str | None, since: datetime | None) -> Status:
-        settings, filter = self.settings.current(), self.resolved(filter)
-        return build_status(settings, self.ledger, scopes, detail, filter=filter, since=since)
+        settings, resolved = self.settings.current(), self.resolved(filter)
+        status = build_status(settings, self.ledger, scopes, detail, filter=resolved, since=since)
+        return replace(status, questions=self.questions(scopes, filter, True, since)) if since else status
 
     def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
         watching = state_dir.lock_owner(self.settings.current().state) is not None
@@ -212,6 +237,7 @@ class LocalBackend:
         self._fact_store(filter).reject(id, scopes)
 
     def purge(self, scope: str) -> int:
+        self._questions.purge(scope)
         return self._fact_store(NO_FILTER).purge(scope)
 
     def add(self, text: str, scope: str, name: str | None, filter: Filter, overwrite: bool) -> FileReport:

@@ -21,6 +21,7 @@ from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
@@ -103,6 +104,19 @@ class HttpBackend:
             files += page.files
         # The watcher reports the address that it listens on, which is wrong behind a proxy or a mapped port.
         return replace(first, files=files, next=None, address=first.address and self._url)
+
+    def questions(
+        self, scopes: Scopes, filter: Filter, unanswered: bool, since: datetime | None
+    ) -> Questions:
+        return self._call(
+            schema.QUESTIONS, filter, scope=scopes, unanswered=unanswered, since=since and since.isoformat()
+        )
+
+    def dismiss(self, id: str, scopes: Scopes, filter: Filter, writes: Scopes) -> None:
+        self._call(schema.DISMISS, filter, id=id, scopes=scopes, write=writes)
+
+    def record_outcome(self, task: str, cited: bool) -> None:
+        self._call(schema.OUTCOME, task=task, cited=cited)
 
     def readiness(self, scopes: Scopes, filter: Filter) -> Readiness:
         return self._call(schema.READINESS, filter, scope=scopes)

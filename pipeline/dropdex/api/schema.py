@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 from dropdex.errors import Problem
 from dropdex.model.results.documents import DEFAULT_READ_BUDGET, DocumentList, FindResult, Outline, Reading
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
@@ -58,6 +59,12 @@ class StatusParameters(Parameters):
 @dataclass(kw_only=True)
 class AlertParameters(Parameters):
     resolved: bool = _field(False, "Include the alerts that were resolved in the last 30 days.")
+
+
+@dataclass(kw_only=True)
+class QuestionParameters(Parameters):
+    unanswered: bool = _field(False, "Only the open gaps.")
+    since: str | None = _field(None, "Only what was asked since then: a duration such as 7d, or a date.")
 
 
 @dataclass(kw_only=True)
@@ -167,6 +174,18 @@ class Forget(OneFact):
 
 
 @dataclass(kw_only=True)
+class Dismiss(Within):
+    id: str
+    write: list[str] | None = _field(None, "The default is every scope that the token may write.")
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    task: str = _field(MISSING, "What the task's searches gave as `record`.")
+    cited: bool
+
+
+@dataclass(kw_only=True)
 class Purge:
     scope: str
 
@@ -246,6 +265,11 @@ class Rejected:
 
 
 @dataclass
+class Dismissed:
+    dismissed: str
+
+
+@dataclass
 class Purged:
     purged: int
 
@@ -272,6 +296,9 @@ TABLES = Route("GET", "/v1/tables", Parameters, TableList)
 QUERY = Route("POST", "/v1/query", SqlQuery, QueryResult)
 STATUS = Route("GET", "/v1/status", StatusParameters, Status)
 READINESS = Route("GET", "/v1/readiness", Parameters, Readiness)
+QUESTIONS = Route("GET", "/v1/questions", QuestionParameters, Questions)
+DISMISS = Route("POST", "/v1/questions/dismiss", Dismiss, Dismissed)
+OUTCOME = Route("POST", "/v1/questions/outcome", Outcome, Outcome)
 ALERTS = Route("GET", "/v1/alerts", AlertParameters, Alerts)
 ACKNOWLEDGE = Route("POST", "/v1/alerts/{id}/acknowledge", Within, Alert)
 RETRY = Route("POST", "/v1/retry", Within, Retried)

@@ -19,6 +19,7 @@ INTERRUPTED = 130
 COMMANDS = {
     **{name: name for name in ("init", "up", "sync", "watch", "worker", "status", "search", "preview")},
     **{name: name for name in ("ls", "find", "outline", "read", "tables", "query")},
+    "questions": "questions",
     "alerts": "app",
     **{name: name for name in ("retry", "allow", "doctor", "reindex")},
     "eval": "evaluate",

@@ -89,7 +89,7 @@ def purge(
     scope: Annotated[list[str] | None, typer.Option(metavar="PATH", help="The same as SCOPE.")] = None,
     as_json: output.Json = False,
 ) -> None:
-    """Delete all saved and proposed facts in a scope and its subfolders. Documents are kept."""
+    """Delete all facts and recorded questions in a scope and its subfolders. Documents are kept."""
     given = [each for each in (path, *(scope or ())) if each is not None]
     if len(given) != 1:
         raise UsageError("bad_scope", "Purge takes one scope.", "Name a folder, such as customer/asha.")

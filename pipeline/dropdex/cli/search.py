@@ -43,6 +43,7 @@ def search(
     where: WhereOption = None,
     since: SinceOption = None,
     exclude: ExcludeOption = None,
+    record: Annotated[bool, typer.Option(help="Count it in `dropdex questions`.")] = True,
     as_json: output.Json = False,
 ) -> None:
     """Find passages, with their sources."""
@@ -55,6 +56,7 @@ def search(
         limit=limit,
         budget=budget,
         expand=expand,
+        record=record,
         where=from_pairs(where),
         since=since,
         exclude=output.scopes_of(ctx, exclude),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -25,12 +26,14 @@ def status(
         str | None,
         typer.Option(metavar="WHEN", help="Add what happened since then, such as 7d or 2026-03-01."),
     ] = None,
+    questions: Annotated[bool, typer.Option(help="With --since, quote the unanswered questions.")] = True,
     as_json: output.Json = False,
 ) -> None:
     """Show the state of all files, of the files in one folder, or of one file with its history."""
     from dropdex.cli import status_formats, status_text
 
     report = output.connect(ctx).status(path := output.scope_of(ctx, path), since=since)
+    report = report if questions else replace(report, questions=None)
     if path and not (report.files or report.problems or (report.changes and report.changes.removed)):
         raise _no_such_path(ctx, path)
     if as_json or format == Format.json:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
+from dropdex.model.results.questions import describe_questions, describe_topic, describe_use
 from dropdex.model.results.report_text import (
     describe_alert,
     describe_context,
@@ -41,6 +42,10 @@ def as_markdown(status: Status) -> str:
             f"- {kind}: {_escaped(path)}" for kind, paths in describe_paths(changes).items() for path in paths
         ]
         lines += [f"- alert {_escaped(describe_alert(alert))}" for alert in changes.alerts]
+        if (asked := status.questions) and asked.count:
+            lines += ["", f"## {describe_questions(asked)}", ""]
+            lines += [f'- "{_escaped(gap.question)}" {_escaped(describe_topic(gap))}' for gap in asked.gaps]
+            lines += [f"- {_escaped(line)}" for line in describe_use(asked)]
         lines += ["", "## Files"]
     ordered = sorted(status.files, key=lambda file: (file.state == "indexed", not file.warnings))
     rows = [_COLUMNS, ["---"] * len(_COLUMNS), *(map(_escaped, _cells(file)) for file in ordered)]
@@ -48,10 +53,10 @@ def as_markdown(status: Status) -> str:
 
 
 def _with_changes(status: Status, changes: Changes) -> list[Sequence[str]]:
-    """Further columns say what happened to each file. Removed files, alerts and the summary get rows."""
+    """Further columns say what happened to each file. Removed files, alerts, gaps and the summary get rows."""
 
-    def row(state: str, path: str = "", code: str = "", message: str = "") -> list[str]:
-        cells = {"path": path, "state": state, "code": code, "message": message}
+    def row(state: str, path: str = "", **cells: str) -> list[str]:
+        cells |= {"path": path, "state": state}
         return [printable(cells.get(column, "")) for column in _COLUMNS]
 
     kinds = {kind: set(paths) for kind, paths in changes.by_kind().items()}
@@ -68,6 +73,16 @@ def _with_changes(status: Status, changes: Changes) -> list[Sequence[str]]:
     rows += (
         [*row("alert", code=alert.kind, message=describe_alert(alert)), "", ""] for alert in changes.alerts
     )
+    if asked := status.questions:
+        rows += (
+            [
+                *row("question", code=gap.reason or "", message=gap.question, warnings=describe_topic(gap)),
+                "",
+                "",
+            ]
+            for gap in asked.gaps
+        )
+        summary += [f"{line}." for line in describe_use(asked)]
     return [*rows, [*row("report", message=" ".join(summary)), "", ""]]
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 
+from dropdex.cli import questions
 from dropdex.cli.output import say
 from dropdex.errors import Problem
 from dropdex.model.results.report_text import (
@@ -50,6 +51,9 @@ def show(status: Status, show_all: bool) -> None:
                     say(("indexed", "green"), f" {file.path}", (f"  {counted(file.chunks, 'chunk')}", "dim"))
     if status.changes:
         _show_changes(status.changes, show_all)
+    if status.questions and status.questions.count:
+        say()
+        questions.show(status.questions, show_all)
     say()
     say((f"{counted(status.chunks, 'chunk')}, embedded by {status.embedder}.", "dim"))
     if status.watching:

@@ -103,6 +103,11 @@ class FactSettings:
 
 
 @dataclass(frozen=True)
+class QuestionSettings:
+    keep_days: Annotated[float, Meta(ge=0, le=3_650)] = 30
+
+
+@dataclass(frozen=True)
 class Settings:
     root: Path  # The project folder: not a key of the file.
     # Not a key either: the size and ctime of the file that was read, or None if there was none.
@@ -138,6 +143,7 @@ class Settings:
     files: tuple[FileRule, ...] = ()
     alerts: AlertSettings = AlertSettings()
     facts: FactSettings = field(default_factory=FactSettings)
+    questions: QuestionSettings = QuestionSettings()
 
     @property
     def name(self) -> str:

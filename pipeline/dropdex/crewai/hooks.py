@@ -12,7 +12,7 @@ from crewai.knowledge.utils.knowledge_utils import extract_knowledge_context
 from crewai.tools.memory_tools import RememberTool
 
 from dropdex.api.searches import Verbatim, is_query
-from dropdex.crewai import carryover, kickoffs, members
+from dropdex.crewai import carryover, kickoffs, members, outcomes
 from dropdex.crewai.kickoffs import FactsInput, SetupError
 
 _install_lock = threading.Lock()
@@ -25,6 +25,7 @@ def install() -> None:
             (InterceptionPoint.INPUT, _before_kickoff),
             (InterceptionPoint.PRE_MODEL_CALL, _before_model_call),
             (InterceptionPoint.POST_TOOL_CALL, _after_tool_call),
+            (InterceptionPoint.POST_STEP, _after_task),
             (InterceptionPoint.OUTPUT, _raise_stored_error),
             (InterceptionPoint.EXECUTION_END, _after_kickoff),
         ):
@@ -98,6 +99,11 @@ def _busy() -> SetupError:
         "Another kickoff is running on this crew or its agents, so the two would mix their prompts.",
         "Kick off a crew.copy() or agent.copy() each time.",
     )
+
+
+def _after_task(context: InterceptionContext) -> None:
+    if context.task is not None:
+        outcomes.judge(context.payload)
 
 
 def _after_kickoff(context: InterceptionContext) -> None:

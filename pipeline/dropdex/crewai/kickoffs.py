@@ -4,12 +4,12 @@ import asyncio
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Self
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from crewai.context import get_current_task_id
 from crewai.hooks.dispatch import HookAborted
@@ -17,7 +17,7 @@ from crewai.utilities.crew.crew_context import get_crew_context
 
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.errors import DropdexError, KnowledgeUnavailable, Problem, UsageError
-from dropdex.model.results.reports import Gap
+from dropdex.model.results.reports import Gap, Hit
 from dropdex.text.redaction import describe_error
 
 ViewFactory = Callable[[Mapping[str, Any]], KnowledgeBase]
@@ -72,6 +72,9 @@ class Kickoff:
     started_at: float = field(default_factory=time.monotonic)
     views: dict[int, tuple[View, KnowledgeBase]] = field(default_factory=dict)
     checked: dict[object, list[Gap]] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: uuid4().hex)
+    # For each unfinished task: the view, the queries and the hits of each search.
+    given: dict[str, list[tuple[KnowledgeBase, Sequence[str], Sequence[Hit]]]] = field(default_factory=dict)
     # Tools and delegation swallow even HookAborted, so it is stored and raised before the next model call.
     error: KickoffError | None = None
 

@@ -19,7 +19,7 @@ from crewai.tools.memory_tools import RecallMemoryTool
 from crewai.utilities.agent_utils import is_inside_event_loop
 
 from dropdex.api import contents, searches
-from dropdex.crewai import carryover, hooks, kickoffs, members
+from dropdex.crewai import carryover, hooks, kickoffs, members, outcomes
 from dropdex.crewai.fact_memory import recalling_for_model
 from dropdex.crewai.search_source import log
 
@@ -138,7 +138,7 @@ def _kickoff_agent(original: Method, agent: Agent, messages: Any, *args: Any, **
     if is_inside_event_loop():  # CrewAI then returns `kickoff_async`.
         return original(agent, messages, *args, **options)
     with kickoffs.of_agent(agent), _setting(_passages, hooks.before_agent_kickoff(agent, messages)):
-        return original(agent, messages, *args, **options)
+        return outcomes.of_agent(original(agent, messages, *args, **options))
 
 
 async def _kickoff_agent_async(
@@ -148,7 +148,7 @@ async def _kickoff_agent_async(
         kickoffs.of_agent(agent),
         _setting(_passages, await asyncio.to_thread(hooks.before_agent_kickoff, agent, messages)),
     ):
-        return await original(agent, messages, *args, **options)
+        return await asyncio.to_thread(outcomes.of_agent, await original(agent, messages, *args, **options))
 
 
 def _add_passages(original: Method, *args: Any, **options: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from dropdex.api import searches
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import scopes_for
-from dropdex.crewai import kickoffs
+from dropdex.crewai import kickoffs, outcomes
 from dropdex.crewai.kickoffs import SharedByCopies, View
 from dropdex.crewai.policy import Policy, check_policy, collect_gaps, enforce, gap_from_error, merge_gaps
 from dropdex.errors import UsageError
@@ -69,6 +69,7 @@ class SearchSource(SharedByCopies):
         # A malformed filter, or a scope outside the view, is the caller's mistake and not a gap.
         NO_FILTER.narrowed(where=options.get("where"))
         scopes = narrow(view.scopes, asked) if (asked := scopes_for(view, scope)) else None
+        options["record"] = outcomes.task_key() or True
         try:
             found = searches.search(view, queries, limit, self.budget, scopes=scopes, **options)
             empty = not found.hits and view.readiness().empty
@@ -85,6 +86,7 @@ class SearchSource(SharedByCopies):
         enforce(self.policy, gaps, cause, empty)
         gaps += chosen
         hits = [hit for hit in found.hits if crew_score(hit) >= threshold]
+        outcomes.note(view, queries, hits)
         rows = [(crew_score(hit), hit.citation, hit.text) for hit in hits]
         log_results("passage", "\n".join(queries), view.scopes, rows, gaps, hits=hits)
         sources = {hit.source for hit in hits}

@@ -25,6 +25,10 @@ class SearchOptions:
         default=None, metadata={"description": "The maximum number of characters in all hits together."}
     )
     expand: bool = field(default=True, metadata={"description": "False gives bare chunks, not passages."})
+    # A crew gives its task's key, so that a retry counts once and the answer's outcome can follow.
+    record: bool | str = field(
+        default=True, metadata={"description": "False leaves it out of the questions."}
+    )
 
 
 @dataclass(frozen=True)

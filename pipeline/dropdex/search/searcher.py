@@ -28,6 +28,7 @@ from dropdex.search.ranking.arrays import locate
 from dropdex.search.ranking.keywords import Keywords
 from dropdex.search.ranking.ranker import Prepared, Ranker, Ranking, Searched
 from dropdex.search.ranking.vectors import Vectors
+from dropdex.search.traces import Trace, trace
 from dropdex.search.warnings.filter_gaps import filter_gaps
 from dropdex.search.warnings.gaps import gaps
 from dropdex.search.warnings.skipped import SkippedNames
@@ -46,11 +47,16 @@ class Searcher:
         self._ranker = Ranker(self._keywords, Vectors(settings, ledger))
 
     def search(self, request: SearchRequest) -> SearchResult:
+        return self.traced(request)[0]
+
+    def traced(self, request: SearchRequest) -> tuple[SearchResult, list[Trace]]:
+        rankings: list[Ranking] = []  # Of the last attempt.
+
         def attempt(db: Db, findings: Findings) -> tuple[tuple[SearchResult, Scopes] | None, set[str]]:
             searched, selection = self._searched(db, request, findings)
             if searched.index.collection != index.collection:  # A reindex has just finished.
                 return None, set()
-            rankings = [
+            rankings[:] = [
                 self._ranker.rank(searched, query, vectors.get(query.text), request.limit)
                 for query in queries
             ]
@@ -75,10 +81,13 @@ class Searcher:
                 message = "Only keywords were searched, so passages with other wording may be missing."
                 warnings.insert(0, Gap("embedder_unavailable", f"{message} {down.message}", down.remedy))
             demand.embed_first(self._ledger, {hit.source for hit in result.hits if hit.provisional})
-            return replace(result, warnings=warnings)
-        return SearchResult(
-            [], self._ledger.read(lambda db: gaps(db, None, request.scopes)), [], [*request.queries]
-        )
+            traces = [
+                trace(query, ranking, result.hits, vectors.get(query), index.pin.label)
+                for query, ranking in zip(request.queries, rankings, strict=True)
+            ]
+            return replace(result, warnings=warnings), traces
+        warnings = self._ledger.read(lambda db: gaps(db, None, request.scopes))
+        return SearchResult([], warnings, [], [*request.queries]), [*map(Trace, request.queries)]
 
     def _prepare(self, request: SearchRequest) -> tuple[Index, list[Prepared]] | None:
         """None if nothing has been indexed yet."""

@@ -10,6 +10,7 @@ from dropdex.facts.leases import id_of
 from dropdex.model.paths.filters import from_pairs
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading
 from dropdex.model.results.facts import RecallResult, Remembered
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
@@ -24,6 +25,7 @@ def routes() -> APIRouter:
     _add_file_routes(router)
     _add_document_routes(router)
     _add_fact_routes(router)
+    _add_question_routes(router)
     return router
 
 
@@ -129,6 +131,27 @@ def _add_document_routes(router: APIRouter) -> None:
         return kb.reading(request.scopes).query(**fields_of(request, "scopes"))
 
 
+def _add_question_routes(router: APIRouter) -> None:
+    reports = concurrency_limit(2)
+
+    @endpoint(router, schema.QUESTIONS, reports)
+    def questions(kb: KnowledgeBase, request: schema.QuestionParameters) -> Questions:
+        """What was searched for wholly inside the scopes, by topic, and the files used most and never."""
+        return kb.reading(request.scope).questions(**fields_of(request, "scope"))
+
+    @endpoint(router, schema.DISMISS, reports)
+    def dismiss(kb: KnowledgeBase, request: schema.Dismiss) -> schema.Dismissed:
+        """Stop listing a topic as a gap. Needs a token that writes."""
+        kb.writing(request.write).dismiss(request.id, scopes=request.scopes)
+        return schema.Dismissed(request.id)
+
+    @endpoint(router, schema.OUTCOME)
+    def outcome(kb: KnowledgeBase, request: schema.Outcome) -> schema.Outcome:
+        """Record whether a task's answer cited the passages of its searches."""
+        kb.record_outcome(request.task, request.cited)
+        return request
+
+
 def _add_fact_routes(router: APIRouter) -> None:
     reads, writes = concurrency_limit(4), concurrency_limit(8)
 
@@ -173,7 +196,7 @@ def _add_fact_routes(router: APIRouter) -> None:
 
     @endpoint(router, schema.PURGE, writes)
     def purge(kb: KnowledgeBase, request: schema.Purge) -> schema.Purged:
-        """Delete every fact in the scope and below it. Documents are kept."""
+        """Delete every fact and question in the scope and below it. Documents are kept."""
         return schema.Purged(kb.purge(request.scope))
 
     @endpoint(router, schema.BEGIN_RUN)

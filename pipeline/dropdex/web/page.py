@@ -26,6 +26,7 @@ from dropdex.web.api import fields_of
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
 from dropdex.web.proposals import ProposalPages
+from dropdex.web.questions import QuestionReports
 from dropdex.web.rendering import content_policy, render
 from dropdex.web.status_cache import DashboardCache
 
@@ -57,6 +58,7 @@ CurrentQuery = Annotated[view_models.PageQuery, Depends(_page_query)]
 def routes(project: LocalBackend) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     cache, proposals = DashboardCache(project), ProposalPages(project)
+    questions = QuestionReports()
 
     def context(caller: Caller, query: view_models.PageQuery, fresh: bool = False) -> dict[str, object]:
         status, chart, now = cache.status(caller.view, fresh), None, time.time()
@@ -82,6 +84,7 @@ def routes(project: LocalBackend) -> APIRouter:
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
             "proposals": proposals.get(caller.view, query.proposals, fresh),
+            "questions": questions.get(caller.view, fresh),
         }
 
     @router.api_route("/", methods=["GET", "HEAD"])
@@ -124,7 +127,9 @@ def routes(project: LocalBackend) -> APIRouter:
 
     @endpoint(router, replace(schema.SEARCH, path="/page/search"), concurrency_limit(2))
     def search(kb: KnowledgeBase, request: schema.Search) -> HTMLResponse:
-        result = kb.search(**fields_of(replace(request, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET)))
+        # It is a preview, and each reload repeats it.
+        request = replace(request, limit=DEFAULT_LIMIT, budget=DEFAULT_BUDGET, record=False)
+        result = kb.search(**fields_of(request))
         if not result.hits and (view := kb.reading(request.scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))

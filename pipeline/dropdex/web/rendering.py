@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from dropdex.model.results import report_text
+from dropdex.model.results import questions, report_text
 from dropdex.model.results.reports import Status, to_datetime
 from dropdex.text.phrases import counted, duration
 from dropdex.text.redaction import DIRECTION_MARKS, printable
@@ -54,7 +54,12 @@ def _environment() -> Environment:
         time=_time,
     )
     environment.globals.update(
-        style=_style, script=_script, content_policy=content_policy, release=__version__, wording=report_text
+        style=_style,
+        script=_script,
+        content_policy=content_policy,
+        release=__version__,
+        wording=report_text,
+        asked=questions,
     )
     return environment
 

@@ -70,9 +70,8 @@ class StatusPages(_Cache):
         # Two Unicode spellings of a name can have the same path. Keep them on one page, as a cursor is a path.
         end = bisect.bisect_right(status.files, files[-1].path, key=_path) if files else start
         following = _encode_cursor(files[-1].path) if end < len(status.files) else None
-        return replace(
-            status, files=status.files[start:end], next=following, changes=None if cursor else status.changes
-        )
+        page = replace(status, files=status.files[start:end], next=following)
+        return replace(page, changes=None, questions=None) if cursor else page
 
 
 class DashboardCache(_Cache):

@@ -24,6 +24,7 @@ from dropdex.ledger.pipeline import (
 )
 from dropdex.library.tables import copies
 from dropdex.model.results.alert_kinds import AlertCause, AlertKind
+from dropdex.questions.journal import Journal
 from dropdex.status import folder_missing
 from dropdex.web.tokens import CONFIRM, TokenStore
 from dropdex_workers.indexer.maintenance import StoreMaintenance
@@ -196,6 +197,7 @@ class Housekeeping:
         return _CLEANUP_SECONDS
 
     def _clean_up(self) -> float | None:
+        Journal(self._context.live_settings.current()).sweep(self._clock.now())
         if self._context.disk.is_low:
             return None
         now = self._clock.now()

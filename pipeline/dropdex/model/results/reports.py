@@ -9,6 +9,7 @@ from typing import Literal
 from dropdex.errors import Problem
 from dropdex.model.content.blocks import Link
 from dropdex.model.paths.scopes import respelt
+from dropdex.model.results.questions import Questions
 from dropdex.model.results.tables import TableCard
 from dropdex.text.phrases import listed
 
@@ -212,6 +213,7 @@ class Status:
     address: str | None = None
     scopes: list[str] | None = None  # What the report covers. None is the whole folder.
     changes: Changes | None = None
+    questions: Questions | None = None  # The gaps of the same time.
 
 
 @dataclass(frozen=True)

@@ -48,16 +48,17 @@ class SkippedNames:
         if key != cached_key:
             found = defaultdict(list)
             for path in coverage.unsupported_paths(db, index_id):
-                for term in _name_terms(path):
+                for term in terms(" ".join(name_words(path))):
                     found[term].append(path)
             self._cached = key, found
         return found
 
 
-def _name_terms(path: str) -> set[str]:
+def name_words(path: str) -> list[str]:
+    """The words of a file's name that say what it is about."""
     name = os.path.splitext(os.path.basename(path))[0]
     words = [
         word for word in _WORD_BREAK.split(name) if len(word) > 1 and normal(word) not in STOPWORDS["en"]
     ]
     specific = [word for word in words if _GENERIC.keys().isdisjoint(terms(word))]
-    return set(terms(" ".join(specific or words)))
+    return specific or words

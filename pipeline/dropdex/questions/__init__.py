@@ -1,0 +1,1 @@
+"""Records what was searched for, and reports what seems to have gone unanswered. See docs/questions.md."""

@@ -1,0 +1,62 @@
+"""Turns a search into lines of the journal, without its secrets."""
+
+import os
+import re
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from dropdex.model.paths.filters import NO_FILTER
+from dropdex.model.search_request import SearchRequest
+from dropdex.questions.journal import Asked, Journal, Returned
+
+if TYPE_CHECKING:
+    from dropdex.search.traces import Trace
+
+_CHARACTERS = 500  # Of a question. A whole task's description is longer, and tells no more.
+_MAX_FILES = 20
+_MAX_SCOPES = 1_000  # With those excluded. A line for more would take over a millisecond, and fill a file.
+# Every secret has a sign or a long word. Most questions have neither, and so never wait 20 ms to import the masker.
+_MAY_HOLD_SECRET = re.compile(r"[:=>]|\S{16}|KEY|Static key|(?i:basic|token) ")
+# In a document this is knowledge, and the masker leaves it. In a question it is someone's own.
+_TOLD = re.compile(r"\b((?:pass(?:word|code|phrase)|pin)(?: is| was)? )(?=\S{0,40}\d)\S{4,}", re.I)
+
+
+def record(journal: Journal, request: SearchRequest, traces: Sequence["Trace"]) -> None:
+    if request.record and len(request.scopes or ()) + len(request.filter.exclude) <= _MAX_SCOPES:
+        with suppress(OSError):
+            journal.append(*(_line(request, trace) for trace in traces))
+
+
+def masked(text: str) -> str:
+    if _MAY_HOLD_SECRET.search(text):
+        from dropdex.text import secrets
+
+        text = secrets.mask(text, is_config=True)
+    return _TOLD.sub(r"\1[secret]", text)
+
+
+def _line(request: SearchRequest, trace: "Trace") -> Asked:
+    # A secret that the cut would split is masked first.
+    text = masked(query := trace.query[: 8 * _CHARACTERS])
+    files = [
+        # The same version may answer better once it is embedded.
+        Returned(hit.source, "" if hit.provisional else hit.version, round(score, 3), weak)
+        for hit, score, weak in trace.files[:_MAX_FILES]
+    ]
+    line = Asked(
+        time.time(), os.urandom(6).hex(), " ".join(text.split())[:_CHARACTERS], request.scopes, files
+    )
+    line.filter = request.filter.for_view() if request.filter else NO_FILTER
+    line.task = request.record if isinstance(request.record, str) else ""
+    # A checksum or a vector would tell something of a secret, which also passes for a name that no file has.
+    if text == query:
+        line.names = zlib.crc32(" ".join(trace.unknown).casefold().encode())
+        # To a model that does not know a language, all its sentences look alike.
+        if trace.vector and trace.vector.trust == 1:
+            vector = trace.vector.vector
+            line.vector = (vector * (127 / max(abs(vector).max(), 1e-6))).round().astype("i1").tobytes()
+            line.embedder, line.baseline = trace.embedder, round(trace.vector.baseline, 3)
+    return line
