@@ -12,7 +12,7 @@ FILES = {
     "attributes.xml": "<r>" + '<x:o id="1"/>' * ROWS + "</r>",
     "nested.xml": "<r>" + '<o><l n="1"/><l n="2"/><l n="3"/></o>' * (ROWS // 3) + "</r>",
     "twice.xml": "<r>" + '<o><from><c id="1"/></from><to><c id="2"/></to></o>' * ROWS + "</r>",
-    "comments.xml": "<r>" + '<o id="1"><![CDATA[<o a="1"/><o a="2"/>]]><!-- <o a="1"/><o a="2"/> --></o>' * ROWS + "</r>",
+    "comments.xml": "<r>" + '<o id="1"><![CDATA[<o a=""/><o a=""/>]]><!-- <o a=""/><o a=""/> --></o>' * ROWS + "</r>",
     "prose.xml": "<r>" + '<o id="1"/>' * ROWS + '<p n="1">See <a n="1"/><a n="2"/></p>' * 9 + "</r>",
     "objects.json": "[" + ",".join(['{"id": NaN, "of": {"id": "}, {\\"id\\""}}'] * ROWS) + "]",
     "scalars.json": "[" + ",".join(['{"a": [1]}, 7'] * ROWS) + "]",
