@@ -1,7 +1,7 @@
 """A view as an MCP server. Its scopes are fixed when it is made: a client can narrow them, and no more."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import Annotated, Any
@@ -9,44 +9,59 @@ from typing import Annotated, Any
 import msgspec
 from mcp.server.fastmcp import FastMCP
 from mcp.server.fastmcp.exceptions import ToolError
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field, ValidationError
 
 from dropdex.alerts.views import CHECK_KINDS
 from dropdex.api import document_prompt, prompt, tools
+from dropdex.api.answers import UNTRUSTED, Answer, answer, fitting
 from dropdex.api.knowledge_base import KnowledgeBase
-from dropdex.api.tools import Answer, DocumentTools, Query
+from dropdex.api.tools import DocumentTools, Query, Scope
 from dropdex.errors import DropdexError, Problem
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, tree
 from dropdex.model.validation import require_scope
 from dropdex.text.redaction import printable
 from dropdex.version import __version__
 
-_MAX_LISTED = 100  # All that a tool returns goes into a prompt.
+_MAX_LISTED, _FACT_CHARACTERS = 100, 30_000  # All that a tool returns goes into a prompt.
 
 _READS = ToolAnnotations(readOnlyHint=True, openWorldHint=False)
 
-Categories = Annotated[list[str] | None, Field(description="Labels, such as billing or contact.")]
-Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return.")]
-Subscope = Annotated[str | None, Field(description="Keep to this folder or file, such as hr/policies.")]
+# CrewAI's MCP client makes every optional argument nullable, and Anthropic refuses a request with over 16 of those.
+# So only these tools list any as optional. The server applies the defaults of the others all the same.
+_WITH_OPTIONAL_ARGUMENTS = ("search", "read_document", "status")
+
+Categories = Annotated[Sequence[str], Field(description="Labels, such as billing or contact. [] for none.")]
+Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return, usually 5.")]
 
 
 class _Server(FastMCP):
+    async def list_tools(self) -> list[Tool]:
+        listed = await super().list_tools()
+        for tool in listed:
+            tool.inputSchema = tool.inputSchema | {"additionalProperties": False}
+            if tool.name not in _WITH_OPTIONAL_ARGUMENTS:
+                tool.inputSchema["required"] = [*tool.inputSchema["properties"]]
+        return listed
+
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
         """Report errors as a `Problem`. Models send null for an omitted argument, so drop nulls."""
-        try:
-            return await super().call_tool(name, {k: v for k, v in arguments.items() if v is not None})
-        except ToolError as error:
-            if isinstance(cause := error.__cause__, DropdexError):
-                problem = cause.problem
-            elif isinstance(cause, ValidationError):
-                wrong = " ".join(f"{each['loc'][0]}: {each['msg']}." for each in cause.errors())
-                problem = Problem("usage", wrong, "Call the tool again, as its schema says.")
-            else:
-                raise
-            quotes_files = name in tools.NAMES and problem.code != "usage"
-            text = document_prompt.refusal(problem).text if quotes_files else printable(str(problem))
-            return _reply(Answer(text, {"advice": tools.UNTRUSTED, "error": problem}), failed=True)
+        given = {key: value for key, value in arguments.items() if value is not None}
+        known = {tool.name: tool.inputSchema["properties"] for tool in await self.list_tools()}
+        if not (problem := tools.unknown_arguments(given, known.get(name, given))):
+            try:
+                return await super().call_tool(name, given)
+            except ToolError as error:
+                if isinstance(cause := error.__cause__, DropdexError):
+                    problem = cause.problem
+                elif isinstance(cause, ValidationError):
+                    wrong = " ".join(f"{each['loc'][0]}: {each['msg']}." for each in cause.errors())
+                    problem = Problem("usage", wrong, "Call the tool again, as its schema says.")
+                else:
+                    raise
+        quotes_files = name in tools.NAMES and problem.code != "usage"
+        text = document_prompt.refusal(problem).text if quotes_files else printable(str(problem))
+        return _reply(Answer(text, {"advice": UNTRUSTED, "error": problem}), failed=True)
 
 
 def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
@@ -64,14 +79,14 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
         _tool(server, _READS)(getattr(DocumentTools(view, tools.NAMES), name))
 
     @_tool(server, _READS)
-    def status(path: Subscope = None) -> Answer:
+    def status(path: Scope = "") -> Answer:
         """Tell which files are searchable, and why any other is not. Lists up to 100, troubled first."""
-        report = view.status(path)
+        report = view.status(path or None)
         files = sorted(report.files, key=lambda file: (file.state == "indexed", not file.warnings))
         alerts = [alert for alert in report.alerts if alert.kind not in CHECK_KINDS]  # Questions are private.
         report = replace(report, files=files[:_MAX_LISTED], alerts=alerts)
         said = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
-        return tools.answer(said, report)
+        return answer(said, report)
 
     _add_fact_read_tools(server, view)
     if write is not None:
@@ -81,24 +96,24 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
 
 def _add_fact_read_tools(server: FastMCP, view: KnowledgeBase) -> None:
     @_tool(server, _READS)
-    def recall(
-        query: Query, scope: Subscope = None, limit: Limit = 5, categories: Categories = None
-    ) -> Answer:
+    def recall(query: Query, scope: Scope = "", limit: Limit = 5, categories: Categories = ()) -> Answer:
         """Recall remembered facts, such as preferences and decisions. Give a scope if the server has none."""
-        scopes = require_scope(view.scopes if scope is None else scope)
-        result = view.recall(query, scope=scopes, limit=limit, categories=categories or ())
-        return tools.answer(prompt.facts(result.facts, result.warnings), result)
+        scopes = require_scope(scope or view.scopes)
+        result = view.recall(query, scope=scopes, limit=limit, categories=categories)
+        return answer(prompt.facts(result.facts, result.warnings), result)
 
     @_tool(server, _READS)
-    def facts(scope: Subscope = None, offset: Annotated[int, Field(ge=0)] = 0) -> Answer:
-        """List the saved facts, 100 at a time, with a count for each scope."""
-        require_scope(view.scopes if scope is None else scope)
-        found = view.facts(scope)  # Never the proposed: until it is approved, no agent may read one.
-        page = found[offset : offset + _MAX_LISTED]
-        more = f" There are {len(found):,} in all. Go on with offset={offset + _MAX_LISTED}."
-        said = prompt.facts(page, more=more * (offset + _MAX_LISTED < len(found)))
+    def facts(
+        scope: Scope = "", offset: Annotated[int, Field(ge=0, description="0 to begin.")] = 0
+    ) -> Answer:
+        """List the saved facts, up to 100 at a time, with a count for each scope."""
+        require_scope(scope or view.scopes)
+        found = view.facts(scope or None)  # Never the proposed: until it is approved, no agent may read one.
+        page = fitting(found[offset : offset + _MAX_LISTED], _FACT_CHARACTERS)
+        more = f" There are {len(found):,} in all. Go on with offset={offset + len(page)}."
+        said = prompt.facts(page, more=more * (offset + len(page) < len(found)))
         branches = [{"scope": branch.scope, "saved": branch.saved} for branch in tree(found)[:_MAX_LISTED]]
-        return tools.answer(said, {"facts": page, "count": len(found), "tree": branches})
+        return answer(said, {"facts": page, "count": len(found), "tree": branches})
 
 
 def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> None:
@@ -106,23 +121,25 @@ def _add_fact_write_tools(server: FastMCP, view: KnowledgeBase, write: str) -> N
     def remember(
         text: Annotated[str, Field(description="One short fact that makes sense alone.")],
         scope: Annotated[str, Field(description=f"{write}, or a folder inside it.")] = write,
-        categories: Categories = None,
-        importance: Annotated[float, Field(ge=0, le=1)] = DEFAULT_IMPORTANCE,
-        source: Annotated[str, Field(description="The task or document that it came from.")] = "",
-        replaces: Annotated[str, Field(description="The id of a fact that this corrects.")] = "",
-        expires: Annotated[str, Field(description="For a short-lived fact: 12h, 30d or a date.")] = "",
+        categories: Categories = (),
+        importance: Annotated[
+            float, Field(ge=0, le=1, description="From 0 to 1, usually 0.5.")
+        ] = DEFAULT_IMPORTANCE,
+        source: Annotated[str, Field(description='The task or document that it came from, or "".')] = "",
+        replaces: Annotated[str, Field(description='The id of a fact that this corrects, or "".')] = "",
+        expires: Annotated[str, Field(description='12h, 30d or a date, or "" to keep it.')] = "",
     ) -> Answer:
         """Keep a short fact for later, or correct one. It may have to wait for a person's approval."""
         fact = view.propose(
             text,
-            scope=scope,
-            categories=categories or (),
+            scope=scope or write,
+            categories=categories,
             importance=importance,
             source=f"MCP: {source}" if source else "MCP",
             replaces=replaces or None,
             expires=expires or None,
         )
-        return tools.answer(prompt.outcome(fact), fact)
+        return answer(prompt.outcome(fact), fact)
 
     @_tool(server, ToolAnnotations(destructiveHint=True, openWorldHint=False))
     def forget(id: str) -> Answer:

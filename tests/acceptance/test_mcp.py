@@ -123,10 +123,24 @@ def test_a_search_warns_about_a_failed_file(reader):
     ]
 
 
-def test_an_unknown_argument_does_not_widen_the_scopes(reader):
-    found = reader.call("search", query="contract renewal", scopes=["customer"])
-    assert found.structuredContent["hits"][0]["source"] == "customer/asha/contract.txt"
-    assert "ashagrace" not in found.model_dump_json()
+def test_an_unknown_argument_is_refused_with_the_right_names(reader):
+    found = reader.call("search", query="contract renewal", path="handbook")
+    assert found.isError
+    assert (
+        "no argument 'path'. Call it again. Its arguments are: query, limit, scope," in found.content[0].text
+    )
+
+
+def test_every_listed_default_is_accepted_and_means_an_omitted_argument(reader):
+    values = {"query": "leave", "source": "handbook/leave.md", "phrases": ["leave"]}
+    for tool in reader.tools():
+        listed = tool.inputSchema["properties"]
+        needed = {name: values.get(name) for name, each in listed.items() if "default" not in each}
+        defaults = {name: each["default"] for name, each in listed.items() if "default" in each}
+        if all(needed.values()):
+            forms = [{}, defaults, dict.fromkeys(defaults)]
+            replies = [reader.call(tool.name, **needed, **form) for form in forms]
+            assert len({(reply.isError, reply.content[0].text) for reply in replies}) == 1, tool.name
 
 
 def test_a_call_can_narrow_the_scopes(reader):
@@ -158,7 +172,7 @@ def test_status_lists_a_failed_file_first(reader):
         ("search", {"query": []}, "bad_query"),
         ("search", {"query": " "}, "bad_query"),
         ("search", {"query": "contract", "limit": 51}, "usage"),
-        ("search", {"query": "leave", "limit": 0}, "usage"),
+        ("search", {"query": "leave", "limit": -1}, "usage"),
         ("search", {"query": None}, "usage"),
         ("status", {"path": "customer/ashagrace"}, "scope_denied"),
         ("recall", {"query": "contact", "scope": "customer/ashagrace"}, "scope_denied"),

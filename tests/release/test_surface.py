@@ -23,13 +23,11 @@ CHANGED = {  # CHANGELOG.md has each of these.
     '"Search the knowledge base. Returns the best passages, each with its source."',
     "mcp search.limit defaults to 5",
     "command dropdex search argument 0 takes 1 values",
-    *(
-        f"mcp {tool}.{name} can be of type null"
-        for tool in ("search", "list_documents")
-        for name in ("scope", "where", "since")
-    ),
     "route POST /v1/search body application/json.expand can be of type null",
 }
+
+# For Anthropic's limit on nullable arguments. The server still applies their defaults.
+LISTED_AS_REQUIRED = {"mcp list_documents", "mcp recall", "mcp facts", "mcp remember"}
 
 
 def describe(installation, project):
@@ -63,9 +61,11 @@ def test_the_release_is_compared_with_this_checkout(release, old, new):
 def test_all_that_the_release_offered_is_still_offered(old, new, part):
     offered = {line for line in old["offers"] if line.startswith(part)}
     assert SAMPLES[part] in offered
+    # MCP's schemas no longer list null, which the server still accepts: see tests/acceptance/test_mcp.py.
+    offered -= {line for line in offered if line.startswith("mcp") and line.endswith(" of type null")}
     assert sorted(offered - set(new["offers"]) - CHANGED) == []
 
 
 def test_no_call_requires_a_new_argument(old, new):
     added = {call: set(new["requires"].get(call, ())) - set(names) for call, names in old["requires"].items()}
-    assert {call: names for call, names in added.items() if names} == {}
+    assert {call for call, names in added.items() if names} == LISTED_AS_REQUIRED

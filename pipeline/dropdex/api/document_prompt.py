@@ -18,7 +18,6 @@ from dropdex.text.redaction import printable
 _CHECK = "Warning: allow for this in your answer:"
 _TABLES_CHARACTERS, _USED_CHARACTERS = 3_000, 800
 _ALIKE, _CITED_FILES = 3, 60
-_QUOTES = 25  # In one answer of `find_text`, which is then about 7,000 characters long.
 
 
 def listing(found: DocumentList, searched: bool, tools: Collection[str]) -> Prompt:
@@ -57,10 +56,10 @@ def found_text(found: FindResult, tools: Collection[str]) -> Prompt:
         lead += " To read one, give its path and start to read_document."
     if found.next:
         lead += f" For the other documents, repeat the call with cursor={found.next}\n"
-    lines, shown = [], max(1, _QUOTES // max(1, len(found.files)))
+    lines = []
     for file in found.files:
         lines.append(" | ".join([file.source, counted(file.count, "time"), *edition_marks(file)]))
-        for match in file.matches[:shown]:
+        for match in file.matches:
             place = match.citation.removeprefix(file.source).removeprefix(", ")[:200]
             start = f"start={match.position}" * ("read_document" in tools)
             lines.append(f"  {' | '.join(filter(None, [place, start, match.text]))}")
@@ -181,7 +180,7 @@ def rows(result: QueryResult, source: str) -> Prompt:
         )
     if result.tables:
         quotes.append((label(about="tables and columns used"), _tables(result.tables, _USED_CHARACTERS)))
-    return fenced(quotes, _condensed(result.warnings), lead, _CHECK)
+    return fenced(quotes, condensed(result.warnings), lead, _CHECK)
 
 
 def citation(result: QueryResult, source: str) -> str:
@@ -191,13 +190,14 @@ def citation(result: QueryResult, source: str) -> str:
     return ", ".join([source, *(result.tables[0].place if len(result.tables) == 1 else ())])
 
 
-def _condensed(warnings: Sequence[Problem]) -> list[Problem]:
+def condensed(warnings: Sequence[Problem]) -> list[Problem]:
     """One for each code, with its first few messages, since a wide table has a warning for each column."""
     kept = []
     for code in dict.fromkeys(warning.code for warning in warnings):
         alike = [warning for warning in warnings if warning.code == code]
         more = [f"{len(alike) - _ALIKE:,} more of this kind are left out."] * (len(alike) > _ALIKE)
-        kept.append(Problem(code, " ".join([*map(warning_text, alike[:_ALIKE]), *more]), ""))
+        merged = Problem(code, " ".join([*map(warning_text, alike[:_ALIKE]), *more]), "")
+        kept.append(merged if len(alike) > 1 else alike[0])
     return kept
 
 

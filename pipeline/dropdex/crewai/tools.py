@@ -6,18 +6,19 @@ from typing import Any, ClassVar
 
 from crewai.tools import BaseTool
 from crewai.tools.tool_failure import ToolFailure
-from pydantic import BaseModel, Field, PrivateAttr, create_model
+from pydantic import BaseModel, Field, PrivateAttr, create_model, model_validator
 
 from dropdex import connect
 from dropdex.api import document_prompt, prompt, searches
 from dropdex.api.arguments import check_query
-from dropdex.api.tools import NAMES, DocumentTools
+from dropdex.api.tools import NAMES, DocumentTools, Query, unknown_arguments
 from dropdex.crewai import hooks, kickoffs
 from dropdex.crewai.fact_source import Approver, FactSource
 from dropdex.crewai.kickoffs import KickoffError, View
 from dropdex.crewai.policy import Policy
 from dropdex.crewai.search_source import SearchSource
 from dropdex.errors import DropdexError, KnowledgeUnavailable, UsageError
+from dropdex.model.results.facts import DEFAULT_IMPORTANCE
 from dropdex.model.validation import Expiry
 
 _NO_QUERY = "The query is empty, or has no letter or digit. Give some words to search for."
@@ -87,8 +88,19 @@ def recall_tool(
     return tool
 
 
-class QueryInput(BaseModel):
-    query: str = Field(description="A question, or the exact words, names or numbers to look for.")
+class Arguments(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Models send null for an omitted argument."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if problem := unknown_arguments(given, cls.model_fields):
+            raise ValueError(str(problem))
+        return given
+
+
+class QueryInput(Arguments):
+    query: Query
 
 
 class ThreadedTool(BaseTool):
@@ -125,7 +137,7 @@ class SearchTool(ViewTool):
     def fields(cls) -> dict[str, Any]:
         return {"name": _SEARCH_NAME, "description": _SEARCH_DESCRIPTION, "args_schema": SearchArguments}
 
-    def _run(self, query: str | list[str], scope: str = "", **ignored: object) -> str:
+    def _run(self, query: str | list[str], scope: str = "") -> str:
         if not (queries := searches.parse(query)):
             return _NO_QUERY
         try:
@@ -148,9 +160,8 @@ class DocumentTool(ViewTool):
     def _run(self, **arguments: Any) -> str:
         self._source.check()
         call = getattr(DocumentTools(kickoffs.resolve_view(self._source.view), self._tools()), self.method)
-        known = _ARGUMENTS[self.method].model_fields
         try:
-            return str(call(**{name: value for name, value in arguments.items() if name in known}).text)
+            return str(call(**arguments).text)
         except (KickoffError, KnowledgeUnavailable):
             raise
         except DropdexError as error:
@@ -180,7 +191,7 @@ def _arguments(method: str, name: str, *without: str) -> type[BaseModel]:
         for p in parameters
         if p.name not in without
     }
-    return create_model(name, __module__=__name__, **fields)
+    return create_model(name, __base__=Arguments, __module__=__name__, **fields)
 
 
 # CrewAI shows every argument as required, so a model would make up a limit and filters for each search.
@@ -192,30 +203,19 @@ FindArguments = _arguments("find_text", "FindArguments")
 _ARGUMENTS = dict(zip(NAMES, (ListArguments, ReadArguments, QueryTableArguments, FindArguments), strict=True))
 
 
-class RememberArguments(BaseModel):
+class RememberArguments(Arguments):
     text: str = Field(description="One short fact that makes sense alone.")
-    categories: list[str] | None = Field(default=None, description="Labels, such as billing or contact.")
-    importance: float | None = Field(default=None, description="From 0 to 1. The default is 0.5.")
-    replaces: str | None = Field(
-        default=None, description="The id of a recalled fact that this corrects. Empty for a new fact."
-    )
+    categories: list[str] = Field(default=[], description="Labels, such as billing or contact. [] for none.")
+    importance: float = Field(default=DEFAULT_IMPORTANCE, description="From 0 to 1, usually 0.5.")
+    replaces: str = Field(default="", description='The id of a recalled fact that this corrects, or "".')
 
 
 class RememberTool(ThreadedTool):
     _source: FactSource = PrivateAttr()
 
-    def _run(
-        self,
-        text: str,
-        categories: list[str] | None = None,
-        importance: float | None = None,
-        replaces: str | None = None,
-        **ignored: object,
-    ) -> str | ToolFailure:
+    def _run(self, text: str, replaces: str = "", **details: Any) -> str | ToolFailure:
         try:
-            fact = self._source.propose(
-                text, categories=categories, importance=importance, replaces=replaces or None
-            )
+            fact = self._source.propose(text, replaces=replaces or None, **details)
         except DropdexError as error:
             return ToolFailure(message=str(error), code=error.problem.code)
         return prompt.outcome(fact).text
@@ -225,7 +225,7 @@ class RecallTool(ThreadedTool):
     _source: FactSource = PrivateAttr()
     _limit: int = PrivateAttr()
 
-    def _run(self, query: str, **ignored: object) -> str:
+    def _run(self, query: str) -> str:
         if not searches.is_query(query):
             return _NO_QUERY
         result = self._source.recall(query, self._limit)
