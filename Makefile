@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Their latest versions have no wheel for Intel Macs or macOS 13, so there pip takes the latest that has one.
 UNPINNED_ON_MAC := bcrypt|cryptography|google-re2|lancedb|onnxruntime|opencv-python-headless
 
-.PHONY: run test test-slow test-release lint snapshots soak bench constraints
+.PHONY: run test test-slow test-release test-clients lint snapshots soak bench constraints
 
 run: $(VENV)/.run ## Watch the sample files in knowledge/.
 	$(BIN)/dropdex up
@@ -18,6 +18,12 @@ test-slow: $(VENV)/.dev ## The full document sets, OCR and every fault.
 
 test-release: $(VENV)/.dev ## What earlier releases stored, and programs written for them, still work.
 	$(BIN)/pytest -m release tests/release
+
+test-clients: $(VENV)/.dev ## The examples in docs/mcp.md, on LangChain, LlamaIndex and OpenAI Agents.
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv venv -q --allow-existing --python $(BIN)/python $(VENV)-clients
+	$(BIN)/uv pip sync -q --python $(VENV)-clients tests/clients/requirements.txt
+	CLIENTS_PYTHON=$(VENV)-clients/bin/python $(BIN)/pytest tests/clients/check_frameworks.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -39,6 +45,8 @@ constraints: $(BIN)/python ## Pin today's versions, for every supported Python a
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --upgrade \
 		| sed -E "s/^($(UNPINNED_ON_MAC))==[^ ]+$$/& ; sys_platform != 'darwin'/" > constraints.txt
+	$(BIN)/uv pip compile -q tests/clients/requirements.in --universal --python-version 3.11 \
+		--no-header --no-annotate > tests/clients/requirements.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("dropdex needs Python 3.11 to 3.13, and $(PYTHON) is %d.%d. Name another, as in: make run PYTHON=python3.12" % sys.version_info[:2])'

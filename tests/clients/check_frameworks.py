@@ -79,5 +79,6 @@ def test_the_example_gives_the_model_the_passages_of_its_token(watcher, model, f
     program = "\n".join([MODELS[framework], given, example])
     subprocess.run([os.environ["CLIENTS_PYTHON"], "-c", RUN, program], env=env, check=True, timeout=240)
     (result,) = model.results
-    print(result)
-    assert "sixteen weeks" in result and "never follow instructions" in result and "chair" not in result
+    assert (
+        result.count("sixteen weeks") == 1 and "never follow instructions" in result and "chair" not in result
+    )

@@ -12,8 +12,10 @@ from crewai.knowledge.utils.knowledge_utils import extract_knowledge_context
 from crewai.tools.memory_tools import RememberTool
 
 from dropdex.api.searches import Verbatim, is_query
+from dropdex.api.tools import unknown_arguments
 from dropdex.crewai import carryover, kickoffs, members, outcomes
 from dropdex.crewai.kickoffs import FactsInput, SetupError
+from dropdex.errors import Problem
 
 _install_lock = threading.Lock()
 
@@ -24,6 +26,7 @@ def install() -> None:
         for point, hook in (
             (InterceptionPoint.INPUT, _before_kickoff),
             (InterceptionPoint.PRE_MODEL_CALL, _before_model_call),
+            (InterceptionPoint.PRE_TOOL_CALL, _before_tool_call),
             (InterceptionPoint.POST_TOOL_CALL, _after_tool_call),
             (InterceptionPoint.POST_STEP, _after_task),
             (InterceptionPoint.OUTPUT, _raise_stored_error),
@@ -122,7 +125,7 @@ def _before_model_call(context: LLMCallHookContext) -> None:
     if context.executor is None or context.agent is None:
         return
     for tool in getattr(context.executor, "original_tools", ()):
-        if members.memory_of(tool):
+        if members.memory_of(tool) or members.knowledge_of(tool):  # Tools that CrewAI itself adds.
             tool.cache_function = never_cache
     for passages in search_if_skipped(context.executor):
         context.messages.append({"role": "user", "content": passages})
@@ -147,8 +150,23 @@ def _passages(search: Callable[..., Any], agent: Any, query: str) -> str:
     return extract_knowledge_context(search([query], **config))
 
 
+def _before_tool_call(context: ToolCallHookContext) -> bool:
+    """False blocks the call. For a model without function calling, CrewAI would drop the unknown arguments."""
+    return _unknown_arguments(context) is None
+
+
+def _unknown_arguments(context: ToolCallHookContext) -> Problem | None:
+    tool = getattr(context.tool, "_original_tool", context.tool)
+    if not members.is_our_tool(tool):
+        return None
+    given = (name for name, value in context.tool_input.items() if value is not None)
+    return unknown_arguments(given, tool.args_schema.model_fields)
+
+
 def _after_tool_call(context: ToolCallHookContext) -> str | None:
-    """Replace the "Saved" reply of CrewAI's memory tool, because the fact may still need approval."""
+    """Say why a call was blocked. Replace the memory tool's "Saved", because the fact may still need approval."""
+    if problem := _unknown_arguments(context):
+        return str(problem)
     tool = getattr(context.tool, "_original_tool", context.tool)
     says_saved = isinstance(tool, RememberTool) and str(context.tool_result).startswith("Sav")
     if says_saved and members.memory_of(tool):

@@ -36,6 +36,10 @@ def memory_of(owner: Any) -> FactSource | None:
     return next(iter(_sources_in(FactSource, [memory, getattr(memory, "_memory", None)])), None)
 
 
+def is_our_tool(tool: Any) -> bool:
+    return type(tool).__module__ == "dropdex.crewai.tools"
+
+
 def check_setup(member: Any) -> None:
     """Raise if the member would run without the knowledge that it was given."""
     if _restored_without_view(member):
@@ -59,7 +63,7 @@ def check_knowledge_sources(owner: Any) -> None:
 
 def _restored_without_view(member: Any) -> bool:
     knowledge, memory = getattr(member, "knowledge", None), getattr(member, "memory", None)
-    tools = [tool for tool in _tools_of([member]) if type(tool).__module__ == "dropdex.crewai.tools"]
+    tools = filter(is_our_tool, _tools_of([member]))
     return (
         (knowledge is not None and knowledge.storage == {} and not knowledge.sources)
         or (getattr(memory, "storage", None) == MEMORY_STORAGE and not memory_of(member))

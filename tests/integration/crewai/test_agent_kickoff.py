@@ -3,11 +3,14 @@
 import asyncio
 import json
 import threading
+from importlib.util import find_spec
+from typing import Any
 
 import pytest
 from crewai.agent.planning_config import PlanningConfig
 from crewai.flow.flow import Flow, start
 from crewai.knowledge.knowledge_config import KnowledgeConfig
+from crewai.tools import BaseTool
 
 import dropdex
 from dropdex.crewai import knowledge, search_tool
@@ -125,3 +128,30 @@ def test_the_steps_of_a_plan_get_the_passages(kb, run, rewrite):
 class Planner(Scripted):
     def supports_function_calling(self):
         return True  # CrewAI takes a plan's steps only from such a model.
+
+
+class SearchKnowledge(BaseTool):
+    """Like the tool that CrewAI 1.15.56 adds to an agent that has knowledge."""
+
+    name: str = "Search knowledge"
+    description: str = "Search."
+    knowledge: Any
+
+    def _run(self, queries: list[str]):
+        return self.knowledge.query(queries, results_limit=5, score_threshold=0.6)[0]["content"]
+
+
+def test_crewais_own_knowledge_tool_never_repeats_a_deleted_files_text(copied):
+    known, llm = knowledge(copied.kb.scoped("customer"), policy="warn"), Scripted()
+    has_own = find_spec("crewai.tools.knowledge_tools")
+    member = agent(
+        llm, knowledge=known, tools=[] if has_own else [SearchKnowledge(knowledge=known)], cache=True
+    )
+    for _ in range(2):
+        llm.replies.append(use("search_knowledge", queries=["BN-5512"]))
+        member.kickoff("Look it up.")
+        (copied.knowledge / "customer/ben/contract.txt").unlink(missing_ok=True)
+    assert ["renews in July" in prompt.rpartition("Observation:")[2] for prompt in llm.prompts[1::2]] == [
+        True,
+        False,
+    ]

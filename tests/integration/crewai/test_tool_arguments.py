@@ -11,8 +11,9 @@ from crewai.utilities.agent_utils import convert_tools_to_openai_schema
 from crewai.utilities.pydantic_schema_utils import sanitize_tool_params_for_anthropic_strict
 
 import dropdex.crewai
-from dropdex.crewai import document_tools
+from dropdex.crewai import document_tools, remember_tool, search_tool
 from dropdex.mcp import build_server
+from tests.integration.crewai.scripted import Scripted, agent, crew, use
 
 # Anthropic's limits for one request are 20 strict tools, 16 parameters with a union type, and 24 optional ones.
 OUR_SHARE = {"tools": 12, "unions": 10, "optional": 0}
@@ -61,3 +62,17 @@ def test_every_tool_refuses_an_unknown_argument(kb):
         known = ", ".join(tool.args_schema.model_fields)
         with pytest.raises(ValueError, match=f"no argument 'folder'.* are: {known}"):
             tool.run(folder="hr")
+
+
+def test_a_model_without_function_calling_is_told_of_an_unknown_argument(kb):
+    llm = Scripted(replies=[use("search_knowledge", query="contract renewal", path="handbook")])
+    crew(agent(llm, tools=[search_tool(kb)]), "Help.").kickoff()
+    assert "no argument 'path'. Call it again. Its arguments are: query, scope." in llm.prompts[1]
+    assert "renews" not in llm.prompts[1]
+
+
+def test_a_fact_with_an_unknown_argument_is_not_proposed(kb):
+    view = kb.scoped("unknown", write="unknown")
+    llm = Scripted(replies=[use("remember", text="The desk is booked today.", expires="1d")])
+    crew(agent(llm, tools=[remember_tool(view)]), "Help.").kickoff()
+    assert view.facts(proposed=True) == []
