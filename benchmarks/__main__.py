@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import machine
 from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
-from benchmarks.rows import checks, crowd, daemon, edits, large, remote, scale, starts, throughput
+from benchmarks.rows import checks, crowd, daemon, edits, large, questions, remote, scale, starts, throughput
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "cold": throughput.cold,
@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "small": throughput.small,
     "daemon": daemon.daemon,
     "checks": checks.checks,
+    "questions": questions.questions,
     "crowd": crowd.crowd,
     "edits": edits.edits,
     "starts": starts.starts,

@@ -87,7 +87,7 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
         return view.reading([*filter(view.access.can_read, question.scopes or ())] or None)
 
     def as_crew(figure: str, question: "Question", queries: Sequence[str]) -> str | None:
-        result = searches.search(within(question), queries)
+        result = searches.search(within(question), queries, record=False)
         reason = lack(question, result.hits, result.warnings)
         rows[figure].append((reason is None, len(prompt.passages(result).text)))
         return reason
@@ -95,7 +95,7 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
     for question in questions:
         if question.file:
             fault = as_crew("asked", question, [question.question])
-            result = within(question).search(question.question, limit=LIMIT)
+            result = within(question).search(question.question, limit=LIMIT, record=False)
             warnings |= {warning.code: warning for warning in result.warnings if warning.code != UNKNOWN_NAME}
             reasons = [judge(question, result.hits)]
             rows["4k"].append((reasons[0] is None, 0))

@@ -11,7 +11,7 @@ from dropdex.search.query.parsing import parse
 from dropdex.search.warnings.skipped import name_words
 from dropdex.text.terms import words
 
-# In a hit's score. An edit elsewhere in the file, or another file's arrival, changes it by less.
+# In a hit's score. An edit that does not add the answer changes it by less.
 _BETTER = 0.03
 
 
@@ -26,13 +26,17 @@ def reason(asked: Asked, cited: bool | None) -> Reason | None:
 
 def closing_file(asked: Asked, now: SearchResult, indexed_at: Mapping[str, float]) -> str | None:
     """A file that is new or changed since the question, and that gives a better passage than it got then."""
-    if any(warning.code in (UNKNOWN_NAME, "embedder_unavailable") for warning in now.warnings):
+    if any(warning.code == UNKNOWN_NAME for warning in now.warnings):
         return None
-    # A passage about another name scores well too.
-    least = 0 if asked.names else max((file.score + _BETTER for file in asked.files), default=0)
-    seen = {file.version for file in asked.files}
-    good = (hit for hit in now.hits if not hit.weak and hit.score >= least and hit.version not in seen)
-    return next((hit.source for hit in good if indexed_at.get(hit.source, 0) > asked.at), None)
+    versions = {file.version for file in asked.files}
+    earlier = [] if asked.names else asked.files  # A passage about another name scores well too.
+    best = max((file.score for file in earlier if not file.weak), default=0)
+    own = {file.path: file.score + _BETTER for file in earlier if file.version}
+    for hit in now.hits:
+        is_new = hit.version not in versions and indexed_at.get(hit.source, 0) > asked.at
+        if is_new and not hit.weak and hit.score >= max(best, own.get(hit.source, 0)):
+            return hit.source
+    return None
 
 
 class UnreadFiles:

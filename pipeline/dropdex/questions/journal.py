@@ -34,7 +34,7 @@ class Line(msgspec.Struct, tag=True, omit_defaults=True, gc=False):
 
 
 class Asked(Line):
-    id: str
+    id: str  # Those of one call differ only in the last digit.
     text: str
     scopes: Scopes
     files: list[Returned]
@@ -47,7 +47,7 @@ class Asked(Line):
 
     @property
     def asker(self) -> str:
-        return self.task.partition("/")[0] or self.id
+        return self.task.partition("/")[0] or self.id[:-1]
 
 
 class Outcome(Line):
@@ -113,6 +113,13 @@ class Journal:
                 if room < 0 or not self._keep or float(file.name[:15]) <= now - self._keep:
                     os.unlink(file)
 
+    def expire(self, now: float) -> None:
+        """`sweep`, and delete the expired lines of the oldest file too."""
+        self.sweep(now)
+        with suppress(OSError):
+            for file in self._files()[:1]:
+                self._read(file, now, [], None)
+
     def read(self, delete: Callable[[Line], bool] | None = None) -> list[Line]:
         """The lines that are kept, the oldest first. Expired ones are deleted, and those that `delete` picks."""
         self.sweep(now := time.time())
@@ -120,20 +127,25 @@ class Journal:
         for file in self._files():
             # A report is made even where the expired lines cannot be deleted.
             with suppress(FileNotFoundError if delete else OSError):
-                data, start, unwanted = Path(file).read_bytes(), 0, []
-                for text in data.split(b"\n"):
-                    line = _parsed(text)
-                    if line and line.at > now - self._keep and not (delete and delete(line)):
-                        kept.append(line)
-                    # A last line may still be being written.
-                    elif text.strip() and (delete or start + len(text) < len(data)):
-                        unwanted.append((start, len(text)))
-                    start += len(text) + 1
-                if unwanted:
-                    with open(file, "r+b") as opened:
-                        for start, size in unwanted:
-                            os.pwrite(opened.fileno(), b" " * size, start)
+                self._read(file, now, kept, delete)
         return sorted(kept, key=lambda line: line.at)
+
+    def _read(
+        self, file: os.DirEntry[str], now: float, kept: list[Line], delete: Callable[[Line], bool] | None
+    ) -> None:
+        data, start, unwanted = Path(file).read_bytes(), 0, []
+        for text in data.split(b"\n"):
+            line = _parsed(text)
+            if line and line.at > now - self._keep and not (delete and delete(line)):
+                kept.append(line)
+            # A last line may still be being written.
+            elif text.strip() and (delete or start + len(text) < len(data)):
+                unwanted.append((start, len(text)))
+            start += len(text) + 1
+        if unwanted:
+            with open(file, "r+b") as opened:
+                for start, size in unwanted:
+                    os.pwrite(opened.fileno(), b" " * size, start)
 
     def _files(self) -> list[os.DirEntry[str]]:
         with suppress(OSError), os.scandir(self._folder) as found:

@@ -19,15 +19,16 @@ _CHARACTERS = 500  # Of a question. A whole task's description is longer, and te
 _MAX_FILES = 20
 _MAX_SCOPES = 1_000  # With those excluded. A line for more would take over a millisecond, and fill a file.
 # Every secret has a sign or a long word. Most questions have neither, and so never wait 20 ms to import the masker.
-_MAY_HOLD_SECRET = re.compile(r"[:=>]|\S{16}|KEY|Static key|(?i:basic|token) ")
+_MAY_HOLD_SECRET = re.compile(r"[:=>]|\S{16}|KEY|Static key|(?i:authorization)")
 # In a document this is knowledge, and the masker leaves it. In a question it is someone's own.
 _TOLD = re.compile(r"\b((?:pass(?:word|code|phrase)|pin)(?: is| was)? )(?=\S{0,40}\d)\S{4,}", re.I)
 
 
 def record(journal: Journal, request: SearchRequest, traces: Sequence["Trace"]) -> None:
     if request.record and len(request.scopes or ()) + len(request.filter.exclude) <= _MAX_SCOPES:
-        with suppress(OSError):
-            journal.append(*(_line(request, trace) for trace in traces))
+        with suppress(Exception):  # The search has its answer, whatever goes wrong here.
+            call = os.urandom(5).hex()
+            journal.append(*(_line(f"{call}{at}", request, trace) for at, trace in enumerate(traces)))
 
 
 def masked(text: str) -> str:
@@ -38,7 +39,7 @@ def masked(text: str) -> str:
     return _TOLD.sub(r"\1[secret]", text)
 
 
-def _line(request: SearchRequest, trace: "Trace") -> Asked:
+def _line(id: str, request: SearchRequest, trace: "Trace") -> Asked:
     # A secret that the cut would split is masked first.
     text = masked(query := trace.query[: 8 * _CHARACTERS])
     files = [
@@ -46,9 +47,7 @@ def _line(request: SearchRequest, trace: "Trace") -> Asked:
         Returned(hit.source, "" if hit.provisional else hit.version, round(score, 3), weak)
         for hit, score, weak in trace.files[:_MAX_FILES]
     ]
-    line = Asked(
-        time.time(), os.urandom(6).hex(), " ".join(text.split())[:_CHARACTERS], request.scopes, files
-    )
+    line = Asked(time.time(), id, " ".join(text.split())[:_CHARACTERS], request.scopes, files)
     line.filter = request.filter.for_view() if request.filter else NO_FILTER
     line.task = request.record if isinstance(request.record, str) else ""
     # A checksum or a vector would tell something of a secret, which also passes for a name that no file has.

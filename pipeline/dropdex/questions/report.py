@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from dropdex.errors import DropdexError, UsageError
+from dropdex.errors import DropdexError, Unavailable, UsageError
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db
@@ -24,9 +25,7 @@ from dropdex.questions.journal import Asked, Dismissal, Journal, Outcome
 from dropdex.questions.topics import Group, grouped, wording
 from dropdex.questions.visibility import Visibility
 
-_SEARCHES = (
-    200  # For one report, to see whether gaps have closed: about three seconds. The most asked go first.
-)
+_SEARCHES = 200  # For one report, to see whether gaps have closed. They take about three seconds.
 _WORDINGS = 3  # Of one gap, to search for.
 _NAMED = 100  # Files that were never used.
 
@@ -37,9 +36,12 @@ class _History:
     def __init__(self, journal: Journal, visibility: Visibility) -> None:
         lines = journal.read()
         self._cited = {line.task: line.cited for line in lines if isinstance(line, Outcome)}
-        self.dismissed = {id for line in lines if isinstance(line, Dismissal) for id in line.ids}
         shown = (line for line in lines if isinstance(line, Asked) and visibility.shows(line))
         self.topics = grouped(shown, lambda asked: bool(self.reason(asked)))
+        # A dismissal holds for the topic's later questions in the same scopes.
+        ids = {id for line in lines if isinstance(line, Dismissal) for id in line.ids}
+        groups = (misses for topic in self.topics for misses in self.misses(topic)) if ids else ()
+        self.dismissed = {a.id for misses in groups if any(a.id in ids for a in misses) for a in misses}
 
     def reason(self, asked: Asked) -> Reason | None:
         return gaps.reason(asked, self._cited.get(asked.task))
@@ -50,10 +52,8 @@ class _History:
         good = [asked for asked in topic if self._cited.get(asked.task) and not self.reason(asked)]
         tasks, last = {a.task for a in good}, {(wording(a), a.scopes, a.filter): a.at for a in good}
         for asked in filter(self.reason, topic):
-            if (
-                asked.task not in tasks
-                and last.get((wording(asked), asked.scopes, asked.filter), 0) < asked.at
-            ):
+            cited_at = last.get((wording(asked), asked.scopes, asked.filter), 0)
+            if asked.task not in tasks and cited_at < asked.at:
                 missed[asked.scopes, asked.filter].append(asked)
         return [*missed.values()]
 
@@ -71,47 +71,32 @@ class Reporter:
     def __init__(
         self, journal: Journal, freshness: Freshness, search: Callable[[SearchRequest], SearchResult]
     ) -> None:
-        self.journal, self._freshness = journal, freshness
-        # The second argument changes with the view's files. A hosted embedder charges for each search.
-        self._search = lru_cache(2 * _SEARCHES)(lambda request, _: search(request))
+        self._journal, self._freshness = journal, freshness
+
+        # `files` changes with the view's files. A hosted embedder charges for each search.
+        @lru_cache(2 * _SEARCHES)
+        def search_once(request: SearchRequest, files: int) -> SearchResult:
+            result = search(request)
+            for down in (gap for gap in result.warnings if gap.code == "embedder_unavailable"):
+                raise Unavailable(down.code, down.message, down.remedy)
+            return result
+
+        self._search = search_once
 
     def report(
         self, view: Visibility, scopes: Scopes, filter: Filter, unanswered: bool, since: datetime | None
     ) -> Questions:
-        history, start = _History(self.journal, view), since.timestamp() if since else 0
+        history, start = _History(self._journal, view), since.timestamp() if since else 0
         topics = [recent for topic in history.topics if (recent := [a for a in topic if a.at >= start])]
         topics.sort(key=lambda topic: (-_count(topic), -topic[-1].at))
-        kept = self.journal.settings.questions.keep_days
+        kept = self._journal.settings.questions.keep_days
         if not topics:
             return Questions([], [], [], 0, 0, kept)
-        files = _Files(self._cards(scopes, filter))
-        # A dismissal holds for later questions on its topic in the same scopes.
-        dismissed = {
-            asked.id
-            for topic in history.topics
-            for misses in history.misses(topic)
-            if any(each.id in history.dismissed for each in misses)
-            for asked in misses
-        }
-        searches = iter(range(_SEARCHES))
-
-        def closing_file(misses: Group) -> str | None:
-            latest = {wording(asked): asked for asked in misses if asked.at < files.changed_at}
-            for asked, _ in zip([*latest.values()][-_WORDINGS:], searches, strict=False):
-                request = SearchRequest((asked.text,), asked.scopes, asked.filter, expand=False, record=False)
-                try:
-                    result = self._search(request, files.state)
-                except DropdexError:  # As when a folder that it excluded is gone.
-                    return None
-                if path := gaps.closing_file(asked, result, files.indexed_at):
-                    return path
-            return None
-
-        found = []
+        files, searches, found = _Files(self._cards(scopes, filter)), iter(range(_SEARCHES)), []
         for topic in topics:
-            misses = [(each, closing_file(each)) for each in history.misses(topic)]
+            misses = [(each, self._closing_file(each, files, searches)) for each in history.misses(topic)]
             missed = sorted((a for each, path in misses if not path for a in each), key=lambda a: a.at)
-            waiting = [asked for asked in missed if asked.id not in dismissed]
+            waiting = [asked for asked in missed if asked.id not in history.dismissed]
             closed_by = None if missed else next((path for _, path in misses), None)
             described = _describe(topic, waiting or missed, history, files)
             found.append(replace(described, closed_by=closed_by, dismissed=bool(missed and not waiting)))
@@ -125,6 +110,16 @@ class Reporter:
             sum(topic.count for topic in found),
             kept,
         )
+
+    def _closing_file(self, misses: Group, files: "_Files", searches: Iterator[int]) -> str | None:
+        """Each search takes one of `searches`."""
+        latest = {wording(asked): asked for asked in misses if asked.at < files.changed_at}
+        for asked, _ in zip([*latest.values()][-_WORDINGS:], searches, strict=False):
+            request = SearchRequest((asked.text,), asked.scopes, asked.filter, expand=False, record=False)
+            with suppress(DropdexError):  # The gap stays open, as when a folder that it excluded is gone.
+                if path := gaps.closing_file(asked, self._search(request, files.state), files.indexed_at):
+                    return path
+        return None
 
     def _cards(self, scopes: Scopes, filter: Filter) -> list[Card]:
         def attempt(db: Db, findings: Findings) -> tuple[list[Card], list[str]]:

@@ -197,7 +197,7 @@ class Housekeeping:
         return _CLEANUP_SECONDS
 
     def _clean_up(self) -> float | None:
-        Journal(self._context.live_settings.current()).sweep(self._clock.now())
+        Journal(self._context.live_settings.current()).expire(self._clock.now())
         if self._context.disk.is_low:
             return None
         now = self._clock.now()
