@@ -10,14 +10,12 @@ from dropdex.search.evaluation import Question
 from dropdex.search.searcher import Searcher
 
 
-def ask(settings: Settings, searcher: Searcher, check: Question, *, expand: bool = True) -> SearchResult:
+def ask(settings: Settings, searcher: Searcher, check: Question) -> SearchResult:
     """Raises Unavailable if only keywords could be searched, since that says nothing about the check."""
     queries = check.searches or (check.question,)
     limit, budget = bounds(None, None, len(queries))
     filter = Filter(rules=settings.metadata_rules)
-    result = searcher.search(
-        SearchRequest(queries, check.scopes, filter, limit=limit, budget=budget, expand=expand)
-    )
+    result = searcher.search(SearchRequest(queries, check.scopes, filter, limit=limit, budget=budget))
     for gap in result.warnings:
         # With a count, the warning is about files that wait for a worker's embedder.
         if gap.code == AlertKind.EMBEDDER_UNAVAILABLE and not gap.count:

@@ -29,20 +29,16 @@ class Kept:
 def keep(
     settings: Settings, searcher: Searcher, question: str, scopes: Scopes, source: str, id: str, selected: str
 ) -> Kept:
-    """The evidence is the text that the person selected, or else all of the chunk that matched best.
+    """The evidence is the text that the person selected, or else the whole passage.
 
-    Which of its sentences is the answer would be a guess, and a wrong one would hide a loss.
+    A smaller part would be a guess that hides losses: the best chunk had the answer for only 34 of 74 questions.
     """
     check = Question(0, mask(question).strip(), "", None, (), scopes=scopes)
     hits = ask(settings, searcher, check).hits
     hit = next((hit for hit in hits if (hit.source, hit.id) == (source, id)), None)
     if hit is None:
         raise UsageError("bad_request", "The search no longer returns this passage.", "Search again.")
-    chunks = [
-        each.text for each in ask(settings, searcher, check, expand=False).hits if each.source == hit.source
-    ]
-    evidence = next(filter(None, (_lines_in(hit, text) for text in (selected, *chunks, hit.text))))
-    check = replace(check, file=hit.source, evidence=evidence)
+    check = replace(check, file=hit.source, evidence=_lines_in(hit, selected) or _lines_in(hit, hit.text))
     path = checks_file(settings)
     try:
         return _append(path, check, hit)
