@@ -101,7 +101,7 @@ def test_nothing_runs_after_a_restart_or_a_new_fact(site):
     site.restart()
     site.write("hr/_facts/0123456789ab.md", "Asha likes tea.")
     site.run(8, tick=1)
-    assert site.runs == 1
+    assert (site.runs, site.kb.questions().topics) == (1, [])
 
 
 def test_an_upgrade_runs_the_checks(site, monkeypatch):
@@ -149,6 +149,15 @@ def test_bad_lines_are_reported_by_number_and_stop_no_other(site):
     message = site.alerts()["bad_checks"].message
     assert "Line 1 of checks.jsonl is not JSON. Line 3 of checks.jsonl could not be run" in message
     assert "Is leave" in site.alerts()["answer_lost"].message and secret not in repr(site.alerts())
+
+
+def test_an_acknowledgement_does_not_cover_a_further_bad_line(site):
+    save(site, "{")
+    site.kb.acknowledge(site.alerts()["bad_checks"].id)
+    save(site, "{", CHECK)
+    assert site.alerts()["bad_checks"].state == "acknowledged"
+    save(site, "{", "[]")
+    assert site.alerts()["bad_checks"].state == "open"
 
 
 def test_checks_past_the_limit_are_reported(site, monkeypatch):

@@ -76,7 +76,7 @@ def _words(settings: Settings, db: Db, loss: Loss, last: CheckState) -> tuple[Pr
     lead = f"is not answered from {' and '.join(files)}: {loss.reason}" if files else "should find nothing"
     notes = [note for path in files for note in _changes(settings, db, path, last.held_at)]
     if last.held_at is None:
-        notes.append(("", "The check has not held yet."))
+        notes.append(("", "The check has not held in any earlier run."))
     elif last.held_with != engine(db):
         notes.append(("", f"The check last held under {last.held_with}, and this is {engine(db)}."))
     elif not notes:

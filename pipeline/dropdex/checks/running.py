@@ -84,10 +84,10 @@ def _bad_lines(faults: list[tuple[int, str]]) -> Problem:
 def _finish(db: Db, current: str | None, problem: Problem | None, now: float) -> None:
     keyvalue.CHECKS_STAMP.set(db, current)
     alerts.resolve(db, AlertKind.BAD_CHECKS, now, AlertCause.RUN)
+    if all(row.problem != problem for row in alerts.select(db)):  # An acknowledgement covers no new fault.
+        alerts.resolve(db, AlertKind.BAD_CHECKS, now)
     if problem:
         alerts.open_fault(db, problem, now, paths=())
-    else:
-        alerts.resolve(db, AlertKind.BAD_CHECKS, now)
 
 
 class _Judge:
