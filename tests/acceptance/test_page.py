@@ -1,12 +1,15 @@
 """The status page and the HTML report, in headless Chromium."""
 
 import shutil
+from dataclasses import replace
 from urllib.parse import urlencode
 from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dropdex.errors import Problem
+from dropdex.model.results.reports import FileReport
 from dropdex.web import owner
 from dropdex.web.rendering import render_html
 from dropdex.web.tokens import TokenStore
@@ -131,7 +134,8 @@ def second_page(page):
     return page
 
 
-def test_the_filter_and_page_number_survive_a_reload(second_page):
+def test_next_keeps_the_focus_and_the_filter_and_page_number_survive_a_reload(second_page):
+    expect(second_page.locator("#page-next")).to_be_focused()
     second_page.reload()
     expect(rows(second_page).first).to_contain_text("crate-25.txt")
 
@@ -344,6 +348,18 @@ def test_the_report_is_static_and_fits_a_narrow_screen(report):
     assert_escaped_and_fits(report)
 
 
+def test_right_to_left_folders_are_in_order_in_paths_and_messages(site, page):
+    path = "אאא/בבב/גגג.pdf"
+    problem = Problem("corrupt", f"A copy of {path} is cut short.", "Copy it again.")
+    page.set_content(
+        render_html(replace(site.kb.status(), files=[FileReport(path, "failed", problem=problem)]))
+    )
+    lefts = page.locator("#failed td bdi:not(.path)").evaluate_all(
+        "(all) => all.map((each) => each.offsetLeft)"
+    )
+    assert len(lefts) == 6 and lefts[0] < lefts[1] < lefts[2] and lefts[3] < lefts[4] < lefts[5]
+
+
 def test_the_retry_button_reads_a_file_again(site, page):
     def failures():
         return sum(event.event == "failed" for event in site.kb.status(f"odd/{MARKUP}.pdf").files[0].history)
@@ -367,20 +383,27 @@ def test_a_proposal_is_escaped_and_can_be_rejected(site, page):
     panel = page.locator("#proposals")
     expect(panel.locator(".text")).to_have_text(["Has moved.", MARKUP])
     panel.get_by_role("button", name="Reject: <img").press("Enter")
-    expect(panel.locator(".text")).to_have_text(["Has moved."])
+    expect(panel.locator(".done .used")).to_have_text("Rejected")
     assert site.kb.facts(scope="customer/ben") == []
     site.kb.reject(other.id)
 
 
-def test_a_proposal_shows_what_it_replaces_and_can_be_approved(site, page):
+def test_a_proposal_shows_what_it_replaces_and_its_approval_can_be_undone(site, page):
     old = site.kb.remember("Prefers email.", scope="customer/asha")
     site.kb.propose("Prefers phone.", scope="customer/asha", replaces=old.id)
     panel = page.locator("#proposals")
     expect(panel).to_contain_text("Replaces Prefers email.")
     panel.get_by_role("button", name="Approve").press("Enter")
     expect(page.locator("#toast")).to_have_text("Approved: Prefers phone.")
-    expect(panel).to_be_hidden()
     until(lambda: [fact.text for fact in site.kb.facts()] == ["Prefers phone."])
+    expect(page.locator("#saved")).to_contain_text("Undo approval")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#saved .text")).to_have_text(["Prefers email."])
+    expect(panel.get_by_role("button", name="Approve")).to_have_text("Approve")
+    assert [fact.replaces for fact in site.kb.facts(proposed=True)] == [old.id]
+    site.kb.purge("customer/asha")
 
 
 @pytest.fixture
@@ -427,21 +450,74 @@ def test_a_second_correction_shows_the_first_as_what_it_replaces(site, page, pro
     first, _ = propose("Sits upstairs.", "Sits at home.", replaces=old.id)
     expect(page.get_by_text("Another proposal corrects the same fact")).to_have_count(2)
     page.click(f"#approve-{first.id}")
-    expect(page.locator(".proposal del")).to_have_text(["Sits upstairs."])
+    expect(page.locator(".proposal:not(.done) del")).to_have_text(["Sits upstairs."])
 
 
-def test_a_withdrawn_proposal_moves_no_button_and_stays_while_it_is_under_the_pointer(site, page, propose):
-    *_, first, second, _ = propose(*(f"Seat {number} is free." for number in range(9)))
-    pointed = point_at(page, f"#approve-{second.id}")
-    site.kb.reject(first.id)
-    expect(page.locator(".proposal")).to_have_count(8)
-    assert pointed() == f"approve-{second.id}"
-    site.kb.reject(second.id)
-    expect(page.locator("#paused")).to_be_in_viewport()
-    assert pointed() == f"approve-{second.id}"
-    page.mouse.move(0, 0)
-    expect(page.locator(".proposal")).to_have_count(7)
-    expect(page.locator("#paused")).to_be_hidden()
+@pytest.fixture
+def phone(site, browser, page):
+    page.goto("data:,")
+    phone = browser.new_page(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    phone.on("pageerror", lambda error: page.errors.append(error))
+    yield phone
+    phone.close()
+
+
+def test_a_tap_approves_the_fact_that_was_there_whatever_happened_meanwhile(site, phone, propose):
+    def places():
+        return [phone.locator(f"#approve-{fact.id}").bounding_box() for fact in made[2:6]]
+
+    def tap(box):
+        phone.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    made = propose(*(f"Seat {number} is free." for number in range(7)))
+    phone.goto(site.sign_in.link)
+    phone.locator(f"#approve-{made[3].id}").evaluate("(button) => button.scrollIntoView({ block: 'center' })")
+    _, withdrawn, first, second = before = places()
+    propose("A late one.")
+    site.kb.reject(made[3].id)
+    site.write("depot/torn.docx", b"PK\3\4")
+    expect(phone.locator("#problems")).to_contain_text("torn.docx")
+    expect(phone.locator(".proposal").last).to_contain_text("A late one.")
+    expect(phone.locator(".proposal.gone")).to_have_count(1)
+    tap(withdrawn)
+    tap(first)
+    expect(phone.locator("#saved .text")).to_have_text(["Seat 4 is free."])
+    assert places() == [pytest.approx(box, abs=1) for box in before]
+    tap(second)
+    until(lambda: len(site.kb.facts("desk")) == 2)
+    assert [fact.text for fact in site.kb.facts("desk")] == ["Seat 4 is free.", "Seat 5 is free."]
+    expect(phone.locator(".proposal.done")).to_have_count(2)
+    phone.tap("#paused")
+    expect(phone.locator(".proposal")).to_have_count(5)
+    (site.knowledge / "depot/torn.docx").unlink()
+
+
+def test_a_shared_search_opens_at_its_hits_on_a_phone(site, phone):
+    phone.goto(site.sign_in.link.replace("#", "?q=parental+leave#"))
+    expect(phone.locator("#hits a").first).to_be_in_viewport()
+
+
+def test_a_saved_fact_can_be_found_and_forgotten(site, page, propose):
+    for text in ("Takes the early train.", "Drinks tea."):
+        site.kb.remember(text, scope="desk")
+    page.fill("#fact", "DESK train")
+    expect(page.locator("#saved .text")).to_have_text(["Takes the early train."])
+    page.evaluate("() => { window.confirm = (question) => question.includes('early train'); }")
+    page.get_by_role("button", name="Forget").click()
+    expect(page.locator("#toast")).to_contain_text("Forgotten")
+    assert [fact.text for fact in site.kb.facts("desk")] == ["Drinks tea."]
+
+
+def test_back_returns_to_the_search_before_and_signing_out_clears_the_address(site, page):
+    for query in ("parental leave", "quince jam"):
+        search(page, query)
+    page.go_back()
+    expect(page.locator("#query")).to_have_value("parental leave")
+    expect(page.locator("#hits li").first).to_contain_text("twenty weeks")
+    page.click("#sign-out")
+    assert page.url == f"{site.url}/"
+    page.go_forward()
+    page.wait_for_url(f"{site.url}/")
 
 
 def test_a_proposal_is_not_approved_if_it_has_come_to_replace_another_fact(site, page, propose):

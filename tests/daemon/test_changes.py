@@ -1,5 +1,7 @@
 import csv
 import io
+import re
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -115,3 +117,29 @@ def test_every_format_says_when_the_period_is_longer_than_the_history(watcher):
     status = report_since(watcher, watcher.clock.now() - 90 * 86_400)
     for show in (status_formats.as_csv, status_formats.as_markdown, render_html):
         assert "kept for 30 days" in show(status)
+
+
+def test_the_report_of_a_stopped_watcher_says_so_and_tells_past_failures_from_present_ones(watcher):
+    since = watcher.clock.now()
+    watcher.write("mended.pdf", "%PDF-1.7")
+    watcher.settle()
+    watcher.delete("mended.pdf")
+    watcher.fill("new", 11)
+    watcher.run_until(lambda: set(watcher.states().values()) == {"indexed"})
+    html = render_html(replace(report_since(watcher, since), watching=False))
+    assert "<h1>Not watching</h1>" in html and 'class="verdict warning"' in html
+    assert "1 failed earlier, not now" in html
+    assert re.search(r"<details>\s*<summary>12 added", html)
+    assert html.index('id="problems"') < html.index('id="changes"')
+
+
+def test_the_report_has_one_time_zone(watcher, monkeypatch):
+    watcher.write("broken.pdf", "%PDF-1.7")
+    watcher.settle()
+    status = report_since(watcher, watcher.clock.now() - 1000)
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        html = render_html(status)
+    time.tzset()
+    assert set(re.findall(r"\d-\d\d \d\d:\d\d ?(\w*)", html)) == {"JST"}

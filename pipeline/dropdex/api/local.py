@@ -233,6 +233,11 @@ class LocalBackend:
     def approve(self, id: str, scopes: Scopes, filter: Filter) -> Remembered:
         return self._remembered(self._fact_store(filter).approve(id, scopes), filter)
 
+    def undo_approval(self, id: str, scopes: Scopes, filter: Filter) -> None:
+        for name in self._fact_store(filter).undo_approval(id, scopes):
+            with index_wait.wait_until_indexed(self.settings.current(), self.ledger, name):
+                pass
+
     def reject(self, id: str, scopes: Scopes, filter: Filter) -> None:
         self._fact_store(filter).reject(id, scopes)
 

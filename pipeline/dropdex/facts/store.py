@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dropdex.config.settings import Settings
 from dropdex.errors import DropdexError, UsageError
-from dropdex.facts import dedup, expiry, files, proposals, runs, settled
+from dropdex.facts import approvals, dedup, expiry, files, proposals, runs, settled
 from dropdex.folder import timeouts, writer
 from dropdex.folder.scan import path_of
 from dropdex.freshness import Freshness
@@ -19,7 +19,7 @@ from dropdex.model.paths.scopes import Scopes, excluded_error, within
 from dropdex.model.results.facts import Fact, parse_fact_path
 from dropdex.model.results.reports import to_datetime
 from dropdex.model.validation import NewFact, no_such_fact
-from dropdex.readers.fact import rewritten, without_secrets
+from dropdex.readers.fact import front_matter, rewritten, without_secrets
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,38 @@ class FactStore:
             if (proposal := self._proposal(id, scopes)) is None:
                 raise no_such_fact(id, "proposed fact")
             change = self._plan(replace(proposal, state="saved"), strict=False)
+            before = {name: self._read(name) for name in (change.name, change.replaced_file) if name}
+            was_settled = settled.has(self._settings, change.fact)
             outcome = self._apply(change)
             proposals.drop(self._settings, id)
+            approval = approvals.Approval(proposal, change.name, self._read(change.name), before, was_settled)
+            approvals.add(self._settings, approval)
         return outcome
+
+    def undo_approval(self, id: str, scopes: Scopes) -> list[bytes]:
+        """The fact is proposed again, and the one that it replaced is back. Returns the files written."""
+        with writer.write_lock(self._settings):
+            done = approvals.recent(self._settings).get(id)
+            if not (done and within(done.proposal.scope, scopes) and self._listed([done.proposal])):
+                raise no_such_fact(id, "recently approved fact")
+            expected = dict.fromkeys(done.before) | {done.name: done.written}
+            if any(self._read(name) != content for name, content in expected.items()):
+                message = "The approval cannot be undone, because its facts have changed since."
+                raise UsageError("bad_request", message, "Forget the fact, or correct it.")
+            proposals.put(self._settings, done.proposal)
+            restored = {name: content for name, content in done.before.items() if content is not None}
+            for name, content in restored.items():
+                writer.write(self._settings, name, content)
+            if done.name not in restored:
+                for replaced in (fact for name in restored for fact in self._load(name)):
+                    self._redirect_proposals(done.name, replaced)
+                files.remove(self._settings, self._ledger, [done.name])
+            (settled.add if done.was_settled else settled.drop)(self._settings, done.proposal)
+            approvals.drop(self._settings, id)
+        return list(restored)
+
+    def _read(self, name: bytes) -> bytes | None:
+        return writer.read(self._settings, name, front_matter.MAX_BYTES + 1)
 
     def reject(self, id: str, scopes: Scopes) -> None:
         with writer.write_lock(self._settings):

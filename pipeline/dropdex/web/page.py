@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -16,27 +16,19 @@ from dropdex.ledger import history, keyvalue
 from dropdex.ledger.answers import file_states
 from dropdex.ledger.pipeline import indexes
 from dropdex.model.paths.scopes import within
-from dropdex.model.results.facts import Remembered
 from dropdex.model.results.reports import explain_empty
 from dropdex.model.search_request import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.status import STATES
 from dropdex.status.listing import current_report, detailed
-from dropdex.web import view_models
+from dropdex.web import facts, view_models
 from dropdex.web.api import fields_of
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
-from dropdex.web.proposals import ProposalPages
 from dropdex.web.questions import QuestionReports
 from dropdex.web.rendering import content_policy, render
 from dropdex.web.status_cache import DashboardCache
 
 CHUNKS_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class _Approval:
-    id: str
-    replaces: str  # The id of the fact that the page showed it to replace, or "".
 
 
 def sign_in(problem: Problem) -> HTMLResponse:
@@ -45,11 +37,15 @@ def sign_in(problem: Problem) -> HTMLResponse:
 
 
 def _page_query(
-    state: str = "", find: str = "", page: str = "", proposals: str = ""
+    state: str = "", find: str = "", page: str = "", proposals: str = "", facts: str = "", fact: str = ""
 ) -> view_models.PageQuery:
     """People edit the address, so a wrong value in it gives the default and no error."""
-    numbers = (int(text) if text.isdecimal() and len(text) < 10 else 1 for text in (page, proposals))
-    return view_models.PageQuery(state if state in STATES else "", find, *numbers)
+    page_number, proposals_page, facts_page = (
+        int(text) if text.isdecimal() and len(text) < 10 else 1 for text in (page, proposals, facts)
+    )
+    return view_models.PageQuery(
+        state if state in STATES else "", find, page_number, proposals_page, facts_page, fact
+    )
 
 
 CurrentQuery = Annotated[view_models.PageQuery, Depends(_page_query)]
@@ -57,7 +53,7 @@ CurrentQuery = Annotated[view_models.PageQuery, Depends(_page_query)]
 
 def routes(project: LocalBackend) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    cache, proposals = DashboardCache(project), ProposalPages(project)
+    cache, fact_pages = DashboardCache(project), facts.FactPages(project)
     questions = QuestionReports()
 
     def context(caller: Caller, query: view_models.PageQuery, fresh: bool = False) -> dict[str, object]:
@@ -83,7 +79,10 @@ def routes(project: LocalBackend) -> APIRouter:
             "listing": view_models.file_page(status.files, query),
             "newest": max((file.indexed_at for file in status.files if file.indexed_at), default=None),
             "chart": chart,
-            "proposals": proposals.get(caller.view, query.proposals, fresh),
+            "facts": fact_pages.get(caller.view, query, fresh),
+            "retryable": sum(
+                file.state == "failed" and caller.may_write([file.path]) for file in status.files
+            ),
             "questions": questions.get(caller.view, fresh),
         }
 
@@ -134,14 +133,7 @@ def routes(project: LocalBackend) -> APIRouter:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
         return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
 
-    @endpoint(router, schema.Route("POST", "/page/approve", _Approval, Remembered), concurrency_limit(2))
-    def approve(kb: KnowledgeBase, request: _Approval) -> Remembered:
-        proposal = next((fact for fact in kb.facts(proposed=True) if fact.id == request.id), None)
-        if proposal and (proposal.replaces or "") != request.replaces:
-            message = "It was not approved, because it would now replace another fact than the one shown."
-            raise UsageError("bad_request", message, "Read it again.")
-        return kb.approve(request.id)
-
+    facts.add_routes(router, project)
     return router
 
 

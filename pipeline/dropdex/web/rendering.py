@@ -19,6 +19,8 @@ from dropdex.version import __version__
 
 _FOLDER = Path(__file__).parent / "templates"
 _COMMAND = re.compile(r"`([^`]+)`")
+_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # The letters of the right-to-left scripts.
+_RTL_WORDS = re.compile(rf"[{_RTL}](?:[{_RTL}\d _\u200c-]*[{_RTL}\d])?")
 
 
 def render(template: str, **values: object) -> str:
@@ -49,6 +51,8 @@ def _environment() -> Environment:
         counted=counted,
         number="{:,.0f}".format,
         one_line=printable,
+        ordered=_ordered,
+        segments=_segments,
         duration=duration,
         prose=_prose,
         time=_time,
@@ -90,11 +94,24 @@ def _escape_invisible(value: object) -> object:
 
 
 def _commands(text: str) -> Markup:
-    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(printable(text)))))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(_ordered(printable(text)))))
+
+
+def _ordered(message: str) -> Markup:
+    """Isolate right-to-left words, which would otherwise swap places across a slash or a comma."""
+    return Markup(_RTL_WORDS.sub(r"<bdi>\g<0></bdi>", str(escape(printable(message, keep="\n\t")))))
+
+
+def _segments(path: str) -> Markup:
+    """Folders and the extension run from left to right, and each name in its own direction."""
+    parts = re.split(r"(/|\.[A-Za-z0-9]+$)", path)
+    return Markup("").join(
+        Markup("<bdi>%s</bdi>") % part if _RTL_WORDS.search(part) else part for part in parts
+    )
 
 
 def _time(at: datetime) -> Markup:
-    return Markup(f'<time datetime="{at:%FT%TZ}">{at:%F %R} UTC</time>')
+    return Markup(f'<time datetime="{at:%FT%TZ}">{escape(report_text.local_time(at))}</time>')
 
 
 def _prose(text: str) -> Markup:

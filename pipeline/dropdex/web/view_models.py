@@ -30,6 +30,8 @@ class PageQuery:
     find: str = ""
     page: int = 1
     proposals: int = 1
+    facts: int = 1
+    fact: str = ""
 
     def link(self, file: str = "", mark: str = "", **changes: Any) -> str:
         to = replace(self, **changes)
@@ -38,6 +40,8 @@ class PageQuery:
             "find": to.find,
             "page": to.page > 1 and to.page,
             "proposals": to.proposals > 1 and to.proposals,
+            "fact": to.fact,
+            "facts": to.facts > 1 and to.facts,
             "file": file,
             "mark": mark,
         }
@@ -76,8 +80,8 @@ class Chart:
 
 
 def file_page(files: list[FileReport], query: PageQuery) -> FilePage:
-    """The files whose path, problem codes or alert kind contain every filter word. Files with problems come first."""
-    if words := _folded(query.find).split():
+    """The files whose path, state or codes contain every filter word. Files with problems come first."""
+    if words := folded(query.find).split():
         files = [file for file in files if _matches(file, words)]
     counts = Counter[str](file.state for file in files)
     shown = [file for file in files if query.state in ("", file.state)]
@@ -130,13 +134,13 @@ def chunk_keys(chunks: list[Chunk]) -> list[str]:
     return [f"{each:x}-{sums[:at].count(each)}" for at, each in enumerate(sums)]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return plain(normal(text))
 
 
 def _matches(file: FileReport, words: list[str]) -> bool:
-    path = _folded(file.path)
-    codes = [problem.code for problem in (file.problem, *file.warnings) if problem]
+    path = folded(file.path)
+    codes = [file.state, *(problem.code for problem in (file.problem, *file.warnings) if problem)]
     codes += [f"file_{file.state}"] * (file.state in ("failed", "skipped"))
 
     def has(word: str) -> bool:

@@ -78,3 +78,30 @@ def test_later_pages_reuse_the_report_and_a_first_page_is_current(served):
     second = served.http.get("/v1/status", params={"limit": 2, "cursor": first["next"]}).json()
     assert ([file["path"] for file in second["files"]], second["next"]) == (["c.txt"], None)
     assert served.http.get("/v1/status").json()["counts"]["pending"] == 4
+
+
+def test_the_filter_takes_a_state():
+    files = [FileReport("a.txt", "indexed"), FileReport("b.txt", "pending")]
+    assert file_page(files, PageQuery(find="indexed")).files == files[:1]
+
+
+def test_retry_all_is_offered_only_for_the_files_that_the_token_may_write(served, monkeypatch):
+    failed = [FileReport(path, "failed", problem=LOCKED) for path in ("hr/a.pdf", "hr/b.pdf", "legal/c.pdf")]
+    monkeypatch.setattr("dropdex.status.file_reports", lambda *_: failed)
+
+    def offered(*grant):
+        page = served.http.get("/page/dashboard", headers=served.bearer(*grant)).text
+        return re.findall(r'id="all-retry"[^>]*>([^<]*)', page)
+
+    assert offered("admin", None, None) == ["Retry all failed"]
+    assert offered("hr", None, ["hr"]) == ["Retry your 2 failed"]
+    assert offered("notes", None, ["notes"]) == []
+
+
+def test_a_read_only_token_cannot_undo_an_approval(served):
+    response = served.http.post("/page/undo", json={"id": "x"}, headers=served.bearer())
+    assert response.json()["error"]["code"] == "read_only"
+
+
+def test_a_command_in_a_remedy_is_shown_as_code(served):
+    assert "<code>dropdex alerts test</code>" in served.http.get("/page/dashboard").text

@@ -6,6 +6,7 @@ const element = (tag, className = "", textContent = "") => Object.assign(documen
 const newest = {}; // The last request of each kind, so that a slow response never replaces a later one.
 const refreshers = []; // Each is called with `byUser` whenever the dashboard is fetched.
 let token = takeToken();
+let askedByUser = false; // It lasts until a response is shown, since a poll may overtake the user's request.
 let lastResponseAt = new Date();
 
 class ApiError extends Error {}
@@ -69,13 +70,15 @@ function showError(container, error) {
 
 async function refresh({ byUser = false, fresh = false } = {}) {
   const query = new URLSearchParams(location.search);
+  askedByUser ||= byUser;
   if (fresh) query.set("fresh", "1");
   const fetching = fetchLatest("dashboard", `page/dashboard?${query}`, null, 15);
   const [{ html, error }] = await Promise.all([fetching, ...refreshers.map((each) => each(byUser))]);
   if (html) {
     $("sign-in").hidden = true;
     lastResponseAt = new Date();
-    update($("dashboard"), html, byUser);
+    update($("dashboard"), html, askedByUser);
+    askedByUser = false;
     announce("refreshed");
   }
   if ((html || error) && $("summary")) showConnection(error);
@@ -94,18 +97,6 @@ function showConnection(error) {
   const icon = document.querySelector("[rel=icon]");
   const href = `data:image/svg+xml,${encodeURIComponent(dot)}`;
   if (icon.href !== href) icon.href = href;
-}
-
-function showTimes() {
-  for (const time of document.querySelectorAll("time")) {
-    const at = new Date(time.dateTime);
-    const minutes = Math.floor((Date.now() - at) / 60000);
-    let text = at.toLocaleDateString(undefined, { dateStyle: "medium" });
-    if (minutes < 1) text = "just now";
-    else if (minutes < 60) text = `${minutes} min ago`;
-    else if (minutes < 24 * 60) text = `${Math.floor(minutes / 60)} h ago`;
-    if (time.textContent !== text) Object.assign(time, { textContent: text, title: at.toLocaleString() });
-  }
 }
 
 /** Write the changes to the URL, which holds the page's state, and refresh. */
@@ -131,25 +122,43 @@ function showToast(message, seconds) {
   toast.timer = setTimeout(() => toast.togglePopover(false), seconds * 1000);
 }
 
-async function postAction(button, byKeyboard) {
-  const { post, scope, fact, replaces, done } = button.dataset;
-  button.setAttribute("aria-busy", "true");
-  const body = { id: fact, replaces, scopes: scope && [decodeURIComponent(scope)] };
-  const message = await callApi(post, body).then(() => done, errorText);
-  showToast(message, message === done ? 2.5 : 8);
-  // By now the mouse may be on another row's button, which must stay where it is.
-  const row = $(button.id)?.closest("li, tr");
-  row?.classList.add("done");
-  await refresh({ byUser: byKeyboard || !row, fresh: true });
-  if (message !== done) row?.classList.remove("done");
-  button.removeAttribute("aria-busy");
+/** The row stays where it is, marked as done, until taking it out would move nothing on the screen. */
+async function postAction(button) {
+  const { post, body, done, label, question } = button.dataset;
+  const row = button.closest(ROW);
+  const undoes = button.id.startsWith("undo-") && row.querySelector(".used");
+  if (row?.querySelector("[aria-busy]") || button.ariaBusy || (row?.matches(".done, .gone") && !undoes)) return;
+  if (question && !confirm(question)) return;
+  button.ariaBusy = "true";
+  try {
+    const { paths } = JSON.parse(await callApi(post, JSON.parse(body ?? "{}")));
+    showToast(post === "v1/retry" ? retried(paths.length) : done, 2.5);
+    const [used, text] = undoes ? [undoes, undoes.dataset.verb] : [$(button.id), label];
+    const shown = used?.closest(ROW); // A refresh may have replaced the row meanwhile.
+    if (shown && text) {
+      shown.classList.toggle("done", !undoes);
+      shown.classList.remove("gone");
+      used.classList.toggle("used", !undoes);
+      keepStill(used, () => (used.textContent = text), () => (used.textContent = used.dataset.verb));
+      if (undoes) used.focus({ preventScroll: true });
+      else rendered.delete(shown); // If the server still lists it, the row is drawn again.
+    }
+  } catch (error) {
+    showToast(errorText(error), 8);
+  }
+  button.ariaBusy = null;
+  await refresh({ fresh: true });
 }
+
+const retried = (count) => (count ? `${count.toLocaleString()} file${count > 1 ? "s" : ""} will be read again.` : "No failed file was left to retry.");
 
 function signOut(message) {
   token = null;
   sessionStorage.removeItem("token");
   for (const kind in newest) newest[kind] = null;
   $("dashboard").replaceChildren();
+  $("paused").togglePopover(false);
+  $("toast").togglePopover(false);
   announce("signedout");
   document.title = "dropdex";
   $("refused").textContent = message;
@@ -164,9 +173,16 @@ async function poll(ticks) {
   setTimeout(poll, REFRESH_MS, ticks + 1);
 }
 
-// Ignore the second click of a double click: by then, another row's button may be under the pointer.
-onClick("[data-post]", (button, { detail }) => detail < 2 && !button.ariaBusy && postAction(button, !detail));
-onClick("#sign-out", () => signOut(""));
+onClick("[data-post]", postAction);
+
+onClick("#paused", () => {
+  for (const part of document.querySelectorAll("[data-live]:not([data-live=''])")) part.dataset.live = "held";
+  refresh({ byUser: true });
+});
+
+// An expired token leaves the address as it is, so that a shared link still works after signing in.
+const clearAddress = () => history.replaceState(null, "", location.pathname);
+onClick("#sign-out", () => (clearAddress(), signOut("")));
 
 onSubmit("sign-in", (form) => {
   token = $("token").value.trim();
@@ -176,6 +192,7 @@ onSubmit("sign-in", (form) => {
 });
 
 addEventListener("popstate", () => {
+  if (!token && !location.hash) return clearAddress();
   announce("navigated");
   refresh({ byUser: true });
 });

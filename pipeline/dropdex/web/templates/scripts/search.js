@@ -1,5 +1,6 @@
 // The search form and its hits.
 let searched = ""; // The query and scope whose hits are shown.
+let arriving = new URLSearchParams(location.search).has("q"); // The page was opened by a link to a search.
 
 /** Show the hits for the query in the address, unless they are shown already. */
 async function showSearch() {
@@ -11,13 +12,15 @@ async function showSearch() {
   newest.search = null;
   const hits = $("hits");
   hits.ariaBusy = query ? "true" : null;
+  [$("query").value, $("scope").value] = [query, query ? scope : $("scope").value];
   if (!query) return hits.replaceChildren();
-  [$("query").value, $("scope").value] = [query, scope];
   if (!hits.firstChild) hits.append(element("p", "empty", "Searching…"));
   const { html, error } = await fetchLatest("search", "page/search", { query, scopes: scope ? [scope] : null });
   if (html) fill(hits, html);
   else if (error) showError(hits, error);
   if (html || error) hits.ariaBusy = null;
+  if (arriving && !scrollY) goTo("search");
+  arriving = false;
 }
 
 on("refreshed", showSearch);
@@ -25,8 +28,9 @@ on("signedout", () => (searched = ""));
 on("input", ({ target }) => target.id === "query" && !target.value && navigate({ q: "", scope: "" }, { replace: true }));
 
 onSubmit("search", () => {
+  const [q, scope] = [$("query").value, $("scope").value.trim()];
+  navigate({ q, scope }, { replace: searched === JSON.stringify([q, scope]) });
   searched = "";
-  navigate({ q: $("query").value, scope: $("scope").value.trim() }, { replace: true });
   showSearch();
 });
 
