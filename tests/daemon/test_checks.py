@@ -1,5 +1,6 @@
 """checks.jsonl under a watcher. The child process is replaced by a call of what it runs."""
 
+import asyncio
 import json
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 from dropdex.checks import keeping, running
 from dropdex.errors import Unavailable, UsageError
 from dropdex.freshness import Freshness
+from dropdex.mcp import build_server
 from dropdex.search.evaluation import read_questions
 from dropdex.search.searcher import Searcher
 from dropdex_workers.watcher import check_trigger
@@ -97,6 +99,12 @@ def test_a_view_is_told_only_of_files_that_it_may_see(site):
         assert "Returned now: hr/leave.md" in alert.message and "legal" not in repr(alert)
 
 
+def test_an_agents_status_tool_shows_no_question(site):
+    lose(site)
+    report = repr(asyncio.run(build_server(site.kb).call_tool("status", {})))
+    assert "hr/leave.md" in report and CHECK["question"] not in report
+
+
 def test_nothing_runs_after_a_restart_or_a_new_fact(site):
     site.restart()
     site.write("hr/_facts/0123456789ab.md", "Asha likes tea.")
@@ -124,6 +132,7 @@ def test_a_file_that_the_watcher_has_not_seen_yet_fails_no_check(site):
     assert "hr/pay.md" not in site.live() and not site.alerts()
 
 
+@pytest.mark.slow
 def test_a_file_that_keeps_changing_does_not_put_the_checks_off(site):
     site.delete("hr/leave.md")
     for second in range(24):
@@ -132,6 +141,7 @@ def test_a_file_that_keeps_changing_does_not_put_the_checks_off(site):
     assert "answer_lost" in site.alerts()
 
 
+@pytest.mark.slow
 def test_a_failing_embedder_fails_no_check_and_is_reported(site, monkeypatch):
     with monkeypatch.context() as broken:
         broken.setattr(word_embedder, "zlib", None)
@@ -151,6 +161,7 @@ def test_bad_lines_are_reported_by_number_and_stop_no_other(site):
     assert "Is leave" in site.alerts()["answer_lost"].message and secret not in repr(site.alerts())
 
 
+@pytest.mark.slow
 def test_an_acknowledgement_does_not_cover_a_further_bad_line(site):
     save(site, "{")
     site.kb.acknowledge(site.alerts()["bad_checks"].id)
@@ -167,6 +178,7 @@ def test_checks_past_the_limit_are_reported(site, monkeypatch):
     assert alert.message.startswith("Line 2 of checks.jsonl and later ones are past the limit")
 
 
+@pytest.mark.slow
 def test_many_losses_at_once_give_eleven_alerts(site):
     many = [CHECK | {"evidence": f"{n} years"} for n in range(14)]
     save(site, *many)

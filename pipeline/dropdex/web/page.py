@@ -131,7 +131,9 @@ def routes(project: LocalBackend) -> APIRouter:
         result = kb.search(**fields_of(request))
         if not result.hits and (view := kb.reading(request.scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, view.scopes))
-        return HTMLResponse(render("hits.html", result=result, query=view_models.PageQuery()))
+        return HTMLResponse(
+            render("hits.html", result=result, access=kb.access, query=view_models.PageQuery())
+        )
 
     facts.add_routes(router, project)
     return router
