@@ -1,4 +1,4 @@
-"""Set operations on sorted arrays of record ids."""
+"""Operations on sorted arrays of record ids, and on their scores."""
 
 import threading
 from collections.abc import Sequence
@@ -38,6 +38,15 @@ def _position_table(sorted_ids: Ids) -> tuple[Ids, NDArray[np.int32]]:
     table = np.full(sorted_ids[-1] - sorted_ids[0] + 1, -1, np.int32)
     table[sorted_ids - sorted_ids[0]] = np.arange(len(sorted_ids), dtype=np.int32)
     return sorted_ids, table
+
+
+def dots(rows: Floats, vectors: Floats) -> Floats:
+    """The product of each row with one vector, or with its own.
+
+    For `rows @ vector`, BLAS would use a thread on each core. Those threads then spin for the rest of the search,
+    and the product waits for any of them whose core is busy.
+    """
+    return (rows[..., None, :] @ vectors[..., None])[..., 0, 0]
 
 
 def top_positions(scores: Floats, count: int) -> NDArray[np.intp]:

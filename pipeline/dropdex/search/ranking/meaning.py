@@ -10,7 +10,7 @@ from dropdex.ledger import Db
 from dropdex.ledger.answers import live_records
 from dropdex.ledger.answers.live_records import LiveChunk
 from dropdex.search.query.embedding import QueryVector
-from dropdex.search.ranking.arrays import Floats
+from dropdex.search.ranking.arrays import Floats, dots
 
 _CONTEXT = np.array([1, 0.4, 0.4, 0.5], np.float32)  # The chunk, its neighbours and its headings.
 _NEIGHBOUR = 0.7  # If a neighbour is closer to the query, a chunk gains this share of the difference.
@@ -37,12 +37,12 @@ def meaning(db: Db, index_id: int, candidates: Sequence[LiveChunk], query: Query
     places = places.reshape(len(texts), -1)
     stored = live_records.text_vectors(db, index_id, ids.tolist(), query.vector.nbytes)
     vectors = np.frombuffer(stored, "<f4").reshape(len(ids), -1)
-    closeness = query.closeness(vectors @ query.vector)[places]
+    each = query.closeness(dots(vectors[:, None], np.array([query.vector, *query.wordings])))
+    closeness = each[places, 0]
     pooled = _CONTEXT @ vectors[places[:, :4]]
     lengths = np.linalg.norm(pooled, axis=1).clip(1e-6)
     own = closeness[:, 0]
     nearby = own + _NEIGHBOUR * (closeness[:, :3].max(axis=1) - own)
-    passage = (nearby + query.closeness(pooled @ query.vector / lengths)) / 2
-    each = query.closeness(vectors @ np.array([query.vector, *query.wordings]).T)
+    passage = (nearby + query.closeness(dots(pooled, query.vector) / lengths)) / 2
     evidence = (each[places[:, 0]] + 0.5 * each[places[:, 4]]).max(axis=1)
     return Meaning(evidence, passage, closeness[:, 4], np.count_nonzero(vectors, axis=1)[places[:, 0]] > 0)

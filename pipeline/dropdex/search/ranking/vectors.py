@@ -14,7 +14,8 @@ from dropdex.ledger import Db, Ledger, keyvalue
 from dropdex.ledger.answers import live_records
 from dropdex.ledger.pipeline import keywords, records
 from dropdex.ledger.pipeline.indexes import Index
-from dropdex.search.ranking.arrays import CACHE_ENTRY_BYTES, Floats, Ids, locate, top_positions
+from dropdex.search.ranking.arrays import CACHE_ENTRY_BYTES, Floats, Ids, dots, locate, top_positions
+from dropdex.search.ranking.matrix import Matrix
 from dropdex.store.client import ChromaClient, open_store, store_url
 
 # Chroma's search is approximate, and can miss an unusual chunk among many similar ones. Up to this many
@@ -29,8 +30,8 @@ _BATCH = 4_096
 class Vectors:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
-        self._cache: LRUCache[Hashable, tuple[Ids, Floats]] = LRUCache(
-            400 << 20, getsizeof=lambda entry: entry[1].nbytes + CACHE_ENTRY_BYTES
+        self._cache: LRUCache[Hashable, tuple[Ids, Matrix]] = LRUCache(
+            400 << 20, getsizeof=lambda entry: entry[1].rows.nbytes + CACHE_ENTRY_BYTES
         )
         self._cache_lock = threading.Lock()
         self._opened: tuple[Hashable, ChromaClient | None] | None = None
@@ -64,9 +65,7 @@ class Vectors:
                 if len(ids) < size:  # The server returns no more than this.
                     break
         key = index.collection, self._ledger.inode(), keywords.last_writer(db, index.id), pool
-        similarities = self._scan(db, key, members, vector)
-        yield members[top_positions(similarities, 2 * count)]
-        yield members[top_positions(similarities, len(members))]
+        yield from (members[positions] for positions in self._scan(db, key, members, vector, 2 * count))
 
     def _query_chroma(self, index: Index, vector: Floats, count: int) -> Ids | None:
         if time.monotonic() < self._cooldown_until:
@@ -89,27 +88,25 @@ class Vectors:
             opened = self._opened = key, open_store(self._settings, self._ledger, index.collection, timeout)
         return opened[1]
 
-    def _scan(self, db: Db, key: Hashable, members: Ids, vector: Floats) -> Floats:
-        # An int8 copy takes 10 ms instead of 14 for 100,000 chunks, but is not exact.
+    def _scan(self, db: Db, key: Hashable, members: Ids, vector: Floats, count: int) -> Iterator[Ids]:
+        """The positions of the nearest members, and then of all."""
+        counts = count, len(members)
         if len(members) * vector.nbytes + CACHE_ENTRY_BYTES > self._cache.maxsize:
             parts = np.array_split(members, len(members) // _BATCH + 1)
-            return np.concatenate([similarities(db, part, vector) for part in parts])
+            cosines = np.concatenate([dots(_read(db, part, len(vector)), vector) for part in parts])
+            return (top_positions(cosines, each) for each in counts)
         with self._cache_lock:
-            known, matrix = self._cache.get(key) or (members[:0], np.empty((0, len(vector)), np.float32))
+            known, matrix = self._cache.get(key) or (members[:0], Matrix(np.empty(0, np.float32)))
         if not np.array_equal(known, members):
             # Under one key a record's vector never changes, so only those of new records are read.
             kept, positions = locate(members, known)
-            matrix = matrix[positions] if len(known) else np.empty((len(members), len(vector)), np.float32)
+            rows = matrix.rows[positions] if len(known) else np.empty((len(members), len(vector)), np.float32)
             new = np.flatnonzero(~kept)
             for part in np.array_split(new, len(new) // _BATCH + 1):
-                matrix[part] = _read(db, members[part], len(vector))
+                rows[part] = _read(db, members[part], len(vector))
             with self._cache_lock:
-                self._cache[key] = members, matrix
-        return matrix @ vector
-
-
-def similarities(db: Db, ids: Ids, vector: Floats) -> Floats:
-    return _read(db, ids, len(vector)) @ vector
+                self._cache[key] = members, (matrix := Matrix(rows))
+        return (matrix.nearest(vector, each) for each in counts)
 
 
 def _read(db: Db, ids: Ids, dimension: int) -> Floats:
