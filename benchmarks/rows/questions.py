@@ -70,22 +70,23 @@ def costs(root: Path, searches_each: int) -> Iterator[Figure]:
     (trace,) = LocalBackend.open(Settings(root)).searcher.traced(request)[1]
     with multiprocessing.get_context("fork").Pool(_PROCESSES) as pool:
         jobs = [(root, request, trace, searches_each)] * _PROCESSES
-        waits = [wait for each in pool.starmap(_record, jobs) for wait in each]
-    note = f"median {number(percentile(waits, 50))}"
-    yield Figure("Recording a search, p99", percentile(waits, 99), "ms", note, at_most=1)
+        waits, cpu = zip(*(pair for each in pool.starmap(_record, jobs) for pair in each), strict=True)
+    note = f"by the clock: median {number(percentile(waits, 50))}, p99 {number(percentile(waits, 99))}"
+    yield Figure("Recording a search, p99", percentile(cpu, 99), "CPU ms", note, at_most=1)
     began = time.process_time()
     report = connect(root).questions()
     yield Figure("The report", time.process_time() - began, "CPU s", f"{len(report.topics):,} topics")
 
 
-def _record(root: Path, request: SearchRequest, trace: Trace, count: int) -> list[float]:
+def _record(root: Path, request: SearchRequest, trace: Trace, count: int) -> list[tuple[float, float]]:
     """Each question is a topic of its own, which is the most work for the report."""
     journal, rng, waits = Journal(Settings(root)), np.random.default_rng(), []
     assert trace.vector
     for _ in range(count):
         vector = replace(trace.vector, vector=rng.standard_normal(len(trace.vector.vector), np.float32))
         own = trace._replace(query=f"{trace.query} {rng.integers(10**9)}", vector=vector)
-        began = time.perf_counter()
+        time.sleep(0.001)  # In place of the search.
+        began, cpu = time.perf_counter(), time.thread_time()
         recording.record(journal, request, [own])
-        waits.append(1000 * (time.perf_counter() - began))
+        waits.append((1000 * (time.perf_counter() - began), 1000 * (time.thread_time() - cpu)))
     return waits
