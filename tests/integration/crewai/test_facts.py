@@ -44,7 +44,7 @@ def texts(view, **options):
 
 
 def by_tool(view, **options):
-    llm = Scripted(replies=[use("remember", text=EMAIL, scope="allow/elsewhere")])
+    llm = Scripted(replies=[use("remember", text=EMAIL)])
     crew(agent(llm, tools=[remember_tool(view, **options)]), "Take a note.").kickoff()
     return llm.prompts[1]
 

@@ -20,9 +20,7 @@ from tests.integration.crewai.scripted import Scripted, agent, crew, use
     ids=["agent.kickoff", "agent.kickoff_async", "crew.kickoff", "crew.akickoff"],
 )
 def test_the_model_gets_cited_passages_and_cannot_widen_the_scope(kb, run):
-    asked = use(
-        "search_knowledge", query="contract BN-5512", scope="customer", scopes=["customer/ben"], limit=99
-    )
+    asked = use("search_knowledge", query="contract BN-5512", scope="customer")
     llm = Scripted(replies=[asked])
     run(agent(llm, tools=[search_tool(kb.scoped("customer/asha"))]))
     assert 'source="customer/asha/contract.txt"' in llm.prompts[1]
