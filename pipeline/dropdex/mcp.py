@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import msgspec
 from mcp.server.fastmcp import FastMCP
 from mcp.server.fastmcp.exceptions import ToolError
-from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
+from mcp.types import CallToolResult, ImageContent, TextContent, Tool, ToolAnnotations
 from pydantic import Field, ValidationError
 
 from dropdex.alerts.views import CHECK_KINDS
-from dropdex.api import document_prompt, prompt, tools
+from dropdex.api import document_prompt, page_tool, prompt, tools
 from dropdex.api.answers import UNTRUSTED, Answer, answer, fitting
 from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.api.tools import DocumentTools, Query, Scope
@@ -59,7 +59,7 @@ class _Server(FastMCP):
                     problem = Problem("usage", wrong, "Call the tool again, as its schema says.")
                 else:
                     raise
-        quotes_files = name in tools.NAMES and problem.code != "usage"
+        quotes_files = name in (*tools.NAMES, page_tool.NAME) and problem.code != "usage"
         text = document_prompt.refusal(problem).text if quotes_files else printable(str(problem))
         return _reply(Answer(text, {"advice": UNTRUSTED, "error": problem}), failed=True)
 
@@ -87,6 +87,15 @@ def build_server(view: KnowledgeBase, write: str | None = None) -> FastMCP:
         report = replace(report, files=files[:_MAX_LISTED], alerts=alerts)
         said = prompt.fenced([("", msgspec.json.encode(report).decode())], (), "The ingestion report.")
         return answer(said, report)
+
+    @server.tool(
+        page_tool.NAME, description=page_tool.DESCRIPTION, annotations=_READS, structured_output=False
+    )
+    async def view_page(
+        source: tools.Source, page: page_tool.Page, mark: page_tool.Mark = ""
+    ) -> ImageContent:
+        data = await asyncio.to_thread(page_tool.encoded_page, view, source, page, mark)
+        return ImageContent(type="image", data=data, mimeType="image/png")
 
     _add_fact_read_tools(server, view)
     if write is not None:

@@ -15,6 +15,7 @@ class Access:
     scopes: Scopes = None
     writes: Scopes = None  # None: anywhere. (): nowhere.
     filter: Filter = NO_FILTER
+    originals: bool = True  # It may download files, which hold what the index leaves out.
     opened_here: bool = field(default=False, compare=False)  # By `connect`, not for a token or an MCP client.
 
     @property

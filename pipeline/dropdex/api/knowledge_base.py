@@ -32,7 +32,7 @@ from dropdex.model.results.documents import (
 )
 from dropdex.model.results.facts import DEFAULT_IMPORTANCE, Fact, RecallResult, Remembered, ScopeCount, tree
 from dropdex.model.results.questions import Questions
-from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
+from dropdex.model.results.reports import Alert, FileReport, Hit, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
 from dropdex.model.results.trash import TrashedFile
 from dropdex.model.search_request import SearchRequest
@@ -156,6 +156,19 @@ class KnowledgeBase:
         wanted = arguments.read_request(page, heading, start, budget)
         return self._backend.read(arguments.source(source), self.scopes, self._filter, wanted)
 
+    def page_image(self, source: str, page: int, *, mark: Hit | str | None = None) -> bytes:
+        """A page of a PDF or an image as a PNG, without what the index leaves out or masks.
+
+        `mark` is a hit or its `mark`. Its passage is highlighted, and it is an error if the file has changed since.
+        """
+        arguments.check_number("page", page, 1, 1_000_000)
+        text = arguments.optional_text("mark", (mark.mark or mark.version) if isinstance(mark, Hit) else mark)
+        return self._backend.page_image(arguments.source(source), self.scopes, self._filter, page, text)
+
+    def download(self, source: str) -> bytes:
+        """The original file, with all that the index leaves out. A token needs --originals."""
+        return b"".join(self.download_pieces(source))
+
     def tables(self, scope: str | Iterable[str] | None = None) -> TableList:
         """The tables in a folder or a file, with their columns, under the names that `query` takes."""
         return self._backend.tables(narrow(self.scopes, scope), self._filter)
@@ -218,7 +231,7 @@ class KnowledgeBase:
         """Give a file a new path, and return its report as `upload` does. It is not embedded again."""
         self._writable(source := validation.check_document_path(source))
         self._writable(target := validation.check_file_path(target))
-        originals = self.access.writes is None
+        originals = self.access.originals
         return self._backend.move(source, target, self._filter, bool(overwrite), bool(wait), originals)
 
     def remove(self, source: str) -> TrashedFile:
@@ -375,7 +388,7 @@ class KnowledgeBase:
 
     def for_client(self) -> "KnowledgeBase":
         """The view for another program's model, which is told nothing of the scopes outside it."""
-        return self._with(opened_here=False)
+        return self._with(opened_here=False, originals=False)
 
     def excluded(self) -> tuple[str, ...]:
         """The scopes that the view excludes, and the new paths of those that were renamed."""
@@ -394,6 +407,12 @@ class KnowledgeBase:
     def record_outcome(self, task: str, cited: bool) -> None:
         """`task` is what its searches gave as `record`."""
         self._backend.record_outcome(str(arguments.record(task)), cited)
+
+    def download_pieces(self, source: str) -> Iterable[bytes]:
+        if not self.access.originals:
+            remedy = "Use a token created with --originals."
+            raise UsageError("originals_denied", "This token may not download original files.", remedy)
+        return self._backend.download(arguments.source(source), self.scopes, self._filter)
 
     def lease_run(self, key: str, first: bool) -> None:
         self._writable(None)

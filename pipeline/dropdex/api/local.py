@@ -20,7 +20,7 @@ from dropdex.facts import expiry, leases, runs
 from dropdex.facts.store import FactStore, Outcome
 from dropdex.freshness import Freshness, exclusions
 from dropdex.freshness.findings import Findings
-from dropdex.ledger import Db, Ledger, alerts
+from dropdex.ledger import Db, Ledger, alerts, keyvalue
 from dropdex.ledger.answers import file_states
 from dropdex.ledger.answers.filtered_files import select, shown_scopes
 from dropdex.ledger.pipeline import files, indexes
@@ -28,6 +28,7 @@ from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes, exactly, within
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.marks import linked
 from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
@@ -133,7 +134,7 @@ class LocalBackend:
     def search(self, request: SearchRequest) -> SearchResult:
         result, traces = self.searcher.traced(replace(request, filter=self._for_answer(request.filter)))
         recording.record(self._questions.journal, request, traces)
-        return result
+        return replace(result, hits=linked(result.hits, self._address()))
 
     def questions(
         self, scopes: Scopes, filter: Filter, unanswered: bool, since: datetime | None
@@ -163,7 +164,16 @@ class LocalBackend:
         return self._library.outline(source, scopes, self.resolved(filter))
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
-        return self._library.read(source, scopes, self.resolved(filter), wanted)
+        found = self._library.read(source, scopes, self.resolved(filter), wanted)
+        return replace(found, passages=linked(found.passages, self._address()))
+
+    def page_image(self, source: str, scopes: Scopes, filter: Filter, page: int, mark: str | None) -> bytes:
+        return self._library.page_image(
+            self.settings.current(), source, scopes, self.resolved(filter), page, mark
+        )
+
+    def download(self, source: str, scopes: Scopes, filter: Filter) -> Iterable[bytes]:
+        return self._library.download(self.settings.current(), source, scopes, self.resolved(filter))
 
     def query(self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         return self._library.query(source, scopes, self.resolved(filter), sql, limit)
@@ -283,6 +293,11 @@ class LocalBackend:
     def end_run(self, key: str) -> None:
         runs.end(self.settings.current(), leases.id_of(key))
         expiry.sweep(self.settings.current(), self.ledger, time.time())
+
+    def _address(self) -> str | None:
+        """Of the status page. A watcher that was killed has left its address behind."""
+        is_watched = state_dir.lock_owner(self.settings.current().state)
+        return self.ledger.read(keyvalue.ADDRESS.get) if is_watched else None
 
     def _alerts(self, db: Db, scopes: Scopes, resolved: bool) -> list[Alert]:
         return views.current(db, self.settings.current().name, scopes, resolved=resolved)

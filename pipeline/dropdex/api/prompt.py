@@ -38,17 +38,18 @@ class Prompt:
         return "\n".join(self.pieces)
 
 
-def passages(result: SearchResult, tools: Collection[str] = ()) -> Prompt:
+def passages(result: SearchResult, tools: Collection[str] = (), urls: bool = False) -> Prompt:
     """One piece for each hit, or a single piece that says that there is none.
 
     `tools` are the names of the model's tools. The text points to no other.
     """
     hits, warnings, matching_rows = result.hits, result.warnings, result.matching_rows
-    lead = " ".join(
-        ["Passages from the knowledge base. Cite the source of each that you use.", *advice(hits, tools)]
-    )
+    linked = ", with its url as a link" * (urls and any(hit.url for hit in hits))
+    cite = f"Passages from the knowledge base. Cite the source of each that you use{linked}."
+    lead = " ".join([cite, *advice(hits, tools)])
     quotes = [
-        (_hit_label(hit, tools), hit.text + links) for hit, links in zip(hits, link_lines(hits), strict=True)
+        (_hit_label(hit, tools) + _url(hit) * urls, hit.text + links)
+        for hit, links in zip(hits, link_lines(hits), strict=True)
     ]
     if quotes and (lines := [*map(describe_rows, matching_rows), *describe_tables(hits)]):
         rows = "\n".join(map(printable, lines))
@@ -147,6 +148,11 @@ def _hit_label(hit: Hit, tools: Collection[str]) -> str:
         also_in=listed(hit.also_in, len(hit.also_in)),
         start=str(Bookmark.of(hit).start) if hit.continues and "read_document" in tools else "",
     )
+
+
+def _url(hit: Hit) -> str:
+    """A label would cut it."""
+    return f' url="{printable(hit.url).translate(_LOOKALIKES)}"' if hit.url else ""
 
 
 def link_lines(hits: Sequence[Hit]) -> list[str]:

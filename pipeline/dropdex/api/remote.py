@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -21,6 +21,7 @@ from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
+from dropdex.model.results.marks import linked
 from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
@@ -33,6 +34,7 @@ T = TypeVar("T")
 
 # Longer than the server's own limits, whose messages say more.
 _TIMEOUT, _DOCUMENT_TIMEOUT = httpx.Timeout(70, connect=5), httpx.Timeout(910, connect=5)
+_BINARY = ("image/png", "application/octet-stream")
 _CHECK = "Check that `dropdex up` runs there, and that the URL is the one that it printed."
 _CHECK_TLS = "Check the URL, and the TLS proxy there. For a private CA, name its file in SSL_CERT_FILE."
 
@@ -66,7 +68,8 @@ class HttpBackend:
         fields = dict(vars(request))
         queries, filter = fields.pop("queries"), fields.pop("filter")
         fields |= {"query": queries, "where": dict(filter.where) or None, "since": filter.since}
-        return self._call(schema.SEARCH, filter, **fields)
+        result = self._call(schema.SEARCH, filter, **fields)
+        return replace(result, hits=linked(result.hits, self._url))
 
     def documents(
         self, scopes: Scopes, filter: Filter, query: str | None, limit: int, cursor: str | None
@@ -88,7 +91,16 @@ class HttpBackend:
         return self._call(schema.OUTLINE, filter, source=source, scope=scopes)
 
     def read(self, source: str, scopes: Scopes, filter: Filter, wanted: ReadRequest) -> Reading:
-        return self._call(schema.READ, filter, source=source, scope=scopes, **vars(wanted))
+        found = self._call(schema.READ, filter, source=source, scope=scopes, **vars(wanted))
+        return replace(found, passages=linked(found.passages, self._url))
+
+    def page_image(self, source: str, scopes: Scopes, filter: Filter, page: int, mark: str | None) -> bytes:
+        return self._call(schema.PAGE_IMAGE, filter, source=source, scope=scopes, page=page, mark=mark)
+
+    def download(self, source: str, scopes: Scopes, filter: Filter) -> Iterable[bytes]:
+        # A plain ".." would lead to another route.
+        path = schema.DOWNLOAD.path.format(path=quote(source).replace(".", "%2E"))
+        return [self._call(replace(schema.DOWNLOAD, path=path), filter, scope=scopes)]
 
     def query(self, source: str | None, scopes: Scopes, filter: Filter, sql: str, limit: int) -> QueryResult:
         return self._call(schema.QUERY, filter, source=source, scopes=scopes, sql=sql, limit=limit)
@@ -233,6 +245,13 @@ class HttpBackend:
                 "unreachable", f"{address} did not answer: {describe_error(error)}.", remedy
             ) from None
         try:
+            # A proxy's sign-in page is a success too.
+            if (
+                response.is_success
+                and route.response is bytes
+                and response.headers.get("content-type") in _BINARY
+            ):
+                return cast(T, response.content)
             if response.is_success:
                 return msgspec.json.decode(response.content, type=route.response)
             problem = msgspec.json.decode(response.content, type=schema.Refusal).error

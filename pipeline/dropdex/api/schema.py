@@ -101,6 +101,14 @@ class ReadParameters(OutlineParameters):
     budget: int = _field(DEFAULT_READ_BUDGET, "The maximum number of characters.")
 
 
+@dataclass(kw_only=True)
+class PageParameters(OutlineParameters):
+    page: int
+    mark: str | None = _field(
+        None, "A hit's `mark`. Its passage is highlighted, if its file has not changed."
+    )
+
+
 # Request bodies
 
 
@@ -292,6 +300,8 @@ DOCUMENTS = Route("GET", "/v1/documents", DocumentsParameters, DocumentList)
 FIND = Route("POST", "/v1/find", Find, FindResult)
 OUTLINE = Route("GET", "/v1/outline", OutlineParameters, Outline)
 READ = Route("GET", "/v1/read", ReadParameters, Reading)
+PAGE_IMAGE = Route("GET", "/v1/page", PageParameters, bytes)
+DOWNLOAD = Route("GET", "/v1/files/{path}", Parameters, bytes)
 TABLES = Route("GET", "/v1/tables", Parameters, TableList)
 QUERY = Route("POST", "/v1/query", SqlQuery, QueryResult)
 STATUS = Route("GET", "/v1/status", StatusParameters, Status)

@@ -30,6 +30,9 @@ def create(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="S", help="Hide this scope. Repeat for more.")
     ] = None,
+    originals: Annotated[
+        bool, typer.Option("--originals", help="Also download files, which hold what the index leaves out.")
+    ] = False,
     as_json: output.Json = False,
 ) -> None:
     """Create a token and print it once."""
@@ -40,7 +43,9 @@ def create(
         raise UsageError("usage", "--write and --write-all cannot be used together.", "Give one of them.")
     hidden = parse_scopes(output.scopes_of(ctx, exclude) or None) or ()
     LocalBackend.open(output.project_settings(ctx)).excluded(hidden)  # Refuses one that names nothing.
-    token, grant = _tokens(ctx).create(name, scope or None, None if write_all else write or (), hidden)
+    token, grant = _tokens(ctx).create(
+        name, scope or None, None if write_all else write or (), hidden, originals
+    )
     if as_json:
         output.emit({"token": token, **asdict(grant)})
         return
@@ -112,6 +117,7 @@ def _tokens(ctx: typer.Context) -> "TokenStore":
 def _permissions(grant: "Grant") -> str:
     reads = ", ".join(grant.scopes or ["everything"])
     reads += f" except {', '.join(grant.exclude)}" if grant.exclude else ""
+    originals = ". It downloads originals" * grant.originals
     if grant.write == grant.scopes:
-        return f"reads and writes {reads}"
-    return f"reads {reads}, and writes {', '.join(grant.write or ['nothing'])}"
+        return f"reads and writes {reads}{originals}"
+    return f"reads {reads}, and writes {', '.join(grant.write or ['nothing'])}{originals}"

@@ -18,10 +18,12 @@ try:
         QueryTableTool,
         ReadDocumentTool,
         SearchTool,
+        ViewPageTool,
         document_tools,
         recall_tool,
         remember_tool,
         search_tool,
+        view_page_tool,
     )
     from dropdex.crewai.wrapper import kickoff_with_facts
 except ModuleNotFoundError as error:
@@ -43,6 +45,7 @@ __all__ = [
     "QueryTableTool",
     "ReadDocumentTool",
     "SearchTool",
+    "ViewPageTool",
     "document_tools",
     "embedder",
     "kickoff_with_facts",
@@ -51,4 +54,5 @@ __all__ = [
     "recall_tool",
     "remember_tool",
     "search_tool",
+    "view_page_tool",
 ]

@@ -13,7 +13,7 @@ from crewai.tools.memory_tools import RememberTool
 
 from dropdex.api.searches import Verbatim, is_query
 from dropdex.api.tools import unknown_arguments
-from dropdex.crewai import carryover, kickoffs, members, outcomes
+from dropdex.crewai import carryover, kickoffs, members, outcomes, pictures
 from dropdex.crewai.kickoffs import FactsInput, SetupError
 from dropdex.errors import Problem
 
@@ -124,6 +124,7 @@ def _before_model_call(context: LLMCallHookContext) -> None:
     _raise_stored_error(context)
     if context.executor is None or context.agent is None:
         return
+    pictures.attach(context.messages)
     for tool in getattr(context.executor, "original_tools", ()):
         if members.memory_of(tool) or members.knowledge_of(tool):  # Tools that CrewAI itself adds.
             tool.cache_function = never_cache

@@ -28,6 +28,7 @@ class SearchSource(SharedByCopies):
     policy: Policy
     wait: float
     budget: int | None
+    urls: bool = False
 
     def __post_init__(self) -> None:
         kickoffs.check_view(self.view)

@@ -21,15 +21,21 @@ _CREW_DEFAULTS = 3, 0.35  # The limit and threshold that `Crew.query_knowledge` 
 
 
 def knowledge(
-    view: View | None = None, *, policy: Policy = "require", wait: float = 0, budget: int | None = None
+    view: View | None = None,
+    *,
+    policy: Policy = "require",
+    wait: float = 0,
+    budget: int | None = None,
+    urls: bool = False,
 ) -> Knowledge:
     """The view, for `Agent(knowledge=)` or `Crew(knowledge=)`. By default, all of the nearest project.
 
     `view` may be a function from a kickoff's inputs to a view. `policy` says which gaps stop the kickoff,
     `wait` gives pending files that many seconds first, and `budget` caps the passages' characters (by default 4,000).
+    With `urls`, each passage has its link to the status page, and the model is asked to cite it.
     """
     storage = ViewStorage()
-    storage._source = SearchSource(connect() if view is None else view, policy, wait, budget)
+    storage._source = SearchSource(connect() if view is None else view, policy, wait, budget, urls)
     return ViewKnowledge(collection_name="dropdex", sources=[], storage=storage)
 
 
@@ -63,7 +69,7 @@ class ViewStorage(BaseKnowledgeStorage):
             return []
         result = self._source.search(queries, limit, score_threshold, where=metadata_filter or None)
         # Only `content` reaches the prompt, and CrewAI adds no line break after it.
-        pieces = prompt.passages(result, kickoffs.tool_names()).pieces
+        pieces = prompt.passages(result, kickoffs.tool_names(), self._source.urls).pieces
         pieces[-1] += "\n"
         if not result.hits:
             return [SearchResult(id="none", content=pieces[0], metadata={}, score=0)]

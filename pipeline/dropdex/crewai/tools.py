@@ -9,10 +9,10 @@ from crewai.tools.tool_failure import ToolFailure
 from pydantic import BaseModel, Field, PrivateAttr, create_model, model_validator
 
 from dropdex import connect
-from dropdex.api import document_prompt, prompt, searches
+from dropdex.api import document_prompt, page_tool, prompt, searches
 from dropdex.api.arguments import check_query
-from dropdex.api.tools import NAMES, DocumentTools, Query, unknown_arguments
-from dropdex.crewai import hooks, kickoffs
+from dropdex.api.tools import NAMES, DocumentTools, Query, Source, unknown_arguments
+from dropdex.crewai import hooks, kickoffs, pictures
 from dropdex.crewai.fact_source import Approver, FactSource
 from dropdex.crewai.kickoffs import KickoffError, View
 from dropdex.crewai.policy import Policy
@@ -33,6 +33,7 @@ def search_tool(
     policy: Policy = "require",
     wait: float = 0,
     budget: int | None = None,
+    urls: bool = False,
     name: str = _SEARCH_NAME,
     description: str = _SEARCH_DESCRIPTION,
 ) -> BaseTool:
@@ -40,15 +41,15 @@ def search_tool(
     if limit is not None:
         check_query("search", limit)
     tool = SearchTool(name=name, description=description, args_schema=SearchArguments)
-    tool._source, tool._limit = SearchSource(view, policy, wait, budget), limit
+    tool._source, tool._limit = SearchSource(view, policy, wait, budget, urls), limit
     return tool
 
 
 def document_tools(
-    view: View, *, policy: Policy = "require", wait: float = 0, budget: int | None = None
+    view: View, *, policy: Policy = "require", wait: float = 0, budget: int | None = None, urls: bool = False
 ) -> list[BaseTool]:
     """The tools that search, list, read, query and find. The options are those of `search_tool`."""
-    source = SearchSource(view, policy, wait, budget)
+    source = SearchSource(view, policy, wait, budget, urls)
     tools = [
         kind(**kind.fields())
         for kind in (SearchTool, ListDocumentsTool, ReadDocumentTool, QueryTableTool, FindTextTool)
@@ -56,6 +57,13 @@ def document_tools(
     for tool in tools:
         tool._source, tool._companions = source, NAMES
     return [*tools]
+
+
+def view_page_tool(view: View, *, policy: Policy = "require", wait: float = 0) -> BaseTool:
+    """A tool that shows a page of a PDF or a scan as a picture. The agent's model must take pictures."""
+    tool = ViewPageTool(**ViewPageTool.fields())
+    tool._source = SearchSource(view, policy, wait, None)
+    return tool
 
 
 def remember_tool(
@@ -146,7 +154,7 @@ class SearchTool(ViewTool):
             raise
         except UsageError as error:
             return document_prompt.refusal(error.problem).text
-        return prompt.passages(result, self._tools()).text
+        return prompt.passages(result, self._tools(), self._source.urls).text
 
 
 class DocumentTool(ViewTool):
@@ -182,6 +190,29 @@ class QueryTableTool(DocumentTool):
 
 class FindTextTool(DocumentTool):
     method: ClassVar[str] = "find_text"
+
+
+class ViewPageArguments(Arguments):
+    source: Source
+    page: page_tool.Page
+
+
+class ViewPageTool(ViewTool):
+    @classmethod
+    def fields(cls) -> dict[str, Any]:
+        return {
+            "name": page_tool.NAME,
+            "description": page_tool.DESCRIPTION,
+            "args_schema": ViewPageArguments,
+        }
+
+    def _run(self, source: str, page: int) -> str:
+        self._source.check()
+        view = kickoffs.resolve_view(self._source.view)
+        try:
+            return pictures.as_result(page_tool.encoded_page(view, source, page))
+        except DropdexError as error:
+            return document_prompt.refusal(error.problem).text
 
 
 def _arguments(method: str, name: str, *without: str) -> type[BaseModel]:

@@ -6,14 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dropdex.config.settings import Settings
 from dropdex.errors import Problem
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db, Ledger
-from dropdex.ledger.answers import cells
+from dropdex.ledger.answers import answering, cells
 from dropdex.ledger.answers.document_cards import Card
 from dropdex.ledger.answers.sections import runs
-from dropdex.library import listing, lookup, reading, sections, table_names
+from dropdex.library import listing, lookup, originals, reading, sections, table_names
 from dropdex.library.table_list import listed_tables
 from dropdex.library.table_names import Named, Names
 from dropdex.library.tables.copies import open_copies
@@ -76,6 +77,21 @@ class Library:
         with self._open(source, scopes, filter) as (db, found):
             return reading.read(db, found, wanted)
 
+    def page_image(
+        self, settings: Settings, source: str, scopes: Scopes, filter: Filter, page: int, mark: str | None
+    ) -> bytes:
+        from dropdex.library.pages import requesting
+
+        with self._card(source, scopes, filter) as (db, card, findings):
+            job = requesting.job_for(db, settings, findings, card, page, mark)
+        return requesting.draw(job)
+
+    def download(self, settings: Settings, source: str, scopes: Scopes, filter: Filter) -> Iterator[bytes]:
+        with self._card(source, scopes, filter) as (db, card, _):
+            file = answering.of_card(db, card.path, card.file_id)
+        next(pieces := originals.pieces(settings, card, file))
+        return pieces
+
     def tables(self, scopes: Scopes, filter: Filter) -> TableList:
         def attempt(db: Db, findings: Findings) -> tuple[list[Card], list[str]]:
             cards = Names(db, findings, scopes, filter).everything
@@ -122,6 +138,11 @@ class Library:
 
     @contextmanager
     def _open(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, lookup.Found]]:
+        with self._card(source, scopes, filter) as (db, card, findings):
+            yield db, lookup.opened(db, findings, card)
+
+    @contextmanager
+    def _card(self, source: str, scopes: Scopes, filter: Filter) -> Iterator[tuple[Db, Card, Findings]]:
         """The file is checked first, because an error about it may quote its headings or its rows."""
         paths = [source] if within(source, scopes) and not within(source, filter.exclude) else []
         freshness = self._freshness()
@@ -132,7 +153,7 @@ class Library:
 
         with freshness.checked(scopes, attempt) as (db, card, findings):
             if card:
-                yield db, lookup.opened(db, findings, card)
+                yield db, card, findings
                 return
         with freshness.checked_files(scopes, paths, counts_files=True) as (db, findings):
             raise lookup.missing(db, findings, source, scopes, filter)

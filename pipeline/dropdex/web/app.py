@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
 from dropdex.version import __version__
-from dropdex.web import api, checks, mcp_route, monitoring, page, uploads
+from dropdex.web import api, checks, file_bytes, mcp_route, monitoring, page, uploads
 from dropdex.web.auth import Authenticator
 from dropdex.web.middleware import RequestMiddleware
 
@@ -36,7 +36,13 @@ def build_app(project: LocalBackend, owner_token: str) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _validation_error, HTTPException: _routing_error},
     )
-    for router in (api.routes(), uploads.routes(), monitoring.routes(project), page.routes(project)):
+    for router in (
+        api.routes(),
+        uploads.routes(),
+        file_bytes.routes(),
+        monitoring.routes(project),
+        page.routes(project),
+    ):
         app.include_router(router)
     app.include_router(checks.routes(project))
     app.router.routes.append(mcp_route.route())

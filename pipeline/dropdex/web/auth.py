@@ -75,7 +75,9 @@ class Authenticator:
             raise UsageError(
                 "token_waiting", "The token was restored from a backup, and is not confirmed.", CONFIRM
             )
-        view = KnowledgeBase(self._project, Access(grant.scopes, grant.write, Filter(grant.exclude)))
+        view = KnowledgeBase(
+            self._project, Access(grant.scopes, grant.write, Filter(grant.exclude), grant.originals)
+        )
         return Caller(view, grant.name)
 
 

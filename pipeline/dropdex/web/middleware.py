@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from dropdex.api import schema
 from dropdex.config.logs import log
 from dropdex.errors import DropdexError, Unavailable
-from dropdex.web import uploads
+from dropdex.web import file_bytes, uploads
 from dropdex.web.auth import Authenticator
 from dropdex.web.limits import ConcurrencyLimit, read_body
 from dropdex.web.page import sign_in
@@ -64,7 +64,8 @@ class RequestMiddleware:
             await self._run(scope, b"", send, RESPONSE_SECONDS)
             return
         caller = scope.setdefault("state", {})["caller"] = self._authenticator.identify(headers)
-        if uploads.is_upload(scope):  # Its route reads the body, after it has checked the path.
+        # An upload's route reads the body, after it has checked the path. Both may take long.
+        if uploads.is_upload(scope) or file_bytes.is_download(scope):
             await self._respond(scope, receive, send, UPLOAD_SECONDS)
             return
         max_bytes, large_bodies, seconds = MAX_BODY_BYTES, self._large_bodies, RESPONSE_SECONDS

@@ -42,6 +42,7 @@ class Grant:
     created_at: datetime
     exclude: tuple[str, ...] = ()
     waiting: bool = False  # It came from a backup, and is refused until the owner confirms it.
+    originals: bool = False  # It may download files, which hold what the index leaves out.
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class TokenStore:
         scopes: Iterable[str] | None = None,
         write: Iterable[str] | None = (),
         exclude: tuple[str, ...] = (),
+        originals: bool = False,
     ) -> tuple[str, Grant]:
         """Make a token, which is returned once and never stored. With `write=None` it writes wherever it reads."""
         if not _NAME.fullmatch(name):
@@ -89,7 +91,10 @@ class TokenStore:
                 f"The token would write to {outside[0]!r}, which it may not read.",
                 "Give that scope with --scope too, and do not exclude it.",
             )
-        token, grant = new_token(), Grant(name, reads, writes, to_datetime(time.time()), exclude)
+        token, grant = (
+            new_token(),
+            Grant(name, reads, writes, to_datetime(time.time()), exclude, originals=originals),
+        )
         with self._edit() as grants:
             if any(other.name == name for other in grants.values()):
                 raise UsageError(
@@ -144,8 +149,8 @@ class TokenStore:
         grants = {}
         for key, each in stored.items():
             is_original = each.file == place if each.file else self._is_original(each, identity, status)
-            waiting = each.waiting or not is_original
-            grants[key] = Grant(each.name, each.scopes, each.write, each.created_at, each.exclude, waiting)
+            rights = {name: value for name, value in vars(each).items() if name != "file"}
+            grants[key] = replace(Grant(**rights), waiting=each.waiting or not is_original)
         return grants
 
     def _place(self, file: Identity) -> str:

@@ -57,8 +57,14 @@ class IndexedProject:
         chunks = list(chunk(document.blocks, model()[1]))
         self.put_chunks(path, chunks, properties=document.properties, format=document.format, read=document)
 
-    def put_chunks(self, path, chunks, publish=True, properties=None, format="text", read=None):
-        now, content = time.time(), repr((chunks, properties)).encode()
+    def put_original(self, path, data):
+        """As `put_file`, with the bytes themselves in the folder, and the counts of what was left out."""
+        document = readers.read(data, path, self.settings.reading)
+        chunks = list(chunk(document.blocks, model()[1]))
+        self.put_chunks(path, chunks, True, document.properties, document.format, document, data)
+
+    def put_chunks(self, path, chunks, publish=True, properties=None, format="text", read=None, data=None):
+        now, content = time.time(), data or repr((chunks, properties)).encode()
         digest, file = hashlib.sha256(content).hexdigest(), self.settings.knowledge / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
@@ -70,6 +76,7 @@ class IndexedProject:
                 versions.put_chunks(db, version.id, 0, chunks)
                 versions.put_properties(db, version.id, properties or Properties())
                 versions.end_part(db, version.id, len(chunks), 1, [], read.details if read else {})
+                versions.add_left_out(db, version.id, read.counts if data else {})
                 versions.finish(db, version.id, lambda *_: "test", format, None)
                 files.advance_version(db, version.id, now)
             while texts := list(records.unembedded(db, self.index.id)):

@@ -43,6 +43,11 @@ def at(db: Db, paths: Iterable[str]) -> list[AnsweringFile]:
     return list(map(AnsweringFile._make, db.execute(query, (json.dumps([*paths]),))))
 
 
+def of_card(db: Db, path: str, file_id: int) -> AnsweringFile:
+    """Two names on disk may give one path."""
+    return next(file for file in at(db, [path]) if file.id == file_id)
+
+
 def within(db: Db, scopes: Scopes) -> list[AnsweringFile]:
     condition, values = in_scopes("f.path", scopes)
     return list(map(AnsweringFile._make, db.execute(f"{_SELECT} AND {condition}", values)))

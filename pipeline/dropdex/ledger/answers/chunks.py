@@ -41,6 +41,13 @@ def between(db: Db, version_id: int, start: int, stop: int) -> list[StoredChunk]
     return [StoredChunk(*row) for row in rows]
 
 
+def of_page(db: Db, version_id: int, page: int) -> tuple[int, int]:
+    """The position of the page's first chunk, and the one after its last."""
+    query = "SELECT min(position), max(position) + 1 FROM chunks WHERE version_id = ? AND page = ?"
+    start, stop = db.execute(query, (version_id, page)).fetchone()
+    return start or 0, stop or 0
+
+
 def own_text(db: Db, version_id: int, start: int = 0, stop: int = 2**62, joint: str = JOINT) -> bytes:
     """The file's text, once, in UTF-8. The joint stands between chunks, and `BARRIER` before each part."""
     query = """SELECT CAST(group_concat(added, ?4) AS BLOB) FROM (

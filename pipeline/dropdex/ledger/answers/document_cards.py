@@ -184,6 +184,12 @@ def size(db: Db, version_id: int | None) -> Size:
     return Size(*db.execute(query, (version_id,)).fetchone() or ())
 
 
+def left_out(db: Db, version_id: int) -> dict[str, int]:
+    """By the name of a `LeftOut`, or of a picture's `Outcome`."""
+    (stored,) = db.execute("SELECT left_out FROM versions WHERE id = ?", (version_id,)).fetchone()
+    return msgspec.json.decode(stored, type=dict[str, int])
+
+
 def with_warnings(db: Db) -> set[int]:
     return {id for (id,) in db.execute("SELECT id FROM versions WHERE warnings != '[]'")}
 

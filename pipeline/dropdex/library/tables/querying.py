@@ -2,16 +2,13 @@
 
 import json
 import math
-import signal
 import sqlite3
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from dropdex.errors import Problem, Unavailable, UsageError
+from dropdex.library import child
 from dropdex.library.tables import sandbox
 from dropdex.library.tables.kinds import Kind
 from dropdex.library.tables.loading import MAX_COLUMNS
@@ -163,26 +160,15 @@ def _sandbox() -> Iterator[Callable[..., dict[str, Any]]]:
     """A function that sends a request to a new process. It raises `sqlite3.Error` for a fault of the SQL."""
 
     def ask(**request: object) -> dict[str, Any]:
-        assert process.stdin and process.stdout
-        with suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(request | {"seconds": SECONDS}).encode() + b"\n")
-            process.stdin.flush()
-        answer = dict(json.loads(process.stdout.readline() or "{}"))
-        if not answer and process.wait() != -signal.SIGALRM:
-            answer["fault"] = f"status {process.returncode}"
+        answer = send(request | {"seconds": SECONDS})
         if fault := answer.get("fault"):
             raise Unavailable("crashed", f"The process that ran the SQL failed ({fault}).", "Try again.")
         if not answer or "error" in answer:
             raise sqlite3.Error(answer.get("error", f"it took more than {SECONDS} s"))
         return answer
 
-    command = [sys.executable, "-I", "-S", sandbox.__file__, str(Path(__file__).parents[3])]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield ask
-        finally:
-            process.kill()
+    with child.started(sandbox.__file__) as send:
+        yield ask
 
 
 def _hidden_rows(names: list[str]) -> Problem:

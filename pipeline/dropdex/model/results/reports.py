@@ -54,6 +54,11 @@ class Hit:
     also_in: tuple[str, ...] = ()  # The other files of the view that have the same passage.
     superseded_by: str | None = None  # The later version of its file, if the view has one.
     table: TableCard | None = None  # Set if it has only some rows of a table, or of several that are alike.
+    # Names this passage of this version, for `page_image` and in `url`.
+    mark: str = field(default="", repr=False, compare=False)
+    url: str | None = field(
+        default=None, repr=False, compare=False
+    )  # On the status page, while that is served.
 
     def __post_init__(self) -> None:
         first, last = self.rows or (0, 0)

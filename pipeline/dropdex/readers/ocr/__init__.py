@@ -89,6 +89,14 @@ def recognise(pixels: Pixels, page: int, document: ParsedFile) -> list[TextBlock
     return arrange(pieces, in_draw_order=False)
 
 
+def lines(pixels: Pixels) -> Iterator[tuple[str, list[tuple[float, float]]]]:
+    """Each line's text, and its corners in these pixels, clockwise from the top left as one reads it."""
+    boxes = _detect(pixels)
+    angle = _angle(pixels, boxes) if boxes else 0
+    for box in (_from_top_left(each, angle) for each in boxes):
+        yield _read(_cut(pixels, box))[0], box.tolist()
+
+
 def has_lines(pixels: Pixels, count: int) -> bool:
     """A quick look, so that a photo or a logo costs little."""
     return len(_detect(pixels, _GLANCE_PIXELS)) >= count
@@ -165,8 +173,7 @@ def _axes(angle: float) -> Pixels:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
-def _upright(pixels: Pixels, boxes: list[Pixels]) -> tuple[Pixels, list[Pixels]]:
-    """A copy that is turned so that its lines are level, and the boxes in it."""
+def _angle(pixels: Pixels, boxes: list[Pixels]) -> float:
     angle = _refined(_direction(boxes), pixels, boxes)
     # The detector cannot tell if a line is upside down, so try the longest lines both ways.
     trials = sorted(boxes, key=lambda box: -np.ptp(box @ _axes(angle)[:, 0]))[:3]
@@ -176,6 +183,12 @@ def _upright(pixels: Pixels, boxes: list[Pixels]) -> tuple[Pixels, list[Pixels]]
 
     if (upright := score(angle)) < _SURELY_UPRIGHT and score(angle + math.pi) > upright:
         angle += math.pi
+    return angle
+
+
+def _upright(pixels: Pixels, boxes: list[Pixels]) -> tuple[Pixels, list[Pixels]]:
+    """A copy that is turned so that its lines are level, and the boxes in it."""
+    angle = _angle(pixels, boxes)
     if abs(math.remainder(angle, math.pi / 2)) < _LEVEL:
         angle -= math.remainder(angle, math.pi / 2)
     frame = _corners((0, 0, pixels.shape[1] - 1, pixels.shape[0] - 1)) @ _axes(angle)

@@ -10,6 +10,7 @@ import msgspec
 from dropdex.ledger.answers.chunks import StoredChunk
 from dropdex.model.content.blocks import Link
 from dropdex.model.content.headings import SEPARATOR
+from dropdex.model.results.marks import Mark
 from dropdex.model.results.reports import Hit
 
 _STEP = re.compile(r"(?:step|schritt|[eé]tap[ea]|pas+o|stap|шаг) ?\d", re.I)
@@ -68,6 +69,7 @@ def with_passage(hit: Hit, chunks: Sequence[StoredChunk], following: StoredChunk
         links=tuple(dict.fromkeys(links)),
         part=first.part,
         position=first.position,
+        mark=str(Mark.of(hit.version, first.position, [chunk.text for chunk in chunks])),
         continues=following is not None and _goes_on(last, following),
     )
 

@@ -44,6 +44,15 @@ class Patch(NamedTuple):
     redacts: bool
 
 
+class Text(NamedTuple):
+    """Of a field, a text box, a stamp or a comment."""
+
+    label: str
+    text: str
+    box: Box
+    left_out: LeftOut | None
+
+
 @dataclass
 class Annotations:
     items: list[Item] = field(default_factory=list)
@@ -53,13 +62,17 @@ class Annotations:
     struck: list[Box] = field(default_factory=list)
     painted: list[Box] = field(default_factory=list)  # Where an annotation may hide text.
     patches: list[Patch] = field(default_factory=list)
+    # For a picture of the page.
+    texts: list[Text] = field(default_factory=list)
+    comments: dict[int, bool] = field(default_factory=dict)  # By its number, whether each may hide something.
+    passwords: list[Box] = field(default_factory=list)  # Fields whose value is never read.
 
 
 def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Annotations:
     found = Annotations()
     texts: list[tuple[str, str, Box, LeftOut | None]] = []
     whole, boxes = page.get_bbox(), set[Box]()
-    for annotation in _each(page):
+    for number, annotation in enumerate(_each(page)):
         kind, areas = pdfium.FPDFAnnot_GetSubtype(annotation), list(_areas(annotation))
         shown = not pdfium.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN and overlap(areas[0], whole)
         left_out = None if shown else LeftOut.HIDDEN_TEXT
@@ -67,6 +80,7 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
             _add_areas(found, pdf, annotation, kind, areas)
         if kind == pdfium.FPDF_ANNOT_WIDGET:
             texts.append((*_field(pdf.formenv, annotation), areas[0], left_out))
+            found.passwords += areas * (shown and _is_password(pdf.formenv, annotation))
             if (
                 shown
                 and pdf.formenv
@@ -76,6 +90,8 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
         elif kind not in (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP):  # A pop-up repeats its parent.
             left_out = left_out if _draws_its_text(annotation, kind) else LeftOut.COMMENT
             texts.append(("", _entry(annotation, b"Contents"), areas[0], left_out))
+            if left_out is LeftOut.COMMENT and kind != pdfium.FPDF_ANNOT_STRIKEOUT:  # The index has strikes.
+                found.comments[number] = kind in _PAINTED
     del found.patches[_MAX_PATCHES:]
     items: dict[tuple[str, str, LeftOut | None], None] = {}
     for label, text, box, left_out in texts:
@@ -84,6 +100,7 @@ def read_annotations(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Ann
             left_out = LeftOut.REDACTED
         if text:
             items[label, text, left_out] = None
+            found.texts.append(Text(label, text, box, left_out))
         # A secret is known by its field's name, which the page does not show.
         if label and not left_out and (box in boxes or (text and not is_secret(label, text))):
             found.values.append((box, ("☒" if text else "☐") if box in boxes else text))
@@ -179,10 +196,7 @@ def _field(form: object, widget: object) -> tuple[str, str]:
     if kind < 0:  # Tools that merge PDFs often lose the form and keep its widgets.
         value = _entry(widget, b"V")
         return _entry(widget, b"TU") or _entry(widget, b"T"), "" if value == "Off" else value
-    if kind in _NO_VALUE or (
-        kind == pdfium.FPDF_FORMFIELD_TEXTFIELD
-        and pdfium.FPDFAnnot_GetFormFieldFlags(form, widget) & _PASSWORD_FIELD
-    ):
+    if kind in _NO_VALUE or _is_password(form, widget):
         return "", ""
     label = _text(pdfium.FPDFAnnot_GetFormFieldAlternateName, form, widget)
     label = label or _text(pdfium.FPDFAnnot_GetFormFieldName, form, widget).rpartition(".")[2].removesuffix(
@@ -198,6 +212,11 @@ def _field(form: object, widget: object) -> tuple[str, str]:
         if pdfium.FPDFAnnot_IsOptionSelected(form, widget, option)
     ]
     return label, ", ".join(filter(None, chosen)) or _text(pdfium.FPDFAnnot_GetFormFieldValue, form, widget)
+
+
+def _is_password(form: object, widget: object) -> bool:
+    is_text = form and pdfium.FPDFAnnot_GetFormFieldType(form, widget) == pdfium.FPDF_FORMFIELD_TEXTFIELD
+    return bool(is_text and pdfium.FPDFAnnot_GetFormFieldFlags(form, widget) & _PASSWORD_FIELD)
 
 
 def _entry(annotation: object, key: bytes) -> str:
