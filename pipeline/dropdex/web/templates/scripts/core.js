@@ -127,7 +127,8 @@ async function postAction(button) {
   const { post, body, done, label, question } = button.dataset;
   const row = button.closest(ROW);
   const undoes = button.id.startsWith("undo-") && row.querySelector(".used");
-  if (row?.querySelector("[aria-busy]") || button.ariaBusy || (row?.matches(".done, .gone") && !undoes)) return;
+  if (row?.querySelector("[aria-busy]") || button.ariaBusy || (row?.matches(".done") && !undoes)) return;
+  if (row?.matches(".gone") && !undoes) return showToast("This row has left the list, so nothing was done.", 2.5);
   if (question && !confirm(question)) return;
   button.ariaBusy = "true";
   try {

@@ -50,11 +50,14 @@ function update(container, html, byUser) {
   const next = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const parts = [...prepare(next).querySelectorAll("[data-live]")];
   if (!parts.every((part) => $(part.id))) return fill(container, html);
+  const lists = parts.filter((part) => part.dataset.live);
+  const turned = lists.filter((part) => part.dataset.live !== $(part.id).dataset.live);
   waiting.delete(container);
   for (const part of parts) {
     const [old, view] = [$(part.id), part.dataset.live];
+    old.dataset.live = view;
     if (rendered.get(old) === rendered.get(part)) continue;
-    if (byUser && (!view || view !== old.dataset.live)) swap(old, part);
+    if (byUser && (view ? turned.includes(part) : turned.length || !lists.length)) swap(old, part);
     else if (!swapInPlace(old, part) && !(view ? mergeRows(old, part) : swapAtSameHeight(old, part))) waiting.add(container);
   }
   $("paused").togglePopover([...waiting].some((each) => each.firstChild));
@@ -63,7 +66,6 @@ function update(container, html, byUser) {
 /** Updates a list row by row. A row that cannot be taken out stays, switched off. Returns whether nothing is held. */
 function mergeRows(old, part) {
   rendered.delete(old);
-  old.dataset.live = part.dataset.live;
   const incoming = new Map([...part.querySelectorAll(`:is(${ROW})[id]`)].map((row) => [row.id, row]));
   let complete = true;
   for (const row of old.querySelectorAll(`:is(${ROW})[id]`)) {
