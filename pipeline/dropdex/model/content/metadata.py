@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from dropdex.text.vocabulary import is_default_title, words
 
@@ -27,6 +28,7 @@ def is_outdated(metadata: Iterable[tuple[str, str]]) -> bool:
     return any(_says_outdated(re.sub(r"[\W_]", "", key.lower()), value.lower()) for key, value in metadata)
 
 
+@lru_cache(maxsize=1 << 14)
 def is_called_outdated(name: str) -> bool:
     """Whether a title or a path says so beyond doubt, as "Leave (draft)" does and "bank draft" does not."""
     return re.search(_CALLED_OUTDATED, name) is not None

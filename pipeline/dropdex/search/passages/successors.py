@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db
@@ -122,6 +125,8 @@ class Successors:
         )
         return [self._file(card) for card in cards if not card.is_fact and not is_hidden(card, self.filter)]
 
+    # A search asks this for each candidate's file. A card names its version, so an entry is never stale.
+    @cached(LRUCache(1 << 13), key=lambda self, card: card, lock=threading.Lock())
     def _file(self, card: Card) -> _File:
         title = card.properties.title or self._opening(card, 1).partition("\n")[0]
         is_title = len(title) <= _MAX_TITLE and not title.endswith(".")

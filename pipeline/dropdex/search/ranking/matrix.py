@@ -35,7 +35,9 @@ class Matrix:
         """The positions of the nearest rows, nearest first. Ties keep their order."""
         self._scans += 1
         if len(self.rows) >= max(_MIN_ROWS, 4 * count) and self._scans > _PLAIN_SCANS:
-            possible = self._rounded.shortlist(vector, count)
+            estimates, error = self._rounded.cosines(vector)
+            least = dots(self.rows[top_positions(estimates, count)], vector).min()
+            possible = np.flatnonzero(estimates >= least - error)
             if 4 * len(possible) < len(self.rows):  # The rows of an export may all be alike.
                 return possible[top_positions(dots(self.rows[possible], vector), count)]
         return top_positions(dots(self.rows, vector), count)
@@ -55,15 +57,13 @@ class _Rounded:
             self._columns[:, part], self._sums[part] = values.astype(np.int8).T, values.sum(axis=1)
         self._error = float(errors.max())
 
-    def shortlist(self, vector: Floats, count: int) -> NDArray[np.intp]:
-        """The positions of all rows that can be among the nearest."""
+    def cosines(self, vector: Floats) -> tuple[Floats, float]:
+        """An estimate for each row, and the most that one can be off by, from the Cauchy-Schwarz inequality."""
         values, step, error = _round(vector[None], _QUERY_LIMIT)
         unsigned = (values + _QUERY_LIMIT).astype(np.uint8)
         products = _session().run(None, {"a": unsigned, "b": self._columns})[0][0]
         cosines = (products.astype(np.float32) - _QUERY_LIMIT * self._sums) * self._steps * step
-        # By the Cauchy-Schwarz inequality, no cosine is further than this from the true one.
-        bound = self._error + error[0] * (1 + self._error) + _FLOAT_ERROR
-        return np.flatnonzero(cosines >= cosines[top_positions(cosines, count)[-1]] - 2 * bound)
+        return cosines, self._error + float(error[0]) * (1 + self._error) + _FLOAT_ERROR
 
 
 def _round(rows: Floats, limit: int) -> tuple[Floats, Floats, Floats]:
