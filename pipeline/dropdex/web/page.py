@@ -1,6 +1,5 @@
 """The routes of the status page. The server renders the HTML, and page.js replaces the parts that changed."""
 
-import re
 import time
 from dataclasses import replace
 from typing import Annotated
@@ -20,7 +19,7 @@ from dropdex.model.results.reports import explain_empty
 from dropdex.model.search_request import DEFAULT_BUDGET, DEFAULT_LIMIT
 from dropdex.status import STATES
 from dropdex.status.listing import current_report, detailed
-from dropdex.web import facts, view_models
+from dropdex.web import citation, facts, view_models
 from dropdex.web.api import fields_of
 from dropdex.web.auth import Caller, CurrentCaller
 from dropdex.web.endpoints import concurrency_limit, endpoint
@@ -101,9 +100,7 @@ def routes(project: LocalBackend) -> APIRouter:
         start: Annotated[int | None, Query(ge=0, lt=2**40)] = None,
         mark: str = "",
     ) -> HTMLResponse:
-        """`mark` is a passage's position and length, as in 120-950."""
-        found_mark = re.fullmatch(r"(\d{1,9})-(\d{1,5})", mark)
-        position, characters = map(int, found_mark.groups()) if found_mark else (0, 0)
+        """`mark` is that of a hit."""
         scopes = caller.view.scopes
         is_shown = within(path, scopes) and not within(path, caller.view.excluded())
         with project.freshness.checked_files(scopes, [path] if is_shown else []) as (db, findings):
@@ -112,15 +109,15 @@ def routes(project: LocalBackend) -> APIRouter:
             if file is None:
                 raise UsageError("no_such_file", f"There is no file {path}.", "It may have been removed.")
             file = detailed(db, index, file) if index else file
-            start = max(position - 1, 0) if start is None else start
+            cited = citation.of(db, findings, index, path, mark)
+            start = max(cited.positions.start - 1, 0) if start is None else start
             if start >= file.chunks:  # The file has shrunk.
                 start = max(file.chunks - CHUNKS_SHOWN, 0)
             withheld = findings.withholds(path) or not file.chunks
             chunks = (
                 [] if withheld or not index else file_states.chunks(db, index.id, path, start, CHUNKS_SHOWN)
             )
-        marked = view_models.marked(chunks, start, position, characters)
-        shown = {"file": file, "chunks": chunks, "start": start, "marked": marked}
+        shown = {"file": file, "chunks": chunks, "start": start, "cited": cited}
         shown["keys"] = view_models.chunk_keys(chunks)
         return HTMLResponse(render("file.html", **shown, step=CHUNKS_SHOWN, caller=caller))
 

@@ -119,15 +119,6 @@ def folders(files: list[FileReport]) -> list[str]:
     return sorted(sorted(found, key=lambda folder: (folder.count("/"), folder))[:_FOLDERS_OFFERED])
 
 
-def marked(chunks: list[Chunk], start: int, position: int, characters: int) -> range:
-    """The positions of the chunks that make a passage of this length. `chunks` are those from `start` on."""
-    end = max(position, start)
-    while characters > 0 and position >= start and end < start + len(chunks):
-        characters -= len(chunks[end - start].shown or chunks[end - start].text) + len("\n\n")
-        end += 1
-    return range(position, end) if position >= start else range(0)
-
-
 def chunk_keys(chunks: list[Chunk]) -> list[str]:
     """A key for each chunk that stays the same when an edit elsewhere moves it."""
     sums = [zlib.crc32(f"{chunk.heading} {chunk.text}".encode(errors="replace")) for chunk in chunks]

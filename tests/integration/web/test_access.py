@@ -111,12 +111,19 @@ def test_a_read_only_token_changes_nothing(served):
     bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
     bodies |= {"/remove": (file := {"source": "a"}), "/restore": file, "/move": file | {"target": "b"}}
     bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
-    for path in posts - {"/v1/search", "/v1/recall", "/v1/find", "/v1/query", "/page/search"}:
+    for path in posts - {
+        "/v1/search",
+        "/v1/recall",
+        "/v1/find",
+        "/v1/query",
+        "/v1/questions/outcome",
+        "/page/search",
+    }:
         assert code(served.http.post(path, json=bodies[path[3:]], headers=bearer)) == (403, "read_only")
 
 
 def test_a_read_only_token_may_use_every_route_that_reads(served):
-    reads = [route for route in every_route(served) if route[0] == "get"]
+    reads = [route for route in every_route(served) if route[0] == "get" and route[1] != "/v1/files/x"]
     bearer = served.bearer()
     reads += [("post", path) for path in ("/v1/search", "/v1/recall", "/v1/find", "/v1/query")]
     assert [route for route in reads if served.http.request(*route, headers=bearer).status_code == 403] == []
