@@ -33,14 +33,6 @@ _TABLE_LIST_CHARACTERS = 12_000
 _MAX_BUDGET = 40_000
 # Citations may add a tenth to a read's budget, and this many characters. They doubled it for very short sections.
 _CITATION_CHARACTERS = 1_000
-_NOT_READ = (
-    "id",
-    "version",
-    "title",
-    "date",
-    "score",
-    "position",
-)  # Of a hit, and of no use in each part of a file.
 _ROWS, _ROW_CHARACTERS, _CELL_CHARACTERS = 200, 8_000, 1_000
 
 
@@ -176,14 +168,7 @@ class DocumentTools:
         """Read a document, or one page or section of it. Given only a source, it adds the outline and tables."""
         budget = min(budget or DEFAULT_READ_BUDGET, _MAX_BUDGET)
         found = self.view.read(source, page=page or None, heading=heading, start=start or None, budget=budget)
-        parts = [
-            {
-                name: value
-                for name, value in each.items()
-                if (value or name == "text") and name not in _NOT_READ
-            }
-            for each in _cited(found.passages)
-        ]
+        parts = _cited(found.passages, "title", "date", "score")
         parts = fitting(parts, budget + budget // 10 + _CITATION_CHARACTERS)
         if rest := found.passages[len(parts) :]:
             found = replace(found, passages=found.passages[: len(parts)], next=Bookmark.of(rest[0]).start)
@@ -245,10 +230,13 @@ def scopes_for(view: KnowledgeBase, scope: str | None) -> str | list[str] | None
     return [each for each in view.scopes or () if within(each, folder)] or scope
 
 
-def _cited(hits: list[Hit]) -> list[dict[str, Any]]:
+def _cited(hits: list[Hit], *without: str) -> list[dict[str, Any]]:
+    """Only the fields that tell a model something."""
+    unused = ("id", "version", "position", *without)
     return [
-        fields | {"cautions": prompt.cautions(hit), "start": Bookmark.of(hit).start}
-        for hit, fields in zip(hits, lean(hits), strict=True)
+        {name: value for name, value in vars(hit).items() if value and name not in unused}
+        | {"cautions": prompt.cautions(hit), "start": Bookmark.of(hit).start}
+        for hit in hits
     ]
 
 
