@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from dropdex.api.local import LocalBackend
 from dropdex.errors import UsageError
 from dropdex.version import __version__
-from dropdex.web import api, checks, file_bytes, mcp_route, monitoring, page, uploads
+from dropdex.web import api, checks, file_actions, file_bytes, mcp_route, monitoring, page, uploads
 from dropdex.web.auth import Authenticator
 from dropdex.web.middleware import RequestMiddleware
 
@@ -40,6 +40,7 @@ def build_app(project: LocalBackend, owner_token: str) -> ASGIApp:
         api.routes(),
         uploads.routes(),
         file_bytes.routes(),
+        file_actions.routes(project),
         monitoring.routes(project),
         page.routes(project),
     ):
