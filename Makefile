@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Their latest versions have no wheel for Intel Macs or macOS 13, so there pip takes the latest that has one.
 UNPINNED_ON_MAC := bcrypt|cryptography|google-re2|lancedb|onnxruntime|opencv-python-headless
 
-.PHONY: run test test-slow test-release test-clients lint snapshots soak bench constraints
+.PHONY: run test test-slow test-release test-image test-clients lint snapshots soak bench constraints
 
 run: $(VENV)/.run ## Watch the sample files in knowledge/.
 	$(BIN)/dropdex up
@@ -14,10 +14,13 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 3 --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/.dev ## The full document sets, OCR and every fault.
-	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not release"
+	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not release and not image"
 
 test-release: $(VENV)/.dev ## What earlier releases stored, and programs written for them, still work.
 	$(BIN)/pytest -m release tests/release
+
+test-image: $(VENV)/.dev ## Build the images with buildah, and run them as Compose would. It needs root.
+	$(BIN)/pytest tests/image
 
 test-clients: $(VENV)/.dev ## The examples in docs/mcp.md, on LangChain, LlamaIndex and OpenAI Agents.
 	$(BIN)/python -m pip install -q uv

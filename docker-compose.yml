@@ -28,7 +28,7 @@ x-dropdex: &dropdex
 
 x-environment: &environment
   DROPDEX_PROJECT: ${DROPDEX_PROJECT:-dropdex}
-  DROPDEX_BROKER_URL: redis://redis:6379/0
+  DROPDEX_BROKER_URL: ${DROPDEX_BROKER_URL:-redis://redis:6379/0}
   DROPDEX_KNOWLEDGE_DIR: /project/knowledge
 
 services:
@@ -37,8 +37,8 @@ services:
     command: [dropdex, watch]
     environment:
       <<: *environment
-      DROPDEX_CHROMA_URL: http://chroma:8000
-      DROPDEX_CHROMA_BATCH: "5000" # A single Chroma server has no quotas.
+      DROPDEX_CHROMA_URL: ${DROPDEX_CHROMA_URL:-http://chroma:8000}
+      DROPDEX_CHROMA_BATCH: ${DROPDEX_CHROMA_BATCH:-5000} # A single Chroma server has no quotas.
       DROPDEX_STATE_DIR: /project/.dropdex
       DROPDEX_LISTEN: 0.0.0.0:3767
       # Some bind mounts give no file events, and then only a scan finds a change.
@@ -46,8 +46,10 @@ services:
     ports:
       - 127.0.0.1:${DROPDEX_PORT:-3767}:3767
     volumes:
+      - ${DROPDEX_SETTINGS_FOLDER:-settings}:/project # dropdex.toml and checks.jsonl
       - ${DROPDEX_FOLDER:-./knowledge}:/project/knowledge
       - state:/project/.dropdex
+      - models:/home/dropdex/.cache
     # Don't wait for these to be healthy: if one is down, the watcher must run to send the alert.
     depends_on: [redis, chroma]
     healthcheck:
@@ -72,8 +74,13 @@ services:
       <<: *environment
       DROPDEX_WORKERS: ${DROPDEX_WORKERS:-2}
     volumes:
+      - ${DROPDEX_SETTINGS_FOLDER:-settings}:/project:ro
       - ${DROPDEX_FOLDER:-./knowledge}:/project/knowledge:ro
+      - models:/home/dropdex/.cache
     depends_on:
+      # The first container fills the shared volumes from the image, which fails if two do it at once.
+      watcher:
+        condition: service_started
       redis:
         condition: service_healthy
     healthcheck:
@@ -84,7 +91,7 @@ services:
 
   redis:
     <<: *service
-    image: redis:7.2.11-alpine
+    image: redis:7.2.17-alpine
     user: redis
     # Persistence is off: the backlog is in the ledger, and a lost job is sent again.
     command: [redis-server, --bind, 0.0.0.0, --port, "6379", --protected-mode, "no", --save, ""]
@@ -125,5 +132,7 @@ networks:
       com.docker.network.bridge.inhibit_ipv4: "true"
 
 volumes:
+  settings:
   state:
+  models:
   chroma:

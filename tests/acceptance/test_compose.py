@@ -1,40 +1,17 @@
-"""The deployment files. No image is built: each service's own command runs as a plain process."""
+"""What docker-compose.yml and the Dockerfile declare. tests/image builds and runs them."""
 
-import json
-import os
 import re
-import shlex
-import shutil
-import subprocess
-import sys
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
-import dropdex
-from dropdex.errors import UsageError
-from tests.harness import free_port, listens, require, until
+from tests.image.compose_file import ROOT, config
 
-ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
 
 
 @pytest.fixture(scope="module")
 def compose(tmp_path_factory):
-    """What `docker compose config` makes of the file, away from any .env."""
-
-    def is_version_2(command):
-        version = shutil.which(command[0]) and subprocess.run([*command, "version"], capture_output=True)
-        return version and version.stdout.startswith(b"Docker Compose version")
-
-    command = require(
-        next(filter(is_version_2, (["docker", "compose"], ["docker-compose"])), None), "Compose"
-    )
-    folder = tmp_path_factory.mktemp("compose")
-    shutil.copy(ROOT / "docker-compose.yml", folder)
-    env = {key: value for key, value in os.environ.items() if not key.startswith(("DROPDEX_", "COMPOSE_"))}
-    return json.loads(subprocess.check_output([*command, "config", "--format", "json"], cwd=folder, env=env))
+    return config(tmp_path_factory.mktemp("compose"))
 
 
 def test_only_the_api_is_published_and_the_stores_stay_private(compose):
@@ -47,7 +24,9 @@ def test_only_the_api_is_published_and_the_stores_stay_private(compose):
         "com.docker.network.bridge.inhibit_ipv4": "true"
     }
     assert "container_name" not in services["worker"]  # A name would keep it from scaling.
-    assert [volume["read_only"] for volume in services["worker"]["volumes"]] == [True]
+    assert [volume["source"] for volume in services["worker"]["volumes"] if not volume.get("read_only")] == [
+        "models"
+    ]
 
 
 def test_every_service_is_pinned_checked_restarted_and_not_root(compose):
@@ -65,58 +44,20 @@ def test_the_image_installs_the_tested_versions():
     assert (ROOT / constraints).exists() and f"!{constraints}" in (ROOT / ".dockerignore").read_text().split()
 
 
-@pytest.mark.slow
-def test_the_services_work_together_with_no_file_events_no_model_hub_and_no_proxy(compose, tmp_path, request):
-    require(shutil.which("redis-server"), "redis-server")
-    services, project = compose["services"], tmp_path / "project"
-    ports = {port: str(free_port()) for port in ("3767", "6379", "8000")}
-    # Each container's names, ports and paths, as they are on this host. 127.1 is loopback by another name.
-    here = {"0.0.0.0": "127.0.0.1", "//redis:": "//127.0.0.1:", "//chroma:": "//127.1:", **ports}
-    here |= {"/project": str(project), "/data": str(tmp_path / "data")}
-    host = {key: value for key, value in os.environ.items() if not key.startswith("DROPDEX_")}
-    host["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{host['PATH']}"
+def test_dot_env_sets_every_variable_but_the_places_inside_a_container(compose, tmp_path):
+    names = {name for service in compose["services"].values() for name in service.get("environment", ())}
+    services = config(tmp_path, **dict.fromkeys(names, "mine"))["services"]
+    fixed = {
+        name
+        for service in services.values()
+        for name, value in service.get("environment", {}).items()
+        if value != "mine"
+    }
+    assert fixed == {"DROPDEX_KNOWLEDGE_DIR", "DROPDEX_STATE_DIR", "DROPDEX_LISTEN"}
 
-    def local(text):
-        return re.sub("|".join(map(re.escape, here)), lambda match: here[match[0]], text)
 
-    def inside(name, command, **options):
-        (home := tmp_path / name).mkdir(exist_ok=True)
-        own = {key: local(value) for key, value in services[name].get("environment", {}).items()}
-        env = {**host, **own, "TMPDIR": str(home), "HF_HUB_OFFLINE": "1"}
-        return subprocess.Popen([*map(local, command)], cwd=home, env=env, text=True, **options)
-
-    def healthy(name):
-        return inside(name, services[name]["healthcheck"]["test"][1:], stderr=subprocess.DEVNULL).wait() == 0
-
-    (project / "knowledge").mkdir(parents=True)
-    (outside := tmp_path / "rota.txt").write_text("Ines is on call.")
-    os.link(outside, project / "knowledge" / "rota.txt")  # A write through the other name gives no event.
-    fetch_model = shlex.split(re.search(r"^RUN (python -c .*)", DOCKERFILE, re.M)[1])
-    subprocess.run(fetch_model, cwd=project, env=host, check=True)
-    proxied = request.getfixturevalue("env_proxy")  # Only now, because the download may need a real proxy.
-    host = {key: value for key, value in host.items() if not key.lower().endswith("_proxy")}
-    host |= {key: value for key, value in os.environ.items() if key.endswith("_PROXY")}
-    assert not any(map(healthy, services))
-
-    with ExitStack() as running:
-        for name in ("redis", "chroma", "watcher", "worker"):
-            with (tmp_path / f"{name}.log").open("w") as log:
-                command = [*(services[name].get("entrypoint") or ()), *services[name]["command"]]
-                process = running.enter_context(inside(name, command, stdout=log, stderr=log))
-            running.callback(process.terminate)
-        until(lambda: listens(int(ports["3767"])))
-        url = f"http://127.0.0.1:{ports['3767']}"
-        documented = re.search(r"exec watcher (dropdex .*)", (ROOT / "docker-compose.yml").read_text())[1]
-        link = inside("watcher", shlex.split(documented), stdout=subprocess.PIPE).communicate()[0]
-        address, _, token = link.partition("/#token=")
-        assert address == url
-        with pytest.raises(UsageError, match="needs a token"):
-            dropdex.connect(url).status()
-        kb = dropdex.connect(url, token=token)
-
-        until(lambda: kb.status().counts["indexed"], what="the file")
-        for name in services:
-            until(lambda name=name: healthy(name), what=f"{name} to be healthy")
-        outside.write_text("Kofi is on call now.")
-        until(lambda: [hit.text for hit in kb.search("on call").hits] == ["Kofi is on call now."])
-    assert proxied == []
+def test_the_settings_may_be_in_a_folder_on_the_host(tmp_path):
+    services = config(tmp_path, DROPDEX_SETTINGS_FOLDER="./settings")["services"]
+    for name in ("watcher", "worker"):
+        mounts = {volume["target"]: volume["source"] for volume in services[name]["volumes"]}
+        assert mounts["/project"] == str(tmp_path / "settings")
