@@ -22,6 +22,7 @@ from dropdex.web.status_cache import CPU_SHARE
 from dropdex.web.view_models import Page, PageQuery, folded, paginate
 
 PROPOSALS_SHOWN, SAVED_SHOWN = 10, 5
+_MAX_AGE_SECONDS = 20  # Of a listing. One of 10,000 facts takes about 0.7 s.
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ def _matches(fact: Fact, words: list[str]) -> bool:
 
 def _list(kb: KnowledgeBase) -> _Listing:
     """Listing reads a file for each fact, so the result is reused to stay within `CPU_SHARE`."""
-    before = time.thread_time()
+    before = time.process_time()  # The files are checked in other threads.
     waiting = sorted(kb.facts(proposed=True), key=attrgetter("time"))
     saved = sorted(kb.facts(), key=attrgetter("time"), reverse=True)
-    return _Listing(waiting, saved, time.monotonic() + (time.thread_time() - before) / CPU_SHARE)
+    lasts = min((time.process_time() - before) / CPU_SHARE, _MAX_AGE_SECONDS)
+    return _Listing(waiting, saved, time.monotonic() + lasts)
