@@ -14,14 +14,14 @@ async function showFile(byUser) {
   // The "close" event is delivered later than the closing. A response in between must not reopen the drawer.
   if (drawerShown && !$("drawer").open) return;
   // The picture of a version that was withdrawn goes at once, whatever that moves.
-  const withdrawn = $("viewer")?.querySelector("img") && !html?.includes(`data-mark="${$("viewer").dataset.mark}"`);
+  const withdrawn = $("cited")?.querySelector("img") && !html?.includes(`data-mark="${$("cited").dataset.mark}"`);
   if (html) update($("file"), html, byUser || withdrawn);
   else if (error && (error.code === "no_such_file" || !drawerShown)) showError($("file"), error); // An outage keeps the text.
   if ((html || error?.code === "no_such_file" || (error && $("summary"))) && !drawerShown) {
     drawerShown = true;
     $("drawer").showModal();
     // A PDF opens at its picture, and any other file at the passage's text.
-    if (!$("viewer")?.dataset.cited) $("file").querySelector(".marked")?.scrollIntoView({ block: "center" });
+    if (!$("cited")?.dataset.cited) $("file").querySelector(".marked")?.scrollIntoView({ block: "center" });
   }
   if (html) announce("fileshown");
   // The panel covers the page's own banner.

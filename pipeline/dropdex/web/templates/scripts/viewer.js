@@ -18,12 +18,12 @@ async function fetchPicture(source, page, mark) {
 }
 
 async function showPage(page) {
-  const viewer = $("viewer");
+  const viewer = $("cited");
   const { path, mark, pages } = viewer.dataset;
   const [source, ticket] = [decodeURIComponent(path), (viewer.ticket = {})];
   const [previous, next] = viewer.querySelectorAll("nav [data-page]");
   [previous.dataset.page, previous.disabled, next.dataset.page, next.disabled] = [page - 1, page <= 1, page + 1, page >= pages];
-  const [label, frame] = [$("viewer-label"), $("viewer-frame")];
+  const [label, frame] = [$("cited-label"), $("cited-frame")];
   const show = (content, doing = "") => {
     if (viewer.ticket !== ticket) return;
     label.textContent = `Page ${page} of ${pages}${doing}`;
@@ -51,9 +51,9 @@ function showHighlight(picture) {
   if (row >= 0 && top > innerHeight * 0.7) $("drawer").scrollBy(0, top - innerHeight * 0.4);
 }
 
-on("fileshown", () => $("viewer")?.dataset.cited && !$("viewer").ticket && showPage(Number($("viewer").dataset.cited)));
-onClick("#viewer [data-page]", (button) => showPage(Number(button.dataset.page)));
-onClick("#viewer img", (picture) => picture.classList.toggle("whole"));
+on("fileshown", () => $("cited")?.dataset.cited && !$("cited").ticket && showPage(Number($("cited").dataset.cited)));
+onClick("#cited [data-page]", (button) => showPage(Number(button.dataset.page)));
+onClick("#cited img", (picture) => picture.classList.toggle("whole"));
 
 // A link could not send the token. The type keeps the browser from ever showing the file.
 onClick("[data-download]", async (button) => {
