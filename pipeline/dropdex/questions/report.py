@@ -92,7 +92,8 @@ class Reporter:
         kept = self._journal.settings.questions.keep_days
         if not topics:
             return Questions([], [], [], 0, 0, kept)
-        files, searches, found = _Files(self._cards(scopes, filter)), iter(range(_SEARCHES)), []
+        returned = {key for topic in topics for asked in topic for file in asked.files for key in file[:2]}
+        files, searches, found = _Files(self._cards(scopes, filter, returned)), iter(range(_SEARCHES)), []
         for topic in topics:
             misses = [(each, self._closing_file(each, files, searches)) for each in history.misses(topic)]
             missed = sorted((a for each, path in misses if not path for a in each), key=lambda a: a.at)
@@ -121,12 +122,15 @@ class Reporter:
                     return path
         return None
 
-    def _cards(self, scopes: Scopes, filter: Filter) -> list[Card]:
+    def _cards(self, scopes: Scopes, filter: Filter, returned: set[object]) -> list[Card]:
+        """`returned` has paths and versions. The files that the report may name are checked against the folder."""
+
         def attempt(db: Db, findings: Findings) -> tuple[list[Card], list[str]]:
             index = indexes.live(db)
             cards = findings.amend(cards_in(db, index.id, scopes)) if index else []
             shown = [card for card in select_among(cards, scopes, filter).passed if not card.is_fact]
-            return shown, [card.path for card in shown]
+            named = {c.path for c in shown if not c.digest or c.path in returned or c.digest[:12] in returned}
+            return shown, [*named, *sorted({card.path for card in shown} - named)[:_NAMED]]
 
         with self._freshness.checked(scopes, attempt, counts_files=True) as (_, cards, _):
             return cards

@@ -108,7 +108,9 @@ def test_a_read_only_token_changes_nothing(served):
     fact, run = {"text": "Prefers email.", "scope": "hr"}, {"key": "k" * 32}
     bodies = {"/retry": {}, "/alerts/x/acknowledge": {}, "/facts/purge": {"scope": "hr"}}
     bodies |= dict.fromkeys(("/remember", "/documents"), fact)
-    bodies |= {path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject")}
+    bodies |= {
+        path: {"id": "x"} for path in ("/forget", "/facts/approve", "/facts/reject", "/questions/dismiss")
+    }
     bodies |= {"/remove": (file := {"source": "a"}), "/restore": file, "/move": file | {"target": "b"}}
     bodies |= dict.fromkeys(("/runs/begin", "/runs/renew", "/runs/end"), run)
     for path in posts - {
