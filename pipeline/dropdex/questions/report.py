@@ -122,7 +122,7 @@ class Reporter:
                     return path
         return None
 
-    def _cards(self, scopes: Scopes, filter: Filter, returned: set[object]) -> list[Card]:
+    def _cards(self, scopes: Scopes, filter: Filter, returned: set[str]) -> list[Card]:
         """`returned` has paths and versions. The files that the report may name are checked against the folder."""
 
         def attempt(db: Db, findings: Findings) -> tuple[list[Card], list[str]]:
