@@ -133,6 +133,13 @@ def test_an_uploaded_scan_is_read(site):
     assert "March" in site.finds("boiler serviced", "boiler.png").text
 
 
+def test_the_page_behind_a_citation_is_rendered(site):
+    site.kb.upload(pdf("The canteen opens at noon."), "canteen.pdf")
+    hit = site.finds("When does the canteen open?", "canteen.pdf")
+    darkest, _ = Image.open(io.BytesIO(site.kb.page_image(hit.source, 1, mark=hit))).convert("L").getextrema()
+    assert darkest < 100
+
+
 def test_a_removed_file_comes_back_from_the_state_volume(site):
     site.kb.upload(b"The gate code changes on Mondays.", "gate.txt")
     site.kb.remove("gate.txt")
