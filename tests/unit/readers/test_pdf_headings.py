@@ -325,3 +325,24 @@ def test_bookmarks_that_only_count_the_slides_are_not_cited(read, pdf):
 
     data = pdf(*([mark(number), *page(prose(subject))] for number, subject in enumerate(["cost", "term"], 1)))
     assert [block.headings for block in read(data, "a.pdf").blocks] == [(), ()]
+
+
+def cited(result, start):
+    return next(block.headings for block in result.blocks if block.text.startswith(start))
+
+
+def test_a_short_line_that_may_be_a_heading_ends_the_section(read, pdf):
+    items = ("Features", BOLD), prose("first"), "• Small case", "Applications", "• Optical mice"
+    result = read(pdf(page(*items)), "a.pdf")
+    assert cited(result, "• Small case") == ("Features",) and cited(result, "• Optical mice") == ()
+
+
+def test_on_a_bill_one_heading_is_not_cited_as_part_of_another(read, pdf):
+    items = ("Thank you", BOLD, 16), "We value your trust in our bank, and hope to serve you for long."
+    items += ("Interest", BOLD, 12), "We pay interest on the last day of each month, on the average balance."
+    assert cited(read(pdf(page(*items)), "a.pdf"), "We pay") == ("Interest",)
+
+
+@pytest.mark.parametrize("line", ["123 Test Street", "12.85 SHOULDER"])
+def test_an_address_or_a_measure_is_no_heading(read, pdf, line):
+    assert cited(read(pdf(page((line, BOLD, 14), prose("first"))), "a.pdf"), "The first") == ()

@@ -279,6 +279,15 @@ def test_a_legend_of_patterns_has_no_tick_boxes(read, pdf, sign):
     assert (result.texts[:3], result.warnings) == (["Rail", "Road", "Sea"], [])
 
 
+def test_a_logo_in_a_square_is_no_ticked_box(read, pdf):
+    def draw(canvas):
+        canvas.rect(100, 696, 16, 16)
+        canvas.circle(104, 704, 2.5, stroke=0, fill=1)
+        canvas.circle(111, 704, 2.5, stroke=0, fill=1)
+
+    assert read(pdf([draw, (120, 700, "Lead-free")]), "a.pdf").texts == ["Lead-free"]
+
+
 def test_a_fractions_bar_strikes_nothing_out(read, pdf):
     items = [(100, 700, "Add"), (121, 704, "a", 7), (121, 696, "b", 7), (128, 700, "of it")]
     data = pdf([*items, lambda canvas: canvas.line(120, 702.5, 126, 702.5)])

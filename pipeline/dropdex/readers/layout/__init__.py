@@ -52,7 +52,7 @@ def as_items(blocks: Iterable[TextBlock]) -> Iterator[items.Item]:
 
 
 def _stand_in(table: Sequence[Piece]) -> Piece:
-    """One character across the middle of the table."""
+    """One character that is as large as the table."""
     box, first = bounding_box(table), min(table, key=lambda piece: (not piece.words, piece.order))
-    top, word = box.middle - first.size / 2, Word(FIRST_TABLE_MARK, box.left, box.right)
-    return Piece(word.text, box.left, top, box.right, top + first.size, first.size, first.order, [word])
+    word = Word(FIRST_TABLE_MARK, box.left, box.right)
+    return Piece(word.text, box.left, box.top, box.right, box.bottom, first.size, first.order, [word])

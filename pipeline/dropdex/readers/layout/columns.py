@@ -1,16 +1,18 @@
 """Splits a page into regions that are read top to bottom. Separates text columns, but keeps tables whole."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import compress, pairwise
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from math import inf
 
 from dropdex.readers.layout.pieces import (
+    FIRST_TABLE_MARK,
+    TOP,
     Piece,
-    bounding_box,
     group_lines,
     is_wrapped_prose,
     right_to_left,
-    vertical_runs,
 )
 
 _MAX_DEPTH = 6
@@ -18,57 +20,28 @@ _EDGES_TRIED = 8
 _MAX_CELL_LINES = 12
 _EDGE_STEP = 2.0  # In points. Edges are rounded to it, so that those of one column are equal.
 _MAX_INDENT = 6  # In ems, from a gap between columns to the lines after it.
+_MAX_OUTDENT = 3  # In ems.
 _MOSTLY = 0.8  # Of a side's lines or letters.
+_PARAGRAPH_GAP = 0.5  # In ems, between two lines.
+_FORM_GAP = 1.5  # In ems, between the lines of a form.
+_BULLETS = frozenset("•●▪■◦")
 _FULL_LINE = 0.8  # Of the width of the longest line.
 
-
-def regions(pieces: list[Piece], in_draw_order: bool) -> list[list[Piece]]:
-    found = list(_regions(pieces, in_draw_order, 0))
-    stacks = vertical_runs(pieces) if in_draw_order else []
-    for index, stack in enumerate(stacks):
-        if is_wrapped_prose(stack) and not _is_cell(stacks, index):
-            _keep_whole(stack, found)
-    return [region for region in found if region]
+_Test = Callable[
+    [list[Piece], list[Piece]], bool
+]  # Whether the two sides of a gap are read one after the other.
 
 
-def _is_cell(stacks: list[list[Piece]], index: int) -> bool:
-    """Whether the run is a table cell: it is short, and the previous or next run is short and beside it."""
-    box = bounding_box(stacks[index])
-    near = [
-        stacks[i]
-        for i in (index - 1, index + 1)
-        if 0 <= i < len(stacks) and len(stacks[i]) <= _MAX_CELL_LINES
-    ]
-    return len(stacks[index]) <= _MAX_CELL_LINES and any(
-        piece.overlaps_y(box) and not piece.overlaps_x(box) for stack in near for piece in stack
-    )
-
-
-def _keep_whole(prose: list[Piece], found: list[list[Piece]]) -> None:
-    """Keep consecutively drawn prose in one region, even if a form or a figure is beside it."""
-    own, box = set(map(id, prose)), bounding_box(prose)
-    containing = [index for index, region in enumerate(found) if any(id(piece) in own for piece in region)]
-    others = [piece for piece in found[containing[0]] if id(piece) not in own]
-    interrupted = any(
-        box.top < piece.middle < box.bottom
-        and max(piece.left - box.right, box.left - piece.right) > box.size / 2
-        and len(piece.text) > 3
-        for piece in others
-    )
-    if interrupted or len(containing) > 1:
-        for index in containing[1:]:
-            found[index] = [piece for piece in found[index] if id(piece) not in own]
-        earlier = [piece.middle < (box.bottom if piece.order < box.order else box.top) for piece in others]
-        later = [not flag for flag in earlier]
-        before, after = list(compress(others, earlier)), list(compress(others, later))
-        found[containing[0] : containing[0] + 1] = before, prose, after
-
-
-def _regions(pieces: list[Piece], in_draw_order: bool, depth: int) -> Iterator[list[Piece]]:
-    for gutter in _gutters(pieces) if depth < _MAX_DEPTH else ():
-        if parts := _cut(pieces, gutter, in_draw_order):
+def regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterator[list[Piece]]:
+    gutters = _gutters(pieces) if depth < _MAX_DEPTH else []
+    wide = (moved for x in gutters if (moved := _before_titles(x, pieces)) != x)
+    are_columns = partial(_are_columns, in_draw_order=in_draw_order)
+    tried: list[tuple[float, _Test]] = [(x, _are_independent) for x in wide]
+    tried += ((x, are_columns) for x in gutters)
+    for gutter, test in tried:
+        if parts := _cut(pieces, gutter, test):
             for part in parts:
-                yield from _regions(part, in_draw_order, depth + 1)
+                yield from regions(part, in_draw_order, depth + 1)
             return
     if pieces:
         yield pieces
@@ -96,25 +69,59 @@ def _gutters(pieces: list[Piece]) -> list[float]:
     return list(dict.fromkeys(clear + found))
 
 
-def _cut(pieces: list[Piece], x: float, in_draw_order: bool) -> list[list[Piece]]:
+def _before_titles(x: float, pieces: list[Piece]) -> float:
+    """A column's titles and introductions may begin further left than its bullets."""
+    crossing = [piece for piece in pieces if x - _MAX_OUTDENT * piece.size < piece.left < x < piece.right]
+    if not crossing:
+        return x
+    moved = min(piece.left - piece.size / 3 for piece in crossing)
+    before, after = (sum(piece.left < at < piece.right for piece in pieces) for at in (x, moved))
+    return moved if after < before else x
+
+
+def _cut(pieces: list[Piece], x: float, are_columns: _Test) -> list[list[Piece]]:
     """Split at `x` into regions in reading order. Empty if `x` separates columns nowhere on the page."""
     parts: list[list[Piece]] = [[]]
-    for band, crossed in _bands(pieces, x):
+    bands = list(_bands(pieces, x))
+    rows = [
+        piece
+        for band, crossed in bands
+        if crossed
+        for piece in band
+        if band[1:] or piece.text == FIRST_TABLE_MARK
+    ]
+    for band, crossed in bands:
         left = [piece for piece in band if piece.left + piece.right < 2 * x]
         right = [piece for piece in band if piece.left + piece.right >= 2 * x]
-        if not crossed and left and right and _adjoins(right, x) and _are_columns(left, right, in_draw_order):
+        is_cut = not crossed and left and right and _adjoins(right, x) and are_columns(left, right)
+        if is_cut and not any(_goes_on(side, rows, x) for side in (left, right)):
             # A line in bold or in capitals below both columns is the title of what follows them.
             last = max(band, key=lambda piece: piece.top)
             is_title = (
-                last in left[1:]
-                and (last.bold or last.text.isupper())
-                and last.top > max(piece.bottom for piece in right)
+                last in left[1:] and _may_be_title(last) and last.top > max(piece.bottom for piece in right)
             )
             left, below = ([piece for piece in left if piece is not last], [last]) if is_title else (left, [])
             parts += [right, left, below] if right_to_left(band) else [left, right, below]
         else:
             parts[-1] += band
     return [part for part in parts if part] if len(parts) > 1 else []
+
+
+def _goes_on(side: list[Piece], rows: list[Piece], x: float) -> bool:
+    """Whether a cut would part one side's form, or its sentence, from a row just above or below it."""
+    reach = _PARAGRAPH_GAP if _mostly_prose(side, 0.5) else _FORM_GAP
+    return any(
+        max(piece.top - other.bottom, other.top - piece.bottom) < reach * piece.size
+        and piece.overlaps_x(other)
+        for other in rows
+        if other.text == FIRST_TABLE_MARK or not other.left < x < other.right
+        for piece in side
+        if piece.top > other.top or not _may_be_title(piece)
+    )
+
+
+def _may_be_title(piece: Piece) -> bool:
+    return piece.bold or piece.text.isupper()
 
 
 def _adjoins(right: list[Piece], x: float) -> bool:
@@ -126,9 +133,12 @@ def _adjoins(right: list[Piece], x: float) -> bool:
 def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
     """Yield horizontal bands, and whether a title or a table row crosses `x` in each."""
     band: list[Piece] = []
-    bottom = 0.0
-    for line in group_lines(pieces):
-        crossed = _crosses(line, x)
+    bottom = -inf
+    tables = [piece for piece in pieces if piece.text == FIRST_TABLE_MARK]
+    across = [table for table in tables if _crosses([table], x)]
+    lines = group_lines([piece for piece in pieces if piece.text != FIRST_TABLE_MARK])
+    for line in sorted([*lines, *([table] for table in tables)], key=lambda line: line[0].top):
+        crossed = _crosses(line, x) or any(table.top < line[0].middle < table.bottom for table in across)
         if band and (crossed or line[0].top - bottom > 3 * line[0].size):
             yield band, False
             band = []
@@ -136,7 +146,7 @@ def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
             yield line, True
         else:
             band += line
-            bottom = max(piece.bottom for piece in line)
+            bottom = max(bottom, *(piece.bottom for piece in line))
     if band:
         yield band, False
 
@@ -144,6 +154,9 @@ def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
 def _crosses(line: list[Piece], x: float) -> bool:
     if any(piece.left + piece.size / 4 < x < piece.right - piece.size / 4 for piece in line):
         return True
+    if any(_is_bullet(a) and a.left < x <= b.left < a.left + _MAX_INDENT * b.size for a, b in pairwise(line)):
+        return True
+    line = [piece for piece in line if not _is_bullet(piece)]
     return len(line) > 2 and any(
         a.left < x < b.right
         and not a.looks_like_prose
@@ -153,7 +166,25 @@ def _crosses(line: list[Piece], x: float) -> bool:
     )
 
 
+def _is_bullet(piece: Piece) -> bool:
+    return piece.text in _BULLETS
+
+
+def _are_independent(left: list[Piece], right: list[Piece]) -> bool:
+    """Whether both sides are prose, and neither's paragraphs begin where the other's do, as the cells of rows would."""
+    sides = [sorted((piece for piece in side if not _is_bullet(piece)), key=TOP) for side in (left, right)]
+    if not all(len(side) > _MAX_CELL_LINES and is_wrapped_prose(side) for side in sides):
+        return False
+    starts = [[b for a, b in pairwise(side) if b.top - a.bottom > _PARAGRAPH_GAP * b.size] for side in sides]
+    return all(
+        sum(any(abs(one.top - other.top) < one.size / 4 for other in others) for one in own) * 2 < len(own)
+        for own, others in (starts, starts[::-1])
+    )
+
+
 def _are_columns(left: list[Piece], right: list[Piece], in_draw_order: bool) -> bool:
+    if _are_independent(left, right):
+        return True
     sides = [side for _, side in sorted((p.order, s) for s, half in enumerate((left, right)) for p in half)]
     switches = sum(a != b for a, b in pairwise(sides))
     shorter, longer = sorted((left, right), key=len)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LIST_MARKS, TextBlock
+from dropdex.readers.layout.pieces import FIRST_TABLE_MARK, HYPHENS, LARGER, LIST_MARKS, TextBlock
 from dropdex.text.clauses import MAIN, Clause, clause_of
 from dropdex.text.vocabulary import is_unit, words
 
-LARGER = 1.15
 _MAX_CHARACTERS, _MAX_BOLD_CHARACTERS = 150, 200
 _MAX_TITLE = 120  # In characters, of a heading that is cited.
 _LONG_PARAGRAPH = 300
@@ -28,6 +27,8 @@ _CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
 _REMARK = re.compile(rf" \([^()]*\b(?:unaudited|continued|{words('scales')})\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
+_STREET = re.compile(r"(?!(?:19|20)\d\d )\d{3,5} ")
+_MAX_SUBCLAUSE = 25
 _CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
 # Contracts set such terms in capitals.
 _STATEMENT = re.compile(r"\b(?:IS|ARE|SHALL|WILL|MUST|DO|DOES) NOT\b")
@@ -44,7 +45,9 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
     clauses = [clause_of(block.text) for block in blocks]
     for at, (block, clause) in enumerate(zip(blocks, clauses, strict=True)):
         rank = MAIN if _UNNUMBERED.fullmatch(block.text) else clause.rank if clause else None
-        if clause and not clause.runs_in and _is_listed(blocks, clauses, at):
+        if clause and (
+            _is_measure(clause, clauses) or (not clause.runs_in and _is_listed(blocks, clauses, at))
+        ):
             continue
         if _may_be_heading(block):
             is_large = block.size > LARGER * body and not _is_like_prose(block, prose)
@@ -56,7 +59,7 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
             ):
                 is_like_earlier = any(each.title and each.level == level for each in found[:at])
                 is_sure = rank is not None or is_like_earlier or _heads_text(blocks, at)
-                title = label_of(block.text) if is_sure else ""
+                title = label_of(block.text) if is_sure and not _STREET.match(block.text) else ""
                 found[at] = replace(block, kind="heading", level=level, title=title)
                 after_capitals |= own == _CAPITALS
                 continue
@@ -93,6 +96,15 @@ def has_size(block: TextBlock, level: int) -> bool:
 def of_unnumbered(size: float) -> int:
     """The highest level of an unnumbered heading of this size."""
     return _CAPITALS - 10 * round(size)
+
+
+def _is_measure(clause: Clause, clauses: Sequence[Clause | None]) -> bool:
+    """As "12.85" in a drawing is. A clause with so high a number has a neighbour."""
+    is_high = clause.label[0].isdecimal() and max(clause.number[1:], default=0) > _MAX_SUBCLAUSE
+    return is_high and not any(
+        other and other.number[:-1] == clause.number[:-1] and (other.follows(clause) or clause.follows(other))
+        for other in clauses
+    )
 
 
 def _is_listed(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at: int) -> bool:

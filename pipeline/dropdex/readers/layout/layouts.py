@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from dropdex.readers.layout.lines import TextLine, text_lines
-from dropdex.readers.layout.pieces import Piece, continues_sentence, join_lines, right_to_left
+from dropdex.readers.layout.pieces import (
+    CELL_GAP,
+    LARGER,
+    Piece,
+    continues_sentence,
+    join_lines,
+    right_to_left,
+)
 from dropdex.readers.layout.values import is_figure
 from dropdex.text.vocabulary import is_caption, is_unit
 
@@ -14,19 +21,14 @@ from dropdex.text.vocabulary import is_caption, is_unit
 _NUMBER = re.compile(
     r"\S{1,2}|[(\[]?\w{1,5}[.)\]]|(?:[^\W\d]{2,12} |§ ?)?(?:\d[\d.]{0,9}[A-Za-z]?|[IVXL]+)[.:)]?"
 )
-_CELL_GAP = 1.8  # In ems. Justified text has no wider space.
+_MAX_MARK = 3  # In characters. A shorter text may be a bullet, or part of a formula.
 _NUMBER_GAP = 5  # In ems, from a list's number to its text.
 _FLUSH = 0.1  # In ems. Cells of one column begin this near to each other.
 _MAX_GAP = 48  # In points, between two lines of one layout.
 _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
 _WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
-_LARGER = 1.15  # Times the size of the cells. Larger text is a heading.
-_HEADING_SIZE = (
-    13  # In points. A line by itself with two texts, such as a title and a date, may be a heading.
-)
-_MAX_LABELS = (
-    8  # Lines between two rows that begin at the left edge, such as the details of an invoice's item.
-)
+_HEADING_SIZE = 13  # In points. A line with two texts, such as a title and a date, may then be a heading.
+_MAX_LABELS = 8  # Lines at the left edge between two rows, such as the details of an invoice's item.
 _MAX_TITLES = 4  # In lines: a company, a statement, its period and its unit.
 _TITLE_GAP = 3  # In ems, below a title.
 _FULL_LINE = 70  # In characters. A longer line goes on in the next, unless it ends a sentence.
@@ -57,7 +59,7 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
         yield region
         return
     parts = [slice(run.start, run.stop) for run in runs]
-    layouts = [Layout(lines[part], [], _is_one(lines[part], numbers[part])) for part in parts]
+    layouts = [Layout(lines[part], [], _is_one(lines[part], tables)) for part in parts]
     for at, (above, below) in enumerate(pairwise([range(0), *runs, range(len(lines), len(lines))])):
         between = lines[above.stop : below.start]
         titles = _titles(between, lines[below.start], lines[above[-1]] if above else None) if below else ()
@@ -73,14 +75,18 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
             yield layouts[at]
 
 
-def _is_one(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> bool:
-    if found := set[int]().union(*tables):
-        return len(found) == 1 and tables.count(set()) <= _MAX_TITLES
+def _is_one(lines: Sequence[TextLine], tables: Mapping[int, int]) -> bool:
+    numbers = [{tables.get(id(piece)) for piece in line.pieces} for line in lines]
+    if found := set[int | None]().union(*numbers) - {None}:
+        is_alone = all(len(each) == 1 for each in numbers)
+        return len(found) == 1 and is_alone and numbers.count({None}) <= _MAX_TITLES
     return all(len(line.cells) == 2 for line in lines)
 
 
 def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[range]:
-    spaced = [at for at in range(len(lines)) if tables[at] or _has_columns(lines, at)]
+    spaced = [
+        at for at in range(len(lines)) if tables[at] or _has_columns(lines, at) or _is_staggered(lines, at)
+    ]
     last = {number: at for at in spaced for number in tables[at]}
     runs: list[range] = []
     open_until = -1
@@ -93,9 +99,10 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
     floor = 0
     for run, following in pairwise([*runs, range(len(lines), len(lines))]):
         start, stop = run.start, run.stop
-        while start > floor and _belongs(lines[start - 1], lines[start], lines[run.start], above=True):
+        rows = [lines[at] for at in run if lines[at].cells[1:]] or lines[start:stop]
+        while start > floor and _belongs(lines[start - 1], lines[start], rows[0], above=True):
             start -= 1
-        while stop < following.start and _belongs(lines[stop], lines[stop - 1], lines[run[-1]], above=False):
+        while stop < following.start and _belongs(lines[stop], lines[stop - 1], rows[-1], above=False):
             stop += 1
         first = lines[start]
         may_be_heading = len(first.cells) <= 2 and (first.is_bold or first.size >= _HEADING_SIZE)
@@ -113,7 +120,7 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
     cells = _without_number(line.cells)
     if len(cells) < 2:
         return False
-    if any(b.left - a.right > _CELL_GAP * max(a.size, b.size) for a, b in pairwise(cells)):
+    if any(b.left - a.right > CELL_GAP * max(a.size, b.size) for a, b in pairwise(cells)):
         return True
     if sum(is_figure(cell.text) for cell in cells[1:]) * 2 >= len(cells):
         return True
@@ -126,6 +133,22 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
         for cell in other.cells[1:]
         for left in lefts
     )
+
+
+def _is_staggered(lines: Sequence[TextLine], at: int) -> bool:
+    """Whether the line stands beside another panel's text, on a baseline of its own."""
+    line, before, after = lines[at], lines[max(0, at - 1) : at], lines[at + 1 : at + 2]
+    beside = [other for other in (*before, *after) if _are_apart(line, other)]
+    if any(min(line.bottom, other.bottom) > max(line.top, other.top) for other in beside):
+        return True
+    return (
+        len(beside) == 2 and not _are_apart(*beside) and after[0].top - before[0].bottom < _NEAR * line.size
+    )
+
+
+def _are_apart(one: TextLine, other: TextLine) -> bool:
+    gap = max(one.pieces[0].left - other.pieces[-1].right, other.pieces[0].left - one.pieces[-1].right)
+    return gap > CELL_GAP * one.size and min(len(one.pieces[0].text), len(other.pieces[0].text)) > _MAX_MARK
 
 
 def _without_number(cells: list[Piece]) -> list[Piece]:
@@ -164,7 +187,7 @@ def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
         above, lines[stop : stop + _MAX_LABELS]
     ):
         return True
-    if any(line.size > _LARGER * max(above.size, below.size) for line in titles):
+    if any(line.size > LARGER * max(above.size, below.size) for line in titles):
         return False
     if above.has_figures and not below.has_figures and are_names(below, lines[stop : stop + _MAX_LABELS]):
         return not any(line.is_bold or line.text.isupper() for line in titles)
@@ -193,14 +216,14 @@ def _are_level(upper: TextLine, lower: TextLine) -> bool:
 
 
 def _second_column(line: TextLine) -> float:
-    return line.cells[min(1, len(line.cells) - 1)].left
+    return line.cells[1].left if line.cells[1:] else line.cells[0].right
 
 
 def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) -> bool:
     """Whether a line with no columns of its own is a wrapped cell, or a value, of the first or last row."""
     if max(line.top - neighbour.bottom, neighbour.top - line.bottom) > _NEAR * line.size:
         return False
-    if line.size > _LARGER * row.size or is_caption(line.text):
+    if line.size > LARGER * row.size or is_caption(line.text):
         return False
     first, last = line.cells[0], line.cells[-1]
     crossed = [cell for cell in row.cells if cell.right > first.left and cell.left < last.right]

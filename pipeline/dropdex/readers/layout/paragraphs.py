@@ -9,11 +9,13 @@ from typing import Literal
 
 from dropdex.model.content.blocks import Link
 from dropdex.readers.formats.text.plain import LIST_ITEM
-from dropdex.readers.layout.headings import LARGER, SENTENCE_END, with_headings
+from dropdex.readers.layout.headings import SENTENCE_END, with_headings
 from dropdex.readers.layout.layouts import Layout
 from dropdex.readers.layout.pieces import (
+    CELL_GAP,
     FIRST_TABLE_MARK,
     HYPHENS,
+    LARGER,
     LIST_MARKS,
     Line,
     Piece,
@@ -31,7 +33,6 @@ from dropdex.text.vocabulary import is_unit
 _LABEL = re.compile(r"(?:[^\s:]+ ){0,3}[^\s:]*: .*[\w)]$")
 _SHORT_LINE = 60  # In characters.
 _MAX_PITCH = 2.4  # In ems: double spacing.
-_CELL_GAP = 1.8  # In ems. Justified text has no wider space.
 _OTHER_SIZE = 0.25  # Of the larger size. Lines that differ more are never one paragraph.
 _SAME_SIZE = 0.05  # Of a font's size.
 _PARAGRAPH_STEP = 1.3  # In the region's line spacing. A longer step begins a paragraph.
@@ -114,7 +115,7 @@ def _is_item(text: str) -> bool:
 def _has_cells(line: Line) -> bool:
     """As a title and a date have, on a line that is no part of a layout."""
     cells = line[1:] if len(line[0].text) <= 3 else line  # Ignore the gap after a bullet or a list number.
-    return any(max(b.left - a.right, a.left - b.right) > _CELL_GAP * a.size for a, b in pairwise(cells))
+    return any(max(b.left - a.right, a.left - b.right) > CELL_GAP * a.size for a, b in pairwise(cells))
 
 
 def _continues(

@@ -19,6 +19,8 @@ _DOUBLE_SPACED = 1.05  # In ems, between one line and the next.
 # A line of a cell that may continue on the next line.
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+,? ){1,6}[^\W\d_]+[,-]?")
 WIDE_GAP = 0.9  # In ems: more than a space, less than the narrowest gutter.
+CELL_GAP = 1.8  # In ems. Justified text has no wider space.
+LARGER = 1.15  # Times the size of the text around it. Larger text may be a heading.
 FIRST_TABLE_MARK = "\U00100000"  # In a plane for private use. It stands for a table among the text.
 LIST_MARKS = ("•", "☐", "☒", "☑")  # Each begins an item of a list.
 SOFT_HYPHEN = "\xad"

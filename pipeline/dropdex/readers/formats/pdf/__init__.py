@@ -102,6 +102,7 @@ class _Pages:
         self._fallback = FallbackReader(source)
         self._features = Features(source, self._fallback)
         self._page_infos: dict[int, _PageInfo | None] = {}
+        self._last: tuple[int, tables.Page] | None = None
         self._continuation = tables.Continuation(source.data, lambda number: self._page(number).edges)
 
     def items(self, number: int) -> Iterator[Item]:
@@ -110,7 +111,9 @@ class _Pages:
             self._document.warn(DAMAGED, number)
         for problem in info.layer.problems if info and info.state != "garbled" else ():
             self._document.warn(problem, number)
-        page = self._page(number)
+        page, last = self._page(number), self._last
+        page.follow(lambda: last[1] if last and last[0] == number - 1 else self._page(number - 1))
+        self._last = number, page
         before, parts = self._continuation.before(number, page.edges), page.blocks
         if info and info.state in ("scanned", "garbled"):
             parts = [*parts, *self._recognised(number, info)]

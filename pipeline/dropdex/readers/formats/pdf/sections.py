@@ -17,10 +17,13 @@ from dropdex.readers.layout.headings import IN_TEXT, MAX_GAP, has_size, of_unnum
 from dropdex.readers.layout.pieces import RIGHT_TO_LEFT
 from dropdex.text.clauses import clause_of
 from dropdex.text.outline import UNTITLED, Outline
+from dropdex.text.vocabulary import is_unit
 
 # A job reads back to the last bookmark, so the distance has a limit. What ends further on, ends for its page only.
 _MAX_PAGES = 20
 _PROSE = 150  # In characters.
+_MAX_TITLE = 50  # In characters, of a line in the font of the text.
+_PANEL = 12  # In ems. Text that ends sooner below the top of the next column is a panel, and not a column.
 
 
 class _Open:
@@ -65,6 +68,10 @@ class _Guessed:
         self._right: list[int] = []  # The levels of the headings in the right half of the text.
         self._expected: set[object] = set()  # The numbers that would go on with this page's lists.
         self._previous: TextBlock | None = None
+        self._title: TextBlock | None = None  # The last heading.
+        prose = sum(len(block.text) for block in blocks if len(block.text) > _PROSE)
+        laid_out = sum(len(line.text) for block in blocks if block.layout for line in block.layout.lines)
+        self._is_prose = 2 * prose > laid_out + sum(len(block.text) for block in blocks)
 
     @property
     def _is_titled(self) -> bool:
@@ -84,7 +91,7 @@ class _Guessed:
                 sections += [Section(UNTITLED, clause.label, True)] * (not self.outline.is_numbered)
         self._expected.add(clause and clause.next)
         sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
-        self._previous = block
+        self._previous, self._title = block, block if block.kind == "heading" else self._title
         if block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
             sections.append(Section(block.level, block.title, block.level != IN_TEXT or bool(block.title)))
@@ -92,9 +99,13 @@ class _Guessed:
 
     def _in_doubt(self, block: TextBlock, is_numbered: bool) -> Iterator[int]:
         """The levels of sections that may not reach the block. They are not cited, but `read` goes on."""
-        if self._previous and not _flows(self._previous, block):
-            unnumbered = takewhile(lambda each: not each.clause, reversed(self.outline.open))
-            yield from [each.level for each in unnumbered][-1:]
+        unnumbered = [each.level for each in takewhile(lambda e: not e.clause, reversed(self.outline.open))]
+        # On a bill or a form, the sizes of two headings do not tell whether one is part of the other.
+        is_panel = block.kind == "heading" and not self._is_prose and (block.title or not self._is_titled)
+        if self._previous and (is_panel or not _flows(self._previous, block)):
+            yield from unnumbered[-1:]
+        elif self._previous and not self._is_titled and _may_be_title(block, self._previous):
+            yield from unnumbered[:1]
         if block.across[0] < self._middle:  # A panel's heading does not label what stands to its left.
             yield from self._right
             self._right = []
@@ -106,12 +117,8 @@ class _Guessed:
             yield from (
                 each.level for each in self.outline.open if each.clause and has_size(block, each.level)
             )
-        if (
-            block.layout
-            and (title := self._previous)
-            and title.level is not None
-            and _has_sibling(block.layout, title)
-        ):
+        title = self._previous if self._previous and self._previous.level is not None else self._title
+        if block.layout and title and title.level is not None and _has_sibling(block.layout, title):
             yield title.level
         if block.layout and not self._is_titled and (line := block.layout.lines[0]).pieces[0].bold:
             # A bold title, alone or beside the names of columns.
@@ -199,6 +206,12 @@ def _flows(previous: TextBlock, block: TextBlock) -> bool:
     """Whether the block goes on from the previous one. On a form or a bill, the next panel does not."""
     if block.layout and not block.layout.is_one:
         return False
+    if (
+        block.kind == "heading"
+        and block.top < previous.top
+        and previous.bottom - block.top < _PANEL * block.size
+    ):
+        return False
     if len(previous.text) > _PROSE and block.kind != "line":
         return True  # Prose goes on in the next column, and below a picture.
     gap = block.top - previous.bottom
@@ -207,11 +220,27 @@ def _flows(previous: TextBlock, block: TextBlock) -> bool:
     return not (previous.layout and block.layout)
 
 
+def _may_be_title(block: TextBlock, previous: TextBlock) -> bool:
+    """Whether a few words on a line of their own may begin another section, although no font sets them apart."""
+    text = block.text
+    if (
+        block.kind != "paragraph"
+        or block.level is not None
+        or len(text) > _MAX_TITLE
+        or previous.text[-1] == ":"
+    ):
+        return False
+    return text[0].isupper() and text[-1].isalpha() and ": " not in text and not is_unit(text)
+
+
 def _has_sibling(layout: Layout, title: TextBlock) -> bool:
     """Whether a list of labels and values has a line in its title's style. A table's sections are below its names."""
     first = layout.lines[0]
     return (first.has_figures or first.cells[0].text.endswith(":")) and any(
-        len(line.cells) == 1 and line.is_bold and title.bold and round(line.size) == round(title.size)
+        len(line.cells) == 1
+        and line.is_bold == title.bold
+        and (title.bold or title.kind == "heading")
+        and round(line.size) == round(title.size)
         for line in layout.lines
     )
 

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
+from math import dist
 from typing import NamedTuple
 
 from dropdex.errors import Problem
@@ -22,6 +24,7 @@ _REACH = 2.5  # In ems, between a box and its label.
 _SQUARE = 0.15  # Of a box's width: how much its height may differ.
 _MAX_INNER_MARK = 0.75  # Of its box's width. A wider square or circle is the box's own fill.
 _MAX_TICK = 1.6  # Of its box's width. A tick may stick out.
+_OFF_CENTRE = 0.1  # Of a box's width.
 _MIN_BOX = 0.6  # In ems of its label. A smaller square is a bullet.
 _CHECK_POINTS = 3  # Of a ✓ that is drawn with straight lines. No chart has it as a pattern.
 _MAX_POINTS = 24  # Of a cross or a hatching. A mark made by hand has more.
@@ -73,7 +76,7 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], areas: list[Box], field
         is_box = (ticked or (frame.stroked and not frame.coloured)) and all(
             word.text in _TICKS for word in inside
         )
-        if is_box and not any(_touch(frame, other) for other in frames):
+        if is_box and not _is_icon(frame, marks) and not any(_touch(frame, other) for other in frames):
             found.append(_Found(frame, row, inside, marks))
     charts = _charts(pieces, areas) if found else []
     found = [box for box in found if not _is_legend(box.frame, found, charts)]
@@ -85,6 +88,16 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], areas: list[Box], field
     pieces[:] = [piece for piece in pieces if piece.words]
     # Empty boxes on a form that has fields are for use on paper.
     return read and (not fillable or any(box.ticked for box in found))
+
+
+def _is_icon(frame: Shape, marks: list[Shape]) -> bool:
+    """The two bars of a cross have one centre. The letters of a logo, or the parts of an icon, do not."""
+    centres = [
+        ((mark.left + mark.right) / 2, (mark.top + mark.bottom) / 2) for mark in marks if not mark.stroked
+    ]
+    return any(
+        dist(one, other) > _OFF_CENTRE * (frame.right - frame.left) for one, other in pairwise(centres)
+    )
 
 
 def _is_legend(frame: Shape, boxes: list[_Found], charts: list[Box]) -> bool:

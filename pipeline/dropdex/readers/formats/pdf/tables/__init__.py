@@ -3,13 +3,14 @@
 Tables are also looked for by their rules and their alignment. What is found only labels the rows, for search and SQL.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
+from dropdex.model.content.blocks import TableHead
 from dropdex.readers.formats.pdf.drawings import Rule
-from dropdex.readers.formats.pdf.tables import continuation, sideways
+from dropdex.readers.formats.pdf.tables import continuation, sideways, strays
 from dropdex.readers.formats.pdf.tables.columns import columns_of
 from dropdex.readers.formats.pdf.tables.continuation import Continuation, Edges, Open, Top
 from dropdex.readers.formats.pdf.tables.found import FoundTable
@@ -50,9 +51,34 @@ class Page:
         ]
         self.blocks = arrange([*main, *names], True, [table.pieces for table in self._found])
         self._layouts = [block.layout for block in self.blocks if block.layout and block.layout.lines[1:]]
-        self._upright = {id(block.layout) for block in self.blocks}
+        self._upright = {id(block.layout) for block in self.blocks if block.layout}
         self.blocks += [block for pieces in others for block in arrange(pieces, True)]
         self._labelled: dict[int, Labelled] = {}
+        self._lacking: FoundTable | None = None  # Its first rows are on the previous page.
+        self._unjoined: TableHead | None = (
+            None  # Of the previous page's last table, which has more rows here.
+        )
+
+    def follow(self, previous_page: Callable[[], "Page"]) -> None:
+        """Note the rows that run over the page break, in case a letterhead or a long footer hides that they do."""
+        if self._number == 1 or not self._upright:
+            return
+        own, earlier = self._seen, (previous := previous_page())._seen
+        for table in own.tables[:1]:
+            self._lacking = table if strays.repeats_header(table, own, earlier) else None
+        for table in earlier.tables[-1:] if previous._found[-1:] == earlier.tables[-1:] else ():
+            top, bottom = previous._extent
+            is_low = table.bottom > (top + bottom) / 2
+            if strays.repeats_header(table, earlier, own) or (is_low and strays.goes_on(table, earlier, own)):
+                self._unjoined = head_of(table, Layout([], []), False)
+
+    @cached_property
+    def _seen(self) -> strays.Seen:
+        layouts = [
+            block.layout for block in self.blocks if block.layout and id(block.layout) in self._upright
+        ]
+        lines = sorted((line for each in layouts for line in each.lines), key=lambda line: line.top)
+        return strays.Seen(lines, [each for each in self._found if each.header and not each.tentative])
 
     def items(self, layout: Layout, before: Open | None) -> Iterator[LaidOut]:
         """`before` is the table that reached the foot of the previous page."""
@@ -60,13 +86,24 @@ class Page:
             Rules(self._ruling.horizontal, self._ruling.vertical) if id(layout) in self._upright else Rules()
         )
         tables = self._tables(layout)
-        if not (before and layout is self._first and (top := self.edges.top)):
+        if self._lacking and any(table is self._lacking for table in self._in(layout)):
+            at = [id(table.pieces) for table in tables].index(id(self._lacking.pieces))
+            tables[at] = _unsure(tables[at])
+        first, top = self._first, self.edges.top
+        repeats = lines_up = goes_on = False
+        if before and first and top:
+            repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
+            may_go_on = (
+                first.lines[0].has_figures
+                and not top.has_own_header
+                and continuation.is_untitled(before, top)
+            )
+            goes_on = bool(before.head and (repeats or lines_up or may_go_on))
+        if self._unjoined and not goes_on:
+            tables, self._unjoined = [_missing_rows(layout, self._unjoined), *tables], None
+        if not (before and layout is first):
             return layout_items(layout, tables, rules)
-        repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
-        may_go_on = (
-            layout.lines[0].has_figures and not top.has_own_header and continuation.is_untitled(before, top)
-        )
-        if before.head and (repeats or lines_up or may_go_on):
+        if goes_on:
             tables = self._continued(layout, before, repeats, lines_up)
         carried = (
             Carried(before.page, before.titles, () if repeats else before.header)
@@ -173,13 +210,17 @@ class Page:
             first = continuation.under_earlier_header(found, before.labelled_columns) if lines_up else None
         if found and first:
             return [labelled(first, head, layout), *tables[not found.tentative :]]
-        # Rows may be missing from the earlier table, so it is no longer sure.
-        line = layout.lines[0]
-        row = TextRow(
-            line.top - line.size,
-            "",
-            (("", line.text),),
-            ("",) * len(head.columns),
-            replace(head, unsure=True),
-        )
-        return [Labelled((), [row], False), *tables]
+        return [_missing_rows(layout, head), *tables]
+
+
+def _missing_rows(layout: Layout, head: TableHead) -> Labelled:
+    """A row that makes the earlier table unsure, since it may lack the layout's rows."""
+    line, head = layout.lines[0], replace(head, continues=True, unsure=True)
+    return Labelled(
+        (), [TextRow(line.top - line.size, "", (("", line.text),), ("",) * len(head.columns), head)], False
+    )
+
+
+def _unsure(table: Labelled) -> Labelled:
+    head = next((replace(row.table, unsure=True) for row in table.rows if row.table), None)
+    return table._replace(rows=[row._replace(table=row.table and head) for row in table.rows])

@@ -122,14 +122,14 @@ def _is_cut(table: FoundTable, layout: Layout) -> bool:
     above = [line for line in layout.lines if line.middle < top and line.cells[1:]][-1:]
     below = [line for line in layout.lines if line.middle > bottom and line.cells[1:]][:1]
     return any(
-        top - line.bottom < BLANK_LINES * line.size and _is_in_columns(line, table) for line in above
-    ) or any(line.has_figures and _has_figure_in(line, table) for line in below)
+        top - line.bottom < BLANK_LINES * line.size and is_in_columns(line, table) for line in above
+    ) or any(line.has_figures and has_figure_in(line, table) for line in below)
 
 
-def _is_in_columns(line: TextLine, table: FoundTable) -> bool:
+def is_in_columns(line: TextLine, table: FoundTable) -> bool:
     places = [touched(table.columns, piece) for piece in line.pieces]
     return len(places) * 2 > len(table.columns) and all(len(place) == 1 for place in places)
 
 
-def _has_figure_in(line: TextLine, table: FoundTable) -> bool:
+def has_figure_in(line: TextLine, table: FoundTable) -> bool:
     return any(is_figure(piece.text) and touched(table.columns[1:], piece) for piece in line.pieces[1:])
