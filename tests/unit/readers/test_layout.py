@@ -4,7 +4,9 @@ import random
 
 import pytest
 
+from dropdex.errors import UsageError
 from dropdex.model.content.blocks import GAP
+from dropdex.readers.formats.pdf.tables.page import find_tables
 from tests.integration.judging import has
 from tests.unit.readers.test_pdf_tables import PROSE, STOCK, aligned, column, right, rule
 from tests.unit.search.indexed_project import IndexedProject, embed
@@ -208,3 +210,67 @@ def test_the_sign_of_an_empty_field_does_not_take_a_figure_from_another_column(r
     items += [(72, 686, "Fire"), (200, 686, "$5,000"), (72, 672, "Benefits"), (200, 672, "$")]
     shown = read(pdf([*items, right(540, 672, "12.00")]), "a.pdf").shown
     assert has(shown, "Premium: 12.00") and "$12.00" not in shown
+
+
+def test_panels_whose_lines_have_no_common_baseline_are_laid_out(read, pdf):
+    items = [(72, 700 - 12 * at, text) for at, text in enumerate(["Account number:", "2966", "Bill to:"])]
+    items += [(330, 706 - 12 * at, text) for at, text in enumerate(["Questions?", "Call us", "555 0100"])]
+    lines = read(pdf(items), "a.pdf").shown.splitlines()
+    assert [line.strip() for line in lines if line.startswith("   ")] == ["Questions?", "Call us", "555 0100"]
+
+
+def test_two_lists_side_by_side_are_read_one_after_the_other_however_they_are_drawn(read, pdf):
+    items = []
+    for x, side, size in ((60, "Left", 3), (320, "Right", 4)):
+        y = 700
+        items.append((x, y + 14, f"{side} title"))
+        for number in range(5):
+            items += [(x + 14, y, "•"), (x + 24, y, f"{side} item number {number} begins here")]
+            items += [(x + 24, y - 12 * n, f"and goes on in {side.lower()} line {n}") for n in range(1, size)]
+            y -= 12 * size + 9
+    text = read(pdf(sorted(items, key=lambda item: -item[1])), "a.pdf").shown
+    assert text.index("Left item number 4") < text.index("Right title") < text.index("Right item number 0")
+    assert "• Right item number 2 begins here and goes on in right line 1 and goes on in right line 2" in text
+
+
+def invoice_page(first, header=True):
+    """With so many lines above and below its rows that the table does not reach the page's edges."""
+    rows = [[f"Part {first + row}", "2", f"{first + row}.50"] for row in range(4)]
+    head = [(72, 760 - 14 * at, f"Acme Ltd, letterhead line {word}") for at, word in enumerate("abcdef")]
+    foot = [
+        (72, 130 - 12 * at, f"Registered office and bank, line {word}") for at, word in enumerate("abcdef")
+    ]
+    return [*head, *aligned([["Item", "Count", "Price"]] * header + rows, y=330), *foot]
+
+
+@pytest.fixture
+def invoices(tmp_path, pdf):
+    project = IndexedProject(tmp_path, lambda _: embed("any"))
+
+    def query(pages, table="t1"):
+        project.put_file("a.pdf", pdf(*pages))
+        return project.view.query("a.pdf", f'SELECT sum("Price") FROM "{table}"').rows
+
+    return query
+
+
+def test_a_sum_over_one_of_two_pages_with_the_same_columns_is_refused(invoices):
+    pages = [invoice_page(1), invoice_page(5)]
+    with pytest.raises(UsageError, match="may go on, with the same columns, in t2 on page 2"):
+        invoices(pages)
+    assert invoices(pages, "a.pdf#t1,t2") == [[40]] and invoices(pages, "t1:alone") == [[12]]
+
+
+def test_a_table_whose_rows_go_on_below_a_letterhead_is_not_summed(invoices):
+    with pytest.raises(UsageError, match="could not be told for sure"):
+        invoices([invoice_page(1), invoice_page(5, header=False)])
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_table_is_not_summed_if_its_part_on_another_page_was_not_found(invoices, monkeypatch, lost):
+    def find(main, *others):
+        return [] if any(piece.text == f"Part {4 * lost}" for piece in main) else find_tables(main, *others)
+
+    monkeypatch.setattr("dropdex.readers.formats.pdf.tables.find_tables", find)
+    with pytest.raises(UsageError, match="could not be told for sure"):
+        invoices([invoice_page(1), invoice_page(5)])

@@ -40,6 +40,7 @@ class Loaded:
     odd_rows: list[OddRow]
     lost_rows: bool
     lost_columns: int
+    header: frozenset[str]  # In lower case. An unsure table has one too, although it has no columns.
 
 
 def load(db: Db, version_id: int, copy: sqlite3.Connection) -> list[Loaded]:
@@ -106,7 +107,8 @@ class _Loader:
         )
         sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
         profiles = [] if unsure else [column.profile for column in columns]
-        return Loaded(table, sample, profiles, odd_rows, lost_rows, max(self._width - MAX_COLUMNS, 0))
+        header = frozenset(column.name.lower() for column in columns)
+        return Loaded(table, sample, profiles, odd_rows, lost_rows, max(self._width - MAX_COLUMNS, 0), header)
 
     def _see(self, parts: Iterator[StoredRows]) -> list[tuple[Row, int]]:
         """Returns the rows that are too long, unless most are, with the width of their header."""

@@ -12,9 +12,9 @@ from dropdex.library import child
 from dropdex.library.tables import sandbox
 from dropdex.library.tables.kinds import Kind
 from dropdex.library.tables.loading import MAX_COLUMNS
-from dropdex.library.tables.rewriting import MAX_DECIMALS, refuse
+from dropdex.library.tables.rewriting import MAX_DECIMALS
 from dropdex.library.tables.stacks import Stack
-from dropdex.library.tables.statement import Statement, table_name
+from dropdex.library.tables.statement import Statement, refuse, table_name
 from dropdex.library.tables.trials import SCALE, Plan, Trial
 from dropdex.model.results.tables import QueryResult, Value, quoted
 from dropdex.text.cells import UNCALCULATED

@@ -6,33 +6,32 @@ What has no clear meaning is refused, or becomes a `Variant`: the query in its o
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from dropdex.errors import UsageError
 from dropdex.library.tables import dates, numbers, statement
 from dropdex.library.tables.columns import IN_LIST
+from dropdex.library.tables.comparisons import Comparison, comparisons
 from dropdex.library.tables.kinds import Kind, Kinds, branches
 from dropdex.library.tables.stacks import Stack, Unit, disagree
-from dropdex.library.tables.statement import Edit, Node, Statement, above, bare, function
+from dropdex.library.tables.statement import (
+    Edit,
+    Node,
+    Statement,
+    above,
+    bare,
+    function,
+    literal,
+    refuse,
+    suggestion,
+)
 from dropdex.model.results.tables import quoted
 from dropdex.text import vocabulary
 from dropdex.text.cells import Order, day_of
 
 MAX_DECIMALS = 8  # A figure with more is itself the result of a division, and is not rounded.
-_MAX_QUOTED_SQL = 600  # In characters.
-_OPERATORS: dict[type, str] = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.NullSafeEQ: "is",
-    exp.NullSafeNEQ: "is",
-    exp.Is: "is",
-}
-_OPERATORS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.Like: "like", exp.Glob: "glob"}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ISO_START = re.compile(r"\d{4}(?:-\d\d)?")
 _DATE_PATTERN = re.compile(r"[%*][\d_?%*: -]*|[\d_?]{1,4}(?:[%*-][\d_?%*: -]*)?|\D*")
 _DATE_CUTS = {
@@ -58,53 +57,6 @@ class Variant(NamedTuple):
     cause: str
     remedy: str
     hides_rows: bool = False  # Only a difference that a NULL in the result does not show counts.
-
-
-class Comparison(NamedTuple):
-    node: Node
-    subject: Node
-    operator: str
-    other: Node
-    is_direct: bool = True  # Otherwise `other` is a literal that reaches it from elsewhere, as from a CTE.
-
-    @property
-    def is_negative(self) -> bool:
-        count, node = (self.operator == "<>") + bool(self.node.args.get("negate")), self.node.parent
-        while isinstance(node, exp.Paren | exp.Not | exp.Connector | exp.Escape):
-            count, node = count + isinstance(node, exp.Not), node.parent
-        return count % 2 == 1
-
-
-def comparisons(parsed: Statement) -> Iterator[Comparison]:
-    """Each of them from both sides."""
-    for node in parsed.nodes:
-        if operator := _OPERATORS.get(type(node)):
-            pairs = [(operator, node.expression)]
-        elif isinstance(node, exp.Between):
-            pairs = [(">=", node.args["low"]), ("<=", node.args["high"])]
-        elif isinstance(node, exp.In):
-            pairs = [("=", each) for each in node.expressions or filter(None, [node.args.get("query")])]
-        elif isinstance(node, exp.Case) and node.this:
-            pairs = [("=", each.this) for each in node.args["ifs"]]
-        else:
-            continue
-        for operator, other in pairs:
-            yield Comparison(node, bare(node.this), operator, bare(other))
-            if operator not in ("like", "glob"):
-                yield Comparison(node, bare(other), _MIRRORED.get(operator, operator), bare(node.this))
-
-
-def refuse(message: str, remedy: str) -> NoReturn:
-    raise UsageError("ambiguous", message, remedy)
-
-
-def suggestion(parsed: Statement, edits: list[Edit]) -> str:
-    sql = parsed.edited(edits).strip()
-    return f" This works: {sql}" * (len(sql) <= _MAX_QUOTED_SQL)
-
-
-def literal(value: object) -> str:
-    return "'{}'".format(value.replace("'", "''")) if isinstance(value, str) else f"({value!r})"
 
 
 class Rewriting:
@@ -372,7 +324,7 @@ class Rewriting:
         if not isinstance(value, exp.Literal):
             if other.type == "number":
                 refuse(problem, remedy)
-            if other.type == "text" and not other.is_from_cells and each.operator in _MIRRORED:
+            if other.type == "text" and not other.is_from_cells and each.is_order:
                 self.edits.append(self._edit(value, "_day(", ")"))
             if kind.has_times and other.type == "date" and not other.has_times:
                 self.edits.append(self._edit(each.subject, "substr(", ", 1, 10)"))
@@ -386,13 +338,11 @@ class Rewriting:
             length = len(text) if _ISO_START.fullmatch(text) else 10
             # A day, a month or a year lasts to its end. "~" sorts after all that can follow it.
             is_period = length < 10 or kind.has_times
-            is_padded = each.is_direct and each.operator in _MIRRORED
+            is_padded = each.is_direct and each.is_order
             self._date_literal(value, "~" * (is_period and is_padded and each.operator in ("<=", ">")))
             if is_period and not is_padded:
                 self.edits.append(self._edit(each.subject, "substr(", f", 1, {length})"))
-        elif any(map(str.isdigit, text)) or (
-            text and (each.operator in _MIRRORED or vocabulary.month_number(text))
-        ):
+        elif any(map(str.isdigit, text)) or (text and (each.is_order or vocabulary.month_number(text))):
             refuse(problem, remedy)
 
     def _date_literal(self, node: Node, end: str) -> None:
@@ -418,10 +368,8 @@ class Rewriting:
                 self.edits.append(self._edit(value, text=literal(found[0])))
             elif (
                 not re.fullmatch(r"[-\d.%_*?]*" if is_pattern else "", text)
-                and (any(map(str.isdigit, text)) or each.operator in _MIRRORED)
-                and not any(
-                    "null" in field.readings for field in kind.fields if each.operator not in _MIRRORED
-                )
+                and (any(map(str.isdigit, text)) or each.is_order)
+                and not any("null" in field.readings for field in kind.fields if not each.is_order)
             ):
                 unit = f" in {kind.unit}" * bool(kind.unit)
                 refuse(
@@ -441,7 +389,7 @@ class Rewriting:
             )
 
     def _compare_text(self, each: Comparison, kind: Kind, other: Kind) -> None:
-        value, is_order = each.other, each.operator in _MIRRORED
+        value, is_order = each.other, each.is_order
         if each.operator in ("like", "glob") or not kind.is_from_cells:
             return
         if is_order and "%Y" in kind.form[1:]:

@@ -17,7 +17,7 @@ from dropdex.model.results.tables import Column, ColumnType, Table
 from dropdex.text import vocabulary
 
 SOURCE = "_source"
-OPTIONS = "all|keep|drop|null|dmy|mdy|point|comma|past|future|fill|blank|each|once|mixed|header"
+OPTIONS = "all|keep|drop|null|dmy|mdy|point|comma|past|future|fill|blank|each|once|mixed|header|alone"
 """Each settles a doubt. They follow a table's name, as in "t1:dmy"."""
 
 
@@ -42,13 +42,13 @@ class Part:
 
     @property
     def header(self) -> frozenset[str]:
-        return _header(self.loaded.table)
+        return self.loaded.header
 
     @property
     def alike(self) -> list[Table]:
         """Itself and the tables on its file's pages that may be parts of the same one."""
-        own, tables = self.loaded.table, (each.table for each in self.siblings if each.table.page)
-        return [t for t in tables if _header(t) == self.header and len({t.caption, own.caption} - {None}) < 2]
+        own, tables = self.loaded.table, (each.table for each in self.siblings if each.header == self.header)
+        return [t for t in tables if t.page and len({t.caption, own.caption} - {None}) < 2]
 
     def select(self, sql: str, *values: object) -> list[Any]:
         """From its copy. The SQL has {} for the table."""
@@ -133,10 +133,6 @@ class Stack:
         units = {part.loaded.table.unit for part in self.parts}
         unit, files = units.pop() if len(units) == 1 else None, len({part.source for part in self.parts})
         return Table(name, None, None, None, self.rows, columns, unit, files=files)
-
-
-def _header(table: Table) -> frozenset[str]:
-    return frozenset(column.name.lower() for column in table.columns)
 
 
 def split_options(name: str) -> tuple[str, set[str]]:

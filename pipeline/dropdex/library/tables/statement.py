@@ -7,11 +7,12 @@ import re
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import sqlglot
 from sqlglot import TokenType, exp
 
+from dropdex.errors import UsageError
 from dropdex.model.results.tables import quoted
 
 Node = exp.Expression
@@ -47,6 +48,7 @@ _KEYWORD = re.compile(
 _PREFIX = "\0"
 # The parser goes back and tries again, which for 30 joins without ON would take hours. This ends it.
 _MAX_NODES, _NODES_PER_TOKEN = 10_000, 4
+_MAX_QUOTED_SQL = 600  # In characters.
 
 
 class Edit(NamedTuple):
@@ -201,3 +203,16 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
 def table_name(table: exp.Table) -> str:
     """Without its quotes, sales.csv is the table csv in the database sales."""
     return table.name if table.db.lower() in ("", "main") else f"{table.db}.{table.name}"
+
+
+def refuse(message: str, remedy: str) -> NoReturn:
+    raise UsageError("ambiguous", message, remedy)
+
+
+def suggestion(parsed: Statement, edits: list[Edit]) -> str:
+    sql = parsed.edited(edits).strip()
+    return f" This works: {sql}" * (len(sql) <= _MAX_QUOTED_SQL)
+
+
+def literal(value: object) -> str:
+    return "'{}'".format(value.replace("'", "''")) if isinstance(value, str) else f"({value!r})"

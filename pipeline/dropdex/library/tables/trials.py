@@ -17,12 +17,12 @@ from dropdex.library.tables.columns import IN_LIST, Reading, affinity
 from dropdex.library.tables.copies import uri
 from dropdex.library.tables.kinds import Kinds
 from dropdex.library.tables.loading import MAX_COLUMNS
-from dropdex.library.tables.rewriting import Rewriting, literal, refuse, suggestion, unit_names
+from dropdex.library.tables.rewriting import Rewriting, unit_names
 from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
-from dropdex.library.tables.statement import Statement, table_name
+from dropdex.library.tables.statement import Statement, literal, refuse, suggestion, table_name
 from dropdex.library.tables.totals import OddRow
 from dropdex.library.tables.uses import Rows, Uses
-from dropdex.model.results.tables import Value, quoted
+from dropdex.model.results.tables import Table, Value, quoted
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 from dropdex.text.vocabulary import currency_and_power, words
@@ -230,20 +230,25 @@ class Plan:
         ]
 
     def _other_pages(self, stack: Stack) -> None:
+        """A table with the same columns on the next or the previous page is probably more of this one."""
         read = {(part.source, part.loaded.table.name) for each in self._tables for part in each.parts}
-        others = {
-            f"{table.name} on page {table.page}" + f" of {part.source}" * (len(stack.parts) > 1): None
-            for part in stack.parts
-            for table in part.alike
-            if (part.source, table.name) not in read
+        others = [(part, t) for part in stack.parts for t in part.alike if (part.source, t.name) not in read]
+        if not others:
+            return
+        places = {
+            f"{t.name} on page {t.page}" + f" of {p.source}" * (len(stack.parts) > 1): None for p, t in others
         }
-        if others:
-            name = f"{stack.parts[0].source}#{','.join(table.name for table in stack.parts[0].alike)}"
-            if len({part.source for part in stack.parts}) > 1:
-                name = f"{stack.name.rpartition('#')[0]}#*"
-            note = f"The table may go on, with the same columns, in {listed([*others], len(others), 20)}."
-            note += " The result lacks those rows."
-            self.notes[note + self._renamed(stack, ":".join([name, *sorted(stack.options)]))] = None
+        cause = f"The table may go on, with the same columns, in {listed([*places], len(places), 20)}."
+        name = f"{stack.parts[0].source}#{','.join(table.name for table in stack.parts[0].alike)}"
+        if len({part.source for part in stack.parts}) > 1:
+            name = f"{stack.name.rpartition('#')[0]}#*"
+        whole = self._renamed(stack, ":".join([name, *sorted(stack.options)]))
+        if any(table.unsure for _, table in others):
+            whole = " Some of them are not for SQL, so read those pages."
+        adjoins = any(_adjoin(part.loaded.table, table) for part, table in others)
+        if adjoins and "alone" not in stack.options and not self._uses.is_listing:
+            refuse(cause, f"Add :alone to the table's name if they are other tables.{whole}")
+        self.notes[f"{cause} The result lacks those rows.{whole}"] = None
 
     def _odd_rows(self, stack: Stack) -> None:
         steps: list[Step] = []
@@ -455,6 +460,10 @@ class Plan:
             ]
             converts = " If the SQL converts them itself, add :mixed to the table's name."
             self.trials.append(Trial(cause, remedy + converts, steps, allows="scale"))
+
+
+def _adjoin(one: Table, other: Table) -> bool:
+    return any(a.last_page and a.last_page + 1 == b.page for a, b in ((one, other), (other, one)))
 
 
 def _is_code(text: str) -> bool:

@@ -7,10 +7,19 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dropdex.library.tables.columns import IN_LIST
+from dropdex.library.tables.comparisons import Comparison, comparisons
 from dropdex.library.tables.kinds import Kind, Kinds, joined_by, sources
-from dropdex.library.tables.rewriting import Comparison, comparisons, refuse
 from dropdex.library.tables.stacks import Field, Part, Stack
-from dropdex.library.tables.statement import Node, Statement, above, bare, cte_of, function, is_aggregate
+from dropdex.library.tables.statement import (
+    Node,
+    Statement,
+    above,
+    bare,
+    cte_of,
+    function,
+    is_aggregate,
+    refuse,
+)
 
 Rows = dict[Part, set[int]]
 
