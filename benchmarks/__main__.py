@@ -12,7 +12,19 @@ from pathlib import Path
 from benchmarks import machine
 from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure
-from benchmarks.rows import checks, crowd, daemon, edits, large, questions, remote, scale, starts, throughput
+from benchmarks.rows import (
+    checks,
+    crowd,
+    daemon,
+    edits,
+    large,
+    pages,
+    questions,
+    remote,
+    scale,
+    starts,
+    throughput,
+)
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "cold": throughput.cold,
@@ -26,6 +38,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "crowd": crowd.crowd,
     "edits": edits.edits,
     "starts": starts.starts,
+    "pages": pages.pages,
     "scale": scale.scale,
     "find": scale.find,
     "million": scale.million,

@@ -21,7 +21,7 @@ from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32
 
 _TARGET_SPEEDUP = {"VNNI": 3.0, "AVX2": 2.0}
 # No page of these needs OCR, which the baselines would skip.
-_PDFS = ("two-column-paper", "california-warn-report", "labor-review-columns", "census-disability-report")
+PDFS = ("two-column-paper", "california-warn-report", "labor-review-columns", "census-disability-report")
 _NO_TELEMETRY = {
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_TRACING_ENABLED": "false",
@@ -71,7 +71,7 @@ def filings(bench: Bench) -> Iterator[Figure]:
 
 def pdf(bench: Bench) -> Iterator[Figure]:
     """A first sync of four real PDFs, compared with (a) and (b)."""
-    project = _project_with(bench, [bench.data / "pdf" / "files" / f"{name}.pdf" for name in _PDFS])
+    project = _project_with(bench, [bench.data / "pdf" / "files" / f"{name}.pdf" for name in PDFS])
     yield from _compare_with_others(bench, project, project.first_sync(), None)
 
 

@@ -96,6 +96,7 @@ def test_without_write_there_are_only_read_only_tools(reader):
             "read_document",
             "query_table",
             "find_text",
+            "view_page",
             "status",
             "recall",
             "facts",

@@ -14,6 +14,7 @@ from dropdex.web import owner
 from dropdex.web.rendering import render_html
 from dropdex.web.tokens import TokenStore
 from tests.harness import Site, require, until
+from tests.parts import pdf
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
@@ -264,6 +265,26 @@ def test_closing_a_file_leaves_no_entry_in_the_history(page, drawer):
     page.wait_for_url(lambda url: "file=" not in url)
     page.go_forward()
     expect(drawer).to_be_visible()
+
+
+def test_a_link_shows_its_page_until_the_file_changes(site, page):
+    site.write("cited.pdf", pdf("The cover.", "Hotels cost 140 a night."))
+    hits = until(lambda: site.kb.search("hotels", scopes="cited.pdf").hits)
+    page.goto(hits[0].url)
+    expect(page.get_by_alt_text("Page 2")).to_be_visible()
+    site.write("cited.pdf", pdf("The cover.", "Taxis need a receipt."))
+    expect(page.locator("#changed")).to_be_visible()
+    assert page.locator("#drawer :is(img, .marked)").count() == 0
+    (site.knowledge / "cited.pdf").unlink()
+    until(lambda: "cited.pdf" not in [file.path for file in site.kb.status().files])
+
+
+def test_on_a_phone_the_panel_keeps_its_name_and_the_outage_in_view(page, drawer):
+    page.set_viewport_size({"width": 390, "height": 700})
+    drawer.evaluate("(drawer) => drawer.scrollBy(0, 2000)")
+    page.context.set_offline(True)
+    expect(drawer.get_by_role("alert")).to_be_in_viewport()
+    expect(drawer.locator("#drawer-name")).to_be_in_viewport()
 
 
 def test_an_outage_keeps_the_open_file(page, drawer):

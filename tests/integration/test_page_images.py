@@ -240,15 +240,16 @@ def test_a_password_that_is_also_a_name_is_covered_only_in_its_column(project):
     rows = (
         ("System", "User", "Password"),
         ("Router", "admin", "bob"),
+        ("Mail", "root", "root"),
         ("Wiki", "ann", "p@$$ !!"),
         ("CRM", "bob", "tr0ub4dor"),
     )
     cells = [(40 + 110 * x, 200 - 20 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
     picture = drawn(
-        project, made([INTRO, *cells, lambda canvas: canvas.grid(range(35, 400, 110), range(135, 220, 20))])
+        project, made([INTRO, *cells, lambda canvas: canvas.grid(range(35, 400, 110), range(115, 220, 20))])
     )
     assert has_ink(part(picture, 148, 177, 250, 193))
-    assert not any(has_ink(part(picture, 258, y - 3, 360, y + 13)) for y in (180, 160, 140))
+    assert not any(has_ink(part(picture, 258, y - 3, 360, y + 13)) for y in (180, 160, 140, 120))
 
 
 def test_a_private_key_is_covered_on_each_of_its_pages(project):

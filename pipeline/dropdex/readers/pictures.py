@@ -126,7 +126,7 @@ def own_size(data: bytes) -> Size | None:
 
 
 def _pixel_size(data: bytes) -> Size | None:
-    """From the header, since Pillow comes only with the ocr extra."""
+    """From the header, which is quicker than importing Pillow."""
     if data.startswith(b"\x89PNG") and len(data) >= 24:
         return struct.unpack_from(">II", data, 16)
     if data.startswith(b"GIF8") and len(data) >= 10:

@@ -1,6 +1,7 @@
 """Masks laid-out lines and grids. A secret may wrap there, or stand apart from the label that gives it away."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -34,11 +35,14 @@ class ShownMasker:
                 shown = self._in_grid(shown, [value for _, value in original.cells], block)
             if shown:
                 words = _WORD.findall(shown.text) if lost and not shown.columns else ()
+                # A password may be the same word as its user's name.
+                dropped = Counter(_WORD.findall(own_old)) - Counter(_WORD.findall(own_new)) if words else {}
                 # A hyphen at the end of a line is not in the joined text.
                 secret = {
                     word
                     for word in words
                     if ((part := word.rstrip("-")) in own_old and part not in own_new)
+                    or word in dropped
                     or (part in lost and part not in kept)
                 }
                 self._secret |= secret
