@@ -31,7 +31,7 @@ def local(folder, tmp_path):
     return dropdex.connect(tmp_path)
 
 
-@pytest.fixture(params=["folder", "url"])
+@pytest.fixture(params=["folder", pytest.param("url", marks=pytest.mark.slow)])
 def kb(request, local):
     return local if request.param == "folder" else request.getfixturevalue("served").kb
 

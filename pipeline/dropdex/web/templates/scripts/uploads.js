@@ -117,7 +117,7 @@ async function uploadChosen(form) {
   const folder = typedFolder($("folder"));
   const confirmed = await confirmFolders(jobs.map(({ path }) => joinPath(folder, path))).catch((error) => showToast(errorText(error), 8));
   form.ariaBusy = null;
-  confirmed?.paths.forEach((path, at) => queueUpload(jobs[at], { path, inNewFolder: confirmed.made.has(folderOf(path)) }));
+  confirmed?.paths.forEach((path, at) => queueUpload(jobs[at], { path, inNewFolder: confirmed.made.delete(folderOf(path)) }));
 }
 
 function queueUpload(job, changes) {
