@@ -9,6 +9,7 @@ from dropdex.chunking.boundaries import sentences
 from dropdex.ledger.answers.live_records import LiveChunk
 from dropdex.search.query.parsing import flat
 from dropdex.search.ranking.arrays import Floats, Ids
+from dropdex.search.ranking.fragments import containing
 from dropdex.search.ranking.keywords import Match, coverage, idf
 from dropdex.search.ranking.meaning import Meaning
 from dropdex.text.terms import terms
@@ -83,7 +84,7 @@ def _wording(candidates: Sequence[LiveChunk], fragments: Sequence[str]) -> Float
     if not fragments:
         return np.zeros(len(candidates), np.float32)
     texts = [flat(candidate.text) for candidate in candidates]
-    contains = np.array([[fragment in text for text in texts] for fragment in fragments], np.float32)
+    contains = containing(fragments, texts).astype(np.float32)
     weights = np.array([idf(count, len(texts)) for count in contains.sum(axis=1).tolist()], np.float32)
     return weights @ contains / float(weights.sum())
 
