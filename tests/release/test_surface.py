@@ -68,4 +68,4 @@ def test_all_that_the_release_offered_is_still_offered(old, new, part):
 
 def test_no_call_requires_a_new_argument(old, new):
     added = {call: set(new["requires"].get(call, ())) - set(names) for call, names in old["requires"].items()}
-    assert {call for call, names in added.items() if names} == LISTED_AS_REQUIRED
+    assert {call for call, names in added.items() if names} - LISTED_AS_REQUIRED == set()

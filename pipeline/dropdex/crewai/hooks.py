@@ -157,7 +157,7 @@ def _before_tool_call(context: ToolCallHookContext) -> bool:
 
 
 def _unknown_arguments(context: ToolCallHookContext) -> Problem | None:
-    tool = getattr(context.tool, "_original_tool", context.tool)
+    tool: Any = getattr(context.tool, "_original_tool", context.tool)
     if not members.is_our_tool(tool):
         return None
     given = (name for name, value in context.tool_input.items() if value is not None)
