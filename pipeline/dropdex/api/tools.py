@@ -33,6 +33,7 @@ _TABLE_LIST_CHARACTERS = 12_000
 _MAX_BUDGET = 40_000
 # Citations may add a tenth to a read's budget, and this many characters. They doubled it for very short sections.
 _CITATION_CHARACTERS = 1_000
+_NOT_READ = ("id", "version", "position", "title", "date", "score")  # They would double a short passage.
 _ROWS, _ROW_CHARACTERS, _CELL_CHARACTERS = 200, 8_000, 1_000
 
 
@@ -90,7 +91,7 @@ class DocumentTools:
         )
         if not result.hits and (searched := self.view.reading(scopes)).readiness().empty:
             result = replace(result, warnings=explain_empty(result.warnings, searched.scopes))
-        return answer(prompt.passages(result, self.tools), result, hits=_cited(result.hits))
+        return answer(prompt.passages(result, self.tools), result, hits=[*map(_cited, result.hits)])
 
     def list_documents(
         self,
@@ -117,7 +118,7 @@ class DocumentTools:
             found, documents=shown, next=found.next if len(shown) == len(found.documents) else None
         )
         found = replace(found, warnings=[self._with_nearest(gap) for gap in found.warnings])
-        dated = [each | {"date": each["date"] if each["has_own_date"] else None} for each in lean(shown)]
+        dated = [vars(each) | {"date": each.date if each.has_own_date else None} for each in shown]
         return answer(document_prompt.listing(found, searched, self.tools), found, "folders", documents=dated)
 
     def find_text(
@@ -168,7 +169,9 @@ class DocumentTools:
         """Read a document, or one page or section of it. Given only a source, it adds the outline and tables."""
         budget = min(budget or DEFAULT_READ_BUDGET, _MAX_BUDGET)
         found = self.view.read(source, page=page or None, heading=heading, start=start or None, budget=budget)
-        parts = _cited(found.passages, "title", "date", "score")
+        parts = [
+            {k: v for k, v in _cited(each).items() if v and k not in _NOT_READ} for each in found.passages
+        ]
         parts = fitting(parts, budget + budget // 10 + _CITATION_CHARACTERS)
         if rest := found.passages[len(parts) :]:
             found = replace(found, passages=found.passages[: len(parts)], next=Bookmark.of(rest[0]).start)
@@ -219,7 +222,7 @@ class DocumentTools:
         citation = document_prompt.citation(result, source)
         said, warnings = document_prompt.rows(result, source), document_prompt.condensed(result.warnings)
         sides = "tables", "sources", "notes"
-        return answer(said, result, *sides, citation=citation, warnings=warnings, tables=lean(result.tables))
+        return answer(said, result, *sides, citation=citation, warnings=warnings)
 
 
 def scopes_for(view: KnowledgeBase, scope: str | None) -> str | list[str] | None:
@@ -230,14 +233,8 @@ def scopes_for(view: KnowledgeBase, scope: str | None) -> str | list[str] | None
     return [each for each in view.scopes or () if within(each, folder)] or scope
 
 
-def _cited(hits: list[Hit], *without: str) -> list[dict[str, Any]]:
-    """Only the fields that tell a model something."""
-    unused = ("id", "version", "position", *without)
-    return [
-        {name: value for name, value in vars(hit).items() if value and name not in unused}
-        | {"cautions": prompt.cautions(hit), "start": Bookmark.of(hit).start}
-        for hit in hits
-    ]
+def _cited(hit: Hit) -> dict[str, Any]:
+    return vars(hit) | {"cautions": prompt.cautions(hit), "start": Bookmark.of(hit).start}
 
 
 def _tables_in(found: Reading, outline: Outline) -> list[Table]:
