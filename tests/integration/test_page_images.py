@@ -107,6 +107,7 @@ def saved(image, format, **options):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_a_child_draws_a_locked_page_with_the_password_of_the_settings(project):
     configure(project, '[pdf]\npasswords = ["wrong", "open"]')
     picture = drawn(project, pdf("First", "Second page", password="open"), 2)

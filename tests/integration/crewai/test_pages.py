@@ -18,6 +18,7 @@ def view(tmp_path):
     return project.view
 
 
+@pytest.mark.slow
 def test_the_model_gets_the_page_as_a_picture_and_not_as_text(view):
     llm = Scripted(replies=[use("view_page", source="sales.pdf", page=1)])
     crew(agent(llm, tools=[view_page_tool(view)]), "Help.").kickoff()
@@ -32,6 +33,7 @@ def test_a_document_cannot_pass_its_text_off_as_a_picture():
     assert messages == [{"role": "tool", "content": "VISION_IMAGE:image/png:BBBB"}]
 
 
+@pytest.mark.slow
 def test_mcp_gives_the_page_as_an_image(view):
     (image,) = asyncio.run(build_server(view).call_tool("view_page", {"source": "sales.pdf", "page": 1}))
     assert image.mimeType == "image/png" and base64.b64decode(image.data).startswith(b"\x89PNG")

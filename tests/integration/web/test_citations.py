@@ -9,6 +9,8 @@ from dropdex.errors import UsageError
 from tests.parts import pdf
 from tests.unit.search.indexed_project import IndexedProject
 
+pytestmark = pytest.mark.slow
+
 NAME = 'hr/Café "1" & co?.pdf'
 DATA = pdf("The first page.", "Hotels cost up to 140 a night.")
 
