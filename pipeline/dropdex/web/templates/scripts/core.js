@@ -64,8 +64,16 @@ async function fetchLatest(kind, ...request) {
   return newest[kind] === ticket ? outcome : {};
 }
 
+/** Isolates right-to-left words, as the server's filter `ordered` does. */
+function messageElement(className, text) {
+  const parts = text.split(/([\u0590-\u08ff](?:[\u0590-\u08ff\d _\u200c-]*[\u0590-\u08ff\d])?)/);
+  const shown = element("p", className);
+  shown.append(...parts.map((part, at) => (at % 2 ? element("bdi", "", part) : part)));
+  return shown;
+}
+
 function showError(container, error) {
-  container.replaceChildren(element("p", "empty", errorText(error)));
+  container.replaceChildren(messageElement("empty", errorText(error)));
 }
 
 async function refresh({ byUser = false, fresh = false } = {}) {

@@ -56,7 +56,7 @@ function showUpload(job, changes = {}) {
   if (shown === job.shown) return;
   job.shown = shown;
   const text = element("div");
-  text.append(pathElement(path), " ", element("span", `state ${state}`, label), ...notes.map((note) => element("p", "quiet", note)));
+  text.append(pathElement(path), " ", element("span", `state ${state}`, label), ...notes.map((note) => messageElement("quiet", note)));
   if (row.contains(document.activeElement)) row.focus({ preventScroll: true }); // Its button is about to go.
   // Ignore the second click of a double click: by then, another button may be under the pointer.
   const button = ([name, act]) => Object.assign(element("button", "", name), { onclick: (event) => event.detail < 2 && act(event.target) });
