@@ -29,16 +29,16 @@ def checks(bench: Bench) -> Iterator[Figure]:
     file, ledger = project.root / "checks.jsonl", Ledger(settings.state)
     with project.up() as usage:
         project.kb.search("Loads the model.")
-        drops = bench.scaled(9, 3)
-        alone = median(drop(bench, project, rng) for _ in range(drops))
         cpu_alone, memory_alone = idle(bench, usage)
 
         file.write_text("".join(json.dumps(line) + "\n" for line in lines), "utf-8")
-        waits = []
-        for _ in range(drops):  # Each drop starts the next run.
+        between, waits = [], []
+        for _ in range(bench.scaled(5, 3)):
+            between.append(drop(bench, project, rng))  # It also makes the next run due.
             until(usage.runs_checks, "the checks to start", 0.05)
             waits.append(drop(bench, project, rng))
             until(lambda: not usage.runs_checks(), "the checks to end", 0.05)
+        alone = median(between)
         until(lambda: not ledger.read(lambda db: is_due(settings, db)), "the last run", 0.5)
         cpu, memory = idle(bench, usage)
     yield Figure(
