@@ -43,6 +43,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "find": scale.find,
     "million": scale.million,
     "large": large.large,
+    "limits": large.limits,
     "export": large.export,
     "sql": large.sql,
     "remote": remote.remote,

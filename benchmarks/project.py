@@ -39,7 +39,7 @@ class Project:
     def __init__(self, root: Path, stand_in: bool = False) -> None:
         settings = Settings(root)
         self.root, self.knowledge = root, settings.knowledge
-        self.knowledge.mkdir(parents=True)
+        self.knowledge.mkdir(parents=True, exist_ok=True)
         self.env = {**os.environ, "DROPDEX_LISTEN": "127.0.0.1:0"}
         if stand_in:
             shutil.copy(Path(__file__).with_name("stand_in.py"), root)
@@ -72,9 +72,14 @@ class Project:
             (index,) = indexes.active(db)
             return list({c.text: 0 for path in paths for c in file_states.chunks(db, index.id, path, 0, -1)})
 
-    def first_sync(self) -> Import:
+    def settle(self) -> list[Path]:
+        """Wait until the watcher would take the files at once, and return them."""
         files = [path for path in self.knowledge.rglob("*") if path.is_file()]
         time.sleep(max(0, max(path.stat().st_ctime for path in files) + _SETTLE_SECONDS - time.time()))
+        return files
+
+    def first_sync(self) -> Import:
+        files = self.settle()
         began, first, last = time.monotonic(), None, None
         with self.started("sync") as process:
             usage = Usage(process.pid)

@@ -6,15 +6,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.bench import Bench, InvalidRun
+from benchmarks.bench import Bench, InvalidRun, until
 from benchmarks.figures import Figure
 from benchmarks.project import Project
 from benchmarks.usage import Usage
+from dropdex.config.settings import Limits
 
 _KINDS = (
     ("tickets.csv", inputs.write_csv, 50_000_000, "CSV of {:,} bytes"),
     ("report.pdf", inputs.write_pdf, 2_000, "PDF of {:,} pages"),
 )
+_TOO_LONG = {
+    "elements.xml": (
+        "<r>",
+        "<order><id>7</id><name>Ann Lee</name><sum>9.50</sum><paid>yes</paid></order>\n",
+        "</r>",
+    ),
+    "attributes.xml": ("<r>", '<order id="7" name="Ann Lee" sum="9.50" state="paid"/>\n', "</r>"),
+    "array.json": ("[", '{"id": 7, "to": {"name": "Ann Lee"}, "sum": 9.5, "tags": ["paid"]},\n', "{}]"),
+    "lines.jsonl": ("", '{"id": 7, "name": "Ann Lee", "sum": 9.5, "state": "paid"}\n', ""),
+}
 
 
 def large(bench: Bench) -> Iterator[Figure]:
@@ -35,6 +46,23 @@ def large(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"  largest process: {role}", peaks[role], "MB", others, at_most=1_000)
             yield Figure("  largest message", max(map(int, sizes.read_text().split())) / 1e6, "MB", at_most=3)
         yield Figure("  time against the tenth", seconds[1] / seconds[0], "times")
+
+
+def limits(bench: Bench) -> Iterator[Figure]:
+    """XML and JSON with too many rows, from the start of `sync` until it has refused them."""
+    rows = bench.scaled(Limits.rows)
+    for name, (start, row, end) in _TOO_LONG.items():
+        project = Project(bench.folder / name)
+        (project.root / "dropdex.toml").write_text(f"limits.rows = {rows}\n")
+        size = (project.knowledge / name).write_text(start + row * (rows + 1) + end)
+        project.settle()
+        began = time.monotonic()
+        with project.started("sync") as process:
+            until(lambda: project.total("failed") or process.poll() is not None, "the refusal", 0.05)  # noqa: B023
+            seconds = time.monotonic() - began
+        if not any(file.problem and file.problem.code == "too_large" for file in project.kb.status().files):
+            raise InvalidRun(f"{name} was not refused.")
+        yield Figure(f"{name}, {size / 1e6:.0f} MB", seconds, "s", at_most=5)
 
 
 def export(bench: Bench) -> Iterator[Figure]:
@@ -65,6 +93,10 @@ def sql(bench: Bench) -> Iterator[Figure]:
         inputs.write_csv(project.knowledge / f"months/{month}.csv", bench.words, size // months + month)
     inputs.write_orders(project.knowledge, orders, customers)
     project.run("sync", "--until", "searchable")
+    yield from queries(project, months, orders, customers)
+
+
+def queries(project: Project, months: int, orders: int, customers: int) -> Iterator[Figure]:
     join = 'SELECT region, sum(amount) FROM "orders.csv" JOIN "customers.csv" USING (customer) GROUP BY 1'
     for label, query, targets in (
         ("Sum of one file", 'SELECT sum(amount) FROM "tickets.csv"', (15, 1)),

@@ -32,14 +32,18 @@ def scale(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"Peak memory: {role}", whole.usage.peak_mb[role], "MB", note)
     upserting = max(1, project.total("upsert_seconds"))
     yield Figure("One watcher's upserts, while they run", whole.chunks / upserting, "chunks/s")
+    yield from with_and_without_up(bench, project)
 
+
+def with_and_without_up(bench: Bench, project: Project) -> Iterator[Figure]:
     cold = median(project.run("search", question)[0] for question in bench.questions[:3])
     yield Figure("search from a cold start, no daemon", cold, "s")
     questions = iter(bench.questions)
     yield from _searches(bench, project, questions, "no daemon")
+    yield _three_together(bench, project, questions, "no daemon")
     with project.up():
         yield from _searches(bench, project, questions, "beside `up`")
-        yield _three_together(bench, project)
+        yield _three_together(bench, project, questions, "beside `up`")
 
 
 def find(bench: Bench) -> Iterator[Figure]:
@@ -47,6 +51,10 @@ def find(bench: Bench) -> Iterator[Figure]:
     project = Project(bench.folder / "project", stand_in=True)
     inputs.write_notes(project.knowledge, bench.words, bench.scaled(2_650, 10), 2_000)
     project.run("sync", "--until", "searchable")
+    yield from phrases(project)
+
+
+def phrases(project: Project) -> Iterator[Figure]:
     for phrase in ("force majeure", "immune response", "of the", ["bats", "camels", "ferrets"]):
         began, cpu = time.monotonic(), time.process_time()
         found = project.kb.find(phrase)
@@ -75,15 +83,15 @@ def beside_up(bench: Bench, project: Project) -> Iterator[Figure]:
     yield Figure("Peak memory: Chroma", usage.peak_mb["Chroma"], "MB")
 
 
-def _three_together(bench: Bench, project: Project) -> Figure:
+def _three_together(bench: Bench, project: Project, questions: Iterator[str], how: str) -> Figure:
     """As a crew searches, with no option set."""
-    questions, seconds = iter(bench.questions), {1: 0.0, 3: 0.0}
+    seconds = {1: 0.0, 3: 0.0}
     for count in [*seconds] * min(25, bench.scaled(25, 3)):
         queries = [*islice(questions, count)]
         began = time.monotonic()
         searches.search(project.kb, queries)
         seconds[count] += time.monotonic() - began
-    return Figure("Three searches together, against one", seconds[3] / seconds[1], "times", at_most=2)
+    return Figure(f"Three searches against one, {how}", seconds[3] / seconds[1], "times", at_most=2)
 
 
 def _cost(done: Import, role: str | None = None) -> float:
@@ -91,16 +99,21 @@ def _cost(done: Import, role: str | None = None) -> float:
 
 
 def _searches(
-    bench: Bench, project: Project, questions: Iterator[str], how: str, target: int = 40
+    bench: Bench, project: Project, questions: Iterator[str], how: str, target: int = 35
 ) -> Iterator[Figure]:
-    """No question is asked twice. The first search of each scope fills its caches, and is shown separately."""
+    """No question is asked twice. The first search of each scope fills its caches, and is shown separately.
+
+    If the p95 of this process's CPU time is far lower, the slow searches waited for Chroma or for the machine.
+    """
     for what, scope in _SCOPES.items():
-        waits = []
+        waits, work = [], []
         for _ in range(min(100, bench.scaled(100, 10))):
-            began = time.monotonic()
+            began, cpu = time.monotonic(), time.process_time()
             result = project.kb.search(next(questions), scopes=scope)
             waits.append(1000 * (time.monotonic() - began))
+            work.append(1000 * (time.process_time() - cpu))
             if result.warnings or not result.hits:
                 raise InvalidRun(f"A search gave {len(result.hits)} hits, and {result.warnings}.")
         note = f"median {number(median(waits[1:]))}, first {number(waits[0])}"
+        note += f", CPU p95 {number(percentile(work[1:], 95))}"
         yield Figure(f"Search p95, {how}, {what}", percentile(waits[1:], 95), "ms", note, at_most=target)

@@ -12,20 +12,33 @@ from benchmarks.project import Project
 
 def starts(bench: Bench) -> Iterator[Figure]:
     """Commands from a cold start with no daemon; the median of five."""
-
-    def seconds(project: Project, *arguments: str) -> float:
-        return median(project.run(*arguments)[0] for _ in range(5))
-
     papers = Project(bench.folder / "papers")
     for paper in bench.papers[: bench.scaled(20)]:
         shutil.copyfile(paper, papers.knowledge / paper.name)
     chunks = papers.first_sync().chunks
-    yield Figure("--help", seconds(papers, "--help"), "s", at_most=0.3)
-    yield Figure(f"search, {chunks:,} chunks", seconds(papers, "search", bench.questions[0]), "s", at_most=1)
+    yield Figure("--help", _seconds(papers, "--help"), "s", at_most=0.3)
+    yield Figure(f"search, {chunks:,} chunks", _seconds(papers, "search", bench.questions[0]), "s", at_most=1)
 
-    notes, files = Project(bench.folder / "notes", stand_in=True), bench.scaled(10_000)
-    inputs.write_notes(notes.knowledge, bench.words, files, 20)
-    notes.first_sync()
+    yield from many_files(notes(bench, bench.scaled(10_000, 2)), notes(bench, bench.scaled(100)))
+
+
+def notes(bench: Bench, files: int) -> Project:
+    project = Project(bench.folder / f"{files}-notes", stand_in=True)
+    inputs.write_notes(project.knowledge, bench.words, files, 20)
+    project.first_sync()
+    return project
+
+
+def many_files(many: Project, few: Project) -> Iterator[Figure]:
     for command in ("sync", "status"):
-        took = seconds(notes, command)
-        yield Figure(f"{command}, {files:,} unchanged files", took, "s", "stand-in vectors", at_most=1)
+        what = f"{command}, {many.total('indexed'):,} unchanged files"
+        yield Figure(what, _seconds(many, command), "s", "stand-in vectors", at_most=1)
+    took, base = (_seconds(each, "status", each.kb.status().files[0].path) for each in (many, few))
+    note = f"{took:.2f} s against {base:.2f}"
+    yield Figure(
+        f"status FILE there, against {few.total('indexed')} files", took / base, "times", note, at_most=1.1
+    )
+
+
+def _seconds(project: Project, *arguments: str) -> float:
+    return median(project.run(*arguments)[0] for _ in range(5))

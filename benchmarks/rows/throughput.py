@@ -19,7 +19,7 @@ from dropdex.config.settings import ReaderSettings, Settings
 from dropdex.embedders.files import fetch
 from dropdex.embedders.pin import DEFAULT, DEFAULT_FP32
 
-_TARGET_SPEEDUP = {"VNNI": 3.0, "AVX2": 2.0}
+_TARGET_SPEEDUP = {"VNNI": 3.3, "AVX2": 2.15}
 # No page of these needs OCR, which the baselines would skip.
 PDFS = ("two-column-paper", "california-warn-report", "labor-review-columns", "census-disability-report")
 _NO_TELEMETRY = {
