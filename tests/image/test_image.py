@@ -203,5 +203,5 @@ def test_new_containers_keep_the_index_the_tokens_the_settings_and_the_models(si
     assert site.stack["watcher"].execute("cat", ".dropdex/id").stdout == project_id
     for name in ("watcher", "worker"):
         assert {path: site.stack[name].execute("cat", path).stdout for path in kept} == kept
-    assert site.kb.alerts() == []
+    until(lambda: not site.kb.alerts())  # The watcher may have started before Redis or Chroma.
     site.stack["watcher"].execute("dropdex", "doctor")
