@@ -19,6 +19,7 @@ _EXCLUDED = ("hz", "utf-7", "iso8859-15")
 # words such as "Èástka", whose accents are not of one language, or bytes that no Western text has.
 _ALPHABETS = ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíóúñü", "áâãàçéêíóôõú", "àèéìòù", "åäæéöø", "áæéíðóöúýþ")
 _WORD = re.compile("[a-zß-öø-ÿœšž]{2,}")
+_ACCENTED_END = re.compile(rb"[\x80-\xff][@-\xff]*")
 _NOT_WESTERN = re.compile(
     rb"[\x81\x8d\x8f\x90\x9d]|[\xa1-\xff]{3}|(?:[\x82-\x84\x86-\x9f][@-\xff]){3}|[a-z][\xb3\xb9\xbe\xbf][a-z]"
 )
@@ -53,6 +54,8 @@ def detect(data: bytes) -> Encoding:
 
 
 def _is_foreign(data: bytes) -> bool:
+    # Only the distinct words' ends can tell, from the letter before the first accent. An export has few.
+    data = b" ".join({data[max(0, end.start() - 1) : end.end()] for end in _ACCENTED_END.finditer(data)})
     words = (found[0] for found in _WORD.finditer(data.decode("cp1252", "replace").lower()))
     accents = ({letter for letter in word if letter > "z"} for word in words if not word.isascii())
     return bool(_NOT_WESTERN.search(data)) or any(
