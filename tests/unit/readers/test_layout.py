@@ -233,6 +233,14 @@ def test_two_lists_side_by_side_are_read_one_after_the_other_however_they_are_dr
     assert "• Right item number 2 begins here and goes on in right line 1 and goes on in right line 2" in text
 
 
+def test_each_column_keeps_its_title_above_a_picture(read, pdf):
+    items = [(x, 700, f"Model {x}", 12) for x in (60, 320)]
+    for x in (60, 320):
+        items += [(x, 560 - 12 * n - x / 100, f"the controller {x} has feature number {n}") for n in range(4)]
+    text = read(pdf(items), "a.pdf").shown
+    assert text.index("60 has feature number 3") < text.index("Model 320") < text.index("320 has feature")
+
+
 def invoice_page(first, header=True):
     """With so many lines above and below its rows that the table does not reach the page's edges."""
     rows = [[f"Part {first + row}", "2", f"{first + row}.50"] for row in range(4)]

@@ -337,6 +337,12 @@ def test_a_short_line_that_may_be_a_heading_ends_the_section(read, pdf):
     assert cited(result, "• Small case") == ("Features",) and cited(result, "• Optical mice") == ()
 
 
+def test_a_line_that_is_set_like_the_heading_ends_its_section(read, pdf):
+    items = ("Getting the time", BOLD), prose("first"), ("3.3 reset", BOLD), "• Start"
+    result = read(pdf(page(*items)), "a.pdf")
+    assert cited(result, "The first") == ("Getting the time",) and cited(result, "• Start") == ()
+
+
 def test_on_a_bill_one_heading_is_not_cited_as_part_of_another(read, pdf):
     items = ("Thank you", BOLD, 16), "We value your trust in our bank, and hope to serve you for long."
     items += ("Interest", BOLD, 12), "We pay interest on the last day of each month, on the average balance."

@@ -210,6 +210,18 @@ def test_a_bookmark_of_a_whole_paragraph_is_no_heading(read, pdf):
     assert [block.headings for block in read(pdf([mark, *BODY]), "a.pdf").blocks] == [()]
 
 
+def test_a_label_beside_a_value_in_a_garbled_font_is_kept(read, mapped, monkeypatch):
+    monkeypatch.setattr("dropdex.readers.formats.pdf.ocr_installed", lambda: False)
+    data = mapped(
+        [(200, 500, "21 North Touss Drive")],
+        dict.fromkeys("21NorthTusDive", "\x11"),
+        *BODY,
+        (100, 500, "Address"),
+    )
+    result = read(data, "a.pdf")
+    assert result.texts[-1] == "Address" and "needs_ocr" in result.warnings
+
+
 def test_an_unmapped_minus_sign_is_read_by_its_shape(read, mapped):
     result = read(mapped([(100, 700, "Change: –0.5")], {"–": "\x03"}), "a.pdf")
     assert (result.texts, result.warnings) == (["Change: −0.5"], [])

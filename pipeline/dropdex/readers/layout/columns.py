@@ -8,6 +8,7 @@ from math import inf
 
 from dropdex.readers.layout.pieces import (
     FIRST_TABLE_MARK,
+    LEFT,
     TOP,
     Piece,
     group_lines,
@@ -95,10 +96,15 @@ def _cut(pieces: list[Piece], x: float, are_columns: _Test) -> list[list[Piece]]
         right = [piece for piece in band if piece.left + piece.right >= 2 * x]
         is_cut = not crossed and left and right and _adjoins(right, x) and are_columns(left, right)
         if is_cut and not any(_goes_on(side, rows, x) for side in (left, right)):
+            if _are_titles(titles := parts[-1][-2:], left, right):
+                del parts[-1][-2:]
+                left, right = [titles[0], *left], [titles[1], *right]
             # A line in bold or in capitals below both columns is the title of what follows them.
             last = max(band, key=lambda piece: piece.top)
             is_title = (
-                last in left[1:] and _may_be_title(last) and last.top > max(piece.bottom for piece in right)
+                last in left[1:]
+                and _may_be_title(last, left)
+                and last.top > max(piece.bottom for piece in right)
             )
             left, below = ([piece for piece in left if piece is not last], [last]) if is_title else (left, [])
             parts += [right, left, below] if right_to_left(band) else [left, right, below]
@@ -111,17 +117,28 @@ def _goes_on(side: list[Piece], rows: list[Piece], x: float) -> bool:
     """Whether a cut would part one side's form, or its sentence, from a row just above or below it."""
     reach = _PARAGRAPH_GAP if _mostly_prose(side, 0.5) else _FORM_GAP
     return any(
-        max(piece.top - other.bottom, other.top - piece.bottom) < reach * piece.size
-        and piece.overlaps_x(other)
+        piece.top > other.top or not _may_be_title(piece, side)
         for other in rows
         if other.text == FIRST_TABLE_MARK or not other.left < x < other.right
         for piece in side
-        if piece.top > other.top or not _may_be_title(piece)
+        if max(piece.top - other.bottom, other.top - piece.bottom) < reach * piece.size
+        and piece.overlaps_x(other)
     )
 
 
-def _may_be_title(piece: Piece) -> bool:
-    return piece.bold or piece.text.isupper()
+def _are_titles(above: list[Piece], left: list[Piece], right: list[Piece]) -> bool:
+    """Whether each column has its title there, as it may above a picture."""
+    return len(above) == 2 and all(
+        (title.bold or round(title.size) > round(min(piece.size for piece in side)))
+        and title.overlaps_y(above[0])
+        and abs(title.left - min(map(LEFT, side))) < title.size
+        for title, side in zip(above, (left, right), strict=True)
+    )
+
+
+def _may_be_title(piece: Piece, side: list[Piece]) -> bool:
+    is_alone = sum(other.top < piece.bottom and piece.top < other.middle for other in side) == 1
+    return (piece.bold or piece.text.isupper()) and is_alone
 
 
 def _adjoins(right: list[Piece], x: float) -> bool:

@@ -10,10 +10,12 @@ from dropdex.readers.tables.checks import Shape
 from dropdex.readers.tables.grid import Row
 from dropdex.readers.tables.headers import MAX_NAME
 from dropdex.readers.tables.kinds import kind
+from dropdex.text.cells import kind as cell_kind
 from dropdex.text.cleaning import squeeze
 
 _MAX_REPEATED = 60  # In characters. A longer cell that is merged across columns is shown only in the first.
 _AS_LEFT = "←"
+_SHARED = " (merged with the row above)"  # Repeated as it is, a figure would pass for the row's own.
 
 
 class Columns:
@@ -55,6 +57,8 @@ class Columns:
         for span in row.merges:
             if len(cells[span.start]) > _MAX_REPEATED:
                 cells[span.start + 1 : span.end] = [_AS_LEFT] * (min(span.end, len(cells)) - span.start - 1)
+            elif span.top < row.number and not is_name and span.start > self._shape.edge:
+                cells[span.start] += _SHARED * (cell_kind(cells[span.start]) == "figure")
         for at, label in row.labels().items() if row.hidden else ():
             cells[at] = f"[{label}] {cells[at]}"
         if not is_name and self.is_lone(row):

@@ -22,6 +22,7 @@ _MANY_SEGMENTS = 1_000
 _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
 # Formula fonts use this range for symbols and parts of tall brackets.
 _SYMBOLS = re.compile("[ \uf000-\uf8ff]")
+_SMALL_LETTERS = re.compile("[a-z]{4}")
 _NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
 _VOWELS = b"AEIOUYaeiouy"
 _GARBLED = 0.4  # The share of meaningless characters in a garbled page or line.
@@ -71,6 +72,11 @@ def _is_garbled_line(line: Line) -> bool:
     return len(text) >= 20 and (len(_meaningless(text)) > _GARBLED * len(text) or spaces > 2)
 
 
+def _is_sound(text: str) -> bool:
+    """As a form's label is, beside a value in a garbled font. Such a font has no spaces or small letters."""
+    return not _meaningless(text) and _SMALL_LETTERS.search(text) is not None
+
+
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     """Classify the page. Also removes garbled lines from `layer`, so that OCR reads them instead."""
     if _is_garbled(layer):
@@ -79,7 +85,7 @@ def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     if suspect and (
         lost := {id(piece) for line in group_lines(layer.main) if _is_garbled_line(line) for piece in line}
     ):
-        layer.main[:] = [piece for piece in layer.main if id(piece) not in lost]
+        layer.main[:] = [piece for piece in layer.main if id(piece) not in lost or _is_sound(piece.text)]
         return "scanned"
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)

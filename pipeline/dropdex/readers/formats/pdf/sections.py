@@ -117,6 +117,8 @@ class _Guessed:
             yield from (
                 each.level for each in self.outline.open if each.clause and has_size(block, each.level)
             )
+        if self._title and self._title.level is not None and _is_like(block, self._title):
+            yield self._title.level
         title = self._previous if self._previous and self._previous.level is not None else self._title
         if block.layout and title and title.level is not None and _has_sibling(block.layout, title):
             yield title.level
@@ -231,6 +233,14 @@ def _may_be_title(block: TextBlock, previous: TextBlock) -> bool:
     ):
         return False
     return text[0].isupper() and text[-1].isalpha() and ": " not in text and not is_unit(text)
+
+
+def _is_like(block: TextBlock, heading: TextBlock) -> bool:
+    """Whether it is set as the heading is, whatever its words are."""
+    stands_out = (block.bold and heading.bold and block.italic == heading.italic) and len(
+        block.text
+    ) < _MAX_TITLE
+    return stands_out and block.kind != "heading" and round(block.size) == round(heading.size)
 
 
 def _has_sibling(layout: Layout, title: TextBlock) -> bool:

@@ -18,7 +18,7 @@ from dropdex.readers.tables import grid
 from dropdex.readers.tables.headers import column_names
 from dropdex.text.vocabulary import is_caption, is_unit, split_unit
 
-_MAX_CAPTION = 200  # In characters.
+_MAX_CAPTION, _MAX_NAME = 200, 150  # In characters.
 
 
 def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
@@ -79,6 +79,8 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
         return False
     if kind_of(names[0]) is Kind.AMOUNT:  # The names are a row.
         return False
+    if any(len(name) > _MAX_NAME or "•" in name for name in names):  # They are an address, or a panel's text.
+        return False
     full = [row for row in rows if row[0]] or rows
     figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
     if not any(names) and not (figures and all(map(all, rows))):  # It is more likely a form.
@@ -122,7 +124,8 @@ def _is_cut(table: FoundTable, layout: Layout) -> bool:
     above = [line for line in layout.lines if line.middle < top and line.cells[1:]][-1:]
     below = [line for line in layout.lines if line.middle > bottom and line.cells[1:]][:1]
     return any(
-        top - line.bottom < BLANK_LINES * line.size and is_in_columns(line, table) for line in above
+        max(top - line.bottom, line.top - bottom) < BLANK_LINES * line.size and is_in_columns(line, table)
+        for line in (*above, *below)
     ) or any(line.has_figures and has_figure_in(line, table) for line in below)
 
 
