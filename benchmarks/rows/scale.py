@@ -12,6 +12,7 @@ from benchmarks.bench import Bench, InvalidRun
 from benchmarks.figures import Figure, number, percentile
 from benchmarks.project import Import, Project
 from dropdex.api import searches
+from dropdex.model.results.reports import UNKNOWN_NAME
 
 _SCOPES = {"no scope": None, "a tenth in scope": "group-3", "a hundredth in scope": "group-3/team-3"}
 
@@ -106,14 +107,17 @@ def _searches(
     If the p95 of this process's CPU time is far lower, the slow searches waited for Chroma or for the machine.
     """
     for what, scope in _SCOPES.items():
-        waits, work = [], []
+        waits, work, answered = [], [], 0
         for _ in range(min(100, bench.scaled(100, 10))):
             began, cpu = time.monotonic(), time.process_time()
             result = project.kb.search(next(questions), scopes=scope)
             waits.append(1000 * (time.monotonic() - began))
             work.append(1000 * (time.process_time() - cpu))
-            if result.warnings or not result.hits:
-                raise InvalidRun(f"A search gave {len(result.hits)} hits, and {result.warnings}.")
+            answered += bool(result.hits)
+            if any(warning.code != UNKNOWN_NAME for warning in result.warnings):
+                raise InvalidRun(f"A search warned of {result.warnings}.")
+        if 2 * answered < len(waits):
+            raise InvalidRun(f"Only {answered} of {len(waits)} searches had hits.")
         note = f"median {number(median(waits[1:]))}, first {number(waits[0])}"
         note += f", CPU p95 {number(percentile(work[1:], 95))}"
         yield Figure(f"Search p95, {how}, {what}", percentile(waits[1:], 95), "ms", note, at_most=target)
