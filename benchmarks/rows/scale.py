@@ -41,10 +41,10 @@ def with_and_without_up(bench: Bench, project: Project) -> Iterator[Figure]:
     yield Figure("search from a cold start, no daemon", cold, "s")
     questions = iter(bench.questions)
     yield from _searches(bench, project, questions, "no daemon")
-    yield _three_together(bench, project, questions, "no daemon")
+    yield _three_together(bench, project, "no daemon")
     with project.up():
         yield from _searches(bench, project, questions, "beside `up`")
-        yield _three_together(bench, project, questions, "beside `up`")
+        yield _three_together(bench, project, "beside `up`")
 
 
 def find(bench: Bench) -> Iterator[Figure]:
@@ -84,9 +84,9 @@ def beside_up(bench: Bench, project: Project) -> Iterator[Figure]:
     yield Figure("Peak memory: Chroma", usage.peak_mb["Chroma"], "MB")
 
 
-def _three_together(bench: Bench, project: Project, questions: Iterator[str], how: str) -> Figure:
+def _three_together(bench: Bench, project: Project, how: str) -> Figure:
     """As a crew searches, with no option set."""
-    seconds = {1: 0.0, 3: 0.0}
+    questions, seconds = iter(bench.questions), {1: 0.0, 3: 0.0}
     for count in [*seconds] * min(25, bench.scaled(25, 3)):
         queries = [*islice(questions, count)]
         began = time.monotonic()
