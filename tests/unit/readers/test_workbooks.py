@@ -492,4 +492,4 @@ def test_years_below_an_empty_header_row_are_not_queried_without_their_groups(re
 def test_a_figure_that_is_merged_over_two_rows_is_not_shown_as_the_second_rows_own(read):
     rows = [["Type", "Small", "Large"], ["Dairy", 10, 20], ["Mixed", 31, 42], ["Other", None, 5]]
     data = xlsx(rows, lambda sheet, _: sheet.merge_range("B3:B4", 31))
-    assert "| Other | 31 (merged with the row above) | 5 |" in read(data, "a.xlsx").shown
+    assert "Other | Small: 31 (merged with the row above) | Large: 5" in read(data, "a.xlsx").shown

@@ -15,7 +15,7 @@ from dropdex.text.cleaning import squeeze
 
 _MAX_REPEATED = 60  # In characters. A longer cell that is merged across columns is shown only in the first.
 _AS_LEFT = "←"
-_SHARED = " (merged with the row above)"  # Repeated as it is, a figure would pass for the row's own.
+SHARED = " (merged with the row above)"  # Repeated as it is, a figure would pass for the row's own.
 
 
 class Columns:
@@ -47,6 +47,13 @@ class Columns:
             values += (cells[at] for at in added)
         return tuple(values)
 
+    def shared(self, row: Row) -> list[int]:
+        """The columns whose figure is merged with the cell above. A first cell is a label, even if it is a number."""
+        above = (
+            merge.start for merge in row.merges if merge.top < row.number and merge.start > self._shape.edge
+        )
+        return [at for at in above if cell_kind("".join(row.cells[at : at + 1])) == "figure"]
+
     def is_lone(self, row: Row) -> bool:
         """Whether the row has only a first cell, which may be a label or a note."""
         return row.filled == 1 and row.start <= self._shape.edge
@@ -57,8 +64,8 @@ class Columns:
         for span in row.merges:
             if len(cells[span.start]) > _MAX_REPEATED:
                 cells[span.start + 1 : span.end] = [_AS_LEFT] * (min(span.end, len(cells)) - span.start - 1)
-            elif span.top < row.number and not is_name and span.start > self._shape.edge:
-                cells[span.start] += _SHARED * (cell_kind(cells[span.start]) == "figure")
+        for at in self.shared(row) if row.merges and not is_name else ():
+            cells[at] += SHARED
         for at, label in row.labels().items() if row.hidden else ():
             cells[at] = f"[{label}] {cells[at]}"
         if not is_name and self.is_lone(row):

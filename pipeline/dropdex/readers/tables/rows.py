@@ -8,7 +8,7 @@ from itertools import compress, count, groupby
 from dropdex.model.content.blocks import DITTO, GAP, Block, Shown, TableHead
 from dropdex.model.content.grids import line_of
 from dropdex.readers.tables.checks import Doubt, Shape
-from dropdex.readers.tables.columns import Columns, clipped
+from dropdex.readers.tables.columns import SHARED, Columns, clipped
 from dropdex.readers.tables.grid import Row, RowStream
 from dropdex.readers.tables.headers import MAX_NAME, column_names
 from dropdex.readers.tables.kinds import kind
@@ -145,8 +145,12 @@ class Writer:
         return replace(block, topic=self._title, shown=shown)
 
     def _labelled(self, row: Row) -> Block:
-        values = self._columns.values(row)
-        pairs = zip(self._columns.head.columns, values)  # noqa: B905 (the lengths are equal, and `strict` is slow)
+        values = shown = self._columns.values(row)
+        if row.merges and (shared := self._columns.shared(row)):
+            shown = tuple(
+                value + SHARED * (at in shared) for at, value in zip(self._columns.kept, values, strict=True)
+            )
+        pairs = zip(self._columns.head.columns, shown)  # noqa: B905 (the lengths are equal, and `strict` is slow)
         cells = tuple(compress(pairs, values))
         if self._top.form or row.hidden or len(cells) == 1:
             labels = row.labels()
