@@ -58,13 +58,13 @@ function update(container, html, byUser) {
     old.dataset.live = view;
     if (rendered.get(old) === rendered.get(part)) continue;
     if (byUser && (view ? turned.includes(part) : turned.length || !lists.length)) swap(old, part);
-    else if (!swapInPlace(old, part) && !(view ? mergeRows(old, part) : swapAtSameHeight(old, part))) waiting.add(container);
+    else if (!swapInPlace(old, part) && !(view ? updateRows(old, part) : swapAtSameHeight(old, part))) waiting.add(container);
   }
   $("paused").togglePopover([...waiting].some((each) => each.firstChild));
 }
 
 /** Updates a list row by row. A row that cannot be taken out stays, switched off. Returns whether nothing is held. */
-function mergeRows(old, part) {
+function updateRows(old, part) {
   rendered.delete(old);
   const incoming = new Map([...part.querySelectorAll(`:is(${ROW})[id]`)].map((row) => [row.id, row]));
   let complete = true;
