@@ -98,9 +98,10 @@ def sql(bench: Bench) -> Iterator[Figure]:
 
 def queries(project: Project, months: int, orders: int, customers: int) -> Iterator[Figure]:
     join = 'SELECT region, sum(amount) FROM "orders.csv" JOIN "customers.csv" USING (customer) GROUP BY 1'
+    # Without `keep`, the notes that begin with "of which" would be refused as possible subtotals.
     for label, query, targets in (
-        ("Sum of one file", 'SELECT sum(amount) FROM "tickets.csv"', (15, 1)),
-        (f"Sum of {months} files", 'SELECT sum(amount) FROM "months/*.csv"', (20, 2)),
+        ("Sum of one file", 'SELECT sum(amount) FROM "tickets.csv:keep"', (15, 1)),
+        (f"Sum of {months} files", 'SELECT sum(amount) FROM "months/*.csv:keep"', (20, 2)),
         (f"Join of {orders:,} rows with {customers:,}", join, (None, 5)),
     ):
         for which, target in zip(("first", "second"), targets, strict=True):

@@ -7,6 +7,7 @@ not live, so every result must be checked against `live_chunks`.
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -20,6 +21,8 @@ ROWS, FIGURES = (
     "@figures",
 )  # The terms that the records of these kinds hold. No text can contain them.
 _KIND_TERMS = ("", f" {ROWS}", f" {ROWS} {FIGURES}")
+_START_LETTERS = 3
+_LOOKUPS_PER_RANGE = 100  # Reading the terms with one start costs about so many lookups.
 _WRITER = os.urandom(8).hex()  # Identifies this process in the stamps that it writes.
 
 
@@ -109,6 +112,15 @@ def holders(db: Db, index_id: int, term: str, start: int = 0, end: int = 2**62) 
 def indexed(db: Db, index_id: int, terms: list[str]) -> list[str]:
     """Those of the terms that some record holds. They must consist of letters."""
     table = _table(index_id)
+    # The slips of a word are a thousand terms, and most begin as it does. One range is cheaper than their lookups.
+    db.execute(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms_of_{table} USING fts5vocab (main, {table}, row)"
+    )
+    in_range = f"SELECT term FROM terms_of_{table} WHERE term >= ?1 AND term <= ?1 || char(0x10ffff)"
+    for start, count in Counter(term[:_START_LETTERS] for term in terms).items():
+        if count >= _LOOKUPS_PER_RANGE:
+            held = {term for (term,) in db.execute(in_range, (start,))}
+            terms = [term for term in terms if term in held or not term.startswith(start)]
     query = f"""SELECT value FROM json_each(?) j
                 WHERE EXISTS (SELECT 1 FROM {table} WHERE {table} MATCH '"' || j.value || '"')"""
     return [term for (term,) in db.execute(query, (json.dumps(terms),))]
