@@ -343,12 +343,28 @@ def test_a_line_that_is_set_like_the_heading_ends_its_section(read, pdf):
     assert cited(result, "The first") == ("Getting the time",) and cited(result, "• Start") == ()
 
 
+def test_a_numbered_footnote_is_no_clause(read, pdf):
+    notes = "2 Order two cushions.", "3 Order three cushions.", f"* {prose('freight')}"
+    assert cited(read(pdf(page(prose("first"), *notes)), "a.pdf"), "* The freight") == ()
+
+
+def test_a_layout_that_several_bookmarks_point_into_is_cited_under_none(read, pdf):
+    def marks(canvas):
+        for top, title in ((712, "Year 2020"), (642, "Year 2019")):
+            canvas.bookmarkPage(title, fit="XYZ", top=top)
+            canvas.addOutlineEntry(title, title)
+
+    rows = [(x, 700 - 14 * n, text) for n in range(9) for x, text in ((72, f"Claim {n}"), (300, "Open"))]
+    result = read(pdf([marks, *rows]), "a.pdf")
+    assert "Claim 8" in result.shown and not any(block.headings for block in result.blocks)
+
+
 def test_on_a_bill_one_heading_is_not_cited_as_part_of_another(read, pdf):
     items = ("Thank you", BOLD, 16), "We value your trust in our bank, and hope to serve you for long."
     items += ("Interest", BOLD, 12), "We pay interest on the last day of each month, on the average balance."
     assert cited(read(pdf(page(*items)), "a.pdf"), "We pay") == ("Interest",)
 
 
-@pytest.mark.parametrize("line", ["123 Test Street", "12.85 SHOULDER"])
-def test_an_address_or_a_measure_is_no_heading(read, pdf, line):
+@pytest.mark.parametrize("line", ["123 Test Street", "12.85 SHOULDER", "Vendor number:"])
+def test_an_address_a_measure_or_an_empty_field_is_no_heading(read, pdf, line):
     assert cited(read(pdf(page((line, BOLD, 14), prose("first"))), "a.pdf"), "The first") == ()

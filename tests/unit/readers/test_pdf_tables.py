@@ -397,6 +397,24 @@ def test_a_table_with_other_text_among_its_rows_is_not_for_sql(read, pdf, beside
     assert not any(text in sure for _, _, text in beside)
 
 
+@pytest.mark.parametrize(
+    "top", [["Currency:", "EUR", "Net"], ["ID 12345678", "Payroll", "Net"], ["• Sort code", "Count", "Net"]]
+)
+def test_fields_above_a_list_are_no_column_names_for_sql(read, top):
+    assert is_sure(read(built(Table(STOCK, style=GRID)), "a.pdf"))
+    assert not is_sure(read(built(Table([top, *STOCK[1:]], style=GRID)), "a.pdf"))
+
+
+def test_a_header_that_took_in_the_first_row_is_not_for_sql(read):
+    top = ["Item\nNail", "Count\n60", "Price"]
+    assert not is_sure(read(built(Table([top, *STOCK[1:]], style=GRID)), "a.pdf"))
+
+
+def test_details_below_each_item_are_not_summed_as_rows_without_figures(read):
+    rows = [line for row in STOCK[1:] for line in (row, ["Zinc-plated", "", ""], ["Boxed", "", ""])]
+    assert not is_sure(read(built(Table([STOCK[0], *rows], style=GRID)), "a.pdf"))
+
+
 def test_a_value_that_is_merged_across_columns_is_not_for_sql(read):
     table = Table([*STOCK, ["Nail", "60", ""]], style=[*GRID, ("SPAN", (1, 4), (2, 4))])
     assert not is_sure(read(built(table), "a.pdf"))

@@ -291,6 +291,15 @@ def test_a_legend_of_patterns_has_no_tick_boxes(read, pdf, sign):
     assert (result.texts[:3], result.warnings) == (["Rail", "Road", "Sea"], [])
 
 
+def test_a_ring_in_a_circle_is_no_chosen_option(read, pdf):
+    def draw(canvas):
+        for x in (106, 206):
+            canvas.circle(x, 704, 6)
+            canvas.circle(x, 704, 3.3)
+
+    assert "☒" not in read(pdf([draw, (116, 700, "Reset"), (216, 700, "Start")]), "a.pdf").shown
+
+
 def test_a_logo_in_a_square_is_no_ticked_box(read, pdf):
     def draw(canvas):
         canvas.rect(100, 696, 16, 16)

@@ -27,7 +27,8 @@ _CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
 _REMARK = re.compile(rf" \([^()]*\b(?:unaudited|continued|{words('scales')})\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
-_STREET = re.compile(r"(?!(?:19|20)\d\d )\d{3,5} ")
+# An address, or the label of an empty field.
+_FIELD = re.compile(r"^(?!(?:19|20)\d\d )\d{3,5} |(?:#|\b(?:id|no\.?|number|date|name)) ?:$", re.I)
 _MAX_SUBCLAUSE = 25
 _CLAUSE = re.compile(r"\d[\d.]* (?:[^\W\d]+\W+){4}")
 # Contracts set such terms in capitals.
@@ -59,13 +60,14 @@ def with_headings(blocks: Sequence[TextBlock], body: float) -> list[TextBlock]:
             ):
                 is_like_earlier = any(each.title and each.level == level for each in found[:at])
                 is_sure = rank is not None or is_like_earlier or _heads_text(blocks, at)
-                title = label_of(block.text) if is_sure and not _STREET.match(block.text) else ""
+                title = label_of(block.text) if is_sure and not _FIELD.search(block.text) else ""
                 found[at] = replace(block, kind="heading", level=level, title=title)
                 after_capitals |= own == _CAPITALS
                 continue
             if not (clause or (at and found[at - 1].title)) and _is_doubtful(blocks, at, is_large or is_bold):
                 found[at] = replace(block, level=level)
-        if clause and rank is not None and clause.title and _is_clause(blocks, clauses, at):
+        is_note = block.size < _MIN_BOLD_SIZE * body and not block.begins_bold
+        if clause and rank is not None and clause.title and not is_note and _is_clause(blocks, clauses, at):
             found[at] = replace(block, level=IN_TEXT + rank, title=clause.title)
     return _with_last_ends(found, clauses)
 
@@ -135,6 +137,8 @@ def _is_clause(blocks: Sequence[TextBlock], clauses: Sequence[Clause | None], at
         return False
     if block.begins_bold or clause.title.isupper():
         return True
+    if clause.label.isdecimal() and not clause.runs_in and block.text.endswith("."):  # As a footnote does.
+        return False
     return not _YEAR.search(block.text) and any(
         other
         and other.title

@@ -15,6 +15,7 @@ from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import squeeze
 
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
+_FIRST_LINES = 2  # A bookmark may point this far below its title.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
 _PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf", re.I)
@@ -90,6 +91,12 @@ class Bookmarks:
             at = next((i for i in near if keys[i].endswith(key)), near[0] if near else next(below, len(keys)))
             starts[at].append((mark, bool(near)))
         return starts
+
+    def inside(self, block: TextBlock, page: int) -> list[Mark]:
+        """The bookmarks that point below a layout's first lines, so that it has text of several sections."""
+        if not (block.layout and self.pages and (lines := block.layout.lines[_FIRST_LINES:])):
+            return []
+        return [mark for mark in self._marks.get(page, ()) if lines[0].top < -mark.height < lines[-1].top]
 
 
 def _title(text: str) -> str:

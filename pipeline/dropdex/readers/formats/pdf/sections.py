@@ -181,6 +181,8 @@ class Sections:
             for mark, is_found in starts.get(at, ()):
                 assert isinstance(state, _Open)
                 state.begin(mark, sections := self._bookmarks.path(mark), block if is_found else None)
+            if block and (levels := [mark.level for mark in self._bookmarks.inside(block, page)]):
+                sections = [*sections, Section(min(levels), "")]
             for level, title, _ in sections:
                 state.outline.enter(level, "" if level == UNTITLED else title)
             yield sections, block

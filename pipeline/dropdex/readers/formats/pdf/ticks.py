@@ -27,6 +27,7 @@ _MAX_TICK = 1.6  # Of its box's width. A tick may stick out.
 _OFF_CENTRE = 0.1  # Of a box's width.
 _MIN_BOX = 0.6  # In ems of its label. A smaller square is a bullet.
 _CHECK_POINTS = 3  # Of a ✓ that is drawn with straight lines. No chart has it as a pattern.
+_CIRCLE_POINTS = 14
 _MAX_POINTS = 24  # Of a cross or a hatching. A mark made by hand has more.
 _CHART_REACH = 150  # In points, from a legend to its chart's bars or caption.
 _CHART_CAPTION = re.compile(rf"{words('pictures')} ?\d", re.I)
@@ -92,6 +93,10 @@ def read_ticks(pieces: list[Piece], shapes: list[Shape], areas: list[Box], field
 
 def _is_icon(frame: Shape, marks: list[Shape]) -> bool:
     """The two bars of a cross have one centre. The letters of a logo, or the parts of an icon, do not."""
+    for mark in (mark for mark in marks if mark.outline == "round" and not mark.coloured):
+        # A ring, as in a drawing of a button, or a white digit on a disc.
+        if _is_frame(mark) if mark.points <= _CIRCLE_POINTS else not mark.stroked:
+            return True
     centres = [
         ((mark.left + mark.right) / 2, (mark.top + mark.bottom) / 2) for mark in marks if not mark.stroked
     ]

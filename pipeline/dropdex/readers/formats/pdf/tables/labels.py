@@ -1,5 +1,6 @@
 """Gives a found table's rows their labels, to be found by, and checks whether SQL may use its cells."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,6 +20,7 @@ from dropdex.readers.tables.headers import column_names
 from dropdex.text.vocabulary import is_caption, is_unit, split_unit
 
 _MAX_CAPTION, _MAX_NAME = 200, 150  # In characters.
+_NO_NAME = re.compile(r"•|[1-9]\d{4}(?<!0000)")  # A bullet, or a number such as an account has.
 
 
 def head_of(table: FoundTable, layout: Layout, is_first: bool) -> TableHead:
@@ -77,9 +79,10 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
         not all(own) or len({names[0], *own}) <= len(own) or any(": " in name for name in names)
     ):
         return False
-    if kind_of(names[0]) is Kind.AMOUNT:  # The names are a row.
+    if not _are_names(table, names):
         return False
-    if any(len(name) > _MAX_NAME or "•" in name for name in names):  # They are an address, or a panel's text.
+    # So many rows of one text are the details of the rows above them, and no titles.
+    if sum(not any(row[1:]) for row in rows) * 2 >= len(rows) > 4:
         return False
     full = [row for row in rows if row[0]] or rows
     figures = [at for at in range(1, len(columns)) if mostly_figures([row[at] for row in full])]
@@ -105,6 +108,17 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
             return False
     # Two figures in one cell are two rows or two columns.
     return not any(_has_several_figures(cell) for cells in columns[1:] for cell in cells if " " in cell)
+
+
+def _are_names(table: FoundTable, names: Sequence[str]) -> bool:
+    """They are not if they took in a row, or if they are an address, a panel's text or a label with its value."""
+    lower = [
+        p.text for p in table.pieces if table.top + p.size < p.middle < table.body[0].top and table.header
+    ]
+    if any(kind_of(text) is Kind.AMOUNT and not text.startswith("(") for text in (names[0], *lower)):
+        return False
+    is_label = names[0].endswith(":") and not all(name.endswith(":") for name in names)
+    return not is_label and not any(len(name) > _MAX_NAME or _NO_NAME.search(name) for name in names)
 
 
 def _has_several_figures(text: str) -> bool:
