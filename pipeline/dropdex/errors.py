@@ -2,6 +2,9 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import Literal
+
+Severity = Literal["info", "warning", "critical"]
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,7 @@ def test_a_child_draws_a_locked_page_with_the_password_of_the_settings(project):
     assert picture.format == "PNG" and has_ink(picture) and not highlighted(picture)
 
 
+@pytest.mark.slow
 def test_a_child_that_needs_too_much_memory_is_refused(project):
     configure(project, "[limits]\njob_memory_mb = 1")
     assert refusal(drawn, project, made([INTRO])).code == "page_not_shown"
@@ -300,23 +301,40 @@ def test_a_secret_in_the_text_layer_of_a_scan_refuses_the_page(project, monkeypa
     assert "masked secret" in refusal(drawn, project, made([scan])).message
 
 
-def with_picture(text):
+def with_picture(text, size=(300, 50), pixels=(1200, 200)):
     prose = [
         (40, 250 - 14 * row, f"Step {row} of the release is described in this line.") for row in range(4)
     ]
-    return made([*prose, lambda canvas: canvas.drawImage(ImageReader(lettered(text)), 40, 80, 300, 50)])
+    return made([*prose, lambda canvas: canvas.drawImage(ImageReader(lettered(text, pixels)), 40, 80, *size)])
 
 
-def test_a_picture_that_ocr_has_not_read_is_covered(project, monkeypatch):
+def test_a_picture_that_ocr_has_not_read_is_covered_and_a_note_says_why(project, monkeypatch):
     monkeypatch.setattr("dropdex.readers.pictures.ocr_installed", lambda: False)
     picture = drawn(project, with_picture(TOKEN))
     assert not has_ink(part(picture, 40, 80, 340, 123)) and has_ink(part(picture, 40, 245, 200, 265))
+    assert picture.height > SCALE * SIZE[1] and has_ink(part(picture, 0, -10, 400, 0))
 
 
 @pytest.mark.slow
-def test_a_picture_is_covered_only_if_it_has_a_secret(project):
-    assert has_ink(part(drawn(project, with_picture("Sales rose in March")), 40, 80, 340, 123))
-    assert not has_ink(part(drawn(project, with_picture(TOKEN)), 40, 80, 340, 123))
+@pytest.mark.parametrize("size", [(200, 17), (150, 12)], ids=["like a logo", "like a bar"])
+def test_a_picture_is_covered_only_if_it_has_a_secret(project, size):
+    for text, is_shown in (("Sales rose in March", True), (TOKEN, False)):
+        assert (
+            has_ink(part(drawn(project, with_picture(text, size, (1200, 100))), 40, 80, 340, 123)) == is_shown
+        )
+
+
+@pytest.mark.slow
+def test_a_small_copy_of_a_picture_with_a_secret_is_covered(project):
+    image = ImageReader(lettered(TOKEN))
+    prose = [
+        (40, 250 - 14 * row, f"Step {row} of the release is described in this line.") for row in range(4)
+    ]
+    copies = [
+        lambda canvas, box=box: canvas.drawImage(image, *box)
+        for box in ((40, 80, 300, 50), (40, 20, 100, 17))
+    ]
+    assert not has_ink(part(drawn(project, made([*prose, *copies])), 40, 20, 340, 130))
 
 
 @pytest.mark.slow

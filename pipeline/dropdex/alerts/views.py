@@ -3,12 +3,12 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Severity
 from dropdex.ledger import Db, alerts
 from dropdex.ledger.alerts import AlertFiles, AlertRow
 from dropdex.model.paths.scopes import Scopes, within
 from dropdex.model.results.alert_kinds import AlertCause, AlertKind
-from dropdex.model.results.reports import Alert, Severity, to_datetime
+from dropdex.model.results.reports import Alert, to_datetime
 from dropdex.text.phrases import counted, listed
 
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")

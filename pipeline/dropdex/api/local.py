@@ -28,7 +28,7 @@ from dropdex.model.paths.filters import NO_FILTER, Filter
 from dropdex.model.paths.scopes import Scopes, exactly, within
 from dropdex.model.results.documents import DocumentList, FindResult, Outline, Reading, ReadRequest
 from dropdex.model.results.facts import Fact, RecallResult, Remembered
-from dropdex.model.results.marks import linked
+from dropdex.model.results.marks import linked, requested_address
 from dropdex.model.results.questions import Questions
 from dropdex.model.results.reports import Alert, FileReport, Readiness, SearchResult, Status
 from dropdex.model.results.tables import QueryResult, TableList
@@ -296,6 +296,8 @@ class LocalBackend:
 
     def _address(self) -> str | None:
         """Of the status page. A watcher that was killed has left its address behind."""
+        if address := requested_address.get():
+            return address
         is_watched = state_dir.lock_owner(self.settings.current().state)
         return self.ledger.read(keyvalue.ADDRESS.get) if is_watched else None
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from dropdex.errors import Severity
 from dropdex.model.content import left_out
 from dropdex.model.paths.filters import MetadataRules
-from dropdex.model.results.reports import Severity
 
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]

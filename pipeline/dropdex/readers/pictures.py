@@ -9,14 +9,20 @@ from dropdex.model.content.pictures import MARK, Outcome
 from dropdex.readers.document import ParsedFile, Source, check_pixels, too_large
 from dropdex.readers.formats import ocr_installed
 from dropdex.readers.items import Item, Paragraph, Picture, Size
+from dropdex.text import secrets
 
 BEGIN, END = "[text in a picture]", "[end of picture]"
 _NEARBY_PAGES = 2  # A picture that is this near to its copy is repeated. Left and right pages may differ.
 POINTS_PER_PIXEL = 0.75  # At 96 dpi, as screens show a picture that has no size of its own.
 # The longer and the shorter side.
-_ICON = 110, 14  # In points: an inch and a half, and one line of text. Below either it is an icon or a rule.
+_ICON = (
+    110,
+    7,
+)  # In points: an inch and a half, and a line of small print. Below either it is an icon or a rule.
 _SWATCH = 64, 12  # In pixels. Less is a colour or a shadow, however far it is stretched.
 _LOGO = 220, 150  # In points. Below both it may be a logo, and so may a repeated banner below the second.
+_STRIP = 14  # In points. A lower picture has one line at most, and is usually a bar.
+_SECRET_LINE = 5  # In a line's heights: the length of `password: abc`.
 _DECORATION_LINES = 3  # A logo has a name and a slogan. A small table or a letterhead has more lines.
 _MIN_PER_PAGE = 3  # Pictures that are read on each page of a file, however long it is.
 _BITMAP = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|BM|RIFF....WEBP|II\*\0|MM\0\*", re.S)
@@ -52,7 +58,7 @@ class Pictures:
         if size and is_small(size, pixels):
             return []
         is_logo = size and min(size) < _LOGO[1] and (picture.later or max(size) < _LOGO[0])
-        is_decoration = bool(picture.decorates or is_logo)
+        is_decoration = bool(picture.decorates or is_logo or (size and min(size) < _STRIP))
         outcome, text = self._read(picture, data, page, _DECORATION_LINES if is_decoration else 1)
         if is_decoration and not text:
             if outcome is Outcome.PICTURE_NEEDS_OCR:
@@ -100,11 +106,15 @@ class Pictures:
             opened = image.opened(data)
             check_pixels(opened.width * opened.height, self._source.reading)
             pixels = image.shown(opened, picture)
-        if not ocr.has_lines(pixels, lines):
+        lengths = ocr.line_lengths(pixels)
+        if len(lengths) < lines and max(lengths, default=0) < _SECRET_LINE:
             return []
         blocks = ocr.recognise(pixels, 1, doubts := ParsedFile())
         # Signs in a photo, and scripts that the model does not know, give letters that mean nothing.
-        return [] if doubts.notices else list(layout.as_items(blocks))
+        is_text = len(lengths) >= lines and not doubts.notices
+        # A secret is kept in any case, so that it is masked, and the picture of its page covers it.
+        has_secret = secrets.find("\n".join(block.text for block in blocks))
+        return list(layout.as_items(blocks)) if is_text or has_secret else []
 
 
 def is_opaque(picture: Picture) -> bool:

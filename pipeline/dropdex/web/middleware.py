@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from dropdex.api import schema
 from dropdex.config.logs import log
 from dropdex.errors import DropdexError, Unavailable
+from dropdex.model.results.marks import requested_address
 from dropdex.web import file_bytes, uploads
 from dropdex.web.auth import Authenticator
 from dropdex.web.limits import ConcurrencyLimit, read_body
@@ -64,6 +66,7 @@ class RequestMiddleware:
             await self._run(scope, b"", send, RESPONSE_SECONDS)
             return
         caller = scope.setdefault("state", {})["caller"] = self._authenticator.identify(headers)
+        requested_address.set(_address(headers))
         # An upload's route reads the body, after it has checked the path. Both may take long.
         if uploads.is_upload(scope) or file_bytes.is_download(scope):
             await self._respond(scope, receive, send, UPLOAD_SECONDS)
@@ -92,6 +95,13 @@ class RequestMiddleware:
                 f"The watcher did not finish the request within {seconds} s.",
                 "Try again, and see its log. A write may still take effect.",
             ) from None
+
+
+def _address(headers: Headers) -> str | None:
+    """It goes only into the answer to this request, so its sender can mislead nobody else."""
+    host = headers.get("x-forwarded-host") or headers.get("host", "")
+    scheme = "https" if headers.get("x-forwarded-proto") == "https" else "http"
+    return f"{scheme}://{host}" if re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII) else None
 
 
 def _error_page_or_json(scope: Scope, error: DropdexError) -> Response:

@@ -45,6 +45,15 @@ def test_a_hit_has_a_link_only_while_the_page_is_served(project, served):
     assert 'data-cited="2"' in panel(served, hit)
 
 
+def test_a_link_over_http_has_the_address_that_was_asked(project, served):
+    for headers, address in (
+        ({"host": "docs.test:8080"}, "http://docs.test:8080"),
+        ({"x-forwarded-host": "docs.test", "x-forwarded-proto": "https"}, "https://docs.test"),
+    ):
+        hits = served.http.post("/v1/search", json={"query": "hotels"}, headers=headers).json()["hits"]
+        assert hits[0]["url"].startswith(f"{address}/?file=")
+
+
 def test_after_an_edit_a_link_marks_nothing_and_says_why(project, served):
     project.put_file("a.md", "# Trains\n\nSecond class.")
     (hit,) = served.kb.read("a.md").passages

@@ -1,4 +1,4 @@
-"""Saving an upload. No watcher runs here: tests/acceptance/test_page.py covers the indexing."""
+"""Saving an upload. No watcher runs here: tests/acceptance/page covers the indexing."""
 
 import io
 import shutil

@@ -211,7 +211,7 @@ def test_a_bookmark_of_a_whole_paragraph_is_no_heading(read, pdf):
 
 
 def test_a_label_beside_a_value_in_a_garbled_font_is_kept(read, mapped, monkeypatch):
-    monkeypatch.setattr("dropdex.readers.formats.pdf.ocr_installed", lambda: False)
+    monkeypatch.setattr("dropdex.readers.formats.pdf.reader.ocr_installed", lambda: False)
     data = mapped(
         [(200, 500, "21 North Touss Drive")],
         dict.fromkeys("21NorthTusDive", "\x11"),

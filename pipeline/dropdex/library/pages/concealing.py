@@ -5,28 +5,30 @@ only if the index has it.
 """
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import pypdfium2.raw as pdfium
 from PIL import Image, ImageChops, ImageDraw
 
 from dropdex.config.settings import Limits, PdfSettings, ReaderSettings
-from dropdex.library.pages.job import Job, not_shown, secret_not_found
+from dropdex.errors import how_to_install
+from dropdex.library.pages.job import INCLUDE_SECRETS, Job, not_shown, secret_not_found
 from dropdex.library.pages.locating import SECRET, Word, key
-from dropdex.library.pages.pdf import Canvas
+from dropdex.library.pages.pdf import Box, Canvas
 from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.dispatch import NO_RULE
 from dropdex.readers.document import Source
-from dropdex.readers.formats.pdf import calls, scans
+from dropdex.readers.formats import ocr_installed
+from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.annotations import Annotations, read_annotations
 from dropdex.readers.formats.pdf.fallback import FallbackReader
 from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.glyphs import WORD, Glyphs
 from dropdex.readers.formats.pdf.objects import PageObjects
-from dropdex.readers.formats.pdf.shown import shown_text
-from dropdex.readers.formats.pdf.text_layer import text_layer
-from dropdex.readers.pictures import BEGIN, END
+from dropdex.readers.formats.pdf.shown import Shown, shown_text
+from dropdex.readers.pictures import BEGIN, END, is_small
 from dropdex.text.secrets.fields import is_random, is_secret
 
 _OPAQUE = 96  # Of 255: an annotation that lets less through hides what is under it.
@@ -34,7 +36,8 @@ _SOLID = 6  # In pixels. What is this thick is a box, and what is thinner may be
 _MIN_SECRET = 6  # In characters, in a running header. A shorter word that the index lacks is a page number.
 _GREY = 205, 205, 205
 _IN_PICTURE = re.compile(f"{re.escape(BEGIN)}.*?(?:{re.escape(END)}|\\Z)", re.S)
-_UNREAD = 'Install the ocr extra or raise the limit that its warning names. Or set include = ["secrets"] for the file.'
+_NOTE_SIZE = 22  # In pixels, as large as the text of an ordinary page.
+_SECRETS_NOTE = f"Grey parts may hold a secret. To show them, {INCLUDE_SECRETS}"
 
 
 def concealed(job: Job, data: bytes, canvas: Canvas) -> tuple[Image.Image, str, list[Word]]:
@@ -43,7 +46,13 @@ def concealed(job: Job, data: bytes, canvas: Canvas) -> tuple[Image.Image, str, 
     source = Source(data, "pdf", NO_RULE, reading, job.page)
     features, objects = Features(source, FallbackReader(source)), PageObjects(canvas.page)
     annotations, shows_hidden = read_annotations(canvas.document, canvas.page), "hidden" in job.include
-    with shown_text(canvas.page, objects, annotations, features, job.page) as (glyphs, text, _):
+    if job.has_hidden_text or job.masked_text:
+        shown: AbstractContextManager[Shown] = shown_text(
+            canvas.page, objects, annotations, features, job.page
+        )
+    else:  # Looking for hidden text would take as long as all the rest.
+        shown = nullcontext(Shown(plain := Glyphs(canvas.page.get_textpage()), plain.text, []))
+    with shown as (glyphs, text, _):
         text = glyphs.text if shows_hidden else text
         comments = {} if "comments" in job.include else annotations.comments
         shapes = [number for number, may_cover in comments.items() if may_cover and not shows_hidden]
@@ -61,12 +70,13 @@ def concealed(job: Job, data: bytes, canvas: Canvas) -> tuple[Image.Image, str, 
     redacted = [each.box for each in annotations.texts if each.left_out is LeftOut.REDACTED]
     for box in () if shows_hidden else (*redacted, *(patch.box for patch in annotations.patches)):
         picture.paste("black", canvas.pixels([box]))
-    for box in annotations.passwords:
-        picture.paste(_GREY, canvas.pixels([box]))
-    if job.masked_text or job.has_unread_pictures:
-        _cover_pictures(job, canvas, picture, features)
-    for area in secrets:
+    pictures = _doubtful_pictures(job, canvas, features) if job.masked_text or job.has_unread_pictures else []
+    for area in (*secrets, *(canvas.pixels([box]) for box in (*annotations.passwords, *pictures))):
         picture.paste(_GREY, area)
+    if pictures and job.has_unread_pictures:
+        picture = _with_note(picture, f"Grey pictures were not checked for secrets. {_unread_remedy()}")
+    elif pictures or secrets:
+        picture = _with_note(picture, _SECRETS_NOTE)
     fields = ((value, canvas.pixels([box], 0)) for box, value in annotations.values)
     return (
         picture,
@@ -178,22 +188,41 @@ def _lacking(words: list[str], page_text: str, file_text: str, marks: int) -> se
     return lacking | {at for at, word in enumerate(words) if not word and {at - 1, at + 1} & lacking}
 
 
-def _cover_pictures(job: Job, canvas: Canvas, picture: Image.Image, features: Features) -> None:
-    """The index does not say where in a picture its text was."""
+def _doubtful_pictures(job: Job, canvas: Canvas, features: Features) -> list[Box]:
+    """Those that may show a secret. The index does not say where in a picture its text was."""
+    from dropdex.readers.formats.pdf import scans
+    from dropdex.readers.formats.pdf.text_layer import text_layer
+
     page = canvas.document[job.page - 1]
     layer = text_layer(page, read_annotations(canvas.document, page), features, job.page)
     if scans.state_of(page, layer) in ("scanned", "garbled"):
         if job.has_unread_pictures:
-            raise not_shown(job, "OCR has not read it, so a secret on it would not be masked", _UNREAD)
+            raise not_shown(
+                job, "OCR has not read it, so a secret on it would not be masked", _unread_remedy()
+            )
         if SECRET in "".join(job.texts):
             raise secret_not_found(job)
-        return
-    # A picture that repeats an earlier one is not read again, so a secret in any picture counts.
-    has_secret = any(SECRET in each for each in _IN_PICTURE.findall(job.masked_text))
-    for image in layer.images:
-        if has_secret or (job.has_unread_pictures and not image.is_behind_text):
-            picture.paste(_GREY, area := canvas.pixels([image.box]))
-            cause = "it may hold a secret" if has_secret else "OCR has not checked it for secrets"
-            ImageDraw.Draw(picture).text(
-                (area[0] + 8, area[1] + 4), f"Not shown: {cause}", "black", font_size=18
-            )
+        return []
+    # A picture that repeats an earlier one is not read again, nor is a small copy, so a secret in any picture counts.
+    if any(SECRET in each for each in _IN_PICTURE.findall(job.masked_text)):
+        drawn = (each.box for each in PageObjects(page).graphics if each.kind == pdfium.FPDF_PAGEOBJ_IMAGE)
+        small = [box for box in drawn if is_small((box[2] - box[0], box[3] - box[1]))]
+        return small + [image.box for image in layer.images]
+    return [image.box for image in layer.images if job.has_unread_pictures and not image.is_behind_text]
+
+
+def _unread_remedy() -> str:
+    install = how_to_install("ocr", "Install the ocr extra of dropdex.")
+    return (
+        f"{'See `dropdex status FILE` for the cause.' if ocr_installed() else install} Or {INCLUDE_SECRETS}"
+    )
+
+
+def _with_note(picture: Image.Image, note: str) -> Image.Image:
+    """It is part of the picture, so that every person and model that gets one is told."""
+    lines = textwrap.wrap(f"dropdex: {note}", max(2 * picture.width // _NOTE_SIZE - 4, 10))
+    noted = Image.new("RGB", (picture.width, picture.height + (len(lines) + 1) * (_NOTE_SIZE + 4)), _GREY)
+    noted.paste(picture)
+    corner = _NOTE_SIZE / 2, picture.height + _NOTE_SIZE / 2
+    ImageDraw.Draw(noted).text(corner, "\n".join(lines), "black", font_size=_NOTE_SIZE)
+    return noted

@@ -1,8 +1,10 @@
 """The child process that draws one page. It imports only what that page needs, to start quickly."""
 
+import gc
 import sys
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Collecting would take a sixth of the time of the imports.
     sys.path += sys.argv[1:]
 
 import base64

@@ -8,6 +8,7 @@ FORMATS = ("pdf", "image")
 SECONDS = 45  # An ordinary page takes under half a second, and finding a passage on a dense scan ten.
 MAX_PIXELS, MAX_SIDE = 2_000_000, 7_000  # About 140 dpi on A4. Models refuse a side of 8,000.
 MAX_BYTES = 3_500_000  # Models refuse a picture of 5 MB in base64.
+INCLUDE_SECRETS = 'set include = ["secrets"] for the file under [[files]] in dropdex.toml.'
 
 
 class Job(NamedTuple):
@@ -27,17 +28,16 @@ class Job(NamedTuple):
     has_unread_pictures: bool  # OCR has not read this page's pictures, so they may show secrets.
 
 
-def not_shown(job: Job, cause: str, remedy: str = "") -> UsageError:
-    remedy = (
-        remedy or 'Read its text, or set include = ["secrets"] for the file under [[files]] in dropdex.toml.'
-    )
+def not_shown(job: Job, cause: str, remedy: str) -> UsageError:
     return UsageError(
         "page_not_shown", f"Page {job.page} of {job.source} is not shown, because {cause}.", remedy
     )
 
 
 def secret_not_found(job: Job) -> UsageError:
-    return not_shown(job, "it has a masked secret whose place on it is not certain")
+    return not_shown(
+        job, "it has a masked secret whose place on it is not certain", f"Read its text, or {INCLUDE_SECRETS}"
+    )
 
 
 def changed(source: str) -> UsageError:

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -9,6 +10,9 @@ from urllib.parse import urlencode
 from dropdex.model.results.reports import Hit
 
 _MARK = re.compile(r"([0-9a-f]{12})(?:-(\d{1,9})-(\d{1,9})-([0-9a-f]{1,4}))?")
+
+# Where the current HTTP request was sent. Behind a published port or a proxy, the watcher's own address is of no use.
+requested_address = ContextVar[str | None]("requested_address", default=None)
 
 
 class Mark(NamedTuple):

@@ -64,11 +64,15 @@ def describe_questions(report: Questions) -> str:
     )
 
 
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
 def describe_topic(topic: Topic) -> str:
     where = f" in {listed(topic.scopes, len(topic.scopes), 3)}" if topic.scopes else ""
-    missed = f", missed {counted(topic.missed, 'time')}" if 0 < topic.missed < topic.count else ""
+    missed = f", missed {_times(topic.missed)}" if 0 < topic.missed < topic.count else ""
     last = f"{topic.last_asked.astimezone():%Y-%m-%d}"
-    said = [f"Asked {counted(topic.count, 'time')}{missed}{where}, last on {last}."]
+    said = [f"Asked {_times(topic.count)}{missed}{where}, last on {last}."]
     if topic.reason:
         said.append(_REASONS[topic.reason])
     elif topic.closed_by:

@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 from datetime import date as Day
 from typing import Literal
 
-from dropdex.errors import Problem
+from dropdex.errors import Problem, Severity
 from dropdex.model.content.blocks import Link
 from dropdex.model.paths.scopes import respelt
 from dropdex.model.results.questions import Questions
 from dropdex.model.results.tables import TableCard
 from dropdex.text.phrases import listed
 
-Severity = Literal["info", "warning", "critical"]
 FileState = Literal["indexed", "pending", "failed", "skipped"]
 
 UNKNOWN_NAME = "unknown_name"  # The code of a warning about a query, which is no fault of the files.

@@ -97,9 +97,12 @@ def lines(pixels: Pixels) -> Iterator[tuple[str, list[tuple[float, float]]]]:
         yield _read(_cut(pixels, box))[0], box.tolist()
 
 
-def has_lines(pixels: Pixels, count: int) -> bool:
-    """A quick look, so that a photo or a logo costs little."""
-    return len(_detect(pixels, _GLANCE_PIXELS)) >= count
+def line_lengths(pixels: Pixels) -> list[float]:
+    """Of each line, in its own heights. It is a quick look, so that a photo or a logo costs little."""
+    sides = (
+        (math.dist(box[0], box[1]), math.dist(box[0], box[3])) for box in _detect(pixels, _GLANCE_PIXELS)
+    )
+    return [max(each) / max(min(each), 1) for each in sides]
 
 
 def _equalise_sizes(pieces: list[Piece]) -> list[Piece]:
