@@ -26,6 +26,7 @@ __all__ = ["Continuation", "Edges", "Page"]
 
 _FOOT = 0.3  # Of the page's height. A table that ends higher up had room for more rows.
 _MAX_LINES_BETWEEN = 2  # Above or below a table that runs on, such as a footer that was not recognised.
+_PARAGRAPH = 300  # In characters. A longer text above some rows is no letterhead.
 _FIRST_ROWS = 6  # So many lines show in which columns a page begins.
 
 
@@ -65,11 +66,16 @@ class Page:
             return
         own, earlier = self._seen, (previous := previous_page())._seen
         for table in own.tables[:1]:
-            self._lacking = table if strays.repeats_header(table, own, earlier) else None
+            self._lacking = table if strays.repeats_header(table, own, earlier.below_tables) else None
         for table in earlier.tables[-1:] if previous._found[-1:] == earlier.tables[-1:] else ():
             top, bottom = previous._extent
-            is_low = table.bottom > (top + bottom) / 2
-            if strays.repeats_header(table, earlier, own) or (is_low and strays.goes_on(table, earlier, own)):
+            above = takewhile(lambda block: not block.layout, self.blocks)
+            is_near = table.bottom > (top + bottom) / 2 and all(
+                len(block.text) < _PARAGRAPH for block in above
+            )
+            if strays.repeats_header(table, earlier, own.above_tables) or (
+                is_near and strays.goes_on(table, earlier, own)
+            ):
                 self._unjoined = head_of(table, Layout([], []), False)
 
     @cached_property

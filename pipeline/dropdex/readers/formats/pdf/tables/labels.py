@@ -11,7 +11,7 @@ from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.thresholds import BLANK_LINES
 from dropdex.readers.layout import Layout
 from dropdex.readers.layout.headings import label_of
-from dropdex.readers.layout.lines import THOUSANDS, TextLine
+from dropdex.readers.layout.lines import THOUSANDS, TextLine, text_lines
 from dropdex.readers.layout.pieces import tidy
 from dropdex.readers.layout.rows import Labelled, TextRow
 from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
@@ -112,10 +112,13 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
 
 def _are_names(table: FoundTable, names: Sequence[str]) -> bool:
     """They are not if they took in a row, or if they are an address, a panel's text or a label with its value."""
-    lower = [
-        p.text for p in table.pieces if table.top + p.size < p.middle < table.body[0].top and table.header
-    ]
-    if any(kind_of(text) is Kind.AMOUNT and not text.startswith("(") for text in (names[0], *lower)):
+    lines = text_lines([piece for piece in table.pieces if table.header and piece.middle < table.body[0].top])
+    labelled = [line for line in lines if line.cells[0].left < table.columns[0].end]
+    if kind_of(names[0]) is Kind.AMOUNT or any(
+        cell.text.isdecimal() and kind_of(cell.text) is Kind.AMOUNT
+        for line in labelled[1:]
+        for cell in line.cells
+    ):
         return False
     is_label = names[0].endswith(":") and not all(name.endswith(":") for name in names)
     return not is_label and not any(len(name) > _MAX_NAME or _NO_NAME.search(name) for name in names)

@@ -18,17 +18,22 @@ class Seen(NamedTuple):
     lines: Sequence[TextLine]
     tables: Sequence[FoundTable]
 
+    @property
+    def above_tables(self) -> list[TextLine]:
+        return [line for line in self.lines if all(line.middle < table.top for table in self.tables)]
 
-def repeats_header(table: FoundTable, own: Seen, other: Seen) -> bool:
-    """Whether the other page has the table's header above figures, where no table with its columns was found."""
+    @property
+    def below_tables(self) -> list[TextLine]:
+        return [line for line in self.lines if all(line.middle > table.bottom for table in self.tables)]
+
+
+def repeats_header(table: FoundTable, own: Seen, lines: Sequence[TextLine]) -> bool:
+    """Whether these lines of another page, in which no table was found, have the table's header above figures."""
     header = [line for line in own.lines if table.top < line.middle < table.body[0].top and line.cells[1:]]
     text = max(header, key=lambda line: len(line.cells)).text if header else None
-    same = [each for each in other.tables if _names(each) == _names(table)]
     return any(
-        line.text == text
-        and not any(each.top < line.middle < each.bottom for each in same)
-        and any(below.has_figures for below in other.lines[at + 1 :])
-        for at, line in enumerate(other.lines)
+        line.text == text and any(below.has_figures for below in lines[at + 1 :])
+        for at, line in enumerate(lines)
     )
 
 
@@ -44,7 +49,3 @@ def goes_on(table: FoundTable, own: Seen, following: Seen) -> bool:
     ):
         return False
     return has_figure_in(first, table)
-
-
-def _names(table: FoundTable) -> list[str]:
-    return [cell.text for row in table.header for cell in row]
