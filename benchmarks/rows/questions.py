@@ -1,4 +1,4 @@
-"""How often a question is rightly marked as unanswered, and what recording and the report cost."""
+"""How often a question is rightly marked as unanswered and closed, and what recording and the report cost."""
 
 import json
 import multiprocessing
@@ -19,8 +19,8 @@ from dropdex.api import searches
 from dropdex.api.local import LocalBackend
 from dropdex.config.settings import Settings
 from dropdex.model.search_request import SearchRequest
-from dropdex.questions import recording
-from dropdex.questions.journal import Journal
+from dropdex.questions import gaps, recording
+from dropdex.questions.journal import Asked, Journal
 from dropdex.search.evaluation import Question, answers, read_questions
 from dropdex.search.traces import Trace
 
@@ -32,7 +32,9 @@ def questions(bench: Bench) -> Iterator[Figure]:
     project, handbook = Project(bench.folder / "project"), bench.data / "retrieval" / "handbook"
     shutil.copytree(handbook / "docs", project.knowledge, dirs_exist_ok=True)
     project.run("sync")
-    yield from marks(project.root, read_questions(handbook / "questions.jsonl")[: bench.scaled(97, 10)])
+    asked = read_questions(handbook / "questions.jsonl")[: bench.scaled(97, 10)]
+    yield from marks(project.root, asked)
+    yield from closings(project.root, asked)
     yield from costs(project.root, bench.scaled(6_000, 100))
 
 
@@ -63,6 +65,27 @@ def _is_marked(root: Path, view: KnowledgeBase, question: Question, queries: lis
     if crew:
         view.record_outcome(task, answers(question, hits))
     return bool(view.questions(unanswered=True).topics)
+
+
+def closings(root: Path, asked: list[Question]) -> Iterator[Figure]:
+    """Each question is a gap without its page. Then that page arrives, or the nearest of all the others."""
+    kb, journal = connect(root), Journal(Settings(root))
+
+    def closes(question: str, new: str, *absent: str) -> bool:
+        kb.scoped(exclude=[new, *absent]).search(question)
+        missed, view = journal.read()[-1], kb.scoped(exclude=absent) if absent else kb
+        assert isinstance(missed, Asked)
+        return new in gaps.better_files(missed, view.search(question, expand=False, record=False))
+
+    right = [closes(each.question, each.file) for each in asked]
+    wrong = [
+        closes(each.question, hit.source, each.file)
+        for each in asked
+        for hit in kb.scoped(exclude=each.file).search(each.question, record=False).hits[:1]
+    ]
+    for page, closed in (("their page", right), ("the nearest other page", wrong)):
+        note = f"{sum(closed)} of {len(closed)}"
+        yield Figure(f"Gaps closed by {page}", 100 * sum(closed) / len(closed), "%", note)
 
 
 def costs(root: Path, searches_each: int) -> Iterator[Figure]:

@@ -30,8 +30,10 @@ def test_sync_reports_a_lost_answer_once_and_the_watcher_resolves_it(site, hook)
     (site.root / "checks.jsonl").write_text(json.dumps(check))
     done = site.run("sync", code=1)
     assert "Needs attention (answer_lost)" in done.stdout and check["question"] in done.stderr
-    site.run("sync", code=1)
-    assert len(hook.heard("answer_lost")) == 1
+    (expired := site.root / ".dropdex" / "questions" / "00000000001.000-0.jsonl").parent.mkdir()
+    expired.touch()
+    site.run("sync", code=1)  # It has nothing to index.
+    assert len(hook.heard("answer_lost")) == 1 and not expired.exists()
 
     site.write("hr/leave.md", "Parental leave lasts sixteen weeks.")
     site.start("up")

@@ -1,15 +1,19 @@
 import csv
 import io
+import json
 import os
 import time
+from unittest import mock
 from uuid import uuid4
 
 import pytest
 
 import dropdex
+from dropdex.cli import build, status_formats
 from dropdex.cli import questions as command
-from dropdex.cli import status_formats
+from dropdex.errors import Problem, Unavailable
 from dropdex.folder import renames
+from dropdex.search.searcher import Searcher
 from dropdex.web.rendering import render_html
 from tests.unit.search.indexed_project import IndexedProject
 
@@ -30,6 +34,12 @@ def project(tmp_path):
 @pytest.fixture
 def kb(project):
     return project.view
+
+
+@pytest.fixture
+def outage():
+    down = Problem("embedder_unavailable", "It is down.", "Wait.")
+    return lambda: mock.patch.object(Searcher, "_embed", return_value=({}, down))
 
 
 def asked(view, **options):
@@ -105,6 +115,30 @@ def test_an_uncited_passage_that_comes_back_closes_nothing(project, kb):
     assert not kb.questions().gaps
 
 
+def test_a_gap_opens_again_if_it_is_missed_with_the_new_file_there(project, kb):
+    as_crew(kb, JURY, cited=False)
+    project.put("handbook/jury.md", "Jury duty: we have not yet decided whether it is paid.")
+    assert not kb.questions().gaps
+    as_crew(kb, "Is jury duty paid?", cited=False)
+    project.put("handbook/parking.md", "The garage closes at nine.")
+    assert [(gap.missed, gap.closed_by) for gap in kb.questions().gaps] == [(2, None)]
+
+
+def test_what_was_missed_only_for_an_outage_closes_after_it(kb, outage):
+    with outage():
+        kb.search("time off for a new mother or father")
+        assert kb.questions().gaps
+    assert [topic.closed_by for topic in kb.questions().topics] == ["handbook/leave.md"]
+
+
+def test_eval_gives_no_verdict_in_an_outage(project, outage):
+    (project.settings.root / "checks.jsonl").write_text(
+        json.dumps({"question": LEAVE, "file": "handbook/leave.md"})
+    )
+    with outage(), pytest.raises(Unavailable):
+        build("eval")(["-C", str(project.settings.root), "eval", "--min", "0.9"], standalone_mode=False)
+
+
 def test_a_later_cited_answer_closes_the_gap_and_a_bare_search_does_not(kb):
     as_crew(kb, LEAVE, cited=False)
     kb.search(LEAVE)
@@ -168,6 +202,12 @@ def test_purge_deletes_a_scopes_questions_from_the_disk(project, kb):
     kb.search(LEAVE, scopes="handbook")
     kb.purge("customer")
     assert asked(kb) == [LEAVE] and b"jury" not in stored(project)
+
+
+def test_purge_fails_if_it_cannot_list_the_questions(project, kb):
+    (project.settings.state / "questions").touch()
+    with pytest.raises(dropdex.DropdexError, match="cannot be written"):
+        kb.purge("customer")
 
 
 def test_a_secret_never_reaches_the_disk(project, kb):

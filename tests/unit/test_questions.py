@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dropdex.config.settings import Settings
-from dropdex.model.results.reports import Hit
+from dropdex.model.results.reports import Hit, SearchResult
 from dropdex.questions import journal, recording, topics
 from dropdex.questions.citing import cites
-from dropdex.questions.gaps import UnreadFiles
-from dropdex.questions.journal import Asked, Journal
+from dropdex.questions.gaps import UnreadFiles, better_files
+from dropdex.questions.journal import Asked, Journal, Returned
 from dropdex.text import secrets
 
 
@@ -49,6 +49,14 @@ def test_past_the_cap_the_oldest_go(settings, monkeypatch):
     assert len(kept) > 20 and kept == list(range(kept[0], 200))
 
 
+def test_expired_lines_are_deleted_from_each_file_that_has_some(settings, monkeypatch):
+    monkeypatch.setattr(journal, "_FILE_BYTES", 1)
+    for text in ("first", "second"):
+        Journal(settings).append(question(text))
+    Journal(settings).expire(time.time() + 30 * 86_400)
+    assert not any(file.read_bytes().strip() for file in settings.state.glob("questions/*"))
+
+
 def test_a_line_that_was_cut_short_spoils_no_other_and_is_deleted(settings):
     (own := Journal(settings)).append(question("first"))
     (file,) = settings.state.glob("questions/*")
@@ -69,11 +77,20 @@ def test_a_line_that_was_cut_short_spoils_no_other_and_is_deleted(settings):
     ],
 )
 def test_the_quick_test_passes_over_no_secret(text):
-    assert recording.masked(text) == secrets.mask(text, is_config=True) != text
+    assert (
+        recording.masked(text)
+        == " ".join(secrets.mask(text, is_config=True).split())
+        != " ".join(text.split())
+    )
 
 
-def test_a_password_that_a_question_tells_is_masked():
-    assert recording.masked("my password is hunter2 and fails") == "my password is [secret] and fails"
+@pytest.mark.parametrize("lead", ["password is", "password  is\n", "password for the VPN is", "pwd", "token"])
+@pytest.mark.parametrize("secret", ["hunter2", '"correct horse"'])
+def test_a_password_that_a_question_tells_is_masked(lead, secret):
+    assert recording.masked(f"my {lead} {secret} fails").split() == f"my {lead} [secret] fails".split()
+
+
+def test_a_question_about_a_password_is_not_masked():
     assert recording.masked("my password is expired") == "my password is expired"
 
 
@@ -93,6 +110,13 @@ def test_an_answer_cites_by_name_title_or_quotation(answer, cited):
     text = "Parental leave lasts sixteen weeks, at full pay."
     hit = Hit("1", text, "hr/time off.md", "v", False, None, None, None, None, 1, False, title="Leave policy")
     assert cites(answer, [hit], ["jury duty"]) == cited
+
+
+@pytest.mark.parametrize(("score", "closes"), [(0.28, False), (0.4, True)])
+def test_a_new_file_must_clearly_beat_a_weak_hit(score, closes):
+    asked = Asked(0, "1", "bereavement leave", None, [Returned("travel.md", "old", 0.27, True)])
+    hit = Hit("1", "Leave", "leave.md", "new", False, None, None, None, None, score, False)
+    assert bool(better_files(asked, SearchResult([hit], [], [], []))) == closes
 
 
 def test_an_unread_file_is_suspected_for_its_name_and_only_in_the_questions_scopes():

@@ -22,6 +22,7 @@ from dropdex.ledger import Ledger, LedgerDamaged, alerts, history, keyvalue
 from dropdex.ledger.answers import file_states
 from dropdex.ledger.pipeline import files, heading_vectors, indexes, versions
 from dropdex.model.results.reports import Progress, SyncReport
+from dropdex.questions.journal import Journal
 from dropdex.status import mismatch
 from dropdex.store.audit import audit
 from dropdex.store.client import ChromaClient
@@ -59,6 +60,7 @@ def sync(
                 if idle := request.requests == usual and _nothing_to_do(settings, ledger):
                     with ledger.transaction() as db:
                         versions.sweep(db, time.time() - MASS_DELETE_SECONDS)
+                    Journal(settings).expire(time.time())
                 problem = None if idle else _run_own_watcher(settings, ledger, request, deadline, show)
                 notifier.flush(ledger, settings)
                 ledger.seal()

@@ -107,6 +107,5 @@ def _changes(settings: Settings, db: Db, path: str, since: float | None) -> list
     if file.problem:
         return [(path, file.problem.message)]
     events = {event for _, event, _ in history.since(db, (path,), since)} if since else set()
-    return [
-        (path, f"{path} {verb} since the check held.") for event, verb in _EVENTS.items() if event in events
-    ][:1]
+    verb = next((verb for event, verb in _EVENTS.items() if event in events), None)
+    return [(path, f"{path} {verb} since the check held.")] if verb else []

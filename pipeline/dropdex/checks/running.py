@@ -118,9 +118,8 @@ class _Judge:
             return False
         with self._freshness.checked_files(None, [path]) as (db, findings):
             index = indexes.active(db)[0].id
-            file = next(
-                (file for _, file in file_states.reports(db, index, (path,)) if file.path == path), None
-            )
+            reports = file_states.reports(db, index, (path,))
+            file = next((file for _, file in reports if file.path == path), None)
             if file is None:
                 return path in self._freshness.unrecorded(db, path)
             if findings.get(path) in (Finding.CHANGED, Finding.DELETED, Finding.HELD):

@@ -41,16 +41,15 @@ def evaluate(
 
     from dropdex.checks import FILE_NAME
     from dropdex.config.loader import find_project
-    from dropdex.search.evaluation import read_questions
+    from dropdex.search.evaluation import read_questions, require_embedder
 
     file = file or find_project(ctx.obj.directory) / FILE_NAME
     questions = read_questions(file)
     view = output.connect(ctx)
     view = view.scoped(*scope) if scope else view
     states = {report.path: report.state for report in view.status().files}
-    if (files := [question.file for question in questions if question.file]) and states.keys().isdisjoint(
-        files
-    ):
+    files = [question.file for question in questions if question.file]
+    if files and states.keys().isdisjoint(files):
         raise UsageError(
             "bad_questions",
             f"None of the files listed in {file}, such as {files[0]}, is in the searched scope.",
@@ -59,6 +58,8 @@ def evaluate(
     console = output.console(stderr=True)
     asked = track(questions, "Asking", console=console, transient=True, disable=not console.is_terminal)
     report = _ask(view, asked, states)
+    if least is not None:
+        require_embedder(report.warnings)
     if as_json:
         output.emit(report)
     else:
@@ -79,7 +80,6 @@ def _ask(view: "KnowledgeBase", questions: Iterable["Question"], states: Mapping
     warnings: dict[str, Gap] = {}
     # For each figure and question: whether it is right, and the characters of its prompt.
     rows: dict[str, list[tuple[bool, int]]] = {"4k": [], "asked": [], "searches": [], "nothing": []}
-
     held = 0
 
     def within(question: "Question") -> "KnowledgeBase":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 
 from crewai.context import get_current_task_id
 
@@ -34,9 +35,7 @@ def judge(output: object) -> None:
     kickoff, key, answer = kickoffs.current(), task_key(), getattr(output, "raw", None)
     if kickoff and key and isinstance(answer, str) and (given := kickoff.given.pop(key, None)):
         views, queries, hits = zip(*given, strict=True)
-        cited = cites(
-            answer, (hit for each in hits for hit in each), [query for each in queries for query in each]
-        )
+        cited = cites(answer, chain(*hits), [*chain(*queries)])
         for view in dict.fromkeys(views):
             with suppress(DropdexError):  # The crew has its answer, whatever has become of the watcher.
                 view.record_outcome(key, cited)

@@ -1,7 +1,7 @@
 """Judges whether a question went unanswered, whether a file has answered it since, and which unread file might."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from dropdex.model.paths.scopes import within
 from dropdex.model.results.questions import Reason
@@ -11,8 +11,8 @@ from dropdex.search.query.parsing import parse
 from dropdex.search.warnings.skipped import name_words
 from dropdex.text.terms import words
 
-# In a hit's score. An edit that does not add the answer changes it by less.
-_BETTER = 0.03
+# The margin in score over a weak hit, or over the file's own earlier version. Less is often a chance match.
+_BETTER = 0.05
 
 
 def reason(asked: Asked, cited: bool | None) -> Reason | None:
@@ -24,19 +24,19 @@ def reason(asked: Asked, cited: bool | None) -> Reason | None:
     return "not_cited" if cited is False else None
 
 
-def closing_file(asked: Asked, now: SearchResult, indexed_at: Mapping[str, float]) -> str | None:
-    """A file that is new or changed since the question, and that gives a better passage than it got then."""
+def better_files(asked: Asked, now: SearchResult) -> list[str]:
+    """Those that give a better passage than any that the question got, in a version that it did not get."""
     if any(warning.code == UNKNOWN_NAME for warning in now.warnings):
-        return None
-    versions = {file.version for file in asked.files}
-    earlier = [] if asked.names else asked.files  # A passage about another name scores well too.
-    best = max((file.score for file in earlier if not file.weak), default=0)
-    own = {file.path: file.score + _BETTER for file in earlier if file.version}
-    for hit in now.hits:
-        is_new = hit.version not in versions and indexed_at.get(hit.source, 0) > asked.at
-        if is_new and not hit.weak and hit.score >= max(best, own.get(hit.source, 0)):
-            return hit.source
-    return None
+        return []
+    # A passage about another name scores well too, and one that was not embedded had another kind of score.
+    earlier = [] if asked.names else [file for file in asked.files if file.version or not file.weak]
+    return [
+        hit.source
+        for hit in now.hits
+        if not hit.weak
+        and all(hit.version != file.version for file in asked.files)
+        and all(hit.score >= f.score + _BETTER * (f.weak or f.path == hit.source) for f in earlier)
+    ]
 
 
 class UnreadFiles:

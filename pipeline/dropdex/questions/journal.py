@@ -41,6 +41,7 @@ class Asked(Line):
     filter: Filter = NO_FILTER
     task: str = ""  # The searches that agree up to the slash belong to one kickoff.
     names: int = 0  # A checksum of the names that no file had.
+    by_keywords: bool = False  # The embedder was down, so the answer may have been there.
     vector: bytes = b""  # One signed byte for each dimension.
     embedder: str = ""
     baseline: float = 0.0  # That embedder's cosine for unrelated texts.
@@ -64,7 +65,7 @@ _decoder: msgspec.json.Decoder[Line] = msgspec.json.Decoder(Asked | Outcome | Di
 
 
 class Journal:
-    """A file's name begins with the time by which all its lines were written."""
+    """A file's name has the time by which all its lines were written, and then the time of its first line."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -94,7 +95,7 @@ class Journal:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         newest = [file for file in self._files() if file.name.startswith(end)][-1:]
         has_room = newest and newest[0].stat().st_size < _FILE_BYTES
-        path = newest[0].path if has_room else f"{self._folder}/{end}-{time.time_ns()}.jsonl"
+        path = newest[0].path if has_room else f"{self._folder}/{end}-{now:.6f}.jsonl"
         if not os.geteuid():  # What root made would be closed to the project's own account.
             owner = self.settings.state.stat()
             os.close(os.open(path, os.O_CREAT | os.O_NOFOLLOW, 0o600))
@@ -114,19 +115,20 @@ class Journal:
                     os.unlink(file)
 
     def expire(self, now: float) -> None:
-        """`sweep`, and delete the expired lines of the oldest file too."""
+        """`sweep`, and delete the expired lines of the remaining files too."""
         self.sweep(now)
-        with suppress(OSError):
-            for file in self._files()[:1]:
-                self._read(file, now, [], None)
+        for file in self._files():
+            with suppress(OSError, ValueError):
+                if float(Path(file).stem[16:]) <= now - self._keep:
+                    self._read(file, now, [], None)
 
     def read(self, delete: Callable[[Line], bool] | None = None) -> list[Line]:
         """The lines that are kept, the oldest first. Expired ones are deleted, and those that `delete` picks."""
         self.sweep(now := time.time())
         kept: list[Line] = []
-        for file in self._files():
-            # A report is made even where the expired lines cannot be deleted.
-            with suppress(FileNotFoundError if delete else OSError):
+        ignored = FileNotFoundError if delete else OSError  # A report needs no right to write. A purge does.
+        for file in self._files(ignored):
+            with suppress(ignored):
                 self._read(file, now, kept, delete)
         return sorted(kept, key=lambda line: line.at)
 
@@ -147,8 +149,8 @@ class Journal:
                 for start, size in unwanted:
                     os.pwrite(opened.fileno(), b" " * size, start)
 
-    def _files(self) -> list[os.DirEntry[str]]:
-        with suppress(OSError), os.scandir(self._folder) as found:
+    def _files(self, ignored: type[OSError] = OSError) -> list[os.DirEntry[str]]:
+        with suppress(ignored), os.scandir(self._folder) as found:
             return sorted(found, key=lambda file: file.name)
         return []
 

@@ -21,7 +21,10 @@ _MAX_SCOPES = 1_000  # With those excluded. A line for more would take over a mi
 # Every secret has a sign or a long word. Most questions have neither, and so never wait 20 ms to import the masker.
 _MAY_HOLD_SECRET = re.compile(r"[:=>]|\S{16}|KEY|Static key|(?i:authorization)")
 # In a document this is knowledge, and the masker leaves it. In a question it is someone's own.
-_TOLD = re.compile(r"\b((?:pass(?:word|code|phrase)|pin)(?: is| was)? )(?=\S{0,40}\d)\S{4,}", re.I)
+_TOLD = re.compile(
+    r"(?i)\b((?:pass(?:word|code|phrase)|pwd|pin|token|secret)(?:(?: for(?: \S+){1,3}?)? (?:is|was))? )"
+    r'(?:"[^"]{4,60}"|(?=\S{0,40}\d)\S{4,})'
+)
 
 
 def record(journal: Journal, request: SearchRequest, traces: Sequence["Trace"]) -> None:
@@ -32,26 +35,29 @@ def record(journal: Journal, request: SearchRequest, traces: Sequence["Trace"]) 
 
 
 def masked(text: str) -> str:
+    """On one line."""
     if _MAY_HOLD_SECRET.search(text):
         from dropdex.text import secrets
 
         text = secrets.mask(text, is_config=True)
-    return _TOLD.sub(r"\1[secret]", text)
+    return _TOLD.sub(r"\1[secret]", " ".join(text.split()))
 
 
 def _line(id: str, request: SearchRequest, trace: "Trace") -> Asked:
     # A secret that the cut would split is masked first.
     text = masked(query := trace.query[: 8 * _CHARACTERS])
     files = [
-        # The same version may answer better once it is embedded.
-        Returned(hit.source, "" if hit.provisional else hit.version, round(score, 3), weak)
+        # The same version may answer better once it and the question are embedded.
+        Returned(
+            hit.source, "" if hit.provisional or not trace.vector else hit.version, round(score, 3), weak
+        )
         for hit, score, weak in trace.files[:_MAX_FILES]
     ]
-    line = Asked(time.time(), id, " ".join(text.split())[:_CHARACTERS], request.scopes, files)
+    line = Asked(time.time(), id, text[:_CHARACTERS], request.scopes, files, by_keywords=not trace.vector)
     line.filter = request.filter.for_view() if request.filter else NO_FILTER
     line.task = request.record if isinstance(request.record, str) else ""
     # A checksum or a vector would tell something of a secret, which also passes for a name that no file has.
-    if text == query:
+    if text.split() == query.split():
         line.names = zlib.crc32(" ".join(trace.unknown).casefold().encode())
         # To a model that does not know a language, all its sentences look alike.
         if trace.vector and trace.vector.trust == 1:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from dropdex.errors import DropdexError, Unavailable, UsageError
+from dropdex.errors import DropdexError, UsageError
 from dropdex.freshness import Freshness
 from dropdex.freshness.findings import Findings
 from dropdex.ledger import Db
@@ -24,6 +24,7 @@ from dropdex.questions import gaps
 from dropdex.questions.journal import Asked, Dismissal, Journal, Outcome
 from dropdex.questions.topics import Group, grouped, wording
 from dropdex.questions.visibility import Visibility
+from dropdex.search.evaluation import require_embedder
 
 _SEARCHES = 200  # For one report, to see whether gaps have closed. They take about three seconds.
 _WORDINGS = 3  # Of one gap, to search for.
@@ -76,9 +77,7 @@ class Reporter:
         # `files` changes with the view's files. A hosted embedder charges for each search.
         @lru_cache(2 * _SEARCHES)
         def search_once(request: SearchRequest, files: int) -> SearchResult:
-            result = search(request)
-            for down in (gap for gap in result.warnings if gap.code == "embedder_unavailable"):
-                raise Unavailable(down.code, down.message, down.remedy)
+            require_embedder((result := search(request)).warnings)
             return result
 
         self._search = search_once
@@ -113,13 +112,15 @@ class Reporter:
         )
 
     def _closing_file(self, misses: Group, files: "_Files", searches: Iterator[int]) -> str | None:
-        """Each search takes one of `searches`."""
-        latest = {wording(asked): asked for asked in misses if asked.at < files.changed_at}
-        for asked, _ in zip([*latest.values()][-_WORDINGS:], searches, strict=False):
+        """A file that was there at the last miss is not the answer. Each search takes one of `searches`."""
+        after = max((asked.at for asked in misses if not asked.by_keywords), default=0)
+        latest = sorted({wording(asked): asked for asked in misses}.values(), key=lambda asked: -asked.at)
+        for asked, _ in zip(latest[:_WORDINGS] if after < files.changed_at else (), searches, strict=False):
             request = SearchRequest((asked.text,), asked.scopes, asked.filter, expand=False, record=False)
             with suppress(DropdexError):  # The gap stays open, as when a folder that it excluded is gone.
-                if path := gaps.closing_file(asked, self._search(request, files.state), files.indexed_at):
-                    return path
+                for path in gaps.better_files(asked, self._search(request, files.state)):
+                    if files.indexed_at.get(path, 0) > after:
+                        return path
         return None
 
     def _cards(self, scopes: Scopes, filter: Filter, returned: set[str]) -> list[Card]:

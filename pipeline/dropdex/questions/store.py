@@ -66,6 +66,5 @@ def _writing() -> Iterator[None]:
         yield
     except OSError as error:
         message = f"The questions in the state folder cannot be written: {error.strerror}."
-        raise UsageError(
-            "state_unwritable", message, "Free some disk space, or give this user write access."
-        ) from None
+        remedy = "Free some disk space, or give this user write access."
+        raise UsageError("state_unwritable", message, remedy) from None

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from dropdex.errors import UsageError
+from dropdex.errors import Unavailable, UsageError
 from dropdex.model.paths.scopes import Scopes, parse_scope, parse_scopes
 from dropdex.model.results.reports import UNKNOWN_NAME, Gap, Hit
 from dropdex.model.search_request import MAX_QUERIES, fitting, size
@@ -63,9 +63,7 @@ class Evaluation:
     warnings: list[Gap]
     answered_by_default: float  # In the passages that a crew receives when no option is set.
     default_characters: int  # The mean length of those passages in its prompt, with their citations.
-    with_searches: (
-        int  # The questions that have recorded searches, and the same two figures for those searches.
-    )
+    with_searches: int  # The questions that have recorded searches. The next two figures are for those.
     answered_with_searches: float | None
     searches_characters: int | None
     unanswerable: int  # The questions that should find nothing. No figure above counts them.
@@ -103,6 +101,13 @@ def parse_questions(path: Path) -> tuple[list[Question], list[tuple[int, str]]]:
         except ValueError as error:
             faults.append((number, str(error)))
     return questions, faults
+
+
+def require_embedder(warnings: Sequence[Gap]) -> None:
+    """A search by keywords alone proves nothing. With a count, the warning is about a worker's embedder."""
+    for gap in warnings:
+        if gap.code == "embedder_unavailable" and not gap.count:
+            raise Unavailable(gap.code, gap.message, gap.remedy)
 
 
 def judge(question: Question, hits: Sequence[Hit]) -> str | None:

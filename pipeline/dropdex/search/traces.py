@@ -10,9 +10,8 @@ from dropdex.search.ranking.ranker import Ranking
 
 class Trace(NamedTuple):
     query: str
-    files: Sequence[
-        tuple[Hit, float, bool]
-    ] = ()  # A hit of each, this query's score, and whether it is weak.
+    # A hit of each, this query's score, and whether it is weak.
+    files: Sequence[tuple[Hit, float, bool]] = ()
     unknown: Sequence[str] = ()  # A sentence for each name that no file has.
     vector: QueryVector | None = None
     embedder: str = ""

@@ -9,9 +9,7 @@ from dropdex.api.knowledge_base import KnowledgeBase
 from dropdex.model.results.questions import Questions
 from dropdex.web.status_cache import CPU_SHARE
 
-_WAIT_SECONDS = (
-    1  # A report that searches for many gaps takes longer, and the page then shows the one before.
-)
+_WAIT_SECONDS = 1  # If a report takes longer, the page shows the one before.
 _MAX_AGE_SECONDS = 60
 
 

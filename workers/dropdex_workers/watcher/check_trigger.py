@@ -55,9 +55,8 @@ class CheckTrigger:
             return False
         self._child, self._failures = None, self._failures + 1 if code else 0
         # Resting for as long as the run took leaves the checks at most half a core in a busy folder.
-        self._rests_until = now + (
-            backoff(self._failures, first=4, limit=120) if code else now - self._started_at
-        )
+        rest = backoff(self._failures, first=4, limit=120) if code else now - self._started_at
+        self._rests_until = now + rest
         if self._failures >= _FAILURES_TO_ALERT:
             with self._context.ledger.transaction() as db:
                 if views.pipeline_works(db):  # An outage has its own alert.
@@ -66,11 +65,8 @@ class CheckTrigger:
 
     def _is_ready(self, db: Db, now: float, due_since: float) -> bool:
         index, scanner, epoch = indexes.active(db)[0].id, self._scanner.status, self._context.clock.now()
-        if (
-            not scanner.scanned_at
-            or keyvalue.SCANNING.get(db) is not None
-            or self._context.live_settings.problem
-        ):
+        is_scanning = not scanner.scanned_at or keyvalue.SCANNING.get(db) is not None
+        if is_scanning or self._context.live_settings.problem:
             return False
         if now - due_since >= _OVERDUE_SECONDS:
             return not file_states.waits(db, index, epoch - _OVERDUE_SECONDS)

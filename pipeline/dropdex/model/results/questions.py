@@ -59,9 +59,8 @@ class Questions:
 def describe_questions(report: Questions) -> str:
     if not report.count:
         return "No questions were recorded." if report.keep_days else "Questions are not recorded."
-    return (
-        f"{counted(report.count, 'question')}, with {counted(len(report.gaps), 'topic')} probably unanswered."
-    )
+    gaps = counted(len(report.gaps), "topic")
+    return f"{counted(report.count, 'question')}, with {gaps} probably unanswered."
 
 
 def _times(count: int) -> str:
