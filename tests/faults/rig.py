@@ -1,4 +1,25 @@
-"""A project under test: seeded changes to its folder, kills, and the proof that its index is right."""
+"""A project under test: seeded changes to its folder, kills, and the proof that its index is right.
+
+After a fault, every file's live version must be the folder's, no service alert may be open, and the keyword table and
+Chroma must hold the live chunks and no others. At the end, an undisturbed `sync` of the same files must give the same.
+
+Fault                                              What dropdex does                           Alert
+A worker, its child, the watcher or Chroma killed  Restarts it, and sends lost jobs again
+A child or the embedded Chroma frozen              Replaces it                                 upsert_failed, for Chroma
+No worker, or a frozen one                         Keeps files pending                         no_workers
+Redis stopped or frozen                            Counts no lost job against a file           broker_unreachable
+The broker flushed or garbled                      Derives the jobs from the ledger again
+Chroma refuses, hangs, or drops a write            Answers by keywords, and retries            upsert_failed
+A proxy limits a request's size                    Shrinks its writes
+A write lands after its file's deletion            Never returns it; the audit removes it
+A copy of the project on the same services         Gives the copy its own id
+The store deleted or damaged                       Rebuilds it from the ledger                 index_damaged
+The ledger deleted or damaged                      Rebuilds it from the folder                 index_damaged
+The disk full                                      Pauses indexing, and still answers          disk_low
+A job hangs, eats memory or kills its process      Fails only the file that causes it          file_failed
+The machine sleeps, or its clock is set            Fires no timer early
+A file rewritten continually                       Shows one whole version, never an older one
+"""
 
 import random
 import sqlite3

@@ -1,4 +1,12 @@
-"""Builds the watcher's parts and runs each in a thread, for `watch` and for `sync`."""
+"""Builds the watcher's parts and runs each in a thread, for `watch` and for `sync`.
+
+Only a part's own thread changes its fields. Other threads call a method. Each thing that can block has its own threads:
+
+- The folder: the scanner, which owns the changes that are not in the ledger yet, and the deletion guard.
+- The broker: the receiver, and the scheduler, which owns the workers, their leases and the embedder's back-off.
+- Chroma: the upsert worker and store maintenance, which share one `StoreConnection`.
+- Other hosts: the embedder check, the heartbeat, and each alert channel. The notifier and housekeeping wait for none.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -1,4 +1,8 @@
-"""Finds the documents that a query names: by a company or product and perhaps a year, or by the file's name."""
+"""Finds the documents that a query names: by a company or product and perhaps a year, or by the file's name.
+
+A word is a name if it is capitalised in the query or throughout a document's opening, and most of its occurrences
+are in the files that bear it. The name and the year then count less, so that they do not favour the cover page.
+"""
 
 import re
 import threading

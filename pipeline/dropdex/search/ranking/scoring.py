@@ -1,4 +1,14 @@
-"""Scores the candidates. docs/search.md explains the signals."""
+"""Scores the candidates by the weighted mean of four signals.
+
+- Words: the share of the query's words in the chunk, its heading or its path. Rare words count more. Those of the
+  chunks beside it count too, since a passage often continues the subject of the one before.
+- Wording: the share of the query's fragments, which finds phrases, compounds and inflections in any language.
+- Meaning: the similarity of the vectors, which finds other words for the same thing.
+- Subject: the similarity to the file's first chunk, since a document's opening says what it is about.
+
+The more of the query's words one sentence has, the more the first two count. So an exact term is ranked by words,
+and a paraphrase by meaning. The weights were chosen on the sets in docs/quality.md.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
