@@ -29,7 +29,7 @@ _READINGS = (
     "readings (name, col, reading, row, value, typed, PRIMARY KEY (name, col, reading, row)) WITHOUT ROWID"
 )
 
-Row = tuple[str, ...]
+Cells = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class _Loader:
         header = frozenset(column.name.lower() for column in columns)
         return Loaded(table, sample, profiles, odd_rows, lost_rows, max(self._width - MAX_COLUMNS, 0), header)
 
-    def _see(self, parts: Iterator[StoredRows]) -> list[tuple[Row, int]]:
+    def _see(self, parts: Iterator[StoredRows]) -> list[tuple[Cells, int]]:
         """Returns the rows that are too long, unless most are, with the width of their header."""
         unseen = []
         while some := list(islice(parts, _BATCH_CHUNKS)):
@@ -142,7 +142,7 @@ class _Loader:
             elif column.orders == set():
                 column.orders = orders
 
-    def _insert(self, rows: list[Row], long: dict[int, int]) -> set[int]:
+    def _insert(self, rows: list[Cells], long: dict[int, int]) -> set[int]:
         """Returns the numbers of the rows that have a word for a total."""
         first, labelled = self._count + 1, set[int]()
         for at in (at for at, row in enumerate(rows) if row[-1] == SUM):
@@ -172,7 +172,7 @@ class _Loader:
         self._count += len(rows)
         return labelled
 
-    def _choices(self, row: Row, width: int) -> list[list[str]]:
+    def _choices(self, row: Cells, width: int) -> list[list[str]]:
         """What each cell of a row may be, if it is too long because one value has the delimiter and no quotes."""
         row, columns = row[:-1], self._columns[:width]
         extra = max(len(row) - width, 1)
@@ -213,9 +213,9 @@ class _Loader:
             self._add(at, empty)
 
 
-def _rows(parts: list[StoredRows]) -> tuple[list[Row], dict[int, int]]:
+def _rows(parts: list[StoredRows]) -> tuple[list[Cells], dict[int, int]]:
     """The rows, without the header in another case. For each that is too long, by index, the width of the header."""
-    rows, long = list[Row](), dict[int, int]()
+    rows, long = list[Cells](), dict[int, int]()
     for part in parts:
         names = part.head.columns
         corner, header = names[0].lower() if len(names) > 1 else None, "".join(names).lower()

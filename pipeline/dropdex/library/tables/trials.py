@@ -13,23 +13,20 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from dropdex.library.tables.columns import IN_LIST, Reading, affinity
-from dropdex.library.tables.copies import uri
+from dropdex.library.tables.columns import IN_LIST, Reading
+from dropdex.library.tables.filling import PART, Step, filling, unasked
 from dropdex.library.tables.kinds import Kinds
 from dropdex.library.tables.loading import MAX_COLUMNS
 from dropdex.library.tables.rewriting import Rewriting, unit_names
 from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
 from dropdex.library.tables.statement import Statement, literal, refuse, suggestion, table_name
-from dropdex.library.tables.totals import OddRow
 from dropdex.library.tables.uses import Rows, Uses
 from dropdex.model.results.tables import Table, Value, quoted
 from dropdex.text.cells import UNCALCULATED
 from dropdex.text.phrases import counted, listed
 from dropdex.text.vocabulary import currency_and_power, words
 
-Step = tuple[str, list[object]]  # SQL of our own, with its values.
 SCALE = 1024  # A power of two, so that scaling a figure rounds nothing.
-_PART = 10**9  # A row's rowid is its number in its file, plus this for each earlier file.
 _MAX_UNITS, _MAX_SPELLINGS = 6, 200_000
 _MAX_NOTED_ROWS = 50_000  # A longer table is not read again only for a note.
 _COVERED = 6  # In columns. An index that has them saves a second search for each row.
@@ -129,7 +126,8 @@ class Plan:
         self._check_columns(stack, fields)
         by_column = {each: found for each in computed if (found := self._unit_column(stack, each))}
         for name, asked in self._tables[stack]:
-            self._fill(name, stack, [*dict.fromkeys([*fields, *by_column.values()])], asked)
+            filled = [*dict.fromkeys([*fields, *by_column.values()])]
+            self.steps += filling(name, stack, filled, asked, self._uses)
         self._odd_rows(stack)
         self._guessed_headers(stack)
         self._other_pages(stack)
@@ -160,39 +158,6 @@ class Plan:
                     refuse(f"{message}. The first has {columns}.", remedy + self._with(stack, "null"))
                 self.notes[f"{message}, so it is NULL there."] = None
 
-    def _fill(self, name: str, stack: Stack, fields: list[Field], asked: Rows | None) -> None:
-        """The steps that copy the stack's rows into a table of this name."""
-        names = ", ".join(["_rowid_", *(quoted(each.name) for each in fields)])
-        definitions = ", ".join(f"{quoted(each.name)} {self._declared(each)}" for each in fields)
-        self.steps.append((f"CREATE TABLE {quoted(name)} ({definitions or '_'})", []))
-        places = [{member.part: member for member in each.members} for each in fields]
-        dropped = ("total", "note", "doubt") if "drop" in stack.options else ("total", "note")
-        for number, part in enumerate(stack.parts):
-            table, members = part.loaded.table.name, [each.get(part) for each in places]
-            cells = (
-                f"c{member.at}" if member else "NULL" if each.members else literal(part.label)
-                for each, member in zip(fields, members, strict=True)
-            )
-            values = ", ".join([f"rowid + {number * _PART}", *cells])
-            rows = [row.number for row in _unasked(part, asked) if row.kind in dropped]
-            insert = f"INSERT INTO {quoted(name)} ({names}) SELECT {values} FROM copy.{table} WHERE rowid NOT {IN_LIST}"
-            self.steps += [("ATTACH ? AS copy", [uri(part.path)]), (insert, [str(rows)])]
-            for each, member in zip(fields, members, strict=True):
-                if member and member.profile.readings:
-                    select = f"SELECT ?, ?, reading, row + {number * _PART}, value FROM copy.readings"
-                    select += " WHERE name = ? AND col = ?"
-                    self.steps.append(
-                        (f"INSERT INTO _readings {select}", [name, each.name, table, member.at])
-                    )
-            self.steps.append(("DETACH copy", []))
-
-    def _declared(self, each: Field) -> str:
-        if each.type != "text":
-            return affinity(each.type, each.decimals)
-        return (
-            f"TEXT COLLATE {'_order' if each.stands_for_order and each in self._uses.ordered else 'NOCASE'}"
-        )
-
     def _with(self, stack: Stack, option: str) -> str:
         """The query, with the option after the stack's name."""
         return self._renamed(stack, f"{stack.name}:{option}")
@@ -208,7 +173,7 @@ class Plan:
         """A query that names a column confirms the header, as does a second table that has it."""
         headers = Counter(part.header for part in stack.parts)
         guessed = {
-            index * _PART + 1: listed([repr(each.name) for each in table.columns], len(table.columns))
+            index * PART + 1: listed([repr(each.name) for each in table.columns], len(table.columns))
             + _in(stack, part)
             for index, part in enumerate(stack.parts)
             if (table := part.loaded.table).guessed_header
@@ -256,12 +221,12 @@ class Plan:
         for name, asked in self._tables[stack]:
             numbers = []
             for index, part in enumerate(stack.parts):
-                for row in part.loaded.odd_rows if asked is None else _unasked(part, asked):
+                for row in part.loaded.odd_rows if asked is None else unasked(part, asked):
                     label = repr(row.label) if row.label else f"row {row.number:,}, which has no label"
                     labels[row.kind if asked is not None else f"shown {row.kind}"][part, row.number] = (
                         label + _in(stack, part)
                     )
-                    numbers += [index * _PART + row.number] * (row.kind == "doubt")
+                    numbers += [index * PART + row.number] * (row.kind == "doubt")
             steps.append((f"DELETE FROM {quoted(name)} WHERE _rowid_ {IN_LIST}", [str(numbers)]))
         texts = {
             kind: listed([*dict.fromkeys(each.values())], len({*each.values()}))
@@ -441,7 +406,7 @@ class Plan:
             for member in each.filled:
                 files[unit_names({member.unit})].append(member.part)
             groups = {
-                u: (f"_rowid_ / {_PART} NOT {IN_LIST}", [str([*map(numbers.get, parts)])])
+                u: (f"_rowid_ / {PART} NOT {IN_LIST}", [str([*map(numbers.get, parts)])])
                 for u, parts in files.items()
             }
             places = (
@@ -471,14 +436,6 @@ def _is_code(text: str) -> bool:
     return (
         bool(re.fullmatch(r"(?=.*\d)\S+|\S\S", text)) and text not in (text.lower(), text.upper())
     ) or len(text) == 1
-
-
-def _unasked(part: Part, asked: Rows | None) -> list[OddRow]:
-    return (
-        []
-        if asked is None
-        else [row for row in part.loaded.odd_rows if row.number not in asked.get(part, ())]
-    )
 
 
 def _cells(fields: list[Field], reading: Reading) -> Iterator[_Cell]:
