@@ -269,6 +269,13 @@ def test_a_sum_over_one_of_two_pages_with_the_same_columns_is_refused(invoices):
     assert invoices(pages, "a.pdf#t1,t2") == [[40]] and invoices(pages, "t1:alone") == [[12]]
 
 
+def test_a_last_row_that_is_alone_on_its_page_is_not_left_out_of_a_sum(invoices):
+    first = aligned([["Room", "Price"], *[["Suite", "$2500"]] * 4], y=140)
+    last = [(72, 740, "Suite", 14), (291, 740, "$2500", 14)]
+    with pytest.raises(UsageError, match="could not be told for sure"):
+        invoices([first, last])
+
+
 def test_a_table_whose_rows_go_on_below_a_letterhead_is_not_summed(invoices):
     with pytest.raises(UsageError, match="could not be told for sure"):
         invoices([invoice_page(1), invoice_page(5, header=False)])

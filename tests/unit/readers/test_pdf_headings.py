@@ -359,6 +359,14 @@ def test_a_layout_that_several_bookmarks_point_into_is_cited_under_none(read, pd
     assert "Claim 8" in result.shown and not any(block.headings for block in result.blocks)
 
 
+def test_on_a_bill_a_bold_field_with_its_value_is_no_heading(read, pdf):
+    items = (
+        ("Special colours: black, white", BOLD),
+        "Freight is charged on every order, whatever its size is.",
+    )
+    assert cited(read(pdf(page(*items)), "a.pdf"), "Freight") == ()
+
+
 def test_on_a_bill_one_heading_is_not_cited_as_part_of_another(read, pdf):
     items = ("Thank you", BOLD, 16), "We value your trust in our bank, and hope to serve you for long."
     items += ("Interest", BOLD, 12), "We pay interest on the last day of each month, on the average balance."

@@ -410,6 +410,23 @@ def test_a_header_that_took_in_the_first_row_is_not_for_sql(read):
     assert not is_sure(read(built(Table([top, *STOCK[1:]], style=GRID)), "a.pdf"))
 
 
+def test_sums_below_a_table_are_not_its_rows(read):
+    rows = [["Tax", "Base", "Rate", "Amount"], ["VAT", "380", "19", "72"], ["Net", "", "", "380"]]
+    rows += [["Paid", "", "", ""], ["Due", "", "", "380"]]
+    assert not is_sure(read(built(Table(rows, style=GRID)), "a.pdf"))
+
+
+def test_a_label_between_two_rows_is_given_to_neither_in_sql(read, pdf):
+    rows = [
+        ["Symbol", "Typ", "Max"],
+        ["IDSS", "5", "100"],
+        ["", "2.8", "4.5"],
+        ["", "2.0", "3.0"],
+        ["RDS", "30", "39"],
+    ]
+    assert not is_sure(read(pdf([*aligned(rows, y=700), (72, 665, "VGS")]), "a.pdf"))
+
+
 def test_details_below_each_item_are_not_summed_as_rows_without_figures(read):
     rows = [line for row in STOCK[1:] for line in (row, ["Zinc-plated", "", ""], ["Boxed", "", ""])]
     assert not is_sure(read(built(Table([STOCK[0], *rows], style=GRID)), "a.pdf"))

@@ -106,7 +106,8 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
             stop += 1
         first = lines[start]
         may_be_heading = len(first.cells) <= 2 and (first.is_bold or first.size >= _HEADING_SIZE)
-        if stop - start > 1 or tables[start] or not may_be_heading:
+        has_amount = first.has_figures and not first.cells[-1].text.isdecimal()
+        if stop - start > 1 or tables[start] or has_amount or not may_be_heading:
             floor = stop
             yield range(start, stop)
 

@@ -4,6 +4,7 @@ A bookmark's section goes on over pages, until the next bookmark or a heading or
 bookmarks, a heading labels only the rest of its page, so that a wrong guess labels little.
 """
 
+import re
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ from dropdex.text.vocabulary import is_unit
 _MAX_PAGES = 20
 _PROSE = 150  # In characters.
 _MAX_TITLE = 50  # In characters, of a line in the font of the text.
+_NO_TITLE = re.compile(r"^\W|: |\.$")  # On a bill, such a line is a value, a field or a remark.
 _PANEL = 12  # In ems. Text that ends sooner below the top of the next column is a panel, and not a column.
 
 
@@ -92,7 +94,9 @@ class _Guessed:
         self._expected.add(clause and clause.next)
         sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
         self._previous, self._title = block, block if block.kind == "heading" else self._title
-        if block.level is not None:
+        if block.title and not (self._is_prose or clause) and _NO_TITLE.search(block.title):
+            sections.append(Section(block.level or 0, "", True))
+        elif block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
             sections.append(Section(block.level, block.title, block.level != IN_TEXT or bool(block.title)))
         return sections

@@ -97,6 +97,10 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
         and not any(row[1] not in ("", row[0]) for row in rows[-2:])
     ):
         return False
+    if len(names) > 3 and len(rows) > 3 and filled[0] > 3 and max(filled[-3:]) == 2 == filled[-1]:
+        return False
+    if any(not row[0] and any(row[1:]) for row in rows[:-1]) and _has_centred_label(table):
+        return False
     # Tables side by side repeat their names, after a column of labels.
     lowest = [cell.text for row in table.header[-1:] for cell in row for _ in range(cell.colspan)]
     again = [range(lowest.index(name), at) for at, name in enumerate(lowest) if name and at in figures]
@@ -108,6 +112,16 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
             return False
     # Two figures in one cell are two rows or two columns.
     return not any(_has_several_figures(cell) for cells in columns[1:] for cell in cells if " " in cell)
+
+
+def _has_centred_label(table: FoundTable) -> bool:
+    """Whether a label stands between two lines of values, so that it is not clear to which rows it belongs."""
+    lines = text_lines([piece for piece in table.pieces if piece.middle > table.body[0].top])
+    return any(
+        line.cells[0].left < table.columns[0].end < min(above.cells[0].left, below.cells[0].left)
+        and not line.has_figures
+        for above, line, below in zip(lines, lines[1:], lines[2:], strict=False)
+    )
 
 
 def _are_names(table: FoundTable, names: Sequence[str]) -> bool:
