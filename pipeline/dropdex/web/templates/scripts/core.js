@@ -186,6 +186,7 @@ onClick("[data-post]", postAction);
 
 onClick("#paused", () => {
   for (const part of document.querySelectorAll("[data-live]:not([data-live=''])")) part.dataset.live = "held";
+  for (const part of document.querySelectorAll(".held")) holdHeight(part);
   refresh({ byUser: true });
 });
 

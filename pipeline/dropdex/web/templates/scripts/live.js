@@ -60,7 +60,25 @@ function update(container, html, byUser) {
     if (byUser && (view ? turned.includes(part) : turned.length || !lists.length)) swap(old, part);
     else if (!swapInPlace(old, part) && !(view ? updateRows(old, part) : swapAtSameHeight(old, part))) waiting.add(container);
   }
-  $("paused").togglePopover([...waiting].some((each) => each.firstChild));
+  offerUpdates();
+}
+
+function offerUpdates() {
+  const isCut = (each) => each.scrollHeight > each.clientHeight + CLIPPED_PX;
+  $("paused").togglePopover([...waiting].some((each) => each.firstChild) || [...document.querySelectorAll(".held")].some(isCut));
+}
+
+function holdHeight(part, pixels) {
+  part.style.height = pixels === undefined ? "" : `${pixels}px`;
+  part.classList.toggle("held", pixels !== undefined);
+}
+
+/** Changes parts that the script draws. If their new heights would move something, they keep the old ones and scroll. */
+function changeInPlace(parts, change) {
+  const heights = parts.map((each) => each.getBoundingClientRect().height);
+  const resize = () => (parts.forEach((each) => holdHeight(each)), change());
+  keepStill(parts[0], resize, () => parts.forEach((each, at) => holdHeight(each, heights[at])));
+  offerUpdates();
 }
 
 /** Updates a list row by row. A row that cannot be taken out stays, switched off. Returns whether nothing is held. */

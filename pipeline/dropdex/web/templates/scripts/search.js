@@ -13,14 +13,17 @@ async function showSearch() {
   const hits = $("hits");
   hits.ariaBusy = query ? "true" : null;
   [$("query").value, $("scope").value] = [query, query ? scope : $("scope").value];
+  holdHeight(hits);
   if (!query) return hits.replaceChildren();
-  if (!hits.firstChild) hits.append(element("p", "empty", "Searching…"));
-  const { html, error } = await fetchLatest("search", "page/search", { query, scopes: scope ? [scope] : null });
-  if (html) fill(hits, html);
-  else if (error) showError(hits, error);
-  if (html || error) hits.ariaBusy = null;
+  hits.replaceChildren(element("p", "empty", "Searching…"));
   if (arriving && !scrollY) goTo("search");
   arriving = false;
+  const { html, error } = await fetchLatest("search", "page/search", { query, scopes: scope ? [scope] : null });
+  if (!html && !error) return;
+  changeInPlace([hits], () => {
+    html ? fill(hits, html) : showError(hits, error);
+    hits.ariaBusy = null;
+  });
 }
 
 on("refreshed", showSearch);

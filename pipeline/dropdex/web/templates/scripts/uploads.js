@@ -9,9 +9,11 @@ const UPLOAD_PHASES = {
   clash: ["warning", "name taken"],
   unsure: ["warning", "not confirmed"],
   refused: ["failed", "not saved"],
+  skipped: ["skipped", "not sent"],
   gone: ["skipped", "moved or removed"],
 }; // In the last phase, "saved", a row shows its file's state.
 let uploads = []; // Each has a `path` and a `phase`, and its `file` until it is saved or the page is reloaded.
+const changedUploads = new Set(); // They are drawn together, since a folder may have thousands.
 let uploadList = null;
 let lanesInUse = 0;
 let uploadsPaused = false; // The watcher did not answer, so the other files wait for it.
@@ -23,7 +25,7 @@ const isUnsent = (job) => job.file && job.phase !== "refused";
 function addUpload(job) {
   uploads.push(Object.assign(job, { row: Object.assign(element("li"), { tabIndex: -1 }) }));
   uploadList.append(job.row);
-  showUpload(job);
+  drawUpload(job);
 }
 
 function dropUploads(jobs) {
@@ -32,7 +34,7 @@ function dropUploads(jobs) {
   for (const { row } of jobs) row.remove();
   uploads = uploads.filter((job) => !dropped.has(job));
   if (hadFocus) $("folder").focus({ preventScroll: true });
-  showTally();
+  drawTally();
 }
 
 function uploadState({ phase, report }) {
@@ -40,7 +42,7 @@ function uploadState({ phase, report }) {
 }
 
 function uploadActions(job) {
-  const skip = { Skip: () => dropUploads([job]) };
+  const skip = { Skip: () => showUpload(job, { phase: "skipped", file: null, lines: [] }) };
   if (job.phase === "clash") return { "Keep both": () => keepBoth(job), Overwrite: () => queueUpload(job, { overwrite: true }), ...skip };
   if (job.phase === "chosen") return skip;
   if (job.file && ["unsure", "refused"].includes(job.phase)) return { "Try again": () => queueUpload(job), ...skip };
@@ -48,7 +50,19 @@ function uploadActions(job) {
 }
 
 function showUpload(job, changes = {}) {
-  const { row, path, report, phase, lines = [] } = Object.assign(job, changes);
+  if (!changedUploads.size) requestAnimationFrame(drawChangedUploads);
+  changedUploads.add(Object.assign(job, changes));
+}
+
+function drawChangedUploads() {
+  const jobs = [...changedUploads];
+  changedUploads.clear();
+  if (!$("uploads-bar")) return;
+  changeInPlace([$("uploads-bar"), ...jobs.map(({ row }) => row)], () => (jobs.forEach(drawUpload), drawTally()));
+}
+
+function drawUpload(job) {
+  const { row, path, report, phase, lines = [] } = job;
   const [[state, label], actions] = [uploadState(job), Object.entries(uploadActions(job))];
   const problems = phase === "saved" ? [report.problem, ...report.warnings].filter((each) => each && each.code !== "pending") : [];
   const notes = [...problems.map(({ message, remedy }) => `${message} ${remedy}`), ...lines];
@@ -61,21 +75,15 @@ function showUpload(job, changes = {}) {
   // Ignore the second click of a double click: by then, another button may be under the pointer.
   const button = ([name, act]) => Object.assign(element("button", "", name), { onclick: (event) => event.detail < 2 && act(event.target) });
   row.replaceChildren(text, ...actions.map(button));
-  showTally();
 }
 
-/** Once for all the rows that change together, since a folder may have thousands. */
-function showTally() {
-  showTally.timer ??= setTimeout(() => {
-    showTally.timer = null;
-    if (!$("uploads-bar")) return;
-    const counts = {};
-    for (const [, label] of uploads.map(uploadState)) counts[label] = (counts[label] ?? 0) + 1;
-    const tally = Object.entries(counts).map(([label, count]) => `${count.toLocaleString()} ${label}`);
-    $("uploads-tally").textContent = tally.join(", ") + (counts.chosen ? ". Press Upload to send." : "");
-    $("uploads-bar").hidden = !uploads.length;
-    $("keep-all").hidden = $("overwrite-all").hidden = inPhase("clash").length < 2;
-  }, 100);
+function drawTally() {
+  const counts = {};
+  for (const [, label] of uploads.map(uploadState)) counts[label] = (counts[label] ?? 0) + 1;
+  const tally = Object.entries(counts).map(([label, count]) => `${count.toLocaleString()} ${label}`);
+  $("uploads-tally").textContent = tally.join(", ") + (counts.chosen ? ". Press Upload to send." : "");
+  $("uploads-bar").hidden = !uploads.length;
+  $("for-all").hidden = inPhase("clash").length < 2;
 }
 
 /** Takes [path, file] pairs, and a null in place of a file that cannot be read. Hidden files would not be indexed. */
@@ -88,6 +96,7 @@ function chooseFiles(found) {
     const lines = [file ? sizeText(file.size) : "The browser cannot read it."];
     addUpload({ path, chosenAs: path, file, lines, phase: file ? "chosen" : "refused" });
   }
+  drawTally();
   if (shown.length < found.length) showToast(`Hidden files or folders left out: ${found.length - shown.length}.`, 8);
   else if (!found.length) showToast("That folder has no files.", 8);
   uploadList.scrollTop = uploadList.scrollHeight;
@@ -176,7 +185,7 @@ async function followUploads() {
     const checkAt = Date.now() + (!found || found.report.state === "indexed" ? RECHECK_MS : 0);
     showUpload(jobs[at], { phase: found ? "saved" : "gone", report: found?.report, checkAt });
   };
-  if (html) keepStill(uploadList, () => JSON.parse(html).forEach(show));
+  if (html) JSON.parse(html).forEach(show);
 }
 
 /** A browser gives a reloaded page no access to the files, so only their rows can be kept. */
@@ -196,6 +205,7 @@ function adoptUploadList(list) {
   const [viewer, rows] = uploadList ? [uploadList.dataset.viewer, uploads] : JSON.parse(sessionStorage.getItem("uploads") ?? "[]");
   [uploadList, uploads] = [list, []];
   if (viewer === list.dataset.viewer) for (const job of rows) addUpload(Object.assign(job, { shown: null }));
+  drawTally();
 }
 
 on("refreshed", () => {

@@ -1,32 +1,17 @@
 """Uploading, moving, removing and restoring on the status page, in headless Chromium at a phone's size."""
 
-import os
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.acceptance.test_page import browser, page, tab  # noqa: F401  (These are fixtures.)
-from tests.harness import Site
-
-# ruff: noqa: F811
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("files"), DROPDEX_WORKERS="1", DROPDEX_GRACE_SECONDS="0")
-    os.utime(site.write("hr/leave.txt", "Leave lasts twenty weeks."), (1e9, 1e9))
-    site.write("hr/wrong.txt", "The canteen opens at noon.")
-    yield site
-    site.stop()
 
 
 @pytest.fixture
 def phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
+    yield page
     if page.locator("#uploads li").count():
         press(page, "Clear the list")
-    return page
 
 
 def press(within, name):
@@ -71,10 +56,29 @@ def test_a_clash_shows_both_files_and_an_overwrite_can_be_undone(site, phone):
     press(row, "Restore the old file")
     expect(phone.locator("#trash li")).to_contain_text("Overwritten just now · 10 bytes")
     texts = [(site.knowledge / "hr" / name).read_text() for name in ("leave.txt", "leave (2).txt")]
-    assert texts == ["Leave lasts twenty weeks.", "Ten weeks."]
+    assert texts == ["Notice is four weeks long", "Ten weeks."]
+
+
+def test_no_answer_and_no_tap_moves_a_row_of_uploads(site, phone):
+    for name in "abc":
+        site.write(f"rota/{name}.txt", "Old.")
+        pick(phone, f"{name}.txt", "Newer.")
+    sent, rows = [], phone.locator("#uploads li")
+    phone.route("**/v1/files/rota/b.txt*", lambda route: sent.append(route), times=1)
+    upload(phone, "rota")
+    expect(rows.locator(".state")).to_have_text(["name taken", "uploading", "name taken"])
+    rows.nth(1).evaluate("(row) => row.scrollIntoView({ block: 'center' })")
+    last = rows.last.get_by_role("button", name="Overwrite")
+    before = last.bounding_box()
+    sent[0].continue_()
+    expect(rows.nth(1)).to_contain_text("name taken")
+    press(rows.first, "Skip")
+    expect(rows.first).to_contain_text("not sent")
+    assert last.bounding_box() == pytest.approx(before, abs=1)
 
 
 def test_a_file_is_moved_removed_and_restored(site, phone):
+    phone.fill("#find", "wrong")
     phone.locator("#listing a", has_text="wrong.txt").click()
     press(phone, "Move or rename")
     phone.fill("#move-folder", "office")
@@ -83,7 +87,7 @@ def test_a_file_is_moved_removed_and_restored(site, phone):
     press(phone, "Remove")
     press(phone.locator("#choice"), "Remove")
     expect(phone.locator("#drawer")).to_be_hidden()
-    assert site.kb.find("canteen").total == 0
+    assert site.kb.find("gym").total == 0
     press(phone, "Restore office/wrong.txt")
     expect(phone.locator("#listing")).to_contain_text("office/wrong.txt")
 

@@ -1,79 +1,22 @@
 """The status page and the HTML report, in headless Chromium."""
 
-import shutil
 from dataclasses import replace
 from urllib.parse import urlencode
 from uuid import uuid4
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dropdex.errors import Problem
 from dropdex.model.results.reports import FileReport
 from dropdex.web import owner
 from dropdex.web.rendering import render_html
 from dropdex.web.tokens import TokenStore
-from tests.harness import Site, require, until
+from tests.acceptance.page.conftest import BROKEN_PDF, MARKUP, POLL_SOONER
+from tests.harness import until
 from tests.parts import pdf
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=60_000)
-
-MARKUP = """<img src=x onerror=alert(1)> {{7*7}} "' &amp; #%41"""
-BROKEN_PDF = b"%PDF-1.7\nnothing follows"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("page"), DROPDEX_WORKERS="1", DROPDEX_GRACE_SECONDS="0")
-    site.write("handbook/leave.md", "# Leave\n\nParental leave lasts twenty weeks.")
-    site.write(
-        "handbook/long.md", "".join(f"# Part {n}\n\n{f'Rule {n} holds. ' * 25}\n\n" for n in range(25))
-    )
-    site.write(f"odd/{MARKUP}.txt", f"Quince jam </p></template></script><script>alert(2)</script> {MARKUP}")
-    site.write(f"odd/{MARKUP}.pdf", BROKEN_PDF)
-    site.write(f"odd/{'long' * 50}\u202efdp.txt", "x" * 300)
-    for number in range(30):
-        site.write(f"depot/crate-{number:02}.txt", "A crate.")
-    yield site
-    site.stop()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """One tab for all tests, because each new one starts a process."""
-    tab = browser.new_page()
-    tab.errors, tab.allowed = [], ()
-    tab.on("pageerror", lambda error: tab.errors.append(error))
-    tab.on("dialog", lambda dialog: tab.errors.append(dialog.message) or dialog.dismiss())
-    tab.on("console", lambda line: "Content Security Policy" in line.text and tab.errors.append(line.text))
-    tab.on("request", lambda sent: sent.url.startswith(tab.allowed) or tab.errors.append(sent.url))
-    return tab
-
-
-@pytest.fixture
-def page(site, tab):
-    """Fails the test on a script error, a content policy violation, or a request to another address."""
-    if not site.daemons:
-        site.start("up")
-    site.url = site.settled().address
-    tab.allowed += (site.url, "data:", "file:")
-    tab.errors.clear()
-    tab.context.set_offline(False)
-    tab.set_viewport_size({"width": 1280, "height": 720})
-    tab.mouse.move(0, 0)
-    tab.goto("data:,")  # So that the link loads the page, and does not only change its fragment.
-    tab.goto(site.sign_in.link)
-    expect(tab.locator("#viewer")).to_contain_text("owner")
-    yield tab
-    assert not tab.errors
 
 
 def rows(page):
@@ -478,6 +421,7 @@ def test_a_second_correction_shows_the_first_as_what_it_replaces(site, page, pro
 def phone(site, browser, page):
     page.goto("data:,")
     phone = browser.new_page(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    phone.add_init_script(POLL_SOONER)
     phone.on("pageerror", lambda error: page.errors.append(error))
     yield phone
     phone.close()
@@ -516,6 +460,18 @@ def test_a_tap_approves_the_fact_that_was_there_whatever_happened_meanwhile(site
 def test_a_shared_search_opens_at_its_hits_on_a_phone(site, phone):
     phone.goto(site.sign_in.link.replace("#", "?q=parental+leave#"))
     expect(phone.locator("#hits a").first).to_be_in_viewport()
+
+
+def test_hits_that_arrive_move_no_row(site, page, propose):
+    site.kb.remember("Drinks tea.", scope="desk")
+    sent, forget = [], page.get_by_role("button", name="Forget")
+    page.route("**/page/search", lambda route: sent.append(route), times=1)
+    search(page, "parental leave")
+    forget.scroll_into_view_if_needed()
+    before = forget.bounding_box()
+    sent[0].continue_()
+    expect(page.locator("#hits li").first).to_contain_text("twenty weeks")
+    assert forget.bounding_box() == pytest.approx(before, abs=1)
 
 
 def test_a_saved_fact_can_be_found_and_forgotten(site, page, propose):
