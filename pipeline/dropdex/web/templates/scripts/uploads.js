@@ -83,7 +83,8 @@ function drawTally() {
   const tally = Object.entries(counts).map(([label, count]) => `${count.toLocaleString()} ${label}`);
   $("uploads-tally").textContent = tally.join(", ") + (counts.chosen ? ". Press Upload to send." : "");
   $("uploads-bar").hidden = !uploads.length;
-  $("for-all").hidden = inPhase("clash").length < 2;
+  $("for-all").hidden = uploads.length < 2;
+  $("keep-all").disabled = $("overwrite-all").disabled = !inPhase("clash").length;
 }
 
 /** Takes [path, file] pairs, and a null in place of a file that cannot be read. Hidden files would not be indexed. */
