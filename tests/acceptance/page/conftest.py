@@ -10,7 +10,9 @@ expect.set_options(timeout=60_000)
 
 MARKUP = """<img src=x onerror=alert(1)> {{7*7}} "' &amp; #%41"""
 BROKEN_PDF = b"%PDF-1.7\nnothing follows"
-POLL_SOONER = "(set => setTimeout = (call, ms, ...more) => set(call, ms === 2000 ? 400 : ms, ...more))(setTimeout)"
+POLL_SOONER = (
+    "(set => setTimeout = (call, ms, ...more) => set(call, ms === 2000 ? 400 : ms, ...more))(setTimeout)"
+)
 
 
 @pytest.fixture(scope="package")

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dropdex.errors import Problem
-from dropdex.model.results.reports import FileReport
+from dropdex.model.results.reports import FileReport, Progress
 from dropdex.web import owner
 from dropdex.web.rendering import render_html
 from dropdex.web.tokens import TokenStore
@@ -322,6 +322,14 @@ def test_right_to_left_folders_are_in_order_in_paths_and_messages(site, page):
         "(all) => all.map((each) => each.offsetLeft)"
     )
     assert len(lefts) == 6 and lefts[0] < lefts[1] < lefts[2] and lefts[3] < lefts[4] < lefts[5]
+
+
+def test_progress_counts_the_files_as_the_summary_does(site):
+    files = [FileReport("a.txt", "pending", provisional=True)]
+    status = site.kb.status()
+    estimate = Progress(files_left=9, chunks_left=9, chunks_per_second=1, seconds_left=9, files_provisional=9)
+    html = render_html(replace(status, files=files, counts=status.counts | {"pending": 1}, progress=estimate))
+    assert "Searchable by keywords</dt><dd>1<" in html
 
 
 def test_the_retry_button_reads_a_file_again(site, page):
