@@ -33,7 +33,7 @@ def fail_and_heal(rig, proxy, mode, times):
     rig.wait_until_consistent()
 
 
-@on_both_brokers(quick="embedded")
+@on_both_brokers()
 def test_a_write_that_is_acknowledged_and_dropped_is_reported_and_retried(any_broker, rig, proxy):
     rig.start()
     fail_and_heal(rig, proxy, "drops", 1)

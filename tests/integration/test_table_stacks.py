@@ -4,7 +4,7 @@ import pytest
 import xlsxwriter
 
 from dropdex.api.tools import NAMES, DocumentTools
-from dropdex.errors import DropdexError, Problem
+from dropdex.errors import DropdexError, Problem, UsageError
 from dropdex.ledger.pipeline import versions
 from dropdex.library import table_names
 from dropdex.model.content.blocks import Block, TableHead
@@ -127,7 +127,9 @@ def test_the_other_pages_of_a_table_are_named_with_sql_that_reads_them(project):
         for page, head in enumerate(heads, 1)
     )
     project.put("a.pdf", [*rows])
-    (note,) = project.view.query("a.pdf", "SELECT sum(Cost) FROM t1").notes
+    with pytest.raises(UsageError, match="t2 on page 2"):
+        project.view.query("a.pdf", "SELECT sum(Cost) FROM t1")
+    (note,) = project.view.query("a.pdf", 'SELECT sum(Cost) FROM "t1:alone"').notes
     assert "t2 on page 2." in note
     result = project.view.query("a.pdf", note.partition("This works: ")[2])
     assert (result.rows, result.notes) == ([[8]], [])
