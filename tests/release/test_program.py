@@ -11,7 +11,7 @@ TIMES = {"time", "at", "indexed_at", "opened_at", "created_at", "expires", "seco
 NAMES = {"id", "version", "token", "address", "next", "position", "name", "release"}
 MEASURES = {"score", "relevance", "recency", "jobs", "tokens", "default_characters"}
 VARYING = WORDING | TIMES | NAMES | MEASURES
-GROWING = {"documents_program.py tools", "checks", "notices", "history", "metrics", "columns"}
+GROWING = {"documents_program.py tools", "checks", "notices", "history", "program.py metrics", "columns"}
 
 
 def run_program(client, server, mode, folder):
