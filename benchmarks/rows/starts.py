@@ -33,7 +33,10 @@ def many_files(many: Project, few: Project) -> Iterator[Figure]:
     for command in ("sync", "status"):
         what = f"{command}, {many.total('indexed'):,} unchanged files"
         yield Figure(what, _seconds(many, command), "s", "stand-in vectors", at_most=1)
-    took, base = (_seconds(each, "status", each.kb.status().files[0].path) for each in (many, few))
+    paths = [(each, each.kb.status().files[0].path) for each in (many, few)]
+    # In turns, because the machine's speed drifts by more than the target allows.
+    runs = [[each.run("status", path)[0] for each, path in paths] for _ in range(7)]
+    took, base = map(median, zip(*runs, strict=True))
     note = f"{took:.2f} s against {base:.2f}"
     yield Figure(
         f"status FILE there, against {few.total('indexed')} files", took / base, "times", note, at_most=1.1

@@ -23,7 +23,7 @@ class Lexicon:
         """Whether one chunk has the words, in any of their forms. "A-17" is also found as "A17" and as "A 17"."""
         terms = [max(word, key=lambda term: (term[-1] != "*", term.isascii())) for word in words(text)]
         forms = [terms] if text.replace(" ", "").isalpha() or len(terms) < 2 else [terms[:-1], terms[-1:]]
-        return any(self.keywords.holding(self.db, self.index_id, form, self.members) for form in forms)
+        return any(self.keywords.holding(self.db, self.index_id, form, self.members, 1) for form in forms)
 
     def commoner(self, word: str, other: str) -> bool:
         """Whether more chunks have the first word than the other."""

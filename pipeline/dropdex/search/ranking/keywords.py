@@ -119,19 +119,21 @@ class Keywords:
         matched = sorted((term for term in found if len(found[term])), key=lambda term: -weights[term])
         return [Match(term, weights[term] / query_weight, found[term]) for term in matched[:_MAX_TERMS]]
 
-    def holding(self, db: Db, index_id: int, terms: Iterable[str], members: Ids) -> list[int]:
+    def holding(
+        self, db: Db, index_id: int, terms: Iterable[str], members: Ids, count: int = _SAMPLE
+    ) -> list[int]:
         """A sample of the members that hold all the terms, and that answer."""
         stamp = keywords.stamp(db, index_id)
         rarest, *others = sorted([members, *(self._postings(db, index_id, stamp, t) for t in terms)], key=len)
         found: list[int] = []
-        start, step = 0, _SAMPLE
+        start, step = 0, count
         while start < len(rarest) and not found:  # A common word is found in the first step.
             ids = rarest[start : start + step]
             for other in others:
                 ids = ids[locate(ids, other)[0]]
             found += live_records.live_texts(db, ids.tolist())
             start, step = start + step, 4 * step
-        return found[:_SAMPLE]
+        return found[:count]
 
     def _ids_in_scopes(self, db: Db, index_id: int, scopes: Sequence[str | None], facts: bool) -> Ids:
         stamp = keywords.stamp(db, index_id)
