@@ -98,6 +98,12 @@ def test_a_later_row_comes_with_the_rows_that_head_it(chunks):
     )
 
 
+def test_a_label_with_a_unit_heads_every_part_below_it(chunks):
+    parts = f"Livestock (in thousands)/Cattle/{SHOPS}/Pigs/Sows,279,281/Boars,12,14"
+    text = passage(chunks(f"Kind,1900,1910/Wheat,5,6//{parts}"), "Boars")
+    assert "Livestock (in thousands)" in text and "Cattle" not in text
+
+
 def test_a_label_below_its_rows_does_not_head_the_next_ones(chunks):
     assert "North" not in passage(chunks(f"Shop,Sales,Staff/Quay,1,2/Mill,3,4/North//{SHOPS}"), "Shop 99 ")
 

@@ -367,6 +367,22 @@ def test_on_a_bill_a_bold_field_with_its_value_is_no_heading(read, pdf):
     assert cited(read(pdf(page(*items)), "a.pdf"), "Freight") == ()
 
 
+def test_a_heading_is_not_cited_over_a_table_that_has_another_like_it(read, pdf):
+    def title(y, text):
+        return lambda canvas: (canvas.setFont(BOLD, 12), canvas.drawString(72, y, text))
+
+    rows = {
+        680: ("Item", "Amount"),
+        666: ("Wage", "4773.82"),
+        652: ("Overtime", "14.85"),
+        620: ("Tax", "80.00"),
+    }
+    items = [(x, y, text) for y, row in rows.items() for x, text in zip((72, 300), row, strict=True)]
+    result = read(pdf([title(700, "INCOME"), title(636, "DEDUCTIONS"), *items]), "a.pdf")
+    (tax,) = (block for block in result.blocks if block.shown and "80.00" in block.shown.text)
+    assert "INCOME" not in tax.headings
+
+
 def test_on_a_bill_one_heading_is_not_cited_as_part_of_another(read, pdf):
     items = ("Thank you", BOLD, 16), "We value your trust in our bank, and hope to serve you for long."
     items += ("Interest", BOLD, 12), "We pay interest on the last day of each month, on the average balance."

@@ -12,13 +12,13 @@ from dropdex.readers.tables.columns import SHARED, Columns, clipped
 from dropdex.readers.tables.grid import Row, RowStream
 from dropdex.readers.tables.headers import MAX_NAME, column_names
 from dropdex.readers.tables.kinds import kind
-from dropdex.readers.tables.leads import HEAD, LABEL, NAMES, Lead
+from dropdex.readers.tables.leads import BANNER, HEAD, LABEL, NAMES, Lead
 from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, MAX_TITLE, SAMPLE_ROWS
 from dropdex.readers.tables.tops import Top
 from dropdex.text.cells import kind as cell_kind
 from dropdex.text.cleaning import squeeze
 from dropdex.text.secrets.fields import test_for
-from dropdex.text.vocabulary import TOTAL
+from dropdex.text.vocabulary import TOTAL, split_unit
 
 _TOTAL = re.compile(TOTAL, re.I)
 _OPEN_HEADINGS = 2  # A caption that repeats one of so many last headings is not added again.
@@ -165,6 +165,9 @@ class Writer:
         if level is None and once is not None and row.filled > 1:
             first = next((at for at in range(once, once + _GROUP_DEPTH) if any(row.cells[at : at + 1])), None)
             level = None if first is None else 2 * first + 1
+        # A label that states a unit holds for all the labelled parts below it.
+        if level == LABEL and split_unit(row.text)[1] and any(map(columns.is_lone, self._body.peek(1))):
+            level = BANNER
         if level is not None and level > HEAD:
             lead.close(level)
             # A label between a record and a blank row may name the rows above it.

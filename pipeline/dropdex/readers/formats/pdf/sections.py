@@ -94,7 +94,8 @@ class _Guessed:
         self._expected.add(clause and clause.next)
         sections += [Section(level, "") for level in self._in_doubt(block, clause is not None)]
         self._previous, self._title = block, block if block.kind == "heading" else self._title
-        if block.title and not (self._is_prose or clause) and _NO_TITLE.search(block.title):
+        is_remark = block.title.startswith("(") or (not self._is_prose and _NO_TITLE.search(block.title))
+        if is_remark and not clause:
             sections.append(Section(block.level or 0, "", True))
         elif block.level is not None:
             # The text after a last clause is not cited under it, but `read` still gives it.
@@ -250,14 +251,12 @@ def _is_like(block: TextBlock, heading: TextBlock) -> bool:
 
 
 def _has_sibling(layout: Layout, title: TextBlock) -> bool:
-    """Whether a list of labels and values has a line in its title's style. A table's sections are below its names."""
-    first = layout.lines[0]
-    return (first.has_figures or first.cells[0].text.endswith(":")) and any(
-        len(line.cells) == 1
-        and line.is_bold == title.bold
-        and (title.bold or title.kind == "heading")
-        and round(line.size) == round(title.size)
-        for line in layout.lines
+    """Whether the layout has a line that is set like its title, or larger, and so may begin another section."""
+    lines = (line for line in layout.lines if len(line.cells) == 1 and not is_unit(line.text))
+    return (title.bold or title.kind == "heading") and any(
+        round(line.size) > round(title.size)
+        or (round(line.size) == round(title.size) and line.is_bold == title.bold)
+        for line in lines
     )
 
 
