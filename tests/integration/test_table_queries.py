@@ -225,6 +225,16 @@ def test_amounts_are_not_ranked_across_a_column_of_currencies(ask):
     assert '"Currency" gives the unit' in ask(table, sql)
 
 
+@pytest.mark.parametrize("items", [1, 3])
+def test_a_subtotal_that_begins_with_its_year_is_no_item(ask, items):
+    amounts = {2020: [3601, 17, 240], 2019: [87024, 5, 61], 2018: [1339, 902, 33]}
+    rows = ["Year,Policy,V"]
+    for year, some in amounts.items():
+        rows += [f"{year},P{year}-{at},{each}" for at, each in enumerate(some[:items])]
+        rows.append(f"{year} Total,,{sum(some[:items])}")
+    assert ask("\n".join(rows), "sum(V) FROM t1") == [[sum(sum(some[:items]) for some in amounts.values())]]
+
+
 def test_a_model_is_told_which_totals_were_left_out_and_a_listing_has_them(project, ask):
     assert len(ask(SHEET, "* FROM t1")) == 7
     text = DocumentTools(project.view, NAMES).query_table("a.csv", "SELECT sum(V) FROM t1").text

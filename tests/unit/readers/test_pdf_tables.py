@@ -427,6 +427,17 @@ def test_a_label_between_two_rows_is_given_to_neither_in_sql(read, pdf):
     assert not is_sure(read(pdf([*aligned(rows, y=700), (72, 665, "VGS")]), "a.pdf"))
 
 
+def test_an_amount_on_a_line_below_its_item_is_not_a_row_of_its_own(read):
+    rows = [
+        ["Item", "Count", "Net"],
+        ["Paper", "20", ""],
+        ["", "", "198.00"],
+        ["Yoghurt", "50", ""],
+        ["", "", "275.00"],
+    ]
+    assert not is_sure(read(built(Table(rows, style=GRID)), "a.pdf"))
+
+
 def test_details_below_each_item_are_not_summed_as_rows_without_figures(read):
     rows = [line for row in STOCK[1:] for line in (row, ["Zinc-plated", "", ""], ["Boxed", "", ""])]
     assert not is_sure(read(built(Table([STOCK[0], *rows], style=GRID)), "a.pdf"))

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dropdex.text.cells import GROUP_MARKS, Figure, Mark, figure, is_currency, shapes
+from dropdex.text.vocabulary import words
 
 _PERCENT = re.compile(r"%|percent|per cent|prozent", re.I)
+_TOTAL = re.compile(rf"(?:{words('totals')}|{words('averages')}|sum)\.?", re.I)
 _PLAIN = {mark: str.maketrans(mark, ".", group) for mark, group in GROUP_MARKS.items()}
 _POINT_CURRENCIES = ("$", "£", "¥", "₹", "USD", "GBP")
 _MAX_DIGITS, _ID_DIGITS = 15, 10
@@ -49,7 +51,8 @@ def _value(cell: str, shape: Figure, mark: Mark, negative: str) -> float:
 
 def infer(counts: Counter[str], name: str, usual: Mark | None, hint: Mark | None) -> Numbers | None:
     """`counts` has the shapes of the filled cells. `usual` is the other columns' mark, and `hint` the format's."""
-    parsed = {text: shape for text in counts if (shape := figure(text))}
+    # "2020 Total" is a subtotal's label, and no figure with a unit.
+    parsed = {text: shape for text in counts if (shape := figure(text)) and not _TOTAL.fullmatch(shape.unit)}
     digits = {text: text[shape.start : shape.end] for text, shape in parsed.items()}
     total = sum(counts[text] for text in parsed)
     if 2 * total <= counts.total() or _are_codes(counts, digits, total):

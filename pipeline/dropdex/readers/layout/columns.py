@@ -119,7 +119,7 @@ def _goes_on(side: list[Piece], rows: list[Piece], x: float) -> bool:
     return any(
         piece.top > other.top or not _may_be_title(piece, side)
         for other in rows
-        if other.text == FIRST_TABLE_MARK or not other.left < x < other.right
+        if other.text == FIRST_TABLE_MARK or not other.left + _MAX_OUTDENT * other.size < x < other.right
         for piece in side
         if max(piece.top - other.bottom, other.top - piece.bottom) < reach * piece.size
         and piece.overlaps_x(other)

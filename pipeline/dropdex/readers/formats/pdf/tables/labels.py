@@ -101,6 +101,12 @@ def _is_regular(table: FoundTable, names: Sequence[str], rows: Sequence[Sequence
         return False
     if any(not row[0] and any(row[1:]) for row in rows[:-1]) and _has_centred_label(table):
         return False
+    # A figure that is centred on a tall row has become a row of its own.
+    valued = [row for row in rows if row[0] and any(map(is_figure, row[1:]))]
+    if valued and any(
+        any(map(is_figure, cells)) and not any(row[at] for row in valued) for at, cells in enumerate(columns)
+    ):
+        return False
     # Tables side by side repeat their names, after a column of labels.
     lowest = [cell.text for row in table.header[-1:] for cell in row for _ in range(cell.colspan)]
     again = [range(lowest.index(name), at) for at, name in enumerate(lowest) if name and at in figures]
