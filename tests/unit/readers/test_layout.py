@@ -241,6 +241,14 @@ def test_each_column_keeps_its_title_above_a_picture(read, pdf):
     assert text.index("60 has feature number 3") < text.index("Model 320") < text.index("320 has feature")
 
 
+def test_a_tick_stays_under_its_name_where_a_wide_amount_spans_the_columns(read, pdf):
+    items = [(72, 728, "Limit"), (250, 728, "$"), right(340, 728, "17,438,400"), (72, 700, "Cover")]
+    items += [(255, 700, "YES"), (290, 700, "NO"), (320, 700, "N/A")]
+    items += [(72, 686, "Terrorism"), (260, 686, "X"), (72, 672, "Flood"), (294, 672, "X")]
+    names, terrorism, flood = read(pdf(items), "a.pdf").shown.splitlines()[-3:]
+    assert names[terrorism.index("X")] in "YES" and names[flood.index("X") - 1 :][:3].strip() == "NO"
+
+
 def invoice_page(first, header=True):
     """With so many lines above and below its rows that the table does not reach the page's edges."""
     rows = [[f"Part {first + row}", "2", f"{first + row}.50"] for row in range(4)]

@@ -489,6 +489,16 @@ def test_years_below_an_empty_header_row_are_not_queried_without_their_groups(re
     assert not is_merged or head.columns[1::2] == ("Cereals Spring", "Cattle Spring")
 
 
+def test_an_earlier_value_under_a_merged_cell_is_not_read(read):
+    def change(sheet, _):
+        sheet.merge_range("B1:C1", "Autumn")
+        sheet.write("C1", "Spring")
+
+    rows = [["Farm"], [None, "Holdings", "Area"], ["Dairy", 10, 20], ["Mixed", 31, 42]]
+    result = read(xlsx(rows, change), "a.xlsx")
+    assert "Autumn" in result.shown and "Spring" not in f"{result.shown} {result.blocks}"
+
+
 def test_a_figure_that_is_merged_over_two_rows_is_not_shown_as_the_second_rows_own(read):
     rows = [["Type", "Small", "Large"], ["Dairy", 10, 20], ["Mixed", 31, 42], ["Other", None, 5]]
     data = xlsx(rows, lambda sheet, _: sheet.merge_range("B3:B4", 31))

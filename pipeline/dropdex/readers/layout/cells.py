@@ -17,6 +17,7 @@ _HANGING = 0.6  # In ems. A closing bracket hangs so far out of its column.
 _CELL_GAP = 1.7  # Times the usual space. A wider gap between two words parts two cells.
 _LEAST_SPACE = 0.25  # In ems. A narrower usual space is a font's own habit.
 _NEAR_LINES = 3  # A header is compared with the fullest of so many lines below it.
+_MAX_HEAD = 8  # In lines, from a name to the first figure below it.
 _ALIGNMENTS = (0, 0.5, 1)  # The weight of a cell's left edge: flush right, centred and flush left.
 
 
@@ -121,11 +122,20 @@ def _move_names_over_figures(rows: list[list[Cell]], slack: float) -> None:
     for _, left, right in figures:
         lefts[rights[right]] = min(left, lefts.get(rights[right], left))
     edges = sorted(lefts)
-    for row in rows:
+    for number, row in enumerate(rows):
+        # Only names move. A tick or a word in a row of its own must stay under its column's name.
+        below = {
+            rights.get(cell.right) for other in rows[number + 1 : number + _MAX_HEAD] for cell in other[1:]
+        }
         for at, (text, left, right) in enumerate(row):
             if (column := bisect(edges, right)) < len(edges) and lefts[edge := edges[column]] < left:
                 is_free = at + 1 == len(row) or row[at + 1].left > edge
-                if is_free and not (is_figure(text) or (column and edges[column - 1] > lefts[edge])):
+                is_name = edge in below and len(text) > 1
+                if (
+                    is_free
+                    and is_name
+                    and not (is_figure(text) or (column and edges[column - 1] > lefts[edge]))
+                ):
                     row[at] = Cell(text, left + edge - right, edge)
 
 

@@ -135,11 +135,16 @@ def with_merges(rows: Iterable[Row], merges: Iterable[Merge]) -> Iterator[Row]:
             active = {column: entry for column, entry in active.items() if entry[0].bottom >= row.number}
             for column, (_, value) in active.items():
                 row.cells.extend([""] * (column + 1 - len(row.cells)))
-                row.cells[column] = row.cells[column] or value
+                row.cells[column] = value
         while waiting and waiting[-1].top <= row.number:
             merge = waiting.pop()
             if merge.top == row.number and merge.start < len(row.cells) and row.cells[merge.start]:
                 active[merge.start] = merge, row.cells[merge.start]
+        for merge, _ in active.values():  # A covered cell may still hold an earlier value, which nobody sees.
+            covered = range(merge.start + 1, min(merge.end, len(row.cells)))
+            row.cells[covered.start : covered.stop] = [""] * len(covered)
+        while active and not row.cells[-1]:
+            row.cells.pop()
         yield row._replace(merges=tuple(merge for merge, _ in active.values())) if active else row
 
 

@@ -17,7 +17,7 @@ from dropdex.readers.layout.rows import Labelled, TextRow
 from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
 from dropdex.readers.tables import grid
 from dropdex.readers.tables.headers import column_names
-from dropdex.text.vocabulary import is_caption, is_unit, split_unit
+from dropdex.text.vocabulary import CURRENCY, is_caption, is_unit, split_unit
 
 _MAX_CAPTION, _MAX_NAME = 200, 150  # In characters.
 _NO_NAME = re.compile(r"•|[1-9]\d{4}(?<!0000)")  # A bullet, or a number such as an account has.
@@ -141,7 +141,12 @@ def _are_names(table: FoundTable, names: Sequence[str]) -> bool:
     ):
         return False
     is_label = names[0].endswith(":") and not all(name.endswith(":") for name in names)
-    return not is_label and not any(len(name) > _MAX_NAME or _NO_NAME.search(name) for name in names)
+    is_item = (
+        len(names) == 2 and names[1][:1].isdecimal() and re.search(CURRENCY, names[1])
+    )  # Of a price list.
+    return not (is_label or is_item) and not any(
+        len(name) > _MAX_NAME or _NO_NAME.search(name) for name in names
+    )
 
 
 def _has_several_figures(text: str) -> bool:
