@@ -315,6 +315,7 @@ def test_the_report_is_static_and_fits_a_narrow_screen(report):
 def test_right_to_left_folders_are_in_order_in_paths_and_messages(site, page):
     path = "אאא/בבב/גגג.pdf"
     problem = Problem("corrupt", f"A copy of {path} is cut short.", "Copy it again.")
+    page.goto("about:blank")  # Otherwise the live page's timers would run on in the report.
     page.set_content(
         render_html(replace(site.kb.status(), files=[FileReport(path, "failed", problem=problem)]))
     )
