@@ -165,3 +165,18 @@ def test_spans_give_the_places_in_the_text():
 def test_a_key_with_no_form_is_masked_after_the_words_that_name_it(words):
     assert secrets.mask(f"{words}{word(40)} today.") == f"{words}[secret] today."
     assert secrets.find(f"{words}in-the-vault-of-the-platform-team today.") == []
+
+
+@pytest.mark.parametrize("gap", [" ", "\n"])
+@pytest.mark.parametrize("cut", [3, 10, 22])
+@pytest.mark.parametrize("prefix", ["ghp_", "sk-proj-", "glpat-", "github_pat_"])
+def test_both_parts_of_a_token_with_a_break_in_it_are_masked(prefix, cut, gap):
+    rest = word(48)
+    masked = secrets.mask(f"Use {prefix}{rest[:cut]}{gap}{rest[cut:]} to log in.")
+    assert masked == f"Use [secret]{gap}[secret] to log in."
+
+
+def test_the_words_after_a_token_or_a_prefix_stay():
+    assert secrets.mask(f"ghp_{word(36)} authenticates you.") == "[secret] authenticates you."
+    prose = "Tokens that begin with ghp_ authenticate people, and sk-proj- identifies internationalization projects."
+    assert secrets.mask(prose) == prose

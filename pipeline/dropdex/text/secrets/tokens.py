@@ -52,9 +52,12 @@ _NAMED = (
     r"(?i:(?:api|secret|access|private|account)[ _-]?(?:key|token)|client[ _-]?secret)"
     r"(?:\s+is:?|[\"'*]{0,2} ?[:=])[\s\"'`*]{1,8}[\w+/-]{24,}=*"
 )
-CUE = "|".join([*_FORMS.values(), *_UNPREFIXED, _WEBHOOK, _URL, _HEADER, _NAMED])
+# The same forms, with white space allowed inside. On a page, the line break in a token has become a space.
+_SPLIT = [re.sub(r"(?:\[([^][]+)\]|(\\w))(?=\{)", r"[\\s\1\2]", form) for form in _FORMS.values()]
+CUE = "|".join([*_SPLIT, *_UNPREFIXED, _WEBHOOK, _URL, _HEADER, _NAMED])
 
 _TOKENS = Scanner(*_FORMS.values(), *_UNPREFIXED.values())
+_SPLIT_TOKENS, _TWO_WORDS = Scanner(*_SPLIT), re.compile(r"(\S{1,2000})\s{1,80}(\S{1,2000})")
 _WEBHOOKS, _URLS, _VALUES = Scanner(_WEBHOOK), Scanner(_URL), Scanner(_HEADER, _NAMED)
 _BEFORE_VALUE = re.compile(r".*[\s\"'`*]", re.S)
 _BLANKED = re.compile(r"(?:[xX]{8}|0{16})$|(?i:your[_-])")
@@ -66,6 +69,7 @@ def spans(text: str) -> Iterator[Span]:
     for start, end in _TOKENS.matches(text):
         if not _BLANKED.search(text, start, end):
             yield Span(start, end, start)
+    yield from _split_spans(text)
     for cue, end in _WEBHOOKS.matches(text):
         if is_random(text[(start := text.rfind("/", cue, end - 1) + 1) : end]):
             yield Span(start, end, cue)
@@ -77,6 +81,20 @@ def spans(text: str) -> Iterator[Span]:
         start = before.end() if (before := _BEFORE_VALUE.match(text, cue, end)) else cue
         if is_random(value := text[start:end].rstrip(".")) and not is_placeholder(value):
             yield Span(start, start + len(value), cue)
+
+
+def _split_spans(text: str) -> Iterator[Span]:
+    """Both parts of a token with a break in it. After a part that is a token by itself, the rest must be random."""
+    for start, _ in _SPLIT_TOKENS.matches(text):
+        if not (words := _TWO_WORDS.match(text, start)):
+            continue
+        joined, cut = words[1] + words[2], len(words[1])
+        first, end = next(_TOKENS.matches(joined), (-1, 0))
+        if first or end <= cut or _BLANKED.search(joined, 0, end):
+            continue
+        if is_random(joined[cut if _TOKENS.occurs(words[1]) else 0 : end]):
+            yield Span(start, start + cut, start)
+            yield Span(words.start(2), words.start(2) + end - cut, start)
 
 
 def _is_base64(word: str) -> bool:
