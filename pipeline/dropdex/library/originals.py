@@ -12,6 +12,7 @@ from dropdex.folder import timeouts
 from dropdex.folder.scan import Entry, scan_folder
 from dropdex.ledger.answers.answering import AnsweringFile
 from dropdex.ledger.answers.document_cards import Card
+from dropdex.library.pages.job import unreachable
 
 _PIECE_BYTES = 1 << 18
 
@@ -33,11 +34,6 @@ def pieces(settings: Settings, card: Card, file: AnsweringFile) -> Generator[byt
         yield from iter(partial(handle.read, _PIECE_BYTES), b"")
         if _size_and_time(handle) != stamp:
             raise _changed(card.path)
-
-
-def unreachable(source: str) -> Unavailable:
-    remedy = "Restore its folder, mount it or make it readable."
-    return Unavailable("folder_missing", f"{source} cannot be opened.", remedy)
 
 
 def _open(settings: Settings, card: Card, file: AnsweringFile) -> BinaryIO:

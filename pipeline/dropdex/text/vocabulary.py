@@ -209,7 +209,7 @@ CURRENCY = (
     rf"(?:{CURRENCY_SIGN}|(?=[A-Z]{{3}})(?:{_CURRENCY_CODES.replace(' ', '|')})"
     r"|(?:kr|Rs|Rp|руб)\.?|S?Fr\.|zł|Kč|Ft|lei|RM(?= )|R(?= |\d+[., ]\d\d)|[円元원])"
 )
-TOTAL = rf"{words('totals')}(?:\b|(?<=[计計]))"
+TOTAL = re.compile(rf"{words('totals')}(?:\b|(?<=[计計]))", re.I)
 _IN = r"\b(?:in|en|em) "
 _MONEY = rf"(?-i:{CURRENCY}|`)"  # Older Indian fonts draw the rupee sign for a backtick.
 _SCALE = rf"(?:{words('scales')}|['’]?000s?|per ?cent)(?!\w)"

@@ -29,6 +29,7 @@ from dropdex.library.pages.job import (
     not_shown,
     scale_for,
     secret_not_found,
+    unreachable,
 )
 from dropdex.library.pages.locating import Word
 
@@ -62,9 +63,8 @@ def _picture(job: Job) -> Image.Image:
         return picture
     found = locating.passage(words, job.texts)
     if may_be_scan and locating.lacks_most(found, job.texts[1]):
-        with suppress(
-            Exception
-        ):  # OCR may be missing or short of memory. The page is of use without a highlight.
+        # OCR may be missing or short of memory. The page is of use without a highlight.
+        with suppress(Exception):
             found += locating.passage(_recognised(picture), job.texts)
     ink = Image.new("RGB", picture.size, "white")
     for corners in locating.strokes(found):
@@ -78,8 +78,7 @@ def _bytes(job: Job) -> bytes:
         with open(os.open(job.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(job.size) or b""
     except OSError:
-        remedy = "Restore its folder, mount it or make it readable."
-        raise Unavailable("folder_missing", f"{job.source} cannot be opened.", remedy) from None
+        raise unreachable(job.source) from None
     if hashlib.sha256(data).hexdigest() != job.digest:
         raise Unavailable("not_indexed", f"{job.source} has just changed.", "Try again.")
     return data

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dropdex.errors import UsageError
+from dropdex.errors import Unavailable, UsageError
 
 FORMATS = ("pdf", "image")
 SECONDS = 45  # An ordinary page takes under half a second, and finding a passage on a dense scan ten.
@@ -43,6 +43,11 @@ def secret_not_found(job: Job) -> UsageError:
 def changed(source: str) -> UsageError:
     remedy = "Search again, or ask for the page without a mark."
     return UsageError("document_changed", f"{source} has changed since this passage was cited.", remedy)
+
+
+def unreachable(source: str) -> Unavailable:
+    remedy = "Restore its folder, mount it or make it readable."
+    return Unavailable("folder_missing", f"{source} cannot be opened.", remedy)
 
 
 def check_page(job: Job, pages: int) -> None:

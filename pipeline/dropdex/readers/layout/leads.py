@@ -1,6 +1,5 @@
 """Chooses the lines that head each line of a layout. They are shown as they stand, and label nothing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ _MAX_TITLES = 3  # In lines, above a later header.
 _HEADS_SHOWN = 2  # A row of words, such as "Unlimited", may pass for a header. The true one then stays too.
 _WRAP_GAP = 0.5  # In ems, between the lines of one name.
 _INDENT = 0.4  # In ems.
-_TOTAL = re.compile(TOTAL, re.I)
 
 
 class Lead(NamedTuple):
@@ -66,7 +64,7 @@ def leads(lines: Sequence[TextLine], runs: Sequence[range]) -> Iterator[Lead]:
         if is_section:
             lead = lead._replace(sections=(*lead.sections, at))
         yield lead
-        if lead.sections and not is_section and _TOTAL.match(line.cells[0].text):
+        if lead.sections and not is_section and TOTAL.match(line.cells[0].text):
             lead = lead._replace(sections=lead.sections[:-1])
 
 

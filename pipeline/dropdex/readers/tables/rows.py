@@ -1,6 +1,5 @@
 """Turns a table's rows into blocks. Each is found by its labels, and read as a row of a grid if they are in doubt."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, count, groupby
@@ -20,7 +19,6 @@ from dropdex.text.cleaning import squeeze
 from dropdex.text.secrets.fields import test_for
 from dropdex.text.vocabulary import TOTAL, split_unit
 
-_TOTAL = re.compile(TOTAL, re.I)
 _OPEN_HEADINGS = 2  # A caption that repeats one of so many last headings is not added again.
 _MAX_LINE = 1_000  # In characters. A longer name is a note. A longer row above the header can be sliced.
 _GROUP_DEPTH = 3  # In columns whose values are typed once, as for a region, a year and a quarter.
@@ -161,7 +159,7 @@ class Writer:
     def _in_grid(self, row: Row, level: int | None, apart: bool) -> Block:
         lead, columns, once = self._lead, self._columns, self._shape.typed_once
         is_lone = columns.is_lone(row)
-        is_total = not is_lone and _TOTAL.match(row.cells[row.start])
+        is_total = not is_lone and TOTAL.match(row.cells[row.start])
         if level is None and once is not None and row.filled > 1:
             first = next((at for at in range(once, once + _GROUP_DEPTH) if any(row.cells[at : at + 1])), None)
             level = None if first is None else 2 * first + 1

@@ -1,6 +1,5 @@
 """Finds rows of a table on the page before or after it that were not joined to it, so that SQL would lack them."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,8 +7,6 @@ from dropdex.readers.formats.pdf.tables.found import FoundTable
 from dropdex.readers.formats.pdf.tables.labels import has_figure_in, is_in_columns
 from dropdex.readers.layout.lines import TextLine
 from dropdex.text.vocabulary import TOTAL
-
-_TOTAL = re.compile(TOTAL, re.I)
 
 
 class Seen(NamedTuple):
@@ -39,7 +36,7 @@ def repeats_header(table: FoundTable, own: Seen, lines: Sequence[TextLine]) -> b
 
 def goes_on(table: FoundTable, own: Seen, following: Seen) -> bool:
     """Whether the next page begins with figures in the table's columns, after what both pages have at the top."""
-    if any(_TOTAL.match(cell.text) for cell in table.body[-1].cells):
+    if any(TOTAL.match(cell.text) for cell in table.body[-1].cells):
         return False
     repeated = {line.text for line in own.lines}
     new = (line for line in following.lines if line.text not in repeated and line.cells[1:])
