@@ -197,6 +197,7 @@ LONG_SECTIONS = " / ".join(["Item,V", *[*(f"Item {n},{n % 7 + 1}" for n in range
         ("rowid,OID,V / 101,Bolt,14953 / 102,Nut,52563 / ,All,67516", "sum(V) FROM t1", [[67516]]),
         ("No,Name,Job / 1,Al,cook / ,,(acting) / 2,Bo,chef", "count(*) FROM t1", "'(acting)'"),
         ("Item,V / a,5 / b,7 / Total,12 / Count,2", "sum(V) FROM t1", "'Count'"),
+        ("Item,V / a,5 / b,7 / Total invoiced,12 / Tax included,2", "sum(V) FROM t1", "'Tax included'"),
         ("Name,Job,V / Al,cook,5 / Bo,chef,7 / Note: in GBP, unaudited", "count(*) FROM t1", [[2]]),
         ("Name,Job,Age / Al,cook,31 / Bo,chef,42 / Dee,, / Source: payroll", "count(*) FROM t1", [[3]]),
         ("Item,V / a,10 / b,25 / of which online,5 / c,8", "sum(V) FROM t1", "'of which online'"),

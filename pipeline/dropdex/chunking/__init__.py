@@ -32,7 +32,7 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
     packer, cells, own, kinds = Packer(counter), CellCollector(), OwnText(), RowKinds()
     for leading, section in _sections(blocks):
         place = leading[-1]
-        opens = tuple(chain.from_iterable(map(_opens, leading)))
+        opens = tuple(section for block in leading for section in block.opens)
         heading = SEPARATOR.join(title[:_MAX_HEADING] for title in place.headings) or None
         for packed in map(with_shown, _texts(_pieces(section, own, kinds), packer, counter)):
             text, pieces, gap, repeated, shown = packed
@@ -57,10 +57,6 @@ def chunk(blocks: Iterable[Block], counter: TokenCounter) -> Iterator[Chunk]:
             opens = ()
 
 
-def _opens(block: Block) -> tuple[tuple[int, str], ...]:
-    return block.ends if block.level is None else (*block.ends, (block.level, block.headings[-1]))
-
-
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], Iterator[Block]]]:
     """Group blocks by part, page, sheet and headings. A heading without text joins its first subsection.
 
@@ -70,7 +66,7 @@ def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[Block], Iterator[B
 
     def section_of(block: Block) -> tuple[object, ...]:
         nonlocal number
-        number += block.kind == "heading" or bool(_opens(block))
+        number += block.kind == "heading" or bool(block.opens)
         return number, block.part, block.page, block.sheet, block.headings
 
     empty_headings: list[Block] = []

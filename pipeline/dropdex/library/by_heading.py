@@ -39,7 +39,8 @@ def elsewhere(db: Db, found: Found, runs: list[Run], section: list[Run], heading
     sentences = [f"A line also begins with these words at {_starts(places)}."] * bool(places)
     words, others = as_words(heading), dict[str, int | None]()
     for run in runs:
-        for name in run.heading.split(SEPARATOR) if run.start not in inside else ():
+        names = *run.heading.split(SEPARATOR), *(title for _, title in run.opens)
+        for name in names if run.start not in inside else ():
             if words.search(fold(name)):
                 others.setdefault(name[:150], run.page)
     if named := [f"{name!r} (page {page})" for name, page in others.items()]:

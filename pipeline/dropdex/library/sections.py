@@ -6,7 +6,7 @@ from itertools import groupby
 from dropdex.ledger.answers.sections import Run
 from dropdex.model.content.headings import SEPARATOR, name_of, under
 from dropdex.model.results.documents import Section
-from dropdex.text.outline import UNTITLED, Outline
+from dropdex.text.outline import STATED, UNTITLED, Outline
 
 
 def outline(runs: list[Run]) -> list[Section]:
@@ -39,7 +39,8 @@ def _carried(runs: list[Run]) -> Iterator[tuple[Run, tuple[str, ...]]]:
         above = Outline()
         for run in part:
             for level, text in run.opens:
-                above.end_before(text)
+                if STATED not in run.opens:
+                    above.end_before(text)
                 above.enter(level, "" if level == UNTITLED else text)
             yield run, above.titles
 

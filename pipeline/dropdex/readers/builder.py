@@ -13,6 +13,7 @@ from dropdex.readers import tables
 from dropdex.readers.document import Notice, OverLimit, ParsedFile, Source, check_rows, parser_errors
 from dropdex.readers.items import (
     TITLE_LEVEL,
+    Guessed,
     Heading,
     Item,
     LaidOut,
@@ -33,7 +34,7 @@ from dropdex.readers.secrets.masking import Masker
 from dropdex.readers.titles import with_titles
 from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import clean, is_address, squeeze
-from dropdex.text.outline import UNTITLED, Outline
+from dropdex.text.outline import Outline
 
 _MAX_HEADING = 300  # In characters. Longer text is a paragraph, because headings are repeated on every block.
 _MAX_PART_NAME = 300
@@ -55,7 +56,7 @@ class _Builder:
         self._pictures = Pictures(source, document)
         self._place = Place()
         self._outline = Outline()
-        self._guessed: list[Section] = []  # Those since the last block.
+        self._guessed: list[tuple[int, str]] = []  # Those since the last block.
         self._rows = 0
 
     def blocks(self, items: Iterable[Item]) -> Iterator[Block]:
@@ -82,10 +83,9 @@ class _Builder:
                 elif isinstance(item, Part):
                     yield from self._part(item)
                 elif isinstance(item, Section):
-                    self._enter(
-                        item.level, "" if item.level == UNTITLED else squeeze(item.title)[:_MAX_HEADING]
-                    )
-                    self._guessed += [item] * item.guessed
+                    self._enter(item.level, _title(item.title))
+                elif isinstance(item, Guessed):
+                    self._guessed += item.sections
                 elif isinstance(item, Place):
                     self._move(item)
 
@@ -107,8 +107,7 @@ class _Builder:
         guessed, self._guessed = self._guessed, []
         if not guessed:
             return block
-        ends = tuple((level, title) for level, title, _ in guessed if level == UNTITLED or not title)
-        return replace(block, ends=ends, level=guessed[-1].level if len(ends) < len(guessed) else None)
+        return replace(block, opens=tuple((level, _title(title)) for level, title in guessed))
 
     def _location(self, numbered: bool = False) -> tables.TableLocation:
         return tables.TableLocation(self._headings, self._place.page, self._place.sheet, numbered)
@@ -126,7 +125,6 @@ class _Builder:
             yield Block("paragraph", text, (), self._headings, page, sheet, links=links)
             return
         self._enter(heading.level, title)
-        self._guessed += [Section(heading.level, title, True)] * heading.guessed
         yield self._marked(Block("heading", text, (), self._headings, page, sheet, links=links))
 
     def _text(self, item: Paragraph | Line) -> Block | None:
@@ -221,6 +219,10 @@ class _Builder:
         )
         self._document.left_out.update(inner.left_out)
         self._document.pictures.update(inner.pictures)
+
+
+def _title(text: str) -> str:
+    return squeeze(text)[:_MAX_HEADING]
 
 
 def _addresses(links: Sequence[Link]) -> tuple[Link, ...]:

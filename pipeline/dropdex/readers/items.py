@@ -14,6 +14,7 @@ from dropdex.readers.tables import Field, Hidden, Merge, Record, Row, Table
 __all__ = [
     "TITLE_LEVEL",
     "Field",
+    "Guessed",
     "Heading",
     "Item",
     "LaidOut",
@@ -47,7 +48,12 @@ class Section(NamedTuple):
 
     level: int
     title: str
-    guessed: bool = False  # As for `Heading`.
+
+
+class Guessed(NamedTuple):
+    """Sections that seem to begin or end at the next item. They serve the outline and `read`, and cite nothing."""
+
+    sections: Sequence[tuple[int, str]]
 
 
 class Heading(NamedTuple):
@@ -55,7 +61,6 @@ class Heading(NamedTuple):
     text: str
     links: Sequence[Link] = ()
     title: str = ""  # What its section is cited as, if that is not the whole text.
-    guessed: bool = False  # It is known only by its font. Its section may go on after a `Place` ends it.
 
 
 class Paragraph(NamedTuple):
@@ -132,7 +137,19 @@ class Part(NamedTuple):
 
 
 Item = (
-    Place | Section | Heading | Paragraph | Line | LaidOut | Table | Sheet | Record | Picture | Unseen | Part
+    Place
+    | Section
+    | Guessed
+    | Heading
+    | Paragraph
+    | Line
+    | LaidOut
+    | Table
+    | Sheet
+    | Record
+    | Picture
+    | Unseen
+    | Part
 )
 
 

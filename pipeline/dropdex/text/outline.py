@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dropdex.text.clauses import Clause, clause_of
 
 UNTITLED = 1_000  # Stands for the level of a numbered paragraph that has no title. Only its number counts.
+STATED = (-1_000, "")  # It ends every section. The sections that follow it in a list are a bookmark's path.
 
 
 class _Open(NamedTuple):

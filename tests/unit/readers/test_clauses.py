@@ -110,11 +110,11 @@ def test_the_text_after_a_list_is_not_cited_under_its_last_item(read, pdf):
         "2. Price. " + prose("price"),
         prose("after"),
     ]
-    assert cited(read(pdf(page(*texts)), "a.pdf").blocks)["after"] == "Reasons"
+    assert cited(read(pdf(page(*texts)), "a.pdf").blocks)["after"] == ""
 
 
 def test_a_heading_at_the_right_does_not_label_the_text_at_the_left(read, pdf):
-    panel = [(400, 760, "Questions?", 14), (400, 740, "Call us on any working day.")]
+    panel = [(400, 760, "Questions?", 14), (400, 740, "Call us on any working day, or write to us.")]
     blocks = read(pdf([*panel, *page(prose("letter"))]), "a.pdf").blocks
     assert [block.headings for block in blocks] == [("Questions?",), ("Questions?",), ()]
 

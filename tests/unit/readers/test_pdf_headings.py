@@ -60,8 +60,8 @@ def test_bold_lines_are_headings_and_rank_by_their_numbering(read, pdf, tmp_path
     titles += [("2.2 Refunds", BOLD), ("Article 3 Notice", BOLD)]
     data = pdf(page(*(part for title in titles for part in (title, prose("next")))))
     assert outline_depths(tmp_path, data) == [1, 2, 3, 4, 2, 1]
-    # "Late invoices" has the font of the numbered headings, so it is not cited under them.
-    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 1, 2, 1, 1]
+    # In a citation, only numbers put one heading inside another.
+    assert [len(path) for path in headings(read(data, "a.pdf"))] == [1, 2, 1, 1, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -131,9 +131,10 @@ def test_a_schedule_encloses_its_clauses_and_a_clause_a_line_in_capitals(tmp_pat
     assert outline_depths(tmp_path, data) == [1, 2, 1, 2]
 
 
-def test_a_heading_in_the_style_of_an_earlier_one_needs_no_prose_below_it(read, pdf):
+def test_a_heading_with_no_prose_below_it_is_in_the_outline_and_is_not_cited(read, pdf, tmp_path):
     data = pdf(page(("PROFILE", BOLD), prose("first"), ("SKILLS", BOLD), "Excel, SQL."))
-    assert headings(read(data, "a.pdf")) == [("PROFILE",), ("SKILLS",)]
+    assert headings(read(data, "a.pdf")) == [("PROFILE",)]
+    assert cited(read(data, "a.pdf"), "Excel") == () and outline_depths(tmp_path, data) == [1, 1]
 
 
 def test_a_line_of_prose_is_no_heading_on_a_page_that_is_mostly_footnotes(read, pdf):
@@ -298,7 +299,10 @@ def test_a_heading_does_not_reach_a_panel_that_stands_apart(read, pdf, y, cited)
         canvas.setFont(BOLD, 14)
         canvas.drawString(72, 700, "Delivery")
 
-    text = [(72, 682, "We deliver on working days, and"), (72, 670, "never after six o'clock.")]
+    text = [
+        (72, 682, "We deliver on working days, and never after six o'clock."),
+        (72, 670, "Ask for a time."),
+    ]
     data = pdf([title, *text, (72, y, "Amount due: 140.00")])
     [due] = [block for block in read(data, "a.pdf").blocks if "Amount due" in block.text]
     assert due.headings == cited

@@ -455,3 +455,22 @@ def test_rows_under_a_heading_of_their_own_do_not_go_on_from_the_page_before(rea
         *aligned([["Rivet", "10", "20"], ["Nail", "30", "40"]]),
     ]
     assert "Leeds" not in read(pdf(aligned(STOCK, y=120), more), "a.pdf").blocks[-1].shown.lead
+
+
+def test_two_names_side_by_side_above_one_column_keep_the_table_from_sql(read, pdf):
+    def table(names):
+        cells = [(x, 700, name) for x, name in names]
+        for n, text in enumerate(["Payment to the water company", "Rent for the month of March", "Fee"], 1):
+            cells += (
+                (72, 700 - 14 * n, text),
+                right(400, 700 - 14 * n, f"{n}0.00"),
+                right(480, 700 - 14 * n, "5.00"),
+            )
+        return read(pdf([*cells, right(400, 700, "Paid"), right(480, 700, "Tax")]), "a.pdf")
+
+    assert is_sure(table([(72, "Description")])) and not is_sure(table([(72, "Check"), (140, "Description")]))
+
+
+def test_a_field_above_a_table_is_no_part_of_its_caption(read, pdf):
+    result = read(pdf([(72, 740, "Customer: 2041"), (72, 720, "Parts in stock"), *aligned(STOCK)]), "a.pdf")
+    assert {block.table.caption for block in result.blocks if block.table} == {"Parts in stock"}

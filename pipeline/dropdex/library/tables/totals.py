@@ -33,7 +33,7 @@ _GRADES = {
     "whole": rf"{words('wholes')}(?: .*)?",
 }
 _LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRADES.items())
-_GRAND = rf"(?i)(?!sub|sous|zwischen){_GRADES['exact']}"
+_GRAND = rf"(?i)(?!sub|sous|zwischen)\W*{_TOTAL}\b.*"
 _BEGINNING = rf"^(?:{words('averages')}|{words('wholes')})(?:\W|$)"
 _ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|{words('shares')}|{_BEGINNING}".encode()
 _NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"

@@ -71,14 +71,12 @@ class Block:
     table: TableHead | None = None
     # A row's cells in the order of `table.columns`, with the empty ones. It may have the marks above.
     values: tuple[str, ...] = ()
-    topic: str = (
-        ""  # Such as a guessed caption. It begins the text of each chunk, and serves only to find it.
-    )
+    # Such as a guessed caption. It begins the text of each chunk, and serves only to find it.
+    topic: str = ""
     links: tuple[Link, ...] = ()  # The links in the text. Their addresses are stored, and not embedded.
     part: str | None = None  # The attachment, message or archive member that it comes from.
-    # Of the section that it begins, if that may go on after its page, where `headings` lacks it.
-    level: int | None = None
-    ends: tuple[tuple[int, str], ...] = ()  # What `Outline.enter` needs to end such sections before it.
+    # What `Outline.enter` needs to begin and end guessed sections at it. `headings` has only the sure ones.
+    opens: tuple[tuple[int, str], ...] = ()
     shown: Shown | None = None  # If set, `text` and `cells` serve only to find the block.
 
 
@@ -117,7 +115,7 @@ class Chunk:
     gap: str = "\n\n"
     # How many of the first characters that an agent reads repeat earlier chunks, such as a table's header.
     repeated: int = 0
-    opens: tuple[tuple[int, str], ...] = ()  # The `ends` of its blocks, and their `level` and heading.
+    opens: tuple[tuple[int, str], ...] = ()  # Those of its blocks.
     shown: str = ""  # What an agent reads, where that is not `text`.
     own: str | None = None  # The file's own words that it adds, where `text` has labels that the file lacks.
     kind: ChunkKind = ChunkKind.TEXT

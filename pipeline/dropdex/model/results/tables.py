@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dropdex.errors import Problem
+from dropdex.text.vocabulary import is_caption
 
 ColumnType = Literal["text", "number", "date"]
 TABLE_FORMATS = ("csv", "xlsx", "xls", "xlsb", "ods")
@@ -31,9 +32,8 @@ class Table:
     position: int = 0  # Where the table starts in its file.
     last_page: int | None = None
     unsure: bool = False  # Its structure is in doubt, so it has no `columns`, and SQL refuses it.
-    source: str | None = (
-        None  # Its file. In a list, the first of a pattern's `files`, which the rest describes.
-    )
+    # Its file. In a list, the first of a pattern's `files`, which the rest describes.
+    source: str | None = None
     files: int = 1
     guessed_header: bool = False  # The names of its `columns` may be a first row of data.
 
@@ -43,7 +43,10 @@ class Table:
         sheet, page = self.sheet and f"sheet {self.sheet}", self.page and f"page {self.page}"
         if self.last_page != self.page:
             page = f"pages {self.page}-{self.last_page}"
-        return [str(part) for part in (self.part, sheet, page, (self.caption or "")[:150]) if part]
+        caption = (self.caption or "")[:150]
+        if caption and self.page and not is_caption(caption):  # On a page, it is only the nearest text.
+            caption = f'below "{caption}"'
+        return [str(part) for part in (self.part, sheet, page, caption) if part]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _CAPITALS, _BOLD, _ITALIC = 6, 7, 8  # Ranks of headings of one size, after thos
 IN_TEXT = 100
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _UNNUMBERED = re.compile(r"abstract|acknowledge?ments?|appendix|bibliography|references|signatures?", re.I)
-_CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?\S*\d", re.I)
+CAPTION = re.compile(rf"(?!schedule)(?:{words('tables')}|{words('pictures')}) ?\S*\d", re.I)
 _PERIOD = re.compile(r"(?:as of|as at|at) |(?:\w+ ){0,3}(?:year|month|week|quarter)s? end(?:ed|ing)\b", re.I)
 _REMARK = re.compile(rf" \([^()]*\b(?:unaudited|continued|{words('scales')})\b[^()]*\)|:$", re.I)
 _AMOUNT = re.compile(r"(?!\d{4} )[\d.,]+ [a-z]")
@@ -88,11 +88,6 @@ def _with_last_ends(blocks: list[TextBlock], clauses: Sequence[Clause | None]) -
 def label_of(heading: str) -> str:
     """Without a final colon, or a remark such as "(in millions)"."""
     return _REMARK.sub("", heading)
-
-
-def has_size(block: TextBlock, level: int) -> bool:
-    """Whether the block has the size of a heading at this level."""
-    return level // 10 == -round(block.size)
 
 
 def of_unnumbered(size: float) -> int:
@@ -171,7 +166,7 @@ def _heads_text(blocks: Sequence[TextBlock], at: int) -> bool:
         is_below = abs(block.top - previous.bottom) < MAX_GAP * max(previous.size, block.size)
         is_prose = len(text) > (_PROSE / 2 if SENTENCE_END.search(text[-4:]) else 2 * _PROSE)
         if not is_below or (
-            _has_style(block, own) and not (block.layout or is_unit(text) or len(text) > _MAX_TITLE)
+            has_style(block, own) and not (block.layout or is_unit(text) or len(text) > _MAX_TITLE)
         ):
             return False
         is_item = text.startswith(LIST_MARKS) or (
@@ -182,7 +177,7 @@ def _heads_text(blocks: Sequence[TextBlock], at: int) -> bool:
     return False
 
 
-def _has_style(one: TextBlock, other: TextBlock) -> bool:
+def has_style(one: TextBlock, other: TextBlock) -> bool:
     same_size = abs(one.size - other.size) < _SAME_SIZE * other.size
     return same_size and (one.bold, one.italic, one.text.isupper()) == (
         other.bold,
@@ -193,7 +188,7 @@ def _has_style(one: TextBlock, other: TextBlock) -> bool:
 
 def _is_label(text: str) -> bool:
     """As a caption, an amount or a line of a contents page is."""
-    patterns = _AMOUNT.match, _CAPTION.match, _CONTENTS_LINE.search
+    patterns = _AMOUNT.match, CAPTION.match, _CONTENTS_LINE.search
     return not text[0].isalnum() or text[0].islower() or any(matches(text) for matches in patterns)
 
 

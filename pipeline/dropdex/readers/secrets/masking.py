@@ -141,6 +141,7 @@ class Masker:
             cells=tuple([(new(name), new(value)) for name, value in block.cells]),
             values=tuple(map(new, block.values)),
             headings=tuple(map(new, block.headings)),
+            opens=tuple([(level, new(title)) for level, title in block.opens]),
             sheet=block.sheet and new(block.sheet),
             table=head and self._head[1],
             topic=new(block.topic),
@@ -195,7 +196,7 @@ def _texts(block: Block) -> Iterable[str]:
 
 def _titles(batch: list[Block]) -> list[str]:
     """The texts that many blocks repeat."""
-    titles: list[str] = []
+    titles = [title for block in batch for _, title in block.opens]
     for (headings, sheet, topic, head), run in groupby(
         batch, attrgetter("headings", "sheet", "topic", "table")
     ):

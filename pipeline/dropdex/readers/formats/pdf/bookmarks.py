@@ -1,21 +1,24 @@
 """Reads a PDF's bookmarks, and finds where on its page each begins."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from dropdex.readers.items import Section
 from dropdex.readers.layout import TextBlock
+from dropdex.readers.layout.headings import CAPTION
 from dropdex.readers.visibility import REDACTED
 from dropdex.text.clauses import clause_of
 from dropdex.text.cleaning import squeeze
 
 _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the bookmark's title lacks.
-_FIRST_LINES = 2  # A bookmark may point this far below its title.
+_FIRST_LINES = 2  # In ems. A bookmark may point this far below the top of its text.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
 _PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I)
@@ -46,6 +49,7 @@ class Bookmarks:
                 target
                 and (index := target.get_index()) is not None
                 and (_title(text) or _PLACEHOLDER.fullmatch(text))
+                and not CAPTION.match(text)  # It names one table or figure, and not what follows that.
             ):
                 parent, (mode, numbers) = last, target.get_view()
                 while parent and parent.level >= entry.level:
@@ -92,11 +96,21 @@ class Bookmarks:
             starts[at].append((mark, bool(near)))
         return starts
 
-    def inside(self, block: TextBlock, page: int) -> list[Mark]:
-        """The bookmarks that point below a layout's first lines, so that it has text of several sections."""
-        if not (block.layout and self.pages and (lines := block.layout.lines[_FIRST_LINES:])):
-            return []
-        return [mark for mark in self._marks.get(page, ()) if lines[0].top < -mark.height < lines[-1].top]
+    def doubt(self, blocks: Sequence[TextBlock], page: int) -> float:
+        """The highest level of a bookmark that has no sure place on the page.
+
+        Without its title, only its height places it. That is enough in one column of prose, or above all text.
+        """
+        if not any(block.layout for block in blocks) and all(a.top < b.top for a, b in pairwise(blocks)):
+            return math.inf
+        top = min(block.top + _FIRST_LINES * block.size for block in blocks)
+        levels = (
+            mark.level
+            for at, marks in self.starts(blocks, page).items()
+            for mark, is_found in marks
+            if not is_found and (at or (mark.height and -mark.height > top))
+        )
+        return min(levels, default=math.inf)
 
 
 def _title(text: str) -> str:

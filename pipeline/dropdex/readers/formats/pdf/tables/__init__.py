@@ -51,14 +51,12 @@ class Page:
             [piece for piece in pieces if id(piece) not in taken] for pieces in (self._main, *turned)
         ]
         self.blocks = arrange([*main, *names], True, [table.pieces for table in self._found])
-        self._layouts = [block.layout for block in self.blocks if block.layout and block.layout.lines[1:]]
-        self._upright = {id(block.layout) for block in self.blocks if block.layout}
+        self._upright = [block.layout for block in self.blocks if block.layout]
         self.blocks += [block for pieces in others for block in arrange(pieces, True)]
         self._labelled: dict[int, Labelled] = {}
         self._lacking: FoundTable | None = None  # Its first rows are on the previous page.
-        self._unjoined: TableHead | None = (
-            None  # Of the previous page's last table, which has more rows here.
-        )
+        # Of the previous page's last table, which has more rows here.
+        self._unjoined: TableHead | None = None
 
     def follow(self, previous_page: Callable[[], "Page"]) -> None:
         """Note the rows that run over the page break, in case a letterhead or a long footer hides that they do."""
@@ -80,17 +78,12 @@ class Page:
 
     @cached_property
     def _seen(self) -> strays.Seen:
-        layouts = [
-            block.layout for block in self.blocks if block.layout and id(block.layout) in self._upright
-        ]
-        lines = sorted((line for each in layouts for line in each.lines), key=lambda line: line.top)
+        lines = sorted((line for each in self._upright for line in each.lines), key=lambda line: line.top)
         return strays.Seen(lines, [each for each in self._found if each.header and not each.tentative])
 
     def items(self, layout: Layout, before: Open | None) -> Iterator[LaidOut]:
         """`before` is the table that reached the foot of the previous page."""
-        rules = (
-            Rules(self._ruling.horizontal, self._ruling.vertical) if id(layout) in self._upright else Rules()
-        )
+        rules = Rules(self._ruling.horizontal, self._ruling.vertical) if layout in self._upright else Rules()
         tables = self._tables(layout)
         if self._lacking and any(table is self._lacking for table in self._in(layout)):
             at = [id(table.pieces) for table in tables].index(id(self._lacking.pieces))
@@ -120,10 +113,8 @@ class Page:
 
     @cached_property
     def edges(self) -> Edges:
-        first, last = (
-            self._first,
-            max(self._layouts, key=lambda layout: layout.lines[-1].bottom, default=None),
-        )
+        layouts = (layout for layout in self._upright if layout.lines[1:])
+        first, last = self._first, max(layouts, key=lambda layout: layout.lines[-1].bottom, default=None)
         foot = self._open(last) if last else None
         is_one = bool(
             foot and last and last is first and all(run.start == 0 for run in self._sure_heads(last))
@@ -133,10 +124,7 @@ class Page:
     @cached_property
     def _first(self) -> Layout | None:
         """The layout with which the page begins. It may be one row."""
-        layouts = [
-            block.layout for block in self.blocks if block.layout and id(block.layout) in self._upright
-        ]
-        layouts = [each for each in layouts if each.lines[1:] or each.lines[0].has_figures]
+        layouts = [each for each in self._upright if each.lines[1:] or each.lines[0].has_figures]
         if first := min(layouts, key=lambda layout: layout.lines[0].top, default=None):
             above = {round(piece.bottom) for piece in self._main if piece.bottom <= first.lines[0].top}
             if len(above) <= _MAX_LINES_BETWEEN + len(first.titles):

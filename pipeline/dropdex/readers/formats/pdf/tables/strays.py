@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dropdex.readers.formats.pdf.tables.checks import has_figure_in, is_in_columns
 from dropdex.readers.formats.pdf.tables.found import FoundTable
-from dropdex.readers.formats.pdf.tables.labels import has_figure_in, is_in_columns
 from dropdex.readers.layout.lines import TextLine
 from dropdex.text.vocabulary import TOTAL
 
