@@ -7,6 +7,7 @@ import pytest
 from dropdex.errors import UsageError
 from dropdex.model.content.blocks import GAP
 from dropdex.readers.formats.pdf.tables.page import find_tables
+from dropdex.readers.layout import Piece, arrange
 from tests.integration.judging import has
 from tests.unit.readers.test_pdf_tables import PROSE, STOCK, aligned, column, right, rule
 from tests.unit.search.indexed_project import IndexedProject, embed
@@ -297,3 +298,62 @@ def test_a_table_is_not_summed_if_its_part_on_another_page_was_not_found(invoice
     monkeypatch.setattr("dropdex.readers.formats.pdf.tables.find_tables", find)
     with pytest.raises(UsageError, match="could not be told for sure"):
         invoices([invoice_page(1), invoice_page(5)])
+
+
+def test_a_text_that_is_partly_drawn_twice_is_read_once(read, pdf):
+    items = [(72, 700, "40 to 85"), (72, 680, "Case"), (72, 660, "Reel"), (72 - 3.33, 700, "-40 to 85")]
+    assert read(pdf(items), "a.pdf").texts[0] == "-40 to 85"
+
+
+def test_the_labels_of_a_diagram_keep_their_places(read, pdf):
+    labels = [(300, "3"), (330, "COM"), (300, "13"), (330, "Y0"), (100, "11"), (72, "A"), (330, "Y1")]
+    lines = read(
+        pdf([(x, 700 - 9 * n, text) for n, (x, text) in enumerate(labels)]), "a.pdf"
+    ).shown.splitlines()
+    starts = {text: line.index(text) for line in lines for text in line.split()}
+    assert starts["A"] < starts["11"] < starts["13"] < starts["Y0"] == starts["Y1"]
+
+
+def test_a_columns_last_line_stays_with_it_although_it_reaches_into_the_gutter(read, pdf):
+    left = [
+        *column(PROSE, 72),
+        (72, 628, "Piglets of three months:"),
+        (72, 616, f"R500{' each' * 8} in total"),
+    ]
+    data = pdf([*left, *column(PROSE.replace("harbour", "airport"), 320)])
+    assert "three months: R500" in " ".join(read(data, "a.pdf").shown.split())
+
+
+def test_short_lines_without_bullets_are_not_joined(read, pdf):
+    lines = [
+        "The hall has these things, which are all included in the price of the hire.",
+        "Noise limiting equipment",
+        "100 chairs and ten stools",
+    ]
+    assert (
+        read(pdf([(72, y, line) for y, line in zip((700, 670, 658), lines, strict=True)]), "a.pdf").texts[-1]
+        == lines[-1]
+    )
+
+
+def test_a_line_of_fields_is_not_repeated_as_the_header_of_later_rows(read, pdf):
+    fields = [(72, 740, "Tariff: PDBT"), (290, 740, "Meter: S/MED"), (380, 740, "Due: soon")]
+    result = read(
+        pdf([*fields, *aligned([[f"Cost {n}", f"{n}.50", "7.25"] for n in range(9)], y=670)]), "a.pdf"
+    )
+    assert result.shown.count("Tariff") == 1 and "Tariff" not in result.blocks[-1].shown.lead
+
+
+def test_a_scans_table_is_one_layout_across_a_blank_row():
+    def row(y, *texts):
+        return [
+            Piece(text, x, y, x + 15 * len(text), y + 30, 30) for x, text in zip((0, 700), texts, strict=True)
+        ]
+
+    pieces = [
+        *row(0, "Fees", "1,200"),
+        *row(40, "Rent", "3,400"),
+        *row(140, "Tax", "500"),
+        *row(180, "Net", "4,100"),
+    ]
+    assert [len(block.layout.lines) for block in arrange(pieces, in_draw_order=False)] == [4]

@@ -94,6 +94,18 @@ def test_ticks_are_kept_and_letters_bullets_and_legends_are_none(read, saved, an
 
 
 @pytest.mark.slow
+def test_the_corner_of_a_qr_code_and_a_wide_icon_are_no_tick_boxes(read, saved):
+    draw, font = ImageDraw.Draw(page := Image.new("L", (600, 260), 255)), ImageFont.load_default(26)
+    draw.rectangle((30, 30, 72, 72), None, 0, 5)
+    draw.rectangle((42, 42, 60, 60), 0)
+    draw.rectangle((30, 130, 64, 156), None, 0, 2)
+    for y, label in ((36, "Service number 2019"), (128, "Visit our web site")):
+        draw.text((90, y), label, 0, font)
+    text = "".join(shown(read(saved(page, "PNG"), "a.png")))
+    assert "Service number" in text and not {"☐", "☒"} & set(text)
+
+
+@pytest.mark.slow
 def test_close_cells_stay_apart_and_lone_figures_are_kept(read, saved):
     rows = [
         ["Item", "No", "Price", "Total"],

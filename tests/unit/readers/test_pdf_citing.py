@@ -103,3 +103,13 @@ def test_a_secret_in_a_heading_that_is_not_cited_is_masked_in_the_outline(pdf, v
     key = "AKIA" + "Q7ZP4XN2VL6TR3WD"
     view = view_of(pdf([bold(72, 720, f"Usage of key {key}"), *aligned(STOCK)]))
     assert [section.heading for section in view.outline("a.pdf").sections] == [f"Usage of key {MARK}"]
+
+
+def test_a_stressed_first_word_among_untitled_items_is_no_heading(read, pdf):
+    items = "1. IMPORTANT - " + prose("vote"), "2. " + prose("form"), "3. " + prose("crowd")
+    assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}
+
+
+def test_a_covers_bookmark_does_not_label_the_next_page(read, pdf):
+    data = pdf([mark("Cover"), *page("Magnet sheet")], page(prose("size")))
+    assert cited(read(data, "a.pdf").blocks) == {"size": ""}

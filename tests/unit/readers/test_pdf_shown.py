@@ -310,3 +310,29 @@ def test_a_field_under_a_black_annotation_is_redacted(read, pdf, colour, value):
 def test_white_text_is_hidden_although_a_thin_line_crosses_it(read, pdf):
     result = read(pdf([SHOWN, raw(f"0.5 w 60 603 m 300 603 l S 1 g {SECRET}")]), "a.pdf")
     assert (result.texts, result.left_out) == ([SHOWN[2]], {"HIDDEN_TEXT": 1})
+
+
+def with_empty_font(data, text):
+    """The file with the Type 3 font /Empty, whose glyphs paint nothing."""
+
+    def add(writer):
+        glyph = pypdf.generic.DecodedStreamObject()
+        glyph.set_data(b"0.6 0 0 0 0.6 0.7 d1")
+        codes = " ".join(f"{ord(letter)} /{letter}" for letter in sorted(set(text)))
+        font = parsed(
+            "<< /Type /Font /Subtype /Type3 /FontBBox [0 0 0 0] /FontMatrix [1 0 0 1 0 0] /FirstChar 0 /LastChar 127"
+            f" /Widths [{'0.6 ' * 128}] /Encoding << /Differences [{codes}] >> /CharProcs << >> >>"
+        )
+        font["/CharProcs"].update({NameObject(f"/{letter}"): writer._add_object(glyph) for letter in text})
+        writer.pages[0]["/Resources"]["/Font"][NameObject("/Empty")] = writer._add_object(font)
+
+    return changed(data, add)
+
+
+@pytest.mark.parametrize(("is_drawn", "expected"), [(True, ["HHH"]), (False, [])])
+def test_text_in_a_font_that_paints_nothing_is_read_where_shapes_draw_its_letters(
+    read, pdf, is_drawn, expected
+):
+    shapes = [f"{x} 600 1 14 re {x + 8} 600 1 14 re {x} 606.5 9 1 re f" for x in (73, 85, 97)] * is_drawn
+    page = [SHOWN, raw("BT /Empty 20 Tf 72 600 Td (HHH) Tj ET"), *map(raw, shapes)]
+    assert read(with_empty_font(pdf(page), "H"), "a.pdf").texts == [SHOWN[2], *expected]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from dropdex.readers import items
-from dropdex.readers.layout.columns import regions
+from dropdex.readers.layout.columns import columns
 from dropdex.readers.layout.layouts import Layout, with_layouts
 from dropdex.readers.layout.paragraphs import text_blocks
 from dropdex.readers.layout.pieces import (
@@ -33,7 +33,7 @@ def arrange(
     numbers = {id(piece): number for number, table in enumerate(tables) for piece in table}
     parts: list[Layout | list[list[Piece]]] = []
     for block in by_block(sorted([*pieces, *stand_ins], key=ORDER) if tables else pieces):
-        for region in regions(block, in_draw_order):
+        for region in columns(block, in_draw_order):
             whole = (
                 [each for piece in region for each in members.get(id(piece), [piece])] if tables else region
             )

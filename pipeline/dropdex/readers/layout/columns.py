@@ -9,6 +9,7 @@ from math import inf
 from dropdex.readers.layout.pieces import (
     FIRST_TABLE_MARK,
     LEFT,
+    ORDER,
     TOP,
     Piece,
     group_lines,
@@ -25,15 +26,39 @@ _MAX_OUTDENT = 3  # In ems.
 _MOSTLY = 0.8  # Of a side's lines or letters.
 _PARAGRAPH_GAP = 0.5  # In ems, between two lines.
 _FORM_GAP = 1.5  # In ems, between the lines of a form.
+_NEXT_LINE = 2  # In ems, from the top of a line to that of the next.
 _BULLETS = frozenset("•●▪■◦")
 _FULL_LINE = 0.8  # Of the width of the longest line.
 
-_Test = Callable[
-    [list[Piece], list[Piece]], bool
-]  # Whether the two sides of a gap are read one after the other.
+# Whether the two sides of a gap are read one after the other.
+_Test = Callable[[list[Piece], list[Piece]], bool]
 
 
-def regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterator[list[Piece]]:
+def columns(pieces: list[Piece], in_draw_order: bool) -> list[list[Piece]]:
+    """The page's regions, in reading order."""
+    found = list(_regions(pieces, in_draw_order))
+    for at, region in enumerate(found[:-2] if in_draw_order else ()):
+        for later in range(at + 2, len(found)) if region else ():
+            _take_back(region, found[later], [piece for each in found[at + 1 : later] for piece in each])
+    return [region for region in found if region]
+
+
+def _take_back(column: list[Piece], later: list[Piece], between: list[Piece]) -> None:
+    """Return a column's last lines to it, if a cut below its shorter neighbour has parted them from it."""
+    following, lowest = {piece.order: piece for piece in later}, max(column, key=TOP)
+    last = max(filter(lowest.overlaps_y, column), key=ORDER, default=lowest)
+    while piece := following.get(last.order + 1):
+        is_next = 0 < piece.top - last.top < _NEXT_LINE * piece.size and piece.overlaps_x(last)
+        is_alike = round(piece.size) == round(last.size) and piece.bold <= last.bold
+        is_alone = sum(map(piece.overlaps_y, later)) == 1
+        is_wider = any(last.right < other.left < piece.right - piece.size for other in between)
+        if is_wider or not (is_next and is_alike and is_alone):
+            return
+        column.append(last := piece)
+        later[:] = [other for other in later if other is not piece]
+
+
+def _regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterator[list[Piece]]:
     gutters = _gutters(pieces) if depth < _MAX_DEPTH else []
     wide = (moved for x in gutters if (moved := _before_titles(x, pieces)) != x)
     are_columns = partial(_are_columns, in_draw_order=in_draw_order)
@@ -42,7 +67,7 @@ def regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterato
     for gutter, test in tried:
         if parts := _cut(pieces, gutter, test):
             for part in parts:
-                yield from regions(part, in_draw_order, depth + 1)
+                yield from _regions(part, in_draw_order, depth + 1)
             return
     if pieces:
         yield pieces

@@ -22,9 +22,10 @@ _NUMBER = re.compile(
     r"\S{1,2}|[(\[]?\w{1,5}[.)\]]|(?:[^\W\d]{2,12} |§ ?)?(?:\d[\d.]{0,9}[A-Za-z]?|[IVXL]+)[.:)]?"
 )
 _MAX_MARK = 3  # In characters. A shorter text may be a bullet, or part of a formula.
+_MAX_LABEL = 12  # In characters, of a label in a diagram.
 _NUMBER_GAP = 5  # In ems, from a list's number to its text.
 _FLUSH = 0.1  # In ems. Cells of one column begin this near to each other.
-_MAX_GAP = 48  # In points, between two lines of one layout.
+_MAX_GAP = 48, 5  # In points and in ems, between two lines of one layout. The larger counts.
 _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
 _WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
 _HEADING_SIZE = 13  # In points. A line with two texts, such as a title and a date, may then be a heading.
@@ -85,7 +86,9 @@ def _is_one(lines: Sequence[TextLine], tables: Mapping[int, int]) -> bool:
 
 def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[range]:
     spaced = [
-        at for at in range(len(lines)) if tables[at] or _has_columns(lines, at) or _is_staggered(lines, at)
+        at
+        for at in range(len(lines))
+        if tables[at] or _has_columns(lines, at) or _is_staggered(lines, at) or _is_scattered(lines, at)
     ]
     last = {number: at for at in spaced for number in tables[at]}
     runs: list[range] = []
@@ -147,6 +150,17 @@ def _is_staggered(lines: Sequence[TextLine], at: int) -> bool:
     )
 
 
+def _is_scattered(lines: Sequence[TextLine], at: int) -> bool:
+    """Whether it is one of several short labels that stand in no one column, as those of a diagram do."""
+    if len(lines[at].pieces[0].text) > _MAX_LABEL or not 0 < at < len(lines) - 1:
+        return False
+    near = lines[at - 1 : at + 2]
+    return all(len(piece.text) <= _MAX_LABEL for line in near for piece in line.pieces) and all(
+        b.top - a.bottom < _TITLE_GAP * b.size and not a.pieces[0].overlaps_x(b.pieces[0])
+        for a, b in pairwise(near)
+    )
+
+
 def _are_apart(one: TextLine, other: TextLine) -> bool:
     gap = max(one.pieces[0].left - other.pieces[-1].right, other.pieces[0].left - one.pieces[-1].right)
     return gap > CELL_GAP * one.size and min(len(one.pieces[0].text), len(other.pieces[0].text)) > _MAX_MARK
@@ -157,7 +171,7 @@ def _without_number(cells: list[Piece]) -> list[Piece]:
     if len(cells) < 2 or not _NUMBER.fullmatch(number.text) or is_figure(text.text):
         return cells
     # "Item 1" may be a cell too.
-    is_heading = text.looks_like_prose or text.bold or text.text.isupper()
+    is_heading = text.looks_like_prose or ((text.bold or text.text.isupper()) and len(text.text) > _MAX_MARK)
     is_near = text.left - number.right < _NUMBER_GAP * text.size
     return cells[1:] if is_heading or (is_near and " " not in number.text) else cells
 
@@ -165,7 +179,8 @@ def _without_number(cells: list[Piece]) -> list[Piece]:
 def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
     """Whether the next line that has columns is in one layout with the upper lines, and with those between."""
     above, *between, below = run = lines[upper[-1] : stop + 1]
-    if any(b.top - a.bottom > _MAX_GAP for a, b in pairwise(run)):
+    widest = max(_MAX_GAP[0], _MAX_GAP[1] * min(above.size, below.size))
+    if any(b.top - a.bottom > widest for a, b in pairwise(run)):
         return False
     edge = min(_second_column(above), _second_column(below))
     labels = [
@@ -240,9 +255,7 @@ def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) ->
 def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine]:
     """The last names in the layout above, if these lines have none, and begin with figures under them."""
     earlier = [*above.header, *above.lines]
-    stop = max(
-        (at + 1 for at, line in enumerate(earlier) if line.cells[2:] and not line.has_figures), default=0
-    )
+    stop = max((at + 1 for at, line in enumerate(earlier) if line.cells[2:] and line.may_be_names), default=0)
     start = stop
     while (
         start

@@ -71,7 +71,7 @@ def leads(lines: Sequence[TextLine], runs: Sequence[range]) -> Iterator[Lead]:
 def _words_over_figures(lines: Sequence[TextLine], start: int) -> int:
     """The end of lines without figures that have names above the first figures below them, or else `start`."""
     near = lines[start : start + _MAX_HEAD]
-    if not near[0].cells[1:] or near[0].has_figures or not are_names(near[0], near):
+    if not near[0].cells[1:] or not near[0].may_be_names or not are_names(near[0], near):
         return start
     stop = next(at for at, line in enumerate(near, start) if line.has_figures)
     while stop > start + 1 and _is_label(lines[stop - 1], lines[start]):
@@ -84,9 +84,9 @@ def _is_label(line: TextLine, head: TextLine) -> bool:
 
 
 def _first_words(lines: Sequence[TextLine]) -> range:
-    """Down to the first line that has columns, with the rest of its wrapped names. Empty if it has figures."""
+    """Down to the first line that has columns, with the rest of its wrapped names. Empty if it has values."""
     at = next((at for at, line in enumerate(lines[:_MAX_HEAD]) if line.cells[1:]), 0)
-    if lines[at].has_figures:
+    if not lines[at].may_be_names:
         return range(0)
     stop = at + 1
     while (

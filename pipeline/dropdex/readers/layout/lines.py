@@ -19,6 +19,7 @@ _CLOSING = re.compile(rf"{CLOSING}|pts?|bps")
 _MARKER = re.compile(rf"(?!{CURRENCY_SIGN})[^\w\s%#]|o|\(?(?:\d\d?|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d+\]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 THOUSANDS = re.compile(r"\d{3}(?!\d)")
+_FIELD = re.compile(r": +\S")
 _NOTE = re.compile(r"(?:\(\w\),? ?)+|[*†‡®™]+")
 # In ems. A raised footnote mark is nearer to its line's baseline, and the next line is further.
 _SAME_LINE = 0.42
@@ -69,6 +70,11 @@ class TextLine:
     def has_figures(self) -> bool:
         """Whether a figure follows the first cell."""
         return any(is_figure(cell.text) for cell in self.cells[1:])
+
+    @property
+    def may_be_names(self) -> bool:
+        """Whether it has no figure, and no field with its value, such as "Tariff: B"."""
+        return not self.has_figures and not any(_FIELD.search(cell.text) for cell in self.cells)
 
     @property
     def text(self) -> str:

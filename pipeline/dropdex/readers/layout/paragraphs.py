@@ -61,9 +61,10 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
         rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
+        edge = max([row.right for row in rows], default=0)
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
             tabular, row.begins_bold = _has_cells(line), line[0].begins_bold or line[-1].begins_bold
-            if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
+            if groups and _continues(groups[-1], row, tabular, pitch if index else None, body, edge):
                 groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
             else:
@@ -119,9 +120,12 @@ def _has_cells(line: Line) -> bool:
 
 
 def _continues(
-    group: tuple[int, list[Piece]], row: Piece, tabular: bool, pitch: float | None, body: float
+    group: tuple[int, list[Piece]], row: Piece, tabular: bool, pitch: float | None, body: float, edge: float
 ) -> bool:
-    """Whether the row belongs to the paragraph before it. `pitch` is None at the top of a column."""
+    """Whether the row belongs to the paragraph before it.
+
+    `pitch` is None at the top of a column. `edge` is the right end of the column's longest line.
+    """
     was_tabular, rows = group
     last = rows[-1]
     if abs(row.size - last.size) > _OTHER_SIZE * max(row.size, last.size) or len(rows) > 500:
@@ -158,6 +162,12 @@ def _continues(
     backwards = right_to_left([last])
     if backwards:
         room = last.left - min(row.left, *(other.left for other in rows[-3:]))
+    elif len(last.text) < _SHORT_LINE and not (
+        is_unspaced(row.text[0]) or any(each.text[0].islower() for each in rows)
+    ):
+        room = (
+            edge - last.right
+        )  # Nothing shows yet that lines wrap sooner. They may be a list without bullets.
     else:
         room = max(row.right, *(other.right for other in rows[-3:])) - last.right
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)

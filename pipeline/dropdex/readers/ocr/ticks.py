@@ -16,7 +16,7 @@ _State = Literal["empty", "ticked", "filled"]
 
 _SIDES = 0.42, 2.6  # In heights of a line: from the sign of a font to a box for a pen. Bullets are smaller.
 _MIN_SIDE = 9  # In pixels. Below this a round letter looks square.
-_MAX_ASPECT = 1.4
+_MAX_ASPECT, _MAX_LONE_ASPECT = 1.4, 1.15
 _NARROW = 0.92  # Width by height. A box may be wider than it is high, and what is narrower is a letter.
 _EDGES = 8  # The outermost rows or columns that are tried as a side. A pen's stroke may look like one.
 _CORNER = 0.12  # Of a side. A corner may be rounded this much, or notched by a shadow.
@@ -194,7 +194,8 @@ def _state(ink: Pixels, tick: Tick, read: Reader) -> _State | None:
         return "empty"
     is_dot = mark.sum() > 0.68 * width * height and max(width, height) <= _MAX_ASPECT * min(width, height)
     if is_dot:
-        return "ticked" if not is_white else "empty"
+        # A square in a square may be the corner of a QR code.
+        return "empty" if is_white else "ticked" if is_round else "filled"
     soft = cv2.GaussianBlur(mark.astype(np.float32), (0, 0), 1)
     down, across = np.gradient(soft)
     if abs(2 * down * across).sum() < _SLANTED * (down**2 + across**2).sum():
@@ -210,6 +211,8 @@ def _signed(ticks: list[Tick], line: float) -> Iterator[tuple[Tick, str]]:
     for tick in ticks:
         side = _side(tick.box)
         states = [each.state for each in ticks if _alike(tick, each)]
+        if states == ["empty"] and tick.box[2] - tick.box[0] > _MAX_LONE_ASPECT * side:
+            continue  # It may be an icon.
         is_choice = {"ticked", "empty"} <= set(states)
         if "filled" in states and not is_choice:
             if (

@@ -21,7 +21,9 @@ _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the book
 _FIRST_LINES = 2  # In ems. A bookmark may point this far below the top of its text.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
-_PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I)
+_PLACEHOLDER = re.compile(
+    r"untitled|(?:front )?cover(?: page)?|(?:blank|title|front) page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I
+)
 _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)|_{5}")
 _HEIGHT_AT = {pdfium.PDFDEST_VIEW_XYZ: 1, pdfium.PDFDEST_VIEW_FITH: 0}  # Among a destination's numbers.
 

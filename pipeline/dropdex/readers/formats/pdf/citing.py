@@ -54,10 +54,13 @@ class Page:
         if not clause.title and len(block.text) > _SENTENCE:
             return False
         if not clause.label.isdecimal():
-            return True
+            # Among items without titles, first words in capitals are only stressed.
+            titled = {bool(other.title) for other in self._clauses if other and _are_next(clause, other)}
+            return block.kind == "heading" or block.begins_bold or titled != {False}
         # A number without a full stop may be a count, or a footnote's.
         return (block.kind == "heading" or block.begins_bold) and (
-            self._heads_prose(at) or any(other and _are_next(clause, other) for other in self._clauses)
+            self._heads_prose(at)
+            or any(other and (_are_next(clause, other) or other.is_inside(clause)) for other in self._clauses)
         )
 
     def bookmarked(self, at: int, outline: Outline, begins: bool, doubt: float) -> tuple[str, ...]:
@@ -170,7 +173,7 @@ def _encloses(outer: Clause, inner: Clause) -> bool:
 
 
 def _are_next(one: Clause, other: Clause) -> bool:
-    return one.follows(other, 1) or other.follows(one, 1) or other.is_inside(one)
+    return one.follows(other, 1) or other.follows(one, 1)
 
 
 def _foot(blocks: Sequence[TextBlock]) -> int:

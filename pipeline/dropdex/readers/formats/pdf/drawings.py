@@ -70,7 +70,9 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], 
         outlines = _outlines(path, count, to_page := matrix(path, objects.forms.get(address)))
         own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
         pen = _pen(path, to_page) if stroked and own and min(width, height) > _THIN else 0
-        boxes += [_widened(box, pen) for box in own] if pen > _THIN else own
+        # The bars of a letter that is drawn as a shape are no rules.
+        if stroked or len(outlines) == 1 or (len(own) == len(outlines) and not small):
+            boxes += [_widened(box, pen) for box in own] if pen > _THIN else own
         framed += [box] * (count == _RECTANGLE and len(own) >= 4 and not small)
         if small and count:
             square = len(own) >= 4 or any(min(b[2] - b[0], b[3] - b[1]) > _THIN for b in own)

@@ -25,6 +25,10 @@ class Features:
     def has_symbol_fonts(self) -> bool:
         return not self._names.isdisjoint((b"Symbol", b"dings"))
 
+    @property
+    def has_type3_fonts(self) -> bool:
+        return b"/Type3" in self._names
+
     def user_unit(self, page: int) -> float:
         """How many points one unit of the page is."""
         # pypdf raises many exception classes. A damaged entry is no entry.
@@ -36,7 +40,7 @@ class Features:
     @cached_property
     def _names(self) -> set[bytes]:
         """The names that the file may have. Where its objects cannot be searched, it may have any."""
-        names = {b"/OCProperties", b"/UserUnit", b"Symbol", b"dings"}
+        names = {b"/OCProperties", b"/UserUnit", b"/Type3", b"Symbol", b"dings"}
         found: set[bytes] = set()
         try:
             for part in self._parts():

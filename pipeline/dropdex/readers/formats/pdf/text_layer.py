@@ -5,6 +5,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
+from operator import attrgetter
 
 import pypdfium2
 
@@ -26,6 +27,7 @@ from dropdex.readers.formats.pdf.words import Words
 from dropdex.readers.items import Unseen
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.line_numbers import without_line_numbers
+from dropdex.readers.layout.pieces import BOTTOM
 from dropdex.readers.layout.side_by_side import Divider, number_blocks
 from dropdex.readers.layout.spacing import close_up
 
@@ -83,7 +85,8 @@ def text_layer(
         by_amount = sorted(words.turns.items(), key=lambda item: -sum([len(piece.text) for piece in item[1]]))
         sample = words.starts[::8]
         unmapped = sum(map(glyphs.is_unmapped, sample)) / max(len(sample), 1)
-        layer = TextLayer({turn: close_up(pieces) for turn, pieces in by_amount}, page.get_bbox(), unmapped)
+        turns = {turn: close_up(_without_copies(pieces)) for turn, pieces in by_amount}
+        layer = TextLayer(turns, page.get_bbox(), unmapped)
         layer.unseen = unseen
         starts = [piece.order for piece in layer.main]
         if lost or (starts and symbols.hides_text_in_spaces(glyphs, text, starts)):
@@ -121,6 +124,22 @@ def _read_main_text(objects: PageObjects, annotations: Annotations, glyphs: Glyp
     if read_ticks(pieces, shapes, areas, fields):
         layer.problems.append(DRAWN_TICKS)
     number_blocks(pieces, dividers)
+
+
+def _without_copies(pieces: list[Piece]) -> list[Piece]:
+    """Some programs draw a part of a text again in the same place, for each cell or band that it reaches into."""
+    for edge in ("left", "right"):
+        places = list(
+            zip(map(round, map(BOTTOM, pieces)), map(round, map(attrgetter(edge), pieces)), strict=True)
+        )
+        if len(set(places)) < len(places):
+            longest = dict(sorted(zip(places, pieces, strict=True), key=lambda pair: len(pair[1].text)))
+            pieces = [
+                piece
+                for place, piece in zip(places, pieces, strict=True)
+                if piece is longest[place] or piece.text not in longest[place].text
+            ]
+    return pieces
 
 
 def _take_watermarks(pieces: list[Piece]) -> list[str]:

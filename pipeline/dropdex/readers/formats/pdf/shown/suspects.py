@@ -4,6 +4,7 @@ import ctypes
 import math
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import dropwhile
 from operator import attrgetter
 
@@ -25,6 +26,7 @@ _FAINT = 64  # Of 255. Text that is less opaque may not be seen.
 _MAX_SQUEEZE = 5  # Letters that are squeezed to less than a fifth of their width count as smaller.
 _BAND = 16  # In points. Covers are looked up by the horizontal bands of the page that they reach.
 _MAX_BANDS = 200
+_MAX_SIDE = 1_000  # In pixels, of one text that is rendered alone.
 _ORDER = attrgetter("order")
 _FILLED = (pdfium.FPDF_TEXTRENDERMODE_FILL, pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE)
 _UNPAINTED = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
@@ -44,6 +46,7 @@ class Screen:
         step = max(_BAND, (self.box[3] - self.box[1]) / _MAX_BANDS)
         bands = min(_MAX_BANDS, int((self.box[3] - self.box[1]) / step) + 1) if self.covers else 0
         self._edges = [self.box[1] + step * at for at in range(1, bands)]
+        self._painting_fonts: set[int] = set()
         self._bands: dict[int, list[Cover]] = {}
         for cover in reversed(self.covers):
             for band in range(bisect(self._edges, cover.box[1]), bisect(self._edges, cover.box[3]) + 1):
@@ -99,6 +102,7 @@ class Screen:
                 or ((form or _has_clip(item)) and _is_cut(item, form, box))
                 or (has_layers and may_be_in_layer(item, form))
                 or (form and self._is_faint(form))
+                or (self.features.has_type3_fonts and self._has_empty_glyphs(item))
             ):
                 yield address, True
             elif (left < page_left or bottom < page_bottom or right > page_right or top > page_top) or (
@@ -160,7 +164,15 @@ class Screen:
     def is_unpainted(self, address: int) -> bool:
         item = calls.handle(address)
         mode = calls.render_mode(item)
-        return mode in _UNPAINTED or (mode == _FILLED[0] and not self.objects.fill(item)[1])
+        is_clear = mode == _FILLED[0] and not self.objects.fill(item)[1]
+        return mode in _UNPAINTED or is_clear or self._has_empty_glyphs(item)
+
+    def _has_empty_glyphs(self, item: calls.Handle) -> bool:
+        """Design programs draw letters as shapes, and add the text in a Type 3 font that paints nothing."""
+        font = calls.object_font(item)
+        if font not in self._painting_fonts and _paints(self.page, item, self.objects.box(item, None)):
+            self._painting_fonts.add(font)
+        return font not in self._painting_fonts
 
     def can_render(self) -> bool:
         """Not if the page has no area, or has a picture that is over the limit."""
@@ -176,6 +188,19 @@ class Screen:
 def _is_paper(cover: Cover) -> bool:
     """Browsers paint the page white before they draw on it."""
     return cover.order == 0 and cover.colour == WHITE
+
+
+def _paints(page: pypdfium2.PdfPage, item: calls.Handle, box: Box) -> bool:
+    """Only a Type 3 font, which is embedded and has no file, is tried."""
+    text = ctypes.cast(item, pdfium.FPDF_PAGEOBJECT)
+    pdfium.FPDFFont_GetFontData(font := pdfium.FPDFTextObj_GetFont(text), None, 0, size := ctypes.c_size_t())
+    if size.value or pdfium.FPDFFont_GetIsEmbedded(font) != 1:
+        return True
+    scale = _MAX_SIDE / max(_MAX_SIDE, box[2] - box[0], box[3] - box[1])
+    if not (raw := pdfium.FPDFTextObj_GetRenderedBitmap(page.pdf, page, text, scale)):
+        return True
+    with closing(pypdfium2.PdfBitmap.from_raw(raw)) as bitmap:
+        return any(bitmap.buffer)
 
 
 def _has_clip(item: calls.Handle) -> bool:
