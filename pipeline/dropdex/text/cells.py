@@ -84,7 +84,7 @@ def kind(text: str) -> Kind:
         return "text"
     if is_placeholder(text):
         return "placeholder"
-    if not re.search(r"\d", text):
+    if not _compiled(r"\d").search(text):
         return "text"
     if (day := day_of(text)) and readings(day):
         return "date"

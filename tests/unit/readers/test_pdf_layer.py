@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pypdfium2
 import pytest
 
@@ -17,7 +19,7 @@ def layer_of(data):
 
 
 def rounded(rules):
-    return [(rule.kind, *map(round, rule[1:])) for rule in rules]
+    return [(rule.kind, *map(round, astuple(rule)[1:])) for rule in rules]
 
 
 def test_a_piece_has_the_edges_of_its_words(pdf):

@@ -3,12 +3,13 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from math import inf
 from statistics import median_low
-from typing import NamedTuple
 
 from dropdex.readers.layout.lines import TextLine
-from dropdex.readers.layout.pieces import SOFT_HYPHEN, Piece, Word, tidy
+from dropdex.readers.layout.pieces import LEFT, SOFT_HYPHEN, Piece, Word, tidy
 from dropdex.readers.layout.values import is_figure, mostly_figures
 
 _SAME_EDGE = 0.12  # In ems. The edges of cells that are flush differ by less.
@@ -21,7 +22,8 @@ _MAX_HEAD = 8  # In lines, from a name to the first figure below it.
 _ALIGNMENTS = (0, 0.5, 1)  # The weight of a cell's left edge: flush right, centred and flush left.
 
 
-class Cell(NamedTuple):
+@dataclass(slots=True)
+class Cell:
     text: str
     left: float
     right: float
@@ -30,30 +32,36 @@ class Cell(NamedTuple):
 def cells_of(lines: Sequence[TextLine], vertical: Sequence[tuple[float, float, float]]) -> list[list[Cell]]:
     """Flush edges have one value, and each edge of a line is to the right of the one before it."""
     slack, side = _SAME_EDGE * lines[0].size, -1 if lines[0].mirrored else 1
-    gaps = [
-        (b.left - a.right) / c.size for line in lines for c in line.cells for a, b in pairwise(c.words[:3])
-    ]
+    phrases = [cell for line in lines for cell in line.cells if len(cell.words) > 1]
+    gaps = [(b.left - a.right) / cell.size for cell in phrases for a, b in pairwise(cell.words[:3])]
     wide = _CELL_GAP * max(_LEAST_SPACE, median_low(gaps or [0]))
-    walls = [sorted(side * x for x, top, bottom in vertical if top < line.middle < bottom) for line in lines]
-    rows = []
-    for at, line in enumerate(lines):
-        below = max((other.cells for other in lines[at + 1 : at + 1 + _NEAR_LINES]), key=len, default=[])
-        below = below if len(below) > len(line.cells) else []
-        if line.cells[1:] or walls[at]:
-            rows.append([part for cell in line.cells for part in _parts(cell, wide, walls[at], below)])
-        else:
-            rows.append([Cell(cell.text, cell.left, cell.right) for cell in line.cells])
+    walls = [
+        sorted([side * x for x, top, bottom in vertical if top < line.middle < bottom]) for line in lines
+    ]
+    pieces, rows = [line.cells for line in lines], []
+    for at, own in enumerate(pieces):
+        below = max(pieces[at : at + 1 + _NEAR_LINES], key=len)
+        row = []
+        for piece in own:
+            if " " in piece.text and (len(own) > 1 or walls[at]):
+                row += _parts(piece, wide, walls[at], () if below is own else below)
+            else:
+                row.append(Cell(piece.text, piece.left, piece.right))
+        rows.append(row)
     if any(walls):
         _line_up(rows, walls)
     _move_names_over_figures(rows, _HANGING * lines[0].size)
     lefts = _snapped([cell.left for row in rows for cell in row], slack)
     rights = _snapped([cell.right for row in rows for cell in row], slack)
     for row in rows:
-        reached, cells = float("-inf"), []
-        for text, left, right in row:
-            if text := tidy(text.replace(SOFT_HYPHEN, "-")):
-                left = max(lefts[left], reached + slack)
-                cells.append(Cell(text, left, reached := max(rights[right], left + slack)))
+        reached, cells = -inf, []
+        for cell in row:
+            if text := tidy(cell.text.replace(SOFT_HYPHEN, "-")):
+                left, right = lefts[cell.left], rights[cell.right]
+                left = left if left > reached + slack else reached + slack
+                reached = right if right > left + slack else left + slack
+                cell.text, cell.left, cell.right = text, left, reached
+                cells.append(cell)
         row[:] = cells
     return rows
 
@@ -65,13 +73,13 @@ def _parts(cell: Piece, wide: float, walls: list[float], below: Sequence[Piece])
         len(words) < 2 or cell.text.count(" ") != len(words) - 1
     ):  # A sign that joined its figure is a word too.
         return [Cell(cell.text, cell.left, cell.right)]
-    under = [other for other in below if other.right > cell.left and other.left < cell.right]
+    pairs = list(pairwise([other for other in below if other.right > cell.left and other.left < cell.right]))
     cuts = [0]
     for at, (a, b) in enumerate(pairwise(words), 1):
         if b.left > a.right and (
             b.left - a.right > wide * cell.size
             or (walls and bisect(walls, a.right) < bisect(walls, b.left))
-            or any(_are_over(words[cuts[-1] : at], words[at:], *pair) for pair in pairwise(under))
+            or (pairs and any(_are_over(words[cuts[-1] : at], words[at:], *pair) for pair in pairs))
         ):
             cuts.append(at)
     if len(cuts) == 1:
@@ -119,28 +127,26 @@ def _move_names_over_figures(rows: list[list[Cell]], slack: float) -> None:
     """A name may be centred between a column's currency signs and its figures. The signs have joined the figures."""
     figures = [cell for row in rows for cell in row[1:] if is_figure(cell.text)]
     rights, lefts = _snapped([cell.right for cell in figures], slack), dict[float, float]()
-    for _, left, right in figures:
-        lefts[rights[right]] = min(left, lefts.get(rights[right], left))
+    for cell in sorted(figures, key=LEFT):
+        lefts.setdefault(rights[cell.right], cell.left)
     edges = sorted(lefts)
     for number, row in enumerate(rows):
-        # Only names move. A tick or a word in a row of its own must stay under its column's name.
-        below = {
-            rights.get(cell.right) for other in rows[number + 1 : number + _MAX_HEAD] for cell in other[1:]
-        }
-        for at, (text, left, right) in enumerate(row):
-            if (column := bisect(edges, right)) < len(edges) and lefts[edge := edges[column]] < left:
-                is_free = at + 1 == len(row) or row[at + 1].left > edge
-                is_name = edge in below and len(text) > 1
-                if (
-                    is_free
-                    and is_name
-                    and not (is_figure(text) or (column and edges[column - 1] > lefts[edge]))
-                ):
-                    row[at] = Cell(text, left + edge - right, edge)
+        for at, cell in enumerate(row):
+            if (column := bisect(edges, cell.right)) == len(edges) or lefts[
+                edge := edges[column]
+            ] >= cell.left:
+                continue
+            if is_figure(cell.text) or len(cell.text) < 2 or (column and edges[column - 1] > lefts[edge]):
+                continue
+            # Only names move. A tick or a word in a row of its own must stay under its column's name.
+            below = (other for later in rows[number + 1 : number + _MAX_HEAD] for other in later[1:])
+            is_free = at + 1 == len(row) or row[at + 1].left > edge
+            if is_free and any(rights.get(other.right) == edge for other in below):
+                row[at] = Cell(cell.text, cell.left + edge - cell.right, edge)
 
 
 def _snapped(xs: Iterable[float], slack: float) -> dict[float, float]:
-    snapped, first = {}, float("-inf")
+    snapped, first = {}, -inf
     for x in sorted(set(xs)):
         first = snapped[x] = first if x - first < slack else x
     return snapped

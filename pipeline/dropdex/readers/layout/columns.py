@@ -7,9 +7,12 @@ from itertools import pairwise
 from math import inf
 
 from dropdex.readers.layout.pieces import (
+    BOTTOM,
     FIRST_TABLE_MARK,
     LEFT,
+    RIGHT,
     TOP,
+    Line,
     Piece,
     group_lines,
     is_wrapped_prose,
@@ -39,8 +42,9 @@ def regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterato
     are_columns = partial(_are_columns, in_draw_order=in_draw_order)
     tried: list[tuple[float, _Test]] = [(x, _are_independent) for x in wide]
     tried += ((x, are_columns) for x in gutters)
+    lines = _lines(pieces) if tried else []
     for gutter, test in tried:
-        if parts := _cut(pieces, gutter, test):
+        if parts := _cut(lines, gutter, test):
             for part in parts:
                 yield from regions(part, in_draw_order, depth + 1)
             return
@@ -52,7 +56,7 @@ def _gutters(pieces: list[Piece]) -> list[float]:
     """Possible x positions of a gap between columns: next to an edge that many lines share, best first."""
     if len(pieces) < 4:
         return []
-    first, last = min(piece.right for piece in pieces), max(piece.left for piece in pieces)
+    first, last = min(map(RIGHT, pieces)), max(map(LEFT, pieces))
     votes: Counter[float] = Counter()
     backwards = right_to_left(pieces)
     for piece in pieces:
@@ -80,10 +84,10 @@ def _before_titles(x: float, pieces: list[Piece]) -> float:
     return moved if after < before else x
 
 
-def _cut(pieces: list[Piece], x: float, are_columns: _Test) -> list[list[Piece]]:
+def _cut(lines: list[Line], x: float, are_columns: _Test) -> list[list[Piece]]:
     """Split at `x` into regions in reading order. Empty if `x` separates columns nowhere on the page."""
     parts: list[list[Piece]] = [[]]
-    bands = list(_bands(pieces, x))
+    bands = list(_bands(lines, x))
     rows = [
         piece
         for band, crossed in bands
@@ -92,9 +96,12 @@ def _cut(pieces: list[Piece], x: float, are_columns: _Test) -> list[list[Piece]]
         if band[1:] or piece.text == FIRST_TABLE_MARK
     ]
     for band, crossed in bands:
+        if crossed:
+            parts[-1] += band
+            continue
         left = [piece for piece in band if piece.left + piece.right < 2 * x]
         right = [piece for piece in band if piece.left + piece.right >= 2 * x]
-        is_cut = not crossed and left and right and _adjoins(right, x) and are_columns(left, right)
+        is_cut = left and right and _adjoins(right, x) and are_columns(left, right)
         if is_cut and not any(_goes_on(side, rows, x) for side in (left, right)):
             if _are_titles(titles := parts[-1][-2:], left, right):
                 del parts[-1][-2:]
@@ -147,14 +154,19 @@ def _adjoins(right: list[Piece], x: float) -> bool:
     return near * 4 > len(right) or right_to_left(right)
 
 
-def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
+def _lines(pieces: list[Piece]) -> list[Line]:
+    """From top to bottom. Each table is a line by itself."""
+    tables = [[piece] for piece in pieces if piece.text == FIRST_TABLE_MARK]
+    lines = group_lines([piece for piece in pieces if piece.text != FIRST_TABLE_MARK])
+    return sorted(lines + tables, key=lambda line: line[0].top)
+
+
+def _bands(lines: list[Line], x: float) -> Iterator[tuple[list[Piece], bool]]:
     """Yield horizontal bands, and whether a title or a table row crosses `x` in each."""
     band: list[Piece] = []
     bottom = -inf
-    tables = [piece for piece in pieces if piece.text == FIRST_TABLE_MARK]
-    across = [table for table in tables if _crosses([table], x)]
-    lines = group_lines([piece for piece in pieces if piece.text != FIRST_TABLE_MARK])
-    for line in sorted([*lines, *([table] for table in tables)], key=lambda line: line[0].top):
+    across = [line[0] for line in lines if line[0].text == FIRST_TABLE_MARK and _crosses(line, x)]
+    for line in lines:
         crossed = _crosses(line, x) or any(table.top < line[0].middle < table.bottom for table in across)
         if band and (crossed or line[0].top - bottom > 3 * line[0].size):
             yield band, False
@@ -163,14 +175,17 @@ def _bands(pieces: list[Piece], x: float) -> Iterator[tuple[list[Piece], bool]]:
             yield line, True
         else:
             band += line
-            bottom = max(bottom, *(piece.bottom for piece in line))
+            bottom = max(bottom, *map(BOTTOM, line))
     if band:
         yield band, False
 
 
 def _crosses(line: list[Piece], x: float) -> bool:
-    if any(piece.left + piece.size / 4 < x < piece.right - piece.size / 4 for piece in line):
-        return True
+    for piece in line:
+        if piece.left + piece.size / 4 < x < piece.right - piece.size / 4:
+            return True
+    if len(line) == 1:
+        return False
     if any(_is_bullet(a) and a.left < x <= b.left < a.left + _MAX_INDENT * b.size for a, b in pairwise(line)):
         return True
     line = [piece for piece in line if not _is_bullet(piece)]

@@ -6,6 +6,7 @@ the hyphen stays, as the page has it. Search finds "gas-fired" by "gasfired" too
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from unicodedata import normalize
@@ -96,7 +97,8 @@ def mark_hyphenation(page: Spelling, nearby: Callable[[], Sequence[Spelling]]) -
         if verdict or (verdict is None and hyphenates and not _has_two_words(each, pages)):
             piece = each.piece
             piece.text = piece.text[:-1] + SOFT_HYPHEN
-            piece.words[-1:] = [word._replace(text=word.text[:-1] + SOFT_HYPHEN) for word in piece.words[-1:]]
+            last = [replace(word, text=word.text[:-1] + SOFT_HYPHEN) for word in piece.words[-1:]]
+            piece.words = [*piece.words[:-1], *last]
 
 
 def _break(piece: Piece, later: Sequence[Piece]) -> _Break | None:

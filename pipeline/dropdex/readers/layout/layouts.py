@@ -36,6 +36,9 @@ _SENTENCE_END = re.compile(r"[.!?][\"”’]?$")
 _SENTENCE_START = re.compile(r"(?<=[a-z\d)]{2}\.) (?=[A-Z])")
 _MAX_TITLE = 300  # In characters.
 
+_Tables = set[int | None]  # The numbers of the tables that a line's pieces are in.
+_FREE: _Tables = {None}
+
 
 @dataclass(eq=False)
 class Layout:
@@ -53,13 +56,13 @@ class Layout:
 def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[list[Piece] | Layout]:
     """`tables` gives the number of a found table for the id of each of its pieces. No table is cut."""
     lines = text_lines(region, right_to_left(region))
-    numbers = [{tables[id(p)] for p in line.pieces if id(p) in tables} for line in lines]
-    runs = list(_runs(lines, numbers))
+    numbers = [set(map(tables.get, map(id, line.pieces))) if tables else _FREE for line in lines]
+    runs = list(_runs(lines, [each - _FREE for each in numbers]))
     if not runs:
         yield region
         return
     parts = [slice(run.start, run.stop) for run in runs]
-    layouts = [Layout(lines[part], [], _is_one(lines[part], tables)) for part in parts]
+    layouts = [Layout(lines[part], [], _is_one(lines[part], numbers[part])) for part in parts]
     for at, (above, below) in enumerate(pairwise([range(0), *runs, range(len(lines), len(lines))])):
         between = lines[above.stop : below.start]
         titles = _titles(between, lines[below.start], lines[above[-1]] if above else None) if below else ()
@@ -75,15 +78,14 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
             yield layouts[at]
 
 
-def _is_one(lines: Sequence[TextLine], tables: Mapping[int, int]) -> bool:
-    numbers = [{tables.get(id(piece)) for piece in line.pieces} for line in lines]
-    if found := set[int | None]().union(*numbers) - {None}:
+def _is_one(lines: Sequence[TextLine], numbers: Sequence[_Tables]) -> bool:
+    if found := _FREE.union(*numbers) - _FREE:
         is_alone = all(len(each) == 1 for each in numbers)
-        return len(found) == 1 and is_alone and numbers.count({None}) <= _MAX_TITLES
+        return len(found) == 1 and is_alone and numbers.count(_FREE) <= _MAX_TITLES
     return all(len(line.cells) == 2 for line in lines)
 
 
-def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[range]:
+def _runs(lines: Sequence[TextLine], tables: Sequence[_Tables]) -> Iterator[range]:
     spaced = [
         at for at in range(len(lines)) if tables[at] or _has_columns(lines, at) or _is_staggered(lines, at)
     ]
@@ -95,7 +97,7 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[set[int]]) -> Iterator[ran
             runs[-1] = range(runs[-1].start, at + 1)
         else:
             runs.append(range(at, at + 1))
-        open_until = max([open_until, *(last[number] for number in tables[at])])
+        open_until = max([open_until, *map(last.__getitem__, tables[at])])
     floor = 0
     for run, following in pairwise([*runs, range(len(lines), len(lines))]):
         start, stop = run.start, run.stop
@@ -138,18 +140,21 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
 
 def _is_staggered(lines: Sequence[TextLine], at: int) -> bool:
     """Whether the line stands beside another panel's text, on a baseline of its own."""
-    line, before, after = lines[at], lines[max(0, at - 1) : at], lines[at + 1 : at + 2]
-    beside = [other for other in (*before, *after) if _are_apart(line, other)]
+    line = lines[at]
+    beside = [lines[n] for n in (at - 1, at + 1) if 0 <= n < len(lines) and _are_apart(line, lines[n])]
+    if not beside:
+        return False
     if any(min(line.bottom, other.bottom) > max(line.top, other.top) for other in beside):
         return True
     return (
-        len(beside) == 2 and not _are_apart(*beside) and after[0].top - before[0].bottom < _NEAR * line.size
+        len(beside) == 2 and not _are_apart(*beside) and beside[1].top - beside[0].bottom < _NEAR * line.size
     )
 
 
 def _are_apart(one: TextLine, other: TextLine) -> bool:
-    gap = max(one.pieces[0].left - other.pieces[-1].right, other.pieces[0].left - one.pieces[-1].right)
-    return gap > CELL_GAP * one.size and min(len(one.pieces[0].text), len(other.pieces[0].text)) > _MAX_MARK
+    first, other_first, least = one.pieces[0], other.pieces[0], CELL_GAP * one.size
+    is_far = first.left - other.pieces[-1].right > least or other_first.left - one.pieces[-1].right > least
+    return is_far and min(len(first.text), len(other_first.text)) > _MAX_MARK
 
 
 def _without_number(cells: list[Piece]) -> list[Piece]:
@@ -165,6 +170,8 @@ def _without_number(cells: list[Piece]) -> list[Piece]:
 def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
     """Whether the next line that has columns is in one layout with the upper lines, and with those between."""
     above, *between, below = run = lines[upper[-1] : stop + 1]
+    if not between:
+        return below.top - above.bottom <= _MAX_GAP
     if any(b.top - a.bottom > _MAX_GAP for a, b in pairwise(run)):
         return False
     edge = min(_second_column(above), _second_column(below))

@@ -24,6 +24,7 @@ def without_line_numbers(pieces: list[Piece]) -> list[Piece]:
     numbers = [
         _Number(word, piece)
         for piece in pieces
+        if piece.text[:1].isdecimal() or piece.text[-1:].isdecimal()
         for word in piece.words[:: len(piece.words) - 1 or 1]
         if len(word.text) < 5 and word.text.isdecimal()
     ]
@@ -52,13 +53,12 @@ def _chains(numbers: list[_Number], step: int) -> list[list[_Number]]:
     for number in numbers:
         word, value = number.word, int(number.word.text)
         if value % step == 0:
-            above = (
-                chain
-                for chain in waiting.get(value, [])[-_MAX_CHAINS:]
-                if int((last := chain[-1].word).text) < value
-                and min(abs(last.left - word.left), abs(last.right - word.right)) < number.piece.size / 3
-            )
-            if (chain := next(above, None)) is None:
+            for chain in waiting.get(value, [])[-_MAX_CHAINS:]:
+                last = chain[-1].word
+                offset = min(abs(last.left - word.left), abs(last.right - word.right))
+                if offset < number.piece.size / 3 and int(last.text) < value:
+                    break
+            else:
                 chains.append(chain := [])
             chain.append(number)
             waiting.setdefault(value + step, []).append(chain)

@@ -1,13 +1,14 @@
 """Groups a page's pieces into lines, and splits each line into the texts of its cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any, Generic, TypeVar
 from unicodedata import normalize
 
-from dropdex.readers.layout.pieces import BOTTOM, LEFT, Piece, Word, join_lines, right_to_left
+from dropdex.readers.layout.pieces import BOTTOM, LEFT, RIGHT, TEXT, Piece, Word, join_lines, right_to_left
 from dropdex.readers.layout.values import Kind, is_figure, kind_of
 from dropdex.text.cells import CLOSING, OPENING
 from dropdex.text.vocabulary import CURRENCY_SIGN
@@ -36,6 +37,19 @@ _SIGN_GAP = 12  # In ems. A currency sign that is further from a figure stands i
 _HANGING_GAP = 1.5  # In ems. A closing sign in a cell of its own is this near to its figure.
 _MARK_SIZE = 0.85  # Of the size of its text. A smaller "(1)" is a footnote mark, and not a negative amount.
 
+_T = TypeVar("_T")
+
+
+class _Cached(Generic[_T]):
+    """`cached_property` without the lock of Python 3.11, which takes longer than most lines' cells do."""
+
+    def __init__(self, method: Callable[[Any], _T]) -> None:
+        self._method = method
+
+    def __get__(self, instance: object, owner: type | None = None) -> _T:
+        setattr(instance, self._method.__name__, value := self._method(instance))
+        return value
+
 
 class TextLine:
     """Pieces on one baseline, from left to right. In a `mirrored` line, the cells run from right to left."""
@@ -44,16 +58,21 @@ class TextLine:
         self.pieces, self.mirrored = pieces, mirrored
         longest = pieces[0]
         if len(pieces) > 1:
-            self.pieces, longest = sorted(pieces, key=LEFT), max(pieces, key=lambda piece: len(piece.text))
+            self.pieces = sorted(pieces, key=LEFT)
+            for piece in pieces:
+                longest = piece if len(piece.text) > len(longest.text) else longest
             if _NOTE.fullmatch(longest.text):
                 longest = max(pieces, key=lambda piece: (not _NOTE.fullmatch(piece.text), len(piece.text)))
         self.top, self.bottom, self.size = longest.top, longest.bottom, longest.size
-        self.middle = longest.middle
+        self.middle = (self.top + self.bottom) / 2
 
-    @cached_property
+    @_Cached
     def cells(self) -> list[Piece]:
         pieces = [*map(_mirrored, reversed(self.pieces))] if self.mirrored else self.pieces
-        return _with_signs([part for piece in pieces for part in _parts(piece)]) or pieces
+        parts: list[Piece] = []
+        for piece in pieces:
+            parts += _parts(piece)
+        return _with_signs(parts) if len(parts) > 1 else parts or pieces
 
     @property
     def may_have_cells(self) -> bool:
@@ -65,18 +84,18 @@ class TextLine:
     def is_bold(self) -> bool:
         return all(piece.bold for piece in self.pieces)
 
-    @cached_property
+    @_Cached
     def has_figures(self) -> bool:
         """Whether a figure follows the first cell."""
-        return any(is_figure(cell.text) for cell in self.cells[1:])
+        return len(self.cells) > 1 and any(map(is_figure, map(TEXT, self.cells[1:])))
 
-    @property
+    @_Cached
     def text(self) -> str:
-        return " ".join(cell.text for cell in self.cells)
+        return " ".join(map(TEXT, self.cells))
 
 
 def _mirrored(piece: Piece) -> Piece:
-    words = [Word(text, -right, -left) for text, left, right in piece.words]
+    words = [Word(word.text, -word.right, -word.left) for word in piece.words]
     return replace(piece, left=-piece.right, right=-piece.left, words=words)
 
 
@@ -124,8 +143,7 @@ def cell_text(pieces: Sequence[Piece]) -> str:
 
 
 def part_of(piece: Piece, words: Sequence[Word]) -> Piece:
-    left, right = min(word.left for word in words), max(word.right for word in words)
-    text = " ".join(word.text for word in words)
+    text, left, right = " ".join(map(TEXT, words)), min(map(LEFT, words)), max(map(RIGHT, words))
     return Piece(text, left, piece.top, right, piece.bottom, piece.size, piece.order, list(words))
 
 
@@ -138,7 +156,8 @@ def _parts(piece: Piece) -> list[Piece]:
     if _LEADER.search(piece.text) and piece.words:
         runs = _between_leaders(piece.words)
         return [part for words in runs for part in _figures_apart(part_of(piece, words))]
-    return _figures_apart(piece)
+    _, space, last = piece.text.rpartition(" ")
+    return _figures_apart(piece) if space and _may_be_cell(last) else [piece]
 
 
 def _between_leaders(words: Sequence[Word]) -> list[list[Word]]:
@@ -162,7 +181,7 @@ def _figures_apart(piece: Piece) -> list[Piece]:
     first = len(words)
     if first < 2:
         return [piece]
-    while first and (kind_of(text := words[first - 1].text) is not Kind.WORDS or _is_sign(text)):
+    while first and _may_be_cell(words[first - 1].text):
         first -= 1
     cuts = [
         index
@@ -174,8 +193,11 @@ def _figures_apart(piece: Piece) -> list[Piece]:
     return [part_of(piece, words[start:end]) for start, end in pairwise([0, *cuts, len(words)])]
 
 
-def _is_sign(text: str) -> bool:
-    return len(text) <= _LONGEST_SIGN and bool(_OPENING.fullmatch(text) or _CLOSING.fullmatch(text))
+@lru_cache(maxsize=4096)
+def _may_be_cell(word: str) -> bool:
+    """Whether the word is a value or its sign."""
+    is_sign = len(word) <= _LONGEST_SIGN and bool(_OPENING.fullmatch(word) or _CLOSING.fullmatch(word))
+    return is_sign or kind_of(word) is not Kind.WORDS
 
 
 def _is_cell_gap(before: Word, after: Word, size: float, after_figure: bool, only_figures: bool) -> bool:

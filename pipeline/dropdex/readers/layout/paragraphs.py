@@ -58,11 +58,11 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
             blocks.append(_layout_block(region, body))
             groups = []
             continue
-        rows = [bounding_box(line, " ".join([piece.text for piece in line])) for line in region]
+        rows = [_row(line) if len(line) > 1 else line[0] for line in region]
         steps = [(b.top - a.top) / (b.size or 1) for a, b in pairwise(rows)]
         pitch = min(median_low(steps), _MAX_PITCH) if steps else 0.0
         for index, (line, row) in enumerate(zip(region, rows, strict=True)):
-            tabular, row.begins_bold = _has_cells(line), line[0].begins_bold or line[-1].begins_bold
+            tabular = len(line) > 1 and _has_cells(line)
             if groups and _continues(groups[-1], row, tabular, pitch if index else None, body):
                 groups[-1] = 0, groups[-1][1]
                 groups[-1][1].append(row)
@@ -70,6 +70,12 @@ def text_blocks(regions: Sequence[Sequence[Line] | Layout]) -> list[TextBlock]:
                 groups.append((max(len(line), 2) if tabular else 0, [row]))
     blocks += starmap(_text_block, groups)
     return with_headings([text_block for text_block in blocks if text_block.text], body)
+
+
+def _row(line: Line) -> Piece:
+    row = bounding_box(line, " ".join([piece.text for piece in line]))
+    row.begins_bold = line[0].begins_bold or line[-1].begins_bold
+    return row
 
 
 def _layout_block(layout: Layout, size: float) -> TextBlock:
@@ -81,7 +87,7 @@ def _layout_block(layout: Layout, size: float) -> TextBlock:
 def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
     text = tidy(join_lines([row.text for row in rows]))
     first = rows[0]
-    bold = all(row.bold for row in rows)
+    bold = first.bold and all(row.bold for row in rows)
     kind: Literal["line", "paragraph"] = "line" if cells or _is_item(text) else "paragraph"
     return TextBlock(
         kind,
@@ -102,10 +108,10 @@ def _text_block(cells: int, rows: list[Piece]) -> TextBlock:
 
 def _links(rows: list[Piece]) -> tuple[Link, ...]:
     """A link that runs over several lines is one."""
-    links = []
-    for url, run in groupby([link for row in rows for link in row.links], lambda link: link.url):
-        links.append(Link(tidy(join_lines([link.text for link in run])), url))
-    return tuple(links)
+    if not (links := [link for row in rows for link in row.links]):
+        return ()
+    runs = groupby(links, lambda link: link.url)
+    return tuple(Link(tidy(join_lines([link.text for link in run])), url) for url, run in runs)
 
 
 def _is_item(text: str) -> bool:
@@ -124,7 +130,8 @@ def _continues(
     """Whether the row belongs to the paragraph before it. `pitch` is None at the top of a column."""
     was_tabular, rows = group
     last = rows[-1]
-    if abs(row.size - last.size) > _OTHER_SIZE * max(row.size, last.size) or len(rows) > 500:
+    size = row.size if row.size > last.size else last.size
+    if abs(row.size - last.size) > _OTHER_SIZE * size or len(rows) > 500:
         return False
     broken = last.text.endswith(HYPHENS) and last.text[-2:-1].isalpha() and row.text[0].isalpha()
     ended = SENTENCE_END.search(last.text[-4:]) is not None
@@ -133,7 +140,7 @@ def _continues(
         return not tabular and (
             broken or (not ended and alike and last.looks_like_prose and continues_sentence(row.text))
         )
-    if row.top - last.top > max(_PARAGRAPH_STEP * pitch, _MIN_PARAGRAPH_STEP) * max(row.size, last.size):
+    if row.top - last.top > max(_PARAGRAPH_STEP * pitch, _MIN_PARAGRAPH_STEP) * size:
         return False
     if broken:
         return True

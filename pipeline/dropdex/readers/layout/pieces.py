@@ -1,11 +1,11 @@
 """Pieces of text with their boxes, and the lines that they form."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from dropdex.model.content.blocks import Link
 from dropdex.text.cleaning import is_unspaced, line_separator, squeeze
@@ -35,10 +35,13 @@ _LEADER = re.compile(r"(?: ?\.){5,}+")
 _SAME_LINE = 0.45  # Of the lower piece's height: how much two pieces of one line share.
 _SINGLE_SPACED = 0.6  # In ems, between one line and the next.
 MAX_OVERLAP = 0.4  # In ems: how far a line may reach into the line above it.
-LEFT, TOP, BOTTOM, ORDER = map(attrgetter, ("left", "top", "bottom", "order"))  # Keys to sort pieces by.
+# To sort pieces by, and to `map` over them, which is quicker than a generator.
+LEFT, TOP, RIGHT, BOTTOM = map(attrgetter, ("left", "top", "right", "bottom"))
+TEXT, ORDER = attrgetter("text"), attrgetter("order")
 
 
-class Word(NamedTuple):
+@dataclass(slots=True)  # Quicker to make and to read than a named tuple.
+class Word:
     text: str
     left: float
     right: float
@@ -56,7 +59,7 @@ class Piece:
     size: float
     order: int = 0
     # In reading order, so that `text` is the words joined by spaces. Text from OCR has none.
-    words: list[Word] = field(default_factory=list, compare=False)
+    words: Sequence[Word] = field(default=(), compare=False)
     # Pieces with the same number form a card or a panel, which is read by itself and is no part of a table.
     block: int = 0
     bold: bool = False  # All of it.
@@ -65,7 +68,7 @@ class Piece:
     links: tuple[Link, ...] = ()
     is_field: bool = False  # It was filled into a form.
 
-    def rewrite(self, words: list[Word]) -> None:
+    def rewrite(self, words: Sequence[Word]) -> None:
         self.words, self.text = words, " ".join(word.text for word in words)
         self.left, self.right = min(word.left for word in words), max(word.right for word in words)
 
@@ -76,7 +79,7 @@ class Piece:
     @property
     def looks_like_prose(self) -> bool:
         """Whether the text is long enough to be a line of prose, and not a cell or a label."""
-        if is_unspaced(self.text[0]):
+        if not self.text.isascii() and is_unspaced(self.text[0]):
             return len(self.text) >= 10
         return len(self.text) >= 18 and _THREE_WORDS.match(self.text, 0, 200) is not None
 
@@ -114,11 +117,11 @@ class TextBlock:
     layout: "Layout | None" = None  # If set, the text is `FIRST_TABLE_MARK`.
 
 
-def right_to_left(pieces: Iterable[Piece]) -> bool:
-    text = "".join([piece.text for piece in pieces])
-    if text.isascii() or not RIGHT_TO_LEFT.search(text):
+def right_to_left(pieces: Sequence[Piece]) -> bool:
+    others = "".join([piece.text for piece in pieces if not piece.text.isascii()])
+    if not (others and RIGHT_TO_LEFT.search(others)):
         return False
-    return len(RIGHT_TO_LEFT.findall(text)) * 2 > sum(map(str.isalpha, text))
+    return len(RIGHT_TO_LEFT.findall(others)) * 2 > sum(map(str.isalpha, "".join(map(TEXT, pieces))))
 
 
 def continues_sentence(text: str) -> bool:
@@ -156,7 +159,7 @@ def group_lines(pieces: Sequence[Piece], in_draw_order: bool = False) -> list[Li
     lines: list[Line] = []
     anchor = None
     for piece in sorted(_join_wrapped_cells(pieces) if in_draw_order else pieces, key=TOP):
-        if anchor and piece.overlaps_y(anchor):
+        if anchor and piece.top < anchor.bottom and piece.overlaps_y(anchor):
             lines[-1].append(piece)
             if len(piece.text) > len(anchor.text) and piece.bottom > anchor.bottom:
                 anchor = piece
@@ -204,6 +207,9 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
             continue
         near = [i for i in (index - 1, index + 1) if 0 <= i < len(stacks)]
         beside = [stacks[i] for i in near if box.overlaps_y(boxes[i]) and not box.overlaps_x(boxes[i])]
+        if not beside:
+            joined += stack
+            continue
         # Lines that do not continue a sentence, beside similar lines, are a table drawn column by column.
         wraps = any(continues_sentence(piece.text) for piece in stack[1:]) and any(
             " " in piece.text for piece in stack
@@ -211,11 +217,7 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
         column = len(stack) > 4 or any(len(other) == len(stack) > 2 for other in beside)
         column = column or stack[0].text.endswith(":")
         is_headed = stack[0].bold and not stack[1].bold  # As a clause is, beside its number.
-        if (
-            beside
-            and not is_headed
-            and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column)
-        ):
+        if not is_headed and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column):
             joined.append(replace(box, text=join_lines([piece.text for piece in stack])))
         else:
             joined += stack
@@ -224,6 +226,8 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
 
 def join_lines(lines: Sequence[str]) -> str:
     """Join lines. A soft hyphen at the end of one is dropped, and any other hyphen stays."""
+    if (text := " ".join(lines)).isascii() and "- " not in text:
+        return text
     parts = [lines[0]]
     for line in lines[1:]:
         before = parts[-1]
@@ -243,4 +247,6 @@ def tidy(text: str) -> str:
     if not text.isascii() and _ACCENT_OR_LIGATURE.search(text):
         text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
         text = text.translate(_LIGATURES)
-    return squeeze(text.replace("~~ ~~", " "))
+    text = text.replace("~~ ~~", " ")
+    is_squeezed = text.isascii() and text.isprintable() and "  " not in f" {text} "
+    return text if is_squeezed else squeeze(text)

@@ -61,10 +61,11 @@ def blank_lines(lines: Sequence[TextLine], rules: Rules) -> set[int]:
     if rules.horizontal:
         left, right = min(line.pieces[0].left for line in lines), max(line.pieces[-1].right for line in lines)
         middles = [line.middle for line in lines]
+        least = _FULL_RULE * (right - left)
         full = (
             y
             for y, start, end in rules.horizontal
-            if min(end, right) - max(start, left) > _FULL_RULE * (right - left)
+            if end - start > least < min(end, right) - max(start, left)
         )
         cuts = sorted({0, len(lines), *(bisect(middles, y) for y in full)})
         found |= {b - 1 for a, b, c in zip(cuts, cuts[1:], cuts[2:], strict=False) if c - a > 2}
@@ -80,8 +81,9 @@ def _positions(rows: list[list[Cell]], edge: float, every: list[Cell]) -> dict[f
     opened: defaultdict[float, int] = defaultdict(int)
     for row in rows:
         before = None
-        for text, left, right in row:
-            needs[right].append((left, len(text)))
+        for cell in row:
+            left, right = cell.left, cell.right
+            needs[right].append((left, len(cell.text)))
             opened[left] += 1
             opened[right] -= 1
             if before is not None:
@@ -90,7 +92,7 @@ def _positions(rows: list[list[Cell]], edge: float, every: list[Cell]) -> dict[f
     positions, at, inside = {edge: 0}, 0.0, opened.pop(edge, 0)
     for previous, x in pairwise([edge, *sorted(opened)]):
         step = (x - previous) / width
-        at += step if inside else min(step, _MAX_GUTTER)
+        at += step if inside or step < _MAX_GUTTER else _MAX_GUTTER
         for earlier, characters in needs[x]:
             if positions[earlier] + characters > at:
                 at = positions[earlier] + characters

@@ -44,7 +44,7 @@ def number_blocks(pieces: list[Piece], dividers: Sequence[Divider]) -> None:
     rows = [panels] if (panels := _panels(pieces, dividers)) else list(_rows_of_cards(pieces))
     number = 0
     for row in sorted(rows, key=lambda row: row[0][0].top):
-        backwards = right_to_left(piece for block in row for piece in block)
+        backwards = right_to_left([piece for block in row for piece in block])
         for block in sorted(row, key=lambda block: block[0].left, reverse=backwards):
             number += 1
             for piece in block:

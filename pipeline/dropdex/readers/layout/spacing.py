@@ -1,6 +1,7 @@
 """Joins the letters of words that are set with wide spacing, as in "S A F E T Y"."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
 
@@ -46,13 +47,13 @@ def _closed(line: list[Piece]) -> list[Piece]:
     return line
 
 
-def _is_loose(words: list[Word]) -> bool:
+def _is_loose(words: Sequence[Word]) -> bool:
     """Kerning may leave a pair of letters together."""
     lengths = [len(word.text) for word in words]
     return max(lengths) <= 3 and lengths.count(1) >= _MOSTLY_SINGLE * len(lengths)
 
 
-def _spells(words: list[Word]) -> bool:
+def _spells(words: Sequence[Word]) -> bool:
     """Whether the letters may be words, and not a row of marks, variables or the alphabet."""
     letters = "".join(filter(str.isalpha, "".join(word.text for word in words))).lower()
     in_order = sum(ord(b) - ord(a) == 1 for a, b in pairwise(letters))
@@ -65,10 +66,10 @@ def _spells(words: list[Word]) -> bool:
     )
 
 
-def _joined(letters: list[Word], size: float) -> list[Word]:
+def _joined(letters: Sequence[Word], size: float) -> list[Word]:
     gaps = [b.left - a.right for a, b in pairwise(letters)]
     widest = median_low(gaps) + _WORD_GAP * size
-    words = letters[:1]
+    words = [letters[0]]
     for gap, letter in zip(gaps, letters[1:], strict=True):
         if gap > widest:
             words.append(letter)

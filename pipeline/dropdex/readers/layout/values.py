@@ -11,6 +11,8 @@ from dropdex.text import cells
 _MARKED = re.compile(
     r"(.*?\d\W*?)((?:[xkKmMB]|bn|bps?|pts?|pp|CR|DR|[a-e])\W*)?(?:[\s*†‡§¹²³⁴⁵⁶⁷⁸⁹⁰]|\(\w\))*"
 )
+_NUMBER = r"[0-9]{1,3}(?:,[0-9]{3})*(?:\.[0-9]+)?"
+_USUAL = re.compile(rf"\$?(?:{_NUMBER}|\({_NUMBER}\))|{_NUMBER}%")  # These need none of the slower tests.
 _LONGEST = 32  # In characters. Longer runs of figures are several cells.
 _MAX_NUMBER_DIGITS = 2  # In the number of a column.
 _MIN_NUMBERED = 3  # In cells. Fewer may count up by chance.
@@ -29,6 +31,8 @@ class Kind(Enum):
 def kind_of(text: str) -> Kind:
     if len(text) > _LONGEST:
         return Kind.WORDS
+    if _USUAL.fullmatch(text):
+        return Kind.AMOUNT
     value, unit = found.groups() if (found := _MARKED.fullmatch(text)) else (text, None)
     match cells.kind(value):
         # A line that ends in "December 31, 2022" is more often the next table's header than a row.

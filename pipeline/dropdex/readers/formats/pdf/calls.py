@@ -5,10 +5,17 @@ Here an argument must be an int, a `Handle`, or the result of `handle` or `ctype
 """
 
 import ctypes
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import repeat
 from typing import Any
 
 import pypdfium2.raw as pdfium
+
+_BATCH = 1_024  # Calls that are made in one go.
+_RECORD = 16  # In bytes: the four numbers of a box or a colour.
+_ZEROS = bytes(_RECORD)
 
 
 class Handle(ctypes.c_void_p):
@@ -21,6 +28,37 @@ handle: Callable[[int], Handle] = ctypes.c_void_p.from_param  # type: ignore[ass
 
 def handle_of(raw: Any) -> Handle:
     return handle(ctypes.addressof(raw.contents))
+
+
+def records(
+    function: Any,
+    items: Sequence[Any],
+    *,
+    on: Sequence[Handle] = (),
+    pointers: int = 4,
+    unset: bytes = _ZEROS,
+) -> bytes:
+    """What `function(*on, item, *pointers)` writes for each item, as four numbers. No Python runs between calls.
+
+    A call that fails leaves its record as `unset`.
+    """
+    room, to_numbers = _room()
+    parts = []
+    for start in range(0, len(items), _BATCH):
+        batch = items[start : start + _BATCH]
+        used = room[: len(batch) * _RECORD]
+        used[:] = unset * len(batch)
+        deque(map(function, *map(repeat, on), batch, *to_numbers[:pointers]), maxlen=0)
+        parts.append(bytes(used))
+    return b"".join(parts)
+
+
+@cache
+def _room() -> tuple[memoryview, list[list[object]]]:
+    """For a batch of records, with pointers to their numbers. One is enough, as PDFium runs on one thread."""
+    room = ctypes.create_string_buffer(_BATCH * _RECORD)
+    to_numbers: list[object] = [ctypes.byref(room, at) for at in range(0, len(room), _RECORD // 4)]
+    return memoryview(room).cast("B"), [to_numbers[at::4] for at in range(4)]
 
 
 def _unchecked(function: Any, result: Any = ctypes.c_int) -> Any:

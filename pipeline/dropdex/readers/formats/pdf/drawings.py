@@ -3,7 +3,8 @@
 import ctypes
 import math
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import pypdfium2.raw as pdfium
@@ -26,7 +27,8 @@ _RECTANGLE = 5  # Segments.
 Outline = Literal["square", "round", "other"]
 
 
-class Rule(NamedTuple):
+@dataclass(slots=True)
+class Rule:
     """A line, or a filled rectangle such as a shaded cell. A stroked rectangle is four lines."""
 
     kind: Literal["horizontal", "vertical", "filled"]
@@ -55,9 +57,9 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], 
     framed: list[Box] = []
     shapes: list[Shape] = []
     budget = _MAX_SEGMENTS
-    paths = (graphic for graphic in objects.graphics if graphic.kind == pdfium.FPDF_PAGEOBJ_PATH)
-    for address, _, path, _, box, filled, stroked in islice(paths, _MAX_PATHS):
-        count = calls.segment_count(path)
+    paths = [graphic for graphic in objects.graphics if graphic.kind == pdfium.FPDF_PAGEOBJ_PATH]
+    for path in paths[:_MAX_PATHS]:
+        count, box, filled, stroked = path.segments, path.box, path.filled, path.stroked
         if count > budget or not (filled or stroked):
             continue
         width, height = box[2] - box[0], box[3] - box[1]
@@ -67,20 +69,22 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], 
             boxes.append(box)
             continue
         budget -= count
-        outlines = _outlines(path, count, to_page := matrix(path, objects.forms.get(address)))
+        outlines = _outlines(
+            path.handle, count, to_page := matrix(path.handle, objects.forms.get(path.address))
+        )
         own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
-        pen = _pen(path, to_page) if stroked and own and min(width, height) > _THIN else 0
+        pen = _pen(path.handle, to_page) if stroked and own and min(width, height) > _THIN else 0
         boxes += [_widened(box, pen) for box in own] if pen > _THIN else own
         framed += [box] * (count == _RECTANGLE and len(own) >= 4 and not small)
         if small and count:
             square = len(own) >= 4 or any(min(b[2] - b[0], b[3] - b[1]) > _THIN for b in own)
-            coloured = filled and not _is_white(*objects.fill(path))
+            coloured = filled and not _is_white(*objects.fill(path.handle))
             exact = upright(around([point for points in outlines for point in points]), turn)
             is_round = sum(len(run) == 1 for run in outlines) > 7
             outline: Outline = "square" if square else "round" if is_round else "other"
             shapes.append(Shape(*exact, outline, stroked, coloured, count))
     rules = list(_rules(boxes, turn))
-    areas = [rule[1:] for rule in rules if rule.kind == "filled"] if shapes else []
+    areas = [(r.left, r.top, r.right, r.bottom) for r in rules if r.kind == "filled"] if shapes else []
     return rules, shapes, areas + [upright(box, turn) for box in framed]
 
 

@@ -4,51 +4,43 @@ import ctypes
 import math
 import re
 import struct
-from array import array
-from collections import deque
 from collections.abc import Sequence
-from functools import cache, cached_property
-from itertools import accumulate, repeat
+from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
+import numpy as np
 import pypdfium2
 import pypdfium2.raw as pdfium
+from numpy.typing import NDArray
 
 from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import Box, upright
 
 # PDFium puts U+FFFE or U+0002 for a hyphen at a line end, and then runs the two lines together.
 WORD = re.compile("([^\\s\x02\ufffe]++[\x02\ufffe]?|[\x02\ufffe])")
-_BOX_BYTES = 16  # Left, top, right and bottom.
-_BATCH = 1_024  # Boxes that are asked for in one go.
+_LETTER, _HYPHEN, _SPACE = range(3)
+_LAST_SPACE = 0x3000  # No later character is white space.
+_ROLES = np.full(0x10000, _LETTER, np.uint8)  # What `WORD` takes each character for.
+_ROLES[[code for code in range(_LAST_SPACE + 1) if chr(code).isspace()]] = _SPACE
+_ROLES[[0x02, 0xFFFE]] = _HYPHEN
+_BOX = struct.Struct("4f")  # Left, top, right and bottom.
 _MATRIX = struct.Struct("4f")  # The first four of its six numbers.
 _NAME_BYTES = ctypes.c_ulong(128)
 _WHOLE_SPACES = 0.01  # In spaces. A gap this near to a whole number of them was typed.
 
 
-@cache
-def _results() -> tuple[memoryview, list[object]]:
-    """Room for a batch of boxes, and a pointer to each. One is enough, because PDFium runs on one thread."""
-    results = ctypes.create_string_buffer(_BATCH * _BOX_BYTES)
-    return memoryview(results), [ctypes.byref(results, at * _BOX_BYTES) for at in range(_BATCH)]
-
-
-class Edges(NamedTuple):
-    """Boxes by their sides. A tuple for each box would keep the garbage collector busy."""
-
-    lefts: Sequence[float] = ()
-    bottoms: Sequence[float] = ()
-    rights: Sequence[float] = ()
-    tops: Sequence[float] = ()
-
-
 class WordBoxes(NamedTuple):
     """The indexes at which each word starts and ends, and the boxes of its first and last character."""
 
-    starts: list[int]
-    ends: list[int]
-    firsts: Edges
-    lasts: Edges
+    starts: NDArray[np.intp]
+    ends: NDArray[np.intp]
+    sides: NDArray[np.float64]  # A row for each of the eight sides, and a column for each word.
+
+
+def spaces_in(text: str) -> int:
+    """About the number of words. Some files part them with no-break spaces."""
+    return text.count(" ") + text.count("\xa0")
 
 
 class Glyphs:
@@ -62,7 +54,7 @@ class Glyphs:
         self._name = ctypes.create_string_buffer(_NAME_BYTES.value)
         self._numbers = [ctypes.c_double() for _ in range(4)]
         self._to_numbers = list(map(ctypes.byref, self._numbers))
-        self._words = "", WordBoxes([], [], Edges(), Edges())
+        self._words: dict[str, WordBoxes] = {}
 
     @cached_property
     def text(self) -> str:
@@ -75,12 +67,17 @@ class Glyphs:
 
     def words(self, text: str) -> WordBoxes:
         """`text` is the page's text, in which characters may have been replaced."""
-        if text != self._words[0]:
-            cuts = list(accumulate(map(len, WORD.split(text))))
-            starts, ends = cuts[:-1:2], cuts[1::2]
-            firsts, lasts = self._edges(starts), self._edges([end - 1 for end in ends])
-            self._words = text, WordBoxes(starts, ends, firsts, lasts)
-        return self._words[1]
+        if text not in self._words:
+            codes = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), "<u4")
+            roles = _ROLES.take(codes, mode="clip")
+            solid = roles != _SPACE
+            parted = (roles[:-1] != _LETTER) | ~solid[1:]
+            starts, ends = (parted & solid[1:]).nonzero()[0], (parted & solid[:-1]).nonzero()[0]
+            boxes = self._loose_boxes(starts.tolist() + (ends - 1).tolist())
+            numbers = np.frombuffer(boxes, np.float32).reshape(2, -1, 4).transpose(0, 2, 1)
+            sides = numbers[:, (0, 3, 2, 1)].astype(np.float64, "C").reshape(8, -1)
+            self._words[text] = WordBoxes(starts, ends, sides)
+        return self._words[text]
 
     def owners(self, indexes: Sequence[int]) -> list[int]:
         """The address of each character's text object."""
@@ -88,16 +85,11 @@ class Glyphs:
 
     def boxes(self, indexes: Sequence[int]) -> list[Box]:
         """Each character's box, which has the font's height and not the character's."""
-        return list(zip(*self._edges(indexes), strict=True))
+        found = _BOX.iter_unpack(self._loose_boxes(indexes))
+        return [(left, bottom, right, top) for left, top, right, bottom in found]
 
-    def _edges(self, indexes: Sequence[int]) -> Edges:
-        numbers = array("f")
-        results, to_results = _results()
-        for start in range(0, len(indexes), _BATCH):
-            batch = indexes[start : start + _BATCH]
-            deque(map(calls.loose_box, repeat(self._handle), batch, to_results), maxlen=0)
-            numbers.frombytes(results[: len(batch) * _BOX_BYTES])
-        return Edges(numbers[::4], numbers[3::4], numbers[2::4], numbers[1::4])
+    def _loose_boxes(self, indexes: Sequence[int]) -> bytes:
+        return calls.records(calls.loose_box, indexes, on=[self._handle], pointers=1)
 
     def upright_boxes(self, indexes: Sequence[int], turn: int) -> list[Box]:
         return [upright(box, turn) for box in self.boxes(indexes)]
@@ -149,10 +141,8 @@ class Glyphs:
 
     def is_stretched_space(self, index: int, gap: float) -> bool:
         """Whether a wide gap is one stretched space within a string, and not a gap between cells."""
-        if self.is_generated(index):
+        if self.is_generated(index) or len(set(self.owners([index - 1, index + 1]))) > 1:
             return False
         [(left, _, right, _)] = self.boxes([index])
         spaces = gap / (right - left or gap)  # PDFium reports a run of them as one.
-        if abs(spaces - round(spaces)) < _WHOLE_SPACES:
-            return False
-        return len(set(self.owners([index - 1, index + 1]))) == 1
+        return abs(spaces - round(spaces)) >= _WHOLE_SPACES

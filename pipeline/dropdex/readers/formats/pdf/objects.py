@@ -3,9 +3,11 @@
 import ctypes
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, repeat
+from itertools import compress, count, repeat
+from operator import sub
 from typing import NamedTuple
 
 import pypdfium2
@@ -18,7 +20,10 @@ from dropdex.readers.visibility import Colour
 
 _MAX_FORM_DEPTH = 16
 _NOT_TEXT = re.compile(b"[^%c]" % pdfium.FPDF_PAGEOBJ_TEXT)
+_IS_TEXT = bytes(kind == pdfium.FPDF_PAGEOBJ_TEXT for kind in range(256))
 _FLOATS, _INTEGERS, _MATRIX = struct.Struct("4f"), struct.Struct("4I"), struct.Struct("6f")
+_FILLED = _INTEGERS.pack(1, 0, 0, 0)  # What is no path is filled, and not stroked.
+_BLACK = _INTEGERS.pack(0, 0, 0, 255)  # An object that has no colour is black.
 
 
 class Form(NamedTuple):
@@ -29,7 +34,8 @@ class Form(NamedTuple):
     outer: "Form | None"
 
 
-class Graphic(NamedTuple):
+@dataclass(slots=True)
+class Graphic:
     """A path, an image or a gradient."""
 
     address: int
@@ -39,66 +45,80 @@ class Graphic(NamedTuple):
     box: Box
     filled: bool
     stroked: bool
+    segments: int  # Of a path.
 
 
 class PageObjects:
     """An object is known by its address. The methods run for many objects, so their buffer is made once."""
 
     def __init__(self, page: pypdfium2.PdfPage) -> None:
-        self.texts: list[int] = []
-        self.graphics: list[Graphic] = []
         self.forms: dict[int, Form] = {}  # The form that each object is in, if any.
         self._buffer = ctypes.create_string_buffer(16)
         self._to_four = [ctypes.byref(self._buffer, 4 * at) for at in range(4)]
+        self._addresses: list[int] = []
+        self._kinds = bytearray()
         self._add(calls.handle_of(page.raw), pdfium.FPDFPage_CountObjects(page), None, 0)
+        self.texts = list(compress(self._addresses, self._kinds.translate(_IS_TEXT)))
+        self.graphics = self._graphics()
 
     def _add(self, parent: calls.Handle, size: int, form: Form | None, depth: int) -> None:
         addresses = list(map(calls.form_object if form else calls.page_object, repeat(parent), range(size)))
         if form:
             self.forms.update(dict.fromkeys(addresses, form))
-        start = 0
-        kinds = bytes(map(calls.object_type, addresses))
-        for at in map(re.Match.start, _NOT_TEXT.finditer(kinds)):
-            if start < at:
-                self.texts += addresses[start:at]
-            start, item, kind = at + 1, calls.handle(addresses[at]), kinds[at]
-            if kind != pdfium.FPDF_PAGEOBJ_FORM:
-                self.graphics.append(self._graphic(addresses[at], item, kind, form))
-            elif depth < _MAX_FORM_DEPTH:
+        start, kinds = 0, bytes(map(calls.object_type, addresses))
+        while (at := kinds.find(pdfium.FPDF_PAGEOBJ_FORM, start)) >= 0:
+            self._addresses += addresses[start:at]
+            self._kinds += kinds[start:at]
+            start, item = at + 1, calls.handle(addresses[at])
+            if depth < _MAX_FORM_DEPTH:
                 self._add(item, calls.form_size(item), Form(item, matrix(item, form), form), depth + 1)
-        self.texts += addresses[start:]
+        self._addresses += addresses[start:]
+        self._kinds += kinds[start:]
 
-    def _graphic(self, address: int, item: calls.Handle, kind: int, form: Form | None) -> Graphic:
-        filled, stroked = 1, 0
-        if kind == pdfium.FPDF_PAGEOBJ_PATH:
-            calls.draw_mode(item, self._to_four[0], self._to_four[1])
-            filled, stroked, _, _ = _INTEGERS.unpack(self._buffer)
-        return Graphic(address, len(self.texts), item, kind, self.box(item, form), filled > 0, stroked > 0)
+    def _graphics(self) -> list[Graphic]:
+        places = list(map(re.Match.start, _NOT_TEXT.finditer(self._kinds)))
+        addresses = [self._addresses[at] for at in places]
+        items = list(map(calls.handle, addresses))
+        modes = memoryview(calls.records(calls.draw_mode, items, pointers=2, unset=_FILLED)).cast("I")
+        return list(
+            map(
+                Graphic,
+                addresses,
+                map(sub, places, count()),
+                items,
+                [self._kinds[at] for at in places],
+                self.boxes(addresses),
+                map(bool, modes[::4]),
+                map(bool, modes[1::4]),
+                map(calls.segment_count, items),
+            )
+        )
 
     @cached_property
     def order(self) -> dict[int, int]:
         """Each text object's place among the others."""
         return dict(zip(self.texts, count()))
 
-    def paints(self, addresses: Iterable[int]) -> Iterator[tuple[bytes, int]]:
-        """Values that are equal for text objects that are painted alike."""
-        get, mode, buffer = calls.fill_colour, calls.render_mode, self._buffer
-        red, green, blue, alpha = self._to_four
-        for item in map(calls.handle, addresses):
-            get(item, red, green, blue, alpha)
-            yield buffer.raw, mode(item)
+    def paints(self, addresses: Sequence[int]) -> Iterator[tuple[tuple[int, ...], int]]:
+        """Each text object's red, green, blue and opacity, and its render mode."""
+        items = list(map(calls.handle, addresses))
+        colours = _INTEGERS.iter_unpack(calls.records(calls.fill_colour, items, unset=_BLACK))
+        return zip(colours, map(calls.render_mode, items), strict=True)
 
-    def box(self, item: calls.Handle, form: Form | None) -> Box:
-        """The box of what the object draws, on the page."""
-        calls.object_bounds(item, *self._to_four)
-        box: Box = _FLOATS.unpack(self._buffer)
-        return form.matrix.on_rect(*box) if form else box
-
-    def text_boxes(self) -> Iterator[Box]:
-        return map(self.box, map(calls.handle, self.texts), map(self.forms.get, self.texts))
+    def boxes(self, addresses: Sequence[int]) -> list[Box]:
+        """The box of what each object draws, on the page."""
+        boxes = list(
+            _FLOATS.iter_unpack(calls.records(calls.object_bounds, list(map(calls.handle, addresses))))
+        )
+        if not self.forms:
+            return boxes
+        forms = map(self.forms.get, addresses)
+        return [form.matrix.on_rect(*box) if form else box for box, form in zip(boxes, forms, strict=True)]
 
     def box_at(self, address: int) -> Box:
-        return self.box(calls.handle(address), self.forms.get(address))
+        calls.object_bounds(calls.handle(address), *self._to_four)
+        box: Box = _FLOATS.unpack(self._buffer)
+        return form.matrix.on_rect(*box) if (form := self.forms.get(address)) else box
 
     def fill(self, item: calls.Handle) -> tuple[Colour, int]:
         """The object's colour, and its opacity from 0 to 255. An object that has no colour is black."""

@@ -107,13 +107,13 @@ def _is_transcribed(objects: PageObjects, box: Box, first: Graphic, characters: 
     paints = objects.paints(objects.texts)
     inside = [
         (at, paint)
-        for at, (own, paint) in enumerate(zip(objects.text_boxes(), paints, strict=True))
+        for at, (own, paint) in enumerate(zip(objects.boxes(objects.texts), paints, strict=True))
         if holds(box, centre(own))
     ]
     is_below = characters >= _BACKGROUND_TEXT and all(at < first.texts_before for at, _ in inside)
-    return is_below or 2 * sum(
-        mode == _INVISIBLE or not any(colour[-4:]) for _, (colour, mode) in inside
-    ) > len(inside)
+    return is_below or 2 * sum(mode == _INVISIBLE or not alpha for _, ((*_, alpha), mode) in inside) > len(
+        inside
+    )
 
 
 def _raw(image: Graphic) -> pdfium.FPDF_PAGEOBJECT:

@@ -17,6 +17,7 @@ from dropdex.readers.formats.pdf.text_layer import TextLayer
 from dropdex.readers.layout.pieces import Line, group_lines
 
 _FEW_CHARACTERS = 120  # Less text than this is only a stamp, a caption or a signature line.
+_SAMPLE = 5_000  # In characters. So many show whether a page is garbled.
 _MANY_PATHS = 150
 _MANY_SEGMENTS = 1_000
 _MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]|\\(cid:\\d+\\)")
@@ -48,9 +49,8 @@ def _meaningless(text: str) -> list[str]:
     return [] if is_sound else _MEANINGLESS.findall(text)
 
 
-def _is_garbled(layer: TextLayer) -> bool:
-    text = "".join([piece.text for piece in layer.main])[:5_000]
-    meaningless = len(_meaningless(text)) / max(len(text), 1)
+def _is_garbled(text: str, suspect: bool, layer: TextLayer) -> bool:
+    meaningless = len(_meaningless(text)) / len(text) if suspect else 0
     if meaningless > _GARBLED or (meaningless > _GARBLED_IF_LONG and len(text) > 100):
         return True
     letters = text.encode("ascii", "ignore").translate(None, _NOT_LATIN)
@@ -79,19 +79,21 @@ def _is_sound(text: str) -> bool:
 
 def state_of(page: pypdfium2.PdfPage, layer: TextLayer) -> State:
     """Classify the page. Also removes garbled lines from `layer`, so that OCR reads them instead."""
-    if _is_garbled(layer):
+    text = "".join([piece.text for piece in layer.main])
+    suspect = bool(_meaningless(text))
+    if _is_garbled(text[:_SAMPLE], suspect, layer):
         return "garbled"
-    suspect = _meaningless("".join([piece.text for piece in layer.main]))
     if suspect and (
         lost := {id(piece) for line in group_lines(layer.main) if _is_garbled_line(line) for piece in line}
     ):
         layer.main[:] = [piece for piece in layer.main if id(piece) not in lost or _is_sound(piece.text)]
         return "scanned"
+    if (total := len(text)) > 6 * _FEW_CHARACTERS:
+        return "text"
     top, bottom = layer.extent
     margin = MARGIN * (bottom - top)
     body = sum(len(piece.text) for piece in layer.main if top + margin < piece.middle < bottom - margin)
-    total = sum(len(piece.text) for piece in layer.main)
-    if body >= _FEW_CHARACTERS or total > 6 * _FEW_CHARACTERS:
+    if body >= _FEW_CHARACTERS:
         return "text"
     if not pdfium.FPDFPage_CountObjects(page) and not pdfium.FPDFPage_GetAnnotCount(page):
         return "blank"

@@ -1,6 +1,7 @@
 """Marks text that has a line through it as ~~struck out~~, as the other readers do."""
 
 from bisect import bisect
+from dataclasses import replace
 from itertools import groupby
 
 from dropdex.readers.formats.pdf.drawings import Rule
@@ -97,7 +98,7 @@ def _marked(word: Word, spans: list[_Span], piece: Piece, glyphs: Glyphs, turn: 
         struck = [covered > width / 2] * len(word.text)
     runs = groupby(zip(struck, word.text, strict=True), lambda pair: pair[0])
     parts = (("~~" * is_struck, "".join(character for _, character in run)) for is_struck, run in runs)
-    return word._replace(text="".join(mark + text + mark for mark, text in parts))
+    return replace(word, text="".join(mark + text + mark for mark, text in parts))
 
 
 def _centres(word: Word, piece: Piece, glyphs: Glyphs, turn: int) -> list[float]:

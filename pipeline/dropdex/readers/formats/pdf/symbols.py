@@ -7,7 +7,7 @@ from itertools import islice
 from dropdex.errors import Problem
 from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import upright
-from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.glyphs import Glyphs, spaces_in
 from dropdex.readers.formats.pdf.objects import PageObjects
 from dropdex.readers.symbol_fonts import is_symbol_font, symbol
 
@@ -17,7 +17,9 @@ UNKNOWN_GLYPHS = Problem(
     "Compare those pages with `dropdex preview`. Export the PDF again from its source, or add the source.",
 )
 _MAX_GLYPHS = 1_500  # A page with more is garbled, and goes to OCR.
-_UNMAPPED = re.compile("\ufffe{2,}")  # PDFium's line-end hyphen also stands for a glyph that maps to nothing.
+_UNMAPPED = re.compile(
+    "\ufffe\ufffe+"
+)  # PDFium's line-end hyphen also stands for a glyph that maps to nothing.
 _UNKNOWN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\ufffe]")
 _LOOSE_SPACE = re.compile(r" (?:(?![^ \r\n])|(?<![^\n] ))")  # Before a gap, or at the start of a line.
 _PRIVATE = "\uf000"  # A symbol font's own codes are often mapped to the range from here.
@@ -55,9 +57,9 @@ def with_symbols(glyphs: Glyphs, text: str, objects: PageObjects) -> str:
     """A symbol font has no Latin letters. Where a file maps its glyphs to them, "μg" would read "mg"."""
     # Where each letter is an object, only the first letters of short words are looked at.
     texts = objects.texts
-    if len(texts) > text.count(" "):
+    if len(texts) > spaces_in(text):
         texts = glyphs.owners([found.start() for found in _LONE_LETTER.finditer(text)])
-    fonts = {calls.object_font(calls.Handle(address)) for address in texts}
+    fonts = set(map(calls.object_font, map(calls.handle, texts)))
     if not any(is_symbol_font(name) or _STAND_IN in name for name in map(_font_name, fonts)):
         return text
 
@@ -77,10 +79,10 @@ def _font_name(font: int) -> str:
 def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
     """Return the text, of the same length, and whether a character that matters is still unknown."""
     text = _UNMAPPED.sub(lambda found: "\ufffd" * len(found[0]), text)
-    characters: list[str] = []
+    characters: dict[int, str] = {}
     lost = False
     for found in islice(_UNKNOWN.finditer(text), _MAX_GLYPHS):
-        index, characters = found.start(), characters or list(text)
+        index = found.start()
         before, after = text[max(0, index - 3) : index], text[index + 1 : index + 4]
         if found[0] in "\x02\ufffe" and before[-1:].strip() and not glyphs.is_unmapped(index):
             continue
@@ -95,7 +97,9 @@ def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
             lost = True
             if found[0] != "\x03":  # Garbled lines are recognised by it.
                 characters[index] = "\ufffd"
-    return "".join(characters) or text, lost
+    return _UNKNOWN.sub(
+        lambda found: characters.get(found.start(), found[0]), text
+    ) if characters else text, lost
 
 
 def hides_text_in_spaces(glyphs: Glyphs, text: str, piece_starts: list[int]) -> bool:

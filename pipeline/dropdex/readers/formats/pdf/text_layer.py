@@ -104,7 +104,7 @@ def text_layer(
             piece.order = order
             if halves:
                 piece.text = _paired(piece.text)
-                piece.words = [word._replace(text=_paired(word.text)) for word in piece.words]
+                piece.words = [replace(word, text=_paired(word.text)) for word in piece.words]
     return layer
 
 

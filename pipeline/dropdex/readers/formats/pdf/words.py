@@ -3,7 +3,11 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from dropdex.readers.formats.pdf.geometry import ASCENT, DESCENT, SLANT, Box, centre, enclosing, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs, WordBoxes
@@ -16,6 +20,8 @@ _RAISED = re.compile(r"[-+−–]?\d+(?:,\d+)*")  # An exponent or footnote mark
 _AFTER_DIGIT = re.compile(r"[.,;:)](?<=\d.)[.,;:)]*+(?!\S)")
 _MAX_ADVANCE = 1.2  # In heights of a character: the mean width of a word's letters, if it has no gap.
 _MAX_WORD_HEIGHT = 1.7  # In heights of a character. A taller word runs over two lines.
+_MAX_SCALE = 6  # Between a font's size and its height. A bitmap font has a scale of its own.
+_MIN_PROSE = 8  # In words. Fewer may be a cell, whose words are needed.
 _MAX_RAISED_DIGIT = 0.9  # Of the word's size.
 _MAX_EM = 1.6  # Of the smaller word's size, so that a large word does not reach across a gutter.
 _MAX_SHIFT = 0.6  # In ems, between the baselines of one line, as for a superscript.
@@ -34,41 +40,61 @@ class Words:
         self.slanted: list[str] = []  # Phrases that are neither level nor upright.
         self._slanted_end, self._slanted_at = 0, (math.inf, math.inf)
         words = glyphs.words(text)
-        self.starts = words.starts
+        self.starts: list[int] = words.starts.tolist()
         self._read(words)
 
-    def _read(self, words: WordBoxes) -> None:
-        source = self._text
-        text = source.replace("\x02", "-").replace("\ufffe", "-")
-        # A raised digit before a full stop does not show in the boxes of the word's ends.
-        uneven = {found.start() + after for found in _AFTER_DIGIT.finditer(source) for after in (1, 2)}
-        low = high = edge = advance = wide_gap = 0.0
-        like = None  # The last word that was measured, if it is level and fills the height `low` to `high`.
-        new = tuple.__new__  # Twice as quick as `Word()`.
-        rows = zip(words.starts, words.ends, *words.firsts, *words.lasts, strict=True)
-        for start, end, left, bottom, first_right, top, last_left, last_bottom, right, last_top in rows:
-            word = text[start:end]
-            if not (
-                like
-                and bottom == low == last_bottom
-                and top == high == last_top
-                and 0.0 < right - left < advance * (end - start)
-                and end not in uneven
-            ):
-                first, last = (left, bottom, first_right, top), (last_left, last_bottom, right, last_top)
-                if like := self._measure(word, start, first, last, end in uneven):
-                    low, high, piece = bottom, top, self.turns[0][-1]
-                    advance, wide_gap = _MAX_ADVANCE * (top - bottom), WIDE_GAP * like.size
-            # Most words are set like the one before, and need no more measuring.
-            elif 0.0 < left - edge < wide_gap and text[start - 1] == " ":
-                piece.text = f"{piece.text} {word}"
-                piece.words.append(new(Word, (word, left, right)))
-                if right > piece.right:
-                    piece.right = right
+    def _read(self, boxes: WordBoxes) -> None:
+        text = self._text.replace("\x02", "-").replace("\ufffe", "-")
+        starts, ends, lefts, rights = self.starts, boxes.ends.data, boxes.sides[0].data, boxes.sides[6].data
+        uneven, heights, alike, gaps = _compared(boxes, self._text)
+        like = None  # The last word that was measured, if the words after it may be set in the same way.
+        at = 0
+        while at < len(starts):
+            start, end = starts[at], ends[at]
+            word = Word(text[start:end], lefts[at], rights[at])
+            if like and alike[at]:
+                self._add(
+                    0,
+                    Piece(word.text, word.left, like.top, word.right, like.bottom, like.size, start, [word]),
+                )
+            elif heights[at] and (plain := self._plain(word, start, heights[at])):
+                self._add(0, plain)
+                like = plain if self._is_model(plain, word.text) else None
             else:
-                self._add(0, Piece(word, left, like.top, right, like.bottom, like.size, start))
-                piece = self.turns[0][-1]
-            edge = right
+                sides = tuple(boxes.sides[:, at].tolist())
+                like = self._measure(word.text, start, sides[:4], sides[4:], end in uneven)
+            at += 1
+            # Most words closely follow one that is set like them, and need no measuring.
+            if (
+                like
+                and gaps[at] < WIDE_GAP * like.size
+                and (stop := self._run_end(at, gaps, like, word.right)) > at
+            ):
+                _append(self.turns[0][-1], text[starts[at] : ends[stop - 1]], lefts[at:stop], rights[at:stop])
+                at = stop
+
+    def _run_end(self, at: int, gaps: Sequence[float], like: Piece, edge: float) -> int:
+        """The first word from `at` on that is not simply the next one of the last piece."""
+        piece, wide = self.turns[0][-1], WIDE_GAP * like.size
+        # Some files part their words with no-break spaces. Then only the gap shows that there is one.
+        is_set_alike = piece.size == like.size and piece.bottom == like.bottom and piece.right == edge
+        narrow = _MIN_SPACE * like.size if is_set_alike else wide
+        while narrow < gaps[at] < wide or (gaps[at] < wide and self._text[self.starts[at] - 1] == " "):
+            at += 1
+        return at
+
+    def _plain(self, word: Word, start: int, height: float) -> Piece | None:
+        """A short way to `_measure` a level word whose characters have one height."""
+        angle, size = self._glyphs.setting(start)
+        if angle or not height / _MAX_SCALE < size < height * _MAX_SCALE:
+            return None
+        baseline = self._glyphs.baseline(start, 0)
+        top, bottom = baseline - ASCENT * size, baseline + DESCENT * size
+        return Piece(word.text, word.left, top, word.right, bottom, size, start, [word])
+
+    def _is_model(self, word: Piece, text: str) -> bool:
+        """Whether the words after the level one that was just added may be set in the same way."""
+        return text[-1].isascii() and abs(self.turns[0][-1].size - word.size) < word.size / 10
 
     def _measure(
         self, text: str, start: int, first: Box, last: Box, uneven: bool, whole: bool = False
@@ -94,7 +120,7 @@ class Words:
             for begin, end in pairwise(_cuts(text, boxes, turn)):
                 self._measure(text[begin:end], start + begin, boxes[begin], boxes[end - 1], uneven, True)
             return None
-        if not (bottom - top) / 6 < size < (bottom - top) * 6:  # A bitmap font has a scale of its own.
+        if not (bottom - top) / _MAX_SCALE < size < (bottom - top) * _MAX_SCALE:
             size = bottom - top or size or 1.0
         # Measure from the baseline, because the heights that fonts declare are unreliable.
         baseline = self._glyphs.baseline(start, turn)
@@ -102,8 +128,7 @@ class Words:
             text = self._with_raised_digits(text, start, turn, baseline, size)
         word = Piece(text, left, baseline - ASCENT * size, right, baseline + DESCENT * size, size, start)
         self._add(turn, word)
-        usual = even and turn == 0 and text[-1].isascii() and abs(self.turns[0][-1].size - size) < size / 10
-        return word if usual else None
+        return word if even and turn == 0 and self._is_model(word, text) else None
 
     def _with_raised_digits(self, text: str, start: int, turn: int, baseline: float, size: float) -> str:
         """Keep an exponent or a footnote mark after a number from being read as more digits."""
@@ -119,11 +144,13 @@ class Words:
     def _add(self, turn: int, word: Piece) -> None:
         pieces = self.turns[turn]
         if not pieces or not self._extend(pieces[-1], word):
-            word.words = [Word(word.text, word.left, word.right)]
+            word.words = word.words or [Word(word.text, word.left, word.right)]
             pieces.append(word)
 
     def _extend(self, last: Piece, word: Piece) -> bool:
         """Add the word to the piece before it, if it belongs there."""
+        if word.bottom - last.bottom >= last.size and len(last.text) > 1:  # It begins the next line.
+            return False
         spaced = self._text[word.order - 1] == " "
         after, before = word.left - last.right, last.left - word.right
         gap = before if before > after else after
@@ -146,13 +173,14 @@ class Words:
             len(last.text) == 1 and not last.text.isalnum()
         ):
             last.top, last.bottom, last.size = word.top, word.bottom, word.size
+        last.words = words = _listed(last.words)
         if spaced or abs(gap) > _MIN_SPACE * em:
             last.text += f" {word.text}"
-            last.words.append(Word(word.text, word.left, word.right))
+            words.append(Word(word.text, word.left, word.right))
         else:
             last.text += word.text
-            text, left, right = last.words[-1]
-            last.words[-1] = Word(text + word.text, min(left, word.left), max(right, word.right))
+            end = words[-1]
+            words[-1] = Word(end.text + word.text, min(end.left, word.left), max(end.right, word.right))
         last.left, last.right = min(last.left, word.left), max(last.right, word.right)
         return True
 
@@ -163,6 +191,74 @@ class Words:
         else:
             self.slanted.append(text)
         self._slanted_end, self._slanted_at = start + len(text), centre(last)
+
+
+def _append(piece: Piece, text: str, lefts: Sequence[float], rights: Sequence[float]) -> None:
+    """Add words that follow each other from left to right."""
+    texts = text.split()
+    piece.text = f"{piece.text} {' '.join(texts)}"
+    if rights[-1] > piece.right:
+        piece.right = rights[-1]
+    if len(texts) < _MIN_PROSE or len(piece.words) > _MIN_PROSE:
+        piece.words = words = _listed(piece.words)
+        words += map(Word, texts, lefts, rights)
+    else:
+        piece.words = _LazyWords(piece.words, text, lefts, rights)
+
+
+def _listed(words: Sequence[Word]) -> list[Word]:
+    return words if isinstance(words, list) else list(words)
+
+
+class _LazyWords(Sequence[Word]):
+    """A line of prose is seldom asked for its words, so those after its first ones are made only then."""
+
+    __slots__ = ("_count", "_rest", "_words")
+
+    def __init__(
+        self, first: Sequence[Word], text: str, lefts: Sequence[float], rights: Sequence[float]
+    ) -> None:
+        self._words, self._count, self._rest = first, len(first) + len(lefts), (text, lefts, rights)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._all()[at]
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self._all())
+
+    def _all(self) -> Sequence[Word]:
+        if len(self._words) < self._count:
+            text, lefts, rights = self._rest
+            self._words = [*self._words, *map(Word, text.split(), lefts, rights)]
+        return self._words
+
+
+class _Compared(NamedTuple):
+    uneven: set[int]  # The ends of the words that may have a raised digit before a full stop.
+    heights: Sequence[float]  # Of each word whose characters stand side by side at one height. Else 0.
+    alike: Sequence[int]  # Whether the word fills the same height as the one before it.
+    gaps: Sequence[float]  # Before each such word that follows a space. Else, and at the end, infinite.
+
+
+@np.errstate(invalid="ignore")  # A damaged page may have infinite boxes.
+def _compared(boxes: WordBoxes, text: str) -> _Compared:
+    """What the boxes tell, for all of a page's words at once."""
+    left, bottom, first_right, top, last_left, last_bottom, right, last_top = boxes.sides
+    # Such a digit does not show in the boxes of the word's ends.
+    uneven = {found.start() + after for found in _AFTER_DIGIT.finditer(text) for after in (1, 2)}
+    is_even_end = np.ones(len(text) + 2, bool)
+    is_even_end[list(uneven)] = False
+    height, width = top - bottom, right - left
+    even = (bottom == last_bottom) & (top == last_top) & is_even_end[boxes.ends]
+    even &= (width > 0) & (width < _MAX_ADVANCE * height * (boxes.ends - boxes.starts))
+    height *= even & (left <= last_left) & (first_right <= right)
+    even[1:] &= (bottom[1:] == bottom[:-1]) & (top[1:] == top[:-1])
+    gap, gaps = left[1:] - right[:-1], np.full(len(left) + 1, math.inf)
+    np.copyto(gaps[1:-1], gap, where=even[1:] & (gap > 0) & (boxes.starts[1:] > boxes.ends[:-1]))
+    return _Compared(uneven, height.data, even.data, gaps.tolist())
 
 
 def _cuts(text: str, boxes: list[Box], turn: int) -> list[int]:

@@ -26,21 +26,22 @@ class Cover(NamedTuple):
 
 def covers(objects: PageObjects, has_layers: bool) -> Iterator[Cover]:
     for graphic in objects.graphics:
-        address, order, item, kind, box, filled, stroked = graphic
+        box = graphic.box
         if box[3] - box[1] <= _THIN or box[2] - box[0] <= _THIN:
             continue
-        form = objects.forms.get(address)
+        order, item, kind = graphic.texts_before, graphic.handle, graphic.kind
+        form = objects.forms.get(graphic.address)
         if kind != pdfium.FPDF_PAGEOBJ_PATH:
             yield Cover(order, box, is_picture=kind == pdfium.FPDF_PAGEOBJ_IMAGE)
-        elif filled:
+        elif graphic.filled:
             inside = clipped(item, form, box)
             is_solid = (
                 inside is not None
-                and calls.segment_count(item) <= _RECTANGLE
+                and graphic.segments <= _RECTANGLE
                 and not (calls.has_transparency(item) or (has_layers and may_be_in_layer(item, form)))
             )
             yield Cover(order, inside or box, objects.fill(item)[0], is_solid)
-        elif stroked and _pen_width(graphic, form) > _THIN:
+        elif graphic.stroked and _pen_width(graphic, form) > _THIN:
             yield Cover(order, box)
 
 

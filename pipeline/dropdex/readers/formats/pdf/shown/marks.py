@@ -85,8 +85,8 @@ def mend(piece: Piece) -> None:
     in_order = piece.words if RIGHT_TO_LEFT.search(piece.text) else sorted(piece.words, key=lambda w: w.left)
     for word in in_order:
         if words and words[-1].text.endswith(_BLACK) and word.text.startswith(_BLACK):
-            text, left, right = words.pop()
-            word = Word(text + word.text, min(left, word.left), max(right, word.right))
+            end = words.pop()
+            word = Word(end.text + word.text, min(end.left, word.left), max(end.right, word.right))
         words.append(word)
-    if _BLACK in piece.text or words != piece.words:
-        piece.rewrite([word._replace(text=with_marks(word.text)) for word in words])
+    if _BLACK in piece.text or words != list(piece.words):
+        piece.rewrite([Word(with_marks(word.text), word.left, word.right) for word in words])

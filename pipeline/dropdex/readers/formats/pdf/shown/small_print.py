@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import median
 
-from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.formats.pdf.shown.suspects import Screen
 from dropdex.readers.visibility import MIN_POINTS
@@ -38,8 +37,8 @@ def too_small(
 
 def _is_drawing(screen: Screen) -> bool:
     shapes = (
-        calls.segment_count(item) != _RECTANGLE and min(box[2] - box[0], box[3] - box[1]) > _RULE
-        for _, _, item, _, box, _, _ in screen.objects.graphics
+        each.segments != _RECTANGLE and min(each.box[2] - each.box[0], each.box[3] - each.box[1]) > _RULE
+        for each in screen.objects.graphics
     )
     strokes = (graphic.stroked for graphic in screen.objects.graphics)
     return sum(shapes) >= _DRAWING_SHAPES or sum(strokes) >= _DRAWING_LINES

@@ -14,7 +14,7 @@ from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.annotations import Annotations
 from dropdex.readers.formats.pdf.features import Features
 from dropdex.readers.formats.pdf.geometry import Box, centre, core
-from dropdex.readers.formats.pdf.glyphs import Glyphs
+from dropdex.readers.formats.pdf.glyphs import Glyphs, spaces_in
 from dropdex.readers.formats.pdf.objects import Form, PageObjects, matrix
 from dropdex.readers.formats.pdf.shown.covers import Cover, clipped, covers, may_be_in_layer
 from dropdex.readers.visibility import MIN_POINTS, WHITE, Colour
@@ -53,21 +53,21 @@ class Screen:
         """By address, in drawing order: whether it takes rendering to know if the object is seen."""
         texts = self.objects.texts
         # Many programs draw each letter by itself. Looking at each of them takes too long for every page.
-        if len(texts) > glyphs.text.count(" ") and not any(self._suspects(*self._phrases(glyphs))):
+        if len(texts) > spaces_in(glyphs.text) and not any(self._suspects(*self._phrases(glyphs))):
             return {}
-        return dict(self._suspects(texts, self.objects.text_boxes()))
+        return dict(self._suspects(texts, self.objects.boxes(texts)))
 
     def _phrases(self, glyphs: Glyphs) -> tuple[list[int], list[Box]]:
         """The runs of words that are painted alike and stand close on a line, each with its first text object."""
         words = glyphs.words(glyphs.text)
-        owners = glyphs.owners(words.starts)
+        owners = glyphs.owners(words.starts.tolist())
         paints: Iterable[object] = self.objects.paints(owners)
         if self.features.has_layers:  # A word in a layer of its own has one more mark.
             paints = zip(paints, map(calls.mark_count, map(calls.handle, owners)), strict=True)
         addresses, boxes = [], []
         left = bottom = right = top = 0.0
         usual, address = None, 0
-        rows = zip(paints, owners, *words.firsts, *words.lasts, strict=True)
+        rows = zip(paints, owners, *words.sides.tolist(), strict=True)
         for paint, owner, x0, y0, first_x1, first_y1, last_x0, last_y0, x1, y1 in rows:
             if y0 == bottom == last_y0 and paint == usual and 0.0 < x0 - right < top - bottom:
                 right = x1
@@ -82,21 +82,23 @@ class Screen:
         return [*addresses, address], [*boxes, (left, bottom, right, top)]
 
     def _suspects(self, addresses: Sequence[int], boxes: Iterable[Box]) -> Iterator[tuple[int, bool]]:
-        forms, fill, has_layers = self.objects.forms, self.objects.fill, self.features.has_layers
+        forms, has_layers = self.objects.forms, self.features.has_layers
         page_left, page_bottom, page_right, page_top = self.box
         bands, crowded = self._bands, len(self.covers) > _MAX_COVERS
-        for address, box in zip(addresses, boxes, strict=True):
+        items = list(map(calls.handle, addresses))
+        clips = map(calls.clip_count, map(calls.handle, map(calls.clip_path, items)))
+        rows = zip(addresses, items, boxes, self.objects.paints(addresses), clips, strict=True)
+        for address, item, box, ((red, green, blue, alpha), mode), clip_paths in rows:
             left, bottom, right, top = box
             if not address or (top == bottom and not forms):  # A space.
                 continue
-            item, form = calls.handle(address), forms.get(address)
-            colour, alpha = fill(item)
+            form, colour = forms.get(address), (red, green, blue)
             if (
                 crowded
                 or alpha < _FAINT
-                or calls.render_mode(item) not in _FILLED
+                or mode not in _FILLED
                 or (self._may_be_hidden(address, box, colour) if bands else _is_similar(colour, WHITE))
-                or ((form or _has_clip(item)) and _is_cut(item, form, box))
+                or ((form or clip_paths > 0) and _is_cut(item, form, box))
                 or (has_layers and may_be_in_layer(item, form))
                 or (form and self._is_faint(form))
             ):
@@ -176,10 +178,6 @@ class Screen:
 def _is_paper(cover: Cover) -> bool:
     """Browsers paint the page white before they draw on it."""
     return cover.order == 0 and cover.colour == WHITE
-
-
-def _has_clip(item: calls.Handle) -> bool:
-    return bool(calls.clip_count(calls.handle(calls.clip_path(item))) > 0)
 
 
 def _is_cut(item: calls.Handle, form: Form | None, box: Box) -> bool:

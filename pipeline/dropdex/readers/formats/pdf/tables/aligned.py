@@ -1,8 +1,9 @@
 """Reads tables whose columns are marked only by white space."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from dropdex.readers.formats.pdf.tables.columns import columns_of, nearest, split, touched
 from dropdex.readers.formats.pdf.tables.extent import figure_rows, word_rows
@@ -58,8 +59,9 @@ def _figure_table(
     if not 2 <= len(columns) <= _MAX_COLUMNS:
         return None
     first = extent.start + _header_like(body, columns, ruling)
-    body = list(lines[first : extent.stop])
-    columns = columns_of(body)
+    if first > extent.start:
+        body = list(lines[first : extent.stop])
+        columns = columns_of(body)
     if len(columns) < 2 or not _is_table(body, columns, lines[extent.stop : extent.stop + 1]):
         return None
     above = lines[floor:first]
@@ -91,16 +93,21 @@ def _figure_table(
 def _merged(columns: Sequence[Span], body: Sequence[TextLine], head: Sequence[TextLine]) -> list[Span]:
     """Join neighbouring columns that no line uses both of, such as indented labels or centred dashes."""
     merged = list(columns)
-    lines = [[part for cell in line.cells for part in split(columns, cell)] for line in (*head, *body)]
-    used = [{nearest(columns, cell) for cell in cells} for cells in lines]
-    named = set().union(*used[: len(head)])
+    known: dict[TextLine, set[int]] = {}  # The first lines often show that no columns join.
+
+    def used(line: TextLine) -> set[int]:
+        if line not in known:
+            known[line] = {nearest(columns, part) for cell in line.cells for part in split(columns, cell)}
+        return known[line]
+
+    stop = len(columns)  # After the columns that have joined the one at `at`.
     for at in reversed(range(1, len(columns))):
-        near = merged[at].start - merged[at - 1].end < _SAME_COLUMN * body[0].size
-        if near and not {at - 1, at} <= named and not any({at - 1, at} <= line for line in used):
+        near = columns[at].start - columns[at - 1].end < _SAME_COLUMN * body[0].size
+        uses = chain([set[int]().union(*map(used, head))], map(used, body)) if near else ()
+        if near and not any(at - 1 in each and not each.isdisjoint(range(at, stop)) for each in uses):
             merged[at - 1 : at + 1] = [Span(merged[at - 1].start, merged[at].end)]
-            for line in (*used, named):
-                if at in line:
-                    line.add(at - 1)
+        else:
+            stop = at
     return merged
 
 
@@ -110,11 +117,10 @@ def _header_like(body: Sequence[TextLine], columns: Sequence[Span], ruling: Ruli
     for line in body[1:]:
         for cell in line.cells:
             texts[nearest(columns, cell)].append(cell.text)
+    figures = {at for at, own in texts.items() if at and mostly_figures(own)}
     count = 0
     for index, (line, below) in enumerate(pairwise(body[:_MAX_FIGURE_HEADER])):
-        values = [
-            cell.text for cell in line.cells if (at := nearest(columns, cell)) and mostly_figures(texts[at])
-        ]
+        values = [cell.text for cell in line.cells if nearest(columns, cell) in figures]
         names = sum(
             kind_of(text) in (Kind.WORDS, Kind.PERIOD) or text[1:].endswith(("–", "+")) for text in values
         )
@@ -202,9 +208,11 @@ def _table(
         is_apart
         or _has_foreign_column(placed, len(columns))
         or any(
-            at and (sum(not is_sign(cell.text) for cell in cells) > 1 or len(touched(columns, cells[-1])) > 1)
+            (len(cells) > 1 and sum(not is_sign(cell.text) for cell in cells) > 1)
+            or len(touched(columns, cells[-1])) > 1
             for line in placed
             for at, cells in line.cells.items()
+            if at
         )
     )
     return table
@@ -213,16 +221,12 @@ def _table(
 def _has_foreign_column(lines: Sequence[PlacedLine], width: int) -> bool:
     """Whether the last column has words that were drawn by themselves, while the others were drawn row by row."""
     last = [piece for line in lines for piece in line.cells.get(width - 1, ())]
+    if width <= 2 or len(last) < 2 or mostly_figures([piece.text for piece in last]):
+        return False
     others = [piece.order for line in lines for at in range(width - 1) for piece in line.cells.get(at, ())]
-    is_apart = not any(min(others) < piece.order < max(others) for piece in last) if others else False
-    by_row = sum(a > b for a, b in pairwise(others)) * 4 < len(lines)
-    return (
-        width > 2
-        and len(last) > 1
-        and is_apart
-        and by_row
-        and not mostly_figures([piece.text for piece in last])
-    )
+    first, final = min(others, default=0), max(others, default=0)
+    is_apart = bool(others) and not any(first < piece.order < final for piece in last)
+    return is_apart and sum(a > b for a, b in pairwise(others)) * 4 < len(lines)
 
 
 def _placed(line: TextLine, columns: Sequence[Span]) -> PlacedLine:
@@ -231,8 +235,8 @@ def _placed(line: TextLine, columns: Sequence[Span]) -> PlacedLine:
     cells: defaultdict[int, list[Piece]] = defaultdict(list)
     for cell in line.cells:
         for part in split(columns, cell) if len(line.cells) > 1 else [cell]:
-            crossed = touched(columns, part)
-            cells[crossed[0] if crossed and not is_figure(part.text) else nearest(columns, part)].append(part)
+            crossed = [] if is_figure(part.text) else touched(columns, part)
+            cells[crossed[0] if crossed else nearest(columns, part)].append(part)
     is_row = any(at and kind_of(parts[0].text) is not Kind.WORDS for at, parts in cells.items())
     return PlacedLine(line, dict(cells), is_row or (0 in cells and len(cells) > max(2, len(columns) / 2)))
 
@@ -249,12 +253,10 @@ def _borders(body: Sequence[TextLine], first: Span, ruling: Ruling) -> list[floa
         and shade.bottom - shade.top < (bottom - top) / 2
     ]
     # A word processor shades each line of a cell as well as the cell.
-    edges = {edge for shade in shades for edge in (shade.top, shade.bottom)}
-    return rules + [
-        y
-        for y in edges
-        if not any(shade.top + RULE_SLACK < y < shade.bottom - RULE_SLACK for shade in shades)
-    ]
+    edges = sorted({edge for shade in shades for edge in (shade.top, shade.bottom)})
+    for shade in shades:
+        del edges[bisect_right(edges, shade.top + RULE_SLACK) : bisect_left(edges, shade.bottom - RULE_SLACK)]
+    return rules + edges
 
 
 def _word_tables(lines: Sequence[TextLine], ruling: Ruling) -> Iterator[FoundTable]:

@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import inf
 
 from dropdex.readers.formats.pdf.tables.found import Span
 from dropdex.readers.layout import Piece
@@ -20,23 +21,31 @@ _ALIGNMENTS = (0, 0.5, 1)  # The weight of a cell's left edge: flush right, cent
 
 
 def touched(columns: Sequence[Span], cell: Piece) -> list[int]:
-    left, right = cell.left + _SLACK, cell.right - _SLACK
-    return [at for at, column in enumerate(columns) if column.end > left and column.start < right]
+    # This and `nearest` run several times for each cell, and a loop is quicker than a comprehension.
+    left, right, found = cell.left + _SLACK, cell.right - _SLACK, []
+    for at, column in enumerate(columns):
+        if column.end > left and column.start < right:
+            found.append(at)
+    return found
 
 
 def nearest(columns: Sequence[Span], cell: Piece) -> int:
-    overlaps = [column.overlap(cell.left, cell.right) for column in columns]
-    return overlaps.index(max(overlaps))
+    """The column with which the cell has the largest `Span.overlap`."""
+    left, right, best, most = cell.left, cell.right, 0, -inf
+    for at, column in enumerate(columns):
+        start, end = column.start, column.end
+        if (overlap := (right if right < end else end) - (left if left > start else start)) > most:
+            best, most = at, overlap
+    return best
 
 
 def widen(columns: list[Span], cells: Iterable[Piece]) -> None:
     """Make room for each cell in its column, or add a column. A cell across several columns changes none."""
     for cell in cells:
-        match touched(columns, cell):
-            case []:
-                insort(columns, Span(cell.left, cell.right))
-            case [at] if cell.left < columns[at].start or cell.right > columns[at].end:
-                columns[at] = Span(min(columns[at].start, cell.left), max(columns[at].end, cell.right))
+        if not (places := touched(columns, cell)):
+            insort(columns, Span(cell.left, cell.right))
+        elif len(places) == 1 and (cell.left < (own := columns[places[0]]).start or cell.right > own.end):
+            columns[places[0]] = Span(min(own.start, cell.left), max(own.end, cell.right))
 
 
 def columns_of(lines: Sequence[TextLine]) -> list[Span]:
@@ -49,12 +58,12 @@ def columns_of(lines: Sequence[TextLine]) -> list[Span]:
 
 def split(columns: Sequence[Span], cell: Piece) -> list[Piece]:
     """Split text that crosses columns, if it is several cells with little space between them."""
-    if len(cell.words) == 2 and cell.words[1].left - cell.words[0].right > _TWO_CELLS * cell.size:
-        return [part_of(cell, [word]) for word in cell.words]
-    crossed = touched(columns, cell) if len(cell.words) > 1 else []
-    if len(crossed) < 2:
-        return [cell]
     words = cell.words
+    if (count := len(words)) == 2 and words[1].left - words[0].right > _TWO_CELLS * cell.size:
+        return [part_of(cell, words[:1]), part_of(cell, words[1:])]
+    if count < 2 or len(crossed := touched(columns, cell)) < 2:
+        return [cell]
+    words = list(words)
     gaps = [b.left - a.right for a, b in pairwise(words)]
     cuts = [0]
     for left, right in pairwise(crossed):

@@ -60,18 +60,17 @@ def _is_row(line: TextLine, figures: Sequence[Span]) -> bool:
 
 def _is_header(line: TextLine, figures: Sequence[Span]) -> bool:
     """Whether the line has names above the columns of figures, so that another table begins."""
-    over = [
-        cell
-        for cell in line.cells
-        if cell.left > figures[0].start - _OVERHANG * cell.size and touched(figures, cell)
-    ]
-    kinds = [kind_of(cell.text) for cell in over]
-    if Kind.AMOUNT in kinds or Kind.BLANK in kinds:
-        return False
+    over = []
+    for cell in line.cells:
+        if cell.left > figures[0].start - _OVERHANG * cell.size and touched(figures, cell):
+            if is_figure(cell.text):
+                return False
+            over.append(cell)
     if len(over) > 1:
         return len({cell.text for cell in over}) > 1 or len(touched(figures, over[0])) > 1
-    is_marked = len(figures) == 1 or line.is_bold or line.text.isupper()
-    return is_marked and kinds == [Kind.WORDS] and len(line.cells) > 1 and not line.has_figures
+    if not over or kind_of(over[0].text) is not Kind.WORDS or len(line.cells) < 2 or line.has_figures:
+        return False
+    return len(figures) == 1 or line.is_bold or line.text.isupper()
 
 
 def _is_prose(line: TextLine, figures: Sequence[Span]) -> bool:
@@ -93,10 +92,10 @@ def _is_rest_of_row(line: TextLine, above: TextLine, columns: Sequence[Span]) ->
 
 
 def _fits(line: TextLine, columns: Sequence[Span], figures: Sequence[Span]) -> bool:
-    own = [touched(figures, cell) for cell in line.cells[1:] or line.cells if is_figure(cell.text)]
-    if sum(len(crossed) > 1 for crossed in own) * 2 > len(own):
+    own = [len(touched(figures, cell)) for cell in line.cells[1:] or line.cells if is_figure(cell.text)]
+    if (own.count(0) + own.count(1)) * 2 < len(own):
         return any(len(split(figures, cell)) > 1 for cell in line.cells)
-    if not own or sum(map(bool, own)) * 2 >= len(own):
+    if own.count(0) * 2 <= len(own):
         return True
     # Its figures are in columns that have been empty so far.
     return bool(touched(columns, line.cells[0])) and all(

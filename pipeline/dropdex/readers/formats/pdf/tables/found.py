@@ -1,6 +1,6 @@
 """A table as it was found on a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,11 +9,15 @@ from dropdex.readers.layout import Piece
 from dropdex.readers.tables import Cell
 
 
-class Span(NamedTuple):
+@dataclass(slots=True, order=True, unsafe_hash=True)  # Quicker to make and to read than a named tuple.
+class Span:
     """A stretch of one axis of the page."""
 
     start: float
     end: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.start, self.end))
 
     @property
     def centre(self) -> float:

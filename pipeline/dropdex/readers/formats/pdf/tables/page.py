@@ -17,7 +17,8 @@ _MIN_CELLS = 3  # A page of prose has fewer short pieces that share a line, in i
 
 def find_tables(main: Sequence[Piece], sideways: Sequence[Piece], ruling: Ruling) -> list[FoundTable]:
     """From top to bottom. `sideways` are upright copies of the text that is turned on its side."""
-    if not _has_cells(main) and not ruling.vertical:
+    has_cells = _has_cells(main)
+    if not has_cells and not ruling.vertical:
         return []
     tables, free, turned = [], [*main, *sideways], set(map(id, sideways))
     for grid in grids(ruling):
@@ -29,7 +30,7 @@ def find_tables(main: Sequence[Piece], sideways: Sequence[Piece], ruling: Ruling
 
     for copy in sideways:  # Sideways names stand on the line of the other names.
         copy.top = copy.bottom - copy.size
-    if _has_cells(free):
+    if _has_cells(free) if tables or sideways else has_cells:
         for lines in regions(free):
             tables += filter(is_plausible, aligned_tables(lines, ruling))
     return sorted(tables, key=lambda table: table.top)

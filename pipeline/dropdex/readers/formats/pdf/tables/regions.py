@@ -6,6 +6,7 @@ from itertools import pairwise
 from dropdex.readers.formats.pdf.tables.thresholds import EDGE, LINE_PITCH
 from dropdex.readers.layout import Piece
 from dropdex.readers.layout.lines import TextLine, centre, text_lines
+from dropdex.readers.layout.pieces import LEFT, ORDER, RIGHT
 from dropdex.readers.layout.values import Kind, kind_of
 
 _MAX_DEPTH = 4  # A page is cut so many times, one cut within another, to bound the time.
@@ -29,7 +30,7 @@ def regions(pieces: Sequence[Piece], depth: int = 0) -> Iterator[list[TextLine]]
 def _paragraphs(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
     """Runs of long lines that were drawn one after another."""
     run: list[Piece] = []
-    for piece in sorted(pieces, key=lambda piece: piece.order):
+    for piece in sorted(pieces, key=ORDER):
         if run and not (0 < piece.top - run[-1].top < LINE_PITCH * piece.size and piece.overlaps_x(run[-1])):
             if _is_prose(run):
                 yield run
@@ -42,16 +43,17 @@ def _paragraphs(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
 def _is_prose(run: Sequence[Piece]) -> bool:
     if len(run) < _LEAST_LINES:
         return False
-    wraps = sum(len(a.words) >= _MIN_LINE_WORDS and b.text[0].islower() for a, b in pairwise(run))
+    wraps = sum(b.text[0].islower() and len(a.words) >= _MIN_LINE_WORDS for a, b in pairwise(run))
     return wraps >= max(2, _WRAPPED_SHARE * len(run))
 
 
 def _cut(lines: Sequence[TextLine], prose: Sequence[Piece]) -> list[list[Piece]]:
     """The pieces above, on each side of, and below the gutter beside the prose. Empty if no table is beside it."""
-    left, right = min(piece.left for piece in prose), max(piece.right for piece in prose)
-    level = [
-        at for at, line in enumerate(lines) if prose[0].top - EDGE < line.middle < prose[-1].bottom + EDGE
-    ]
+    left, right = min(map(LEFT, prose)), max(map(RIGHT, prose))
+    top, bottom = prose[0].top - EDGE, prose[-1].bottom + EDGE
+    level = [at for at, line in enumerate(lines) if top < line.middle < bottom]
+    if all(left <= piece.left and piece.right <= right for at in level for piece in lines[at].pieces):
+        return []
     for x, side in ((right + EDGE, 1), (left - EDGE, -1)):
 
         def has_figure(line: TextLine, side: int = side, x: float = x) -> bool:

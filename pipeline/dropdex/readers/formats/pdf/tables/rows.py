@@ -1,6 +1,7 @@
 """Joins the lines of a table's body into rows. A row has several lines where a cell wraps."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -44,7 +45,8 @@ class PlacedLine:
 
 def rows(lines: Sequence[PlacedLine], width: int, borders: Sequence[float] = ()) -> list[BodyRow]:
     """`borders` are the heights of the rules and the edges of the shading that cross the first column."""
-    parted = [any(a.line.middle < y < b.line.middle for y in borders) for a, b in pairwise(lines)]
+    ys = sorted(borders)
+    parted = [bisect_right(ys, a.line.middle) < bisect_left(ys, b.line.middle) for a, b in pairwise(lines)]
     joins = _joins(lines, parted)
     groups = [[line] for line in lines[:1]]
     for line, joined in zip(lines[1:], joins, strict=True):
@@ -56,7 +58,11 @@ def rows(lines: Sequence[PlacedLine], width: int, borders: Sequence[float] = ())
 
 
 def _row(group: Sequence[PlacedLine], width: int) -> list[Cell]:
-    texts = [cell_text([piece for line in group for piece in line.cells.get(at, ())]) for at in range(width)]
+    cells: list[list[Piece]] = [[] for _ in range(width)]
+    for line in group:
+        for at, pieces in line.cells.items():
+            cells[at] += pieces
+    texts = list(map(cell_text, cells))
     if group[0].is_section or not any(texts[1:]):
         return [Cell(" ".join(filter(None, texts)), colspan=width)]
     return [Cell(text) for text in texts]

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from dropdex.readers.formats.pdf.drawings import Rule
@@ -27,15 +28,13 @@ class Ruling:
 
     @cached_property
     def horizontal(self) -> list[Stroke]:
-        level = (rule for rule in self._rules if rule.kind == "horizontal")
-        return _joined(
-            (Stroke((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level), _JOINT
-        )
+        level = [rule for rule in self._rules if rule.kind == "horizontal"]
+        return _joined([((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level], _JOINT)
 
     @cached_property
     def vertical(self) -> list[Stroke]:
-        plumb = (rule for rule in self._rules if rule.kind == "vertical")
-        return _joined((Stroke((rule.left + rule.right) / 2, rule.top, rule.bottom) for rule in plumb), TOUCH)
+        plumb = [rule for rule in self._rules if rule.kind == "vertical"]
+        return _joined([((rule.left + rule.right) / 2, rule.top, rule.bottom) for rule in plumb], TOUCH)
 
     @cached_property
     def shading(self) -> list[Rule]:
@@ -75,19 +74,15 @@ class Ruling:
             yield sorted(met), sorted(downs)
 
 
-def _joined(strokes: Iterable[Stroke], gap: float) -> list[Stroke]:
-    levels: list[list[Stroke]] = []
-    for stroke in sorted(strokes):
-        if levels and stroke.at - levels[-1][0].at <= _SAME:
-            levels[-1].append(stroke)
-        else:
-            levels.append([stroke])
-    joined: list[Stroke] = []
-    for level in levels:
-        at = level[0].at
-        for _, start, end in sorted(level, key=lambda stroke: stroke.start):
-            if joined and joined[-1].at == at and start <= joined[-1].end + gap:
-                joined[-1] = Stroke(at, joined[-1].start, max(end, joined[-1].end))
-            else:
-                joined.append(Stroke(at, start, end))
-    return joined
+def _joined(strokes: Iterable[tuple[float, float, float]], gap: float) -> list[Stroke]:
+    levelled, level = [], -inf
+    for at, start, end in sorted(strokes):
+        level = level if at - level <= _SAME else at
+        levelled.append((level, start, end))
+    joined: list[list[float]] = []
+    for at, start, end in sorted(levelled):
+        if not (joined and (last := joined[-1])[0] == at and start <= last[2] + gap):
+            joined.append([at, start, end])
+        elif end > last[2]:
+            last[2] = end
+    return list(map(Stroke._make, joined))
