@@ -171,7 +171,7 @@ def test_a_reader_is_told_when_a_section_ends_in_doubt(tmp_path, pdf):
     ],
 )
 def test_a_bookmark_ends_at_a_section_that_has_none_wherever_a_job_starts(pdf, title, later, expected):
-    first = [mark("Terms"), mark(title, 1), *page((title, BOLD, 14), prose("fee"))]
+    first = [mark("Terms"), mark(title, 1), *page("Terms", (title, BOLD, 14), prose("fee"))]
     data = pdf(first, page(prose("more"), later, prose("between")), page(prose("last")))
     whole, rest = (list(readers.read(data, "a.pdf", ReaderSettings(), start).blocks) for start in (1, 3))
     assert (cited(whole)["more"], cited(whole)["last"]) == (f"Terms > {title}", expected)
@@ -179,11 +179,17 @@ def test_a_bookmark_ends_at_a_section_that_has_none_wherever_a_job_starts(pdf, t
 
 
 def test_a_bookmark_is_still_cited_many_pages_on(pdf):
-    data = pdf([mark("Notes"), *page(prose("first"))], *(page(prose(f"n{n}")) for n in range(2, 25)))
+    data = pdf([mark("Notes"), *page("Notes", prose("first"))], *(page(prose(f"n{n}")) for n in range(2, 25)))
     whole, rest = (list(readers.read(data, "a.pdf", ReaderSettings(), start).blocks) for start in (1, 23))
     assert set(cited(whole).values()) == {"Notes"} and rest == whole[-2:]
 
 
-def test_a_bookmark_whose_title_is_not_on_the_page_begins_at_its_height(read, pdf):
+def test_a_bookmark_whose_title_is_not_on_the_page_is_read_from_its_height_and_not_cited(read, pdf, tmp_path):
     data = pdf([mark("Fees"), mark("Leaving", top=645), *page(prose("fee"), prose("leave"))])
-    assert cited(read(data, "a.pdf").blocks) == {"fee": "Fees", "leave": "Leaving"}
+    assert cited(read(data, "a.pdf").blocks) == {"fee": "", "leave": ""}
+    project = IndexedProject(tmp_path, lambda text: embed("any"))
+    project.put_file("a.pdf", data)
+    assert [subjects(project.view.read("a.pdf", heading=name)) for name in ("Fees", "Leaving")] == [
+        ["fee"],
+        ["leave"],
+    ]

@@ -8,6 +8,7 @@ from dropdex.errors import UsageError
 from dropdex.model.content.blocks import GAP
 from dropdex.readers.formats.pdf.tables.page import find_tables
 from dropdex.readers.layout import Piece, arrange
+from dropdex.readers.layout.pieces import tidy
 from tests.integration.judging import has
 from tests.unit.readers.test_pdf_tables import PROSE, STOCK, aligned, column, right, rule
 from tests.unit.search.indexed_project import IndexedProject, embed
@@ -357,3 +358,37 @@ def test_a_scans_table_is_one_layout_across_a_blank_row():
         *row(180, "Net", "4,100"),
     ]
     assert [len(block.layout.lines) for block in arrange(pieces, in_draw_order=False)] == [4]
+
+
+def test_a_header_is_not_repeated_above_one_line_such_as_a_footer(read, pdf):
+    footer = aligned([["example.org", "Page 1", "795"]], y=560)
+    assert read(pdf([*aligned(STOCK), (72, 600, "How it works"), *footer]), "a.pdf").shown.count("Leeds") == 1
+
+
+def test_a_label_below_a_later_column_stays_under_it(read, pdf):
+    items = [
+        (72, 700, "Ann Lee"),
+        (400, 700, "Bo Chen"),
+        (72, 686, "Clerk"),
+        (400, 686, "Manager"),
+        (400, 660, "Authorised"),
+    ]
+    assert has(read(pdf(items), "a.pdf").shown, "Bo Chen: Authorised")
+
+
+def test_long_fields_on_lines_of_their_own_are_not_joined(read, pdf):
+    lines = [
+        "Consignee: The Toy and Game Company of El Salvador, S.A. de C.V.",
+        "Origin: Ningbo, by the direct route",
+    ]
+    assert read(pdf([(72, 700 - 12 * n, line) for n, line in enumerate(lines)]), "a.pdf").texts == lines
+
+
+def test_a_rows_larger_number_makes_no_superscript_of_a_later_figure(read, pdf):
+    assert read(pdf([(72, 697, "1", 12), (84, 700, "Sunscreen SPF 50+", 9)]), "a.pdf").texts == [
+        "1 Sunscreen SPF 50+"
+    ]
+
+
+def test_calibris_misnamed_ligatures_are_spelled_out():
+    assert tidy("MarkeƟng of SwiŌ leƩers, by Ōta") == "Marketing of Swift letters, by Ōta"

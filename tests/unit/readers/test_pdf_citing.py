@@ -91,7 +91,7 @@ def test_a_bookmark_with_no_sure_place_is_read_and_is_cited_from_the_next_page(p
         *marks,
         *page(("Terms", BOLD), prose("fee")),
         *aligned(STOCK, y=610),
-        (72, 540, prose("go")[:90]),
+        (72, 540, f"{prose('go')[:60]} when you are leaving"),
     ]
     view = view_of(pdf(first, page(prose("more"))))
     reading = view.read("a.pdf", heading="Leaving")
@@ -110,6 +110,12 @@ def test_a_stressed_first_word_among_untitled_items_is_no_heading(read, pdf):
     assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}
 
 
-def test_a_covers_bookmark_does_not_label_the_next_page(read, pdf):
-    data = pdf([mark("Cover"), *page("Magnet sheet")], page(prose("size")))
+@pytest.mark.parametrize("title", ["Cover", "15CoverPage-011516"])
+def test_a_bookmark_that_no_page_shows_does_not_label_the_next_page(read, pdf, title):
+    data = pdf([mark(title), *page("Magnet sheet")], page(prose("size")))
     assert cited(read(data, "a.pdf").blocks) == {"size": ""}
+
+
+def test_the_plain_items_of_a_list_are_no_headings(read, pdf):
+    items = "1) Salt mist test", prose("salt"), "2) Sulfur test", prose("gas")
+    assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}

@@ -474,3 +474,16 @@ def test_two_names_side_by_side_above_one_column_keep_the_table_from_sql(read, p
 def test_a_field_above_a_table_is_no_part_of_its_caption(read, pdf):
     result = read(pdf([(72, 740, "Customer: 2041"), (72, 720, "Parts in stock"), *aligned(STOCK)]), "a.pdf")
     assert {block.table.caption for block in result.blocks if block.table} == {"Parts in stock"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Flammability", "UL 94V-O"], ["Rated current", "3.5"], ["Voltage", "250"], ["Cycles", "500"]],
+        [["Telephone", "Other", "Fax"], ["By mail? Yes___", "", "No___"], ["Language?", "", "Help? Yes___"]],
+    ],
+    ids=["a list of values", "a form"],
+)
+def test_a_first_row_that_only_its_place_makes_a_header_keeps_the_table_from_sql(read, rows):
+    heads = {block.table for block in read(built(Table(rows, style=GRID)), "a.pdf").blocks if block.table}
+    assert heads and all(head.unsure or rows[0][0] not in head.columns for head in heads)

@@ -244,7 +244,12 @@ def _second_column(line: TextLine) -> float:
 
 def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) -> bool:
     """Whether a line with no columns of its own is a wrapped cell, or a value, of the first or last row."""
-    if max(line.top - neighbour.bottom, neighbour.top - line.bottom) > _NEAR * line.size:
+    # Out of the layout, a short text below a later column would seem to be about the first.
+    is_label = not above and line.pieces[-1].left > row.cells[0].right and len(line.text) < _FULL_LINE / 2
+    if (
+        max(line.top - neighbour.bottom, neighbour.top - line.bottom)
+        > (_TITLE_GAP if is_label and not line.is_bold else _NEAR) * line.size
+    ):
         return False
     if line.size > LARGER * row.size or is_caption(line.text):
         return False
@@ -275,7 +280,9 @@ def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine
     names = [name for line in earlier[start:stop] for name in line.cells]
     is_under = all(any(name.overlaps_x(cell) for name in names) for cell in first.cells[1:])
     has_own = any(line.cells[2:] and not line.has_figures for line in lines)
-    return earlier[start:stop] if first.has_figures and first.cells[2:] and is_under and not has_own else ()
+    # One line may be a total or a footer.
+    is_table = first.has_figures and first.cells[2:] and sum(line.has_figures for line in lines) > 1
+    return earlier[start:stop] if is_table and is_under and not has_own else ()
 
 
 def _titles(lines: Sequence[TextLine], first: TextLine, previous: TextLine | None) -> Sequence[TextLine]:

@@ -31,6 +31,7 @@ from dropdex.text.cleaning import is_unspaced
 from dropdex.text.vocabulary import is_unit
 
 _LABEL = re.compile(r"(?:[^\s:]+ ){0,3}[^\s:]*: .*[\w)]$")
+_FIELD = re.compile(r"(?:[^\s:.,]+ ){0,3}[^\s:]*: ")
 _SHORT_LINE = 60  # In characters.
 _MAX_PITCH = 2.4  # In ems: double spacing.
 _OTHER_SIZE = 0.25  # Of the larger size. Lines that differ more are never one paragraph.
@@ -158,6 +159,9 @@ def _continues(
         return False
     if row.bold and not last.bold and row.text.isupper() and not last.text.isupper():
         return False
+    is_short = len(rows) == 1 and len(last.text) < _SHORT_LINE
+    if (is_short and row.bold and not last.bold) or (_FIELD.match(last.text) and _FIELD.match(row.text)):
+        return False
     if ended and ((row.bold and not last.bold) or (row.text.startswith("(") and is_unit(row.text))):
         return False
     may_wrap = last.right > row.right - row.size and (last.size > LARGER * body or len(last.text) > 90)
@@ -180,10 +184,5 @@ def _continues(
     full = room < (first_word + 2) * (row.right - row.left) / len(row.text)
     indented = (last.right - row.right if backwards else row.left - last.left) > _INDENT * row.size
     # The lines of an address, or of labels with their values, are about equally long too.
-    is_listed = (
-        len(rows) == 1
-        and len(last.text) < _SHORT_LINE
-        and _LABEL.match(last.text)
-        and not row.text[0].islower()
-    )
+    is_listed = is_short and _LABEL.match(last.text)
     return full and last.looks_like_prose and not (ended and indented) and not is_listed

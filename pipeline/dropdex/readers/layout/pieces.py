@@ -27,10 +27,13 @@ SOFT_HYPHEN = "\xad"
 HYPHENS = ("-", "\u2010", SOFT_HYPHEN)
 CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "short- and long-term".
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
+# Windows' PDF printer gives these ligatures of Calibri the code of their glyph. No word has such a letter inside it.
+_CALIBRI = {"Ɵ": "ti", "Ō": "ft", "Ʃ": "tt", "ƫ": "tti", "ƞ": "tf"}
+_MISNAMED = re.compile("(?<=[a-z])[ƟŌƩƫƞ]|[ƟƩƫ](?=[a-z])")
 # TeX draws an accent and then its letter.
 _ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a"}
 _LOOSE_ACCENT = re.compile("(¨|(?<![a-z])´|´(?=[aeiouı])|[ˆ˜ˇ˚])([A-Za-zı])")
-_ACCENT_OR_LIGATURE = re.compile(f"[{''.join(_ACCENTS)}ﬀ-ﬆ]")
+_ACCENT_OR_LIGATURE = re.compile(f"[{''.join(_ACCENTS)}{''.join(_CALIBRI)}ﬀ-ﬆ]")
 _LEADER = re.compile(r"(?: ?\.){5,}+")
 _SAME_LINE = 0.45  # Of the lower piece's height: how much two pieces of one line share.
 _SINGLE_SPACED = 0.6  # In ems, between one line and the next.
@@ -246,7 +249,7 @@ def tidy(text: str) -> str:
         text = _LEADER.sub(" … ", text)
     if not text.isascii() and _ACCENT_OR_LIGATURE.search(text):
         text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
-        text = text.translate(_LIGATURES)
+        text = _MISNAMED.sub(lambda found: _CALIBRI[found[0]], text.translate(_LIGATURES))
     text = text.replace("~~ ~~", " ")
     is_squeezed = text.isascii() and text.isprintable() and "  " not in f" {text} "
     return text if is_squeezed else squeeze(text)

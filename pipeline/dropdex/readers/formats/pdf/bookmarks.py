@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import pypdfium2
@@ -21,9 +22,7 @@ _NUMBERING = 12  # The page may have a prefix such as "Chapter 12" that the book
 _FIRST_LINES = 2  # In ems. A bookmark may point this far below the top of its text.
 _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
-_PLACEHOLDER = re.compile(
-    r"untitled|(?:front )?cover(?: page)?|(?:blank|title|front) page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I
-)
+_PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I)
 _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)|_{5}")
 _HEIGHT_AT = {pdfium.PDFDEST_VIEW_XYZ: 1, pdfium.PDFDEST_VIEW_FITH: 0}  # Among a destination's numbers.
 
@@ -37,11 +36,18 @@ class Mark:
     parent: "Mark | None"
     following: "Mark | None" = None
     path: list[Section] | None = None
+    unprinted: frozenset[str] | None = None
 
 
 class Bookmarks:
-    def __init__(self, pdf: pypdfium2.PdfDocument, redactions: Callable[[int], list[str]]) -> None:
-        """`redactions` gives the texts under the black boxes of a page."""
+    def __init__(
+        self,
+        pdf: pypdfium2.PdfDocument,
+        text_of: Callable[[int], str],
+        redactions: Callable[[int], list[str]],
+    ) -> None:
+        """`text_of` gives a page's text, and `redactions` the texts under its black boxes."""
+        self._key_of = lru_cache(2)(lambda page: _key(text_of(page)))
         self._redactions = redactions
         self._marks: defaultdict[int, list[Mark]] = defaultdict(list)
         last = None
@@ -72,6 +78,16 @@ class Bookmarks:
             above = self.path(mark.parent) if mark.parent else [Section(0, "")]
             mark.path = [*above, Section(mark.level, _title(self._redacted(mark)))]
         return mark.path
+
+    def unprinted(self, mark: Mark) -> frozenset[str]:
+        """The titles in its path that their pages do not show. Such a one may be a file's name, or point astray."""
+        if mark.unprinted is None:
+            title = self.path(mark)[-1].title
+            words = title[len(clause.label) :] if (clause := clause_of(title)) else title
+            key = _key(words.replace(REDACTED, "")) or _key(title)
+            above = self.unprinted(mark.parent) if mark.parent else frozenset()
+            mark.unprinted = above if key in self._key_of(mark.page) else above | {title}
+        return mark.unprinted
 
     def _redacted(self, mark: Mark) -> str:
         """A bookmark often repeats a heading, with the words that are blacked out on the page."""

@@ -54,20 +54,14 @@ class Page:
         if not clause.title and len(block.text) > _SENTENCE:
             return False
         if not clause.label.isdecimal():
-            # Among items without titles, first words in capitals are only stressed.
+            # In the font of the text, it may be an item of a list, or have a first word that is stressed.
             titled = {bool(other.title) for other in self._clauses if other and _are_next(clause, other)}
-            return block.kind == "heading" or block.begins_bold or titled != {False}
+            is_item = titled == {False} or (clause.label.endswith(")") and not clause.runs_in)
+            return block.kind == "heading" or block.begins_bold or not is_item
         # A number without a full stop may be a count, or a footnote's.
         return (block.kind == "heading" or block.begins_bold) and (
             self._heads_prose(at)
             or any(other and (_are_next(clause, other) or other.is_inside(clause)) for other in self._clauses)
-        )
-
-    def bookmarked(self, at: int, outline: Outline, begins: bool, doubt: float) -> tuple[str, ...]:
-        """The file states its sections. Those from the level `doubt` down begin at no sure place on this page."""
-        self._heading = self._blocks[at] if begins else self._heading
-        return (
-            () if self._is_outside(at) else tuple(each.title for each in outline.open if each.level < doubt)
         )
 
     def guessed(self, at: int, outline: Outline, title: str) -> tuple[str, ...]:
@@ -87,6 +81,18 @@ class Page:
             enclosing = (title for title, other in numbered if clause and clause.is_inside(other))
             self._cited = tuple(enclosing) if clause and clause.number[1:] else ()
         return self._cited
+
+    def is_outside(self, at: int, begins: bool = False) -> bool:
+        """Whether it follows the page's last heading only in the order of drawing, or is at the page's foot.
+
+        `begins`: a bookmark begins at the block.
+        """
+        self._heading = self._blocks[at] if begins else self._heading
+        block, heading = self._blocks[at], self._heading
+        if heading is None or heading is block:
+            return False
+        (left, right), (start, end) = block.across, heading.across
+        return at >= self._foot or (block.bottom < heading.top and left < end and start < right)
 
     def _heads_prose(self, at: int) -> bool:
         """Whether the line stands alone above the start of some prose.
@@ -109,7 +115,7 @@ class Page:
         block, previous, heading = self._blocks[at], self._blocks[at - 1], self._heading
         assert heading
         is_at_right = heading.across[0] > self._middle and not RIGHT_TO_LEFT.search(heading.text)
-        if self._is_outside(at) or (is_at_right and block.across[0] < self._middle):
+        if self.is_outside(at) or (is_at_right and block.across[0] < self._middle):
             return False
         if block.layout:
             return _is_below(previous, block) and _is_one_table(block.layout)
@@ -117,14 +123,6 @@ class Page:
             return False
         # Prose goes on in the next column, and below a picture.
         return _is_below(previous, block) or (len(previous.text) > _PARAGRAPH and _is_prose(block))
-
-    def _is_outside(self, at: int) -> bool:
-        """Whether it follows the page's last heading only in the order of drawing, or is at the page's foot."""
-        block, heading = self._blocks[at], self._heading
-        if heading is None or heading is block:
-            return False
-        (left, right), (start, end) = block.across, heading.across
-        return at >= self._foot or (block.bottom < heading.top and left < end and start < right)
 
 
 def _is_prose(block: TextBlock) -> bool:

@@ -98,7 +98,9 @@ class _PageInfo:
 class _Pages:
     def __init__(self, pdf: pypdfium2.PdfDocument, source: Source, document: ParsedFile) -> None:
         self._pdf, self._source, self._document = pdf, source, document
-        self._sections = Sections(Bookmarks(pdf, self._redactions), lambda number: self._page(number).blocks)
+        self._sections = Sections(
+            Bookmarks(pdf, self._text, self._redactions), lambda number: self._page(number).blocks
+        )
         self._fallback = FallbackReader(source)
         self._features = Features(source, self._fallback)
         self._page_infos: dict[int, _PageInfo | None] = {}
@@ -127,6 +129,9 @@ class _Pages:
             yield from (*info.annotations.items, *info.layer.unseen)
         yield Place(number)
         yield from footer
+
+    def _text(self, number: int) -> str:
+        return " ".join(piece.text for piece in info.layer.main) if (info := self._page_info(number)) else ""
 
     def _redactions(self, number: int) -> list[str]:
         unseen = info.layer.unseen if (info := self._page_info(number)) else []

@@ -4,6 +4,7 @@ A bookmark's section goes on over pages, until the next bookmark or a heading or
 bookmarks, sections are guessed page by page, and `citing` says which of them a hit may name.
 """
 
+import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +28,7 @@ class _Open:
     def __init__(self) -> None:
         self.outline = Outline()
         self.stated: list[Section] = []  # Those of the last bookmark.
+        self.unprinted: frozenset[str] = frozenset()  # Those of its titles that may not be cited.
         # The last section's level by its font, its own level, and the highest level that a larger heading ends.
         self.rival: tuple[int, int, int] | None = None
 
@@ -37,6 +39,14 @@ class _Open:
         is_whole = following and (following.level > mark.level or (own and other and other.follows(own, 1)))
         if block and block.kind == "heading" and block.level is not None and not is_whole:
             self.rival = block.level, mark.level, following.level if following else 0
+
+    def printed(self, doubt: float = math.inf) -> tuple[str, ...]:
+        """The titles that a page has shown, down to the level that is in `doubt`."""
+        return tuple(
+            each.title
+            for each in self.outline.open
+            if each.level < doubt and each.title not in self.unprinted
+        )
 
     def at(self, block: TextBlock) -> list[Section]:
         if self.outline.titles and block.title.endswith(self.outline.titles[-1]):
@@ -103,7 +113,11 @@ class Sections:
         state = self._before(page, is_scan) if self._bookmarks.pages else _Guessed()
         # A first paragraph may end a sentence of the previous page.
         goes_on = page > 1 and blocks and blocks[0].kind == "paragraph" and blocks[0].level is None
-        cited, citations, is_divided = state.outline.titles, citing.Page(blocks), False
+        cited, citations, is_divided = (
+            state.printed() if isinstance(state, _Open) else (),
+            citing.Page(blocks),
+            False,
+        )
         doubt = self._bookmarks.doubt(blocks, page)
         yield from _under(page, cited)
         for at, (sections, block) in enumerate(self._walk(state, blocks, page, citations)):
@@ -111,9 +125,9 @@ class Sections:
             if header and at == bool(goes_on):
                 yield from (Place(page), *header, *_under(page, cited))
             title = sections[-1].title if sections and sections[-1].level != UNTITLED else ""
-            before, cited = cited, state.outline.titles if isinstance(state, _Open) else cited
+            before = cited
             if block and isinstance(state, _Open):
-                cited = citations.bookmarked(at, state.outline, bool(title), doubt)
+                cited = () if citations.is_outside(at, begins=bool(title)) else state.printed(doubt)
                 path = [STATED, *((each.level, each.title) for each in state.outline.open)]
                 yield from [Guessed(path)] * bool(sections or not at)
             elif block:
@@ -142,6 +156,7 @@ class Sections:
                     sections = [Section(level, "") for level, _ in sections]
                 for mark, is_found in starts.get(at, ()):
                     state.begin(mark, sections := self._bookmarks.path(mark), block if is_found else None)
+                    state.unprinted = self._bookmarks.unprinted(mark)
             for level, title in sections:
                 state.outline.enter(level, "" if level == UNTITLED else title)
             yield sections, block

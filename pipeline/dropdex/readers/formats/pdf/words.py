@@ -168,9 +168,9 @@ class Words:
         raised = last.bottom - word.bottom > em / 5 and word.size < _MAX_RAISED_WORD * last.size
         if raised and (mark := _RAISED.match(word.text)) and not word.text[mark.end() :][:1].isalpha():
             word.text, spaced = mark[0].translate(SUPERSCRIPTS) + word.text[mark.end() :], False
-        # The piece may have begun with a footnote mark, or with a bullet that is larger than its text.
+        # The piece may have begun with a footnote mark, or with a bullet or a number that is larger than its text.
         if (word.size > last.size and len(word.text) >= len(last.text)) or (
-            len(last.text) == 1 and not last.text.isalnum()
+            len(last.text) == 1 and (not last.text.isalnum() or (spaced and last.text.isdecimal()))
         ):
             last.top, last.bottom, last.size = word.top, word.bottom, word.size
         last.words = words = _listed(last.words)

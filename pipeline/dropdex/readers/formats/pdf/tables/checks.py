@@ -11,10 +11,13 @@ from dropdex.readers.formats.pdf.tables.thresholds import BLANK_LINES
 from dropdex.readers.layout import Layout, Piece
 from dropdex.readers.layout.lines import THOUSANDS, TextLine, text_lines
 from dropdex.readers.layout.values import Kind, is_figure, kind_of, mostly_figures
+from dropdex.readers.tables.kinds import are_usual_names
 from dropdex.text.vocabulary import CURRENCY, is_unit
 
 _MAX_NAME = 150  # In characters.
 _NO_NAME = re.compile(r": |•|[1-9]\d{4}(?<!0000)")  # A field, a bullet, or a number such as an account has.
+_DIGIT = re.compile(r"\d")
+_BLANK = "___"  # To be filled in, on a form.
 _FEW_ROWS = 4  # So few may be mostly titles by chance.
 
 Rows = Sequence[Sequence[str]]
@@ -37,6 +40,8 @@ def is_sure(table: FoundTable, names: Sequence[str], rows: Rows, layout: Layout)
         (not any(names) or _name_each_column(names, rows))
         and _are_names(table, names, header)
         and _are_stacked(table, header)
+        and (not header or _stands_out(header, body, names, figures))
+        and not any(_BLANK in cell for row in rows for cell in row)
         and not _has_second_table(table, figures)
         and _are_records(rows, len(names))
         and _cells_are_single(rows, figures)
@@ -72,6 +77,16 @@ def _are_stacked(table: FoundTable, header: Sequence[TextLine]) -> bool:
         if len(touched(table.columns, cell)) < 2 and not is_unit(cell.text):
             stacks[nearest(table.columns, cell)].append(cell)
     return all(upper.overlaps_x(lower) for stack in stacks.values() for upper, lower in pairwise(stack))
+
+
+def _stands_out(
+    header: Sequence[TextLine], body: Sequence[TextLine], names: Sequence[str], figures: Sequence[int]
+) -> bool:
+    """Whether more than its place shows that the first row has names. In a list of labels and values it has none."""
+    if any(line.is_bold for line in header) and not all(line.is_bold for line in body):
+        return True
+    is_value = len(names) == 2 and kind_of(names[1]) is not Kind.PERIOD and _DIGIT.search(names[1])
+    return (bool(figures) and not is_value) or are_usual_names(names)
 
 
 def _has_second_table(table: FoundTable, figures: Sequence[int]) -> bool:
