@@ -1,4 +1,5 @@
 from dataclasses import astuple
+from itertools import pairwise
 
 import pypdfium2
 import pytest
@@ -8,6 +9,7 @@ from dropdex.readers.document import Source
 from dropdex.readers.formats.pdf.annotations import Annotations
 from dropdex.readers.formats.pdf.fallback import FallbackReader
 from dropdex.readers.formats.pdf.features import Features
+from dropdex.readers.formats.pdf.glyphs import WORD, Glyphs
 from dropdex.readers.formats.pdf.text_layer import text_layer
 
 
@@ -27,6 +29,36 @@ def test_a_piece_has_the_edges_of_its_words(pdf):
     assert [(word.text, round(word.left), round(word.right)) for word in piece.words] == [
         ("Hex", 72, 90),
         ("nut", 93, 106),
+    ]
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_a_line_of_prose_has_all_its_words(pdf, space):
+    line = "Each of these words is made only when a later stage asks for it"
+    texts = line.split()
+    [piece] = layer_of(pdf([(72, 700, space.join(texts))])).main
+    assert (piece.text, len(piece.words)) == (line, len(texts))
+    assert [word.text for word in piece.words] == texts
+    assert all(a.right < b.left for a, b in pairwise(piece.words))
+    assert (piece.words[0].left, piece.words[-1].right) == (piece.left, piece.right)
+
+
+@pytest.mark.parametrize(
+    "text", ["", " ", "a b", "ab\x02c \ufffe\ufffed\r\n", "a\u3000\U0001f600\ud800 \x1cb\x02"]
+)
+def test_the_measured_words_are_those_of_the_pattern(pdf, text):
+    glyphs = Glyphs(pypdfium2.PdfDocument(pdf([(72, 700, "Enough letters for each")]))[0].get_textpage())
+    words = glyphs.words(text)
+    assert list(zip(words.starts, words.ends, strict=True)) == [word.span() for word in WORD.finditer(text)]
+
+
+def test_a_page_with_more_objects_than_one_batch_has_all_their_boxes(pdf):
+    def draw(canvas):
+        for at in range(1_500):
+            canvas.rect(at / 4, 30, 1, 50, stroke=0, fill=1)
+
+    assert [rule.left for rule in layer_of(pdf([(72, 700, "Text"), draw])).rules] == [
+        at / 4 for at in range(1_500)
     ]
 
 

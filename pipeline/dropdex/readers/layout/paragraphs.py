@@ -42,8 +42,11 @@ _INDENT = 0.7  # In ems, of a paragraph's first line.
 
 def body_size(pieces: Iterable[Piece]) -> float:
     sizes: defaultdict[float, int] = defaultdict(int)
+    size = rounded = 0.0
     for piece in pieces:
-        sizes[round(piece.size * 2) / 2] += len(piece.text)
+        if piece.size != size:
+            size, rounded = piece.size, round(piece.size * 2) / 2
+        sizes[rounded] += len(piece.text)
     return max(sizes, key=sizes.__getitem__, default=0.0)
 
 

@@ -65,7 +65,7 @@ def _unchecked(function: Any, result: Any = ctypes.c_int) -> Any:
     return ctypes.cast(function, ctypes.PYFUNCTYPE(result))
 
 
-loose_box = _unchecked(pdfium.FPDFText_GetLooseCharBox)
+loose_box = _unchecked(pdfium.FPDFText_GetLooseCharBox, None)
 ink_box = _unchecked(pdfium.FPDFText_GetCharBox)
 char_matrix = _unchecked(pdfium.FPDFText_GetMatrix)
 char_origin = _unchecked(pdfium.FPDFText_GetCharOrigin)

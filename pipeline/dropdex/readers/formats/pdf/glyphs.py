@@ -35,7 +35,12 @@ class WordBoxes(NamedTuple):
 
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
-    sides: NDArray[np.float64]  # A row for each of the eight sides, and a column for each word.
+    # A column for each word. The rows are the left, top, right and bottom of the first box, and of the last.
+    sides: NDArray[np.float64]
+
+    def of(self, at: int) -> tuple[Box, Box]:
+        left, top, right, bottom, last_left, last_top, last_right, last_bottom = self.sides[:, at].tolist()
+        return (left, bottom, right, top), (last_left, last_bottom, last_right, last_top)
 
 
 def spaces_in(text: str) -> int:
@@ -73,9 +78,9 @@ class Glyphs:
             solid = roles != _SPACE
             parted = (roles[:-1] != _LETTER) | ~solid[1:]
             starts, ends = (parted & solid[1:]).nonzero()[0], (parted & solid[:-1]).nonzero()[0]
-            boxes = self._loose_boxes(starts.tolist() + (ends - 1).tolist())
-            numbers = np.frombuffer(boxes, np.float32).reshape(2, -1, 4).transpose(0, 2, 1)
-            sides = numbers[:, (0, 3, 2, 1)].astype(np.float64, "C").reshape(8, -1)
+            boxes = self._loose_boxes(np.concatenate((starts, ends - 1)).data)
+            numbers = np.frombuffer(boxes, np.float32).reshape(2, -1, 4)
+            sides = numbers.transpose(0, 2, 1).astype(np.float64, "C").reshape(8, -1)
             self._words[text] = WordBoxes(starts, ends, sides)
         return self._words[text]
 

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, takewhile
 from statistics import median_low
 from typing import NamedTuple
@@ -87,6 +88,7 @@ def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
     return found
 
 
+@lru_cache(maxsize=256)  # Each is asked for twice, and on many pages.
 def _is_page_number(text: str) -> bool:
     return _PAGE_NUMBER.fullmatch(_NUMBER.sub("#", text.lower())) is not None
 

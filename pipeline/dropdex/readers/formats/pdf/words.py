@@ -40,7 +40,7 @@ class Words:
         self.slanted: list[str] = []  # Phrases that are neither level nor upright.
         self._slanted_end, self._slanted_at = 0, (math.inf, math.inf)
         words = glyphs.words(text)
-        self.starts: list[int] = words.starts.tolist()
+        self.starts: Sequence[int] = words.starts.data
         self._read(words)
 
     def _read(self, boxes: WordBoxes) -> None:
@@ -53,33 +53,27 @@ class Words:
             start, end = starts[at], ends[at]
             word = Word(text[start:end], lefts[at], rights[at])
             if like and alike[at]:
-                self._add(
-                    0,
-                    Piece(word.text, word.left, like.top, word.right, like.bottom, like.size, start, [word]),
-                )
+                self._add(0, _piece(word, like.top, like.bottom, like.size, start))
             elif heights[at] and (plain := self._plain(word, start, heights[at])):
                 self._add(0, plain)
                 like = plain if self._is_model(plain, word.text) else None
             else:
-                sides = tuple(boxes.sides[:, at].tolist())
-                like = self._measure(word.text, start, sides[:4], sides[4:], end in uneven)
+                like = self._measure(word.text, start, *boxes.of(at), end in uneven)
             at += 1
             # Most words closely follow one that is set like them, and need no measuring.
-            if (
-                like
-                and gaps[at] < WIDE_GAP * like.size
-                and (stop := self._run_end(at, gaps, like, word.right)) > at
-            ):
+            if like and (stop := self._run_end(at, gaps, like, word.right)) > at:
                 _append(self.turns[0][-1], text[starts[at] : ends[stop - 1]], lefts[at:stop], rights[at:stop])
                 at = stop
 
     def _run_end(self, at: int, gaps: Sequence[float], like: Piece, edge: float) -> int:
         """The first word from `at` on that is not simply the next one of the last piece."""
-        piece, wide = self.turns[0][-1], WIDE_GAP * like.size
+        if gaps[at] >= (wide := WIDE_GAP * like.size):
+            return at
+        piece = self.turns[0][-1]
         # Some files part their words with no-break spaces. Then only the gap shows that there is one.
         is_set_alike = piece.size == like.size and piece.bottom == like.bottom and piece.right == edge
         narrow = _MIN_SPACE * like.size if is_set_alike else wide
-        while narrow < gaps[at] < wide or (gaps[at] < wide and self._text[self.starts[at] - 1] == " "):
+        while (gap := gaps[at]) < wide and (gap > narrow or self._text[self.starts[at] - 1] == " "):
             at += 1
         return at
 
@@ -89,8 +83,7 @@ class Words:
         if angle or not height / _MAX_SCALE < size < height * _MAX_SCALE:
             return None
         baseline = self._glyphs.baseline(start, 0)
-        top, bottom = baseline - ASCENT * size, baseline + DESCENT * size
-        return Piece(word.text, word.left, top, word.right, bottom, size, start, [word])
+        return _piece(word, baseline - ASCENT * size, baseline + DESCENT * size, size, start)
 
     def _is_model(self, word: Piece, text: str) -> bool:
         """Whether the words after the level one that was just added may be set in the same way."""
@@ -149,7 +142,8 @@ class Words:
 
     def _extend(self, last: Piece, word: Piece) -> bool:
         """Add the word to the piece before it, if it belongs there."""
-        if word.bottom - last.bottom >= last.size and len(last.text) > 1:  # It begins the next line.
+        # A quick test for the next line, which the test with `_MAX_SHIFT` would find too.
+        if word.bottom - last.bottom >= _MAX_SHIFT * (_MAX_EM * last.size) and len(last.text) > 1:
             return False
         spaced = self._text[word.order - 1] == " "
         after, before = word.left - last.right, last.left - word.right
@@ -191,6 +185,10 @@ class Words:
         else:
             self.slanted.append(text)
         self._slanted_end, self._slanted_at = start + len(text), centre(last)
+
+
+def _piece(word: Word, top: float, bottom: float, size: float, start: int) -> Piece:
+    return Piece(word.text, word.left, top, word.right, bottom, size, start, [word])
 
 
 def _append(piece: Piece, text: str, lefts: Sequence[float], rights: Sequence[float]) -> None:
@@ -246,7 +244,7 @@ class _Compared(NamedTuple):
 @np.errstate(invalid="ignore")  # A damaged page may have infinite boxes.
 def _compared(boxes: WordBoxes, text: str) -> _Compared:
     """What the boxes tell, for all of a page's words at once."""
-    left, bottom, first_right, top, last_left, last_bottom, right, last_top = boxes.sides
+    left, top, first_right, bottom, last_left, last_top, right, last_bottom = boxes.sides
     # Such a digit does not show in the boxes of the word's ends.
     uneven = {found.start() + after for found in _AFTER_DIGIT.finditer(text) for after in (1, 2)}
     is_even_end = np.ones(len(text) + 2, bool)
@@ -258,7 +256,7 @@ def _compared(boxes: WordBoxes, text: str) -> _Compared:
     even[1:] &= (bottom[1:] == bottom[:-1]) & (top[1:] == top[:-1])
     gap, gaps = left[1:] - right[:-1], np.full(len(left) + 1, math.inf)
     np.copyto(gaps[1:-1], gap, where=even[1:] & (gap > 0) & (boxes.starts[1:] > boxes.ends[:-1]))
-    return _Compared(uneven, height.data, even.data, gaps.tolist())
+    return _Compared(uneven, height.data, even.data, gaps.data)
 
 
 def _cuts(text: str, boxes: list[Box], turn: int) -> list[int]:

@@ -68,7 +68,7 @@ class Screen:
         left = bottom = right = top = 0.0
         usual, address = None, 0
         rows = zip(paints, owners, *words.sides.tolist(), strict=True)
-        for paint, owner, x0, y0, first_x1, first_y1, last_x0, last_y0, x1, y1 in rows:
+        for paint, owner, x0, first_y1, first_x1, y0, last_x0, y1, x1, last_y0 in rows:
             if y0 == bottom == last_y0 and paint == usual and 0.0 < x0 - right < top - bottom:
                 right = x1
                 continue
