@@ -392,3 +392,28 @@ def test_a_rows_larger_number_makes_no_superscript_of_a_later_figure(read, pdf):
 
 def test_calibris_misnamed_ligatures_are_spelled_out():
     assert tidy("MarkeƟng of SwiŌ leƩers, by Ōta") == "Marketing of Swift letters, by Ōta"
+
+
+def test_values_that_are_drawn_from_right_to_left_stay_in_their_fields(read, pdf):
+    def values(canvas):
+        canvas.addLiteral("BT /F1 10 Tf 200 700 Td [(92127) 11000 (CA)] TJ ET")
+
+    labels = [(72, 700, "State"), (170, 700, "ZIP"), (72, 686, "Country"), (170, 686, "Phone")]
+    assert read(pdf([*labels, values]), "a.pdf").shown.split()[:4] == ["State", "CA", "ZIP", "92127"]
+
+
+def test_a_number_whose_last_digit_is_drawn_later_stays_whole(read, pdf):
+    items = [
+        (72, 700, "Invoice"),
+        (300, 700, "1111-11"),
+        (72, 686, "Date"),
+        (300, 686, "May"),
+        (336.69, 700, "7"),
+    ]
+    assert "1111-117" in read(pdf(items), "a.pdf").shown
+
+
+def test_two_panels_first_lines_are_not_joined_as_a_number_and_its_title(read, pdf):
+    assert (
+        "Raman L  " in read(pdf([(40, 700, "Raman L"), (400, 700, "ATRIA NETWORKS LIMITED")]), "a.pdf").shown
+    )

@@ -119,3 +119,22 @@ def test_a_bookmark_that_no_page_shows_does_not_label_the_next_page(read, pdf, t
 def test_the_plain_items_of_a_list_are_no_headings(read, pdf):
     items = "1) Salt mist test", prose("salt"), "2) Sulfur test", prose("gas")
     assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}
+
+
+def test_a_centred_title_is_not_joined_to_the_clause_above_it(read, pdf):
+    def clause(y, number, subject):
+        return (72, y, number), (110, y, prose(subject)[:88] + ".")
+
+    items = [
+        bold(280, 700, "Name and office", 10),
+        *clause(686, "1.1", "name"),
+        *clause(672, "1.2", "office"),
+    ]
+    items += [bold(290, 658, "Purpose", 10), *clause(644, "2.1", "aim"), *clause(630, "3.1", "board")]
+    expected = {"name": "Name and office", "office": "Name and office", "aim": "Purpose", "board": ""}
+    assert cited(read(pdf(items), "a.pdf").blocks) == expected
+
+
+def test_a_heading_that_takes_in_part_of_a_sentence_is_not_cited(read, pdf):
+    line = "Section 1: Borrower. This section asks about your income from"
+    assert cited(read(pdf(page((line, BOLD, 14), prose("pay"))), "a.pdf").blocks) == {"pay": ""}

@@ -9,7 +9,7 @@ from math import inf
 from statistics import median_low
 
 from dropdex.readers.layout.lines import TextLine
-from dropdex.readers.layout.pieces import LEFT, SOFT_HYPHEN, Piece, Word, tidy
+from dropdex.readers.layout.pieces import LEFT, LEFT, SOFT_HYPHEN, Piece, Word, tidy
 from dropdex.readers.layout.values import is_figure, mostly_figures
 
 _SAME_EDGE = 0.12  # In ems. The edges of cells that are flush differ by less.
@@ -47,7 +47,8 @@ def cells_of(lines: Sequence[TextLine], vertical: Sequence[tuple[float, float, f
                 row += _parts(piece, wide, walls[at], () if below is own else below)
             else:
                 row.append(Cell(piece.text, piece.left, piece.right))
-        rows.append(row)
+        row.sort(key=LEFT)  # A value may have been written into the gap between two words of a form.
+        rows.append(_touching_joined(row, slack) if len(row) > 1 and not walls[at] else row)
     if any(walls):
         _line_up(rows, walls)
     _move_names_over_figures(rows, _HANGING * lines[0].size)
@@ -64,6 +65,18 @@ def cells_of(lines: Sequence[TextLine], vertical: Sequence[tuple[float, float, f
                 cells.append(cell)
         row[:] = cells
     return rows
+
+
+def _touching_joined(row: list[Cell], slack: float) -> list[Cell]:
+    """The parts of one word or number may be drawn at different times."""
+    joined = row[:1]
+    for cell in row[1:]:
+        last = joined[-1]
+        if abs(cell.left - last.right) < slack / 2:
+            joined[-1] = Cell(last.text + cell.text, last.left, cell.right)
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _parts(cell: Piece, wide: float, walls: list[float], below: Sequence[Piece]) -> list[Cell]:

@@ -29,6 +29,7 @@ _MAX_GAP = 48, 5  # In points and in ems, between two lines of one layout. The l
 _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and the line that it belongs to.
 _WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
 _HEADING_SIZE = 13  # In points. A line with two texts, such as a title and a date, may then be a heading.
+_HEADING_GAP = 10  # In ems. Two texts that are further apart may be those of two panels.
 _MAX_LABELS = 8  # Lines at the left edge between two rows, such as the details of an invoice's item.
 _MAX_TITLES = 4  # In lines: a company, a statement, its period and its unit.
 _TITLE_GAP = 3  # In ems, below a title.
@@ -110,7 +111,8 @@ def _runs(lines: Sequence[TextLine], tables: Sequence[_Tables]) -> Iterator[rang
         while stop < following.start and _belongs(lines[stop], lines[stop - 1], rows[-1], above=False):
             stop += 1
         first = lines[start]
-        may_be_heading = len(first.cells) <= 2 and (first.is_bold or first.size >= _HEADING_SIZE)
+        is_near = first.cells[-1].left - first.cells[0].right < _HEADING_GAP * first.size
+        may_be_heading = len(first.cells) <= 2 and is_near and (first.is_bold or first.size >= _HEADING_SIZE)
         has_amount = first.has_figures and not first.cells[-1].text.isdecimal()
         if stop - start > 1 or tables[start] or has_amount or not may_be_heading:
             floor = stop
@@ -177,8 +179,9 @@ def _without_number(cells: list[Piece]) -> list[Piece]:
         return cells
     # "Item 1" may be a cell too.
     is_heading = text.looks_like_prose or ((text.bold or text.text.isupper()) and len(text.text) > _MAX_MARK)
-    is_near = text.left - number.right < _NUMBER_GAP * text.size
-    return cells[1:] if is_heading or (is_near and " " not in number.text) else cells
+    gap = (text.left - number.right) / text.size
+    is_own = gap < 2 * _HEADING_GAP if is_heading else gap < _NUMBER_GAP and " " not in number.text
+    return cells[1:] if is_own else cells
 
 
 def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:

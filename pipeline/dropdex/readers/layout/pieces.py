@@ -219,7 +219,8 @@ def _join_wrapped_cells(pieces: Sequence[Piece]) -> list[Piece]:
         )
         column = len(stack) > 4 or any(len(other) == len(stack) > 2 for other in beside)
         column = column or stack[0].text.endswith(":")
-        is_headed = stack[0].bold and not stack[1].bold  # As a clause is, beside its number.
+        # As a clause beside its number may be, with its own title or the next one.
+        is_headed = any(a.bold != b.bold for a, b in pairwise(stack))
         if not is_headed and (is_wrapped_prose(stack) or (wraps and len(stack) <= 4) or not column):
             joined.append(replace(box, text=join_lines([piece.text for piece in stack])))
         else:

@@ -46,6 +46,7 @@ _STACKED = (
 _RULE_MARGIN = (
     0.15  # Of a box's height. A table's rule reaches this far above and below it, and a letter does not.
 )
+_FIGURES = re.compile(r"[\d,]*\d\.\d+(?: [\d,]*\d\.\d+)+")
 _LONE = re.compile(r"\d|^[xX×✓✔√✗]$")  # A speck or an icon is often read as a letter.
 _MAX_ENLARGEMENT = 2.0  # Of a small picture, for detecting its lines.
 
@@ -225,7 +226,16 @@ def _parts(pixels: Pixels, box: Pixels) -> Iterator[tuple[Piece, float]]:
         text, score = _read(strip[margin : len(strip) - margin, start:end])
         (left, top), (right, other) = (box[0] + (box[1] - box[0]) * at / max(width, 1) for at in (start, end))
         top = (top + other) / 2
-        yield Piece(text, float(left), float(top), float(right), float(top + height), 0), score
+        # Two decimal figures are two cells, each about as wide as its characters.
+        parts = list(re.finditer(r"\S+" if _FIGURES.fullmatch(text) else r"(?s)^.*", text))
+        for part in parts:
+            first, last = (float(left + (right - left) * at / max(len(text), 1)) for at in part.span())
+            yield (
+                Piece(
+                    part[0], first, float(top), last if parts[1:] else float(right), float(top + height), 0
+                ),
+                score,
+            )
 
 
 def _cut(pixels: Pixels, box: Pixels) -> Pixels:

@@ -51,7 +51,7 @@ class Page:
         if not (clause and clause.rank is not None):
             is_lead_in = block.text.endswith(":") and block.text.count(" ") >= _MAX_LABEL_WORDS
             return self._heads_prose(at) and not (is_lead_in or _NO_TITLE.search(block.title))
-        if not clause.title and len(block.text) > _SENTENCE:
+        if len(block.title) > max(len(clause.title) + 1, _SENTENCE):  # It is a sentence, or takes one in.
             return False
         if not clause.label.isdecimal():
             # In the font of the text, it may be an item of a list, or have a first word that is stressed.
@@ -117,6 +117,13 @@ class Page:
         is_at_right = heading.across[0] > self._middle and not RIGHT_TO_LEFT.search(heading.text)
         if self.is_outside(at) or (is_at_right and block.across[0] < self._middle):
             return False
+        if (
+            (clause := self._clauses[at])
+            and clause.number[1:] == (1,)
+            and previous is not heading
+            and not self._numbered
+        ):
+            return False  # As 2.1 does, it begins another clause.
         if block.layout:
             return _is_below(previous, block) and _is_one_table(block.layout)
         if block.level is not None or _may_be_title(block, previous):

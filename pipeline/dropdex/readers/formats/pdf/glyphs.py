@@ -123,6 +123,11 @@ class Glyphs:
         calls.font_info(self._handle, index, self._name, _NAME_BYTES, None)
         return self._name.value.decode("latin-1")
 
+    def colour(self, index: int) -> tuple[int, int, int]:
+        red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+        pdfium.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
+        return red.value, green.value, blue.value
+
     def is_embedded(self, index: int) -> bool:
         """Whether the file holds the character's font."""
         font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(self._page, index))

@@ -8,6 +8,7 @@ from dropdex.readers.formats.pdf.drawings import Rule
 from dropdex.readers.formats.pdf.geometry import ASCENT, upright
 from dropdex.readers.formats.pdf.glyphs import Glyphs
 from dropdex.readers.layout import Piece, Word
+from dropdex.readers.visibility import WHITE, blends_in
 
 _Span = tuple[float, float]
 _HIGHEST = 0.3  # In ems below the top of the text.
@@ -39,7 +40,9 @@ def mark_struck(pieces: list[Piece], rules: list[Rule], glyphs: Glyphs, turn: in
         for piece in row:
             own = [span for span in spans if span[0] < piece.right and piece.left < span[1]]
             own = [span for span in own if _cuts_letters(span, heights[first], piece, glyphs, turn)]
-            if own := [span for span in own if _stands_out(span, piece, rules, max(thin))]:
+            own = [span for span in own if _stands_out(span, piece, rules, max(thin))]
+            # White text stands on a dark band, of which the line may be a part.
+            if own and not blends_in(glyphs.colour(piece.order), WHITE):
                 piece.rewrite([_marked(word, own, piece, glyphs, turn) for word in piece.words])
 
 

@@ -29,12 +29,12 @@ _BOXES = {
     for font, codes in (("Wingdings 2", "QRST\xa3*"), ("Wingdings", "opqr\xa8x\xfd\xfe"))
     for code in codes
 }
-_LETTER = re.compile("[A-Za-z\xfb-\xfe]")  # The last are the codes of ticks.
+_LETTER = re.compile("[A-Za-z\xfb-\xfeŸ]")  # The last are the codes of ticks and of a bullet.
 # LibreOffice draws Symbol and Wingdings with this font, and maps its glyphs to their codes in those.
 _STAND_IN = "OpenSymbol"
 # Shapes and pictures, other than ticks and boxes. One that begins a line is a bullet.
 _ORNAMENT = re.compile("(?![☐☑☒✓✔✗✘])[\u25a0-\U0001ffff]")
-_LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z\xfb-\xfe](?![A-Za-z]{3})|(?<=[\\d ][a-z])[A-Z]")
+_LONE_LETTER = re.compile("(?<![A-Za-z])[A-Za-z\xfb-\xfeŸ](?![A-Za-z]{3})|(?<=[\\d ][a-z])[A-Z]")
 _NAME_BYTES = 128
 _BRACKET_FONT = re.compile("CMEX|MathExtension|MT-?Extra|XY[A-Z]{3}")  # Parts of brackets and arrows.
 _BRACKET_PARTS = re.compile("[\uf8e5-\uf8ff\uf0e6-\uf0fe]")
@@ -46,6 +46,7 @@ _MAX_DASH = 1.1  # In ems: an em dash's width.
 _MIN_DASH_RISE = 0.15  # In ems above the baseline. An underscore is lower.
 _MAX_DASH_RISE = 0.45  # In ems above the baseline. An accent is higher.
 _MAX_HYPHEN = 0.4  # In ems. A wider stroke is a dash or a minus.
+_MIN_LIGATURE = 0.45  # In ems, in both directions.
 _MIN_BOX = 0.6  # In ems: a tick box's width.
 _MAX_BOX_WIDTH = 1.15  # In heights.
 _MAX_BOX_STRETCH = 1.3  # With the one above, it limits a box's height to 1.13 widths.
@@ -84,7 +85,7 @@ def identify(glyphs: Glyphs, text: str) -> tuple[str, bool]:
     for found in islice(_UNKNOWN.finditer(text), _MAX_GLYPHS):
         index = found.start()
         before, after = text[max(0, index - 3) : index], text[index + 1 : index + 4]
-        if found[0] in "\x02\ufffe" and before[-1:].strip() and not glyphs.is_unmapped(index):
+        if found[0] in "\x02\ufffe" and before[-1:].strip() and _is_hyphen(glyphs, index):
             continue
         if _BRACKET_FONT.search(font := glyphs.font(index)):
             continue
@@ -117,9 +118,19 @@ def hides_text_in_spaces(glyphs: Glyphs, text: str, piece_starts: list[int]) -> 
     return False
 
 
+def _is_hyphen(glyphs: Glyphs, index: int) -> bool:
+    """PDFium's mark for a hyphen at a line's end may also stand for a ligature that maps to nothing."""
+    left, bottom, right, top = glyphs.ink(index)
+    is_letter = min(right - left, top - bottom) > _MIN_LIGATURE * glyphs.setting(index)[1]
+    # A font with no glyph boxes gives all characters the same height.
+    return not (glyphs.is_unmapped(index) or (is_letter and glyphs.ink(index - 1)[1::2] != (bottom, top)))
+
+
 def _by_font(character: str, font: str) -> str | None:
     if _STAND_IN in font:
         font = "Wingdings" if _BRACKET_PARTS.match(character) else "Symbol"
+    if "\ue020" <= character <= "\ue0ff":  # Some programs use this range for the same codes.
+        return symbol(chr(ord(character) & 0xFF), font)
     if character < _PRIVATE or (_BRACKET_PARTS.match(character) and symbol("m", font) == "μ"):
         return None
     return symbol(character, font)

@@ -106,8 +106,12 @@ class Words:
             return None
         left, top, right, bottom = upright(box, turn)
         glyph = min(first[2] - first[0], last[2] - last[0]) if turn % 2 else min(height, last[3] - last[1])
+        # PDFium joins the values of a form's fields, if the right one is drawn first.
+        goes_back = turn == 0 and last[2] < first[0] and text.isascii()
         if not whole and (
-            bottom - top > _MAX_WORD_HEIGHT * glyph or right - left > _MAX_ADVANCE * glyph * len(text)
+            goes_back
+            or bottom - top > _MAX_WORD_HEIGHT * glyph
+            or right - left > _MAX_ADVANCE * glyph * len(text)
         ):
             boxes = self._glyphs.boxes(range(start, start + len(text)))
             for begin, end in pairwise(_cuts(text, boxes, turn)):
