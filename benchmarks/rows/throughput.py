@@ -1,5 +1,6 @@
 """Imports with the real model, compared with the three baselines."""
 
+import gc
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from importlib.util import find_spec
+from operator import truediv
 from pathlib import Path
 
 from benchmarks import inputs, machine
@@ -59,6 +61,8 @@ def filings(bench: Bench) -> Iterator[Figure]:
 
     paths = sorted((bench.data / "retrieval" / "filings" / "docs").glob("*10K.pdf"))
     sys.modules["rapidocr"] = None  # type: ignore[assignment]  # Else their pictures would go through OCR.
+    usual, times = gc.get_threshold(), []
+    gc.set_threshold(20_000)  # As in a worker.
     for path in paths[: bench.scaled(len(paths))]:
         data, began = path.read_bytes(), time.process_time()
         pages = len([page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data)])
@@ -66,6 +70,9 @@ def filings(bench: Bench) -> Iterator[Figure]:
         deque(readers.read(data, path.name, ReaderSettings()).blocks, maxlen=0)
         ours = time.process_time() - began - bare
         yield Figure(path.stem, ours / bare, "times", f"{pages} pages in {number(ours)} s", at_most=4)
+        times.append((ours, bare))
+    yield Figure("All of them", truediv(*map(sum, zip(*times, strict=True))), "times", at_most=4)
+    gc.set_threshold(*usual)
     del sys.modules["rapidocr"]
 
 

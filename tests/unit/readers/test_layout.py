@@ -159,7 +159,8 @@ def test_rows_below_a_heading_keep_the_names_above_it(read, pdf):
         *aligned([["Rivet", "1", "2"], ["Nail", "3", "4"]], y=610),
     ]
     *_, first, last = (block.shown for block in read(pdf(items), "a.pdf").blocks)
-    assert has(first.text, "York: 2") and has(last.lead + last.text, "York: 4") and GAP in last.lead
+    assert has(first.lead + first.text, "York: 2") and has(last.lead + last.text, "York: 4")
+    assert GAP in last.lead
 
 
 def test_sideways_names_stand_above_columns_of_words(read, pdf):

@@ -126,11 +126,11 @@ def test_a_centred_title_is_not_joined_to_the_clause_above_it(read, pdf):
         return (72, y, number), (110, y, prose(subject)[:88] + ".")
 
     items = [
-        bold(280, 700, "Name and office", 10),
+        bold(250, 700, "Name and office", 10),
         *clause(686, "1.1", "name"),
         *clause(672, "1.2", "office"),
     ]
-    items += [bold(290, 658, "Purpose", 10), *clause(644, "2.1", "aim"), *clause(630, "3.1", "board")]
+    items += [bold(270, 658, "Purpose", 10), *clause(644, "2.1", "aim"), *clause(630, "3.1", "board")]
     expected = {"name": "Name and office", "office": "Name and office", "aim": "Purpose", "board": ""}
     assert cited(read(pdf(items), "a.pdf").blocks) == expected
 

@@ -9,7 +9,7 @@ from math import inf
 from statistics import median_low
 
 from dropdex.readers.layout.lines import TextLine
-from dropdex.readers.layout.pieces import LEFT, LEFT, SOFT_HYPHEN, Piece, Word, tidy
+from dropdex.readers.layout.pieces import LEFT, SOFT_HYPHEN, Piece, Word, tidy
 from dropdex.readers.layout.values import is_figure, mostly_figures
 
 _SAME_EDGE = 0.12  # In ems. The edges of cells that are flush differ by less.

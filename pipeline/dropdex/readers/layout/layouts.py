@@ -50,9 +50,6 @@ class Layout:
     titles: list[str]  # The lines above it that may name it. They are text of the page too.
     is_one: bool = True  # It is one table or one list of values, and not a form with several panels.
     caption_below: str = ""
-    header: Sequence[
-        TextLine
-    ] = ()  # The names of its columns, where a heading stands between them and its rows.
 
 
 def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[list[Piece] | Layout]:
@@ -75,8 +72,6 @@ def with_layouts(region: list[Piece], tables: Mapping[int, int]) -> Iterator[lis
             yield [piece for line in between for piece in line.pieces]
         if below:
             layouts[at].titles = _texts(titles)
-            if above and len(between) <= _MAX_TITLES:
-                layouts[at].header = _header_above(layouts[at - 1], layouts[at].lines)
             yield layouts[at]
 
 
@@ -214,7 +209,9 @@ def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
     ):
         return True
     if any(line.size > LARGER * max(above.size, below.size) for line in titles):
-        return False
+        # Rows that go on below a heading, and have no names of their own, stay below those at the top.
+        first = lines[upper.start]
+        return len(below.cells) > 2 and first.may_be_names and below.has_figures and are_names(first, [below])
     if above.has_figures and not below.has_figures and are_names(below, lines[stop : stop + _MAX_LABELS]):
         return not any(line.is_bold or line.text.isupper() for line in titles)
     if not any(line.is_bold for line in titles):
@@ -265,27 +262,6 @@ def _belongs(line: TextLine, neighbour: TextLine, row: TextLine, above: bool) ->
     overlaps = min(line.bottom, neighbour.bottom) > max(line.top, neighbour.top)
     in_first_column = len(row.cells) > 1 and last.right < row.cells[1].left
     return in_first_column and (overlaps or not (above or line.is_bold))
-
-
-def _header_above(above: Layout, lines: Sequence[TextLine]) -> Sequence[TextLine]:
-    """The last names in the layout above, if these lines have none, and begin with figures under them."""
-    earlier = [*above.header, *above.lines]
-    stop = max((at + 1 for at, line in enumerate(earlier) if line.cells[2:] and line.may_be_names), default=0)
-    start = stop
-    while (
-        start
-        and stop - start < _MAX_TITLES
-        and earlier[start - 1].cells[1:]
-        and not earlier[start - 1].has_figures
-    ):
-        start -= 1
-    first = next((line for line in lines if line.cells[1:]), lines[0])
-    names = [name for line in earlier[start:stop] for name in line.cells]
-    is_under = all(any(name.overlaps_x(cell) for name in names) for cell in first.cells[1:])
-    has_own = any(line.cells[2:] and not line.has_figures for line in lines)
-    # One line may be a total or a footer.
-    is_table = first.has_figures and first.cells[2:] and sum(line.has_figures for line in lines) > 1
-    return earlier[start:stop] if is_table and is_under and not has_own else ()
 
 
 def _titles(lines: Sequence[TextLine], first: TextLine, previous: TextLine | None) -> Sequence[TextLine]:

@@ -57,12 +57,12 @@ def layout_items(
     rules: Rules = NO_RULES,
     carried: Carried | None = None,
 ) -> Iterator[LaidOut]:
-    lines, header = layout.lines, carried.header if carried else layout.header
-    texts = placed([*header, *lines], NO_RULES if carried and header else rules)
+    lines, header = layout.lines, carried.header if carried else ()
+    texts = placed([*header, *lines], NO_RULES if header else rules)
     header_texts, texts = texts[: len(header)], texts[len(header) :]
     titles = [*map(tidy, layout.titles)]
     # These lines are not where the layout is, so a passage has them even if it has the text above the layout.
-    brought = [*header_texts, GAP] if header else []
+    brought = []
     if carried:
         earlier = [title for title in map(tidy, carried.titles) if title not in titles]
         mark = f"[… continued from page {carried.page}]"

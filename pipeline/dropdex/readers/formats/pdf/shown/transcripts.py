@@ -65,6 +65,10 @@ def _blacked_out(
         run = list(group)
         if not black or not (covers := screen.over(centre(boxes[run[0]]) * 2)):
             continue
+        # The stems of "ill" are black too, where a shape draws the letters.
+        whole = page[camera.window(core(enclosing([boxes[index] for index in run])))]
+        if covers[0].colour and not covers[0].is_solid and not picture.is_black_box(whole):
+            continue
         is_box = area(covers[0].box) < _SCAN * area(screen.box)
         is_long = sum(glyphs.text[index].isalnum() for index in run) >= _MIN_BLACKED
         if (is_box and covers[1:]) or (is_long and (is_box or covers[0].is_picture)):
