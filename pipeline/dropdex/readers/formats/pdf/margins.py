@@ -23,7 +23,8 @@ from dropdex.text.vocabulary import month_number
 NEARBY_PAGES = 4  # Pages compared on each side. A fixed range gives the same result wherever a job starts.
 MARGIN = 0.13
 _MAX_LINES = 3
-_NUMBER = re.compile(r"(?<!\d)\d{1,4}(?!\d)")  # A longer one is no page's.
+# A longer one is no page's. A pattern that begins with a digit is quick to search for.
+_NUMBER = re.compile(r"\d(?<!\d\d)\d{0,3}(?!\d)")
 _LABELLED = re.compile(
     r"(?:\b(?:no|nr|number|id|ref|invoice|order|receipt|ticket|account)\b|№|#)[.: #]*[a-z]*-?\d|^[a-z]+:? \d+$"
 )
