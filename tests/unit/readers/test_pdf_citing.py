@@ -138,3 +138,13 @@ def test_a_centred_title_is_not_joined_to_the_clause_above_it(read, pdf):
 def test_a_heading_that_takes_in_part_of_a_sentence_is_not_cited(read, pdf):
     line = "Section 1: Borrower. This section asks about your income from"
     assert cited(read(pdf(page((line, BOLD, 14), prose("pay"))), "a.pdf").blocks) == {"pay": ""}
+
+
+def test_a_priced_item_is_no_heading(read, pdf):
+    items = ("1 Ingredient — 14.50", BOLD), prose("one"), ("2 Ingredients — 15.50", BOLD), prose("two")
+    assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}
+
+
+def test_an_articles_title_on_the_next_line_does_not_end_it(read, pdf):
+    items = ("ARTICLE II", BOLD), ("OFFICES", BOLD), "Section 2.01 " + prose("office")
+    assert cited(read(pdf(page(*items)), "a.pdf").blocks) == {"office": "ARTICLE II"}

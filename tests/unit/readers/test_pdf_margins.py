@@ -1,9 +1,12 @@
 """Running headers and footers are kept once."""
 
+import re
+
 import pytest
 
 from dropdex import readers
 from dropdex.config.settings import ReaderSettings
+from tests.integration.judging import has
 from tests.unit.readers.test_pdf_headings import BOLD, page, prose
 
 
@@ -59,7 +62,9 @@ def test_a_footer_of_several_columns_is_kept_once(read, pdf):
         (72 + 120 * n, 30, text) for n, text in enumerate(["Hale Ltd", "Leeds", "Bank of York", "VAT 77"])
     ]
     data = pdf(*([*page(prose(f"n{n}")), *footer] for n in (1, 2, 3)))
-    assert pages_with(read(data, "a.pdf").blocks, "Hale Ltd Leeds Bank of York VAT 77") == [3]
+    result = read(data, "a.pdf")
+    assert pages_with(result.blocks, "Hale Ltd") == [3]
+    assert re.split(" {2,}", result.shown.splitlines()[-1]) == [text for _, _, text in footer]
 
 
 def test_a_header_does_not_part_a_sentence(read, pdf):
@@ -75,3 +80,9 @@ def test_a_tables_column_names_and_last_row_are_no_running_lines(read, pdf):
 
     blocks = read(pdf(*map(one, (1, 2, 3))), "a.pdf").blocks
     assert pages_with(blocks, "Price") == pages_with(blocks, "Postage") == [1, 2, 3]
+
+
+def test_a_footers_values_stay_under_their_labels(read, pdf):
+    footer = [(72, 42, "Telephone"), (300, 42, "Account"), (72, 30, "0113 496"), (300, 30, "55-0192")]
+    data = pdf(*([*footer, *page(prose(f"n{n}"), prose("more"))] for n in range(3)))
+    assert has(read(data, "a.pdf").shown, "Account: 55-0192")

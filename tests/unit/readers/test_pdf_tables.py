@@ -487,3 +487,11 @@ def test_a_field_above_a_table_is_no_part_of_its_caption(read, pdf):
 def test_a_first_row_that_only_its_place_makes_a_header_keeps_the_table_from_sql(read, rows):
     heads = {block.table for block in read(built(Table(rows, style=GRID)), "a.pdf").blocks if block.table}
     assert heads and all(head.unsure or rows[0][0] not in head.columns for head in heads)
+
+
+def test_the_scales_of_charts_are_no_table_for_sql(read, pdf):
+    ticks = {"Light": "1.6", "Toy": "1.4", "Radio": "1.2", "Clock": "1.0"}
+    rows = [["", "Lamp", "Remote"], *([name, tick, tick] for name, tick in ticks.items())]
+    rows += [["Volts", "7", ""], ["Hours", "9", ""], ["Days", "3", "4"]]
+    assert not is_sure(read(pdf(aligned(rows)), "a.pdf"))
+    assert is_sure(read(pdf(aligned(rows[:5])), "a.pdf"))

@@ -316,5 +316,6 @@ def test_a_fractions_bar_strikes_nothing_out(read, pdf):
 
 
 def test_a_line_behind_white_text_on_a_dark_tab_strikes_nothing_out(read, pdf):
-    tab = "q 70 703 m 170 703 l S 70 695 m 170 695 l 175 712 l 75 712 l f 1 g BT /F1 10 Tf 75 700 Td (Current employment) Tj ET Q"
+    tab = "q 70 703 m 170 703 l S 70 695 m 170 695 l 175 712 l 75 712 l f 1 g"
+    tab += " BT /F1 10 Tf 75 700 Td (Current employment) Tj ET Q"
     assert read(pdf([lambda canvas: canvas.addLiteral(tab)]), "a.pdf").texts == ["Current employment"]

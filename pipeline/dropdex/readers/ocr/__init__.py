@@ -34,6 +34,8 @@ _DOUBTFUL = Problem(
 _SURELY_UPRIGHT = 0.97  # A score, from 0 to 1. Lines that are upside down score less.
 _DOUBTFUL_SCORE = 0.8  # From 0 to 1.
 _DOUBTFUL_SHARE = 0.3  # Of the length of all lines.
+_SURE_FIGURE = 0.95  # A score. Clean print has more.
+_UNSURE_FIGURES = 0.15  # Of the texts with a digit.
 _EMS_PER_BOX = 0.8  # The detector's boxes are taller than the font.
 _SKEWS = [math.radians(tenths / 10) for tenths in sorted(range(-30, 31), key=abs)]
 _EDGE_CONTRASTS = 100, 200  # In grey levels, for Canny's detector.
@@ -69,13 +71,18 @@ def recognise(pixels: Pixels, page: int, document: ParsedFile) -> list[TextBlock
             np.concatenate([pixels[around][[0, -1]].ravel(), pixels[around][:, [0, -1]].ravel()])
         )
         pixels[around], ink[around] = paper, 0
-    pieces, doubtful = [], 0.0
+    pieces, doubtful, figures = [], 0.0, []
     for piece, score in (part for box in boxes for part in _parts(pixels, box)):
         if piece.text and score >= _MIN_SCORE:
             pieces.append(piece)
         if score < _DOUBTFUL_SCORE and piece.right - piece.left > 4 * (piece.bottom - piece.top):
             doubtful += piece.right - piece.left
-    if doubtful > _DOUBTFUL_SHARE * sum(np.ptp(box[:, 0]) for box in boxes):
+        if any(map(str.isdecimal, piece.text)):
+            figures.append(score < _SURE_FIGURE)
+    # A word that is misread can be guessed, and a figure cannot. Those of drawings and charts often are.
+    if doubtful > _DOUBTFUL_SHARE * sum(np.ptp(box[:, 0]) for box in boxes) or (
+        sum(figures) > max(1, _UNSURE_FIGURES * len(figures))
+    ):
         document.warn(_DOUBTFUL, page)
     read = [(int(each.left), int(each.top), int(each.right), int(each.bottom)) for each in pieces]
     for box in cells.lone(ink, line, read):

@@ -12,7 +12,7 @@ from dropdex.readers.ocr.cells import Box, Pixels, without_rules
 from dropdex.text.cleaning import is_unspaced
 
 Reader = Callable[[Box], tuple[str, float]]  # Gives a text and its score.
-_State = Literal["empty", "ticked", "filled"]
+_State = Literal["empty", "ticked", "dotted", "filled"]
 
 _SIDES = 0.42, 2.6  # In heights of a line: from the sign of a font to a box for a pen. Bullets are smaller.
 _MIN_SIDE = 9  # In pixels. Below this a round letter looks square.
@@ -194,8 +194,7 @@ def _state(ink: Pixels, tick: Tick, read: Reader) -> _State | None:
         return "empty"
     is_dot = mark.sum() > 0.68 * width * height and max(width, height) <= _MAX_ASPECT * min(width, height)
     if is_dot:
-        # A square in a square may be the corner of a QR code.
-        return "empty" if is_white else "ticked" if is_round else "filled"
+        return "empty" if is_white else "ticked" if is_round else "dotted"
     soft = cv2.GaussianBlur(mark.astype(np.float32), (0, 0), 1)
     down, across = np.gradient(soft)
     if abs(2 * down * across).sum() < _SLANTED * (down**2 + across**2).sum():
@@ -213,14 +212,15 @@ def _signed(ticks: list[Tick], line: float) -> Iterator[tuple[Tick, str]]:
         states = [each.state for each in ticks if _alike(tick, each)]
         if states == ["empty"] and tick.box[2] - tick.box[0] > _MAX_LONE_ASPECT * side:
             continue  # It may be an icon.
-        is_choice = {"ticked", "empty"} <= set(states)
+        is_choice = "empty" in states and not {"ticked", "dotted"}.isdisjoint(states)
+        if tick.state == "dotted" and not is_choice:
+            continue  # It may be the corner of a QR code.
         if "filled" in states and not is_choice:
-            if (
-                "empty" in states
-            ):  # It is shown as it looks: a legend, or boxes that are chosen by filling them.
+            # It is shown as it looks: a legend, or boxes that are chosen by filling them.
+            if "empty" in states:
                 yield tick, ("○●" if tick.is_round else "□■")[tick.state != "empty"]
         elif is_choice or not tick.is_round or (side >= _LARGE * line and states.count("empty") > 1):
-            yield tick, {"empty": "☐", "ticked": "☒", "filled": "■"}[tick.state]
+            yield tick, {"empty": "☐", "ticked": "☒", "dotted": "☒", "filled": "■"}[tick.state]
 
 
 def add_to(pieces: list[Piece], ticks: list[tuple[Tick, str]]) -> None:

@@ -14,7 +14,7 @@ from dropdex.readers.layout.headings import MAX_GAP, SENTENCE_END, has_style
 from dropdex.readers.layout.pieces import LARGER, LIST_MARKS, RIGHT_TO_LEFT
 from dropdex.text.clauses import Clause, clause_of
 from dropdex.text.outline import Outline
-from dropdex.text.vocabulary import is_unit
+from dropdex.text.vocabulary import CURRENCY_SIGN, is_unit
 
 # In characters.
 _PARAGRAPH = 150  # Longer text is prose, however it ends.
@@ -29,6 +29,7 @@ _SMALL_PRINT = 0.92  # Of the size of the page's text.
 _NO_TITLE = re.compile(
     r"^\W|[:.] |[@©¹²³]|\d{5}|www\.|[.,!]$|\([^)]*$| (?i:and|or|of|the|to|for|with|in|by)$"
 )
+_PRICE = re.compile(rf"\d[.,]\d\d$|{CURRENCY_SIGN} ?\d")
 
 
 class Page:
@@ -50,8 +51,12 @@ class Page:
         block, clause = self._blocks[at], self._clauses[at]
         if not (clause and clause.rank is not None):
             is_lead_in = block.text.endswith(":") and block.text.count(" ") >= _MAX_LABEL_WORDS
-            return self._heads_prose(at) and not (is_lead_in or _NO_TITLE.search(block.title))
+            return self._heads_prose(at) and not (
+                is_lead_in or _NO_TITLE.search(block.title) or _PRICE.search(block.title)
+            )
         if len(block.title) > max(len(clause.title) + 1, _SENTENCE):  # It is a sentence, or takes one in.
+            return False
+        if _PRICE.search(block.title, len(clause.label)):
             return False
         if not clause.label.isdecimal():
             # In the font of the text, it may be an item of a list, or have a first word that is stressed.
@@ -73,7 +78,9 @@ class Page:
             self._numbered = numbered if self.is_sure(at) else []
             self._heading, self._cited = block, tuple(title for title, _ in self._numbered)
             return self._cited
-        self._numbered = numbered
+        self._numbered, above = numbered, self._clauses[at - 1]
+        if at and self._blocks[at - 1] is self._heading and above and above.label == self._heading.text:
+            return self._cited  # "ARTICLE I" has its title on the next line.
         if title:
             self._heading, self._cited = block, (title,) * self.is_sure(at)
         elif not (self._cited and self._cited[-1] in outline.titles and self._goes_on(at)):

@@ -15,8 +15,19 @@ from typing import NamedTuple
 from dropdex.readers import items
 from dropdex.readers.formats.pdf.geometry import upright
 from dropdex.readers.formats.pdf.text_layer import TextLayer
+from dropdex.readers.layout import Layout
+from dropdex.readers.layout.lines import text_lines
 from dropdex.readers.layout.paragraphs import body_size
-from dropdex.readers.layout.pieces import Line, Piece, bounding_box, group_lines, join_lines, tidy
+from dropdex.readers.layout.pieces import (
+    Line,
+    Piece,
+    bounding_box,
+    group_lines,
+    join_lines,
+    right_to_left,
+    tidy,
+)
+from dropdex.readers.layout.rows import layout_items
 from dropdex.text.cells import kind
 from dropdex.text.vocabulary import month_number
 
@@ -51,8 +62,8 @@ class Candidate:
 
 class Running(NamedTuple):
     pieces: list[Piece]  # All that are no part of the page's body.
-    header: list[items.Line]  # The lines that this page keeps.
-    footer: list[items.Line]
+    header: list[items.Item]  # The lines that this page keeps.
+    footer: list[items.Item]
 
 
 def candidates(layer: TextLayer, scanned: bool) -> list[Candidate]:
@@ -134,17 +145,17 @@ def running(own: Sequence[Candidate], nearby: Mapping[int, Sequence[Candidate]])
     return Running(pieces, _kept(header, nearby, -1), _kept(footer, nearby, 1))
 
 
-def _kept(own: list[Candidate], nearby: Mapping[int, Sequence[Candidate]], way: int) -> list[items.Line]:
+def _kept(own: list[Candidate], nearby: Mapping[int, Sequence[Candidate]], way: int) -> list[items.Item]:
     """The lines that the pages before this one (`way` is -1) or after it (1) do not have."""
     # Left and right pages may have a header each, and a page between may have none.
     steps = [way * n for n in range(1, NEARBY_PAGES + 1) if nearby.get(way * n)][:2]
     new = sorted({each.line for each in own if not any(_is_on(each, nearby, step) for step in steps)})
-    lines = ([each.piece for each in own if each.line == line] for line in new)
-    return [
-        items.Line(tidy(join_lines([piece.text for piece in line])), bounding_box(line).links)
-        for line in lines
-        if any(character.isalnum() for piece in line for character in piece.text)
-    ]
+    every = ([each.piece for each in own if each.line == line] for line in new)
+    lines = [line for line in every if any(character.isalnum() for piece in line for character in piece.text)]
+    if any(line[1:] for line in lines):  # It has columns, as for a firm's address beside its bank account.
+        pieces = [piece for line in lines for piece in line]
+        return list(layout_items(Layout(text_lines(pieces, right_to_left(pieces)), [])))
+    return [items.Line(tidy(join_lines([piece.text])), piece.links) for [piece] in lines]
 
 
 def _separated_lines(lines: list[Line], steps: list[float], apart: float, in_margin: int) -> list[Line]:

@@ -102,7 +102,7 @@ class Sections:
         self,
         blocks: Sequence[TextBlock],
         page: int,
-        header: Sequence[Line],
+        header: Sequence[Item],
         is_scan: bool,
         pictures: Mapping[int, Sequence[Item]],
     ) -> Iterator[Item | Layout]:

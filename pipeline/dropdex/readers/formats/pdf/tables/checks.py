@@ -17,6 +17,7 @@ from dropdex.text.vocabulary import CURRENCY, is_unit
 _MAX_NAME = 150  # In characters.
 _NO_NAME = re.compile(r": |•|[1-9]\d{4}(?<!0000)")  # A field, a bullet, or a number such as an account has.
 _DIGIT = re.compile(r"\d")
+_TICK = re.compile(r"\d{1,3}(?:\.\d+)?")
 _BLANK = "___"  # To be filled in, on a form.
 _FEW_ROWS = 4  # So few may be mostly titles by chance.
 
@@ -42,6 +43,7 @@ def is_sure(table: FoundTable, names: Sequence[str], rows: Rows, layout: Layout)
         and _are_stacked(table, header)
         and (not header or _stands_out(header, body, names, figures))
         and not any(_BLANK in cell for row in rows for cell in row)
+        and not any(_is_axis([row[at] for row in rows]) for at in range(len(names)))
         and not _has_second_table(table, figures)
         and _are_records(rows, len(names))
         and _cells_are_single(rows, figures)
@@ -87,6 +89,14 @@ def _stands_out(
         return True
     is_value = len(names) == 2 and kind_of(names[1]) is not Kind.PERIOD and _DIGIT.search(names[1])
     return (bool(figures) and not is_value) or are_usual_names(names)
+
+
+def _is_axis(cells: Sequence[str]) -> bool:
+    """Whether a column with gaps counts down in equal steps, as the scale of a chart does."""
+    ticks = [float(cell) for cell in cells if _TICK.fullmatch(cell)]
+    steps = [round(a - b, 6) for a, b in pairwise(ticks)]
+    is_even = any(a == b == c > 0 for a, b, c in zip(steps, steps[1:], steps[2:], strict=False))
+    return is_even and len(ticks) < len(cells) - 1
 
 
 def _has_second_table(table: FoundTable, figures: Sequence[int]) -> bool:
