@@ -17,6 +17,7 @@ _SIGNATURES = {
     "picture": rb"GIF8[79]a|RIFF....WEBP|....ftyp(?:hei[cx]|mif1|avif)|BM....\x00\x00\x00\x00",
     "archive": rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[ \x00]",
     "rtf": rb"(?:\xef\xbb\xbf)?\s{0,20}\{\\rtf",
+    "xls": rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00..(?:[\x05\x10]\x00|\x00\x01)",  # Without a container.
     "spreadsheet": rb"<\?xml.{0,400}urn:schemas-microsoft-com:office:spreadsheet",
     UNKNOWN: rb"\x7fELF|\x00...ftyp|RIFF....(?:WAVE|AVI )|ID3[\x02-\x04]|OggS\x00|SQLite format 3\x00|%!PS",
 }

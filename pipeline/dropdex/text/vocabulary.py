@@ -15,6 +15,8 @@ class Words(NamedTuple):
     months: str = ""  # In order. A slash adds a spelling that is not the start of the name.
     totals: str = ""
     wholes: str = ""  # They begin the label of a total, and of many other rows.
+    nations: str = ""  # Their statistics list them beside their own parts.
+    abroad: str = ""  # A list of countries has some of these.
     averages: str = ""
     carried: str = ""  # They end the label of a sum that is taken over from another page.
     shares: str = ""  # They begin the label of a row that is counted in the row above.
@@ -24,7 +26,9 @@ class Words(NamedTuple):
     currency_columns: str = ""  # The name of a column that has the unit of the amounts beside it.
     unit_columns: str = ""
     scales: str = ""
+    units: str = ""  # What a figure counts or measures, apart from currencies.
     tables: str = ""  # They begin the caption of a table.
+    continued: str = ""  # In the caption of its later parts.
     pictures: str = ""
     notes: str = ""  # They begin a note below a table.
     parts: str = ""  # These three stand before the number of a division of a text, from the largest down.
@@ -44,7 +48,10 @@ LANGUAGES = {
     "en": Words(
         months="january february march april may june july august september october november december",
         totals="(?:grand |sub[- ]?)?totals?",
-        wholes="all|overall|world(?:wide)?|combined|consolidated|ytd|full year",
+        wholes="all|overall|world(?:wide)?|combined|consolidated|ytd|full year|both sexes",
+        nations=r"united (?:states(?: of america)?|kingdom)|u\.?s\.?a?|u\.?k\.?|great britain|scotland"
+        "|england(?: (?:and|&) wales)?|australia|new zealand|canada|india|national|nation|statewide",
+        abroad="france|germany|italy|spain|china|japan|brazil|mexico",
         averages="average|avg|mean|median",
         carried="(?:carried|brought) (?:forward|over)|[bc]/fw?d?",
         shares="of which|thereof|o/w",
@@ -55,7 +62,10 @@ LANGUAGES = {
         currency_columns="currency(?:[ _]?code)?|ccy|curr?",
         unit_columns="units?(?: of measure)?|uom",
         scales="thousands?|[bm]illions?|lakhs?|crores?",
+        units=r"nos?\.?|numbers?|count|per ?cent(?:ages?)?|rates?|ratio|index|dollars|pounds|euros|tonnes|tons|hectares"
+        "|ha|acres|kg|km|litres|hours|days|years|[kmgt]wh",
         tables=r"table|tab\.|exhibit|schedule",
+        continued="continued|cont['’]?d?",
         pictures=r"figure|fig\.?|chart|graph|image|photo|diagram",
         notes="sources?|notes?",
         parts="part|chapter|annexe?|appendix|schedule|exhibit|attachment",
@@ -90,6 +100,7 @@ LANGUAGES = {
         unit_columns="einheit",
         scales=r"tausend|millionen|milliarden|(?:tsd|mio|mrd)\.?",
         tables="tabelle",
+        continued="fortsetzung",
         pictures=r"abbildung|abb\.?|diagramm",
         notes="quellen?|hinweis",
         parts="teil|kapitel|anhang|anlage",
@@ -220,6 +231,11 @@ _UNIT_LINE = (
     rf"(?i)(?:(?:[^\s()]+ ){{0,3}}(?:{_UNIT})|{_SCALE} of (?:dollars|euros|pounds))"
     r"(?: [^\s()]+){0,3}(?:(?:[.,;:]| [-–(]| (?:of|except|unless)\b).{0,120})?|units?:.+"
 )
+_UNIT_NAME = (
+    rf"(?i)[(\[]?(?:(?:{_MONEY}(?: ?(?:[km]|[bm]n))?|{_SCALE}|%|{words('units')})(?: of)? ?){{1,3}}"
+    r"(?:(?:/|per ).{1,30})?[)\]]?"
+)
+_NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
 # "Table 2 shows" begins a sentence.
 _CAPTION = rf"(?![a-z])(?i:{words('tables')})\s?[A-Z]{{0,3}}[-–.]?[\dIVX]+[a-z]?\b(?![\d.-]*(?:,|(?<!\.) [a-zà-ÿа-я]))"
 _FILLER = "(?:powerpoint|word|excel|standard|untitled|new|blank|no|d[eio])"
@@ -294,6 +310,16 @@ def unit_in_name(name: str) -> str:
 def is_unit(text: str) -> bool:
     """Whether the line states a unit and nothing else."""
     return bool(text) and not split_unit(text)[0]
+
+
+def is_unit_name(text: str) -> bool:
+    """Whether the text is only a unit, such as "no.", "£m", "%" or "thousand tonnes"."""
+    return re.fullmatch(_UNIT_NAME, text) is not None
+
+
+def is_note(text: str) -> bool:
+    """Whether the text begins as a note below a table does."""
+    return re.match(_NOTE, text) is not None
 
 
 def is_caption(text: str) -> bool:

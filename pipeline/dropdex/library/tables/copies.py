@@ -21,7 +21,7 @@ from dropdex.ledger.pipeline.heading_vectors import text_digest
 from dropdex.library.tables.loading import Loaded, load
 
 _FOLDER = "tables"
-_REVISION = 17  # Raise it whenever the same cells would be typed differently.
+_REVISION = 18  # Raise it whenever the same cells would be typed differently.
 _MAX_BYTES = 2 << 30
 _ABANDONED_SECONDS = 3_600
 _CHECKSUM_BYTES = 4  # They follow SQLite's last page.

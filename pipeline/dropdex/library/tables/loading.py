@@ -4,6 +4,7 @@ Table `tN` has the columns c0, c1 and so on. `readings` has the cells that may b
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,18 +13,20 @@ from itertools import chain, groupby, islice, starmap, takewhile, zip_longest
 from dropdex.ledger import Db
 from dropdex.ledger.answers import cells
 from dropdex.ledger.answers.cells import StoredRows
-from dropdex.library.tables import totals
+from dropdex.library.tables import reports, totals
 from dropdex.library.tables.columns import Profile, Reading, TypedColumn, affinity
 from dropdex.library.tables.totals import OddRow
-from dropdex.model.content.blocks import DITTO, SUM, TOO_LONG
+from dropdex.model.content.blocks import DITTO, RANK, SUM, TOO_LONG
 from dropdex.model.content.headings import SEPARATOR
 from dropdex.model.results.tables import Table, Value
-from dropdex.text.cells import Mark
+from dropdex.text.cells import Mark, kind
 
 MAX_COLUMNS = 2_000  # SQLite's limit.
 _BATCH_CHUNKS = 1_000
 _GROUP_COLUMNS = 3  # So many first columns may hold the labels of groups.
 _MAX_LABELLED_SHARE = 0.8  # Of the rows. In a fuller column, an empty cell is a missing value.
+_LABEL_CELLS = 2  # A label of a section may have a code or a unit beside it.
+_MARK = re.compile(rf"{SUM}|{RANK}-?\d+")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 _READINGS = (
     "readings (name, col, reading, row, value, typed, PRIMARY KEY (name, col, reading, row)) WITHOUT ROWID"
@@ -41,6 +44,8 @@ class Loaded:
     lost_rows: bool
     lost_columns: int
     header: frozenset[str]  # In lower case. An unsure table has one too, although it has no columns.
+    mixture: reports.Mixture | None
+    largest: str  # The label of a report's largest row, if no total confirms that its rows can be added up.
 
 
 def load(db: Db, version_id: int, copy: sqlite3.Connection) -> list[Loaded]:
@@ -67,7 +72,7 @@ class _Loader:
     def __init__(self, db: Db, version_id: int, name: str, copy: sqlite3.Connection) -> None:
         self._db, self._version_id, self._name, self._copy = db, version_id, name, copy
         self._columns, self._count, self._width = [TypedColumn("column1")], 0, 0
-        self._sums = set[int]()
+        self._sums, self._looks = set[int](), reports.Looks()
         self._format, delimiter = cells.format_and_delimiter(db, version_id)
         self._delimiter = _DELIMITERS.get(delimiter, delimiter)
 
@@ -90,6 +95,7 @@ class _Loader:
             labelled |= self._insert(*_rows(some))
         odd_rows = totals.odd_rows(copy, name, columns, labelled, self._sums, self._count)
         self._add_group_labels(odd_rows)
+        odd_rows, mixture, largest = reports.examine(copy, name, columns, odd_rows, self._looks, self._count)
         is_in_full = any(each.numbers and each.numbers.is_scaled for each in columns) and place.sheet
         table = Table(
             name=name,
@@ -108,13 +114,16 @@ class _Loader:
         sample = list(copy.execute(f"SELECT * FROM {name}").fetchone() or ())
         profiles = [] if unsure else [column.profile for column in columns]
         header = frozenset(column.name.lower() for column in columns)
-        return Loaded(table, sample, profiles, odd_rows, lost_rows, max(self._width - MAX_COLUMNS, 0), header)
+        lost_columns, is_report = max(self._width - MAX_COLUMNS, 0), bool(place.sheet and table.caption)
+        return Loaded(
+            table, sample, profiles, odd_rows, lost_rows, lost_columns, header, mixture, largest * is_report
+        )
 
     def _see(self, parts: Iterator[StoredRows]) -> list[tuple[Cells, int]]:
         """Returns the rows that are too long, unless most are, with the width of their header."""
         unseen = []
         while some := list(islice(parts, _BATCH_CHUNKS)):
-            rows, long = _rows(some)
+            rows, long, _ = _rows(some)
             if long and 2 * len(long) <= len(rows):
                 unseen += [(rows[at], width) for at, width in long.items()]
                 rows = [row for at, row in enumerate(rows) if at not in long]
@@ -142,12 +151,10 @@ class _Loader:
             elif column.orders == set():
                 column.orders = orders
 
-    def _insert(self, rows: list[Cells], long: dict[int, int]) -> set[int]:
+    def _insert(self, rows: list[Cells], long: dict[int, int], marks: dict[int, str]) -> set[int]:
         """Returns the numbers of the rows that have a word for a total."""
         first, labelled = self._count + 1, set[int]()
-        for at in (at for at, row in enumerate(rows) if row[-1] == SUM):
-            self._sums.add(first + at)
-            rows[at] = rows[at][:-1]
+        self._note_looks(rows, marks)
         choices = {at: self._choices(rows[at], width) for at, width in long.items()}
         for at, options in choices.items():
             rows[at] = (*(each[0] for each in options), *rows[at][len(options) :])
@@ -167,10 +174,20 @@ class _Loader:
             table.append(values)
             if number < totals.LABEL_COLUMNS:
                 labelled.update(first + at for at in totals.labelled(texts))
-        marks = ",".join("?" * len(table))
-        self._copy.executemany(f"INSERT INTO {self._name} VALUES ({marks})", zip(*table, strict=True))
+        places = ",".join("?" * len(table))
+        self._copy.executemany(f"INSERT INTO {self._name} VALUES ({places})", zip(*table, strict=True))
         self._count += len(rows)
         return labelled
+
+    def _note_looks(self, rows: list[Cells], marks: dict[int, str]) -> None:
+        first = self._count + 1
+        self._sums.update(first + at for at, mark in marks.items() if mark == SUM)
+        self._looks.ranks |= {first + at: int(mark[1:]) for at, mark in marks.items() if mark != SUM}
+        figures = [at for at, column in enumerate(self._columns) if column.numbers and at]
+        for number, row in enumerate(rows[: max(reports.MAX_ROWS - self._count, 0)], first):
+            is_short = len(row) - row.count("") <= min(_LABEL_CELLS, len(row) / 2)
+            if is_short and not any(row[at] and kind(row[at]) != "text" for at in figures if at < len(row)):
+                self._looks.bare.add(number)
 
     def _choices(self, row: Cells, width: int) -> list[list[str]]:
         """What each cell of a row may be, if it is too long because one value has the delimiter and no quotes."""
@@ -213,18 +230,27 @@ class _Loader:
             self._add(at, empty)
 
 
-def _rows(parts: list[StoredRows]) -> tuple[list[Cells], dict[int, int]]:
-    """The rows, without the header in another case. For each that is too long, by index, the width of the header."""
-    rows, long = list[Cells](), dict[int, int]()
+def _rows(parts: list[StoredRows]) -> tuple[list[Cells], dict[int, int], dict[int, str]]:
+    """The rows, without the header in another case.
+
+    Then, by index, the width of the header for each that is too long, and the marks that were taken off.
+    """
+    rows, long, marks = list[Cells](), dict[int, int](), dict[int, str]()
     for part in parts:
-        names = part.head.columns
+        names, own = part.head.columns, list[Cells]()
         corner, header = names[0].lower() if len(names) > 1 else None, "".join(names).lower()
-        own = [row for row in part.rows if row[0].lower() != corner or "".join(row).lower() != header]
+        for row in part.rows:
+            mark = row[-1] if len(row) > len(names) and _MARK.fullmatch(row[-1]) else ""
+            row = row[:-1] if mark else row
+            if row[0].lower() != corner or "".join(row).lower() != header:
+                if mark:
+                    marks[len(rows) + len(own)] = mark
+                own.append(row)
         if max(map(len, own), default=0) > len(names):
             width = min(max((at for at, name in enumerate(names, 1) if name), default=1), MAX_COLUMNS)
             long |= {at: width for at, row in enumerate(own, len(rows)) if row[len(names) :] == (TOO_LONG,)}
         rows += own
-    return rows, long
+    return rows, long, marks
 
 
 def _unmerged(texts: Sequence[str]) -> tuple[Sequence[str], list[int]]:

@@ -46,8 +46,15 @@ class Part:
 
     @property
     def alike(self) -> list[Table]:
-        """Itself and the tables on its file's pages that may be parts of the same one."""
+        """Itself and the tables on its file's pages, or on its sheet, that may be parts of the same one."""
         own, tables = self.loaded.table, (each.table for each in self.siblings if each.header == self.header)
+        if own.sheet:  # A printed report repeats its title and its header, and may add "continued".
+            tables = (t for t in tables if (t.sheet, t.part) == (own.sheet, own.part))
+            return [
+                t
+                for t in tables
+                if t.caption == own.caption or _goes_on(max(t, own, key=lambda t: t.position))
+            ]
         return [t for t in tables if t.page and len({t.caption, own.caption} - {None}) < 2]
 
     def select(self, sql: str, *values: object) -> list[Any]:
@@ -133,6 +140,10 @@ class Stack:
         units = {part.loaded.table.unit for part in self.parts}
         unit, files = units.pop() if len(units) == 1 else None, len({part.source for part in self.parts})
         return Table(name, None, None, None, self.rows, columns, unit, files=files)
+
+
+def _goes_on(table: Table) -> bool:
+    return not table.caption or bool(re.search(rf"(?i)\b{vocabulary.words('continued')}\b", table.caption))
 
 
 def split_options(name: str) -> tuple[str, set[str]]:

@@ -97,8 +97,12 @@ class Sheet:
     def has_figures(self, number: int) -> bool:
         return bool(self._figures[number - 1].any())
 
-    def is_largest(self, number: int) -> bool:
-        return bool((self._figures.argmax(axis=0) == number - 1)[-1])
+    def towers(self, number: int) -> bool:
+        """Whether the row is as large as the two above it or the two below it together, in half of its figures."""
+        own, sides = self._figures[number - 1], (self._figures[: number - 1][-2:], self._figures[number:][:2])
+        return any(
+            len(two) and 2 * (own >= two.sum(axis=0))[own != 0].sum() >= (own != 0).sum() for two in sides
+        )
 
     def is_mean(self, number: int, end: int) -> bool:
         own = self._figures[number - 1]

@@ -12,16 +12,16 @@ from typing import Literal, NamedTuple
 from dropdex.library.tables import sums
 from dropdex.library.tables.columns import IN_LIST, TypedColumn
 from dropdex.model.results.tables import Value
-from dropdex.text.vocabulary import words
+from dropdex.text.vocabulary import is_note, words
 
 LABEL_COLUMNS = 5  # A word for a total is looked for in so many first columns.
 _MAX_LABEL = 80  # In characters.
-_MAX_FIGURES, _MAX_WIDTH = 12, 200  # In columns, of those that are added up and those that are looked at.
+MAX_FIGURES, _MAX_WIDTH = 12, 200  # In columns, of those that are added up and those that are looked at.
 _MAX_LONE_SHARE = 0.5  # Of the rows. More rows of one cell are records with empty cells.
 _MIN_SENTENCE = 3  # In words.
 _MAX_TRAILING = 4  # In rows, of those that follow a table: its notes, or a count below its total.
 _LONGER = 4  # In characters. A lone cell that is so much longer than its column's others may be no record.
-_TOTAL = rf"(?:{words('totals')}|sum|gesamt\w+)"
+_TOTAL = rf"(?:{words('totals')}|sum|gesamt\w+)[\d¹²³⁴-⁹]?"  # It may have a footnote.
 _GRADES = {
     "exact": rf"\W*{_TOTAL}\W*(?:\(.*\)\W*)?",
     "carried": rf".*\b{words('carried')}\W*",
@@ -36,7 +36,8 @@ _LABEL = "(?i)" + "|".join(f"(?P<{grade}>{pattern})" for grade, pattern in _GRAD
 _GRAND = rf"(?i)(?!sub|sous|zwischen)\W*{_TOTAL}\b.*"
 _BEGINNING = rf"^(?:{words('averages')}|{words('wholes')})(?:\W|$)"
 _ANY_LABEL = rf"(?im){_TOTAL}|{words('carried')}|{words('shares')}|{_BEGINNING}".encode()
-_NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"
+# "World" and "All ages" are wholes. "World music", "All Saints" and "All other" need not be.
+_PLAIN_WHOLE = rf"(?i:{words('wholes')})|(?i:all) (?!other)[^A-Z].*"
 
 
 class OddRow(NamedTuple):
@@ -83,7 +84,7 @@ def odd_rows(
         rows = copy.execute(
             f"SELECT rowid, {_cells(columns)} FROM {name} WHERE rowid {IN_LIST}", (str([*some]),)
         )
-        return {number: OddRow(number, kind, _label(row)) for number, *row in rows}
+        return {number: OddRow(number, kind, label_of(row)) for number, *row in rows}
 
     columns = columns[:_MAX_WIDTH]
     found = {row.number: row for row in _notes(copy, name, columns, count)} | as_odd(formulas, "total")
@@ -96,7 +97,7 @@ def odd_rows(
     if columns[0].numbers and (figures[1:] or not numbers) and copy.execute(is_numbered).fetchone()[0]:
         del figures[0]
     if figures and count > 1:
-        query = f"SELECT {', '.join(figures[-_MAX_FIGURES:])} FROM {name}"
+        query = f"SELECT {', '.join(figures[-MAX_FIGURES:])} FROM {name}"
         table = sums.Sheet(copy.execute(query), count, [*found])
         suspects = [
             each for each in _suspects(copy, name, columns, numbers, count) if each.number not in found
@@ -107,7 +108,7 @@ def odd_rows(
         if (
             totals
             and (last := max(totals)).number > max(count - _MAX_TRAILING, count / 2)
-            and re.fullmatch(_GRAND, last.label)
+            and is_grand(last.label)
         ):
             doubtful.update(
                 n for n in range(last.number + 1, count + 1) if n not in found and table.has_figures(n)
@@ -124,11 +125,15 @@ def odd_rows(
     return sorted(found.values())
 
 
+def is_grand(label: str) -> bool:
+    return re.fullmatch(_GRAND, label) is not None
+
+
 def _cells(columns: list[TypedColumn]) -> str:
     return ", ".join(f"c{at}" for at in range(len(columns)))
 
 
-def _label(row: Sequence[Value]) -> str:
+def label_of(row: Sequence[Value]) -> str:
     return next((cell[:_MAX_LABEL] for cell in row if isinstance(cell, str)), "")
 
 
@@ -138,7 +143,7 @@ def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], coun
     for number, cell in copy.execute(
         f"SELECT rowid, c0 FROM {name} WHERE rowid > {count - _MAX_TRAILING}{no_figures}"
     ):
-        if no_figures and re.match(_NOTE, str(cell)):  # A comma in it may have made several cells.
+        if no_figures and is_note(str(cell)):  # A comma in it may have made several cells.
             yield OddRow(number, "note", cell[:_MAX_LABEL])
     used = [each for each in columns if each.filled]
     if len(used) < 2 or sum(each.filled == count for each in used) > 1:
@@ -165,7 +170,7 @@ def _notes(copy: sqlite3.Connection, name: str, columns: list[TypedColumn], coun
             is_sentence = (
                 is_last and is_long and len(cell.split()) >= _MIN_SENTENCE and re.search(" [a-z]", cell)
             )
-            if is_sentence or re.match(_NOTE, cell) or (columns[at].is_typed and not at):
+            if is_sentence or is_note(cell) or (columns[at].is_typed and not at):
                 yield OddRow(number, "note", cell[:_MAX_LABEL])
             elif is_label or cell.endswith(":") or (is_long and is_last) or (is_unlike and (is_long or at)):
                 yield OddRow(number, "doubt", cell[:_MAX_LABEL])
@@ -187,7 +192,7 @@ def _suspects(
         best = min(matches, key=lambda found: found.lastindex or 0, default=None)
         empty = tuple(at for at in usual[:LABEL_COLUMNS] if row[at] is None)
         has_date = any(columns[at].orders is not None and str(row[at])[:4].isdecimal() for at in usual)
-        label, grade = (best[0], best.lastgroup or "") if best else (_label(row), "")
+        label, grade = (best[0], best.lastgroup or "") if best else (label_of(row), "")
         yield _Suspect(number, label, grade, empty, len(usual) > 1 and not empty, has_date)
 
 
@@ -200,11 +205,12 @@ def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
     confirmed.update(
         s.group for s in suspects if len(addends.get(s.number, ())) > (s.grade not in ("exact", "worded"))
     )
-    grand = max(
-        (addends[s.number] for s in suspects if s.grade == "exact" and s.number in addends),
-        key=len,
-        default=(),
-    )
+    grand = {
+        number
+        for each in suspects
+        if len(rows := addends.get(each.number, ())) > 1 and each.grade in ("exact", "worded")
+        for number in rows
+    }
     end = table.end_of_items({s.number for s in suspects})
     for each in suspects:
         grade, is_trailing, is_confirmed = each.grade, each.number > end, each.number in addends
@@ -224,12 +230,11 @@ def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
         elif each.number not in grand:
             is_like_totals = 2 * confirmed[each.group] >= members[each.group]
             is_bare = is_trailing and not each.label and members[each.group] == 1
-            is_largest = grade == "whole" and members[each.group] == 1 and table.is_largest(each.number)
-            kind = (
-                "doubt"
-                if is_like_totals or is_bare or is_largest or (grade == "name" and each.empty)
-                else None
+            is_whole = grade == "whole" and bool(
+                re.fullmatch(_PLAIN_WHOLE, each.label) or table.towers(each.number)
             )
+            is_named = grade in ("name", "worded") and not (each.has_date and each.is_record)
+            kind = "doubt" if is_like_totals or is_bare or is_whole or is_named else None
         if kind and table.has_figures(each.number):
             yield OddRow(each.number, kind, each.label)
         elif grade == "exact" and not each.is_record:

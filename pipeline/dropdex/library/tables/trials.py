@@ -18,7 +18,7 @@ from dropdex.library.tables.filling import PART, Step, filling, unasked
 from dropdex.library.tables.kinds import Kinds
 from dropdex.library.tables.loading import MAX_COLUMNS
 from dropdex.library.tables.rewriting import Rewriting, unit_names
-from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack
+from dropdex.library.tables.stacks import SOURCE, Field, Part, Stack, split_options
 from dropdex.library.tables.statement import Statement, literal, refuse, suggestion, table_name
 from dropdex.library.tables.uses import Rows, Uses
 from dropdex.model.results.tables import Table, Value, quoted
@@ -143,6 +143,10 @@ class Plan:
                 self._spellings(each, stack.rows)
         for each in fields if "mixed" not in stack.options else ():
             self._units(stack, each, by_column.get(each))
+        if "mixed" not in stack.options:
+            self._mixtures(
+                stack, [each for each in fields if each.type == "number" and each in self._uses.aggregated]
+            )
         if (table := stack.table([])).unit and any(each.type == "number" for each in fields):
             self.notes[f"The unit of {table.name} is stated as: {table.unit}."] = None
 
@@ -195,13 +199,14 @@ class Plan:
         ]
 
     def _other_pages(self, stack: Stack) -> None:
-        """A table with the same columns on the next or the previous page is probably more of this one."""
+        """A table with the same columns on the next or the previous page, or on its sheet, may be more of this one."""
         read = {(part.source, part.loaded.table.name) for each in self._tables for part in each.parts}
         others = [(part, t) for part in stack.parts for t in part.alike if (part.source, t.name) not in read]
         if not others:
             return
         places = {
-            f"{t.name} on page {t.page}" + f" of {p.source}" * (len(stack.parts) > 1): None for p, t in others
+            t.name + f" on page {t.page}" * bool(t.page) + f" of {p.source}" * (len(stack.parts) > 1): None
+            for p, t in others
         }
         cause = f"The table may go on, with the same columns, in {listed([*places], len(places), 20)}."
         name = f"{stack.parts[0].source}#{','.join(table.name for table in stack.parts[0].alike)}"
@@ -417,14 +422,45 @@ class Plan:
             remedy = f"Add GROUP BY {SOURCE}, or narrow the pattern."
         if groups:
             self.notes[cause] = None
-        tried = islice(groups.values(), _MAX_UNITS if len(groups) > 1 else 0)
-        for (condition, values), factor in product(tried, (SCALE, 1 / SCALE)):
-            update = f"SET {name} = {name} * {factor} WHERE typeof({name}) <> 'text' AND {condition}"
-            steps: list[Step] = [
-                (f"UPDATE {quoted(table)} {update}", values) for table, _ in self._tables[stack]
+        if len(groups) > 1:
+            remedy += " If the SQL converts them itself, add :mixed to the table's name."
+            self._scale(stack, [each], [*groups.values()][:_MAX_UNITS], cause, remedy)
+
+    def _mixtures(self, stack: Stack, fields: list[Field]) -> None:
+        """A figure is sound if it rests on one group of a report's rows."""
+        sides, causes = defaultdict[int, list[int]](list), []
+        for index, part in enumerate(stack.parts if fields else ()):
+            name = split_options(stack.name)[0] + _in(stack, part)
+            if mixture := part.loaded.mixture:
+                causes.append(f"The rows of {name} {mixture.cause}.")
+                # Any two groups differ in a bit of their numbers, so few trials part them all.
+                for (at, rows), bit in product(
+                    enumerate(mixture.groups), range(len(mixture.groups).bit_length())
+                ):
+                    sides[bit] += (index * PART + row for row in rows if at >> bit & 1)
+            elif part.loaded.largest and self._uses.adds and len(stack.parts) == 1:
+                note = f"No total in {name} confirms that its rows can be added up. Check that none includes others"
+                self.notes[f"{note}, such as {part.loaded.largest!r}."] = None
+        if causes:
+            remedy = (
+                "Keep to one kind with WHERE. If they can be taken together, add :mixed to the table's name."
+            )
+            groups: list[Step] = [(f"_rowid_ {IN_LIST}", [str(rows)]) for rows in sides.values() if rows]
+            self._scale(stack, fields, groups, causes[0], remedy + self._with(stack, "mixed"))
+
+    def _scale(self, stack: Stack, fields: list[Field], groups: list[Step], cause: str, remedy: str) -> None:
+        """Each group is a condition with its values."""
+        for (condition, values), factor in product(groups, (SCALE, 1 / SCALE)):
+            updates = [
+                f"SET {name} = {name} * {factor} WHERE typeof({name}) <> 'text' AND {condition}"
+                for name in (quoted(each.name) for each in fields)
             ]
-            converts = " If the SQL converts them itself, add :mixed to the table's name."
-            self.trials.append(Trial(cause, remedy + converts, steps, allows="scale"))
+            steps: list[Step] = [
+                (f"UPDATE {quoted(table)} {update}", values)
+                for table, _ in self._tables[stack]
+                for update in updates
+            ]
+            self.trials.append(Trial(cause, remedy, steps, allows="scale"))
 
 
 def _adjoin(one: Table, other: Table) -> bool:

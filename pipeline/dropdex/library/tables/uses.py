@@ -33,6 +33,7 @@ class Uses:
         self.aggregated = {
             field for node in self._aggregates for field in self._fields_in(node) if function(node) != "count"
         }
+        self.adds = any(function(node) in ("sum", "total") for node in self._aggregates)
         self.has_star = any(isinstance(node, exp.Star) and not function(node.parent) for node in parsed.nodes)
         self.has_star |= any(isinstance(node, exp.Join) and node.method for node in parsed.nodes)
         self.keys = set[Field]()  # Those by which tables are joined.

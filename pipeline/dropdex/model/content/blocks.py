@@ -7,6 +7,9 @@ from typing import Literal
 # Marks for SQL in a row's `values`. The first begins a figure that is merged with the cell above. The others follow
 # the last cell of a row that is longer than its header, or whose formula adds up its own column.
 DITTO, TOO_LONG, SUM = "〃", "", "∑"
+# In the place of SUM, it begins the rank of a row that is bold or indented. Each step of indentation adds INDENT,
+# and bold print takes off less than that.
+RANK, INDENT = "⇥", 3
 GAP = "[…]"  # A line that stands for lines of a table which a passage leaves out.
 
 

@@ -9,6 +9,7 @@ from dropdex.text.vocabulary import is_caption
 ColumnType = Literal["text", "number", "date"]
 TABLE_FORMATS = ("csv", "xlsx", "xls", "xlsb", "ods")
 LONG_TABLE = 60  # In rows. A document's table of up to a page is searched like the text around it.
+_CITED_CAPTION = 150  # In characters.
 Value = int | float | str | None
 
 
@@ -43,8 +44,11 @@ class Table:
         sheet, page = self.sheet and f"sheet {self.sheet}", self.page and f"page {self.page}"
         if self.last_page != self.page:
             page = f"pages {self.page}-{self.last_page}"
-        caption = (self.caption or "")[:150]
-        if caption and self.page and not is_caption(caption):  # On a page, it is only the nearest text.
+        caption = self.caption or ""
+        caption = caption[:_CITED_CAPTION] + "…" * (len(caption) > _CITED_CAPTION)
+        if caption and (
+            self.sheet or (self.page and not is_caption(caption))
+        ):  # It is only the nearest text.
             caption = f'below "{caption}"'
         return [str(part) for part in (self.part, sheet, page, caption) if part]
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
-from itertools import chain, groupby, pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from dropdex.readers.tables.grid import Row, is_apart
-from dropdex.readers.tables.headers import column_names, header_score, looks_like
+from dropdex.readers.tables.headers import column_names, header_score, looks_like, proved_names
 from dropdex.readers.tables.kinds import are_figures, are_usual_names, column, could_be_names, is_usual, kind
 from dropdex.readers.tables.leads import BANNER, HEAD, LABEL, NAMES
 from dropdex.readers.tables.thresholds import (
@@ -51,16 +51,20 @@ class Shape:
         self._repeats = [
             row.cells for row in header if row.filled > 1
         ]  # As on each page of a printed report.
-        self._records = [
+        self.records = [
             row for row in sample if (row.filled > 1 or self.is_list) and row.cells not in self._repeats
         ]
-        cells = [row.cells for row in self._records]
+        cells = [row.cells for row in self.records]
         self._columns = [column(cells, at) for at in range(min(self.width, JUDGED_COLUMNS))]
         self.figures = [at for at, values in enumerate(self._columns) if are_figures(values)]
 
     @cached_property
     def _counts(self) -> list[Counter[str]]:
         return list(map(Counter, self._columns))
+
+    @cached_property
+    def names(self) -> list[str] | None:
+        return proved_names(self.header, self.width)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -71,7 +75,7 @@ class Shape:
     @cached_property
     def typed_once(self) -> int | None:
         """The column whose value is typed only in the first row of each group."""
-        rows = self._records[len(self.notes) :]
+        rows = self.records[len(self.notes) :]
         for at in range(self.edge, min(self.edge + _KEY_COLUMNS, self.width - 1)):
             values = column((row.cells for row in rows), at)
             is_key = at == self.edge or all(kind(value) in ("year", "date") for value in values)
@@ -87,7 +91,7 @@ class Shape:
         """
         groups: list[list[str]] = []
         at = self.typed_once or 0
-        for row in self._records[len(self.notes) :]:
+        for row in self.records[len(self.notes) :]:
             own, beside = [*row.cells[at : at + 2], "", ""][:2]
             groups += [[]] * bool(own or not groups)
             groups[-1].append(beside)
@@ -101,19 +105,19 @@ class Shape:
     @cached_property
     def notes(self) -> list[Row]:
         """The rows between the names and the first figures, such as units."""
-        first = self._records[: _MAX_NOTES + 1]
+        first = self.records[: _MAX_NOTES + 1]
         notes = list(takewhile(self._is_note, first))
         above_labels = [row for row, same in zip(notes, self.sample, strict=False) if row is same]
         return above_labels if len(notes) < len(first) else []
 
     def _is_note(self, row: Row) -> bool:
         """Whether it has text where figures belong, only units, or more names below a row that has."""
-        if row is self._records[0]:
+        if row is self.records[0]:
             return bool(self._texts(row)) or (
                 row.start > self.edge and could_be_names(row.cells, dashes=True)
             )
         has_figures = any(at < len(row.cells) and row.cells[at] for at in self.figures)
-        return bool(self._texts(row) if has_figures else self._texts(self._records[0]))
+        return bool(self._texts(row) if has_figures else self._texts(self.records[0]))
 
     def _texts(self, row: Row) -> list[str]:
         cells = filter(None, (row.cells[at] for at in self.figures if at < len(row.cells)))
@@ -208,8 +212,8 @@ class Shape:
             each for row, each in zip(self.sample, levels, strict=False) if row.cells not in self._repeats
         ]
         if top.form:  # Without colons, a first row of words may be a header.
-            named = self._records and kind(self._records[0].cells[-1]) == "text"
-            colons = all(row.cells[row.start].endswith(":") for row in self._records)
+            named = self.records and kind(self.records[0].cells[-1]) == "text"
+            colons = all(row.cells[row.start].endswith(":") for row in self.records)
             return Doubt.NONE if top.marked else Doubt.STRUCTURE if named and not colons else Doubt.LABELS
         is_divided = top.earlier or self.typed_once is not None or set(levels) - {None, HEAD}
         return max(
@@ -218,7 +222,7 @@ class Shape:
             *map(self._of_title, top.titles),
             Doubt.STRUCTURE if NAMES in levels else Doubt.NONE,
             Doubt.LABELS
-            if is_divided or any(self._is_irregular(row, top.marked) for row in self._records)
+            if is_divided or any(self._is_irregular(row, top.marked) for row in self.records)
             else Doubt.NONE,
         )
 
@@ -248,43 +252,31 @@ class Shape:
 
     def _of_first_row(self, marked: bool) -> Doubt:
         """Of a table without a header."""
-        if marked or len(self._records) < 2:
+        if marked or len(self.records) < 2:
             return Doubt.LABELS
-        first, second = self._records[:2]
+        first, second = self.records[:2]
         stands_out = first.start > second.start or (first.bold and not second.bold)
-        return Doubt.STRUCTURE if stands_out or header_score(first, self._records[1:]) >= 0 else Doubt.LABELS
+        return Doubt.STRUCTURE if stands_out or header_score(first, self.records[1:]) >= 0 else Doubt.LABELS
 
     def _of_header(self, marked: bool) -> Doubt:
         if marked:
             return Doubt.NONE if self.is_whole or not any(row.merges for row in self.header) else Doubt.LABELS
         if len(self.header) > 1:
             is_named = any(self._is_confirmed(row) for row in self.header)
-            return Doubt.LABELS if is_named and self._has_clear_groups() else Doubt.STRUCTURE
+            return Doubt.LABELS if is_named and self.names else Doubt.STRUCTURE
         if not self._is_confirmed(row := self.header[0]):
             return Doubt.HEADER
         if self._may_be_form(row):
-            is_clear = row.filled == 2 and self.figures and not any(map(self.words, self._records))
+            is_clear = row.filled == 2 and self.figures and not any(map(self.words, self.records))
             return Doubt.LABELS if is_clear else Doubt.STRUCTURE if self.figures else Doubt.HEADER
         return Doubt.NONE if self.is_whole and not row.merges else Doubt.LABELS
-
-    def _has_clear_groups(self) -> bool:
-        """Whether merges tell which columns each group's name covers, or all groups have the same columns."""
-        if any(row.spans for row in self.header):
-            return True
-        typed, filled = (column_names(self.header, self.width, merged=merged) for merged in (True, False))
-        lowest = self.header[-1].spread(self.width)
-        pairs = ((name.removesuffix(own), own) for name, own in zip(filled, lowest, strict=True) if own)
-        groups = {
-            tuple(own for _, own in group) for name, group in groupby(pairs, lambda pair: pair[0]) if name
-        }
-        return typed == filled or len({group for group in groups if len(group) > 1}) < 2
 
     def _is_confirmed(self, row: Row) -> bool:
         """Whether something other than its place shows that the row has names."""
         words = row._replace(cells=["" if is_placeholder(cell) else cell for cell in row.cells])
-        if not self._records or header_score(words, self._records) > 0 or are_usual_names(row.cells):
+        if not self.records or header_score(words, self.records) > 0 or are_usual_names(row.cells):
             return True
-        if row.start > self.edge or (row.bold and not self._records[0].bold):
+        if row.start > self.edge or (row.bold and not self.records[0].bold):
             return True
         return any(_stands_out(name, values) for name, values in zip(row.cells, self._columns, strict=False))
 
@@ -293,7 +285,7 @@ class Shape:
         labels, values = row.cells[self.edge :: 2], row.cells[self.edge + 1 :: 2]
         return (
             len(labels) == len(values)
-            and 0 < len(self._records) <= _MAX_FORM
+            and 0 < len(self.records) <= _MAX_FORM
             and all(labels)
             and not (row.bold or any(map(is_usual, values)) or all(name[:1].islower() for name in row.cells))
             and all((at - self.edge) % 2 for at in self.figures)

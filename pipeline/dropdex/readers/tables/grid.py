@@ -44,6 +44,7 @@ class Row(NamedTuple):
     links: tuple[Link, ...] = ()
     link_columns: tuple[int, ...] = ()  # Where each link is, on a sheet that may hide cells.
     hidden: tuple[HiddenCell, ...] = ()  # Their whole text is in `cells`.
+    jumps: tuple[str, ...] = ()  # The cells that link to a place in the same workbook, such as "Contents".
 
     @property
     def filled(self) -> int:
@@ -62,6 +63,10 @@ class Row(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(filter(None, self.cells))
+
+    @property
+    def has_jump(self) -> bool:
+        return any(cell in self.cells for cell in self.jumps)
 
     @property
     def spans(self) -> list[Merge]:

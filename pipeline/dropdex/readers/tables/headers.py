@@ -56,26 +56,56 @@ def header_end(head: Sequence[Row], end: int) -> int:
 
 def column_names(header: Sequence[Row], width: int, *, merged: bool) -> list[str]:
     """Join the names from top to bottom. Unless `merged`, a group's name may be in its first column only."""
-    levels = [row.spread(width) for row in header]
-    levels[1:] = [["" if name in "-–—" else name for name in level] for level in levels[1:]]
-    if not merged:
-        for index in reversed(range(len(levels) - 1)):
-            _fill_groups(levels[index], levels[index + 1], levels[index - 1] if index else [])
     return [
         squeeze(" ".join(name for name, _ in groupby(filter(None, names))))
-        for names in zip_longest(*levels, fillvalue="")
+        for names in zip_longest(*_levels(header, width, merged), fillvalue="")
     ]
 
 
-def _fill_groups(upper: list[str], lower: Sequence[str], above: Sequence[str]) -> None:
+def proved_names(header: Sequence[Row], width: int) -> list[str] | None:
+    """The names, if the file shows which columns each cell of the header covers.
+
+    A merge shows that, and so do groups that have the same names under them.
+    """
+    typed, filled = _levels(header, width, True), _levels(header, width, False)
+    unproved = [at for at in range(len(header) - 1) if not _are_twins(typed[at], filled[at], filled[at + 1])]
+    # Where a row merges its groups, a cell that it does not merge names its own column.
+    if all(header[at].spans for at in unproved):
+        return column_names(header, width, merged=bool(unproved))
+    return None
+
+
+def _levels(header: Sequence[Row], width: int, merged: bool) -> list[list[str]]:
+    levels = [row.spread(width) for row in header]
+    levels[1:] = [["" if name in "-–—" else name for name in level] for level in levels[1:]]
+    for at in () if merged else reversed(range(len(levels) - 1)):
+        _fill_groups(header[at], levels[at], levels[at + 1], levels[at - 1] if at else [])
+    return levels
+
+
+def _fill_groups(row: Row, upper: list[str], lower: Sequence[str], above: Sequence[str]) -> None:
     """Copy each group's name over the empty cells to its right. The last is no wider than the others."""
-    starts = [index for index, name in enumerate(upper) if name]
+    starts = [index for index, name in enumerate(row.cells) if name and upper[index]]
     widest = max((b - a for a, b in pairwise(starts)), default=len(upper))
-    for start in starts:
+    for start in sorted({*starts} - {merge.start for merge in row.merges}):
         for index in range(start + 1, min(start + widest, len(upper), len(lower))):
             if upper[index] or not (lower[index] and lower[start]) or any(above[index : index + 1]):
                 break
             upper[index] = upper[start]
+
+
+def _are_twins(typed: Sequence[str], filled: Sequence[str], lower: Sequence[str]) -> bool:
+    """Whether each group whose name was copied has the same names as another, and none of them is in no group."""
+    groups = [
+        [*same] for name, same in groupby(range(min(len(filled), len(lower))), filled.__getitem__) if name
+    ]
+    names = [tuple(lower[at] for at in group) for group in groups]
+    times, outside = Counter(names), {own for name, own in zip(filled, lower, strict=False) if not name}
+    return all(
+        times[own] > 1 and outside.isdisjoint(own)
+        for group, own in zip(groups, names, strict=True)
+        if not typed[group[-1]]
+    )
 
 
 def is_upper(row: Row, lower: Row, edge: int) -> bool:
@@ -83,7 +113,7 @@ def is_upper(row: Row, lower: Row, edge: int) -> bool:
 
     `edge` is the table's first column.
     """
-    if is_apart(row, lower) or max(map(len, row.cells)) > MAX_NAME:
+    if is_apart(row, lower) or row.has_jump or max(map(len, row.cells)) > MAX_NAME:
         return False
     if row.filled == 1:
         # A title begins at the table's left edge, or reaches beyond its right edge.
@@ -188,8 +218,8 @@ def _has_placeholder(row: Row) -> bool:
     """Whether the row has a placeholder such as "n/a", and so may be data with missing numbers."""
     return any(
         is_placeholder(cell) or not any(map(str.isalpha, cell))
-        for cell in row.cells
-        if cell and cell not in "#%"
+        for at, cell in enumerate(row.cells)
+        if cell and cell not in "#%" and not _in_year_series(row.cells, at)
     )
 
 

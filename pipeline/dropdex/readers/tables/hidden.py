@@ -166,4 +166,4 @@ class View:
                     self._counted_columns.add(column)
                     self._leave_out(LeftOut.HIDDEN_COLUMN)
             del cells[columns.start : columns.stop]
-        return Row(row.number, cleaned(cells), bold=row.bold, links=links)
+        return Row(row.number, cleaned(cells), bold=row.bold, links=links, jumps=row.jumps)

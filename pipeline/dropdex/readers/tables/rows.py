@@ -6,12 +6,14 @@ from itertools import compress, count, groupby
 
 from dropdex.model.content.blocks import DITTO, GAP, Block, Shown, TableHead
 from dropdex.model.content.grids import line_of
+from dropdex.readers.tables import proof
 from dropdex.readers.tables.checks import Doubt, Shape
 from dropdex.readers.tables.columns import SHARED, Columns, clipped
 from dropdex.readers.tables.grid import Row, RowStream
 from dropdex.readers.tables.headers import MAX_NAME, column_names
 from dropdex.readers.tables.kinds import kind
 from dropdex.readers.tables.leads import BANNER, HEAD, LABEL, NAMES, Lead
+from dropdex.readers.tables.notes import without_notes
 from dropdex.readers.tables.thresholds import LABEL_LOOKAHEAD, MAX_TITLE, SAMPLE_ROWS
 from dropdex.readers.tables.tops import Top
 from dropdex.text.cells import kind as cell_kind
@@ -33,6 +35,10 @@ class TableLocation:
     sheet: str | None = None
     numbered: bool = False
 
+    @property
+    def in_workbook(self) -> bool:
+        return self.numbered and self.sheet is not None
+
     def titled(self, caption: str, unit: str) -> "TableLocation":
         """Brackets tell the unit from a section."""
         titles = (caption, unit and f"({unit})")
@@ -52,14 +58,23 @@ class Writer:
     def __init__(self, top: Top, body: Iterable[Row], location: TableLocation, head: TableHead) -> None:
         self._top, self._location, self._body = top, location, RowStream(body)
         shape = self._shape = Shape(top.header, self._body.peek(SAMPLE_ROWS))
+        self._below: list[Row] = []  # The notes, once the body has been read.
+        if location.numbered and not top.form:
+            self._body = RowStream(without_notes(self._body, shape, self._below))
+            if (sample := self._body.peek(SAMPLE_ROWS)) != shape.sample:
+                shape = self._shape = Shape(top.header, sample)
         self._levels = shape.levels(top)
-        doubt = shape.doubt(top, self._levels)
+        doubt = max(
+            shape.doubt(top, self._levels), proof.doubt(shape, top) if location.in_workbook else Doubt.NONE
+        )
         self._is_grid, self.unsure = doubt > Doubt.NONE, doubt >= Doubt.HEADER
         self.for_next = top.for_next(shape.notes, not self.unsure)
         self._titles, earlier = top.main_titles, top.earlier or Top()
         over = [row for row in self._titles if row.start > shape.edge]
         header = [*over, *top.header] if self.unsure and top.header else top.header
-        names = column_names(header, shape.width, merged=top.marked or any(row.spans for row in header))
+        proved = None if self.unsure or top.marked else shape.names
+        merged = top.marked or any(row.spans for row in header)
+        names = proved or column_names(header, shape.width, merged=merged)
         # A note in the header is given once, since a name is repeated with every row.
         self._notes = [name for name in dict.fromkeys(names) if len(name) > _MAX_LINE]
         names = [clipped(name, MAX_NAME) if len(name) > _MAX_LINE else name for name in names]
@@ -104,6 +119,8 @@ class Writer:
             ):
                 level = self._late_level(row, apart)
             yield self._in_grid(row, level, apart) if self._is_grid else self._labelled(row)
+        for row in self._below:
+            yield replace(self._location.line(" | ".join(filter(None, row.cells)), row), topic=self._title)
         if self._unused:  # The names of columns without values are often notes. A grid has shown them.
             unused = " | ".join(self._columns.head.columns[at] for at in sorted(self._unused))
             shown = Shown("", lead.head) if self._is_grid and not self._opening else None

@@ -9,6 +9,7 @@ from dropdex.readers.tables.embedded import is_form
 from dropdex.readers.tables.grid import Row, RowStream, is_apart
 from dropdex.readers.tables.headers import find_header, header_score, is_upper
 from dropdex.readers.tables.kinds import are_usual_names, column, could_be_names, kind
+from dropdex.readers.tables.proof import is_named_list
 from dropdex.readers.tables.regions import regions
 from dropdex.readers.tables.rows import TableLocation, Writer
 from dropdex.readers.tables.thresholds import (
@@ -19,6 +20,7 @@ from dropdex.readers.tables.thresholds import (
     SAMPLE_ROWS,
 )
 from dropdex.readers.tables.tops import Top, caption_and_unit
+from dropdex.text.vocabulary import is_caption
 
 _HEAD_CHARACTERS = 1 << 20  # A sample of long rows ends sooner, to bound memory.
 _LOOKAHEAD = 12  # In rows. They show whether another table begins: titles, a header and some data.
@@ -35,8 +37,15 @@ def sheet_blocks(
     """No cell is dropped. If `header` is set, the rows are one table."""
     above: Writer | None = None
     for region in regions(rows) if header is None else [rows]:
-        stream, known, table = RowStream(region), None, None
+        stream, known, table, is_prose = RowStream(region), None, None, False
         while head := _head(stream, whole=header is not None, known=known):
+            is_lone = location.in_workbook and header is None and all(row.filled == 1 for row in head)
+            if is_prose := is_lone and (is_prose or not is_named_list(head)):
+                end = max(len(head) - MAX_TITLES, 1) if stream.peek(1) else len(head)  # A table may follow.
+                yield from (location.line(row.text, row) for row in head[:end])
+                stream.put_back(head[end:])
+                known = None
+                continue
             if header is None and (is_form(head) or (table and _are_labelled_values(head, table))):
                 yield from Writer(Top(form=True), head, location, TableHead(())).blocks()
                 known = None
@@ -44,7 +53,7 @@ def sheet_blocks(
             earlier = (above.for_next if table else Top()) if above else None
             table = _Table(head, header, known)
             top = Top(table.titles, table.header, marked=header is not None, earlier=earlier)
-            described = TableHead((), *caption_and_unit(table.titles))
+            described = TableHead((), *table.caption_and_unit())
             above = Writer(top, table.body(stream, alone=header is not None), location, described)
             if above.unsure and table.header and header is None and details is not None:
                 details.setdefault("header", f"row {table.header[-1].number} (guessed)")
@@ -102,6 +111,16 @@ class _Table:
         self.titles, self.header, self._sample = head[:start], head[start:end], head[end:]
         self.next_header: int | None = None
         self._body = Shape(self.header, self._sample)
+
+    def caption_and_unit(self) -> tuple[str, str]:
+        """Text above one column may be about that column alone. A unit often stands at the right edge."""
+        edge = max([self._body.edge, *(row.start for row in self._body.records[:1])])
+        titles = [row for row in self.titles if not row.has_jump]
+        left = [row for row in titles if row.start <= edge]
+        caption, unit = caption_and_unit(left)
+        if numbered := [at for at, row in enumerate(left) if is_caption(row.text)]:
+            caption = caption_and_unit(left[numbered[-1] :])[0]
+        return caption, unit or caption_and_unit(row for row in titles if row.end >= self._body.width)[1]
 
     def body(self, stream: RowStream, *, alone: bool) -> Iterator[Row]:
         """Take rows until another table begins, unless this one is `alone`."""

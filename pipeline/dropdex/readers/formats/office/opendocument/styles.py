@@ -57,7 +57,8 @@ class Styles:
             stated = {} if kind == "text-properties" else properties(part)
             # A shape has its own padding and fill.
             if kind == "paragraph-properties" and family != "paragraph":
-                found |= {key: stated[key] for key in ("text-align", "writing-mode") if key in stated}
+                keys = ("text-align", "writing-mode", *["margin-left"] * (family == "table-cell"))
+                found |= {key: stated[key] for key in keys if key in stated}
             else:
                 found |= stated
         return found

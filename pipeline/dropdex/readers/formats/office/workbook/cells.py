@@ -1,11 +1,12 @@
 """Makes rows of text from values and their styles, and marks the text that cannot be seen."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
-from dropdex.model.content.blocks import SUM, Block, Link
+from dropdex.model.content.blocks import INDENT, RANK, SUM, Block, Link
 from dropdex.model.content.left_out import LeftOut
 from dropdex.readers.formats.office.cell_values import cell_text, has_colour, in_full, shows_nothing
 from dropdex.readers.formats.office.runs import Look, Run, joined
@@ -17,6 +18,9 @@ from dropdex.text.cleaning import SUPERSCRIPTS, clean, is_address, squeeze
 
 _NORMAL_WEIGHT = 400
 _COLUMN_LETTERS = 8  # As many as a column of the usual width holds.
+_LABEL_COLUMNS = 4
+_RANKED_ROWS = 10_000  # A longer sheet is an export, and no report.
+_LABEL = re.compile(r"([\s.]{2,}|\.|)\s?.{0,12}?[^\W\d]")  # One space before it is a slip.
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Style:
     number_format: str = ""
     font: Look = Look()  # noqa: RUF009 (a tuple)
     fill: Paint | None = WHITE  # None if it is not known.
+    indent: int = 0
 
     @cached_property
     def is_plain(self) -> bool:
@@ -57,6 +62,8 @@ def as_calculated(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
             block = replace(block, values=tuple(getattr(cell, "in_full", cell) for cell in block.values))
         if block.row in layout.sums and block.values:
             block = replace(block, values=(*block.values, SUM))
+        elif block.row in layout.ranks and block.values:
+            block = replace(block, values=(*block.values, f"{RANK}{layout.ranks[block.row]}"))
         yield block
 
 
@@ -125,7 +132,19 @@ def rows(cells: Iterable[Cells], layout: Layout, from_1904: bool) -> Iterator[Ro
                 texts[column] = cell = Scaled(texts[column])
                 cell.in_full = scaled[column]
             row = Row(number, texts, (), styles[len(texts) - 1].font.bold, (), (), tuple(hidden))
+            if number <= _RANKED_ROWS and (rank := _rank(row, values, styles)):
+                layout.ranks[number] = rank
             yield _linked(row, layout.links.pop(number)) if number in layout.links else row
+
+
+def _rank(row: Row, values: Sequence[Value], styles: Sequence[Style]) -> int:
+    """A report sets its totals in bold, and indents their parts: by a style, by spaces or by dots."""
+    indent = 0
+    for value, style in zip(values[:_LABEL_COLUMNS], styles, strict=False):
+        text = value[0][0] if isinstance(value, tuple) and value else value
+        if isinstance(text, str) and (found := _LABEL.match(text)):
+            indent += style.indent + len(found[1])
+    return INDENT * indent - styles[row.start].font.bold - row.bold
 
 
 def _runs_on_to_fill(values: Sequence[Value], styles: Sequence[Style], column: int, text: str) -> bool:
@@ -146,11 +165,15 @@ def _runs(value: str | float | RichText, style: Style, from_1904: bool) -> list[
     return runs
 
 
-def _linked(row: Row, links: Iterable[tuple[int, Link]]) -> Row:
+def _linked(row: Row, links: Sequence[tuple[int, Link]]) -> Row:
     shown = {cell.column: cell.shown for cell in row.hidden if cell.shown}
     found = [
         (column, Link(shown.get(column) or link.text or squeeze(row.cells[column]), link.url))
         for column, link in sorted(dict.fromkeys(links), key=lambda pair: pair[0])
         if column < len(row.cells) and row.cells[column] and is_address(link.url)
     ]
-    return row._replace(links=tuple(link for _, link in found), link_columns=tuple(at for at, _ in found))
+    return row._replace(
+        links=tuple(link for _, link in found),
+        link_columns=tuple(at for at, _ in found),
+        jumps=tuple(row.cells[at] for at, link in links if at < len(row.cells) and link.url[:1] == "#"),
+    )

@@ -79,11 +79,13 @@ class Layout:
     lacks_results: bool = False
     has_scaled: bool = False
     sums: set[int] = field(default_factory=set)  # The rows in which a formula adds up its own column.
+    ranks: dict[int, int] = field(default_factory=dict)  # Of the rows that are bold or indented.
     calculated: set[str] = field(
         default_factory=set
     )  # The columns in which a formula has a result other than 0.
 
     def link(self, cell: Merge, address: str, fragment: str | None = None) -> None:
+        """Without an address, it leads to a place in the same workbook."""
         self.links[cell.top].append((cell.start, Link("", f"{address}#{fragment}" if fragment else address)))
 
     def hidden(self) -> Hidden:

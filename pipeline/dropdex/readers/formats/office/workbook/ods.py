@@ -162,7 +162,9 @@ class _Book:
         for key in ((kind, stated.get("data-style-name", "")) for kind in _NUMBER_STYLES if is_number):
             if ink := self._styles.look(Look(), *key).ink:  # A number format's colour replaces the font's.
                 font = font._replace(ink=Fill.UNKNOWN if "condition" in self._styles.get(*key) else ink)
-        return Style("", font._replace(shading=None), paint)
+        return Style(
+            "", font._replace(shading=None), paint, round(points(stated.get("margin-left", "")) or 0)
+        )
 
     def _runs(self, cell: Element, font: Look) -> Iterator[Run]:
         for each in paragraphs(cell):

@@ -1,4 +1,4 @@
-"""Excel 97-2003 workbooks, on xlrd."""
+"""Excel workbooks up to 2003, on xlrd."""
 
 import io
 import re
@@ -20,7 +20,7 @@ from dropdex.readers.items import Item, Picture
 from dropdex.readers.tables import Merge
 from dropdex.readers.visibility import MIN_POINTS, WHITE
 
-_BIFF8 = 80  # xlrd's number for the format of Excel 97.
+_BIFF5, _BIFF8 = 50, 80  # xlrd's numbers for the formats of Excel 5 and 97.
 _RECORD = struct.Struct("<HH")
 # The records that xlrd skips, as [MS-XLS] numbers them.
 _BEGIN, _END, _FILTER_MODE, _PIVOT_TABLE, _BACKGROUND = 0x809, 0x0A, 0x9B, 0xB0, 0xE9
@@ -70,7 +70,7 @@ def _style(entry: xlrd.formatting.XF, fonts: dict[int, Look], book: xlrd.Book) -
     number_format = (stated and stated.format_str) or BUILT_IN_FORMATS.get(entry.format_key, "")
     solid = book.colour_map.get(entry.background.pattern_colour_index)
     fill = {0: WHITE, 1: solid}.get(entry.background.fill_pattern)
-    return Style(number_format, fonts.get(entry.font_index, Look()), fill)
+    return Style(number_format, fonts.get(entry.font_index, Look()), fill, entry.alignment.indent_level)
 
 
 def _cells(
@@ -104,9 +104,9 @@ def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
     for index, column in sheet.colinfo_map.items():
         layout.columns.add(index, index + 1, column.outline_level, bool(column.hidden or not column.width))
     for link in sheet.hyperlink_list:
-        if link.type == "url":
+        if link.type in ("url", "workbook"):
             cell = Merge(link.frowx + 1, link.lrowx + 1, link.fcolx, link.lcolx + 1)
-            layout.link(cell, link.url_or_path, link.textmark)
+            layout.link(cell, link.url_or_path if link.type == "url" else "", link.textmark)
     layout.comments = [(index + 1, note.text) for (index, _), note in sorted(sheet.cell_note_map.items())]
     tables, is_filtered = [], False
     for kind, data in _skipped_records(sheet, book):
@@ -129,6 +129,8 @@ def _layout(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Layout:
 
 
 def _skipped_records(sheet: xlrd.sheet.Sheet, book: xlrd.Book) -> Iterator[tuple[int, bytes]]:
+    if book.biff_version < _BIFF5:  # It has none of them, and xlrd keeps no stream.
+        return
     data, at, depth = book.mem, book._sh_abs_posn[sheet.number], 0
     last = len(data) - _RECORD.size
     while at <= last:

@@ -188,9 +188,9 @@ def _add(layout: Layout, element: Element, addresses: dict[str, str], last_filte
         layout.merges += _areas(element)
     elif name == "conditionalFormatting":
         layout.conditional += areas((element.get("sqref") or element.findtext("{*}sqref") or "").split())
-    elif name == "hyperlink" and (address := addresses.get(attribute(element, "id") or "")):
+    elif name == "hyperlink":
         for cell in _areas(element):
-            layout.link(cell, address, element.get("location"))
+            layout.link(cell, addresses.get(attribute(element, "id") or "", ""), element.get("location"))
     elif name == "picture":
         layout.recoloured.append(WHOLE_SHEET)
 

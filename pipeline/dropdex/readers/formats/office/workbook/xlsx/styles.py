@@ -3,7 +3,7 @@
 from xlrd.formatting import excel_default_palette_b8
 
 from dropdex.readers.formats.office.cell_values import BUILT_IN_FORMATS
-from dropdex.readers.formats.office.markup import TRUE, Element, children, number, tag
+from dropdex.readers.formats.office.markup import TRUE, Element, attribute, children, number, tag, whole
 from dropdex.readers.formats.office.package import Package
 from dropdex.readers.formats.office.runs import Look
 from dropdex.readers.formats.office.theme import Palette, lightened
@@ -54,6 +54,7 @@ class Styles:
                 formats.get(each.get("numFmtId", ""), ""),
                 fonts.get(each.get("fontId", "0"), Look()),
                 fills.get(each.get("fillId", "0")),
+                whole(attribute(each.find("{*}alignment"), "indent")),
             )
 
     def _font(self, element: Element) -> Look:
