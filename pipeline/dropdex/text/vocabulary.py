@@ -63,7 +63,7 @@ LANGUAGES = {
         unit_columns="units?(?: of measure)?|uom",
         scales="thousands?|[bm]illions?|lakhs?|crores?",
         units=r"nos?\.?|numbers?|count|per ?cent(?:ages?)?|rates?|ratio|index|dollars|pounds|euros|tonnes|tons|hectares"
-        "|ha|acres|kg|km|litres|hours|days|years|[kmgt]wh",
+        "|shares|ha|acres|kg|km|litres|hours|days|years|[kmgt]wh",
         tables=r"table|tab\.|exhibit|schedule",
         continued="continued|cont['’]?d?",
         pictures=r"figure|fig\.?|chart|graph|image|photo|diagram",
@@ -232,7 +232,7 @@ _UNIT_LINE = (
     r"(?: [^\s()]+){0,3}(?:(?:[.,;:]| [-–(]| (?:of|except|unless)\b).{0,120})?|units?:.+"
 )
 _UNIT_NAME = (
-    rf"(?i)[(\[]?(?:(?:{_MONEY}(?: ?(?:[km]|[bm]n))?|{_SCALE}|%|{words('units')})(?: of)? ?){{1,3}}"
+    rf"(?i)[(\[]?(?:{_IN})?(?:(?:{_MONEY}(?: ?(?:[km]|[bm]n))?|{_SCALE}|%|{words('units')})(?: of)? ?){{1,3}}"
     r"(?:(?:/|per ).{1,30})?[)\]]?"
 )
 _NOTE = rf"(?i)(?:{words('notes')}(?: ?\d+)?\s*:|[*†‡©]|\(\d+ rows?|{words('footers')}\b)"

@@ -291,7 +291,7 @@ def test_struck_out_words_in_a_cell_are_marked(read):
         sheet = book.add_worksheet()
         sheet.write("A1", "Notice")
         sheet.write_rich_string("A2", book.add_format({"font_strikeout": True}), "three", " six")
-    assert read(buffer.getvalue(), "a.xlsx").texts == ["Notice: ~~three~~ six"]
+    assert read(buffer.getvalue(), "a.xlsx").texts == ["Notice", "~~three~~ six"]
 
 
 def test_a_struck_out_cell_is_marked(read, saved):

@@ -31,6 +31,7 @@ _MORE_ROWS = 1.2  # A category with so many times the usual rows may be large fo
 _MIN_PARTS = 3  # Two rows add up to a third by chance.
 _MIN_COLUMNS = 3  # So many columns do not agree by chance, even if the others have rates.
 _MIN_REGIONS = 5  # Fewer rows beside a nation are no list of its parts.
+_MIN_ENDINGS = 0.02  # Of the labels. Fewer may end like a unit by chance, as "Lee, Ha" does.
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,30})[)\]]\W*$|, ([^,]{1,30})$")
 _PERIODS = {
     "years": rf"(?:FY ?)?{YEAR}(?:[-–/](?:\d\d|{YEAR}))?",
@@ -83,6 +84,7 @@ def examine(
         if not rows.is_confirmed:
             mixture = rows.by_unit(texts) or rows.by_section(looks) or rows.by_period() or rows.over_total()
             largest = rows.label(max(rows.items, key=lambda n: rows.figures[n][-1])) if rows.items else ""
+            largest = "" if re.search(YEAR, largest) else largest  # It is a series.
     found |= {number: OddRow(number, "doubt", label) for number, label in doubts.items()}
     return Report(sorted(found.values()), mixture, largest)
 
@@ -137,7 +139,11 @@ class _Rows:
         self.is_confirmed = any(all(n in each for n in self.items[:1] + self.items[-1:]) for each in added)
 
     def label(self, number: int) -> str:
-        return label_of(self._cells[number])
+        """A name says more than the code before it."""
+        names = [
+            cell for cell in self._cells[number] if isinstance(cell, str) and re.search(r"[^\W\d]{3}", cell)
+        ]
+        return label_of(names or self._cells[number])
 
     def standing_out(self, ranks: dict[int, int], texts: list[int]) -> Iterator[int]:
         """The rows that are bolder than one beside them, or begin further left than the next."""
@@ -159,11 +165,13 @@ class _Rows:
         """A nation in a list that has no foreign country stands beside its own regions."""
         nation = re.compile(rf"(?i)\W*{words('nations')}(?:[\W\d¹²³⁴-⁹]*|\W+\w\W+|\W+{words('totals')})")
         abroad = re.compile(rf"(?i){words('abroad')}\b")
+        if any(abroad.match(str(self._cells[number][at])) for at in texts for number in self.items):
+            return
         for at in texts:
             names = {number: str(cell) for number in self.items if (cell := self._cells[number][at])}
             times = Counter(names.values())
             found = {name for name in times if nation.fullmatch(name)}
-            if found and len(times) - len(found) >= _MIN_REGIONS and not any(map(abroad.match, times)):
+            if found and len(times) - len(found) >= _MIN_REGIONS:
                 usual = _MORE_ROWS * median(times.values())
                 yield from (n for n, name in names.items() if name in found and times[name] <= usual)
 
@@ -178,7 +186,8 @@ class _Rows:
             units = {cell: _unit(cell) for cell in {*cells.values()}}
             alone = sum(units[cell] == cell != "" for cell in cells.values())
             # One label such as "Number" among others is no column of units.
-            if 2 * alone >= len(cells) or any(unit not in ("", cell) for cell, unit in units.items()):
+            endings = sum(units[cell] not in ("", cell) for cell in cells.values())
+            if 2 * alone >= len(cells) or endings >= _MIN_ENDINGS * len(cells):
                 keys = {number: units[cell].lower() for number, cell in cells.items()}
                 if mixture := _mixture("are in different units", keys):
                     return mixture
@@ -187,8 +196,11 @@ class _Rows:
     def by_section(self, looks: Looks) -> Mixture | None:
         """A label above some rows may change what they measure, or divide the same whole in another way."""
         keys, section, items = dict[int, str](), "", {*self.items}
+        # A label needs rows below it. If the table ends with a bare row, such rows are records without figures.
+        last = max((n for n in self._cells if n not in self._odd or self._odd[n].kind != "note"), default=0)
         for number in self._cells:
-            if number in looks.bare and (number in self._odd or 1 in looks.bare or looks.ranks.get(number)):
+            is_label = last not in looks.bare and (number in self._odd or 1 in looks.bare)
+            if number in looks.bare and (is_label or looks.ranks.get(number)):
                 section = f"{self.label(number)} (from rowid {number})"
             elif number in items:
                 keys[number] = section
@@ -228,9 +240,13 @@ def _unit(label: str) -> str:
 
 
 def _period(cells: Sequence[Value]) -> str:
-    """The shortest that a row's first cells name."""
-    texts = [str(cell) for cell in cells if cell]
-    if any(month_number(re.sub(YEAR, "", text).strip(" -")) for text in texts):
+    """The shortest that a row's first cell names, or the label beside a year."""
+    texts = [str(cell) for at, cell in enumerate(cells) if cell and (not at or isinstance(cell, str))]
+    if len(texts) > 1 and not re.fullmatch(_PERIODS["years"], texts[0]):
+        del texts[1]
+    # Three letters alone may be a name, as Jan is.
+    if any(map(re.compile(YEAR).search, texts)) and month_number(re.sub(YEAR, "", texts[-1]).strip(" -")):
         return "months"
-    found = (name for name, form in reversed(_PERIODS.items()) for text in texts if re.fullmatch(form, text))
-    return next(found, "") if len(texts) < 2 or re.fullmatch(_PERIODS["years"], texts[0]) else ""
+    return next(
+        (name for text in texts[::-1] for name, form in _PERIODS.items() if re.fullmatch(form, text)), ""
+    )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 MAX_ROWS = 500  # In a longer table, too many rows equal some sum by chance.
 _MAX_ADDENDS, _MAX_SECTIONS = 100, 50
 _MIN_SECTION = 6  # In rows. Hardly any item is as large as so many others together.
+_LABELLED_SHARE = 1 / 8  # Of a total's figures, so many must add up. The others may be rates.
 _EXACT, _ROUNDING, _MEAN_ROUNDING = 1e-9, 2e-5, 5e-3  # As shares of the figure.
 
 
@@ -59,7 +60,8 @@ class Sheet:
                 axis=1
             )
             best = int(equal.argmax())
-            if is_total := equal[best] and (suspects.get(number) or 2 * equal[best] >= np.count_nonzero(own)):
+            needed = np.count_nonzero(own) * (_LABELLED_SHARE if suspects.get(number) else 1 / 2)
+            if is_total := equal[best] and equal[best] >= needed:
                 yield number, range(number - step * (at - tried[best]), number, step)
             if is_total or number in presumed or number not in suspects:
                 starts.append(done)

@@ -20,6 +20,7 @@ MAX_FIGURES, _MAX_WIDTH = 12, 200  # In columns, of those that are added up and 
 _MAX_LONE_SHARE = 0.5  # Of the rows. More rows of one cell are records with empty cells.
 _MIN_SENTENCE = 3  # In words.
 _MAX_TRAILING = 4  # In rows, of those that follow a table: its notes, or a count below its total.
+_MAX_TOTAL_TEXTS = 3  # In cells. A row that says more may be a record, and add up by chance.
 _LONGER = 4  # In characters. A lone cell that is so much longer than its column's others may be no record.
 _TOTAL = rf"(?:{words('totals')}|sum|gesamt\w+)[\d¹²³⁴-⁹]?"  # It may have a footnote.
 _GRADES = {
@@ -53,6 +54,7 @@ class _Suspect(NamedTuple):
     empty: tuple[int, ...]  # Of the columns that most rows fill.
     is_record: bool  # It has all that the other rows have, and that is more than a label.
     has_date: bool
+    texts: int  # The number of its cells that have words.
 
     @property
     def group(self) -> object:
@@ -192,8 +194,9 @@ def _suspects(
         best = min(matches, key=lambda found: found.lastindex or 0, default=None)
         empty = tuple(at for at in usual[:LABEL_COLUMNS] if row[at] is None)
         has_date = any(columns[at].orders is not None and str(row[at])[:4].isdecimal() for at in usual)
+        worded = len({cell for at, cell in enumerate(row) if cell and not columns[at].is_typed})
         label, grade = (best[0], best.lastgroup or "") if best else (label_of(row), "")
-        yield _Suspect(number, label, grade, empty, len(usual) > 1 and not empty, has_date)
+        yield _Suspect(number, label, grade, empty, len(usual) > 1 and not empty, has_date, worded)
 
 
 def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
@@ -235,9 +238,10 @@ def _totals(suspects: list[_Suspect], table: sums.Sheet) -> Iterator[OddRow]:
             )
             is_named = grade in ("name", "worded") and not (each.has_date and each.is_record)
             kind = "doubt" if is_like_totals or is_bare or is_whole or is_named else None
+        is_full = each.texts > _MAX_TOTAL_TEXTS
         if kind and table.has_figures(each.number):
-            yield OddRow(each.number, kind, each.label)
-        elif grade == "exact" and not each.is_record:
+            yield OddRow(each.number, "doubt" if is_full else kind, each.label)
+        elif grade == "exact" and not (each.is_record or is_full):
             yield OddRow(each.number, "total", each.label)
 
 

@@ -21,7 +21,7 @@ SHARED = " (merged with the row above)"  # Repeated as it is, a figure would pas
 class Columns:
     def __init__(self, shape: Shape, above: Sequence[Row], head: TableHead, on_sheet: bool) -> None:
         """`head` names each column up to the shape's width. The grid also has room for the rows `above`."""
-        self._shape = shape
+        self._shape, self._has_rows = shape, False
         # A sheet's margin and spacer columns are not part of the table.
         used = _used([head.columns, *(row.cells for row in shape.sample)])
         self.kept = used if on_sheet else list(range(shape.width))
@@ -36,6 +36,8 @@ class Columns:
 
     def values(self, row: Row) -> tuple[str, ...]:
         cells = self._spread(row) if row.merges else row.cells
+        # A first row that continues a table would join the previous one.
+        continues, self._has_rows = self._has_rows or self.head.continues, True
         if self._is_whole and len(cells) <= len(self.kept):
             return tuple(cells) + ("",) * (len(self.kept) - len(cells))
         values = [cells[at] if at < len(cells) else "" for at in self.kept]
@@ -43,7 +45,9 @@ class Columns:
             added = sorted(set(compress(count(), cells)).difference(self.kept))
             self.kept += added
             self._is_whole = False
-            self.head = replace(self.head, columns=self.head.columns + ("",) * len(added), continues=True)
+            self.head = replace(
+                self.head, columns=self.head.columns + ("",) * len(added), continues=continues
+            )
             values += (cells[at] for at in added)
         return tuple(values)
 

@@ -123,7 +123,7 @@ def is_upper(row: Row, lower: Row, edge: int) -> bool:
     repeats = len(set(filter(None, lower.cells))) < lower.filled
     lacks = any(upper and not name for upper, name in zip_longest(row.cells, lower.cells))
     # Notes above a table begin in its first column, where a row of groups has nothing to group.
-    grouped = len(row.spans) > 1 or any(merge.start == row.start for merge in row.merges)
+    grouped = len(row.spans) > (row.start <= edge) or any(merge.start == row.start for merge in row.merges)
     return grouped or repeats or lacks or row.start > lower.start or _divides(row, lower)
 
 

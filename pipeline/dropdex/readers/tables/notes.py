@@ -8,7 +8,8 @@ from dropdex.readers.tables.grid import Row
 from dropdex.text.cells import kind
 from dropdex.text.vocabulary import is_note
 
-_MARK = re.compile(r"[(\[]?(?:\d\d?|[a-z]|[^\w\s]{1,3})[)\]./]? |[⁰¹²³⁴-⁹]")  # It begins a footnote.
+_MARK = re.compile(r"[(\[]?(?:\d\d?|[a-z]|[^\w\s]{1,3})[)\]./]? ")  # It begins a footnote.
+_SURE_MARK = re.compile(r"[¹²³⁴-⁹]|[(\[](?:\d\d?|[a-z])[)\]] ")
 _MAX_NOTES = 500  # In rows, which are held back to see whether the table goes on.
 _LONGER = 2  # Times the length of the longest label. A cell that is so long is no label.
 _MIN_SENTENCE = 40  # In characters.
@@ -46,7 +47,7 @@ def _is_text(row: Row, usual: int, has_figures: bool) -> bool:
 
 
 def _is_footnote(row: Row) -> bool:
-    return len(row.text) > _MIN_SENTENCE and bool(_MARK.match(row.text))
+    return bool(_SURE_MARK.match(row.text) or (len(row.text) > _MIN_SENTENCE and _MARK.match(row.text)))
 
 
 def _stands_apart(row: Row, apart: bool, longest: int) -> bool:

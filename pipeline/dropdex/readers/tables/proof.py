@@ -13,12 +13,15 @@ from dropdex.readers.tables.grid import Row, is_apart
 from dropdex.readers.tables.kinds import are_figures, are_usual_names, column, is_usual, kind
 from dropdex.readers.tables.thresholds import JUDGED_COLUMNS, MAX_LATER_NAME, MIN_PATTERN
 from dropdex.readers.tables.tops import Top
+from dropdex.text.cells import kind as cell_kind
 from dropdex.text.vocabulary import is_unit, is_unit_name
 
 _MAX_LIST_WORDS = 6  # A cell with more is a line of prose, and no item of a list.
 _MIN_WORD_ROWS = 12  # A table of words with fewer rows may be notes with their labels.
 _MIN_TITLE = 50  # In characters.
 _MAX_NAMELESS = 0.15  # Of the columns.
+_MAX_LONE = 0.05  # Of the records. A table of words with more lone cells is a page of text.
+_PIVOT = re.compile(r"(?i)(?:sum|count|average|min|max) of ")  # Excel's line above a pivot table's names.
 _COLUMN_NUMBER = re.compile(r"[-(\[]?(\d{1,3})[)\]]?")
 
 
@@ -71,6 +74,8 @@ def _has_names(shape: Shape) -> bool:
     empty = {at for at, count in enumerate(filled) if names[at] and not count}
     if any(empty & {at - 1, at + 1} for at in unnamed):
         return False  # The name stands beside its column.
+    if shape.edge in empty and len(shape.header) > 1:
+        return False  # The first cells name the rows of the header, as in a pivot table.
     is_named = len(unnamed) + len(own) - len({*own}) <= _MAX_NAMELESS * len(own)
     return is_named and (len(own) > 1 or shape.is_list or bool(_values(shape)))
 
@@ -81,30 +86,33 @@ def _is_header_whole(shape: Shape, top: Top) -> bool:
     first = min(_values(shape), default=shape.width)
     # A long line may be a title that leaves the first column free.
     above = [row for row in above if row.filled > 1 or row.start > first or len(row.text) <= _MIN_TITLE]
+    above = [row for row in above if not _PIVOT.match(row.text)]
     cells = (cell for row in above for cell in row.cells[first:] if cell and cell not in row.jumps)
     return all((is_unit(cell) or is_unit_name(cell)) and "%" not in cell for cell in cells)
 
 
 def _has_records(shape: Shape) -> bool:
-    """Whether the rows below are data, and not more of the header or a list of the workbook's sheets."""
+    """Whether the rows below are data, and not more of the header, a list of sheets or a page of text."""
     records = shape.records
     if not records or _numbers_columns(records[0]):
         return False
-    has_numbers = any(kind(cell) == "number" for row in records for cell in row.cells[shape.edge + 1 :])
+    has_numbers = any(cell_kind(cell) == "figure" for row in records for cell in row.cells[shape.edge + 1 :])
+    has_numbers &= bool(_values(shape))
     is_contents = 2 * sum(row.has_jump for row in records) > len(records)
-    return has_numbers or not (is_contents or (len(shape.header) > 1 and len(records) < MIN_PATTERN))
+    is_ragged = sum(row.filled == 1 for row in shape.sample) > _MAX_LONE * len(records) and not shape.is_list
+    return has_numbers or not (
+        is_contents or is_ragged or (len(shape.header) > 1 and len(records) < MIN_PATTERN)
+    )
 
 
 def _numbers_columns(row: Row) -> bool:
-    """Whether it reads "(1), (2), (3)"."""
+    """Whether it reads "(1), (2), (3)". The count may begin again in each group."""
     found = [_COLUMN_NUMBER.fullmatch(cell) for cell in filter(None, row.cells[1:])]
     numbers = [int(each[1]) for each in found if each]
-    is_run = all(b == a + 1 for a, b in pairwise(numbers)) and MIN_PATTERN <= len(numbers) >= len(found) - 1
-    return (
-        is_run
-        and numbers[0] <= MIN_PATTERN
-        and not (row.cells[0][:1].isalpha() and row.cells[-1].isdecimal())
-    )
+    if len(numbers) < max(MIN_PATTERN, len(found) - 1) or numbers[0] > MIN_PATTERN:
+        return False
+    is_run = all(b in (a + 1, numbers[0]) for a, b in pairwise(numbers)) and numbers[2] == numbers[0] + 2
+    return is_run and not (len(row.cells[0]) > 1 and row.cells[0][0].isalpha() and row.cells[-1].isdecimal())
 
 
 def _names_words(shape: Shape) -> bool:

@@ -59,7 +59,7 @@ class Writer:
         self._top, self._location, self._body = top, location, RowStream(body)
         shape = self._shape = Shape(top.header, self._body.peek(SAMPLE_ROWS))
         self._below: list[Row] = []  # The notes, once the body has been read.
-        if location.numbered and not top.form:
+        if location.in_workbook and not top.form:
             self._body = RowStream(without_notes(self._body, shape, self._below))
             if (sample := self._body.peek(SAMPLE_ROWS)) != shape.sample:
                 shape = self._shape = Shape(top.header, sample)

@@ -115,12 +115,14 @@ class _Table:
     def caption_and_unit(self) -> tuple[str, str]:
         """Text above one column may be about that column alone. A unit often stands at the right edge."""
         edge = max([self._body.edge, *(row.start for row in self._body.records[:1])])
-        titles = [row for row in self.titles if not row.has_jump]
-        left = [row for row in titles if row.start <= edge]
+        right = (row for row in self.titles if row.end >= self._body.width and not row.has_jump)
+        # A link or a remark may stand far to the right of a title.
+        alone = (row for row in self.titles if row.start <= edge and not any(row.cells[row.start + 1 :][:2]))
+        left = [Row(row.number, [text]) for row in alone if (text := row.cells[row.start]) not in row.jumps]
         caption, unit = caption_and_unit(left)
         if numbered := [at for at, row in enumerate(left) if is_caption(row.text)]:
             caption = caption_and_unit(left[numbered[-1] :])[0]
-        return caption, unit or caption_and_unit(row for row in titles if row.end >= self._body.width)[1]
+        return caption, unit or caption_and_unit(right)[1]
 
     def body(self, stream: RowStream, *, alone: bool) -> Iterator[Row]:
         """Take rows until another table begins, unless this one is `alone`."""
