@@ -21,7 +21,7 @@ FORMATS = {
     "pdf": Format("pdf.reader", 41, "a PDF", "pdf"),
     "docx": Format("office.word.docx", 11, "a Word document", "docx docm dotx"),
     "pptx": Format("office.slides.pptx", 10, "a PowerPoint presentation", "pptx pptm ppsx potx"),
-    "xlsx": Format("office.workbook.xlsx", 12, "an Excel workbook", "xlsx xlsm xltx"),
+    "xlsx": Format("office.workbook.xlsx", 13, "an Excel workbook", "xlsx xlsm xltx"),
     "xls": Format("office.workbook.xls", 6, "an Excel workbook", "xls"),
     "html": Format("text.html", 10, "HTML", "html htm xhtml"),
     "json": Format("data.json", 5, "JSON", "json jsonl ndjson"),
