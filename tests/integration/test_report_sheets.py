@@ -207,3 +207,27 @@ def test_a_workbook_from_before_excel_5_is_read(project):
     cells = [*(record(0x204, each) for each in labels), *(record(0x203, each) for each in numbers)]
     project.put_file("a.xls", b"".join([record(0x409, b"\0\0\x10\0\0\0"), *cells, record(0x0A, b"")]))
     assert project.view.query("a.xls", "SELECT sum(V) FROM t1").rows == [[23]]
+
+
+def test_rows_that_exceed_a_dropped_total_are_refused_and_no_such_query_is_offered(ask):
+    sheet = "Job,V/Total employed,100/Managers,61/Chiefs,23/Clerks,39/Typists,17/Drivers,11"
+    with pytest.raises(UsageError, match="may be totals") as caught:
+        ask(sheet)
+    assert "This works" not in str(caught.value)
+    with pytest.raises(UsageError, match="come to more than its row 'Total employed'"):
+        ask(sheet, 'SELECT sum(V) FROM "t1:drop"')
+    assert ask(sheet, 'SELECT sum(V) FROM "t1:keep"').rows == [[251]]
+
+
+def test_a_scale_above_the_labels_is_the_tables_unit(tables):
+    assert [table.unit for table in tables(f"Shops $ in Millions,V,Staff/{SHOPS}")] == ["Shops $ in Millions"]
+
+
+def test_a_title_after_two_blank_rows_keeps_what_follows_from_the_names_above(tables):
+    found = tables(f"Reserve,Opening,Closing/{SHOPS}///!Equal pay/,!Net cost/Schools,203/Others,3375")
+    assert found and not any(table.columns and table.rows > 3 for table in found)
+
+
+def test_the_unit_of_the_quantities_is_not_that_of_a_lines_value(ask):
+    result = ask("Part,UOM,Line value/Switch,EA,43.5/Cable,M,10.25", 'SELECT sum("Line value") FROM t1')
+    assert (result.rows, result.notes) == ([[53.75]], [])

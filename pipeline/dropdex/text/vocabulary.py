@@ -58,7 +58,7 @@ LANGUAGES = {
         footers="end of (?:report|file|data)|(?:report )?(?:generated|printed|exported|downloaded) (?:on|by|at|from)",
         amounts="amount|price|total|costs?|value|revenues?|sales|income|expenses?|expenditure|spend|assets|liabilities"
         "|equity|balance|debit|credit|net|gross|pay(?:ments?)?|paid|salary|fees?|tax|profit|budget",
-        quantities="quantity|qty|weight|volume|value",
+        quantities="quantity|qty|weight|volume|^values?$",
         currency_columns="currency(?:[ _]?code)?|ccy|curr?",
         unit_columns="units?(?: of measure)?|uom",
         scales="thousands?|[bm]illions?|lakhs?|crores?",

@@ -20,6 +20,7 @@ from dropdex.model.content.blocks import DITTO, RANK, SUM, TOO_LONG
 from dropdex.model.content.headings import SEPARATOR
 from dropdex.model.results.tables import Table, Value
 from dropdex.text.cells import Mark, kind
+from dropdex.text.vocabulary import split_unit, words
 
 MAX_COLUMNS = 2_000  # SQLite's limit.
 _BATCH_CHUNKS = 1_000
@@ -104,7 +105,7 @@ class _Loader:
             caption=start.head.caption or _title(place, start),
             rows=self._count,
             columns=[] if unsure else [column.column for column in columns],
-            unit=None if is_in_full else start.head.unit or None,
+            unit=None if is_in_full else start.head.unit or _unit_in_corner(columns[0]),
             part=place.part,
             position=start.position,
             last_page=cells.place(self._db, self._version_id, end).page,
@@ -259,6 +260,12 @@ def _unmerged(texts: Sequence[str]) -> tuple[Sequence[str], list[int]]:
         return texts, []
     bare = [text.removeprefix(DITTO) or text for text in texts]
     return bare, [at for at, text in enumerate(texts) if text != bare[at]]
+
+
+def _unit_in_corner(first: TypedColumn) -> str | None:
+    """A statement often has its scale above its labels, as in "Balance sheet, $ in millions"."""
+    has_scale = not first.is_typed and re.search(rf"(?i)\b{words('scales')}\b", first.name)
+    return split_unit(first.name)[1] or first.name if has_scale else None
 
 
 def _title(place: cells.Place, start: StoredRows) -> str | None:

@@ -25,6 +25,7 @@ from dropdex.text.vocabulary import is_unit_name, month_number, words
 MAX_ROWS = 10_000  # A longer table is an export, and no report.
 _MAX_GROUPED = 200_000  # In rows. A longer table is not read again for each of its columns.
 _ROUNDED = 0.005  # As a share of a whole. Its parts may be rounded, or a few suppressed.
+_EXCESS = 0.05  # As a share of a total: more than rounding explains.
 _MAX_LEVELS = 4  # Of parts, each of which adds up to the whole: regions, counties and districts.
 _LEAD = 1.5  # A whole is so many times its largest part, if it has several levels of them.
 _MORE_ROWS = 1.2  # A category with so many times the usual rows may be large for that alone.
@@ -52,6 +53,7 @@ class Mixture(NamedTuple):
 
     cause: str
     groups: list[list[int]]
+    rests_on_doubt: bool = False  # It holds only if a row in doubt is a total.
 
 
 class Report(NamedTuple):
@@ -82,7 +84,9 @@ def examine(
         doubts |= {number: rows.label(number) for number in suspects}
         doubts = {number: label for number, label in doubts.items() if number not in rows.confirmed}
         if not rows.is_confirmed:
-            mixture = rows.by_unit(texts) or rows.by_section(looks) or rows.by_period() or rows.over_total()
+            mixture = (
+                rows.by_unit(texts) or rows.by_section(looks) or rows.by_period() or rows.over_total(doubts)
+            )
             largest = rows.label(max(rows.items, key=lambda n: rows.figures[n][-1])) if rows.items else ""
             largest = "" if re.search(YEAR, largest) else largest  # It is a series.
     found |= {number: OddRow(number, "doubt", label) for number, label in doubts.items()}
@@ -210,18 +214,27 @@ class _Rows:
         keys = {number: _period(self._cells[number][:2]) for number in self.items}
         return _mixture("are for periods of different lengths", {n: key for n, key in keys.items() if key})
 
-    def over_total(self) -> Mixture | None:
+    def over_total(self, doubts: dict[int, str]) -> Mixture | None:
         """The rows come to more than the table's own total, so some are counted in others."""
-        totals = [number for number, row in self._odd.items() if row.kind == "total" and is_grand(row.label)]
-        if len(totals) != 1 or not self.items:
+        wholes = {n: row.label for n, row in self._odd.items() if row.kind != "note"} | doubts
+        items = [number for number in self.items if number not in wholes]
+        if not (wholes and items):
             return None
-        columns = zip(self.figures[totals[0]], *(self.figures[n] for n in self.items), strict=True)
-        # The total of rates is below the largest of them.
-        shares = [sum(parts) / total for total, *parts in columns if total > max(parts) > 0 <= min(parts)]
-        if shares and median(shares) > 1 + 10 * _ROUNDED:
-            cause = f"come to more than its row {self._odd[totals[0]].label!r}, so some may include others"
-            return Mixture(cause, [[number] for number in self.items])
+        grand = [n for n, row in self._odd.items() if row.kind == "total" and is_grand(row.label)]
+        largest = max(wholes, key=lambda number: sum(self.figures[number]))
+        # Several subtotals may have no total of their own, and then it is their sum.
+        totals = grand if len(grand) == 1 else [largest]
+        shares = [self._share(items, totals)] + [self._share(items, wholes)] * (totals != grand)
+        if shares[0] > 1 + _EXCESS and abs(shares[-1] - 1) > _EXCESS:
+            cause = f"come to more than its row {wholes[totals[0]]!r}, so some may include others"
+            return Mixture(cause, [[number] for number in self.items], totals != grand)
         return None
+
+    def _share(self, items: Collection[int], totals: Collection[int]) -> float:
+        """The items' sum over that of the totals, in a typical column. The total of rates is below the largest."""
+        parts, sums = (zip(*(self.figures[n] for n in rows), strict=True) for rows in (items, totals))
+        columns = zip(parts, map(sum, sums), strict=True)
+        return median([sum(own) / total for own, total in columns if total > max(own) > 0 <= min(own)] or [0])
 
 
 def _mixture(cause: str, keys: dict[int, str]) -> Mixture | None:

@@ -249,7 +249,10 @@ class Plan:
         if "doubt" in texts and stack.options.isdisjoint(("keep", "drop")):
             cause = f"Some rows of {stack.name} may be totals or labels, and not items: {texts['doubt']}."
             remedy = "Add :keep to the table's name to count them, or :drop to leave them out."
-            self.trials.append(Trial(cause, remedy + self._with(stack, "drop"), steps))
+            # Other rows of a report may be totals too, so no query is offered that would count them.
+            if not any(part.loaded.mixture for part in stack.parts):
+                remedy += self._with(stack, "drop")
+            self.trials.append(Trial(cause, remedy, steps))
 
     def _updates(
         self, stack: Stack, fields: list[Field], reading: Reading, value: str = "r.value"
@@ -431,7 +434,8 @@ class Plan:
         sides, causes = defaultdict[int, list[int]](list), []
         for index, part in enumerate(stack.parts if fields else ()):
             name = split_options(stack.name)[0] + _in(stack, part)
-            if mixture := part.loaded.mixture:
+            mixture = part.loaded.mixture
+            if mixture and not (mixture.rests_on_doubt and "keep" in stack.options):
                 causes.append(f"The rows of {name} {mixture.cause}.")
                 # Any two groups differ in a bit of their numbers, so few trials part them all.
                 for (at, rows), bit in product(
@@ -446,7 +450,7 @@ class Plan:
                 "Keep to one kind with WHERE. If they can be taken together, add :mixed to the table's name."
             )
             groups: list[Step] = [(f"_rowid_ {IN_LIST}", [str(rows)]) for rows in sides.values() if rows]
-            self._scale(stack, fields, groups, causes[0], remedy + self._with(stack, "mixed"))
+            self._scale(stack, fields, groups, causes[0], remedy)
 
     def _scale(self, stack: Stack, fields: list[Field], groups: list[Step], cause: str, remedy: str) -> None:
         """Each group is a condition with its values."""

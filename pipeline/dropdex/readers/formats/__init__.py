@@ -44,7 +44,7 @@ FORMATS = {
 }
 CONTAINERS = ("eml", "msg", "mbox", "zip")  # They hold files of the other formats.
 # Raise it when the builder, the table model or the handling of secrets changes. Every file is then read again.
-SHARED_REVISION = 1
+SHARED_REVISION = 2
 # The revision of containers, and of files that no reader accepted. It changes with any reader.
 REVISION = f"t{SHARED_REVISION + sum(format.revision for format in FORMATS.values())}"
 

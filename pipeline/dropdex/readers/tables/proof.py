@@ -96,6 +96,10 @@ def _has_records(shape: Shape) -> bool:
     records = shape.records
     if not records or _numbers_columns(records[0]):
         return False
+    # After two blank rows, a title begins another table, whose names may be in the same columns.
+    rows = [row for row in shape.sample if row.number <= records[-1].number]
+    if any(b.filled == 1 and b.number - a.number > shape.step + 1 for a, b in pairwise(rows)):
+        return False
     has_numbers = any(cell_kind(cell) == "figure" for row in records for cell in row.cells[shape.edge + 1 :])
     has_numbers &= bool(_values(shape))
     is_contents = 2 * sum(row.has_jump for row in records) > len(records)
