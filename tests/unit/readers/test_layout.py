@@ -418,3 +418,44 @@ def test_two_panels_first_lines_are_not_joined_as_a_number_and_its_title(read, p
     assert (
         "Raman L  " in read(pdf([(40, 700, "Raman L"), (400, 700, "ATRIA NETWORKS LIMITED")]), "a.pdf").shown
     )
+
+
+def test_a_wide_table_of_words_is_one_layout_across_a_bold_title(read, pdf):
+    edges, names = (230, 310, 390, 470), ["", "Crimp", "Clamp", "Solder", "Board"]
+    title = [
+        lambda canvas: (canvas.setFont("Helvetica-Bold", 10), canvas.drawString(72, 660, "Environmental"))
+    ]
+    upper, lower = (
+        [names, ["Length of the longest cable", *"abcd"]],
+        [["Shock", "none", "mild", "hard", "some"]] * 2,
+    )
+    result = read(pdf([*aligned(upper, edges), *title, *aligned(lower, edges, y=640)]), "a.pdf")
+    assert has(result.shown, "Solder: hard")
+
+
+def test_a_field_right_beside_another_panels_text_is_not_joined_to_it(read, pdf):
+    address = [(72, 700, "Anmol bakery, near the cycle store in Gautam Buddha"), (72, 688, "Nagar, India")]
+    field = [
+        lambda canvas: (canvas.setFont("Helvetica-Bold", 10), canvas.drawString(322, 700, "Customer type:"))
+    ]
+    lines = read(pdf([*address, *field, (400, 700, "Private")]), "a.pdf").shown.splitlines()
+    assert lines[-1] == "Nagar, India" and "Buddha  " in lines[0]
+
+
+def test_a_footnote_mark_that_is_hardly_raised_is_no_digit_of_its_figure(read, pdf):
+    assert read(pdf([(72, 700, "Up to 165", 7), (102.35, 701.3, "1", 5.25)]), "a.pdf").texts == ["Up to 165¹"]
+
+
+def test_two_columns_of_bullets_with_titles_are_read_one_after_the_other(read, pdf):
+    def side(x, y, name):
+        for n in range(20):
+            if n % 7:
+                yield from (
+                    (x + 12, y - 17 * n, "•"),
+                    (x + 24, y - 17 * n, f"Feature of the {name} module {n}"),
+                )
+            else:
+                yield x, y - 17 * n, f"Radio {name}", 11
+
+    text = read(pdf([*side(72, 700, "left"), *side(310, 692, "right")]), "a.pdf").shown
+    assert text.rindex("left") < text.index("right")

@@ -148,3 +148,29 @@ def test_a_priced_item_is_no_heading(read, pdf):
 def test_an_articles_title_on_the_next_line_does_not_end_it(read, pdf):
     items = ("ARTICLE II", BOLD), ("OFFICES", BOLD), "Section 2.01 " + prose("office")
     assert cited(read(pdf(page(*items)), "a.pdf").blocks) == {"office": "ARTICLE II"}
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["Goals:", "1. Cover everyone. " + prose("all"), "2. Cut the cost. " + prose("cost")],
+        ["1. Customer: " + prose("buyer"), "2. Parties: " + prose("both")],
+    ],
+    ids=["after a lead-in", "defined terms"],
+)
+def test_the_first_words_of_plain_items_are_no_headings(read, pdf, items):
+    assert set(cited(read(pdf(page(*items)), "a.pdf").blocks).values()) == {""}
+
+
+def test_a_figure_below_a_bookmarks_text_is_not_cited_under_it(read, pdf):
+    chart = [(72, 400, "Thermal time constant"), (72, 380, "Temperature in degrees")]
+    result = read(
+        pdf([mark("Uses"), *page(("Uses", BOLD), prose("use")), *chart, (72, 200, prose("end")[:88] + ".")]),
+        "a.pdf",
+    )
+    assert cited(result.blocks) == {"use": "Uses", "end": "Uses"} and headings_of(result, "Thermal") == ()
+
+
+def test_an_article_in_the_font_of_the_text_ends_a_lettered_section(read, pdf):
+    items = ("Section C: Members", BOLD), prose("member"), "Article III: Leadership", prose("elder")
+    assert cited(read(pdf(page(*items)), "a.pdf").blocks) == {"member": "Section C: Members", "elder": ""}

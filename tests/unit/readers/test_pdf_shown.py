@@ -336,3 +336,9 @@ def test_text_in_a_font_that_paints_nothing_is_read_where_shapes_draw_its_letter
     shapes = [f"{x} 600 1 14 re {x + 8} 600 1 14 re {x} 606.5 9 1 re f" for x in (73, 85, 97)] * is_drawn
     page = [SHOWN, raw("BT /Empty 20 Tf 72 600 Td (HHH) Tj ET"), *map(raw, shapes)]
     assert read(with_empty_font(pdf(page), "H"), "a.pdf").texts == [SHOWN[2], *expected]
+
+
+def test_the_stems_of_drawn_letters_are_no_redaction(read, pdf):
+    letters = " ".join(f"{x} 600 1 14 re {x + 8} 600 1 14 re {x} 606.5 9 1 re" for x in (73, 85, 109, 121))
+    page = [SHOWN, raw("BT /Empty 20 Tf 72 600 Td (HHlHH) Tj ET"), raw(f"{letters} 97 598 10 17 re f")]
+    assert read(with_empty_font(pdf(page), "lH"), "a.pdf").texts == [SHOWN[2], "HHlHH"]

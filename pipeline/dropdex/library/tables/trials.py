@@ -250,7 +250,7 @@ class Plan:
             cause = f"Some rows of {stack.name} may be totals or labels, and not items: {texts['doubt']}."
             remedy = "Add :keep to the table's name to count them, or :drop to leave them out."
             # Other rows of a report may be totals too, so no query is offered that would count them.
-            if not any(part.loaded.mixture for part in stack.parts):
+            if not any(part.loaded.mixture or part.loaded.largest for part in stack.parts):
                 remedy += self._with(stack, "drop")
             self.trials.append(Trial(cause, remedy, steps))
 
@@ -314,7 +314,7 @@ class Plan:
         names = listed([quoted(each.name) for each in fields], len(fields), 3)
         cells = [cell for cell in cells if cell[:2] not in odd] or cells
         examples = _examples(
-            stack, cells, (f"{str(value)[:40]!r} in row {row:,}" for _, row, value, *_ in cells)
+            stack, cells, (f"{str(value)[:40]!r} in row {row:,} of the table" for _, row, value, *_ in cells)
         )
         if "null" in stack.options:
             self.notes[f"Cells of {names} were taken as empty: {examples}."] = None

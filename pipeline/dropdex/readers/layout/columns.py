@@ -65,7 +65,9 @@ def _regions(pieces: list[Piece], in_draw_order: bool, depth: int = 0) -> Iterat
     gutters = _gutters(pieces) if depth < _MAX_DEPTH else []
     wide = (moved for x in gutters if (moved := _before_titles(x, pieces)) != x)
     are_columns = partial(_are_columns, in_draw_order=in_draw_order)
-    tried: list[tuple[float, _Test]] = [(x, _are_independent) for x in wide]
+    tried: list[tuple[float, _Test]] = [
+        (x, _are_long_columns if in_draw_order else _are_independent) for x in wide
+    ]
     tried += ((x, are_columns) for x in gutters)
     lines = _lines(pieces) if tried else []
     for gutter, test in tried:
@@ -236,6 +238,14 @@ def _are_independent(left: list[Piece], right: list[Piece]) -> bool:
     return all(
         sum(any(abs(one.top - other.top) < one.size / 4 for other in others) for one in own) * 2 < len(own)
         for own, others in (starts, starts[::-1])
+    )
+
+
+def _are_long_columns(left: list[Piece], right: list[Piece]) -> bool:
+    """As two columns of bullets are, if one is drawn whole before the other."""
+    is_in_turn = max(map(ORDER, left)) < min(map(ORDER, right))
+    return _are_independent(left, right) or (
+        is_in_turn and all(len(side) > _MAX_CELL_LINES and _mostly_prose(side, 0.5) for side in (left, right))
     )
 
 

@@ -30,6 +30,7 @@ _NEAR = 1.1  # In ems, between a wrapped line, or a value below its label, and t
 _WRAP_GAP = 0.6  # In ems, between the lines of a paragraph.
 _HEADING_SIZE = 13  # In points. A line with two texts, such as a title and a date, may then be a heading.
 _HEADING_GAP = 10  # In ems. Two texts that are further apart may be those of two panels.
+_WIDE = 4  # In columns of values.
 _MAX_LABELS = 8  # Lines at the left edge between two rows, such as the details of an invoice's item.
 _MAX_TITLES = 4  # In lines: a company, a statement, its period and its unit.
 _TITLE_GAP = 3  # In ems, below a title.
@@ -127,6 +128,10 @@ def _has_columns(lines: Sequence[TextLine], at: int) -> bool:
         return True
     if sum(is_figure(cell.text) for cell in cells[1:]) * 2 >= len(cells):
         return True
+    if any(
+        b.order - a.order not in (0, 1) and b.begins_bold and ":" in b.text for a, b in pairwise(line.pieces)
+    ):
+        return True  # It is a field of the next panel, however near.
     # In typewritten prose, two spaces after a full stop may line up by chance.
     lefts = [b.left for a, b in pairwise(cells) if not (a.text[-1] in ".?!" and a.looks_like_prose)]
     near = (other for other in lines[max(0, at - 1) : at + 2] if other is not line and other.pieces[1:])
@@ -217,7 +222,12 @@ def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
     if not any(line.is_bold for line in titles):
         return True
     # A bold line is a heading, unless figures go on below it in the same named columns.
-    first = lines[upper.start]
+    first, row = lines[upper.start], max((line.cells for line in lines[stop : stop + _MAX_TITLES]), key=len)
+    # In a layout of their own, the cells of a wide table would seem to stand under other names.
+    if sum(any(map(cell.overlaps_x, first.cells + above.cells)) for cell in row[1:]) >= max(
+        _WIDE, len(row) - 2
+    ):
+        return True
     return not (first.has_figures or first.cells[0].text.endswith(":")) and any(
         one.overlaps_x(other) and is_figure(one.text) and is_figure(other.text)
         for one in above.cells[1:]

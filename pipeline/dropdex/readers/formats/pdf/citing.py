@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dropdex.readers.layout import Layout, TextBlock
 from dropdex.readers.layout.headings import MAX_GAP, SENTENCE_END, has_style
 from dropdex.readers.layout.pieces import LARGER, LIST_MARKS, RIGHT_TO_LEFT
-from dropdex.text.clauses import Clause, clause_of
+from dropdex.text.clauses import MAIN, Clause, clause_of
 from dropdex.text.outline import Outline
 from dropdex.text.vocabulary import CURRENCY_SIGN, is_unit
 
@@ -45,29 +45,24 @@ class Page:
         self._heading: TextBlock | None = None  # Where the last section began.
         self._numbered: list[tuple[str, Clause]] = []  # The open sections that are sure, with their numbers.
         self._cited: tuple[str, ...] = ()
+        self._is_in_figure = False
 
     def is_sure(self, at: int) -> bool:
         """Whether the block's guessed title may be cited."""
         block, clause = self._blocks[at], self._clauses[at]
+        if _PRICE.search(block.title, len(clause.label) if clause else 0):
+            return False
         if not (clause and clause.rank is not None):
             is_lead_in = block.text.endswith(":") and block.text.count(" ") >= _MAX_LABEL_WORDS
-            return self._heads_prose(at) and not (
-                is_lead_in or _NO_TITLE.search(block.title) or _PRICE.search(block.title)
-            )
+            return self._heads_prose(at) and not (is_lead_in or _NO_TITLE.search(block.title))
         if len(block.title) > max(len(clause.title) + 1, _SENTENCE):  # It is a sentence, or takes one in.
             return False
-        if _PRICE.search(block.title, len(clause.label)):
-            return False
+        stands_out, others = block.kind == "heading" or block.begins_bold, [*filter(None, self._clauses)]
         if not clause.label.isdecimal():
-            # In the font of the text, it may be an item of a list, or have a first word that is stressed.
-            titled = {bool(other.title) for other in self._clauses if other and _are_next(clause, other)}
-            is_item = titled == {False} or (clause.label.endswith(")") and not clause.runs_in)
-            return block.kind == "heading" or block.begins_bold or not is_item
+            return stands_out or not self._may_be_item(at, clause, others)
         # A number without a full stop may be a count, or a footnote's.
-        return (block.kind == "heading" or block.begins_bold) and (
-            self._heads_prose(at)
-            or any(other and (_are_next(clause, other) or other.is_inside(clause)) for other in self._clauses)
-        )
+        has_company = any(_are_next(clause, other) or other.is_inside(clause) for other in others)
+        return stands_out and (has_company or self._heads_prose(at))
 
     def guessed(self, at: int, outline: Outline, title: str) -> tuple[str, ...]:
         """`title` is that of the section which the block begins. `outline` has that section already."""
@@ -89,17 +84,33 @@ class Page:
             self._cited = tuple(enclosing) if clause and clause.number[1:] else ()
         return self._cited
 
-    def is_outside(self, at: int, begins: bool = False) -> bool:
-        """Whether it follows the page's last heading only in the order of drawing, or is at the page's foot.
+    def bookmarked(self, at: int, titles: tuple[str, ...], begins: bool) -> tuple[str, ...]:
+        """`titles` are those of the open bookmarks. `begins`: the last of them begins at the block."""
+        block = self._blocks[at]
+        self._heading = block if begins else self._heading
+        # Short texts after a gap are a figure, which may belong to any section of its page.
+        is_short = len(block.text) < _MAX_TITLE and not block.layout
+        self._is_in_figure |= bool(self._heading) and is_short and not _is_below(self._blocks[at - 1], block)
+        self._is_in_figure &= not (begins or _is_prose(block))
+        return () if self._is_in_figure or self._is_outside(at) else titles
 
-        `begins`: a bookmark begins at the block.
-        """
-        self._heading = self._blocks[at] if begins else self._heading
+    def _is_outside(self, at: int) -> bool:
+        """Whether it follows the page's last heading only in the order of drawing, or is at the page's foot."""
         block, heading = self._blocks[at], self._heading
         if heading is None or heading is block:
             return False
         (left, right), (start, end) = block.across, heading.across
         return at >= self._foot or (block.bottom < heading.top and left < end and start < right)
+
+    def _may_be_item(self, at: int, clause: Clause, others: Sequence[Clause]) -> bool:
+        """Whether a title in the font of the text may be only the first words of an item in a list."""
+        is_term = self._blocks[at].text.startswith(":", len(clause.title)) and not clause.title.isupper()
+        is_alone = {bool(other.title) for other in others if _are_next(clause, other)} == {False}
+        if is_term or is_alone or (clause.label.endswith(")") and not clause.runs_in):
+            return True
+        while at and (earlier := self._clauses[at - 1]) and clause.follows(earlier, 1):
+            at, clause = at - 1, earlier
+        return at > 0 and clause.number == (1,) and self._blocks[at - 1].text.endswith(":")
 
     def _heads_prose(self, at: int) -> bool:
         """Whether the line stands alone above the start of some prose.
@@ -122,7 +133,7 @@ class Page:
         block, previous, heading = self._blocks[at], self._blocks[at - 1], self._heading
         assert heading
         is_at_right = heading.across[0] > self._middle and not RIGHT_TO_LEFT.search(heading.text)
-        if self.is_outside(at) or (is_at_right and block.across[0] < self._middle):
+        if self._is_outside(at) or (is_at_right and block.across[0] < self._middle):
             return False
         if (
             (clause := self._clauses[at])
@@ -131,6 +142,8 @@ class Page:
             and not self._numbered
         ):
             return False  # As 2.1 does, it begins another clause.
+        if clause and clause.rank is not None and clause.rank < MAIN and clause.title:
+            return False  # An article or a part begins, whatever its font is.
         if block.layout:
             return _is_below(previous, block) and _is_one_table(block.layout)
         if block.level is not None or _may_be_title(block, previous):

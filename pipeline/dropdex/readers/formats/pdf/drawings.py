@@ -21,6 +21,7 @@ _MAX_SEGMENTS = 20_000
 _THIN = 3.0  # In points. A rectangle that is no thicker is a line.
 _LEVEL = 0.5  # In points. The ends of a horizontal or vertical line differ by no more.
 _SMALL = 26.0  # In points.
+_MAX_LETTER = 20.0  # In points: the height of a word whose letters are drawn as shapes.
 _WHITE = 235  # In each channel, of 255.
 _RECTANGLE = 5  # Segments.
 
@@ -75,7 +76,7 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], 
         own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
         pen = _pen(path.handle, to_page) if stroked and own and min(width, height) > _THIN else 0
         # The bars of a letter that is drawn as a shape are no rules.
-        if stroked or len(outlines) == 1 or (len(own) == len(outlines) and not small):
+        if stroked or len(outlines) == 1 or (len(own) == len(outlines) and not _THIN < height < _MAX_LETTER):
             boxes += [_widened(box, pen) for box in own] if pen > _THIN else own
         framed += [box] * (count == _RECTANGLE and len(own) >= 4 and not small)
         if small and count:

@@ -127,7 +127,7 @@ class Sections:
             title = sections[-1].title if sections and sections[-1].level != UNTITLED else ""
             before = cited
             if block and isinstance(state, _Open):
-                cited = () if citations.is_outside(at, begins=bool(title)) else state.printed(doubt)
+                cited = citations.bookmarked(at, state.printed(doubt), bool(title))
                 path = [STATED, *((each.level, each.title) for each in state.outline.open)]
                 yield from [Guessed(path)] * bool(sections or not at)
             elif block:

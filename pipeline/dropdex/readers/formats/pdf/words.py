@@ -132,7 +132,7 @@ class Words:
         return text[0] + "".join(
             character.translate(SUPERSCRIPTS)
             if character in "0123456789+-−–"
-            and self._glyphs.baseline(index, turn) < baseline - size / 5
+            and self._glyphs.baseline(index, turn) < baseline - size / 8
             and self._glyphs.setting(index)[1] < _MAX_RAISED_DIGIT * size
             else character
             for index, character in enumerate(text[1:], start + 1)

@@ -11,6 +11,7 @@ from dropdex.readers.formats.pdf.shown.picture import Camera, Pixels
 from dropdex.readers.formats.pdf.shown.suspects import Screen
 
 _SCAN = 0.5  # Of the page's area. A picture that is smaller and lies over text hides it.
+_MAX_STEM = 0.3  # Width by height, of a rectangle that draws an "l".
 _MIN_BLACKED = 3  # Letters in a row. OCR's boxes are not exact, so fewer may lie on a thick stroke.
 
 
@@ -65,11 +66,13 @@ def _blacked_out(
         run = list(group)
         if not black or not (covers := screen.over(centre(boxes[run[0]]) * 2)):
             continue
-        # The stems of "ill" are black too, where a shape draws the letters.
-        whole = page[camera.window(core(enclosing([boxes[index] for index in run])))]
-        if covers[0].colour and not covers[0].is_solid and not picture.is_black_box(whole):
-            continue
-        is_box = area(covers[0].box) < _SCAN * area(screen.box)
+        left, bottom, right, top = box = covers[0].box
+        is_box = area(box) < _SCAN * area(screen.box)
         is_long = sum(glyphs.text[index].isalnum() for index in run) >= _MIN_BLACKED
+        # Where shapes draw the letters, the stems of "ill" are black too.
+        whole = page[camera.window(core(enclosing([boxes[index] for index in run])))]
+        is_bar = covers[0].is_solid or (is_long and picture.is_black_box(whole))
+        if covers[0].colour and (right - left < _MAX_STEM * (top - bottom) or not is_bar):
+            continue
         if (is_box and covers[1:]) or (is_long and (is_box or covers[0].is_picture)):
-            yield from ((index, covers[0].box) for index in run)
+            yield from ((index, box) for index in run)

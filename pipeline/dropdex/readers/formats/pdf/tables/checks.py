@@ -85,6 +85,8 @@ def _stands_out(
     header: Sequence[TextLine], body: Sequence[TextLine], names: Sequence[str], figures: Sequence[int]
 ) -> bool:
     """Whether more than its place shows that the first row has names. In a list of labels and values it has none."""
+    if len(names) == 2 and not figures:
+        return False
     if any(line.is_bold for line in header) and not all(line.is_bold for line in body):
         return True
     is_value = len(names) == 2 and kind_of(names[1]) is not Kind.PERIOD and _DIGIT.search(names[1])
