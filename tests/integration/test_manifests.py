@@ -115,7 +115,9 @@ def test_pdfs_without_ocr_give_their_text_and_name_their_scans(entries, chunked,
         document, blocks, chunks = chunked(entry)
         assert not missing(entry, without_column_names(blocks, chunks), ("text", "form"))
         notices = [(notice.problem.code, notice.page) for notice in document.notices]
-        assert notices == [("needs_ocr", page) for page in entry["ocr_pages"]], entry["file"]
+        # That paper's font maps the ligature of "difficult" to nothing.
+        unknown = [("unknown_glyphs", 2)] * (entry["file"] == "owner-password-paper.pdf")
+        assert notices == [*unknown, *(("needs_ocr", page) for page in entry["ocr_pages"])], entry["file"]
 
 
 def test_locked_pdfs_ask_for_their_password(entries):

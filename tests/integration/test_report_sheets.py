@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 
 from dropdex import readers
+from dropdex.api.tools import NAMES, DocumentTools
 from dropdex.errors import UsageError
 from tests.unit.search.indexed_project import IndexedProject, embed
 
@@ -231,3 +232,10 @@ def test_a_title_after_two_blank_rows_keeps_what_follows_from_the_names_above(ta
 def test_the_unit_of_the_quantities_is_not_that_of_a_lines_value(ask):
     result = ask("Part,UOM,Line value/Switch,EA,43.5/Cable,M,10.25", 'SELECT sum("Line value") FROM t1')
     assert (result.rows, result.notes) == ([[53.75]], [])
+
+
+def test_a_sheet_is_read_with_its_own_table_and_not_that_of_the_sheet_before(project, tables):
+    long = "/".join(f"Remark {n}: " + "these figures may be revised. " * 12 for n in range(8))
+    tables(f"Shop,Sales,Staff/{SHOPS}", f"{long}//Region,Sales,Staff/{REGIONS}")
+    text = DocumentTools(project.view, NAMES).read_document("a.xlsx", heading="Sheet2", budget=600).text
+    assert "t2 (sheet Sheet2" in text and "t1 (" not in text

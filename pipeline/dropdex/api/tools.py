@@ -244,11 +244,12 @@ def _tables_in(found: Reading, outline: Outline) -> list[Table]:
     shown: dict[str, Table] = {}
     for passage in found.passages:
         end = min([*starts[bisect_right(starts, passage.position) :][:1], *filter(None, [stop]), 10**7])
-        earlier = [table for table in outline.tables if table.position <= passage.position]
+        own = [
+            table for table in outline.tables if (table.sheet, table.part) == (passage.sheet, passage.part)
+        ]
+        earlier = [table for table in own if table.position <= passage.position] or own[:1]
         inside = [
-            table
-            for table in outline.tables
-            if passage.position <= table.position < end and table.page == passage.page
+            table for table in own if passage.position <= table.position < end and table.page == passage.page
         ]
         shown |= {table.name: table for table in (earlier[-1:] if passage.rows and not inside else inside)}
     return [*shown.values()]

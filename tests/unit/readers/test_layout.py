@@ -459,3 +459,14 @@ def test_two_columns_of_bullets_with_titles_are_read_one_after_the_other(read, p
 
     text = read(pdf([*side(72, 700, "left"), *side(310, 692, "right")]), "a.pdf").shown
     assert text.rindex("left") < text.index("right")
+
+
+def test_an_empty_field_is_not_joined_to_the_next_label(read, pdf):
+    lines = ["Name of the host organisation:", "Contact person in the company"]
+    assert read(pdf([(72, 700 - 12 * n, line) for n, line in enumerate(lines)]), "a.pdf").texts == lines
+
+
+def test_a_total_far_below_its_table_stays_under_its_column(read, pdf):
+    assert has(
+        read(pdf([*aligned(STOCK), *aligned([["Total", "49", "22"]], y=400)]), "a.pdf").shown, "York: 22"
+    )

@@ -174,3 +174,8 @@ def test_a_figure_below_a_bookmarks_text_is_not_cited_under_it(read, pdf):
 def test_an_article_in_the_font_of_the_text_ends_a_lettered_section(read, pdf):
     items = ("Section C: Members", BOLD), prose("member"), "Article III: Leadership", prose("elder")
     assert cited(read(pdf(page(*items)), "a.pdf").blocks) == {"member": "Section C: Members", "elder": ""}
+
+
+def test_a_letterheads_bookmark_is_not_cited(read, pdf):
+    data = pdf([mark("info@example.org"), *page("info@example.org", prose("first"))], page(prose("more")))
+    assert set(cited(read(data, "a.pdf").blocks).values()) == {""}

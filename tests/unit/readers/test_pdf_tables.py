@@ -495,3 +495,24 @@ def test_the_scales_of_charts_are_no_table_for_sql(read, pdf):
     rows += [["Volts", "7", ""], ["Hours", "9", ""], ["Days", "3", "4"]]
     assert not is_sure(read(pdf(aligned(rows)), "a.pdf"))
     assert is_sure(read(pdf(aligned(rows[:5])), "a.pdf"))
+
+
+def test_pairs_of_labels_and_values_in_four_columns_are_not_for_sql(read):
+    rows = [["Staff code", "MJRGFF", "Gender", "Male"], ["Joined", "May", "Account", "123456"]]
+    rows += [["Grade", "B", "Days", "22"], ["Site", "Hull", "Team", "Sales"], ["Desk", "C", "Leave", "4"]]
+    assert not is_sure(read(built(Table(rows, style=GRID)), "a.pdf"))
+
+
+def test_a_table_of_words_whose_last_row_on_the_next_page_is_not_joined_is_not_for_sql(read, pdf):
+    def row(y, *cells):
+        return [(x, y, cell) for x, cell in zip((72, 250, 420), cells, strict=True)]
+
+    lines = [rule(60, 152 - 20 * n, 520, 152 - 20 * n) for n in range(6)] + [
+        rule(x, 52, x, 152) for x in (60, 240, 410, 520)
+    ]
+    first = [*lines, *row(138, "Name", "Address", "Description")]
+    first += [
+        item for n in range(4) for item in row(118 - 20 * n, f"Minutes {'ABCD'[n]}", "Web site", "Free")
+    ]
+    assert is_sure(read(pdf(first), "a.pdf"))
+    assert not is_sure(read(pdf(first, row(740, "Agreements", "Office", "Postage")), "a.pdf"))

@@ -319,3 +319,13 @@ def test_a_line_behind_white_text_on_a_dark_tab_strikes_nothing_out(read, pdf):
     tab = "q 70 703 m 170 703 l S 70 695 m 170 695 l 175 712 l 75 712 l f 1 g"
     tab += " BT /F1 10 Tf 75 700 Td (Current employment) Tj ET Q"
     assert read(pdf([lambda canvas: canvas.addLiteral(tab)]), "a.pdf").texts == ["Current employment"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["q 300 300 50 50 re W n 72 703 m 122 703 l S Q", "75.5 703 m 98 703 l S"],
+    ids=["clipped away", "ends inside letters"],
+)
+def test_a_line_of_a_drawing_strikes_nothing_out(read, pdf, line):
+    data = pdf([lambda canvas: canvas.addLiteral(line), (72, 700, "WMMWMM")])
+    assert read(data, "a.pdf").texts == ["WMMWMM"]

@@ -15,7 +15,7 @@ from dropdex.readers.layout.pieces import (
     right_to_left,
 )
 from dropdex.readers.layout.values import is_figure
-from dropdex.text.vocabulary import is_caption, is_unit
+from dropdex.text.vocabulary import TOTAL, is_caption, is_unit
 
 # What may stand before a paragraph or a heading, with a tab after it: "•", "(iv)", "12.3" or "Item 7A.".
 _NUMBER = re.compile(
@@ -189,7 +189,7 @@ def _is_bridged(lines: Sequence[TextLine], upper: range, stop: int) -> bool:
     above, *between, below = run = lines[upper[-1] : stop + 1]
     widest = max(_MAX_GAP[0], _MAX_GAP[1] * min(above.size, below.size))
     if not between:
-        return below.top - above.bottom <= widest
+        return below.top - above.bottom <= widest or TOTAL.match(below.text) is not None
     if any(b.top - a.bottom > widest for a, b in pairwise(run)):
         return False
     edge = min(_second_column(above), _second_column(below))

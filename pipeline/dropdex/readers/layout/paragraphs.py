@@ -162,8 +162,9 @@ def _continues(
         return False
     if row.bold and not last.bold and row.text.isupper() and not last.text.isupper():
         return False
-    is_short = len(rows) == 1 and len(last.text) < _SHORT_LINE
-    if (is_short and row.bold and not last.bold) or (_FIELD.match(last.text) and _FIELD.match(row.text)):
+    is_short = len(rows) == 1 and len(last.text) < _SHORT_LINE and last.size <= LARGER * body
+    is_label = is_short and (last.text.endswith(":") or (row.bold and not last.bold))
+    if is_label or (_FIELD.match(last.text) and _FIELD.match(row.text)):
         return False
     if ended and ((row.bold and not last.bold) or (row.text.startswith("(") and is_unit(row.text))):
         return False

@@ -24,6 +24,7 @@ _MAX_TITLE = 200
 _MAX_KEY = 400  # The characters of a block that are compared with a title.
 _PLACEHOLDER = re.compile(r"untitled|blank page|page \d+|0\d+|\S+\.pdf|[:,;] .*", re.I)
 _SENTENCE_END = re.compile(r"(?: [a-z]+){3}\.(?: |$)|_{5}")
+_CONTACT = re.compile(r"@|www\.|\d{6}")  # A letterhead may have the style of a heading.
 _HEIGHT_AT = {pdfium.PDFDEST_VIEW_XYZ: 1, pdfium.PDFDEST_VIEW_FITH: 0}  # Among a destination's numbers.
 
 
@@ -86,7 +87,8 @@ class Bookmarks:
             words = title[len(clause.label) :] if (clause := clause_of(title)) else title
             key = _key(words.replace(REDACTED, "")) or _key(title)
             above = self.unprinted(mark.parent) if mark.parent else frozenset()
-            mark.unprinted = above if key in self._key_of(mark.page) else above | {title}
+            is_title = key in self._key_of(mark.page) and not _CONTACT.search(title)
+            mark.unprinted = above if is_title else above | {title}
         return mark.unprinted
 
     def _redacted(self, mark: Mark) -> str:

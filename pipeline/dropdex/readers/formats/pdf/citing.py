@@ -52,9 +52,11 @@ class Page:
         block, clause = self._blocks[at], self._clauses[at]
         if _PRICE.search(block.title, len(clause.label) if clause else 0):
             return False
+        words = block.title[len(clause.label) if clause else 0 :].split()
+        if block.text.startswith(":", len(block.title)) and len(words) > _MAX_LABEL_WORDS:
+            return False  # It leads into what follows.
         if not (clause and clause.rank is not None):
-            is_lead_in = block.text.endswith(":") and block.text.count(" ") >= _MAX_LABEL_WORDS
-            return self._heads_prose(at) and not (is_lead_in or _NO_TITLE.search(block.title))
+            return self._heads_prose(at) and not _NO_TITLE.search(block.title)
         if len(block.title) > max(len(clause.title) + 1, _SENTENCE):  # It is a sentence, or takes one in.
             return False
         stands_out, others = block.kind == "heading" or block.begins_bold, [*filter(None, self._clauses)]

@@ -13,6 +13,7 @@ from pypdfium2 import PdfMatrix
 from dropdex.readers.formats.pdf import calls
 from dropdex.readers.formats.pdf.geometry import Box, Point, around, upright
 from dropdex.readers.formats.pdf.objects import PageObjects, matrix
+from dropdex.readers.formats.pdf.shown.covers import clipped
 from dropdex.readers.visibility import Colour
 
 # A page with more is a map or a chart. The rest of its drawing is ignored.
@@ -70,10 +71,11 @@ def drawings(objects: PageObjects, turn: int) -> tuple[list[Rule], list[Shape], 
             boxes.append(box)
             continue
         budget -= count
-        outlines = _outlines(
-            path.handle, count, to_page := matrix(path.handle, objects.forms.get(path.address))
-        )
+        form = objects.forms.get(path.address)
+        outlines = _outlines(path.handle, count, to_page := matrix(path.handle, form))
         own = [box for points in outlines if len(points) > 1 for box in _straight(points, filled, stroked)]
+        if own and (seen := clipped(path.handle, form, box)) and (seen[0] > seen[2] or seen[1] > seen[3]):
+            continue  # A drawing is often a cut-out of a larger one.
         pen = _pen(path.handle, to_page) if stroked and own and min(width, height) > _THIN else 0
         # The bars of a letter that is drawn as a shape are no rules.
         if stroked or len(outlines) == 1 or (len(own) == len(outlines) and not _THIN < height < _MAX_LETTER):

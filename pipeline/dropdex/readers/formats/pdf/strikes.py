@@ -94,9 +94,13 @@ def _marked(word: Word, spans: list[_Span], piece: Piece, glyphs: Glyphs, turn: 
     covered = sum(max(0, min(right, word.right) - max(left, word.left)) for left, right in spans)
     if covered < min(width / 2, piece.size / 5) or not word.text.strip("_.-"):
         return word
-    centres = _centres(word, piece, glyphs, turn) if width - covered > piece.size / 8 else []
-    if len(centres) == len(word.text):
-        struck = [any(left < x < right for left, right in spans) for x in centres]
+    letters = _letters(word, piece, glyphs, turn) if width - covered > piece.size / 8 else []
+    if len(letters) == len(word.text):
+        # A strike begins and ends with a letter. A line that ends inside one is part of a drawing.
+        ends = [x for span in spans for x in span]
+        if any(left + piece.size / 8 < x < right - piece.size / 8 for left, right in letters for x in ends):
+            return word
+        struck = [any(start < (left + right) / 2 < end for start, end in spans) for left, right in letters]
     else:
         struck = [covered > width / 2] * len(word.text)
     runs = groupby(zip(struck, word.text, strict=True), lambda pair: pair[0])
@@ -104,10 +108,9 @@ def _marked(word: Word, spans: list[_Span], piece: Piece, glyphs: Glyphs, turn: 
     return replace(word, text="".join(mark + text + mark for mark, text in parts))
 
 
-def _centres(word: Word, piece: Piece, glyphs: Glyphs, turn: int) -> list[float]:
-    """The middle of each of the word's characters."""
+def _letters(word: Word, piece: Piece, glyphs: Glyphs, turn: int) -> list[_Span]:
     return [
-        (left + right) / 2
+        (left, right)
         for left, top, right, bottom in glyphs.upright_boxes(_indexes(piece, glyphs), turn)
         if right > left and word.left < (left + right) / 2 < word.right and top < piece.middle < bottom
     ]

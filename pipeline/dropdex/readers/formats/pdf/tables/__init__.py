@@ -93,7 +93,7 @@ class Page:
         if before and first and top:
             repeats, lines_up = continuation.repeats(before, top), continuation.lines_up(before, top)
             may_go_on = (
-                first.lines[0].has_figures
+                (first.lines[0].has_figures or len(before.columns) > 2)
                 and not top.has_own_header
                 and continuation.is_untitled(before, top)
             )
@@ -124,7 +124,11 @@ class Page:
     @cached_property
     def _first(self) -> Layout | None:
         """The layout with which the page begins. It may be one row."""
-        layouts = [each for each in self._upright if each.lines[1:] or each.lines[0].has_figures]
+        layouts = [
+            each
+            for each in self._upright
+            if each.lines[1:] or each.lines[0].has_figures or each.lines[0].cells[2:]
+        ]
         if first := min(layouts, key=lambda layout: layout.lines[0].top, default=None):
             above = {round(piece.bottom) for piece in self._main if piece.bottom <= first.lines[0].top}
             if len(above) <= _MAX_LINES_BETWEEN + len(first.titles):
@@ -138,6 +142,9 @@ class Page:
         rows = [line.cells for line in lines[:_FIRST_ROWS] if line.cells[1:]]
         above = takewhile(lambda block: block.layout is not layout, self.blocks)
         titles = [*(block.text for block in above if block.kind == "heading"), *layout.titles]
+        titles = [
+            title for title in titles if not title.lstrip("… ")[:1].islower()
+        ]  # The rest of a cell is no title.
         return Top(titles, header, any(run.start == 0 for run in self._sure_heads(layout)), rows)
 
     def _sure_heads(self, layout: Layout) -> list[range]:

@@ -41,7 +41,7 @@ def is_sure(table: FoundTable, names: Sequence[str], rows: Rows, layout: Layout)
         (not any(names) or _name_each_column(names, rows))
         and _are_names(table, names, header)
         and _are_stacked(table, header)
-        and (not header or _stands_out(header, body, names, figures))
+        and (not header or _stands_out(header, body, names, rows))
         and not any(_BLANK in cell for row in rows for cell in row)
         and not any(_is_axis([row[at] for row in rows]) for at in range(len(names)))
         and not _has_second_table(table, figures)
@@ -82,11 +82,14 @@ def _are_stacked(table: FoundTable, header: Sequence[TextLine]) -> bool:
 
 
 def _stands_out(
-    header: Sequence[TextLine], body: Sequence[TextLine], names: Sequence[str], figures: Sequence[int]
+    header: Sequence[TextLine], body: Sequence[TextLine], names: Sequence[str], rows: Rows
 ) -> bool:
     """Whether more than its place shows that the first row has names. In a list of labels and values it has none."""
-    if len(names) == 2 and not figures:
+    columns = [[cell for cell in cells if cell] for cells in zip(*rows, strict=False)][1:]
+    if len(names) == 2 and not mostly_figures(columns[0]):
         return False
+    # Among labelled values, figures and words stand in one column.
+    figures = [cells for cells in columns if cells and all(kind_of(cell) is not Kind.WORDS for cell in cells)]
     if any(line.is_bold for line in header) and not all(line.is_bold for line in body):
         return True
     is_value = len(names) == 2 and kind_of(names[1]) is not Kind.PERIOD and _DIGIT.search(names[1])
