@@ -10,9 +10,8 @@ from dropdex.chunking.links import with_links
 from dropdex.model.content.blocks import Block, ChunkKind, Link, Shown
 
 TARGET_LENGTH = 450  # Pieces are merged up to this many characters.
-FIGURES_LENGTH = (
-    1_200  # The same for rows that are not embedded. Indexing an export costs mostly by the chunk.
-)
+# The same for rows that are not embedded. Indexing an export costs mostly by the chunk.
+FIGURES_LENGTH = 1_200
 MIN_LENGTH = 120  # A shorter passage is merged with a neighbour, even beyond the target length.
 OVERLAP = 56  # Characters repeated after a cut inside a sentence, where the window has room.
 # The token window does not limit characters: WordPiece makes one token of a very long word.

@@ -29,9 +29,8 @@ _IDLE_ALERT_SECONDS = 60  # With nothing to write, Chroma may be down this long 
 _MAX_BACKOFF = 5
 _MAX_BACKOFF_BEFORE_ALERT = 2  # So that a change during an idle outage opens the alert promptly.
 _REBUILD_FAILURES = 4
-_LOADING_SECONDS = (
-    600  # How long the embedded server may be too busy to answer, as when it loads a large store.
-)
+# How long the embedded server may be too busy to answer, as when it loads a large store.
+_LOADING_SECONDS = 600
 
 ClientFactory = Callable[[Settings, str, str], ChromaClient]
 

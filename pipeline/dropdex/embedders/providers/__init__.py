@@ -52,8 +52,7 @@ def require(module: str, package: str, pin: Pin) -> None:
     except ImportError:
         found = None
     if found is None:
-        extra = PROVIDERS[pin.provider][0].replace(
-            "_", "-"
-        )  # Each extra is named like its provider's module.
+        # Each extra is named like its provider's module.
+        extra = PROVIDERS[pin.provider][0].replace("_", "-")
         remedy = how_to_install(extra, f"Run `pip install {package}`.")
         raise config_error(f"The {pin.provider} embedder needs the package {package}.", remedy)

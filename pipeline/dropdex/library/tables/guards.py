@@ -22,9 +22,8 @@ class Guards:
         self._unknown = unknown
         self.unread: dict[str, None] = {}
         self.disordered: dict[str, None] = {}
-        self.units: defaultdict[int, dict[str, str]] = defaultdict(
-            dict
-        )  # For each call, a cell in each unit.
+        # For each call, a cell in each unit.
+        self.units: defaultdict[int, dict[str, str]] = defaultdict(dict)
 
     def number(self, cell: Any, call: int) -> Any:
         """With a `call` of 0, other text is returned as it is. It then equals no number."""

@@ -96,9 +96,8 @@ class ChunkKind(IntEnum):
 
     TEXT = 0
     ROWS = 1  # The later rows of a table. They are candidates apart, so that they crowd out no other text.
-    FIGURES = (
-        2  # Such rows with only figures, dates and codes. They are not embedded, and need not fit the window.
-    )
+    # Such rows with only figures, dates and codes. They are not embedded, and need not fit the window.
+    FIGURES = 2
 
 
 @dataclass(frozen=True, slots=True)

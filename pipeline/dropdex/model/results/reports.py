@@ -55,9 +55,8 @@ class Hit:
     table: TableCard | None = None  # Set if it has only some rows of a table, or of several that are alike.
     # Names this passage of this version, for `page_image` and in `url`.
     mark: str = field(default="", repr=False, compare=False)
-    url: str | None = field(
-        default=None, repr=False, compare=False
-    )  # On the status page, while that is served.
+    # On the status page, while that is served.
+    url: str | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         first, last = self.rows or (0, 0)

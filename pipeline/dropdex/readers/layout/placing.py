@@ -75,9 +75,8 @@ def blank_lines(lines: Sequence[TextLine], rules: Rules) -> set[int]:
 def _positions(rows: list[list[Cell]], edge: float, every: list[Cell]) -> dict[float, int]:
     """The character position of each edge. Edges keep their order, so no value moves under another name."""
     width = median_low([(cell.right - cell.left) / len(cell.text) for cell in every]) or 1
-    needs: defaultdict[float, list[tuple[float, int]]] = defaultdict(
-        list
-    )  # So many characters after an edge.
+    # So many characters after an edge.
+    needs: defaultdict[float, list[tuple[float, int]]] = defaultdict(list)
     opened: defaultdict[float, int] = defaultdict(int)
     for row in rows:
         before = None

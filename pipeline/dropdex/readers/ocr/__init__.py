@@ -42,12 +42,10 @@ _EDGE_CONTRASTS = 100, 200  # In grey levels, for Canny's detector.
 _EDGE_POINTS = 50_000  # More do not make the angle more exact.
 _LEVEL = 0.003  # In radians. Turning by less would only blur the letters.
 _MAX_GROWTH = 2.1  # Of the pixels, by turning. A page at 45 degrees takes twice as many.
-_STACKED = (
-    2.2  # Height by width. Such a box holds the lone figures of several rows, which are read one by one.
-)
-_RULE_MARGIN = (
-    0.15  # Of a box's height. A table's rule reaches this far above and below it, and a letter does not.
-)
+# Height by width. Such a box holds the lone figures of several rows, which are read one by one.
+_STACKED = 2.2
+# Of a box's height. A table's rule reaches this far above and below it, and a letter does not.
+_RULE_MARGIN = 0.15
 _FIGURES = re.compile(r"[\d,]*\d\.\d+(?: [\d,]*\d\.\d+)+")
 _LONE = re.compile(r"\d|^[xX×✓✔√✗]$")  # A speck or an icon is often read as a letter.
 _MAX_ENLARGEMENT = 2.0  # Of a small picture, for detecting its lines.

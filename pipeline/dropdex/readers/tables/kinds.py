@@ -9,9 +9,8 @@ from dropdex.readers.tables.thresholds import JUDGED_COLUMNS
 from dropdex.text import cells as values
 from dropdex.text.vocabulary import words
 
-Kind = Literal[
-    "text", "number", "amount", "year", "date"
-]  # An amount, such as "5 kg" or "65+", may be a name.
+# An amount, such as "5 kg" or "65+", may be a name.
+Kind = Literal["text", "number", "amount", "year", "date"]
 
 _KINDS: dict[values.Kind, Kind] = {"figure": "number", "year": "year", "date": "date", "period": "date"}
 _USUAL_SHARE = 3  # One in so many cells of a row, and at least two, must be usual names.

@@ -12,9 +12,8 @@ _NEAR_COPY = 0.6  # The share of their words that two texts have in common.
 _SAME_MATCH = 0.05  # A copy that has this much more of the query's words differs in what was asked for.
 _REPEAT_PENALTY = 0.5  # The share of its score that a chunk loses if better ones contain all its text.
 _BEHIND = 0.95  # The score of the best outdated hit, as a share of that of the last current one.
-_ARCHIVED = (
-    0.9  # What the score is multiplied by in a folder such as `archive`, also for a file that is not marked.
-)
+# What the score is multiplied by in a folder such as `archive`, also for a file that is not marked.
+_ARCHIVED = 0.9
 _WINDOW = 30  # Near copies have similar scores, so they are no further apart than this.
 
 _Recency = tuple[bool, bool, date, tuple[int, ...]]

@@ -27,9 +27,8 @@ _MAX_CHARACTERS = 1_000
 _MIN_PART = 4  # In letters. A shorter name is part of a path by chance.
 # Two firms' clauses each have these shares of the best score, and of the query's words that any file has.
 _ALIKE_SCORE, _ALIKE_WORDS = 0.8, 0.5
-_RARE = (
-    10_000  # As a count in the word list. "Umbrella" and "summit" are below it, and "gross" and "net" above.
-)
+# As a count in the word list. "Umbrella" and "summit" are below it, and "gross" and "net" above.
+_RARE = 10_000
 
 
 def has_rivals(scored: Sequence[Scored], matches: Sequence[Match]) -> bool:

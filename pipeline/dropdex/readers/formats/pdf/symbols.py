@@ -17,9 +17,8 @@ UNKNOWN_GLYPHS = Problem(
     "Compare those pages with `dropdex preview`. Export the PDF again from its source, or add the source.",
 )
 _MAX_GLYPHS = 1_500  # A page with more is garbled, and goes to OCR.
-_UNMAPPED = re.compile(
-    "\ufffe\ufffe+"
-)  # PDFium's line-end hyphen also stands for a glyph that maps to nothing.
+# PDFium's line-end hyphen also stands for a glyph that maps to nothing.
+_UNMAPPED = re.compile("\ufffe\ufffe+")
 _UNKNOWN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\ufffe]")
 _LOOSE_SPACE = re.compile(r" (?:(?![^ \r\n])|(?<![^\n] ))")  # Before a gap, or at the start of a line.
 _PRIVATE = "\uf000"  # A symbol font's own codes are often mapped to the range from here.

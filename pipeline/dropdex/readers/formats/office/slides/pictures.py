@@ -9,9 +9,8 @@ from dropdex.readers.items import Picture
 from dropdex.readers.pictures import is_opaque, is_small
 from dropdex.readers.visibility import Fill
 
-_BACKGROUND = (
-    0.85  # Of the slide's area. A picture that is larger, with text in front of it, is its background.
-)
+# Of the slide's area. A picture that is larger, with text in front of it, is its background.
+_BACKGROUND = 0.85
 _MAX_PICTURES = 500  # Each is compared with each shape in front of it. More are the parts of a drawing.
 
 

@@ -80,9 +80,8 @@ class Layout:
     has_scaled: bool = False
     sums: set[int] = field(default_factory=set)  # The rows in which a formula adds up its own column.
     ranks: dict[int, int] = field(default_factory=dict)  # Of the rows that are bold or indented.
-    calculated: set[str] = field(
-        default_factory=set
-    )  # The columns in which a formula has a result other than 0.
+    # The columns in which a formula has a result other than 0.
+    calculated: set[str] = field(default_factory=set)
 
     def link(self, cell: Merge, address: str, fragment: str | None = None) -> None:
         """Without an address, it leads to a place in the same workbook."""

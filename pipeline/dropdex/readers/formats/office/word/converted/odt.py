@@ -31,9 +31,8 @@ _FAMILIES |= {same: same for same in ("section", "table", "table-row", "table-ce
 _PLAIN = Look(points=12)  # A size in percent needs one to start from.
 _CACHED = 4_096
 _Key = tuple[str, str]  # A style's family and name.
-_State = tuple[
-    Look, LeftOut | None, Effect, _Key | None
-]  # The look, what all of it is, its mark, and its style.
+# The look, what all of it is, its mark, and its style.
+_State = tuple[Look, LeftOut | None, Effect, _Key | None]
 _ALWAYS = re.compile(r"(?:\w+:)?(?:1|true)", re.I)
 
 
