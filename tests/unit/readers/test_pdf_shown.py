@@ -342,3 +342,12 @@ def test_the_stems_of_drawn_letters_are_no_redaction(read, pdf):
     letters = " ".join(f"{x} 600 1 14 re {x + 8} 600 1 14 re {x} 606.5 9 1 re" for x in (73, 85, 109, 121))
     page = [SHOWN, raw("BT /Empty 20 Tf 72 600 Td (HHlHH) Tj ET"), raw(f"{letters} 97 598 10 17 re f")]
     assert read(with_empty_font(pdf(page), "lH"), "a.pdf").texts == [SHOWN[2], "HHlHH"]
+
+
+def test_a_rounded_box_redacts_two_digits_of_a_scans_transcript(read, pdf):
+    letters = " ".join(f"{x} 600 1 14 re {x} 607 8 1 re" for x in range(73, 125, 6))
+    scan = [image("white", 0, 0, 600, 800), raw(f"{letters} f")]
+    text = raw("BT 3 Tr /F1 20 Tf 72 600 Td (Floor     60 ) Tj -0 0 Td ET")
+    box = lambda canvas: canvas.roundRect(143, 592, 30, 28, 3, stroke=0, fill=1)  # noqa: E731
+    shown = read(pdf([*scan, text, box]), "a.pdf").shown
+    assert "60" not in shown and "[redacted]" in shown

@@ -18,7 +18,7 @@ FORMATS = {
     "text": Format("text.plain", 5, "text", "txt text log rst adoc asciidoc org tex srt vtt yaml yml"),
     "markdown": Format("text.markdown", 14, "Markdown", "md markdown mdown mkd mdx qmd rmd"),
     "csv": Format("data.delimited", 9, "a table", "csv tsv tab psv"),
-    "pdf": Format("pdf.reader", 44, "a PDF", "pdf"),
+    "pdf": Format("pdf.reader", 45, "a PDF", "pdf"),
     "docx": Format("office.word.docx", 11, "a Word document", "docx docm dotx"),
     "pptx": Format("office.slides.pptx", 10, "a PowerPoint presentation", "pptx pptm ppsx potx"),
     "xlsx": Format("office.workbook.xlsx", 13, "an Excel workbook", "xlsx xlsm xltx"),

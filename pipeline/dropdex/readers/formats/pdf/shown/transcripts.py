@@ -72,7 +72,8 @@ def _blacked_out(
         # Where shapes draw the letters, the stems of "ill" are black too.
         whole = page[camera.window(core(enclosing([boxes[index] for index in run])))]
         is_bar = covers[0].is_solid or (is_long and picture.is_black_box(whole))
-        if covers[0].colour and (right - left < _MAX_STEM * (top - bottom) or not is_bar):
+        may_be_letters = covers[0].colour and not any(cover.is_picture for cover in covers)  # Not on a scan.
+        if may_be_letters and (right - left < _MAX_STEM * (top - bottom) or not is_bar):
             continue
         if (is_box and covers[1:]) or (is_long and (is_box or covers[0].is_picture)):
             yield from ((index, box) for index in run)
