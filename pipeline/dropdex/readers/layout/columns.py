@@ -42,11 +42,11 @@ def columns(pieces: list[Piece], in_draw_order: bool) -> list[list[Piece]]:
     found = list(_regions(pieces, in_draw_order))
     for at, region in enumerate(found[:-2] if in_draw_order else ()):
         for later in range(at + 2, len(found)) if region else ():
-            _take_back(region, found[later], [piece for each in found[at + 1 : later] for piece in each])
+            _take_back(region, found[later], found[at + 1 : later])
     return [region for region in found if region]
 
 
-def _take_back(column: list[Piece], later: list[Piece], between: list[Piece]) -> None:
+def _take_back(column: list[Piece], later: list[Piece], between: list[list[Piece]]) -> None:
     """Return a column's last lines to it, if a cut below its shorter neighbour has parted them from it."""
     following, lowest = {piece.order: piece for piece in later}, max(column, key=TOP)
     last = max(filter(lowest.overlaps_y, column), key=ORDER, default=lowest)
@@ -54,7 +54,9 @@ def _take_back(column: list[Piece], later: list[Piece], between: list[Piece]) ->
         is_next = 0 < piece.top - last.top < _NEXT_LINE * piece.size and piece.overlaps_x(last)
         is_alike = round(piece.size) == round(last.size) and piece.bold <= last.bold
         is_alone = sum(map(piece.overlaps_y, later)) == 1
-        is_wider = any(last.right < other.left < piece.right - piece.size for other in between)
+        is_wider = any(
+            last.right < other.left < piece.right - piece.size for each in between for other in each
+        )
         if is_wider or not (is_next and is_alike and is_alone):
             return
         column.append(last := piece)

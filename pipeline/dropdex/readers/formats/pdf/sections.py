@@ -113,11 +113,8 @@ class Sections:
         state = self._before(page, is_scan) if self._bookmarks.pages else _Guessed()
         # A first paragraph may end a sentence of the previous page.
         goes_on = page > 1 and blocks and blocks[0].kind == "paragraph" and blocks[0].level is None
-        cited, citations, is_divided = (
-            state.printed() if isinstance(state, _Open) else (),
-            citing.Page(blocks),
-            False,
-        )
+        cited = state.printed() if isinstance(state, _Open) else ()
+        citations, is_divided = citing.Page(blocks), False
         doubt = self._bookmarks.doubt(blocks, page)
         yield from _under(page, cited)
         for at, (sections, block) in enumerate(self._walk(state, blocks, page, citations)):

@@ -5,7 +5,6 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
-from operator import attrgetter
 
 import pypdfium2
 
@@ -27,7 +26,7 @@ from dropdex.readers.formats.pdf.words import Words
 from dropdex.readers.items import Unseen
 from dropdex.readers.layout import Piece, Word
 from dropdex.readers.layout.line_numbers import without_line_numbers
-from dropdex.readers.layout.pieces import BOTTOM
+from dropdex.readers.layout.pieces import BOTTOM, LEFT, RIGHT
 from dropdex.readers.layout.side_by_side import Divider, number_blocks
 from dropdex.readers.layout.spacing import close_up
 
@@ -128,10 +127,8 @@ def _read_main_text(objects: PageObjects, annotations: Annotations, glyphs: Glyp
 
 def _without_copies(pieces: list[Piece]) -> list[Piece]:
     """Some programs draw a part of a text again in the same place, for each cell or band that it reaches into."""
-    for edge in ("left", "right"):
-        places = list(
-            zip(map(round, map(BOTTOM, pieces)), map(round, map(attrgetter(edge), pieces)), strict=True)
-        )
+    for edge in (LEFT, RIGHT):
+        places = list(zip(map(round, map(BOTTOM, pieces)), map(round, map(edge, pieces)), strict=True))
         if len(set(places)) < len(places):
             longest = dict(sorted(zip(places, pieces, strict=True), key=lambda pair: len(pair[1].text)))
             pieces = [

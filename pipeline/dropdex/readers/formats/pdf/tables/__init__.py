@@ -142,9 +142,8 @@ class Page:
         rows = [line.cells for line in lines[:_FIRST_ROWS] if line.cells[1:]]
         above = takewhile(lambda block: block.layout is not layout, self.blocks)
         titles = [*(block.text for block in above if block.kind == "heading"), *layout.titles]
-        titles = [
-            title for title in titles if not title.lstrip("… ")[:1].islower()
-        ]  # The rest of a cell is no title.
+        # The rest of a cell is no title.
+        titles = [title for title in titles if not title.lstrip("… ")[:1].islower()]
         return Top(titles, header, any(run.start == 0 for run in self._sure_heads(layout)), rows)
 
     def _sure_heads(self, layout: Layout) -> list[range]:
